@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCE_FOLDERS := $(shell find api cli core events explain ingest replay store web -type d ! -name __pycache__)
+
+.PHONY: demo test lint install
+
+demo: .venv/.demo
+	@$(BIN)/clew demo
+
+test: .venv/.test
+	$(BIN)/pytest -q -n 2
+
+lint: .venv/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+install: .venv/.lint
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+# A strict editable install links each file, so a folder that gains one needs a new install.
+.venv/.test: EXTRAS := [test]
+.venv/.lint: EXTRAS := [test,lint]
+.venv/.demo .venv/.test .venv/.lint: pyproject.toml $(SOURCE_FOLDERS) | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.$(EXTRAS)'
+	@touch $@

@@ -1,0 +1,1 @@
+"""A flight recorder and time-travel debugger for the YARN ResourceManager."""

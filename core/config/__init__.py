@@ -1,0 +1,1 @@
+"""Hadoop's properties, read as queues, shares and placement rules."""

@@ -1,0 +1,1 @@
+"""What the fold works out from context when the facts come from an INFO log."""

@@ -1,0 +1,1 @@
+"""The built-in ResourceManager: turns commands into facts."""

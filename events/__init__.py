@@ -1,0 +1,1 @@
+"""Private. Ids, and every command and fact as a frozen model."""

@@ -1,0 +1,1 @@
+"""Private. Causes, reports, audits and what-if runs."""

@@ -1,0 +1,1 @@
+"""Finds the incident without being given an id."""

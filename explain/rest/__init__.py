@@ -1,0 +1,1 @@
+"""The RM's REST replies for any moment."""

@@ -1,0 +1,1 @@
+"""Why something waits, or why it ended."""

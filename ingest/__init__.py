@@ -1,0 +1,1 @@
+"""Private. The way in: logs, settings and scenarios."""

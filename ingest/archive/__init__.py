@@ -1,0 +1,1 @@
+"""Parquet archives of many days of logs, written on Spark."""

@@ -1,0 +1,1 @@
+"""Turns one log record into events, with no state."""

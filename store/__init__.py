@@ -1,0 +1,1 @@
+"""Private. The SQLite file: the log, its texts, snapshots and projections."""

@@ -1,0 +1,1 @@
+"""Private. The read-only web page and REST server."""
