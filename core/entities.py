@@ -1,0 +1,138 @@
+"""The things in a cluster. They refer to each other by id, so a snapshot is one encoding. Times are epoch ms."""
+
+from msgspec import Struct, field
+
+
+class Record(Struct, array_like=True, gc=False):
+    """Holds no reference cycles, and is stored without field names."""
+
+
+class Usage(Record):
+    """One page of the books. Allocated and reserved are kept apart; a queue's `used_mb` column is their sum."""
+
+    allocated_mb: int = 0
+    allocated_vcores: int = 0
+    containers: int = 0
+    reserved_mb: int = 0
+    reserved_vcores: int = 0
+    reservations: int = 0
+    pending_mb: int = 0
+    pending_vcores: int = 0
+    am_mb: int = 0
+    am_vcores: int = 0
+    # How many of the things counted above have a size that the events do not show.
+    unsized_containers: int = 0
+    unsized_reservations: int = 0
+    unsized_ams: int = 0
+
+
+class Entity(Record):
+    id: str
+    state: str | None = None
+    since: int | None = None
+    state_seq: int | None = None
+    pinned: bool = False  # Stays in the state after it has ended.
+
+
+class Container(Entity):
+    app: str = ""
+    attempt: str = ""
+    node: str | None = None
+    memory_mb: int | None = None
+    vcores: int | None = None
+    priority: int | None = None
+    partition: str = ""
+    version: int = 0
+    started: int | None = None
+    ended: int | None = None
+    exit_status: int | None = None
+    cause: str | None = None
+    diagnostics: str | None = None
+    node_holds: bool = False  # It has ended, but its NodeManager has not said so yet.
+    stands_in_for: str | None = None  # Hadoop's carrier of a change of size: in the books, but in no table.
+
+
+class Resize(Record):
+    seq: int
+    container: str
+    requested: int
+    kind: str
+    old_mb: int | None
+    new_mb: int
+    old_vcores: int | None
+    new_vcores: int
+    version: int | None = None
+    outcome: str | None = "pending"
+    token_deadline: int | None = None
+    reason: str | None = None
+
+
+class Attempt(Entity):
+    app: str = ""
+    am_container: str | None = None
+    started: int | None = None
+    ended: int | None = None
+    exit_status: int | None = None
+    cause: str | None = None
+    diagnostics: str | None = None
+
+
+class App(Entity):
+    name: str | None = None
+    type: str | None = None
+    user: str | None = None
+    queue: str | None = None
+    asked_queue: str | None = None  # As submitted; shown until the scheduler has placed it.
+    priority: int | None = None
+    partition: str = ""
+    unmanaged: bool | None = None
+    am_mb: int | None = None
+    am_vcores: int | None = None
+    attempt: str | None = None
+    activation: str | None = None  # "pending" or "active" while its attempt is in the queue.
+    submitted: int | None = None
+    am_granted: int | None = None
+    ended: int | None = None
+    final_status: str | None = None
+    diagnostics: str | None = None
+    killed_by: str | None = None
+    usage: dict[str, Usage] = {}  # By partition.
+    books_known: bool = False  # Every container that it holds has been seen.
+
+
+class Node(Entity):
+    memory_mb: int | None = None
+    vcores: int | None = None
+    rack: str | None = None
+    http_port: int | None = None
+    partition: str = ""
+    report: str | None = None
+    scheduled: bool = False  # The scheduler counts it as part of the cluster.
+    usage: Usage = field(default_factory=Usage)
+    containers: dict[str, None] = {}  # Those charged to it, oldest first.
+    reservation: str | None = None
+    books_known: bool = False
+
+
+class QueueUser(Record):
+    usage: dict[str, Usage] = {}
+    active_apps: int = 0
+    pending_apps: int = 0
+
+
+class Queue(Record):
+    id: str
+    parent: str | None
+    leaf: bool = True
+    usage: dict[str, Usage] = {}
+    users: dict[str, QueueUser] = {}
+    active_apps: int = 0
+    pending_apps: int = 0
+    books_known: bool = False
+
+
+class Attribute(Record):
+    prefix: str
+    name: str
+    type: str
+    value: str

@@ -1,0 +1,102 @@
+"""Containers and their changes of size."""
+
+from clew.core.entities import Container, Resize
+from clew.core.fold.moves import check_move, copy_fields, enter
+from clew.core.ledger import HOLDING, book, unbook
+from clew.core.lifecycles import CONTAINER
+from clew.core.state import Cluster, Effect
+from clew.events.shapes import Data
+
+_DESCRIPTION = ("node", "memory_mb", "vcores", "priority", "partition", "version", "stands_in_for")
+_ENDING = ("exit_status", "cause", "diagnostics")
+_OPEN_OUTCOMES = ("pending", "granted")
+
+
+def change_state(cluster: Cluster, subject: str, data: Data) -> None:
+    container = cluster.container(subject)
+    if container.stands_in_for is None and "stands_in_for" not in data:
+        check_move(cluster, CONTAINER, container, data)
+    move(cluster, container, data["new"], data)
+
+
+def move(cluster: Cluster, container: Container, new: str, data: Data) -> None:
+    """Puts a container in a state, with any fields that `data` gives, and keeps the books."""
+    if new in HOLDING and container.state in HOLDING and data.keys().isdisjoint(_DESCRIPTION):
+        enter(cluster, container, new)
+        return
+    unbook(cluster, container)
+    copy_fields(container, data, _DESCRIPTION)
+    container.node_holds = bool(data.get("node_holds"))
+    if new in CONTAINER.final:
+        _end(cluster, container, new, data)
+    else:
+        container.ended = container.exit_status = container.cause = None
+        if new == "ALLOCATED":
+            container.started = cluster.ms
+    enter(cluster, container, new)
+    book(cluster, container)
+
+
+def _end(cluster: Cluster, container: Container, new: str, data: Data) -> None:
+    copy_fields(container, data, _ENDING)
+    if new != "FORGOTTEN":
+        container.ended = cluster.ms
+    cluster.ended.append((cluster.ms, "containers", container.id))
+    for resize in cluster.resizes.get(container.id, ()):
+        if resize.outcome in _OPEN_OUTCOMES:
+            resize.outcome = "cancelled"
+
+
+def describe(cluster: Cluster, subject: str, data: Data) -> None:
+    """Sets a container's size, node and the like, and keeps the books."""
+    container = cluster.container(subject)
+    unbook(cluster, container)
+    copy_fields(container, data, _DESCRIPTION)
+    book(cluster, container)
+
+
+def free(cluster: Cluster, subject: str, data: Data) -> None:
+    container = cluster.containers.get(subject)
+    if container is not None and container.node_holds:
+        unbook(cluster, container)
+        container.node_holds = False
+
+
+def request_resize(cluster: Cluster, subject: str, data: Data) -> None:
+    container = cluster.container(subject)
+    resize = Resize(
+        seq=cluster.seq,
+        container=subject,
+        requested=cluster.ms,
+        kind=data["kind"],
+        old_mb=container.memory_mb,
+        new_mb=data["memory_mb"],
+        old_vcores=container.vcores,
+        new_vcores=data["vcores"],
+        version=data.get("version"),
+    )
+    cluster.resizes.setdefault(subject, []).append(resize)
+
+
+def advance_resize(cluster: Cluster, subject: str, data: Data) -> None:
+    if requests := cluster.resizes.get(subject):
+        resize = requests[data.get("request", -1)]
+        copy_fields(resize, data, ("outcome", "version", "reason"))
+        resize.token_deadline = data.get("token_deadline_ms", resize.token_deadline)
+
+
+def expire_token(cluster: Cluster, subject: str, data: Data) -> None:
+    if data.get("increase"):
+        for resize in cluster.resizes.get(subject, ()):
+            if resize.kind == "increase" and resize.outcome == "applied":
+                resize.outcome = "expired"
+
+
+EFFECTS: dict[str, Effect] = {
+    "container.state": change_state,
+    "container.resized": describe,
+    "container.freed": free,
+    "resize.requested": request_resize,
+    "resize.advanced": advance_resize,
+    "token.expired": expire_token,
+}

@@ -1,0 +1,37 @@
+"""Changes of state. A log is never wrong, only surprising: an illegal move is a finding, and its state is adopted."""
+
+from clew.core.entities import Entity
+from clew.core.lifecycles import Lifecycle
+from clew.core.state import Cluster
+from clew.events.shapes import Data
+from clew.events.times import utc_text
+
+
+def check_move(cluster: Cluster, lifecycle: Lifecycle, entity: Entity, data: Data) -> None:
+    """Holds a stated change against the machine, and against the state that we had."""
+    old, new, trigger = data["old"], data["new"], data.get("trigger")
+    if (old, new, trigger) not in lifecycle.edges:
+        on = f" on {trigger}" if trigger else ""
+        summary = f"{entity.id} went from {old} to {new}{on}, which no {lifecycle.kind} does"
+        cluster.record_finding("illegal-transition", entity.id, summary)
+    elif entity.state != old and entity.state is not None and not (old == "NEW" and entity.state in lifecycle.final):
+        summary = f"{entity.id} went from {old} to {new}, but was last seen {entity.state}"
+        cluster.record_finding("illegal-transition", entity.id, summary)
+
+
+def enter(cluster: Cluster, entity: Entity, state: str) -> None:
+    entity.state = state
+    entity.since = cluster.ms
+    entity.state_seq = cluster.seq
+
+
+def record_inferred(cluster: Cluster, entity: Entity, new: str) -> None:
+    """Adds a change that no event states to the `transitions` table. Call it before the change."""
+    row = (cluster.seq, utc_text(cluster.ms), entity.id, entity.state, new, cluster.step)
+    cluster.outbox["inferred_transitions"].append(row)
+
+
+def copy_fields(entity: object, data: Data, names: tuple[str, ...]) -> None:
+    for name in names:
+        if (value := data.get(name)) is not None:
+            setattr(entity, name, value)

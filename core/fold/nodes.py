@@ -1,0 +1,94 @@
+"""Nodes, their partitions and their hosts' attributes."""
+
+from clew.core.entities import Attribute, Node
+from clew.core.fold.containers import free
+from clew.core.fold.moves import check_move, copy_fields, enter
+from clew.core.ledger import count_node
+from clew.core.lifecycles import NODE
+from clew.core.state import Cluster, Effect
+from clew.events.ids import host_and_port
+from clew.events.shapes import Data
+
+
+def describe(cluster: Cluster, subject: str, data: Data) -> None:
+    node = cluster.node(subject)
+    count_node(cluster, node, -1)
+    copy_fields(node, data, ("memory_mb", "vcores", "rack", "http_port"))
+    count_node(cluster, node, 1)
+
+
+def change_state(cluster: Cluster, subject: str, data: Data) -> None:
+    node = cluster.node(subject)
+    check_move(cluster, NODE, node, data)
+    enter(cluster, node, data["new"])
+    node.report = data.get("report", None if data["new"] == "RUNNING" else node.report)
+    if data["old"] == "NEW":
+        node.books_known = True
+
+
+def add(cluster: Cluster, subject: str, data: Data) -> None:
+    set_scheduled(cluster, cluster.node(subject), True)
+
+
+def remove(cluster: Cluster, subject: str, data: Data) -> None:
+    set_scheduled(cluster, cluster.node(subject), False)
+
+
+def set_scheduled(cluster: Cluster, node: Node, scheduled: bool) -> None:
+    count_node(cluster, node, -1)
+    node.scheduled = scheduled
+    node.books_known = True
+    count_node(cluster, node, 1)
+    if not scheduled:
+        for container_id in list(node.containers):
+            free(cluster, container_id, {})
+
+
+def add_partition(cluster: Cluster, subject: str, data: Data) -> None:
+    cluster.partitions.setdefault(subject, data.get("exclusive", True))
+    cluster.derived.pop("shares", None)
+
+
+def set_partition(cluster: Cluster, subject: str, data: Data) -> None:
+    host, port = host_and_port(subject)
+    if port:
+        named = [subject]
+    else:
+        cluster.labels[host] = data["partition"]
+        named = [node_id for node_id in cluster.nodes if host_and_port(node_id)[0] == host]
+    for node_id in named:
+        cluster.labels[node_id] = data["partition"]
+        if node := cluster.nodes.get(node_id):
+            count_node(cluster, node, -1)
+            node.partition = data["partition"]
+            count_node(cluster, node, 1)
+
+
+def change_attributes(cluster: Cluster, subject: str, data: Data) -> None:
+    held = dict(cluster.attributes.get(subject, {}))
+    given = {
+        f"{item['prefix']}/{item['name']}": Attribute(
+            item["prefix"], item["name"], item.get("type", "STRING"), item.get("value", "")
+        )
+        for item in data["attributes"]
+    }
+    if data["action"] == "remove":
+        held = {key: attribute for key, attribute in held.items() if key not in given}
+    elif data["action"] == "add":
+        held = given | held
+    else:
+        prefix = data.get("prefix")
+        held = {key: attribute for key, attribute in held.items() if prefix not in (None, attribute.prefix)} | given
+    cluster.attributes[subject] = dict(sorted(held.items()))
+
+
+EFFECTS: dict[str, Effect] = {
+    "node.registered": describe,
+    "node.resized": describe,
+    "node.state": change_state,
+    "node.added": add,
+    "node.removed": remove,
+    "node.partitioned": set_partition,
+    "partition.added": add_partition,
+    "attributes.changed": change_attributes,
+}

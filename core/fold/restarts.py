@@ -1,0 +1,56 @@
+"""The start of a ResourceManager, which knows nothing of what the last one held."""
+
+from clew.core.fold import apps, containers, nodes
+from clew.core.fold.moves import copy_fields, enter, record_inferred
+from clew.core.ledger import add_pending, set_activation
+from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
+from clew.core.state import Cluster, Effect
+from clew.events.shapes import Data
+
+FORGOTTEN = "FORGOTTEN"
+
+
+def start(cluster: Cluster, subject: None, data: Data) -> None:
+    _forget_containers(cluster)
+    _forget_apps(cluster)
+    _forget_nodes(cluster)
+    for queue in cluster.queues.values():
+        queue.books_known = True
+    cluster.started = cluster.ms
+    cluster.derived.clear()
+    copy_fields(cluster, data, ("version", "scheduler", "cluster_ms", "epoch"))
+
+
+def _forget_containers(cluster: Cluster) -> None:
+    for container in cluster.containers.values():
+        containers.free(cluster, container.id, {})
+        if container.state not in CONTAINER.final:
+            if container.stands_in_for is None:
+                record_inferred(cluster, container, FORGOTTEN)
+            containers.move(cluster, container, FORGOTTEN, {})
+
+
+def _forget_apps(cluster: Cluster) -> None:
+    for attempt in cluster.attempts.values():
+        if attempt.state not in ATTEMPT.final:
+            record_inferred(cluster, attempt, FORGOTTEN)
+            apps.move_attempt(cluster, attempt, FORGOTTEN)
+    for app in cluster.apps.values():
+        set_activation(cluster, app, None)
+        for partition, page in app.usage.items():
+            add_pending(cluster, app.id, partition, -page.pending_mb, -page.pending_vcores)
+        app.books_known = True
+        if app.state not in APP.final:
+            record_inferred(cluster, app, FORGOTTEN)
+            apps.move_app(cluster, app, FORGOTTEN)
+
+
+def _forget_nodes(cluster: Cluster) -> None:
+    for node in cluster.nodes.values():
+        nodes.set_scheduled(cluster, node, False)
+        if node.state not in NODE.final:
+            record_inferred(cluster, node, FORGOTTEN)
+            enter(cluster, node, FORGOTTEN)
+
+
+EFFECTS: dict[str, Effect] = {"rm.started": start}

@@ -1,0 +1,35 @@
+"""Properties, and the queues that they define."""
+
+from clew.core.state import Cluster, Effect
+from clew.events.shapes import Data
+
+
+def change_settings(cluster: Cluster, subject: None, data: Data) -> None:
+    for name, value in data["changes"].items():
+        if value is None:
+            cluster.settings.pop(name, None)
+        else:
+            cluster.settings[name] = value
+    cluster.derived.clear()
+
+
+def add_queue(cluster: Cluster, subject: str, data: Data) -> None:
+    cluster.queue(subject)
+
+
+def remove_queue(cluster: Cluster, subject: str, data: Data) -> None:
+    queue = cluster.queues.get(subject)
+    if queue is None or queue.parent is None:
+        return
+    for path in [path for path in cluster.queues if f"{path}.".startswith(f"{subject}.")]:
+        del cluster.queues[path]
+        cluster.changed_queues.pop(path, None)
+    cluster.queues[queue.parent].leaf = all(other.parent != queue.parent for other in cluster.queues.values())
+    cluster.pages.clear()
+
+
+EFFECTS: dict[str, Effect] = {
+    "settings.changed": change_settings,
+    "queue.added": add_queue,
+    "queue.removed": remove_queue,
+}
