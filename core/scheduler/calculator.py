@@ -1,0 +1,166 @@
+"""Sizes, and the two ways in which the CapacityScheduler compares and rounds them."""
+
+from math import ceil, inf, nan
+
+from clew.core.scheduler.java import f32
+
+Size = tuple[int, int]
+"""Megabytes and vcores."""
+
+NOTHING: Size = (0, 0)
+
+
+def plus(a: Size, b: Size) -> Size:
+    return a[0] + b[0], a[1] + b[1]
+
+
+def minus(a: Size, b: Size) -> Size:
+    return a[0] - b[0], a[1] - b[1]
+
+
+def left(a: Size, b: Size) -> Size:
+    """What is left of `a` after `b`, and never less than nothing."""
+    return max(a[0] - b[0], 0), max(a[1] - b[1], 0)
+
+
+def least(a: Size, b: Size) -> Size:
+    return min(a[0], b[0]), min(a[1], b[1])
+
+
+def greatest(a: Size, b: Size) -> Size:
+    return max(a[0], b[0]), max(a[1], b[1])
+
+
+def times(size: Size, factor: float) -> Size:
+    return int(size[0] * factor), int(size[1] * factor)
+
+
+def within(a: Size, b: Size) -> bool:
+    """Whether `a` fits in `b` by memory and by vcores, whatever the calculator."""
+    return a[0] <= b[0] and a[1] <= b[1]
+
+
+def _up(value: int, step: int) -> int:
+    return -(-value // step) * step
+
+
+def _down(value: int, step: int) -> int:
+    return value // step * step if value >= 0 else -(-value // step * step)
+
+
+def _quotient(a: float, b: float) -> float:
+    """A float division that, like Java's, survives a zero divisor."""
+    return f32(a / b) if b else inf * a if a else nan
+
+
+def _ratio(a: int, b: int) -> float:
+    return _quotient(f32(a), f32(b)) if a else 0.0
+
+
+class MemoryCalculator:
+    """Hadoop's default: only memory counts, and whatever it rounds has one vcore. `step` is the least allocation."""
+
+    def __init__(self, step: Size) -> None:
+        self.step = step
+
+    def compare(self, whole: Size, a: Size, b: Size) -> float:
+        """Positive if `a` is the larger part of `whole`, negative if `b` is."""
+        return a[0] - b[0]
+
+    def smaller(self, whole: Size, a: Size, b: Size) -> Size:
+        return a if a[0] <= b[0] else b
+
+    def larger(self, whole: Size, a: Size, b: Size) -> Size:
+        return a if a[0] >= b[0] else b
+
+    def fits(self, size: Size, room: Size) -> bool:
+        return size[0] <= room[0]
+
+    def any_positive(self, size: Size) -> bool:
+        return size[0] > 0
+
+    def has_room(self, room: Size, size: Size) -> bool:
+        """Like `fits`, but blind to a resource of which `size` needs none."""
+        return size[0] <= room[0]
+
+    def ratio(self, a: Size, b: Size) -> float:
+        return _ratio(a[0], b[0])
+
+    def divide(self, whole: Size, a: Size, b: Size) -> float:
+        """The share that `a` has of `whole`, over the share that `b` has."""
+        return _ratio(a[0], b[0])
+
+    def round_up(self, size: Size) -> Size:
+        mb = _up(size[0], self.step[0])
+        return mb, 1 if mb > 0 else 0
+
+    def round_down(self, size: Size) -> Size:
+        mb = _down(size[0], self.step[0])
+        return mb, 1 if mb > 0 else 0
+
+    def scale_up(self, size: Size, factor: float) -> Size:
+        return self.round_up((int(size[0] * factor + 0.5), 0))
+
+    def scale_down(self, size: Size, factor: float) -> Size:
+        return self.round_down(times(size, factor))
+
+    def normalize(self, size: Size, maximum: Size) -> Size:
+        """The size of the container that an ask for `size` gets."""
+        return min(self.round_up(greatest(size, self.step))[0], maximum[0]), 1
+
+
+class DominantCalculator(MemoryCalculator):
+    """Sizes compare by whichever resource is the larger share of the whole, and then by the other."""
+
+    def compare(self, whole: Size, a: Size, b: Size) -> float:
+        if whole == NOTHING:
+            return (not within(a, b)) - (not within(b, a))
+        first, second = _shares(a, whole), _shares(b, whole)
+        return (first > second) - (first < second)
+
+    def smaller(self, whole: Size, a: Size, b: Size) -> Size:
+        return a if self.compare(whole, a, b) <= 0 else b
+
+    def larger(self, whole: Size, a: Size, b: Size) -> Size:
+        return a if self.compare(whole, a, b) >= 0 else b
+
+    def fits(self, size: Size, room: Size) -> bool:
+        return within(size, room)
+
+    def any_positive(self, size: Size) -> bool:
+        return size[0] > 0 or size[1] > 0
+
+    def has_room(self, room: Size, size: Size) -> bool:
+        return (not size[0] or size[0] <= room[0]) and (not size[1] or size[1] <= room[1])
+
+    def ratio(self, a: Size, b: Size) -> float:
+        return max(0.0, _ratio(a[0], b[0]), _ratio(a[1], b[1]))
+
+    def divide(self, whole: Size, a: Size, b: Size) -> float:
+        return _quotient(_dominant_share(a, whole), _dominant_share(b, whole))
+
+    def round_up(self, size: Size) -> Size:
+        return _up(size[0], self.step[0]), _up(size[1], self.step[1])
+
+    def round_down(self, size: Size) -> Size:
+        return _down(size[0], self.step[0]), _down(size[1], self.step[1])
+
+    def scale_up(self, size: Size, factor: float) -> Size:
+        return self.round_up((ceil(f32(size[0] * factor)), ceil(f32(size[1] * factor))))
+
+    def normalize(self, size: Size, maximum: Size) -> Size:
+        return least(self.round_up(greatest(size, self.step)), maximum)
+
+
+Calculator = MemoryCalculator
+"""Either calculator."""
+
+
+def _shares(size: Size, whole: Size) -> tuple[float, float]:
+    memory = size[0] / whole[0] if whole[0] else inf
+    vcores = size[1] / whole[1] if whole[1] else inf
+    return (vcores, memory) if vcores > memory else (memory, vcores)
+
+
+def _dominant_share(size: Size, whole: Size) -> float:
+    return max(0.0, size[0] / whole[0] if whole[0] else 0.0, size[1] / whole[1] if whole[1] else 0.0)
