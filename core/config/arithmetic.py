@@ -1,0 +1,55 @@
+"""Java's arithmetic on sizes. Capacities are 32-bit floats in Hadoop, and their rounding decides whole megabytes."""
+
+import math
+import struct
+
+Size = tuple[int, int]
+"""Megabytes and vcores."""
+
+NOTHING: Size = (0, 0)
+_FLOAT = struct.Struct("f")
+
+
+def f32(value: float) -> float:
+    """The nearest 32-bit float."""
+    try:
+        return float(_FLOAT.unpack(_FLOAT.pack(value))[0])
+    except OverflowError:
+        return math.copysign(math.inf, value)
+
+
+def truncate(value: float, bits: int = 64) -> int:
+    """Java's cast to an integer: towards zero, saturating, and 0 for NaN."""
+    if math.isnan(value):
+        return 0
+    limit = 1 << (bits - 1)
+    return int(max(-limit, min(limit - 1, value)))
+
+
+def scale(size: Size, factor: float) -> Size:
+    return truncate(size[0] * factor), truncate(size[1] * factor)
+
+
+def add_up(sizes: list[Size]) -> Size:
+    return sum(size[0] for size in sizes), sum(size[1] for size in sizes)
+
+
+def exceeds(left: Size, right: Size, total: Size, dominant: bool) -> bool:
+    """Whether the resource calculator holds `left` to be the larger in a partition of size `total`."""
+    if not dominant:
+        return left[0] > right[0]
+    if total == NOTHING:
+        return left != right and left[0] >= right[0] and left[1] >= right[1]
+    return _fractions(left, total) > _fractions(right, total)
+
+
+def proportion(part: Size, whole: Size, total: Size, dominant: bool) -> float:
+    """`part` over `whole` as the resource calculator divides them, and 0 where `whole` is nothing."""
+    if not dominant:
+        return f32(f32(part[0]) / f32(whole[0])) if whole[0] else 0.0
+    below = max(_fractions(whole, total), default=0.0)
+    return f32(max(_fractions(part, total)) / below) if below else 0.0
+
+
+def _fractions(size: Size, total: Size) -> list[float]:
+    return sorted((amount / whole for amount, whole in zip(size, total, strict=True) if whole), reverse=True)

@@ -1,0 +1,168 @@
+"""Which properties clew reads, which it knows to make no difference, and which it does not model."""
+
+import difflib
+import re
+from collections.abc import Mapping
+
+from clew.core.config.mapping_rules import AS_JSON, BY_NAME, BY_USER, STATIC_GROUPS
+from clew.core.config.model import Config
+from clew.core.config.properties import CS, PREEMPTION, RM, Properties
+
+
+def _under(prefix: str, names: str) -> list[str]:
+    return [prefix + name for name in names.split()]
+
+
+CLUSTER_PROPERTIES = frozenset(
+    [
+        *_under(
+            CS,
+            """resource-calculator legacy-queue-mode.enabled maximum-applications global-queue-max-application
+            maximum-am-resource-percent minimum-user-limit-percent user-limit-factor max-parallel-apps
+            user.max-parallel-apps node-locality-delay rack-locality-additional-delay rack-locality-full-reset
+            per-node-heartbeat.multiple-assignments-enabled per-node-heartbeat.maximum-container-assignments
+            per-node-heartbeat.maximum-offswitch-assignments reservations-continue-look-all-nodes
+            queue-mappings-override.enable mapping-rule-format""",
+        ),
+        *_under(
+            RM,
+            """am.max-attempts am.global.max-attempts max-completed-applications recovery.enabled auto-update.containers
+            am-scheduling.node-blacklisting-enabled am-scheduling.node-blacklisting-disable-threshold
+            work-preserving-recovery.enabled work-preserving-recovery.scheduling-wait-ms
+            rm.container-allocation.expiry-interval-ms nodemanagers.heartbeat-interval-ms
+            nodemanager-graceful-decommission-timeout-secs scheduler.monitor.enable scheduler.monitor.policies
+            node-labels.am.default-node-label-expression node-labels.am.allow-non-exclusive-allocation""",
+        ),
+        *_under(
+            PREEMPTION,
+            """observe_only monitoring_interval max_wait_before_kill total_preemption_per_round conservative-drf
+            max_ignored_over_capacity natural_termination_factor""",
+        ),
+        *_under(
+            "yarn.",
+            """scheduler.minimum-allocation-mb scheduler.minimum-allocation-vcores scheduler.maximum-allocation-mb
+            scheduler.maximum-allocation-vcores resource-types.memory-mb.minimum-allocation
+            resource-types.memory-mb.maximum-allocation resource-types.vcores.minimum-allocation
+            resource-types.vcores.maximum-allocation cluster.max-application-priority node-labels.enabled
+            nm.liveness-monitor.expiry-interval-ms am.liveness-monitor.expiry-interval-ms""",
+        ),
+        *(BY_USER, BY_NAME, AS_JSON, STATIC_GROUPS),
+    ]
+)
+QUEUE_PROPERTIES = frozenset(
+    _under(
+        "",
+        """queues capacity maximum-capacity allow-zero-capacity-sum state priority ordering-policy
+        ordering-policy.fair.enable-size-based-weight accessible-node-labels default-node-label-expression
+        maximum-allocation maximum-allocation-mb maximum-allocation-vcores maximum-am-resource-percent
+        minimum-user-limit-percent user-limit-factor maximum-applications max-parallel-apps
+        default-application-priority disable_preemption""",
+    )
+)
+_QUEUE_PATTERNS = re.compile(
+    r"accessible-node-labels\.[^.]+\.(capacity|maximum-capacity|maximum-am-resource-percent)|user-settings\.\S+\.weight"
+)
+_USER_PATTERN = re.compile(re.escape(CS) + r"user\..+\.max-parallel-apps")
+
+_OFF = "false"
+_NOT_MODELLED = {
+    # Name: what it is, and a pattern for the values with which it changes nothing.
+    RM + "scheduler.class": ("any scheduler but the CapacityScheduler", r".*\.capacityscheduler"),
+    CS + "schedule-asynchronously.enable": ("scheduling on background threads", _OFF),
+    CS + "multi-node-placement-enabled": ("placement over several nodes at once", _OFF),
+    CS + "skip-allocate-on-nodes-with-reserved-containers": ("placement over several nodes at once", _OFF),
+    CS + "lazy-preemption-enabled": ("lazy preemption", _OFF),
+    CS + "workflow-priority-mappings": ("priority by workflow", ""),
+    CS + "mapping-rule-json-file": (f"a separate file of rules (put them in {AS_JSON})", ""),
+    CS + "ordering-policy.priority-utilization.underutilized-preemption.enabled": ("preemption by priority", _OFF),
+    PREEMPTION + "intra-queue-preemption.enabled": ("preemption within a queue", _OFF),
+    PREEMPTION + "select_based_on_reserved_containers": ("preemption for reservations", _OFF),
+    PREEMPTION + "additional_res_balance_based_on_reserved_containers": ("preemption for reservations", _OFF),
+    PREEMPTION + "preemption-to-balance-queue-after-satisfied.enabled": ("preemption beyond guarantees", _OFF),
+    RM + "reservation-system.enable": ("the reservation system", _OFF),
+    RM + "opportunistic-container-allocation.enabled": ("opportunistic allocation", _OFF),
+    RM + "placement-constraints.handler": ("placement by constraints", "disabled"),
+    RM + "resource-profiles.enabled": ("sizing by resource profile", _OFF),
+    RM + "scheduler.autocorrect.container.allocation": ("correction of asks", _OFF),
+    RM + "submission-preprocessor.enabled": ("preprocessing of submissions", _OFF),
+    RM + "application-tag-based-placement.enable": ("placement by tag", _OFF),
+    RM + "nodes.include-path": ("a list of allowed hosts", ""),
+    "yarn.acl.enable": ("access control", _OFF),
+    "yarn.resource-types": ("any resource but memory and vcores", ""),
+    "yarn.scheduler.include-port-in-node-name": ("locality by host and port", _OFF),
+    "yarn.scheduler.app-placement-allocator.class": ("a custom allocator", ""),
+    "yarn.scheduler.queue-placement-rules": ("a custom placement rule", r"((user-group|app-name)[,\s]*)*"),
+    "yarn.node-labels.configuration-type": ("any source of partitions but the admin", "centralized"),
+    "yarn.node-labels.exclusive-enforced-partitions": ("an enforced partition", ""),
+}
+_NOT_MODELLED_IN_QUEUE = {
+    "auto-create-child-queue.enabled": ("automatic creation of queues", _OFF),
+    "auto-queue-creation-v2.enabled": ("automatic creation of queues", _OFF),
+    "reservable": ("the reservation system", _OFF),
+    "maximum-application-lifetime": ("a limit on an application's lifetime", r"0|-\d+"),
+    "default-application-lifetime": ("a limit on an application's lifetime", r"0|-\d+"),
+    "ordering-policy": ("this ordering policy", r"fifo|fair|(priority-)?utilization|.*\.(fifo|fair)orderingpolicy"),
+}
+
+
+def unmodelled(properties: Mapping[str, str], config: Config) -> list[str]:
+    """One warning for each property that would change Hadoop's decisions and does not change clew's."""
+    values, warnings = Properties(properties), []
+    for name in values.values:
+        if entry := _unmodelled_entry(name, config):
+            what, harmless = entry
+            if not re.fullmatch(harmless, values.text(name, "").lower()):
+                warnings.append(f"{name}: {what} is not modelled, so Hadoop may decide otherwise")
+    by_group = [rule for rule in config.rules if rule.kind == "group" or "_group" in rule.target]
+    if by_group and not any(config.groups.values()):
+        warnings.append(
+            f"{by_group[0].source}: group lookup is not modelled; name each user's groups in {STATIC_GROUPS}"
+        )
+    return warnings
+
+
+def unknown_property(name: str, config: Config) -> str | None:
+    """Why setting `name` could change nothing in clew, with the nearest names that could. None for a good name."""
+    path, suffix = _split(name, config)
+    if name in CLUSTER_PROPERTIES or _USER_PATTERN.fullmatch(name):
+        return None
+    if path and (suffix in QUEUE_PROPERTIES or _QUEUE_PATTERNS.fullmatch(suffix)):
+        return None
+    if entry := _unmodelled_entry(name, config):
+        return f"{name}: {entry[0]} is not modelled"
+    ending = max((known for known in QUEUE_PROPERTIES if name.endswith("." + known)), key=len, default=None)
+    if name.startswith(CS) and ending:
+        typed = name.removeprefix(CS).removesuffix("." + ending)
+        paths = config.paths_by_name.get(typed.rpartition(".")[2]) or _nearest(typed, list(config.queues))
+        return f"{name}: there is no queue {typed}" + _suggestion([f"{CS}{found}.{ending}" for found in paths[:3]])
+    if path:
+        near = [f"{CS}{path}.{found}" for found in _nearest(suffix, sorted(QUEUE_PROPERTIES))]
+    else:
+        near = [CS + name] if _lacks_only_prefix(name, config) else _nearest(name, sorted(CLUSTER_PROPERTIES), 0.8)
+    return f"{name}: not a property that clew's scheduler reads" + _suggestion(near)
+
+
+def _lacks_only_prefix(name: str, config: Config) -> bool:
+    return not name.startswith(CS) and unknown_property(CS + name, config) is None
+
+
+def _unmodelled_entry(name: str, config: Config) -> tuple[str, str] | None:
+    path, suffix = _split(name, config)
+    return _NOT_MODELLED_IN_QUEUE.get(suffix) if path else _NOT_MODELLED.get(name)
+
+
+def _split(name: str, config: Config) -> tuple[str, str]:
+    """The longest queue path that a property's name starts with, and the rest."""
+    path = rest = name.removeprefix(CS)
+    while name.startswith(CS) and (path := path.rpartition(".")[0]):
+        if path in config.queues:
+            return path, rest[len(path) + 1 :]
+    return "", name
+
+
+def _nearest(typed: str, names: list[str], cutoff: float = 0.6) -> list[str]:
+    return difflib.get_close_matches(typed, names, 2, cutoff)
+
+
+def _suggestion(names: list[str]) -> str:
+    return f"; did you mean {' or '.join(names)}?" if names else ""

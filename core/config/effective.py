@@ -1,0 +1,98 @@
+"""What each queue has in a cluster of a given size."""
+
+from collections.abc import Iterator, Mapping
+
+from clew.core.config.arithmetic import NOTHING, Size, add_up, exceeds, f32, proportion, scale, truncate
+from clew.core.config.model import Allotment, Config, QueueConfig, Share
+from clew.core.config.vectors import divide_by_vectors
+
+Shares = dict[tuple[str, str], Share]
+NO_SHARE = Share()
+
+
+def shares(config: Config, totals: Mapping[str, Size]) -> Shares:
+    """Every queue's share by (path, partition), for the partitions in `totals` and those that the settings name.
+
+    A queue has no guarantee and a maximum of zero in a partition for which it has no property.
+    """
+    result: Shares = {}
+    divide = _divide if config.legacy_mode else _divide_by_vectors
+    for partition in dict.fromkeys([*config.partitions, *totals]):
+        total = totals.get(partition, NOTHING)
+        result.update({(path, partition): NO_SHARE for path in config.queues})
+        if root := config.queues["root"].allotments.get(partition):
+            result["root", partition] = Share(*total, *total, 1.0, 1.0, root.max_capacity, max(0.0, root.max_capacity))
+        for path, parent in config.queues.items():
+            if parent.children:
+                children = {
+                    child: allotment
+                    for child in parent.children
+                    if (allotment := config.queues[child].allotments.get(partition))
+                }
+                own = result[path, partition]
+                for child, share in divide(config, parent.allotments.get(partition), own, children, total):
+                    result[child, partition] = share
+    return result
+
+
+def application_limits(config: Config, queue: QueueConfig, queue_shares: Shares) -> tuple[int, int]:
+    """How many applications a leaf accepts at once, in all and from one user."""
+    limit = queue.configured_max_applications
+    if limit is None:
+        each = config.global_queue_max_applications
+        limit = min(each, config.max_applications) if each > 0 else config.max_applications
+        empty = all(queue_shares["root", partition].guaranteed == NOTHING for partition in config.partitions)
+        if (config.legacy_mode or not empty) and (each <= 0 or queue.allotments[""].absolute):
+            largest = max(queue_shares[queue.path, partition].absolute_capacity for partition in queue.allotments)
+            limit = truncate(f32(f32(limit) * largest), 32)
+    if queue.user_limit_factor == -1:
+        return limit, limit
+    per_user = f32(f32(f32(limit) * f32(queue.user_limit_percent / 100)) * queue.user_limit_factor)
+    return limit, min(limit, truncate(per_user, 32))
+
+
+def _divide(
+    config: Config, parent: Allotment | None, above: Share, children: dict[str, Allotment], total: Size
+) -> Iterator[tuple[str, Share]]:
+    weights = 0.0
+    for child in children.values():
+        weights = f32(weights + (child.weight or 0.0))
+    asked = add_up([child.min_size for child in children.values()])
+    for path, child in children.items():
+        if child.absolute:
+            guaranteed = _fitted(config, child.min_size, asked, above.guaranteed, total)
+            ceiling = parent.max_size if parent and parent.max_size != NOTHING else above.maximum
+            inherits = child.max_size == NOTHING or exceeds(child.max_size, ceiling, total, config.dominant)
+            yield path, _from_sizes(config, guaranteed, ceiling if inherits else child.max_size, above, total)
+        else:
+            capacity = f32(child.weight / weights) if child.weight and weights > 1e-6 else child.capacity
+            absolute = f32(capacity * above.absolute_capacity)
+            absolute_max = f32(max(0.0, child.max_capacity) * above.absolute_max_capacity)
+            sizes = *scale(total, absolute), *scale(total, absolute_max)
+            yield path, Share(*sizes, capacity, absolute, child.max_capacity, absolute_max)
+
+
+def _fitted(config: Config, size: Size, asked: Size, available: Size, total: Size) -> Size:
+    """When siblings ask for more than their parent has, each resource is scaled to it: even one that was plentiful."""
+    if not exceeds(asked, available, total, config.dominant) or total == NOTHING == available:
+        return size
+    mb, vcores = (
+        truncate(f32(f32(amount) * f32(f32(room) / f32(wanted)))) if wanted else amount
+        for amount, wanted, room in zip(size, asked, available, strict=True)
+    )
+    return mb, vcores
+
+
+def _divide_by_vectors(
+    config: Config, parent: Allotment | None, above: Share, children: dict[str, Allotment], total: Size
+) -> Iterator[tuple[str, Share]]:
+    if parent is not None:
+        for path, (guaranteed, maximum) in divide_by_vectors(above, children, total).items():
+            yield path, _from_sizes(config, guaranteed, maximum, above, total)
+
+
+def _from_sizes(config: Config, guaranteed: Size, maximum: Size, above: Share, total: Size) -> Share:
+    capacity = proportion(guaranteed, above.guaranteed, total, config.dominant)
+    max_capacity = proportion(maximum, above.maximum, total, config.dominant)
+    absolute, absolute_max = f32(capacity * above.absolute_capacity), f32(max_capacity * above.absolute_max_capacity)
+    return Share(*guaranteed, *maximum, capacity, absolute, max_capacity, absolute_max)

@@ -1,0 +1,163 @@
+"""Settings as values. Every float is already rounded to the 32 bits that Hadoop keeps, unless it says otherwise."""
+
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from clew.core.config.arithmetic import Size
+
+Unit = Literal["absolute", "percent", "weight"]
+Vector = tuple[tuple[float, Unit], tuple[float, Unit]]
+"""An amount of memory and an amount of vcores, each in its own unit."""
+
+
+class Allotment(Struct, frozen=True):
+    """What is written for one queue in one partition. Capacities are fractions of the parent's."""
+
+    capacity: float
+    max_capacity: float
+    weight: float | None
+    absolute: bool
+    min_size: Size
+    max_size: Size
+    vector: Vector | None
+    max_vector: Vector | None
+    am_percent: float
+
+
+class QueueConfig(Struct, frozen=True):
+    """One queue, with all that it inherits. `labels` is `{"*"}` for a queue that may use every partition."""
+
+    path: str
+    name: str
+    parent: str | None
+    children: tuple[str, ...]
+    leaf: bool
+    creates_children: Literal["legacy", "flexible"] | None
+    allotments: dict[str, Allotment]
+    allow_zero_sum: bool
+    labels: frozenset[str]
+    default_label: str | None
+    state: str
+    configured_state: str | None
+    priority: int
+    ordering_policy: str
+    size_based_weight: bool
+    maximum_allocation: Size
+    am_percent: float
+    user_limit_percent: float
+    user_limit_factor: float
+    user_weights: dict[str, float]
+    configured_max_applications: int | None
+    max_parallel_apps: int
+    default_priority: int
+    max_lifetime_s: int
+    default_lifetime_s: int
+    preemption_disabled: bool
+
+    def can_access(self, partition: str) -> bool:
+        return not partition or partition in self.labels or "*" in self.labels
+
+    def am_percent_in(self, partition: str) -> float:
+        """Hadoop has no AM share for a partition in which nothing is configured for the queue."""
+        allotment = self.allotments.get(partition)
+        return allotment.am_percent if allotment else 0.0
+
+
+class Preemption(Struct, frozen=True):
+    """The settings of preemption between queues. The two factors at the end are 64-bit floats."""
+
+    enabled: bool
+    observe_only: bool
+    interval_ms: int
+    wait_before_kill_ms: int
+    conservative_drf: bool
+    total_per_round: float
+    ignored_over_capacity: float
+    natural_termination_factor: float
+
+
+class Rule(Struct, frozen=True):
+    """One queue mapping. `matches` is None for a rule that takes everyone."""
+
+    source: str
+    kind: Literal["user", "group", "application"]
+    matches: str | None
+    action: Literal["place", "reject", "set-default"]
+    target: str
+    create: bool
+    fallback: Literal["skip", "reject", "placeDefault"]
+
+
+class Config(Struct, frozen=True):
+    """All that the built-in RM reads. `queues` lists parents before their children."""
+
+    queues: dict[str, QueueConfig]
+    paths_by_name: dict[str, tuple[str, ...]]
+    partitions: tuple[str, ...]
+    legacy_mode: bool
+    dominant: bool
+    minimum_allocation: Size
+    maximum_allocation: Size
+    max_applications: int
+    global_queue_max_applications: int
+    user_max_parallel_apps: dict[str, int]
+    default_user_max_parallel_apps: int
+    max_priority: int
+    max_attempts: int
+    global_max_attempts: int
+    am_blacklisting: bool
+    am_blacklist_threshold: float
+    auto_update_containers: bool
+    max_completed_applications: int
+    node_expiry_ms: int
+    am_expiry_ms: int
+    token_expiry_ms: int
+    heartbeat_interval_ms: int
+    decommission_timeout_s: int
+    node_locality_delay: int
+    rack_locality_additional_delay: int
+    rack_locality_full_reset: bool
+    multiple_assignments: bool
+    max_assignments: int
+    max_offswitch_assignments: int
+    continue_looking: bool
+    labels_enabled: bool
+    am_default_label: str | None
+    am_on_non_exclusive: bool
+    recovery: bool
+    work_preserving: bool
+    recovery_wait_ms: int
+    preemption: Preemption
+    rules: tuple[Rule, ...]
+    rules_override: bool
+    groups: dict[str, tuple[str, ...]]
+
+    def find(self, name: str) -> QueueConfig | None:
+        """The queue with this full path, or the only one with this short name."""
+        paths = self.paths_by_name.get(name, ())
+        return self.queues.get(name) or (self.queues[paths[0]] if len(paths) == 1 else None)
+
+    def is_ambiguous(self, name: str) -> bool:
+        return len(self.paths_by_name.get(name, ())) > 1
+
+
+class Share(NamedTuple):
+    """What a queue has in one partition of a given size. The absolute capacities are fractions of that partition."""
+
+    guaranteed_mb: int = 0
+    guaranteed_vcores: int = 0
+    max_mb: int = 0
+    max_vcores: int = 0
+    capacity: float = 0.0
+    absolute_capacity: float = 0.0
+    max_capacity: float = 0.0
+    absolute_max_capacity: float = 0.0
+
+    @property
+    def guaranteed(self) -> Size:
+        return self.guaranteed_mb, self.guaranteed_vcores
+
+    @property
+    def maximum(self) -> Size:
+        return self.max_mb, self.max_vcores
