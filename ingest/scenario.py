@@ -1,0 +1,115 @@
+"""A scenario, checked from end to end before any of it runs."""
+
+import io
+import itertools
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from os import PathLike
+from pathlib import Path
+from typing import cast
+
+import msgspec
+
+from clew.events.errors import ClewError
+from clew.ingest.scenario_steps import Step, read_step
+from clew.ingest.scenario_text import LineError, numbered_lines
+
+DEFAULT_GAP_MS = 1000
+_BLOCK_STEPS = 4096
+
+
+class Scenario:
+    """Holds its steps compressed: a pipe cannot be read twice, and a file may change between check and run."""
+
+    def __init__(self, name: str, commands: Iterable[tuple[int, object]]) -> None:
+        self.name = name
+        self.count = 0
+        self._blocks: list[bytes] = []
+        steps = _in_order(_steps(commands))
+        try:
+            while block := list(itertools.islice(steps, _BLOCK_STEPS)):
+                self.count += len(block)
+                self._blocks.append(zlib.compress(msgspec.msgpack.encode(block), 1))
+        except LineError as fault:
+            raise self.fault(fault.line, str(fault)) from None
+
+    def __iter__(self) -> Iterator[Step]:
+        for block in self._blocks:
+            yield from msgspec.msgpack.decode(zlib.decompress(block), type=list[Step])
+
+    def fault(self, line: int, reason: str) -> ClewError:
+        return ClewError(f"{self.name}, line {line}: {reason}" if self.name else reason)
+
+
+def read_scenario(path: str | PathLike[str]) -> Scenario:
+    """JSON Lines or YAML, plain or gzip. `-` is standard input."""
+    piped = str(path) == "-"
+    try:
+        with nullcontext(cast(io.BufferedReader, sys.stdin.buffer)) if piped else Path(path).open("rb") as file:
+            return Scenario("stdin" if piped else str(path), _commands(Path(path), numbered_lines(file)))
+    except OSError as error:
+        raise ClewError(f"{path}: {error.strerror}") from None
+
+
+def too_early(at_ms: int, previous_ms: int, previous: str) -> str:
+    return f"at: {at_ms / 1000:.10g} is before {previous}, at {previous_ms / 1000:.10g}"
+
+
+def _commands(path: Path, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, object]]:
+    """The name decides the format, or else the first character. A JSON list is YAML too."""
+    first = next((numbered for numbered in lines if not _is_blank(numbered[1])), None)
+    if first is None:
+        return
+    suffix, opening = Path(path.name.lower().removesuffix(".gz")).suffix, first[1].lstrip()[0]
+    if suffix in (".yaml", ".yml") or (suffix not in (".jsonl", ".ndjson") and opening != "{"):
+        from clew.ingest.scenario_yaml import yaml_commands
+
+        yield from yaml_commands(itertools.chain([(first[0], "\n" * (first[0] - 1) + first[1])], lines))
+    else:
+        yield from _json_commands(itertools.chain([first], lines))
+
+
+def _is_blank(line: str) -> bool:
+    return line.lstrip()[:1] in ("", "#")
+
+
+def _json_commands(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, object]]:
+    decode = msgspec.json.Decoder().decode
+    for number, line in lines:
+        if line[0] != "{" and _is_blank(line):
+            continue
+        try:
+            command = decode(line.lstrip("\ufeff"))  # Files joined by `cat` keep their byte order marks.
+        except UnicodeError:
+            raise LineError(number, "is not UTF-8 text") from None
+        except RecursionError:
+            raise LineError(number, "is nested past the limit for JSON") from None
+        except msgspec.DecodeError as error:
+            reason = str(error).removeprefix("JSON is malformed: ")
+            raise LineError(number, f"is not one whole JSON object: {reason}") from None
+        yield number, command
+
+
+def _steps(commands: Iterable[tuple[int, object]]) -> Iterator[Step]:
+    for line, typed in commands:
+        try:
+            yield read_step(line, typed)
+        except ClewError as error:
+            raise LineError(line, str(error)) from None
+
+
+def _in_order(steps: Iterator[Step]) -> Iterator[Step]:
+    earliest_ms = 0
+    for position, step in enumerate(steps):
+        if step.op == "start":
+            if position:
+                raise LineError(step.line, "op: start can only come first; rm.restart starts the RM again")
+        elif step.at_ms is None:
+            earliest_ms += DEFAULT_GAP_MS
+        elif step.at_ms < earliest_ms:
+            raise LineError(step.line, too_early(step.at_ms, earliest_ms, "the command before it"))
+        else:
+            earliest_ms = step.at_ms
+        yield step

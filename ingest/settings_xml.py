@@ -1,0 +1,115 @@
+"""Hadoop's XML configuration files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from xml.etree.ElementTree import Element, TreeBuilder
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import DefusedXMLParser, ParseError
+
+from clew.events.errors import ClewError
+
+MAX_FILE_BYTES = 16 << 20
+MAX_DEPTH = 32
+MAX_ELEMENTS = 500_000
+MAX_INCLUDES = 16
+
+Property = tuple[str, str, bool]
+"""Name, value, and whether the value is final."""
+
+_INCLUDE = "{http://www.w3.org/2001/XInclude}"
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise ClewError(f"{path}: {error.strerror}") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise ClewError(f"{path}: is past the limit of {MAX_FILE_BYTES >> 20} MB for a file of settings")
+    return content
+
+
+def xml_properties(path: Path, content: bytes) -> Iterator[Property]:
+    return _Reader().properties(path, content)
+
+
+class _Reader:
+    """Counts elements and includes over a file and all that it includes."""
+
+    def __init__(self) -> None:
+        self.elements = 0
+        self.includes = 0
+
+    def properties(self, path: Path, content: bytes) -> Iterator[Property]:
+        root = self._parse(path, content)
+        if root.tag == "allocations":
+            raise ClewError(f"{path}: is a FairScheduler allocation file; only the CapacityScheduler's can be used")
+        if _local_name(root) not in ("configuration", "property"):
+            raise ClewError(
+                f"{path}: starts with <{_local_name(root)[:80]}>, but Hadoop's settings start with <configuration>"
+            )
+        yield from self._walk(path, root)
+
+    def _parse(self, path: Path, content: bytes) -> Element:
+        builder = _BoundedBuilder(path, self.elements)
+        parser = DefusedXMLParser(target=builder)
+        try:
+            parser.feed(content)
+            root: Element = parser.close()
+        except ParseError as error:
+            reason = str(error).rpartition(": line ")[0] or error
+            raise ClewError(f"{path}, line {error.position[0]}: is not well-formed XML: {reason}") from None
+        except DefusedXmlException:
+            raise ClewError(f"{path}: declares XML entities, and the limit for those is none") from None
+        except (LookupError, ValueError) as error:
+            raise ClewError(f"{path}: its encoding cannot be read: {error}") from None
+        self.elements = builder.elements
+        return root
+
+    def _walk(self, path: Path, element: Element) -> Iterator[Property]:
+        if _local_name(element) == "property":
+            fields = element.attrib | {_local_name(child): "".join(child.itertext()) for child in element}
+            yield fields.get("name", ""), fields.get("value", ""), fields.get("final") == "true"
+        elif element.tag == _INCLUDE + "include":
+            yield from self._included(path, element)
+        else:
+            for child in element:
+                yield from self._walk(path, child)
+
+    def _included(self, path: Path, include: Element) -> Iterator[Property]:
+        self.includes += 1
+        if self.includes > MAX_INCLUDES:
+            raise ClewError(f"{path}: is past the limit of {MAX_INCLUDES} included files")
+        href = include.get("href", "")
+        # The path is the cluster's, and a file from elsewhere must not reach into this machine.
+        target = path.parent / Path(href).name
+        fallback = include.find(_INCLUDE + "fallback")
+        if len(target.name.encode()) < 256 and target.is_file():
+            yield from self.properties(target, read_bytes(target))
+        elif fallback is not None:
+            yield from self._walk(path, fallback)
+        else:
+            raise ClewError(f"{path}: includes {href[:200]!r}, which is not beside it")
+
+
+class _BoundedBuilder(TreeBuilder):
+    def __init__(self, path: Path, elements: int) -> None:
+        super().__init__()
+        self.path, self.elements, self.depth = path, elements, 0
+
+    def start(self, tag: str, attrs: dict[str, str], /) -> Element:  # type: ignore[override]
+        self.depth += 1
+        self.elements += 1
+        if self.depth > MAX_DEPTH or self.elements > MAX_ELEMENTS:
+            raise ClewError(f"{self.path}: is past the limit of {MAX_ELEMENTS:,} XML elements, {MAX_DEPTH} deep")
+        return super().start(tag, attrs)
+
+    def end(self, tag: str, /) -> Element:
+        self.depth -= 1
+        return super().end(tag)
+
+
+def _local_name(element: Element) -> str:
+    return element.tag.rpartition("}")[2]
