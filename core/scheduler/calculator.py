@@ -1,13 +1,8 @@
-"""Sizes, and the two ways in which the CapacityScheduler compares and rounds them."""
+"""The two ways in which the CapacityScheduler compares and rounds sizes."""
 
 from math import ceil, inf, nan
 
-from clew.core.scheduler.java import f32
-
-Size = tuple[int, int]
-"""Megabytes and vcores."""
-
-NOTHING: Size = (0, 0)
+from clew.core.config.arithmetic import NOTHING, Size, f32
 
 
 def plus(a: Size, b: Size) -> Size:

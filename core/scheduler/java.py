@@ -1,17 +1,8 @@
-"""The two habits of the JVM that show in Hadoop's decisions: 32-bit floats, and the order of a hash map."""
+"""The order of a Java hash map, which breaks some of Hadoop's ties."""
 
 from collections.abc import Callable, Collection
-from struct import Struct
 
-_FLOAT = Struct("f")
-_pack, _unpack = _FLOAT.pack, _FLOAT.unpack
 _INT = 0xFFFFFFFF
-
-
-def f32(value: float) -> float:
-    """The nearest Java `float`."""
-    rounded: float = _unpack(_pack(value))[0]
-    return rounded
 
 
 def hash_order(keys: Collection[str], hash_code: Callable[[str], int], peak: int = 0) -> list[str]:
