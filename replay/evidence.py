@@ -1,0 +1,39 @@
+"""An event as people should see it: the record behind it, with its file and line."""
+
+import re
+
+import msgspec
+
+from clew.events.shapes import Data, Event
+from clew.events.times import utc_text
+from clew.store.reader import Reader
+
+MAX_LINES = 40
+
+_NEXT_RECORD = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d/\d\d/\d\d)[ T]\d\d:\d\d:\d\d|(?:INFO|WARN|ERROR|FATAL|DEBUG)\s")
+
+
+def evidence(reader: Reader, event: Event) -> Data:
+    """`text` is the log's record, or for an event that has none, the event itself."""
+    text, line = reader.text_of(event.seq), reader.value("SELECT line FROM main.log WHERE seq = ?", event.seq)
+    record = _record(reader.lines(text.id), line - text.first_line) if text and line else ""
+    return {
+        "seq": event.seq,
+        "time": utc_text(event.ms),
+        "text": record or spell(event),
+        "source": text.source if text else None,
+        "line": line,
+    }
+
+
+def spell(event: Event) -> str:
+    fields = [f"{name}={msgspec.json.encode(value).decode()}" for name, value in event.data.items()]
+    return " ".join([event.type, *filter(None, [event.subject]), *fields])
+
+
+def _record(lines: list[str], index: int) -> str:
+    if not 0 <= index < len(lines):
+        return ""
+    following = lines[index + 1 : index + MAX_LINES]
+    length = next((count for count, line in enumerate(following) if _NEXT_RECORD.match(line)), len(following))
+    return "\n".join([lines[index], *following[:length]]).rstrip()

@@ -1,0 +1,79 @@
+"""Folds events into the state, and keeps the snapshots and tables level with it."""
+
+import os
+from collections.abc import Iterable
+
+from clew.core.apply import apply, freeze
+from clew.core.state import Cluster
+from clew.events.errors import ClewError
+from clew.store import projections
+from clew.store.chain import LogRow
+from clew.store.packing import pack
+from clew.store.reader import END, Reader, decode_data
+
+SNAPSHOT_EVERY = 12_000
+"""Steps. A bigger cluster gets them further apart, so that writing them stays a fixed share of the work."""
+
+
+class Projector:
+    def __init__(self, reader: Reader, step: int = END) -> None:
+        """Goes back to the last snapshot at or before the step, and discards what was derived after it."""
+        self._reader, self._connection = reader, reader.connection
+        self.cluster: Cluster = reader.snapshot(step)
+        self.reopen()
+
+    def reopen(self) -> None:
+        step = self.cluster.step
+        self._connection.execute("DELETE FROM snapshots WHERE step > ?1 OR step = ?1 AND next_step IS NULL", (step,))
+        projections.rewind(self._connection, step)
+        due = self._reader.value("SELECT next_step FROM snapshots ORDER BY step DESC LIMIT 1")
+        self._snapshot_due: int = due or _interval(0)
+
+    def fold(self, first_seq: int, rows: Iterable[LogRow]) -> None:
+        cluster, due = self.cluster, self._snapshot_due
+        for seq, (ms, _, kind, subject, data, cause, _) in enumerate(rows, first_seq):
+            if cluster.step >= due and cause is None:
+                due = self.snapshot_if_due()
+            apply(cluster, seq, ms, kind, subject, decode_data(data))
+
+    def catch_up(self) -> None:
+        """Folds the stored events that come after the state."""
+        cluster, due = self.cluster, self._snapshot_due
+        with self._reader.replaying(cluster):
+            for cursor in self._reader.stored_events(cluster.step):
+                for seq, ms, kind, subject, data, cause in cursor:
+                    if cluster.step >= due and cause is None:
+                        due = self.snapshot_if_due()
+                    apply(cluster, seq, ms, kind, subject, decode_data(data))
+
+    def snapshot_if_due(self) -> int:
+        """Call it only between commands, so that a run and its replay agree. Returns when the next is due."""
+        cluster = self.cluster
+        if cluster.step >= self._snapshot_due:
+            self._snapshot_due = cluster.step + _interval(len(cluster.containers) + len(cluster.apps) + len(cluster.nodes))
+            self._write_snapshot(self._snapshot_due)
+        return self._snapshot_due
+
+    def finish(self) -> None:
+        """Makes the tables show the end of the log."""
+        self.snapshot_if_due()
+        if self.cluster.step != (self._reader.value("SELECT max(step) FROM snapshots") or 0):
+            self._write_snapshot(None)
+        projections.write_live(self._connection, self.cluster)
+
+    def _write_snapshot(self, next_step: int | None) -> None:
+        cluster = self.cluster
+        snapshot = (cluster.step, cluster.ms, next_step, pack(freeze(cluster)))
+        self._connection.execute("INSERT INTO snapshots VALUES (?, ?, ?, ?)", snapshot)
+        for name, rows in cluster.outbox.items():
+            projections.write(self._connection, name, rows)
+        cluster.outbox.clear()
+
+
+def _interval(live_things: int) -> int:
+    chosen = os.environ.get("CLEW_SNAPSHOT_EVERY")
+    if not chosen:
+        return max(SNAPSHOT_EVERY, 2 * live_things)
+    if not (chosen.isdecimal() and 0 < int(chosen) < END):
+        raise ClewError(f"CLEW_SNAPSHOT_EVERY must be a number of events, not {chosen!r}")
+    return int(chosen)

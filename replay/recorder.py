@@ -1,0 +1,199 @@
+"""The only writer. Events, their texts and all that is derived from them are committed together, or not at all."""
+
+import gc
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from clew.core.state import Cluster, Source
+from clew.events.errors import ClewError
+from clew.events.shapes import Data
+from clew.replay.projector import Projector
+from clew.store import derived
+from clew.store.bulk import insert_many
+from clew.store.chain import LogRow, last_key
+from clew.store.connection import FORMAT, connect, format_of, plain_errors
+from clew.store.log import LogWriter, NewEvent, encode
+from clew.store.order import ReplayOrder, Run, shared_steps
+from clew.store.packing import PackedText
+from clew.store.reader import Reader
+
+_DECIDED_BATCH = 4096
+_HOLDS = {"import": "imported logs", "run": "a run"}
+
+
+class Recorder:
+    """`reader` and `log` see the open transaction, but `reader`'s steps and tables are only right after `commit`."""
+
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self.log = LogWriter(reader)
+        self.committed = False
+        self._projector = Projector(reader)
+        self._folded_runs: list[Run] | None = None  # Set once an append has changed the past.
+        self._decided: list[NewEvent] = []
+        self._decided_text: int | None = None
+
+    @property
+    def cluster(self) -> Cluster:
+        """The state at the end of the log. If the past was changed, it lags until `commit`."""
+        return self._projector.cluster
+
+    def add_text(
+        self,
+        source: str,
+        text: PackedText,
+        first_line: int = 1,
+        first_ms: int | None = None,
+        last_ms: int | None = None,
+        note: str | None = None,
+    ) -> int:
+        return self.log.add_text(source, text, first_line, first_ms, last_ms, note)
+
+    def append(self, rows: Sequence[LogRow], text: int | None = None, after: int | None = None) -> int:
+        """Appends rows from `encode`, to be replayed after the given event, or last. Returns the first one's seq."""
+        first_seq = self.log.last_seq + 1
+        if rows:
+            after = self.log.tail if after is None else after
+            if after != self.log.tail:
+                self._change_past()
+            self.log.append(rows, text, after)
+            if self._folded_runs is None:
+                self._projector.fold(first_seq, rows)
+        return first_seq
+
+    def withdraw(self, seqs: Iterable[int]) -> None:
+        """Takes events out of the replay. They stay in the log."""
+        self._change_past()
+        self.log.withdraw(seqs)
+
+    def append_decided(
+        self, events: Sequence[tuple[int, str, str | None, Data]], text: int | None = None, line: int | None = None
+    ) -> None:
+        """Appends a command and then its facts, which the built-in RM has already applied to `cluster`."""
+        if text != self._decided_text or len(self._decided) >= _DECIDED_BATCH:
+            self._write_decided()
+            self._decided_text = text
+        cause, command_seq = None, self.log.last_seq + len(self._decided) + 1
+        for ms, kind, subject, data in events:
+            self._decided.append((ms, 0, kind, subject, data, cause, line))
+            cause = command_seq
+        self._projector.snapshot_if_due()
+
+    def commit(self) -> None:
+        """Commits, and goes on in a new transaction. It rewrites every live row, so it is not for each event."""
+        self.finish()
+        version = self.reader.value("PRAGMA data_version")
+        self.reader.connection.execute("BEGIN IMMEDIATE")
+        if version != self.reader.value("PRAGMA data_version"):
+            raise ClewError(f"{self.reader.path} was written by another process meanwhile; repeat the command")
+        self._projector.reopen()
+
+    def finish(self) -> None:
+        self._write_decided()
+        self.log.finish()
+        _write_steps(self.reader, self.log.runs())
+        if self._folded_runs is not None:
+            self._projector = Projector(self.reader, shared_steps(self._folded_runs, self.log.runs()))
+            self._projector.catch_up()
+            self._folded_runs = None
+        self._projector.finish()
+        self.reader.connection.execute("COMMIT")
+        self.committed = True
+
+    def _change_past(self) -> None:
+        if self._folded_runs is None:
+            self._folded_runs = self.log.runs()
+
+    def _write_decided(self) -> None:
+        if self._decided:
+            self.log.append(encode(self._decided), self._decided_text, self.log.tail)
+            self._decided = []
+
+
+@contextmanager
+def recording(path: Path, source: Source, zone: str | None = None) -> Iterator[Recorder]:
+    """Commits on leaving. An exception undoes all since the last commit, and removes a store that it had just made."""
+    is_new = not path.exists()
+    with writing(path, create=True) as reader:
+        recorder = None
+        is_new = is_new and not last_key(reader.connection, "commits")
+        try:
+            _claim(reader, source, zone)
+            if not derived.is_current(reader.connection):
+                derive_again(reader)
+            recorder = Recorder(reader)
+            yield recorder
+            recorder.finish()
+        except BaseException:
+            if is_new and not (recorder and recorder.committed):
+                for suffix in ("", "-wal", "-shm"):
+                    Path(f"{path}{suffix}").unlink(missing_ok=True)
+            raise
+
+
+@contextmanager
+def writing(path: Path, create: bool = False) -> Iterator[Reader]:
+    """A store of today's format, in a transaction that holds the write lock. The caller commits."""
+    with plain_errors(path), closing(connect(path, create)) as connection, _rare_cycle_collection():
+        if not format_of(connection):
+            connection.execute("PRAGMA page_size = 16384")
+            connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA cache_size = -16000")
+        connection.execute("BEGIN IMMEDIATE")
+        if format_of(connection) < FORMAT:
+            upgrade(connection, path)
+            connection.execute("COMMIT")
+            connection.execute("BEGIN IMMEDIATE")
+        if not path.exists():
+            raise ClewError(f"{path} was removed by another process meanwhile; repeat the command")
+        yield Reader(connection, path)
+
+
+def upgrade(connection: sqlite3.Connection, path: Path) -> None:
+    from clew.store.schema import migrate
+
+    migrate(connection)
+    derive_again(Reader(connection, path))
+
+
+def rebuild(path: Path) -> int:
+    """Returns how many events were replayed."""
+    with writing(path) as reader:
+        steps = derive_again(reader)
+        reader.connection.execute("COMMIT")
+    return steps
+
+
+def derive_again(reader: Reader) -> int:
+    derived.recreate(reader.connection)
+    _write_steps(reader, ReplayOrder.load(reader.connection).runs())
+    projector = Projector(reader)
+    projector.catch_up()
+    projector.finish()
+    return projector.cluster.step
+
+
+def _claim(reader: Reader, source: Source, zone: str | None) -> None:
+    """The first writer fixes what the store holds, and its zone."""
+    if not last_key(reader.connection, "meta"):
+        insert_many(reader.connection, "meta", [("source", source), ("zone", zone or "UTC")])
+    elif reader.source != source:
+        raise ClewError(f"{reader.path} holds {_HOLDS[reader.source]}; use a new store for {_HOLDS[source]}")
+
+
+def _write_steps(reader: Reader, runs: list[Run]) -> None:
+    reader.connection.execute("DELETE FROM steps")
+    insert_many(reader.connection, "steps", runs)
+
+
+@contextmanager
+def _rare_cycle_collection() -> Iterator[None]:
+    """Events and rows hold no cycles, and looking for them in every batch is wasted time."""
+    threshold = gc.get_threshold()
+    gc.set_threshold(200_000, *threshold[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*threshold)

@@ -1,0 +1,60 @@
+"""The schema of all that can be dropped and rebuilt: steps, snapshots, projections and views."""
+
+import sqlite3
+
+from clew.core.apply import FOLD_VERSION
+from clew.core.tables import TABLES, column_type
+from clew.store.reader import STEP_OF_SEQ
+
+_TIME = "strftime('%Y-%m-%d %H:%M:%f', ms / 1000.0, 'unixepoch')"
+
+VIEWS = {
+    "events": f"""SELECT seq, {_TIME} AS time, type, subject, data, cause,
+    (SELECT source FROM texts WHERE id =
+        (SELECT text FROM placements WHERE first_seq <= seq ORDER BY first_seq DESC LIMIT 1)) AS source,
+    line, {STEP_OF_SEQ} AS step, ms AS epoch_ms, early_ms
+FROM log WHERE seq NOT IN (SELECT seq FROM withdrawals)""",
+    "transitions": """SELECT seq, time, subject,
+    json_extract(data, '$.old') AS old_state, json_extract(data, '$.new') AS new_state
+FROM events WHERE type IN ('app.state', 'attempt.state', 'node.state')
+    OR type = 'container.state' AND EXISTS (SELECT 1 FROM containers WHERE id = subject)
+UNION ALL SELECT seq, time, subject, old_state, new_state FROM inferred_transitions""",
+}
+
+_BOOKKEEPING = {
+    "fold": "version INTEGER NOT NULL",
+    "steps": "step INTEGER PRIMARY KEY, seq INTEGER NOT NULL UNIQUE, length INTEGER NOT NULL",
+    # The snapshot at the end of the log has no next_step, and is replaced when the log grows.
+    "snapshots": "step INTEGER PRIMARY KEY, ms INTEGER NOT NULL, next_step INTEGER, body BLOB NOT NULL",
+    # A settled row whose id came back, as after a restart. It held from `settled` until `replaced`.
+    "earlier_rows": "kind TEXT NOT NULL, id TEXT NOT NULL, settled INTEGER NOT NULL, replaced INTEGER, row TEXT NOT NULL",
+}
+_INDEXED = {"containers": ["settled", "app"], "attempts": ["settled", "app"], "apps": ["settled"], "resizes": ["settled"]}
+
+
+def is_current(connection: sqlite3.Connection) -> bool:
+    """Whether the derived tables exist, and were made by this fold."""
+    present = {name for (name,) in connection.execute("SELECT name FROM main.sqlite_master")}
+    if not present.issuperset([*VIEWS, *_BOOKKEEPING, *TABLES]):
+        return False
+    return connection.execute("SELECT version FROM fold").fetchall() == [(FOLD_VERSION,)]
+
+
+def recreate(connection: sqlite3.Connection) -> None:
+    """Leaves them all empty. In a projection, `settled` is the step since which a row has not changed, or null."""
+    from clew.store.schema import database
+
+    db = database(connection)
+    for name in (*VIEWS, *_BOOKKEEPING, *TABLES):
+        for (kind,) in db.execute("SELECT type FROM sqlite_master WHERE name = ?", [name]).fetchall():
+            db.execute(f"DROP {kind} {name}")
+    for name, columns in _BOOKKEEPING.items():
+        db.execute(f"CREATE TABLE {name} ({columns})")
+    for table in TABLES.values():
+        types = {column: column_type(column) for column in table.columns} | {"settled": int}
+        db.table(table.name).create(types, pk=table.key[0] if len(table.key) == 1 else table.key or None)
+        for column in _INDEXED.get(table.name, ()):
+            db.table(table.name).create_index([column])
+    for name, sql in VIEWS.items():
+        db.execute(f"CREATE VIEW {name} AS {sql}")
+    db.execute("INSERT INTO fold VALUES (?)", [FOLD_VERSION])

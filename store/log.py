@@ -1,0 +1,153 @@
+"""Appends to the tables that are truth. It derives nothing but the order."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from operator import itemgetter
+from typing import NamedTuple
+from zlib import crc32
+
+import msgspec
+
+from clew.events.shapes import Data
+from clew.store import chain
+from clew.store.bulk import insert_many
+from clew.store.chain import LOG_COLUMNS, LogRow
+from clew.store.connection import damaged
+from clew.store.order import ReplayOrder, Run
+from clew.store.packing import PackedText
+from clew.store.reader import Reader
+
+NewEvent = tuple[int, int, str, str | None, Data, int | None, int | None]
+"""Ordering time, how much earlier it was printed, type, subject, data, cause and line."""
+
+
+
+class Located(NamedTuple):
+    seq: int
+    ms: int
+    early_ms: int
+    text: int
+    line: int | None
+
+
+def encode(events: Sequence[NewEvent]) -> list[LogRow]:
+    """Validates events and gives their stored form. It needs no store, so a worker process can do it."""
+    from clew.events.catalogue import validate
+
+    validate(map(itemgetter(2, 4), events))
+    dumps = msgspec.json.Encoder().encode
+    return [
+        (ms, early_ms, kind, subject, dumps(data).decode(), cause, line)
+        for ms, early_ms, kind, subject, data, cause, line in events
+    ]
+
+
+class LogWriter:
+    def __init__(self, reader: Reader) -> None:
+        self._reader, self._connection = reader, reader.connection
+        self._sealer = chain.Sealer(self._connection)
+        self.last_seq = chain.last_key(self._connection, "log")
+        if not self._sealer.is_whole():
+            raise damaged(reader.path, "the end of the log does not match its seal")
+        self._order = ReplayOrder.load(self._connection)
+        self._runs: list[Run] | None = None
+        self._text = reader.value("SELECT text FROM placements ORDER BY id DESC LIMIT 1")
+        self._versions = dict(self._connection.execute("SELECT type, version FROM event_versions ORDER BY id"))
+        self._find_tail()
+
+    def runs(self) -> list[Run]:
+        if self._runs is None:
+            self._runs = self._order.runs()
+        return self._runs
+
+    def add_text(
+        self, source: str, text: PackedText, first_line: int, first_ms: int | None, last_ms: int | None, note: str | None
+    ) -> int:
+        name = source.encode(errors="replace")  # A file's name need not be valid Unicode.
+        content = (first_line, first_ms, last_ms, note, text.sha256)
+        return chain.append_linked(
+            self._connection, "texts", content, source=name.decode(), source_mark=crc32(name), body=text.body
+        )
+
+    def append(self, rows: Sequence[LogRow], text: int | None, after: int) -> None:
+        first = self.last_seq + 1
+        if not 0 <= after < first:
+            raise ValueError(f"there is no event {after} to follow")
+        if first == 1 or after != self.last_seq or text != self._text:
+            chain.append_linked(self._connection, "placements", (first, text, after))
+        self._note_versions(list(map(itemgetter(2), rows)), first)
+        insert_many(self._connection, f"log ({LOG_COLUMNS})", rows)
+        self._sealer.add(rows)
+        self.last_seq += len(rows)
+        self._order.place(first, self.last_seq, after)
+        self._text, self._runs = text, None
+        if after == self.tail:
+            self.tail = self.last_seq
+        elif after in self._withdrawn:
+            self._find_tail()
+
+    def withdraw(self, seqs: Iterable[int]) -> None:
+        for seq in seqs:
+            if seq not in self._withdrawn:
+                chain.append_linked(self._connection, "withdrawals", (seq,))
+                self._order.withdraw(seq)
+        self._runs = None
+        self._find_tail()
+
+    def finish(self) -> None:
+        """Seals what is open, and records the digest if anything was appended."""
+        self._sealer.seal_rest()
+        self._connection.execute("CREATE INDEX IF NOT EXISTS log_subject ON log (subject) WHERE subject IS NOT NULL")
+        sizes = chain.extent(self._connection)
+        digest = chain.digest_at(self._connection, sizes)
+        if digest != self._reader.value("SELECT digest FROM commits ORDER BY id DESC LIMIT 1"):
+            self._connection.execute("INSERT INTO commits VALUES (NULL, ?, ?, ?, ?, ?, ?)", (*sizes, digest))
+
+    def events_between(self, from_ms: int, to_ms: int) -> list[Located]:
+        """In replay order, this transaction's included. Events without a text are left out."""
+        found = [
+            Located(seq, ms, early_ms, text.id, line)
+            for text in self._reader.texts(from_ms, to_ms)
+            for seq, ms, early_ms, line in self._connection.execute(
+                f"SELECT seq, ms, early_ms, line {_EVENTS_OF_TEXT} AND ms BETWEEN ? AND ?", (text.id, from_ms, to_ms)
+            )
+        ]
+        runs = sorted(self.runs(), key=itemgetter(1))
+        firsts = [run.seq for run in runs]
+
+        def step(event: Located) -> int:
+            run = runs[bisect_right(firsts, event.seq) - 1]
+            return run.step + event.seq - run.seq
+
+        return sorted(found, key=step)
+
+    def last_before(self, ms: int) -> int:
+        """The seq of the last event in replay order that is earlier than `ms`, or 0."""
+        latest: int | None = None
+        texts = "SELECT id, last_ms FROM texts WHERE first_ms < ? ORDER BY last_ms DESC"
+        for text, last_ms in self._connection.execute(texts, (ms,)).fetchall():
+            if latest is not None and last_ms <= latest:
+                break
+            found = self._reader.value(f"SELECT max(ms) {_EVENTS_OF_TEXT} AND ms < ?", text, ms)
+            if found is not None and (latest is None or found > latest):
+                latest = found
+        return 0 if latest is None else self.events_between(latest, latest)[-1].seq
+
+    def _find_tail(self) -> None:
+        self._withdrawn = {seq for (seq,) in self._connection.execute("SELECT seq FROM withdrawals")}
+        runs = self.runs()
+        self.tail = runs[-1].seq + runs[-1].length - 1 if runs else 0
+
+    def _note_versions(self, types: list[str], first_seq: int) -> None:
+        from clew.events.catalogue import models
+
+        for name in dict.fromkeys(types):
+            version = models()[name].stored_version
+            if self._versions.get(name) != version:
+                chain.append_linked(self._connection, "event_versions", (name, version, first_seq + types.index(name)))
+                self._versions[name] = version
+
+
+_EVENTS_OF_TEXT = """FROM placements AS placed CROSS JOIN log
+    ON seq >= first_seq AND seq < coalesce((SELECT first_seq FROM placements WHERE id = placed.id + 1), 1 << 62)
+    WHERE text = ? AND seq NOT IN (SELECT seq FROM withdrawals)"""
