@@ -14,7 +14,7 @@ from clew.store.reader import Reader
 def reading(path: Path, refresh: bool = True) -> Iterator[Reader]:
     """One consistent view, whatever a writer does meanwhile.
 
-    Tables that another version of the fold made, or that were dropped, are derived again first, unless `refresh` is off.
+    With `refresh`, tables that another version of the fold made, or that were dropped, are derived again first.
     """
     with plain_errors(path), closing(_open(path, refresh)) as connection:
         connection.execute("BEGIN")

@@ -50,7 +50,9 @@ class Projector:
         """Call it only between commands, so that a run and its replay agree. Returns when the next is due."""
         cluster = self.cluster
         if cluster.step >= self._snapshot_due:
-            self._snapshot_due = cluster.step + _interval(len(cluster.containers) + len(cluster.apps) + len(cluster.nodes))
+            self._snapshot_due = cluster.step + _interval(
+                len(cluster.containers) + len(cluster.apps) + len(cluster.nodes)
+            )
             self._write_snapshot(self._snapshot_due)
         return self._snapshot_due
 

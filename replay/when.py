@@ -13,7 +13,9 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _CLOCK = r"(?P<clock>\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?)"
 _OFFSET = r"(?: ?(?P<offset>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?))?"
 _LEVEL = r"(?:\]?\s+\[?(?:TRACE|DEBUG|INFO|WARN|ERROR|FATAL)\b.*|\])?"  # The rest of a pasted line.
-_TIME = re.compile(rf"\[?(?:(?P<day>\d{{4}}-\d\d-\d\d|\d\d(?:\d\d)?/\d\d/\d\d)(?:T|\s+))?{_CLOCK}{_OFFSET}{_LEVEL}", re.I | re.S)
+_TIME = re.compile(
+    rf"\[?(?:(?P<day>\d{{4}}-\d\d-\d\d|\d\d(?:\d\d)?/\d\d/\d\d)(?:T|\s+))?{_CLOCK}{_OFFSET}{_LEVEL}", re.I | re.S
+)
 _FORMS = "use 2026-03-02T09:00:01Z, a timestamp from the log, a time of day such as 09:00:01, or @SEQ"
 
 

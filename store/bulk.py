@@ -10,7 +10,9 @@ from clew.events.errors import ClewError
 _ROWS_PER_STATEMENT = 128
 
 
-def insert_many(connection: sqlite3.Connection, target: str, rows: Sequence[Sequence[Any]], verb: str = "INSERT") -> int:
+def insert_many(
+    connection: sqlite3.Connection, target: str, rows: Sequence[Sequence[Any]], verb: str = "INSERT"
+) -> int:
     """Returns how many went in. Most of executemany's time goes into starting each statement, so rows share them."""
     if not rows:
         return 0

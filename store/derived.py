@@ -27,9 +27,14 @@ _BOOKKEEPING = {
     # The snapshot at the end of the log has no next_step, and is replaced when the log grows.
     "snapshots": "step INTEGER PRIMARY KEY, ms INTEGER NOT NULL, next_step INTEGER, body BLOB NOT NULL",
     # A settled row whose id came back, as after a restart. It held from `settled` until `replaced`.
-    "earlier_rows": "kind TEXT NOT NULL, id TEXT NOT NULL, settled INTEGER NOT NULL, replaced INTEGER, row TEXT NOT NULL",
+    "earlier_rows": "kind TEXT, id TEXT, settled INTEGER, replaced INTEGER, row TEXT",
 }
-_INDEXED = {"containers": ["settled", "app"], "attempts": ["settled", "app"], "apps": ["settled"], "resizes": ["settled"]}
+_INDEXED = {
+    "containers": ["settled", "app"],
+    "attempts": ["settled", "app"],
+    "apps": ["settled"],
+    "resizes": ["settled"],
+}
 
 
 def is_current(connection: sqlite3.Connection) -> bool:

@@ -21,7 +21,6 @@ NewEvent = tuple[int, int, str, str | None, Data, int | None, int | None]
 """Ordering time, how much earlier it was printed, type, subject, data, cause and line."""
 
 
-
 class Located(NamedTuple):
     seq: int
     ms: int
@@ -53,6 +52,7 @@ class LogWriter:
         self._runs: list[Run] | None = None
         self._text = reader.value("SELECT text FROM placements ORDER BY id DESC LIMIT 1")
         self._versions = dict(self._connection.execute("SELECT type, version FROM event_versions ORDER BY id"))
+        self.tail = 0  # The last event in replay order.
         self._find_tail()
 
     def runs(self) -> list[Run]:
@@ -61,7 +61,13 @@ class LogWriter:
         return self._runs
 
     def add_text(
-        self, source: str, text: PackedText, first_line: int, first_ms: int | None, last_ms: int | None, note: str | None
+        self,
+        source: str,
+        text: PackedText,
+        first_line: int,
+        first_ms: int | None,
+        last_ms: int | None,
+        note: str | None,
     ) -> int:
         name = source.encode(errors="replace")  # A file's name need not be valid Unicode.
         content = (first_line, first_ms, last_ms, note, text.sha256)

@@ -67,7 +67,9 @@ class Reader:
 
     def step_of(self, seq: int) -> int | None:
         """None if there is no such event, or it was withdrawn."""
-        sql = "SELECT iif(?1 < seq + length, step + ?1 - seq, NULL) FROM steps WHERE seq <= ?1 ORDER BY seq DESC LIMIT 1"
+        sql = (
+            "SELECT iif(?1 < seq + length, step + ?1 - seq, NULL) FROM steps WHERE seq <= ?1 ORDER BY seq DESC LIMIT 1"
+        )
         step: int | None = self.value(sql, min(seq, END))
         return step
 

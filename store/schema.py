@@ -35,8 +35,8 @@ def format_1(db: Database) -> None:
                 f"CREATE TRIGGER {table}_no_{change} BEFORE {change} ON {table} "
                 "BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END"
             )
-    db["placements"].create_index(["text"])
-    db["texts"].create_index(["last_ms", "first_ms"])
+    db.table("placements").create_index(["text"])
+    db.table("texts").create_index(["last_ms", "first_ms"])
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute("PRAGMA user_version = 1")
 

@@ -1,0 +1,4 @@
+from clew.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,5 @@
+from clew._base import StoreBase
+
+
+class Explaining(StoreBase):
+    pass

@@ -1,0 +1,12 @@
+"""The public face of a store."""
+
+from clew._explaining import Explaining
+from clew._importing import Importing
+from clew._reading import Reading
+from clew._running import Running
+from clew._simulating import Simulating
+from clew._travelling import Travelling
+
+
+class Store(Importing, Running, Reading, Travelling, Explaining, Simulating):
+    """One cluster's log and all that is derived from it. Each command of `clew` is a method here."""

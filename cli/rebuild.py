@@ -1,0 +1,23 @@
+"""Derives everything again."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from clew.cli import output
+from clew.cli.options import json_option, store_argument
+
+if TYPE_CHECKING:
+    from clew import Store
+
+
+@click.command("rebuild")
+@store_argument
+@json_option
+def command(store: "Store", as_json: bool) -> None:
+    """Drop every snapshot and table, and derive them again from the log."""
+    events = store.rebuild()
+    if as_json:
+        output.print_json({"events": events})
+    else:
+        click.echo(f"Rebuilt the tables and snapshots from {events:,} events.")
