@@ -1,5 +1,50 @@
+"""Appending RM logs to a store."""
+
+from collections.abc import Callable, Generator, Sequence
+from os import PathLike
+from typing import Any
+
 from clew._base import StoreBase
+
+_Path = str | PathLike[str]
 
 
 class Importing(StoreBase):
-    pass
+    def import_logs(
+        self,
+        *paths: _Path,
+        tz: str | None = None,
+        conf: _Path | Sequence[_Path] = (),
+        encoding: str = "utf-8",
+        progress: Callable[[float], None] | None = None,
+    ) -> dict[str, Any]:
+        """Appends what is new in files, folders, globs and archives, and returns what `clew import --json` prints.
+
+        `tz` is the zone of the timestamps. `progress` is called now and then with the share that is done, from 0 to 1.
+        On any error the store stays as it was.
+        """
+        from clew.ingest.importer.importing import Options, import_logs
+
+        return import_logs(self.path, paths, Options(tz, _listed(conf), encoding, progress))
+
+    def follow(
+        self,
+        *paths: _Path,
+        tz: str | None = None,
+        conf: _Path | Sequence[_Path] = (),
+        encoding: str = "utf-8",
+        progress: Callable[[float], None] | None = None,
+        interval_s: float = 0.5,
+    ) -> Generator[dict[str, Any]]:
+        """Imports the logs, then looks for more every `interval_s`, and yields the summary so far after each look.
+
+        The store can be read meanwhile. No other import can write to it until the generator is closed.
+        """
+        from clew.ingest.importer.following import follow
+        from clew.ingest.importer.importing import Options
+
+        return follow(self.path, paths, Options(tz, _listed(conf), encoding, progress), interval_s)
+
+
+def _listed(paths: _Path | Sequence[_Path]) -> Sequence[_Path]:
+    return [paths] if isinstance(paths, str | PathLike) else paths

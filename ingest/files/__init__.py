@@ -1,1 +1,1 @@
-"""Finds the text in files, folders and archives."""
+"""Private. From the paths that a user gives to clean text, cut into chunks of whole records."""

@@ -1,1 +1,1 @@
-"""Orders parsed records, matches them with what is stored, and appends the rest."""
+"""Private. Puts the records of RM logs into a store, in order and each once."""

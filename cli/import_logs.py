@@ -1,0 +1,155 @@
+"""Appends RM logs, and says what came of it."""
+
+import signal
+import sys
+import time
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import click
+
+from clew.cli import output
+from clew.cli.options import json_option, store_argument
+from clew.cli.output import Column, Row, local, safe
+
+if TYPE_CHECKING:
+    from clew import Store
+
+MOST_ROWS = 10
+MOST_MESSAGES = 5
+PATIENCE_S = 1.0
+BAR_WIDTH = 30
+
+
+@click.command("import")
+@store_argument
+@click.argument("paths", metavar="PATH...", nargs=-1)
+@click.option("--tz", metavar="ZONE", help="The zone of the timestamps, such as Europe/Berlin. Default: UTC.")
+@click.option("--conf", metavar="FILE", multiple=True, help="Scheduler settings that hold from the start of the log.")
+@click.option("--encoding", metavar="NAME", default="utf-8", help="The logs' encoding. Default: utf-8.")
+@click.option("--follow", is_flag=True, help="Go on with what is added to the logs, until Ctrl-C.")
+@json_option
+def command(
+    store: "Store",
+    paths: Sequence[str],
+    tz: str | None,
+    conf: Sequence[str],
+    encoding: str,
+    follow: bool,
+    as_json: bool,
+) -> None:
+    """Append ResourceManager logs to a store, which is made if need be.
+
+    A PATH is a file, a folder, a glob, an archive, or - for stdin. Files may come in any order and may overlap.
+    """
+    if not paths and not conf:
+        raise click.UsageError("Missing argument 'PATH...'. The store comes first, and then the logs.")
+    with closing(_Progress()) as progress:
+        if follow:
+            looks = store.follow(*paths, tz=tz, conf=conf, encoding=encoding, progress=progress.show)
+            summary = _follow(looks, progress)
+        else:
+            summary = store.import_logs(*paths, tz=tz, conf=conf, encoding=encoding, progress=progress.show)
+    if as_json:
+        output.print_json(summary)
+    else:
+        print_summary(store, summary)
+    if not follow:
+        _warn(summary["warnings"])
+
+
+def print_summary(store: "Store", summary: Row) -> None:
+    files, zone = summary["files"], summary["zone"]
+    records = _counted(sum(file["records"] for file in files), "record")
+    added = f"Added {_counted(summary['new_events'], 'event')}" if summary["new_events"] > 0 else "Added no events"
+    output.heading(f"{added} from {records} in {_counted(len(files), 'file')}")
+    if summary["first"]:
+        click.echo(f"Log     {local(summary['first'], zone)} to {local(summary['last'], zone)} {zone}")
+    nouns = {"apps": "application", "containers": "container", "nodes": "node", "queues": "queue"}
+    click.echo(f"Found   {', '.join(_counted(summary['found'][table], noun) for table, noun in nouns.items())}")
+    if len(files) > 1:
+        columns = [
+            Column("FILE", lambda row: row["source"]),
+            Column("FROM", lambda row: local(row["first"], zone)),
+            Column("TO", lambda row: local(row["last"], zone)),
+            Column("NEW EVENTS", lambda row: f"{row['new_events']:,}", right=True),
+        ]
+        _print_some("Read", columns, files, MOST_ROWS)
+    skipped = [Column("FILE", lambda row: row["source"]), Column("WHAT", lambda row: row["reason"])]
+    _print_some("Skipped", skipped, summary["skipped"], MOST_ROWS)
+    unknown = [
+        Column("TIMES", lambda row: f"{row['count']:,}", right=True),
+        Column("FIRST AT", lambda row: f"{row['source'].rpartition('/')[2]}:{row['line']}"),
+        Column("MESSAGE", lambda row: output.shorten(f"{row['logger']}: {row['example']}", 100)),
+    ]
+    _print_some("RM messages that were not understood", unknown, summary["not_understood"], MOST_MESSAGES)
+    click.echo(f"\nNext: {output.command_line(store, 'report')}")
+
+
+def _print_some(title: str, columns: Sequence[Column], rows: Sequence[Row], most: int) -> None:
+    if rows:
+        click.echo()
+        output.heading(title)
+        output.print_table(columns, rows[:most])
+    if len(rows) > most:
+        click.echo(f"and {len(rows) - most:,} more, which --json lists")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _warn(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        click.echo(f"Warning: {safe(warning)}", err=True)
+
+
+def _follow(looks: Generator[Row], progress: "_Progress") -> Row:
+    """Being stopped is how following ends, so it is no failure."""
+    with closing(looks):
+        summary = next(looks)
+        progress.close()
+        _warn(summary["warnings"])
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            click.echo(f"Following, with {_counted(summary['events'], 'event')} so far. Ctrl-C stops.", err=True)
+            for latest in looks:
+                _warn([warning for warning in latest["warnings"] if warning not in summary["warnings"]])
+                summary = latest
+                if summary["last"]:
+                    time_shown = local(summary["last"], summary["zone"])
+                    progress.status(f"{_counted(summary['events'], 'event')}, the last at {time_shown}")
+        except KeyboardInterrupt:
+            pass
+        finally:
+            signal.signal(signal.SIGTERM, before)
+    return summary
+
+
+class _Progress:
+    """One line that changes on a terminal, and a line for each tenth elsewhere. A quick import shows neither."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._tenths = 0
+        self._shown = ""
+
+    def show(self, share: float) -> None:
+        elapsed_s = time.monotonic() - self._started
+        if elapsed_s < PATIENCE_S or not share:
+            return
+        left = f"{share:4.0%}, about {output.duration(1000 * max(1, round(elapsed_s * (1 - share) / share)))} left"
+        if sys.stderr.isatty():
+            self.status(f"Importing [{'#' * round(BAR_WIDTH * share):{BAR_WIDTH}}] {left}")
+        elif int(share * 10) > self._tenths:
+            self._tenths = int(share * 10)
+            click.echo(f"Importing: {left}", err=True)
+
+    def status(self, text: str) -> None:
+        if sys.stderr.isatty() and text != self._shown:
+            click.echo(f"\r{text:{len(self._shown)}}" + ("" if text else "\r"), err=True, nl=False)
+            self._shown = text
+
+    def close(self) -> None:
+        self.status("")

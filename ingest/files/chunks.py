@@ -1,0 +1,155 @@
+"""Decodes a file and cuts its clean text into chunks of whole records."""
+
+import codecs
+import io
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import IO, NamedTuple
+
+from clew.events.errors import ClewError
+from clew.ingest.files import limits
+from clew.ingest.files.cleaning import Passage, clean
+from clew.ingest.files.limits import UnreadableFileError
+from clew.ingest.files.prefixes import OPENING
+from clew.ingest.parser import RECORD_START
+
+READ_BYTES = 2**20
+"""About the size of a chunk. The digest depends on it, since each chunk's text is stored as one block."""
+
+_LONGEST_MILLISECOND = 2**18
+_RECORD_LINE = re.compile(f"^{OPENING.pattern}", re.ASCII | re.MULTILINE)
+
+
+class Chunk(NamedTuple):
+    """Whole records by one writer. The first chunk may begin, and the last may end, in the middle of one."""
+
+    writer: str
+    first_line: int
+    text: str
+    last: bool
+
+
+@dataclass
+class _Held:
+    """A writer's text that is not yet in a chunk."""
+
+    first_line: int
+    next_line: int
+    text: str
+
+
+def check_encoding(encoding: str) -> None:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding)
+    except (LookupError, ValueError):
+        raise ClewError(f"unknown encoding {encoding!r}; try a name such as utf-16, latin-1 or gb18030") from None
+
+
+def chunks(stream: IO[bytes], name: str, encoding: str, warn: Callable[[str], None]) -> Iterator[Chunk]:
+    """All of a plain file."""
+    chunker = Chunker(name, encoding, warn)
+    data = stream.read(READ_BYTES)
+    # Reading ahead keeps the last chunk from being a short one, which would say little about how the file ends.
+    while len(following := stream.read(READ_BYTES)) == READ_BYTES:
+        yield from chunker.feed(data)
+        data = following
+    yield from chunker.feed(data + following, final=True)
+
+
+class Chunker:
+    """Takes a file's bytes in pieces of any size."""
+
+    def __init__(self, name: str, encoding: str, warn: Callable[[str], None], first_line: int = 1) -> None:
+        self._name, self._encoding, self._warn = name, encoding, warn
+        self._decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)("replace"), translate=True)
+        self._line = first_line
+        self._unfinished = ""
+        self._writer = ""
+        self._held: dict[str, _Held] = {}
+        self._warned = False
+
+    def feed(self, data: bytes, final: bool = False) -> Iterator[Chunk]:
+        """The chunks that these bytes complete."""
+        text = self._whole_lines(data, final)
+        passages = clean(text, self._line, self._writer) if text else []
+        for passage in passages:
+            yield from self._hold(passage)
+            self._writer = passage.writer
+        self._line += text.count("\n")
+        heard = {passage.writer for passage in passages}
+        for writer, held in list(self._held.items()):
+            self._check_length(held)
+            if final or (len(text) > READ_BYTES // 2 and writer not in heard):
+                yield Chunk(writer, held.first_line, self._held.pop(writer).text, last=True)
+            elif cut := start_of_last_millisecond(held.text):
+                yield self._release(writer, cut)
+
+    def flush(self) -> Iterator[Chunk]:
+        """The whole lines that are held back in case their record goes on. For a file that has paused."""
+        for writer, held in self._held.items():
+            if held.text:
+                yield self._release(writer, len(held.text))
+
+    def _whole_lines(self, data: bytes, final: bool) -> str:
+        try:
+            decoded = self._decoder.decode(data, final)
+        except UnicodeError as error:
+            raise UnreadableFileError(self._name, f"not {self._encoding} text ({error})") from None
+        # A file that was emptied under its writer begins with any number of NULs.
+        text = self._unfinished + (decoded.replace("\0", "") if "\0" in decoded else decoded)
+        end = len(text) if final else text.rfind("\n") + 1
+        self._unfinished = text[end:]
+        if len(self._unfinished) > limits.RECORD_CHARACTERS:
+            raise limits.record_too_long(self._name, self._line + text.count("\n"))
+        if not self._warned and (stray := text.find("\ufffd", 0, end)) >= 0:
+            self._warned = True
+            line = self._line + text.count("\n", 0, stray)
+            self._warn(f"{self._name}: line {line}: bytes that are not {self._encoding} became \ufffd; see --encoding")
+        return text[:end]
+
+    def _hold(self, passage: Passage) -> Iterator[Chunk]:
+        held = self._held.setdefault(passage.writer, _Held(passage.first_line, passage.first_line, ""))
+        if passage.first_line < held.next_line:
+            yield self._release(passage.writer, len(held.text))
+        if held.text:
+            held.text += "\n" * (passage.first_line - held.next_line) + passage.text
+        else:
+            held.first_line, held.text = passage.first_line, passage.text
+        held.next_line = passage.first_line + passage.text.count("\n")
+
+    def _release(self, writer: str, size: int) -> Chunk:
+        held = self._held[writer]
+        chunk = Chunk(writer, held.first_line, held.text[:size], last=False)
+        held.text = held.text[size:]
+        held.first_line = held.next_line - held.text.count("\n")
+        return chunk
+
+    def _check_length(self, held: _Held) -> None:
+        if len(held.text) <= limits.RECORD_CHARACTERS:
+            return
+        end = len(held.text)
+        for start in [*_record_starts_from_the_end(held.text), 0]:
+            if end - start > limits.RECORD_CHARACTERS:
+                raise limits.record_too_long(self._name, held.first_line + held.text.count("\n", 0, start))
+            end = start
+
+
+def start_of_last_millisecond(text: str) -> int:
+    """Where to cut so that records with one timestamp stay together, and the last record can still grow."""
+    cut, stamp = 0, None
+    for start in _record_starts_from_the_end(text):
+        header = RECORD_START.match(text, start)
+        own = header.group(1, 2) if header else None
+        if stamp is not None and (own != stamp or len(text) - start > _LONGEST_MILLISECOND):
+            return cut
+        cut, stamp = start, own
+    return 0
+
+
+def _record_starts_from_the_end(text: str) -> Iterator[int]:
+    end, size = len(text), 4096
+    while end > 0:
+        start = text.rfind("\n", 0, max(0, end - size)) + 1
+        yield from reversed([found.start() for found in _RECORD_LINE.finditer(text, start, end)])
+        end, size = start, size * 4

@@ -1,0 +1,113 @@
+"""Undoes what saving, searching and pasting do to a log. Clean text passes with no work for each line."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from clew.ingest.files.prefixes import OPENING, without_prefixes
+from clew.ingest.files.wrapping import unwrapped, wrapped_width
+from clew.ingest.parser import RECORD_START, daemon
+from clew.ingest.parser.daemons import RESOURCE_MANAGER
+
+_SAMPLE = 32 * 1024
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_STRAY = {"\0": "", "\ufeff": "", "\u200b": "", "\xa0": " "}
+# Only INFO is looked for in the whole text, since a pattern that begins with a word is many times faster.
+_DISPLACED_INFO = re.compile(
+    r"INFO(?<=\d INFO)(?<!^\d{4}-.{23})(?<!^\d{4}-.{19})(?<!^\d\d/.{19})", re.ASCII | re.MULTILINE
+)
+_NOT_FROM_THE_LOG = re.compile(
+    r"""--|\.{3,}|…|\[\.\.\.\]|```\w*|\{(?:code|noformat)[^}]*\}|==>\ .*\ <==|--\ .*\ --|\^C
+    |(?:\[?[\w.-]+@[\w.-]+[^$\#]{0,200}|(?:ba)?sh-[\d.]+)?[$\#](?:\ .*)?""",
+    re.VERBOSE,
+)
+
+
+class Passage(NamedTuple):
+    """Clean lines by one writer, numbered from `first_line`. Other writers' lines are empty in it."""
+
+    writer: str
+    first_line: int
+    text: str
+
+
+def clean(text: str, first_line: int, writer: str = "") -> list[Passage]:
+    """The passages in whole lines of a file. `writer` is whose line came just before them."""
+    text = _without_stray_characters(text)
+    sample = text[:_SAMPLE].split("\n")
+    displaced = _DISPLACED_INFO.search(text) or any(OPENING.search(line, 1) for line in sample)
+    if not displaced and not wrapped_width(sample):
+        return [Passage("", first_line, text)]
+    passages = [
+        passage
+        for name, (first, lines) in _by_writer(text.removesuffix("\n").split("\n"), writer).items()
+        for passage in _passages(name, first_line + first, lines)
+    ]
+    if not text.endswith("\n"):
+        passages[-1] = passages[-1]._replace(text=passages[-1].text.removesuffix("\n"))
+    return passages
+
+
+def tidy(message: str) -> str:
+    """A message without trailing spaces, empty lines, or the prompts and marks that surround a paste."""
+    if "\n" not in message:
+        return message.rstrip()
+    first, *rest = map(str.rstrip, message.split("\n"))
+    return "\n".join([first, *(line for line in rest if line and not _NOT_FROM_THE_LOG.fullmatch(line))])
+
+
+def _without_stray_characters(text: str) -> str:
+    for stray, meant in _STRAY.items():
+        if stray in text:
+            text = text.replace(stray, meant)
+    return _COLOUR.sub("", text) if "\x1b" in text else text
+
+
+def _by_writer(lines: list[str], writer: str) -> dict[str, tuple[int, list[str]]]:
+    """Each writer's lines and the index of the first. The writer of the last line comes last."""
+    found: dict[str, tuple[int, list[str]]] = {}
+    stripped = list(without_prefixes(lines))
+    writer = writer or next((name for name, _ in stripped if name), "")
+    for index, (name, line) in enumerate(stripped):
+        writer = name or writer
+        first, own = found[writer] = found.pop(writer, (index, []))
+        own += [""] * (index - first - len(own))
+        own.append(line)
+    return found
+
+
+def _passages(writer: str, first_line: int, lines: list[str]) -> Iterator[Passage]:
+    """A record glued to another starts a passage, as the two have the same line number."""
+    if width := wrapped_width(lines):
+        lines = unwrapped(lines, width)
+    held: list[str] = []
+    for number, line in enumerate(lines, first_line):
+        first, *glued = _unglued(line)
+        held.append(first)
+        for record in glued:
+            yield Passage(writer, first_line, "\n".join(held) + "\n")
+            first_line, held = number, [record]
+    yield Passage(writer, first_line, "\n".join(held) + "\n")
+
+
+def _unglued(line: str) -> list[str]:
+    """Splits a line at each record in it, but not at one that the line merely quotes, as diagnostics do."""
+    cuts = [0]
+    above = OPENING.match(line)
+    for found in OPENING.finditer(line, 1):
+        header = RECORD_START.match(line, found.start())
+        if header and _is_the_next_record(found[0], header[4].rpartition(".")[2], above[0] if above else None):
+            cuts.append(found.start())
+            above = found
+    return [line[start:end] for start, end in zip(cuts, [*cuts[1:], None], strict=True)]
+
+
+def _is_the_next_record(opening: str, logger: str, opening_above: str | None) -> bool:
+    if daemon(logger, "") == RESOURCE_MANAGER:
+        return True
+    # What is quoted was written earlier, and often in another layout.
+    return (
+        opening_above is not None
+        and opening[2].isdigit() == opening_above[2].isdigit()
+        and opening >= opening_above[:17]
+    )

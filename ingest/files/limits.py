@@ -1,0 +1,43 @@
+"""What an import refuses, and how it says so. docs/importing.md states the same figures."""
+
+from clew.events.errors import ClewError
+
+MIB = 2**20
+
+RECORD_CHARACTERS = 8 * MIB
+NESTING = 8
+MEMBERS = 100_000
+EXPANSION = 1000
+EXPANSION_FREE_BYTES = 32 * MIB
+"""Small files may expand by any factor: a log that repeats one stack trace packs extremely well."""
+
+
+class UnreadableFileError(ClewError):
+    """One file cannot be read. In a folder or an archive that need not stop the others."""
+
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(f"{name}: {reason}")
+        self.name, self.reason = name, reason
+
+    def __reduce__(self) -> tuple[type["UnreadableFileError"], tuple[str, str]]:
+        return type(self), (self.name, self.reason)
+
+
+def record_too_long(name: str, line: int) -> UnreadableFileError:
+    return UnreadableFileError(
+        name, f"line {line}: longer than the limit of {RECORD_CHARACTERS // MIB} MiB for a record"
+    )
+
+
+def nested_too_deep(name: str) -> ClewError:
+    return ClewError(f"{name}: nested deeper than the limit of {NESTING} layers of archives and compression")
+
+
+def too_many_members(name: str) -> ClewError:
+    return ClewError(f"{name}: more than the limit of {MEMBERS:,} files in one archive")
+
+
+def expands_too_much(name: str) -> ClewError:
+    return ClewError(
+        f"{name}: expands beyond the limit of {EXPANSION:,} times its size; if it is real, unpack it first"
+    )

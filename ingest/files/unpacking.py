@@ -1,0 +1,188 @@
+"""Walks through compression and archives, however nested, as streams: nothing is unpacked to disk."""
+
+import io
+import lzma
+import shutil
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, TYPE_CHECKING, NamedTuple
+
+import zstandard
+
+from clew.ingest.files import limits
+from clew.ingest.files.decompression import decompressor_for
+from clew.ingest.files.inputs import printable
+from clew.ingest.files.limits import UnreadableFileError
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+Route = tuple[int, ...]
+"""Which member to take in each archive on the way to a file."""
+
+_BUFFER_BYTES = 256 * 1024
+_ZIP_IN_MEMORY_BYTES = 32 * limits.MIB
+_DAMAGE = (
+    *(OSError, zlib.error, lzma.LZMAError, zstandard.ZstdError, zipfile.BadZipFile, tarfile.TarError),
+    # What zipfile and tarfile raise for a password, a method that they lack, or a header that makes no sense.
+    *(RuntimeError, ValueError, OverflowError, IndexError),
+)
+
+
+class Member(NamedTuple):
+    """A plain file found by the walk. Its stream is valid until the walk goes on."""
+
+    name: str
+    route: Route
+    stream: IO[bytes]
+    packed: bool
+
+
+class _Layer(io.RawIOBase):
+    """One level of the walk: counts the bytes that pass, and turns the libraries' failures into ours."""
+
+    def __init__(self, walk: "Unpacking", read: Callable[[int], bytes], name: str, depth: int) -> None:
+        self._walk, self._read, self._name, self._depth = walk, read, name, depth
+        self._ended = False
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        view, filled = memoryview(buffer), 0
+        while filled < len(view) and not self._ended:
+            data = self._next(len(view) - filled)
+            view[filled : filled + len(data)] = data
+            filled += len(data)
+            self._ended = not data
+        self._walk.count(self._depth, filled)
+        return filled
+
+    def _next(self, size: int) -> bytes:
+        try:
+            return self._read(size)
+        except (EOFError, tarfile.ReadError):
+            self._walk.cut_short(self._name)
+            return b""
+        except _DAMAGE as error:
+            raise _damaged(self._name, error) from None
+
+
+class Unpacking:
+    """One walk through one file. `warn` hears of streams that were cut short, `skip` of members that cannot be read."""
+
+    def __init__(
+        self,
+        file: IO[bytes],
+        name: str,
+        warn: Callable[[str], None],
+        skip: Callable[[UnreadableFileError], None] | None = None,
+    ) -> None:
+        self._file, self._name, self._warn, self._skip = file, name, warn, skip
+        self._bytes_at = Counter[int]()
+        self._members = 0
+        self._warned = False
+        self._ways: set[Route] | None = None
+
+    @property
+    def bytes_read(self) -> int:
+        """How much of the outermost file has been read."""
+        return self._bytes_at[0]
+
+    def members(self, only: Iterable[Route] | None = None) -> Generator[Member]:
+        """Every plain file inside, or those at the ends of some routes. A file that is plain is its own member."""
+        if only is not None:
+            self._ways = {route[: length + 1] for route in only for length in range(len(route))}
+        yield from self._walk(self._file.read, self._name, (), 0)
+
+    def count(self, depth: int, size: int) -> None:
+        self._bytes_at[depth] += size
+        if self._bytes_at[depth] > max(limits.EXPANSION_FREE_BYTES, limits.EXPANSION * self.bytes_read):
+            raise limits.expands_too_much(self._name)
+
+    def cut_short(self, name: str) -> None:
+        if not self._warned:
+            self._warn(f"{name} was cut short; what comes before the cut was read")
+        self._warned = True
+
+    def _walk(self, read: Callable[[int], bytes], name: str, route: Route, depth: int) -> Iterator[Member]:
+        if depth > limits.NESTING:
+            raise limits.nested_too_deep(self._name)
+        stream = io.BufferedReader(_Layer(self, read, name, depth), _BUFFER_BYTES)
+        head = stream.peek()
+        if head[257:262] == b"ustar":
+            yield from self._walk_tar(stream, name, route, depth)
+        elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            yield from self._walk_zip(stream, name, route, depth)
+        elif decompressor := decompressor_for(head):
+            yield from self._walk(decompressor(stream).read1, name, route, depth + 1)
+        else:
+            yield Member(printable(name), route, stream, packed=depth > 0)
+
+    def _walk_tar(self, stream: IO[bytes], name: str, route: Route, depth: int) -> Iterator[Member]:
+
+        with self._archive(name), tarfile.open(fileobj=stream, mode="r|") as archive:
+            for index, entry in enumerate(archive):
+                if self._wanted((*route, index)) and entry.isfile() and (content := archive.extractfile(entry)):
+                    inner = f"{name}/{entry.name.removeprefix('./')}"
+                    with self._member():
+                        yield from self._walk(_in_small_steps(content), inner, (*route, index), depth + 1)
+
+    def _walk_zip(self, stream: IO[bytes], name: str, route: Route, depth: int) -> Iterator[Member]:
+        with self._archive(name), ExitStack() as stack:
+            file = self._file
+            if depth:
+                # A zip's table of contents is at its end. One inside another stream is set aside, still packed.
+                file = stack.enter_context(tempfile.SpooledTemporaryFile(_ZIP_IN_MEMORY_BYTES))
+                shutil.copyfileobj(stream, file)
+            archive = stack.enter_context(zipfile.ZipFile(file))
+            size = file.seek(0, io.SEEK_END)
+            for index, entry in enumerate(archive.infolist()):
+                if self._wanted((*route, index)) and not entry.is_dir():
+                    if not depth:
+                        self._bytes_at[0] = min(size, self._bytes_at[0] + entry.compress_size)
+                    inner = f"{name}/{entry.filename}"
+                    with self._member(), self._archive(inner), archive.open(entry) as content:
+                        yield from self._walk(content.read, inner, (*route, index), depth + 1)
+
+    def _wanted(self, route: Route) -> bool:
+        self._members += 1
+        if self._members > limits.MEMBERS:
+            raise limits.too_many_members(self._name)
+        return self._ways is None or route in self._ways
+
+    @contextmanager
+    def _archive(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, tarfile.ReadError):
+            self.cut_short(name)
+        except _DAMAGE as error:
+            raise _damaged(name, error) from None
+
+    @contextmanager
+    def _member(self) -> Iterator[None]:
+        try:
+            yield
+        except UnreadableFileError as error:
+            if self._skip is None:
+                raise
+            self._skip(error)
+
+
+def _in_small_steps(content: IO[bytes]) -> Callable[[int], bytes]:
+    """tarfile drops the whole of a read that meets a cut."""
+    return lambda size: content.read(min(size, io.DEFAULT_BUFFER_SIZE))
+
+
+def _damaged(name: str, error: Exception) -> UnreadableFileError:
+    if isinstance(error, OSError) and error.strerror:
+        return UnreadableFileError(name, error.strerror)
+    if "password" in str(error):
+        return UnreadableFileError(name, "encrypted; unpack it first")
+    return UnreadableFileError(name, f"damaged or cut short ({error})")

@@ -1,0 +1,63 @@
+"""Joins lines that mail or a terminal broke at some width."""
+
+import re
+from itertools import pairwise
+
+from clew.ingest.files.prefixes import OPENING
+from clew.ingest.parser import RECORD_START
+
+_WIDTHS = range(40, 201)
+# Lines that Hadoop itself begins inside a record: stack frames, banners, and the settings in a queue's dump.
+_OWN_LINE = re.compile(r"\s+at \S|\s+\.\.\. \d|Caused by: |[A-Z]+_MSG:|/?\*{10}|(?!event )[a-z]\w+ = ")
+_SPLIT_WORD = re.compile(r"[^\W\d]-$")
+
+
+def wrapped_width(lines: list[str]) -> int | None:
+    """The width at which these lines were broken, or None if they were not."""
+    # Mail leaves a word that is longer than the width on a line of its own.
+    width = max((len(line.rstrip()) for line in lines if " " in line.strip()), default=0)
+    if width not in _WIDTHS:
+        return None
+    openings = [(line, below) for line, below in pairwise(lines) if OPENING.match(line)]
+    broken = [line for line, below in openings if _continues(line, below, width)]
+    headless = any(not RECORD_START.match(line) for line in broken)
+    return width if len(broken) > len(openings) / 2 and (headless or len(broken) >= 3) else None
+
+
+def unwrapped(lines: list[str], width: int) -> list[str]:
+    """The same number of lines, so that their numbers hold: a line that was moved up leaves an empty one."""
+    breaks = [line for line, below in pairwise(lines) if OPENING.match(line) and _continues(line, below, width)]
+    anywhere = all(len(line) == width for line in breaks)
+    splits_words = all(len(line.rstrip()) <= width for line in lines)
+    pieces = [[line] for line in lines]
+    top = 0
+    for index, (line, below) in enumerate(pairwise(lines), 1):
+        if anywhere:
+            joint = "" if _is_full(line, width) and not OPENING.match(below) else None
+        else:
+            joint = _joint(line, below, width, splits_words) if _continues(line, below, width) else None
+        if joint is None:
+            top = index
+        else:
+            pieces[top] += (joint, below)
+            pieces[index] = []
+    return ["".join(parts) for parts in pieces]
+
+
+def _is_full(line: str, width: int) -> bool:
+    return len(line) == width or len(line.expandtabs()) > width - 8 * ("\t" in line) - 1
+
+
+def _continues(line: str, below: str, width: int) -> bool:
+    """A wrapper breaks a line only where the next word does not fit."""
+    if not line.strip() or not below.strip() or OPENING.match(below) or _OWN_LINE.match(below):
+        return False
+    gap = 8 if "OPERATION=" in line or re.match(r"\s*[A-Z]+=", below) else 1
+    return len(line.expandtabs()) + gap + len(below.split(maxsplit=1)[0]) >= width + (not line.endswith(" "))
+
+
+def _joint(line: str, below: str, width: int, splits_words: bool) -> str:
+    if line[-1].isspace() or below[0].isspace() or _SPLIT_WORD.search(line):
+        return ""
+    word = line.rsplit(maxsplit=1)[-1] + below.split(maxsplit=1)[0]
+    return "" if splits_words and len(line) == width and len(word) > width else " "

@@ -1,0 +1,194 @@
+"""Parses chunks into batches: runs of records with one offset from UTC and no jump back, ready to be stored.
+
+Nothing here needs a store, so a worker process or a Spark task can do it.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import tzinfo
+from itertools import pairwise
+
+import msgspec
+
+from clew.events.errors import ClewError
+from clew.ingest.files.chunks import Chunk
+from clew.ingest.files.cleaning import tidy
+from clew.ingest.importer import breaks
+from clew.ingest.importer.ownership import Owner, Timed
+from clew.ingest.importer.zones import QUARTER_MS, Offset, Witness, lead_of_ids_ms, offset_at
+from clew.ingest.parser import parse
+from clew.store.chain import LogRow
+from clew.store.log import NewEvent, encode
+from clew.store.packing import PackedText, pack_text
+
+
+class Batch(msgspec.Struct, tag=True):
+    """Times are in UTC. In the hour that comes twice they are those of its first pass."""
+
+    writer: str
+    text: PackedText
+    first_line: int
+    rows: list[LogRow]
+    records: int
+    first_ms: int
+    last_ms: int
+    earliest_ms: int
+    latest_ms: int
+    offset: Offset
+    begins: bool = False
+    """Whether a file begins here, or what was once another file."""
+    ends: bool = False
+    torn: bool = False
+    """Whether there is text above its first record."""
+    following: Offset | None = None
+    """The offset of the next batch, if that is in the same chunk."""
+    zone_errors_ms: list[int] = []
+    lead_of_ids_ms: int = 0
+    not_understood: list[tuple[int, str, str]] = []
+    """Line, logger and first line of the message."""
+
+
+class Batcher:
+    """Takes one writer's chunks in order."""
+
+    def __init__(self, zone: tzinfo) -> None:
+        self._zone = zone
+        self._owner = Owner()
+        self._witness = Witness()
+        self._before = ""
+        self._first_wall_ms: int | None = None
+        self._last_wall_ms = 0
+
+    @property
+    def others(self) -> Counter[str]:
+        return self._owner.others
+
+    def batches(self, chunk: Chunk) -> Iterator[Batch]:
+        others = self.others.total()
+        records = self._owner.own_records(chunk)
+        if not records:
+            return
+        text = _Lines(chunk.text)
+        starts = self._starts(records, text)
+        for start, end in pairwise([*starts, len(records)]):
+            top = records[start][0] if start or self.others.total() > others else 0
+            bottom = records[end][0] if end < len(records) else None
+            if bottom is None and self.others.total() > others:
+                bottom = records[-1][0] + records[-1][4].count("\n") + 1
+            batch = self._batch(chunk, records[start:end], top, text.between(top, bottom))
+            batch.begins = starts[start]
+            batch.ends = starts[end] if end < len(records) else chunk.last
+            batch.following = self._offset(records[end][1]) if end < len(records) and not batch.ends else None
+            yield batch
+        self._before = (self._before + chunk.text[-breaks.CONTEXT :])[-breaks.CONTEXT :]
+
+    def _starts(self, records: list[Timed], text: "_Lines") -> dict[int, bool]:
+        """The index of each record that must start a batch, and whether other text begins with it."""
+        times = [record[1] for record in records]
+        starts = {0: self._first_wall_ms is None}
+        if self._first_wall_ms is None:
+            self._first_wall_ms = self._last_wall_ms = times[0]
+        previous, self._last_wall_ms = [self._last_wall_ms, *times[:-1]], times[-1]
+        if len(set(map(self._offset, {ms - ms % QUARTER_MS for ms in set(times)}))) > 1:
+            starts |= {
+                at: False for at in range(1, len(times)) if self._offset(times[at]) != self._offset(previous[at])
+            }
+        if previous[0] <= times[0] and times == sorted(times):
+            return starts
+        for at in [at for at, (above, ms) in enumerate(zip(previous, times, strict=True)) if ms < above]:
+            back_ms = previous[at] - times[at]
+            if self._begins_other_text(text, records[at], back_ms):
+                starts[at], self._first_wall_ms = True, times[at]
+            elif back_ms > breaks.JITTER_MS:
+                starts.setdefault(at, False)
+        return dict(sorted(starts.items()))
+
+    def _begins_other_text(self, text: "_Lines", record: Timed, back_ms: int) -> bool:
+        at = text.offset(record[0])
+        before = text.whole[max(0, at - breaks.CONTEXT) : at]
+        before = before if at > breaks.CONTEXT else self._before + before
+        after = text.whole[at : at + breaks.CONTEXT]
+        if breaks.repeats(before, after):
+            return True
+        # Only ids can tell the hour that comes twice from an older file.
+        early = not self._offset(record[1]).repeat_ms and record[1] <= (self._first_wall_ms or 0)
+        return back_ms > breaks.JITTER_MS and breaks.begins_other_text(before, after, back_ms, early)
+
+    def _offset(self, wall_ms: int) -> Offset:
+        return offset_at(self._zone, wall_ms)
+
+    def _batch(self, chunk: Chunk, records: list[Timed], top: int, text: str) -> Batch:
+        offset = self._offset(records[0][1])
+        rows, not_understood = rows_of(records, chunk.first_line, offset.ms)
+        times = [record[1] for record in records]
+        return Batch(
+            chunk.writer,
+            pack_text(text.encode(errors="replace")),
+            chunk.first_line + top,
+            rows,
+            len(records),
+            first_ms=times[0] - offset.ms,
+            last_ms=times[-1] - offset.ms,
+            earliest_ms=min(times) - offset.ms,
+            latest_ms=max(times) - offset.ms,
+            offset=offset,
+            torn=records[0][0] > top,
+            zone_errors_ms=self._witness.errors(records, offset),
+            lead_of_ids_ms=lead_of_ids_ms(text, max(times) - offset.ms + offset.repeat_ms),
+            not_understood=not_understood,
+        )
+
+
+def rows_of(
+    records: Sequence[Timed], first_line: int, offset_ms: int
+) -> tuple[list[LogRow], list[tuple[int, str, str]]]:
+    """The records' events, with times that never decrease, and the messages that were not understood."""
+    events: list[NewEvent] = []
+    not_understood = []
+    ms = -(2**62)
+    for line, wall_ms, level, logger, message in records:
+        drafts = parse(level, logger, tidy(message) if "\n" in message else message.rstrip())
+        if drafts:
+            printed_ms = wall_ms - offset_ms
+            if printed_ms > ms:
+                ms = printed_ms
+            for kind, subject, data in drafts:
+                events.append((ms, ms - printed_ms, kind, subject, data, None, first_line + line))
+        elif drafts is None:
+            not_understood.append((first_line + line, logger, message[:300].partition("\n")[0]))
+    try:
+        return encode(events), not_understood
+    except ClewError:
+        invalid = _invalid_lines(events)
+    rows, not_understood = rows_of([r for r in records if first_line + r[0] not in invalid], first_line, offset_ms)
+    odd = [(first_line + r[0], r[3], r[4][:300].partition("\n")[0]) for r in records if first_line + r[0] in invalid]
+    return rows, sorted(not_understood + odd)
+
+
+def _invalid_lines(events: list[NewEvent]) -> set[int | None]:
+    """A figure that is out of range spoils its own record, not the import."""
+    try:
+        encode(events)
+    except ClewError:
+        if len(events) == 1:
+            return {events[0][6]}
+        return _invalid_lines(events[: len(events) // 2]) | _invalid_lines(events[len(events) // 2 :])
+    return set()
+
+
+class _Lines:
+    """Finds lines in a text without splitting it, since most chunks become one batch whole."""
+
+    def __init__(self, whole: str) -> None:
+        self.whole = whole
+        self._line = self._offset = 0
+
+    def offset(self, line: int) -> int:
+        if line < self._line:
+            self._line = self._offset = 0
+        while self._line < line:
+            self._line, self._offset = self._line + 1, self.whole.find("\n", self._offset) + 1 or len(self.whole)
+        return self._offset
+
+    def between(self, top: int, bottom: int | None) -> str:
+        return self.whole[self.offset(top) : None if bottom is None else self.offset(bottom)]

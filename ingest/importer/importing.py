@@ -1,0 +1,129 @@
+"""An import from start to end. It is one transaction, so a fault or bad input leaves the store as it was."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+from clew.events.errors import ClewError
+from clew.events.shapes import Data
+from clew.ingest.files.chunks import check_encoding
+from clew.ingest.files.inputs import gathered
+from clew.ingest.importer import given_settings
+from clew.ingest.importer.batches import Batch
+from clew.ingest.importer.reading import Closed, Opened, Progress, Remark, Task
+from clew.ingest.importer.seams import Seams
+from clew.ingest.importer.sequencer import Sequencer
+from clew.ingest.importer.summary import Tally
+from clew.ingest.importer.survey import Log, Skipped, in_reading_order, nothing_to_import, survey
+from clew.ingest.importer.worker import messages
+from clew.replay.opening import reading
+from clew.replay.recorder import Recorder, recording
+from clew.replay.when import zone_named
+
+Paths = Sequence[str | PathLike[str]]
+
+
+class Options(NamedTuple):
+    zone: str | None = None
+    conf: Paths = ()
+    encoding: str = "utf-8"
+    progress: Callable[[float], None] | None = None
+
+
+class Import:
+    """An open store, and the account of what has gone into it."""
+
+    def __init__(self, recorder: Recorder, options: Options, settings: dict[str, str]) -> None:
+        self.recorder, self.options, self.tally = recorder, options, Tally(recorder.reader.zone)
+        self._settings = settings
+
+    def add_logs(self, logs: list[Log]) -> None:
+        zone, texts = self.recorder.reader.zone, self._text_count()
+        task = Task(in_reading_order(logs, zone_named(zone)), self.options.encoding, zone)
+        source, sequencer = "", self.sequencer()
+        with closing(messages(task)) as stream:
+            for message in stream:
+                match message:
+                    case Opened():
+                        source, sequencer = message.source, self.sequencer()
+                    case Batch():
+                        self.add_batch(source, message, sequencer)
+                    case Closed():
+                        self.tally.skip_records(source, message.others)
+                    case Remark():
+                        self.tally.warn(message.text)
+                    case Progress() if self.options.progress:
+                        self.options.progress(message.share)
+        if self._text_count() > texts:
+            self.tally.new_events += Seams(self.recorder).mend()
+
+    def sequencer(self) -> Sequencer:
+        """Each file needs its own."""
+        return Sequencer(self.recorder, self.tally.warn)
+
+    def add_batch(self, source: str, batch: Batch, sequencer: Sequencer) -> None:
+        if batch.rows and not self.recorder.log.last_seq:
+            # Putting the settings in afterwards would mean folding the whole log twice.
+            self.tally.new_events += given_settings.put_first(self.recorder, self._settings, batch.rows[0][0])
+        self.tally.add(source, *sequencer.add(source, batch))
+
+    def put_settings_first(self) -> None:
+        self.tally.new_events += given_settings.put_first(self.recorder, self._settings)
+
+    def _text_count(self) -> int:
+        return int(self.recorder.reader.value("SELECT coalesce(max(id), 0) FROM texts"))
+
+
+def import_logs(store: Path, paths: Paths, options: Options) -> Data:
+    settings = checked_settings(options)
+    warnings: list[str] = []
+    with gathered(paths) as inputs:
+        logs, skipped = survey(
+            [source for source in inputs if not is_part_of(store, source.name)], options.encoding, warnings.append
+        )
+        if not logs and (paths or not settings):
+            raise nothing_to_import(skipped)
+        with opened(store, options, settings, skipped, warnings) as started:
+            started.add_logs(logs)
+            started.put_settings_first()
+    with reading(store) as reader:
+        return started.tally.summary(reader)
+
+
+def is_part_of(store: Path, path: str) -> bool:
+    """Closing any file of an open SQLite store would drop its locks, and the store may lie among the logs."""
+    return str(Path(path).resolve()).removesuffix("-wal").removesuffix("-shm") == str(store.resolve())
+
+
+def checked_settings(options: Options) -> dict[str, str]:
+    """Refuses bad options before any log is read."""
+    zone_named(options.zone or "UTC")
+    check_encoding(options.encoding)
+    if not options.conf:
+        return {}
+    from clew.core.config import read_config
+    from clew.ingest.settings import read_settings
+
+    settings = read_settings(options.conf)
+    read_config(settings, check="yarn.scheduler.capacity.root.queues" in settings)
+    return settings
+
+
+@contextmanager
+def opened(
+    store: Path, options: Options, settings: dict[str, str], skipped: Iterable[Skipped], warnings: Iterable[str]
+) -> Iterator[Import]:
+    with recording(store, "import", options.zone) as recorder:
+        zone = recorder.reader.zone
+        if options.zone not in (None, zone):
+            raise ClewError(
+                f"{store} has the time zone {zone}, fixed by its first import; leave out --tz, or use a new store "
+                f"for {options.zone}"
+            )
+        started = Import(recorder, options, settings)
+        started.tally.skipped += skipped
+        for warning in warnings:
+            started.tally.warn(warning)
+        yield started

@@ -1,0 +1,70 @@
+"""Which records of a text are the RM's, and where its whole records begin and end."""
+
+import re
+from collections import Counter
+from typing import Any
+
+from clew.ingest.files.chunks import Chunk
+from clew.ingest.files.prefixes import STAMP
+from clew.ingest.parser import RECORD_START, Record, daemon, records
+from clew.ingest.parser.daemons import RESOURCE_MANAGER
+
+Timed = tuple[int, int, str, str, str]
+"""A record that has a time."""
+
+_YEAR_3000_MS = 32_503_680_000_000
+_CUT_HEADER = re.compile(rf"{STAMP}.*|\d{{1,4}}|\d{{4}}-[\d\-:,. T]*|\d\d/[\d/: ]*", re.ASCII)
+
+
+def timed_records(text: str) -> list[Timed]:
+    """A record with no time takes that of the one above. Any at the very top are the rest of a line that was cut."""
+    found: list[Record] = list(records(without_cut_header(text)))
+    if _are_times({record[1] for record in found}):
+        return found  # type: ignore[return-value]
+    timed: list[Timed] = []
+    for line, wall_ms, level, logger, message in found:
+        if wall_ms is not None and _are_times({wall_ms}):
+            timed.append((line, wall_ms, level, logger, message))
+        elif timed:
+            timed.append((line, timed[-1][1], level, logger, message))
+    return timed
+
+
+def _are_times(times: set[Any]) -> bool:
+    return None not in times and min(times, default=0) >= 0 and max(times, default=0) < _YEAR_3000_MS
+
+
+def without_cut_header(text: str) -> str:
+    """A last line that ends inside a header would otherwise pass for more of the record above."""
+    start = text.rfind("\n") + 1
+    return text[:start] if _CUT_HEADER.fullmatch(text, start) and not RECORD_START.match(text, start) else text
+
+
+class Owner:
+    """Follows one writer's chunks. A record that any daemon could have written is the last proven daemon's."""
+
+    def __init__(self) -> None:
+        self._current: str | None = None
+        self.has_proof = False
+        """Whether some record was one that only the RM writes."""
+        self.others = Counter[str]()
+        """How many records of each other daemon were passed over."""
+
+    def own_records(self, chunk: Chunk) -> list[Timed]:
+        found = timed_records(chunk.text)
+        samples = {record[3]: record[4] for record in found}
+        named = {daemon(logger, message) for logger, message in samples.items()} | {self._current}
+        self.has_proof |= RESOURCE_MANAGER in named
+        if named <= {RESOURCE_MANAGER, None}:
+            self._current = RESOURCE_MANAGER if RESOURCE_MANAGER in named else None
+            return found
+        proofs = [daemon(record[3], record[4]) for record in found]
+        self._current = self._current or next(filter(None, proofs), None)
+        own = []
+        for record, proof in zip(found, proofs, strict=True):
+            self._current = proof or self._current or RESOURCE_MANAGER
+            if self._current == RESOURCE_MANAGER:
+                own.append(record)
+            else:
+                self.others[self._current] += 1
+        return own

@@ -1,0 +1,97 @@
+"""Reads surveyed logs into a stream of batches and remarks. It runs in a worker process when they are large."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from datetime import tzinfo
+
+import msgspec
+
+from clew.events.errors import ClewError
+from clew.ingest.files.chunks import Chunk, chunks
+from clew.ingest.files.unpacking import Unpacking
+from clew.ingest.importer.batches import Batch, Batcher
+from clew.ingest.importer.survey import Log
+from clew.replay.when import zone_named
+
+
+class Task(msgspec.Struct):
+    logs: list[Log]
+    encoding: str
+    zone: str
+
+
+class Opened(msgspec.Struct, tag=True):
+    """The batches that follow are from this file."""
+
+    source: str
+
+
+class Closed(msgspec.Struct, tag=True):
+    others: dict[str, int]
+    """How many records of each other daemon the file had."""
+
+
+class Progress(msgspec.Struct, tag=True):
+    share: float
+
+
+class Remark(msgspec.Struct, tag=True):
+    text: str
+
+
+Message = Opened | Batch | Closed | Progress | Remark
+
+
+class Writers:
+    """A batcher for each writer in one file."""
+
+    def __init__(self, zone: tzinfo) -> None:
+        self._zone = zone
+        self._batchers: dict[str, Batcher] = {}
+
+    def batches(self, found: Iterable[Chunk]) -> Iterator[Batch]:
+        for chunk in found:
+            yield from self._batchers.setdefault(chunk.writer, Batcher(self._zone)).batches(chunk)
+
+    def forget(self, writer: str) -> None:
+        """Its next chunk is taken for the beginning of a file."""
+        self._batchers.pop(writer, None)
+
+    def closed(self) -> Closed:
+        return Closed(dict(sum((batcher.others for batcher in self._batchers.values()), Counter[str]())))
+
+
+def read(task: Task) -> Iterator[Message]:
+    total, done = sum(source.size for source in {log.input for log in task.logs}) or 1, 0.0
+    members = Counter(log.input for log in task.logs)
+    remarks: list[str] = []
+    for logs in _passes(task.logs):
+        source = logs[0].input
+        with source.open() as file:
+            unpacking = Unpacking(file, source.name, remarks.append)
+            with closing(unpacking.members([log.route for log in logs])) as found:
+                for log in logs:
+                    if (member := next(found, None)) is None:
+                        raise ClewError(f"{source.name} changed while it was being read")
+                    yield Opened(log.name)
+                    writers = Writers(zone_named(task.zone))
+                    for batch in writers.batches(chunks(member.stream, log.name, task.encoding, remarks.append)):
+                        yield batch
+                        yield Progress((done + min(unpacking.bytes_read, source.size) / members[source]) / total)
+                    done += source.size / members[source]
+                    yield writers.closed()
+                    yield from map(Remark, remarks)
+                    remarks.clear()
+
+
+def _passes(logs: list[Log]) -> Iterator[list[Log]]:
+    """Logs that follow each other in one archive are read in one pass over it."""
+    together: list[Log] = []
+    for log in logs:
+        if together and (log.input != together[-1].input or log.route < together[-1].route):
+            yield together
+            together = []
+        together.append(log)
+    if together:
+        yield together

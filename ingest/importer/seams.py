@@ -1,0 +1,104 @@
+"""Puts a record together again when one file ends inside it and another begins with the rest.
+
+Which two files are neighbours can change with each import, as one arrives that lies between them. So a sewn record is
+provisional: it gives way to one that was read whole, and is taken back when its files turn out not to touch.
+"""
+
+from msgspec.structs import replace
+
+from clew.ingest.files.cleaning import tidy
+from clew.ingest.importer.alignment import precedes
+from clew.ingest.importer.batches import rows_of
+from clew.ingest.importer.merging import Cursor, Merger, Piece
+from clew.ingest.importer.ownership import timed_records, without_cut_header
+from clew.ingest.importer.stored import StoredRecords, tidy_records
+from clew.replay.recorder import Recorder
+from clew.store.reader import Text
+
+Seam = tuple[int, int]
+
+
+class Seams:
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder, self._reader = recorder, recorder.reader
+        self._stored = StoredRecords(recorder)
+        self._merger = Merger(recorder, self._stored)
+        self._texts = {text.id: text for text in self._reader.texts()}
+        self._notes = {text.id: self._stored.note(text) for text in self._texts.values()}
+
+    def mend(self) -> int:
+        """Returns how many events the store has gained."""
+        wanted = [seam for later, note in self._notes.items() if note.torn and (seam := self._seam_above(later))]
+        gained, holding = 0, set()
+        for text in self._texts.values():
+            if (seam := self._notes[text.id].seam) and (seqs := self._live_seqs(text)):
+                if seam in wanted:
+                    holding.add(seam)
+                else:
+                    self._recorder.withdraw(seqs)
+                    gained += self._put(seam[0], "", None) - len(seqs)
+        return gained + sum(self._put(seam[0], self._head(seam[1]), seam) for seam in wanted if seam not in holding)
+
+    def _seam_above(self, later: int) -> Seam | None:
+        span = self._notes[later].span
+        earlier = [
+            (note.span[::-1], text)
+            for text, note in self._notes.items()
+            if note.ends and precedes(note.span, span) and (note.span != span or text < later)
+        ]
+        if not earlier:
+            return None
+        seam = max(earlier)[1], later
+        return None if self._is_covered(seam) or self._nearer_follower(seam) else seam
+
+    def _nearer_follower(self, seam: Seam) -> bool:
+        above, below = (self._notes[text].span for text in seam)
+        return any(
+            note.begins and precedes(above, note.span) and (above, seam[0]) < (note.span, text) < (below, seam[1])
+            for text, note in self._notes.items()
+            if note.span != above or not note.ends or text > seam[0]
+        )
+
+    def _is_covered(self, seam: Seam) -> bool:
+        """Whether another file goes on past the end of the one, or begins before the other."""
+        above, below = (self._stored.block(self._texts[text]) for text in seam)
+        if not above.keys or not below.keys:
+            return True
+        last, first = next(reversed(above.keys.values())), next(iter(below.keys.values()))
+        for text in self._reader.texts(above.note.span[1], max(above.note.span[1], below.note.first_ms)):
+            block = self._stored.block(text)
+            if text.id != seam[0] and block.note.seam is None:
+                keys = list(block.keys.values())
+                goes_on = block.note.span[0] < last[0] - block.note.offset_ms < block.note.span[1]
+                if goes_on and any(key[:2] == last[:2] and key[2].startswith(last[2]) for key in keys[:-1]):
+                    return True
+                if (
+                    text.id != seam[1]
+                    and block.note.span[0] < below.note.first_ms < block.note.span[1]
+                    and first in keys
+                ):
+                    return True
+        return False
+
+    def _head(self, text_id: int) -> str:
+        body = self._reader.body(text_id)
+        return "".join(f"{line}\n" for line in body.split("\n")[: timed_records(body)[0][0]])
+
+    def _put(self, text_id: int, rest: str, seam: Seam | None) -> int:
+        """Stores a file's last record with `rest` added to it."""
+        text, body = self._texts[text_id], self._reader.body(text_id)
+        top = timed_records(body)[-1][0]
+        if without_cut_header(body) != body:
+            top = body.count("\n")
+        tail = "\n".join(body.split("\n")[top:])
+        records, note = tidy_records(tail + rest), self._notes[text_id]
+        rows, _ = rows_of(records, text.first_line + top, note.offset_ms)
+        if not rows or (seam and tidy(tail + rest) == tidy(tail)):
+            return 0
+        note = replace(note, begins=False, ends=False, torn=False, seam=seam)
+        piece = Piece(text.source, text.first_line + top, tail + rest, records, rows, note)
+        return self._merger.merge(piece, Cursor())
+
+    def _live_seqs(self, text: Text) -> list[int]:
+        events = self._recorder.log.events_between(text.first_ms or 0, text.last_ms or 0)
+        return [event.seq for event in events if event.text == text.id]

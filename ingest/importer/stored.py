@@ -1,0 +1,93 @@
+"""What the store already holds, seen as records."""
+
+from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple
+
+import msgspec
+
+from clew.ingest.files.cleaning import tidy
+from clew.ingest.importer.alignment import OPEN_END, Entry, Key, Span, key_of
+from clew.ingest.importer.ownership import Timed, timed_records
+from clew.replay.recorder import Recorder
+from clew.store.connection import damaged
+from clew.store.reader import Text
+
+
+class Note(msgspec.Struct, omit_defaults=True):
+    """Kept with each block of text: where it stood in its file. This is part of the store's format."""
+
+    first_ms: int
+    """The time of the file's first record."""
+    last_ms: int | None = None
+    """The time of the file's last record, if that had been read."""
+    offset_ms: int = 0
+    begins: bool = False
+    ends: bool = False
+    torn: bool = False
+    """Whether there is text above the file's first record."""
+    held_ms: int | None = None
+    """The time at which its events are held, after the clock stepped back."""
+    seam: tuple[int, int] | None = None
+    """For a record that was put together again: the blocks that hold its two parts."""
+
+    @property
+    def span(self) -> Span:
+        return self.first_ms, OPEN_END if self.last_ms is None else self.last_ms
+
+    def as_text(self) -> str:
+        return msgspec.json.encode(self).decode()
+
+
+class Block(NamedTuple):
+    """A stored text, read as records. They are by their line in the file."""
+
+    text: Text
+    note: Note
+    records: dict[int, Timed]
+    keys: dict[int, Key]
+
+
+class StoredRecords:
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder, self._reader = recorder, recorder.reader
+        self.block = lru_cache(maxsize=8)(self._block)
+
+    def note(self, text: Text) -> Note:
+        try:
+            return msgspec.json.decode(text.note or "", type=Note)
+        except msgspec.DecodeError:
+            raise damaged(self._reader.path, f"text {text.id} has an unreadable note") from None
+
+    def event_count(self, text: Text) -> int:
+        """How many events were ever appended from a text."""
+        following = "SELECT first_seq FROM placements WHERE id = placed.id + 1"
+        sql = f"SELECT total(coalesce(({following}), ?) - first_seq) FROM placements AS placed WHERE text = ?"
+        return int(self._reader.value(sql, self._recorder.log.last_seq + 1, text.id))
+
+    def entries(self, from_ms: int, to_ms: int) -> list[Entry]:
+        """The records behind the events of a time, in replay order."""
+        texts = {text.id: text for text in self._reader.texts(from_ms, to_ms)}
+        blocks: dict[int, Block] = {}
+        found = []
+        for (text_id, line), group in groupby(self._recorder.log.events_between(from_ms, to_ms), lambda e: e[3:]):
+            events = list(group)
+            if text_id not in blocks:
+                blocks[text_id] = self.block(texts[text_id])
+            block, first = blocks[text_id], events[0]
+            # A later release of the parser may divide a text into other records than the one that stored it.
+            message = block.records[line][4] if line in block.records else ""
+            entry = Entry(block.keys.get(line, (0, "", "")), message, first.ms - first.early_ms, line, block.note.span)
+            entry.may_be_cut, entry.sewn = line == next(reversed(block.keys), None), block.note.seam is not None
+            entry.ms, entry.text_id, entry.first_seq, entry.last_seq = first.ms, text_id, first.seq, events[-1].seq
+            found.append(entry)
+        return found
+
+    def _block(self, text: Text) -> Block:
+        records = {text.first_line + record[0]: record for record in tidy_records(self._reader.body(text.id))}
+        keys = {line: key_of(record[1], record[3], record[4]) for line, record in records.items()}
+        return Block(text, self.note(text), records, keys)
+
+
+def tidy_records(text: str) -> list[Timed]:
+    return [(line, ms, level, logger, tidy(message)) for line, ms, level, logger, message in timed_records(text)]

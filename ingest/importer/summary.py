@@ -1,0 +1,92 @@
+"""What an import tells its user at the end."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from clew.events.shapes import Data
+from clew.events.times import utc_text
+from clew.ingest.importer.batches import Batch
+from clew.ingest.importer.survey import Skipped
+from clew.ingest.importer.zones import zone_warning
+from clew.store.reader import Reader
+
+_MOST_SHAPES = 1000
+_MOST_WARNINGS = 100
+_VARYING = re.compile(r"\S*\d\S*")
+_WORDS_OF_A_SHAPE = 6
+
+
+@dataclass
+class _File:
+    first_ms: int
+    last_ms: int
+    records: int = 0
+    new_events: int = 0
+
+
+class Tally:
+    def __init__(self, zone: str) -> None:
+        self.skipped: list[Skipped] = []
+        self.new_events = 0
+        self._zone = zone
+        self._files: dict[str, _File] = {}
+        self._warnings: dict[str, None] = {}
+        self._examples: dict[tuple[str, ...], Data] = {}
+        self._not_understood = Counter[tuple[str, ...]]()
+        self._true_offsets = Counter[int]()
+        self._agreeing = self._lead_ms = 0
+
+    def warn(self, text: str) -> None:
+        self._warnings[text if len(self._warnings) < _MOST_WARNINGS else "there were more warnings"] = None
+
+    def skip_records(self, source: str, others: dict[str, int]) -> None:
+        for name, count in others.items():
+            self.skipped.append(Skipped(source, f"{count:,} of its records, which are the {name}'s"))
+
+    def add(self, source: str, batch: Batch, new_events: int) -> None:
+        file = self._files.setdefault(source, _File(batch.earliest_ms, batch.latest_ms))
+        file.first_ms, file.last_ms = min(file.first_ms, batch.earliest_ms), max(file.last_ms, batch.latest_ms)
+        file.records += batch.records
+        file.new_events += new_events
+        self.new_events += new_events
+        self._agreeing += batch.zone_errors_ms.count(0)
+        self._true_offsets.update(batch.offset.ms + error for error in batch.zone_errors_ms if error)
+        self._lead_ms = max(self._lead_ms, batch.lead_of_ids_ms)
+        for line, logger, message in batch.not_understood:
+            shape: tuple[str, ...] = (logger, *_VARYING.sub("#", message).split()[:_WORDS_OF_A_SHAPE])
+            if shape not in self._examples and len(self._examples) >= _MOST_SHAPES:
+                shape = (logger,)
+            self._examples.setdefault(shape, {"logger": logger, "example": message, "source": source, "line": line})
+            self._not_understood[shape] += 1
+
+    def summary(self, reader: Reader) -> Data:
+        """Call it after a commit, when the tables are right."""
+        first_ms, last_ms = reader.span() or (None, None)
+        wrong_zone = zone_warning(self._zone, self._true_offsets, self._agreeing, self._lead_ms)
+        return {
+            "new_events": self.new_events,
+            "events": reader.last_step(),
+            "first": utc_text(first_ms),
+            "last": utc_text(last_ms),
+            "zone": self._zone,
+            "files": [
+                {
+                    "source": source,
+                    "records": file.records,
+                    "new_events": file.new_events,
+                    "first": utc_text(file.first_ms),
+                    "last": utc_text(file.last_ms),
+                }
+                for source, file in self._files.items()
+            ],
+            "found": {
+                table: reader.value(f"SELECT count(*) FROM {table}")
+                for table in ("apps", "containers", "nodes", "queues")
+            },
+            "skipped": [skipped._asdict() for skipped in self.skipped],
+            "not_understood": [
+                {"count": count, **self._examples[shape]} for shape, count in self._not_understood.most_common()
+            ],
+            "warnings": [*filter(None, [wrong_zone]), *self._warnings],
+        }

@@ -1,0 +1,152 @@
+"""Looks into every file before the store is touched: which are RM logs, and in what order to read them."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from datetime import tzinfo
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from clew.events.errors import ClewError
+from clew.ingest.files.chunks import Chunk, chunks
+from clew.ingest.files.cleaning import tidy
+from clew.ingest.files.inputs import Input
+from clew.ingest.files.limits import MIB, UnreadableFileError
+from clew.ingest.files.unpacking import Member, Route, Unpacking
+from clew.ingest.importer.alignment import OPEN_END
+from clew.ingest.importer.ownership import Owner
+from clew.ingest.importer.zones import offset_at
+from clew.ingest.parser import daemon, parse, records
+from clew.ingest.parser.daemons import RESOURCE_MANAGER
+
+_RM_PACKAGE = re.compile(r"(?:INFO|WARN|ERROR|FATAL) +(?:org\.apache\.hadoop\.yarn\.server\.)?resourcemanager\.")
+_PASSES_OVER_AN_ARCHIVE = 4
+_SMALL_REREADING_BYTES = 64 * MIB
+
+
+class Log(NamedTuple):
+    """A plain file with RM records in it, and the way to it."""
+
+    name: str
+    input: Input
+    route: Route
+    packed: bool
+    span: tuple[int, int]
+    """Wall times. The end is known only for a short file."""
+
+
+class Skipped(NamedTuple):
+    source: str
+    reason: str
+
+
+def survey(inputs: Iterable[Input], encoding: str, warn: Callable[[str], None]) -> tuple[list[Log], list[Skipped]]:
+    """Raises ClewError for a named file that cannot be read, and for any file past a limit on archives."""
+    logs: list[Log] = []
+    skipped: list[Skipped] = []
+    for source in inputs:
+        try:
+            _survey_one(source, encoding, warn, logs, skipped)
+        except UnreadableFileError as error:
+            if source.named:
+                raise
+            skipped.append(Skipped(error.name, error.reason))
+    return logs, skipped
+
+
+def nothing_to_import(skipped: list[Skipped]) -> ClewError:
+    if not skipped:
+        return ClewError("there is no file to import")
+    if len(skipped) == 1:
+        return ClewError(f"{skipped[0].source}: {skipped[0].reason}")
+    examples = "; ".join(f"{source}: {reason}" for source, reason in skipped[:3])
+    return ClewError(f"none of the {len(skipped)} files is a ResourceManager log ({examples})")
+
+
+def in_reading_order(logs: list[Log], zone: tzinfo) -> list[Log]:
+    """Oldest first. Any order gives the same state; this one is the quickest, and does not depend on names."""
+
+    def rank(log: Log) -> tuple[object, ...]:
+        # A file that begins in the repeated hour is easier to place once its neighbours are stored.
+        return bool(offset_at(zone, log.span[0]).repeat_ms), log.span, _rotation_rank(log.name)
+
+    ordered = sorted(logs, key=rank)
+    for source, group in groupby(sorted(ordered, key=lambda log: log.input.name), lambda log: log.input):
+        members = list(group)
+        passes = 1 + sum(later.route < earlier.route for earlier, later in pairwise(members))
+        if passes > _PASSES_OVER_AN_ARCHIVE and passes * source.size > _SMALL_REREADING_BYTES:
+            start = ordered.index(members[0])
+            ordered[start:] = sorted(members, key=lambda log: log.route) + [
+                log for log in ordered[start:] if log.input != source
+            ]
+    return ordered
+
+
+def _rotation_rank(name: str) -> list[tuple[str, int]]:
+    """For files that lie within one millisecond, nothing else is left to go by: log.2 is older than log.1."""
+    if rotated := re.fullmatch(r"(.*\.(?:log|out))(?:\.(\d{1,4}))?(?:\.[a-z]\w{1,3})?", name, re.ASCII):
+        return [*_natural(rotated[1]), ("", -int(rotated[2] or 0))]
+    return _natural(name)
+
+
+def _natural(name: str) -> list[tuple[str, int]]:
+    return [(text, int(number or 0)) for text, number in re.findall(r"(\D*)(\d{0,18})", name, re.ASCII)]
+
+
+def _survey_one(
+    source: Input, encoding: str, warn: Callable[[str], None], logs: list[Log], skipped: list[Skipped]
+) -> None:
+    def skip(error: UnreadableFileError) -> None:
+        skipped.append(Skipped(error.name, error.reason))
+
+    with source.open() as file:
+        for member in Unpacking(file, source.name, warn, skip).members():
+            try:
+                logs.append(Log(member.name, source, member.route, member.packed, _span(member, encoding)))
+            except _NoRmLogError as error:
+                skip(error)
+            except UnreadableFileError as error:
+                if not member.route:
+                    raise
+                skip(error)
+
+
+class _NoRmLogError(UnreadableFileError):
+    """The file is sound, but of another kind."""
+
+
+def _span(member: Member, encoding: str) -> tuple[int, int]:
+    """Reads up to the first chunk that is the RM's, which in a file of several daemons can be far in."""
+    owners: dict[str, Owner] = {}
+    reason = "empty"
+    for chunk in chunks(member.stream, member.name, encoding, lambda _: None):
+        owner = owners.setdefault(chunk.writer, Owner())
+        own = owner.own_records(chunk)
+        if own and (owner.has_proof or _speaks_as_the_rm(chunk)):
+            return own[0][1], own[-1][1] if chunk.last else OPEN_END
+        if reason in ("empty", _NO_RECORDS) and chunk.text.strip():
+            reason = _why_not(chunk)
+    if others := sum((owner.others for owner in owners.values()), Counter[str]()):
+        reason = f"a log of the {others.most_common(1)[0][0]}, not of the ResourceManager"
+    raise _NoRmLogError(member.name, reason)
+
+
+_NO_RECORDS = "not a ResourceManager log: no line is a log4j record"
+
+
+def _speaks_as_the_rm(chunk: Chunk) -> bool:
+    """A scrap may hold none of the loggers that only the RM has. Errors alone prove nothing: any program has those."""
+    return bool(_RM_PACKAGE.search(chunk.text)) or any(
+        level == "INFO" and parse(level, logger, tidy(message)) for _, _, level, logger, message in records(chunk.text)
+    )
+
+
+def _why_not(chunk: Chunk) -> str:
+    found = list(records(chunk.text))
+    for line, wall_ms, _, logger, message in found:
+        if wall_ms is None and daemon(logger, message) == RESOURCE_MANAGER:
+            return (
+                f"line {chunk.first_line + line}: the records have no timestamps that can be read, so they cannot be "
+                "placed in time; copy the lines with their timestamps"
+            )
+    return "not a ResourceManager log: none of its records is the RM's" if found else _NO_RECORDS

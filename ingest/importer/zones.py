@@ -1,0 +1,86 @@
+"""From the wall time that a log prints to UTC, and the signs that its zone was given wrongly."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime, timedelta, tzinfo
+from functools import lru_cache
+from typing import NamedTuple
+
+from clew.ingest.parser import Record
+
+QUARTER_MS = 15 * 60_000
+"""Every zone's offset, and every moment at which one changes, is a multiple of this."""
+
+_EPOCH = datetime(1970, 1, 1)
+_MILLISECOND = timedelta(milliseconds=1)
+_WIDEST_ERROR_MS = 26 * 3_600_000
+_FINISH_TIME = re.compile(r",finishTime=(\d{13})\b", re.ASCII)
+_NEW_APPLICATION = re.compile(r"application_(\d{13})_(\d{1,10}) State change from NEW to NEW_SAVING", re.ASCII)
+_ANY_ID = re.compile(r"(?:application|appattempt|container(?:_e\d+)?)_(\d{13})_\d", re.ASCII)
+_WITNESSES = {"RMAppManager$ApplicationSummary", "ResourceManager", "RMAppImpl"}
+
+
+class Offset(NamedTuple):
+    """How far a wall time is ahead of UTC. In the hour that comes twice, the second time is `repeat_ms` later."""
+
+    ms: int
+    repeat_ms: int
+
+
+def offset_at(zone: tzinfo, wall_ms: int) -> Offset:
+    return _offset_in(zone, wall_ms // QUARTER_MS)
+
+
+@lru_cache(maxsize=4096)
+def _offset_in(zone: tzinfo, quarter: int) -> Offset:
+    wall = _EPOCH + quarter * QUARTER_MS * _MILLISECOND
+    first, second = ((zone.utcoffset(wall.replace(fold=fold)) or timedelta()) // _MILLISECOND for fold in (0, 1))
+    return Offset(first, max(0, first - second))
+
+
+class Witness:
+    """Reads the epoch times in summaries and ids, which hold whatever the zone."""
+
+    def __init__(self) -> None:
+        self._activated_ms: int | None = None
+
+    def errors(self, records: Iterable[Record], offset: Offset) -> list[int]:
+        """For each record that can tell, by how much its time as we read it is ahead of the truth."""
+        found = []
+        for _, wall_ms, _, logger, message in [record for record in records if record[3] in _WITNESSES]:
+            ms = (wall_ms or 0) - offset.ms
+            if logger == "ResourceManager":
+                if message.startswith("Transitioning to active state"):
+                    self._activated_ms = ms
+            elif finished := _FINISH_TIME.search(message):
+                found.append(_whole_quarters(ms - int(finished[1])))
+            elif self._activated_ms is not None and (new := _NEW_APPLICATION.match(message)):
+                found.append(_whole_quarters(self._activated_ms - int(new[1])))
+                self._activated_ms = None
+        return [error for error in found if error is not None]
+
+
+def lead_of_ids_ms(text: str, last_ms: int) -> int:
+    """By how much an id in the text was made after the text was written. Only a wrong zone makes this positive."""
+    found = _ANY_ID.search(text, 0, 2**15)
+    return int(found[1]) - last_ms if found else 0
+
+
+def _whole_quarters(difference_ms: int) -> int | None:
+    """A summary can also be printed long after the end, at recovery. Then the difference is no round figure."""
+    rounded = round(difference_ms / QUARTER_MS) * QUARTER_MS
+    return rounded if abs(difference_ms - rounded) < 15_000 and abs(rounded) <= _WIDEST_ERROR_MS else None
+
+
+def zone_warning(zone_name: str, true_offsets: Counter[int], agreeing: int, lead_ms: int) -> str | None:
+    """`true_offsets` counts the offsets that the disagreeing witnesses point to."""
+    advice = "import into a new store with --tz and the zone of the RM's machine"
+    if true_offsets.total() > agreeing:
+        minutes = true_offsets.most_common(1)[0][0] // 60_000
+        offset = f"UTC{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
+        return f"the time zone is wrong: read as {zone_name}, but the log's epoch times show {offset}; {advice}"
+    if not agreeing and 60_000 < lead_ms <= _WIDEST_ERROR_MS:
+        early = f"{lead_ms // 60_000} minutes before the RM made them"
+        return f"the time zone is wrong: read as {zone_name}, the log names ids {early}; {advice}"
+    return None
