@@ -1,5 +1,6 @@
 """The public face of a store."""
 
+from clew._auditing import Auditing
 from clew._explaining import Explaining
 from clew._importing import Importing
 from clew._reading import Reading
@@ -8,5 +9,5 @@ from clew._simulating import Simulating
 from clew._travelling import Travelling
 
 
-class Store(Importing, Running, Reading, Travelling, Explaining, Simulating):
+class Store(Importing, Running, Reading, Travelling, Auditing, Explaining, Simulating):
     """One cluster's log and all that is derived from it. Each command of `clew` is a method here."""

@@ -6,7 +6,7 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
@@ -18,6 +18,7 @@ Row = Mapping[str, Any]
 
 UNKNOWN = "?"
 
+_TABLE_BATCH = 2000  # Rows stream, so a column can only widen from one batch to the next.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _STATE_COLOURS = {
@@ -103,17 +104,22 @@ def print_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
 
 def print_table(columns: Sequence[Column], rows: Iterable[Row], indent: str = "") -> None:
     """None shows as unknown. Nothing is cut to the terminal's width, so that ids can always be copied."""
-    lines = [[Styled(click.style(safe(column.title), bold=True)) for column in columns]]
-    lines += [[_cell(column.cell(row)) for column in columns] for row in rows]
-    measured = [[(cell, _width(cell)) for cell in line] for line in lines]
-    widths = [max(line[index][1] for line in measured) for index in range(len(columns))]
-    click.echo("\n".join(indent + _align(columns, widths, line) for line in measured))
+    header = [Styled(click.style(safe(column.title), bold=True)) for column in columns]
+    lines = chain([header], ([_cell(column.cell(row)) for column in columns] for row in rows))
+    widths = [0] * len(columns)
+    while batch := [[(cell, _width(cell)) for cell in line] for line in islice(lines, _TABLE_BATCH)]:
+        widths = [max(width, *(line[index][1] for line in batch)) for index, width in enumerate(widths)]
+        click.echo("\n".join(indent + _align(columns, widths, line) for line in batch))
+
+
+def check_one_format(as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise click.UsageError("choose either --json or --csv")
 
 
 def print_rows(rows: Sequence[Row], header: Sequence[str], as_json: bool, as_csv: bool) -> bool:
     """Prints a list in the format that a flag asked for, and tells whether one did."""
-    if as_json and as_csv:
-        raise click.UsageError("choose either --json or --csv")
+    check_one_format(as_json, as_csv)
     if as_json:
         print_json(rows)
     elif as_csv:

@@ -20,6 +20,7 @@ class Projector:
         """Goes back to the last snapshot at or before the step, and discards what was derived after it."""
         self._reader, self._connection = reader, reader.connection
         self.cluster: Cluster = reader.snapshot(step)
+        self._interval: int | None = reader.value("SELECT snapshot_every FROM fold")
         self.reopen()
 
     def reopen(self) -> None:
@@ -27,7 +28,7 @@ class Projector:
         self._connection.execute("DELETE FROM snapshots WHERE step > ?1 OR step = ?1 AND next_step IS NULL", (step,))
         projections.rewind(self._connection, step)
         due = self._reader.value("SELECT next_step FROM snapshots ORDER BY step DESC LIMIT 1")
-        self._snapshot_due: int = due or _interval(0)
+        self._snapshot_due: int = due or self._interval or SNAPSHOT_EVERY
 
     def fold(self, first_seq: int, rows: Iterable[LogRow]) -> None:
         cluster, due = self.cluster, self._snapshot_due
@@ -36,11 +37,11 @@ class Projector:
                 due = self.snapshot_if_due()
             apply(cluster, seq, ms, kind, subject, decode_data(data))
 
-    def catch_up(self) -> None:
+    def catch_up(self, log: Reader) -> None:
         """Folds the stored events that come after the state."""
         cluster, due = self.cluster, self._snapshot_due
-        with self._reader.replaying(cluster):
-            for cursor in self._reader.stored_events(cluster.step):
+        with log.replaying(cluster):
+            for cursor in log.stored_events(cluster.step):
                 for seq, ms, kind, subject, data, cause in cursor:
                     if cluster.step >= due and cause is None:
                         due = self.snapshot_if_due()
@@ -50,9 +51,8 @@ class Projector:
         """Call it only between commands, so that a run and its replay agree. Returns when the next is due."""
         cluster = self.cluster
         if cluster.step >= self._snapshot_due:
-            self._snapshot_due = cluster.step + _interval(
-                len(cluster.containers) + len(cluster.apps) + len(cluster.nodes)
-            )
+            live_things = len(cluster.containers) + len(cluster.apps) + len(cluster.nodes)
+            self._snapshot_due = cluster.step + (self._interval or max(SNAPSHOT_EVERY, 2 * live_things))
             self._write_snapshot(self._snapshot_due)
         return self._snapshot_due
 
@@ -72,10 +72,9 @@ class Projector:
         cluster.outbox.clear()
 
 
-def _interval(live_things: int) -> int:
+def chosen_interval() -> int | None:
+    """A store keeps the interval that it was made or rebuilt with."""
     chosen = os.environ.get("CLEW_SNAPSHOT_EVERY")
-    if not chosen:
-        return max(SNAPSHOT_EVERY, 2 * live_things)
-    if not (chosen.isdecimal() and 0 < int(chosen) < END):
+    if chosen and not (chosen.isdecimal() and 0 < int(chosen) < 2**31):
         raise ClewError(f"CLEW_SNAPSHOT_EVERY must be a number of events, not {chosen!r}")
-    return int(chosen)
+    return int(chosen) if chosen else None

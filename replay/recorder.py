@@ -9,7 +9,7 @@ from pathlib import Path
 from clew.core.state import Cluster, Source
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
-from clew.replay.projector import Projector
+from clew.replay.projector import Projector, chosen_interval
 from clew.store import derived
 from clew.store.bulk import insert_many
 from clew.store.chain import LogRow, last_key
@@ -96,7 +96,7 @@ class Recorder:
         _write_steps(self.reader, self.log.runs())
         if self._folded_runs is not None:
             self._projector = Projector(self.reader, shared_steps(self._folded_runs, self.log.runs()))
-            self._projector.catch_up()
+            self._projector.catch_up(self.reader)
             self._folded_runs = None
         self._projector.finish()
         self.reader.connection.execute("COMMIT")
@@ -167,10 +167,10 @@ def rebuild(path: Path) -> int:
 
 
 def derive_again(reader: Reader) -> int:
-    derived.recreate(reader.connection)
+    derived.recreate(reader.connection, chosen_interval())
     _write_steps(reader, ReplayOrder.load(reader.connection).runs())
     projector = Projector(reader)
-    projector.catch_up()
+    projector.catch_up(reader)
     projector.finish()
     return projector.cluster.step
 

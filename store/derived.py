@@ -21,8 +21,8 @@ FROM events WHERE type IN ('app.state', 'attempt.state', 'node.state')
 UNION ALL SELECT seq, time, subject, old_state, new_state FROM inferred_transitions""",
 }
 
-_BOOKKEEPING = {
-    "fold": "version INTEGER NOT NULL",
+BOOKKEEPING = {
+    "fold": "version INTEGER NOT NULL, snapshot_every INTEGER",
     "steps": "step INTEGER PRIMARY KEY, seq INTEGER NOT NULL UNIQUE, length INTEGER NOT NULL",
     # The snapshot at the end of the log has no next_step, and is replaced when the log grows.
     "snapshots": "step INTEGER PRIMARY KEY, ms INTEGER NOT NULL, next_step INTEGER, body BLOB NOT NULL",
@@ -40,20 +40,20 @@ _INDEXED = {
 def is_current(connection: sqlite3.Connection) -> bool:
     """Whether the derived tables exist, and were made by this fold."""
     present = {name for (name,) in connection.execute("SELECT name FROM main.sqlite_master")}
-    if not present.issuperset([*VIEWS, *_BOOKKEEPING, *TABLES]):
+    if not present.issuperset([*VIEWS, *BOOKKEEPING, *TABLES]):
         return False
     return connection.execute("SELECT version FROM fold").fetchall() == [(FOLD_VERSION,)]
 
 
-def recreate(connection: sqlite3.Connection) -> None:
+def recreate(connection: sqlite3.Connection, snapshot_every: int | None) -> None:
     """Leaves them all empty. In a projection, `settled` is the step since which a row has not changed, or null."""
     from clew.store.schema import database
 
     db = database(connection)
-    for name in (*VIEWS, *_BOOKKEEPING, *TABLES):
+    for name in (*VIEWS, *BOOKKEEPING, *TABLES):
         for (kind,) in db.execute("SELECT type FROM sqlite_master WHERE name = ?", [name]).fetchall():
             db.execute(f"DROP {kind} {name}")
-    for name, columns in _BOOKKEEPING.items():
+    for name, columns in BOOKKEEPING.items():
         db.execute(f"CREATE TABLE {name} ({columns})")
     for table in TABLES.values():
         types = {column: column_type(column) for column in table.columns} | {"settled": int}
@@ -62,4 +62,4 @@ def recreate(connection: sqlite3.Connection) -> None:
             db.table(table.name).create_index([column])
     for name, sql in VIEWS.items():
         db.execute(f"CREATE VIEW {name} AS {sql}")
-    db.execute("INSERT INTO fold VALUES (?)", [FOLD_VERSION])
+    db.execute("INSERT INTO fold VALUES (?, ?)", [FOLD_VERSION, snapshot_every])

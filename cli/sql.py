@@ -1,0 +1,76 @@
+"""Read-only SQL."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
+from operator import itemgetter
+from typing import TYPE_CHECKING
+
+import click
+
+from clew.cli import output
+from clew.cli.options import at_option, format_options, store_argument
+
+if TYPE_CHECKING:
+    from clew import Store
+
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+
+
+@click.command("sql")
+@store_argument
+@click.argument("sql")
+@at_option
+@click.option("-p", "--param", "parameters", nargs=2, multiple=True, metavar="NAME VALUE", help="Fill :NAME.")
+@click.option("--timeout", type=click.FloatRange(0), default=60, show_default=True, help="In seconds; 0 for none.")
+@format_options
+def command(
+    store: "Store",
+    sql: str,
+    at: str | None,
+    parameters: Sequence[tuple[str, str]],
+    timeout: float,
+    as_json: bool,
+    as_csv: bool,
+) -> None:
+    """Run a read-only query. With --at, every table is as it was then. Times in SQL are UTC; `-` reads stdin."""
+    values = {name.lstrip(":"): int(value) if _WHOLE_NUMBER.fullmatch(value) else value for name, value in parameters}
+    print_query(store, sys.stdin.read() if sql == "-" else sql, at, as_json, as_csv, values, timeout)
+
+
+def print_query(
+    store: "Store",
+    sql: str,
+    at: str | None,
+    as_json: bool,
+    as_csv: bool,
+    parameters: Mapping[str, object] | None = None,
+    timeout_s: float = 60,
+) -> None:
+    output.check_one_format(as_json, as_csv)
+    with store._query(sql, at, parameters, timeout_s) as (columns, rows, note):
+        output.note(note)
+        if as_csv:
+            output.print_csv(columns, rows)
+        elif as_json:
+            _print_json(dict(zip(columns, row, strict=True)) for row in rows)
+        else:
+            _print_table(columns, (dict(zip(columns, row, strict=True)) for row in rows))
+
+
+def _print_json(rows: Iterable[output.Row]) -> None:
+    separator = "["
+    for row in rows:
+        sys.stdout.write(separator + json.dumps(row))
+        separator = ",\n "
+    sys.stdout.write("[]\n" if separator == "[" else "]\n")
+
+
+def _print_table(names: Sequence[str], rows: Iterable[output.Row]) -> None:
+    first = list(islice(rows, 20))
+    numeric = {name for row in first for name in names if isinstance(row[name], int | float)}
+    output.print_table([output.Column(name, itemgetter(name), name in numeric) for name in names], chain(first, rows))
+    if not first:
+        output.note("no rows")

@@ -1,0 +1,45 @@
+"""Feeds a run's commands to a fresh ResourceManager, and compares what it decides with what the log says."""
+
+import json
+from collections.abc import Iterator
+from itertools import groupby, zip_longest
+
+import msgspec
+
+from clew.core.apply import empty_cluster
+from clew.events.shapes import Event
+from clew.replay.evidence import spell
+from clew.store.reader import Reader
+
+
+def recorded_versions(reader: Reader) -> set[object]:
+    notes = [json.loads(text.note) for text in reader.texts() if text.note]
+    return {note["scheduler_version"] for note in notes if "scheduler_version" in note}
+
+
+def decision_problems(reader: Reader) -> Iterator[str]:
+    """Stops at the first, since all that follows it would differ too."""
+    from clew.core.rm.resource_manager import ResourceManager
+
+    cluster = empty_cluster("run")
+    rm = ResourceManager(cluster)
+    for _, group in groupby(reader.events(), key=lambda event: event.cause or event.seq):
+        stored = list(group)
+        command = stored[0]
+        timer = rm.due(command.ms)
+        if (timer or command.type.startswith("timer.")) and timer != command[1:5]:
+            yield f"event {command.seq} is {command.type}, but {timer[1] if timer else 'no timer'} was due"
+            return
+        _, decided = rm.execute(command.ms, command.type, command.data)
+        cluster.outbox.clear()
+        for seq, (event, again) in enumerate(zip_longest(stored, decided), command.seq):
+            if event is None or again is None or (event[1:5] != again and _json(event[1:5]) != _json(again)):
+                logged = spell(event) if event else "nothing more"
+                expected = spell(Event._make((seq, *again, None))) if again else "nothing more"
+                yield f"at event {seq} the log has {logged:.300}, but the scheduler decides {expected:.300}"
+                return
+
+
+def _json(event: object) -> bytes:
+    """Stored data has lists where the scheduler may have used tuples."""
+    return msgspec.json.encode(event)

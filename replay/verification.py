@@ -1,0 +1,153 @@
+"""Checks the log against its seals, and everything derived against the log."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+
+from clew.core.apply import FOLD_VERSION, thaw
+from clew.core.invariants import violations
+from clew.core.state import Row
+from clew.core.tables import TABLES
+from clew.events.errors import ClewError
+from clew.events.shapes import Data
+from clew.replay.opening import reading
+from clew.replay.projector import Projector
+from clew.replay.redeciding import decision_problems, recorded_versions
+from clew.store import derived, integrity
+from clew.store.bulk import insert_many
+from clew.store.order import ReplayOrder
+from clew.store.packing import unpack
+from clew.store.reader import Reader
+from clew.store.schema import migrate
+
+MOST_PROBLEMS = 10
+
+
+def verify(path: Path, digest: str | None = None, grown: bool = False) -> Data:
+    with reading(path, refresh=False) as reader:
+        older_fold = _has_fold(reader) and reader.value("SELECT version FROM fold") in range(1, FOLD_VERSION)
+    with reading(path, refresh=older_fold) as reader, closing(sqlite3.connect("", isolation_level=None)) as scratch:
+        scratch.execute("BEGIN")
+        migrate(scratch)
+        notes = ["the tables came from an older clew, and were derived again first"] * older_fold
+        problems = _log_problems(reader, Reader(scratch, path), notes)
+        result: Data = {"events": None, "digest": None, "decided_again": False}
+        if not problems:
+            result |= {"events": reader.value("SELECT count(*) FROM log"), "digest": reader.digest()}
+            problems += _digest_problems(reader, digest, grown, notes) if digest is not None else ()
+            problems += islice(_derived_problems(reader, Reader(scratch, path)), MOST_PROBLEMS)
+        if not problems and _same_scheduler(reader, notes):
+            problems += islice(chain(decision_problems(reader), _invariant_problems(reader)), 1)
+            result["decided_again"] = True
+    return {"ok": not problems, **result, "problems": problems, "notes": notes}
+
+
+def _log_problems(reader: Reader, scratch: Reader, notes: list[str]) -> list[str]:
+    if missing := list(_schema_problems(reader, scratch, "table")):
+        return missing
+    if any(_schema_problems(reader, scratch, "trigger")):
+        notes.append("the triggers that keep the log append-only were changed or removed")
+    checks = (integrity.event_problems, integrity.link_problems, integrity.text_problems, integrity.file_problems)
+    problems = list(islice(chain.from_iterable(check(reader) for check in checks), MOST_PROBLEMS))
+    return problems or list(integrity.commit_problems(reader))
+
+
+def _digest_problems(reader: Reader, digest: str, grown: bool, notes: list[str]) -> Iterator[str]:
+    wanted = digest.strip().lower()
+    if wanted == reader.digest():
+        return
+    events = reader.value("SELECT events FROM commits WHERE digest = ?", wanted)
+    if events is None:
+        yield "the digest differs: the log was cut short or rewritten, or this is another store"
+    elif grown:
+        notes.append(f"the digest vouches for the first {events:,} events only; the rest came later")
+    else:
+        yield f"the digest is that of the first {events:,} events, and more has been appended; --grown accepts that"
+
+
+def _derived_problems(reader: Reader, scratch: Reader) -> Iterator[str]:
+    interval = reader.value("SELECT snapshot_every FROM fold") if derived.is_current(reader.connection) else None
+    derived.recreate(scratch.connection, interval if isinstance(interval, int) and interval > 0 else None)
+    if changed := [*_schema_problems(reader, scratch, "table"), *_schema_problems(reader, scratch, "view")]:
+        yield from changed
+        return
+    insert_many(scratch.connection, "steps", ReplayOrder.load(reader.connection).runs())
+    if problem := _first_difference(reader, scratch, "steps"):
+        yield problem
+        return
+    scratch.source = reader.source
+    projector = Projector(scratch)
+    try:
+        projector.catch_up(reader)
+    except ClewError as error:
+        yield str(error)
+        return
+    projector.finish()
+    yield from filter(None, (_first_difference(reader, scratch, name) for name in (*TABLES, *derived.BOOKKEEPING)))
+
+
+def _schema_problems(reader: Reader, scratch: Reader, kind: str) -> Iterator[str]:
+    """What a user added to the file is theirs. Tables are compared by columns, since a library words their SQL."""
+    shape = "(SELECT group_concat(name) FROM pragma_table_info(object.name))" if kind == "table" else "sql"
+    sql = f"SELECT name, {shape} FROM sqlite_master AS object WHERE type = ? AND name NOT GLOB '_sqlite*'"
+    stored = dict(reader.connection.execute(sql, (kind,)))
+    for name, expected in scratch.connection.execute(sql, (kind,)).fetchall():
+        if stored.get(name) != expected:
+            yield f"the {kind} {name} {'was redefined' if name in stored else 'is missing'}"
+
+
+def _first_difference(reader: Reader, scratch: Reader, name: str) -> str | None:
+    key = (TABLES[name].key if name in TABLES else ()) or (("kind", "id", "settled") if name == "earlier_rows" else ())
+    sql = f"SELECT * FROM {name} ORDER BY {', '.join(key) or 'rowid'}"
+    stored, expected = reader.connection.execute(sql), scratch.connection.execute(sql)
+    columns = [column[0] for column in expected.description]
+    for number, (got, wanted) in enumerate(zip_longest(stored, expected), 1):
+        if got != wanted and _plain(got) != _plain(wanted):
+            return _describe(name, columns, key, number, _plain(got), _plain(wanted))
+    return None
+
+
+def _plain(row: Row | None) -> Row | None:
+    """Another version of the compressor may pack the same snapshot in other bytes."""
+    try:
+        return row and tuple(unpack(value) if isinstance(value, bytes) else value for value in row)
+    except ValueError:
+        return row
+
+
+def _describe(name: str, columns: list[str], key: Row, number: int, got: Row | None, wanted: Row | None) -> str:
+    def label(row: Row) -> str:
+        return " ".join(str(row[columns.index(column)]) for column in key) or str(number)
+
+    if got is None or wanted is None or label(got) != label(wanted):
+        if got is not None and (wanted is None or label(got) < label(wanted)):
+            return f"{name} has a row {label(got)} that the log does not give"
+        return f"{name} lacks the row {label(wanted or ())}"
+    column, value, right = next(cells for cells in zip(columns, got, wanted, strict=True) if cells[1] != cells[2])
+    if isinstance(right, bytes):
+        return f"the snapshot at step {got[0]} is not the state that the log gives"
+    return f"{name} row {label(got)} has {column} = {value!r:.80}, but the log gives {right!r:.80}"
+
+
+def _same_scheduler(reader: Reader, notes: list[str]) -> bool:
+    if reader.source != "run":
+        return False
+    from clew.core.rm.resource_manager import SCHEDULER_VERSION
+
+    others = recorded_versions(reader) - {SCHEDULER_VERSION}
+    if others:
+        versions = ", ".join(sorted(map(str, others)))
+        notes.append(f"not decided again: scheduler version {versions} made the run, and this is {SCHEDULER_VERSION}")
+    return not others
+
+
+def _invariant_problems(reader: Reader) -> Iterator[str]:
+    for step, body in reader.connection.execute("SELECT step, body FROM snapshots ORDER BY step"):
+        for violation in violations(thaw(reader.source, unpack(body))):
+            yield f"after event {step}, {violation}"
+
+
+def _has_fold(reader: Reader) -> bool:
+    return bool(reader.value("SELECT 1 FROM pragma_table_info('fold') WHERE name = 'version'"))
