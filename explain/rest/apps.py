@@ -1,0 +1,180 @@
+"""`apps`, and one application with its `state` and `appattempts`."""
+
+import re
+
+from clew.core.config.arithmetic import NOTHING, add_up
+from clew.events.ids import app_id
+from clew.events.shapes import Data
+from clew.events.times import utc_ms
+from clew.explain.rest.app_filters import AppFilter, Query, deselected
+from clew.explain.rest.scene import Scene
+from clew.explain.rest.shapes import NotFoundError, RemoteError, known, listed, map_order, percent, resource, sized
+from clew.explain.rest.stories import ENDED, Story, containers_of, remembered_apps, stories_of
+
+_USAGE = ("allocatedMB", "allocatedVCores", "reservedMB", "reservedVCores", "runningContainers")
+_SHARES = ("queueUsagePercentage", "clusterUsagePercentage")
+_PREEMPTED = -102
+
+
+def apps_reply(scene: Scene, query: Query) -> Data:
+    wanted = AppFilter(scene, query)
+    rows = {row["id"]: row for row in remembered_apps(scene)}
+    stories = wanted.select(stories_of(scene, [rows[key] for key in map_order(rows, _hash_code)]))
+    return {"apps": listed("app", _apps(scene, stories, query))}
+
+
+def app_reply(scene: Scene, text: str, query: Query) -> Data:
+    return {"app": _apps(scene, [_find(scene, text)], query)[0]}
+
+
+def state_reply(scene: Scene, text: str) -> Data:
+    return known(state=_find(scene, text).state)
+
+
+def attempts_reply(scene: Scene, text: str) -> Data:
+    story = _find(scene, text)
+    attempts = [_attempt(scene, story, row) for row in story.attempts if row["state"] != "FORGOTTEN"]
+    return {"appAttempts": listed("appAttempt", attempts)}
+
+
+def _hash_code(app: str) -> int:
+    _, started, number = app.split("_")
+    return (6521 * 371237 + (int(started) ^ int(started) >> 32)) * 371237 + int(number)
+
+
+def _find(scene: Scene, text: str) -> Story:
+    if not text.startswith("application_"):
+        rule = "The valid ApplicationId should start with prefix application"
+        raise RemoteError(f"Invalid ApplicationId prefix: {text}. {rule}")
+    if not (match := re.fullmatch(r"application_([0-9]{1,19})_([0-9]{1,10})", text)):
+        raise RemoteError(f"Invalid ApplicationId: {text}")
+    if not (rows := remembered_apps(scene, app_id(int(match[1]), int(match[2])))):
+        raise NotFoundError(f"app with id: {text} not found")
+    return stories_of(scene, rows)[0]
+
+
+def _apps(scene: Scene, stories: list[Story], query: Query) -> list[Data]:
+    unwanted = deselected(query)
+    whole = [story.id for story in stories if story.seen_from_start and not story.recovered]
+    preempted = containers_of(scene, whole, f"exit_status = {_PREEMPTED}")
+    losses = {key: preempted[key] for key in whole}
+    replies = [
+        _identity(scene, story)
+        | _progress(scene, story)
+        | _master(scene, story)
+        | _usage(scene, story)
+        | _preemption(story, losses.get(story.id))
+        for story in stories
+    ]
+    return [{name: value for name, value in reply.items() if name not in unwanted} for reply in replies]
+
+
+def _identity(scene: Scene, story: Story) -> Data:
+    row, asked = story.row, story.submission
+    return known(
+        id=story.id,
+        user=row["user"],
+        name=row["name"],
+        queue=row["queue"],
+        applicationType=row["type"],
+        applicationTags="" if scene.is_run else None,
+        priority=row["priority"],
+        clusterId=scene.cluster.cluster_ms,
+        unmanagedApplication=asked.get("unmanaged", False if scene.is_run else None),
+        appNodeLabelExpression=asked.get("partition") or None,
+    )
+
+
+def _progress(scene: Scene, story: Story) -> Data:
+    started = story.row["submitted"] and utc_ms(story.row["submitted"])
+    finished = story.finished
+    tracking = "ApplicationMaster" if story.state == "RUNNING" else "History" if story.state in ENDED else "UNASSIGNED"
+    return known(
+        state=story.state,
+        finalStatus=story.final_status,
+        progress=100.0 if story.state in ENDED and story.attempts and not story.recovered else None,
+        trackingUI=tracking if story.attempts and story.state else None,
+        diagnostics=story.row["diagnostics"] if story.state in ENDED else None,
+        startedTime=started,
+        launchTime=(story.launched or 0) if story.seen_from_start else None,
+        finishedTime=finished,
+        elapsedTime=(finished or scene.now) - started if started and finished is not None else None,
+    )
+
+
+def _master(scene: Scene, story: Story) -> Data:
+    current = _attempt(scene, story, story.attempts[-1]) if story.attempts else {}
+    return known(
+        masterNodeId=current.get("nodeId", "" if story.seen_from_start and not story.attempts else None),
+        amHostHttpAddress=current.get("nodeHttpAddress") or None,
+        amContainerLogs=current.get("logsLink") or None,
+    )
+
+
+def _usage(scene: Scene, story: Story) -> Data:
+    """Hadoop gives -1 once the scheduler has let go of an application, and 0 for one that it never had."""
+    app = scene.cluster.apps.get(story.id)
+    if story.row["state"] in ENDED:
+        blank = -1 if story.attempts else 0 if story.seen_from_start else None
+        return known(**dict.fromkeys(_USAGE, blank), **dict.fromkeys(_SHARES, 0.0))
+    if app is None:
+        return {}
+    held = scene.held(app.usage, app.books_known)
+    reply = known(
+        **sized("allocatedMB", "allocatedVCores", held.allocated),
+        **sized("reservedMB", "reservedVCores", held.reserved),
+        runningContainers=held.containers,
+        resourceRequests=_requests(scene, story.id) if scene.is_run else None,
+    )
+    if (frame := scene.frame) and held.allocated and app.queue and all(frame.total(app.partition)):
+        guarantee = frame.share(app.queue, app.partition).guaranteed
+        of_queue = frame.calculator.divide(frame.total(app.partition), held.allocated, guarantee)
+        of_cluster = frame.calculator.divide(frame.whole, held.allocated, frame.whole)
+        if guarantee == NOTHING or all(guarantee):
+            reply["queueUsagePercentage"] = 0.0 if guarantee == NOTHING else percent(of_queue)
+        reply["clusterUsagePercentage"] = percent(of_cluster)
+    return reply
+
+
+def _requests(scene: Scene, app: str) -> list[Data] | None:
+    claim = scene.cluster.rm.scheduler.claims.get(app)
+    return [
+        {
+            "priority": demand.priority,
+            "resourceName": location,
+            "capability": resource(ask.size),
+            "numContainers": ask.count,
+            "relaxLocality": ask.relax,
+            "nodeLabelExpression": demand.partition,
+        }
+        for demand in (claim.demands.values() if claim else ())
+        for location, ask in demand.asks.items()
+    ] or None
+
+
+def _preemption(story: Story, lost: list[Data] | None) -> Data:
+    if lost is None:
+        return {}
+    masters = {attempt["am_container"] for attempt in story.attempts}
+    lost_masters = sum(row["id"] in masters for row in lost)
+    sizes = [(row["memory_mb"], row["vcores"]) for row in lost]
+    size = None if any(None in size for size in sizes) else add_up(sizes)
+    counts = {"numAMContainerPreempted": lost_masters, "numNonAMContainerPreempted": len(lost) - lost_masters}
+    return sized("preemptedResourceMB", "preemptedResourceVCores", size) | counts
+
+
+def _attempt(scene: Scene, story: Story, row: Data) -> Data:
+    over = row["state"] in (*ENDED, "FINISHING", "FINAL_SAVING")
+    address, container, user = scene.http_address(row["node"]), row["am_container"], story.row["user"]
+    link = f"http://{address}/node/containerlogs/{container}/{user}" if address and user else None
+    master = known(containerId=container, nodeId=row["node"], nodeHttpAddress=address, logsLink=link)
+    if container is None and row["started"]:
+        master = dict.fromkeys(("containerId", "nodeId", "nodeHttpAddress", "logsLink"), "")
+    return known(
+        id=int(row["id"].rpartition("_")[2]),
+        appAttemptId=row["id"],
+        appAttemptState=row["state"],
+        startTime=row["started"] and utc_ms(row["started"]),
+        finishedTime=story.finishes.get(row["id"]) if over else row["state"] and 0,
+        **master,
+    )

@@ -1,0 +1,91 @@
+"""`nodes`, and one node."""
+
+import re
+
+from clew.core.config.arithmetic import NOTHING
+from clew.core.entities import Node
+from clew.core.scheduler.calculator import minus
+from clew.core.scheduler.java import node_hash, text_hash
+from clew.events.ids import host_and_port
+from clew.events.shapes import Data
+from clew.explain.rest.scene import Scene
+from clew.explain.rest.shapes import IllegalArgumentError, NotFoundError, known, listed, map_order, resource, sized
+
+_ACTIVE = ("NEW", "RUNNING", "UNHEALTHY", "DECOMMISSIONING")
+_INACTIVE = ("DECOMMISSIONED", "LOST", "REBOOTED", "SHUTDOWN")
+
+
+def present_nodes(scene: Scene) -> list[Node]:
+    """A restarted RM has not heard of the nodes that had left the one before it."""
+    started = scene.cluster.started or 0
+    return [
+        node
+        for node in scene.cluster.nodes.values()
+        if node.state != "FORGOTTEN" and (node.since is None or node.since >= started)
+    ]
+
+
+def nodes_reply(scene: Scene, states: str | None) -> Data:
+    wanted = None if states is None else states.upper().rstrip(",").split(",")
+    for state in wanted or ():
+        if state not in (*_ACTIVE, *_INACTIVE):
+            raise IllegalArgumentError(f"No enum constant org.apache.hadoop.yarn.api.records.NodeState.{state}")
+    present = present_nodes(scene)
+    groups = [[node.id for node in present if (node.state in _INACTIVE) == inactive] for inactive in (False, True)]
+    ordered = [scene.cluster.nodes[key] for group in groups for key in map_order(group, _hash_code)]
+    return {"nodes": listed("node", [_node(scene, node) for node in ordered if not wanted or node.state in wanted])}
+
+
+def node_reply(scene: Scene, node_id: str) -> Data:
+    host, colon, port = node_id.rpartition(":")
+    if not colon or ":" in host:
+        raise IllegalArgumentError(f"Invalid NodeId [{node_id}]. Expected host:port")
+    if not re.fullmatch(r"[+-]?[0-9]{1,10}", port):
+        raise IllegalArgumentError(f'For input string: "{port}"')
+    for node in present_nodes(scene):
+        if node.id == f"{host.strip()}:{int(port)}":
+            return {"node": _node(scene, node)}
+    raise NotFoundError(f"nodeId, {node_id}, is not found")
+
+
+def _node(scene: Scene, node: Node) -> Data:
+    host = host_and_port(node.id)[0]
+    size = None if node.memory_mb is None or node.vcores is None else (node.memory_mb, node.vcores)
+    attributes = [
+        {"prefix": one.prefix, "name": one.name, "type": one.type, "value": one.value}
+        for one in scene.cluster.attributes.get(host, {}).values()
+    ]
+    return known(
+        id=node.id,
+        nodeHostName=host,
+        nodeHTTPAddress="" if node.state in _INACTIVE else scene.http_address(node.id),
+        rack=node.rack,
+        state=node.state,
+        healthReport=node.report or ("" if scene.is_run and node.state == "RUNNING" else None),
+        nodeLabels=[node.partition] if node.partition else None,
+        nodeAttributesInfo=listed("nodeAttributeInfo", attributes) if attributes or scene.saw_start else None,
+        totalResource=resource(size),
+        **_usage(scene, node, size),
+    )
+
+
+def _usage(scene: Scene, node: Node, size: tuple[int, int] | None) -> Data:
+    """Hadoop gives zeros for a node that the scheduler has dropped."""
+    if node.state in (*_INACTIVE, "UNHEALTHY") and not node.scheduled:
+        return {"numContainers": 0} | _figures(NOTHING, NOTHING)
+    held = scene.held({"": node.usage}, node.books_known and not scene.cluster.homeless_containers)
+    free = minus(size, held.allocated) if size and held.allocated else None
+    return known(
+        numContainers=held.containers,
+        usedResource=resource(held.allocated),
+        availableResource=resource(free),
+        **_figures(held.allocated, free),
+    )
+
+
+def _figures(used: tuple[int, int] | None, free: tuple[int, int] | None) -> Data:
+    return sized("usedMemoryMB", "usedVirtualCores", used) | sized("availMemoryMB", "availableVirtualCores", free)
+
+
+def _hash_code(node_id: str) -> int:
+    return text_hash(node_id) if host_and_port(node_id)[1] is None else node_hash(node_id)
