@@ -1,0 +1,1 @@
+"""The page's HTML, CSS and ES modules, which are served as they are."""
