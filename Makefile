@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCE_FOLDERS := $(shell find api cli core events explain ingest replay store web -type d ! -name __pycache__)
 
-.PHONY: demo test lint install
+.PHONY: demo test lint docs install
 
 demo: .venv/.demo
 	@$(BIN)/clew demo
@@ -14,6 +14,9 @@ lint: .venv/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: .venv/.test
+	$(BIN)/python docs/generate.py
 
 install: .venv/.lint
 

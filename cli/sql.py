@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
-@click.command("sql")
+@click.command("sql", context_settings={"ignore_unknown_options": True})  # A query may start with a -- comment.
 @store_argument
 @click.argument("sql")
 @at_option
