@@ -141,6 +141,9 @@ class AppEnqueued(Fact, name="app.enqueued"):
 class AppActivated(Fact, name="app.activated"):
     """An application. It passed the AM limits, and its AM counts against them."""
 
+    queue: str | None = None
+    user: str | None = None
+
 
 class AppDequeued(Fact, name="app.dequeued"):
     """An application. Its attempt no longer counts as pending or active."""

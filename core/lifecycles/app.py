@@ -48,4 +48,11 @@ APP = Lifecycle(
         "FORGOTTEN": _RECOVERY,
     },
     final="FINISHED FAILED KILLED FORGOTTEN",
+    # Before 2.3 an ending was not saved first, and a retry went back to SUBMITTED.
+    retired={
+        "NEW NEW_SAVING SUBMITTED ACCEPTED RUNNING": "FAILED KILLED",
+        "ACCEPTED RUNNING": "SUBMITTED",
+        "RUNNING": "REMOVING FINISHING",
+        "REMOVING": "FINISHING FINISHED KILLED",
+    },
 )

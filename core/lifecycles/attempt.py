@@ -48,4 +48,11 @@ ATTEMPT = Lifecycle(
         "FORGOTTEN": _RECOVERY,
     },
     final="FINISHED FAILED KILLED FORGOTTEN",
+    # Before 2.3 an ending was not saved first.
+    retired={
+        "NEW SUBMITTED SCHEDULED ALLOCATED_SAVING LAUNCHED_UNMANAGED_SAVING": "FAILED KILLED",
+        "ALLOCATED LAUNCHED RUNNING": "FAILED KILLED",
+        "RUNNING": "FINISHING FINISHED",
+        "NEW": "RECOVERED",
+    },
 )

@@ -44,4 +44,5 @@ CONTAINER = Lifecycle(
         "FORGOTTEN": _RECOVERY,
     },
     final="COMPLETED EXPIRED RELEASED KILLED UNRESERVED FORGOTTEN",
+    retired={"RUNNING": "EXPIRED"},  # In 2.8, when an increase was not confirmed.
 )

@@ -3,7 +3,7 @@
 A lifecycle is declared as `{state: {triggers: destinations}}`, with names separated by spaces. A trigger that leads
 back to its own state is tolerated, and one that is not listed is refused. Where Hadoop picks the destination from
 context, the caller names its goal. The fold reads a table out of the machine, which is a hundred times faster than
-firing triggers.
+firing triggers. `retired` lists the moves of older releases, whose logs name no trigger.
 """
 
 from collections import defaultdict
@@ -14,10 +14,13 @@ from types import SimpleNamespace
 from transitions import Machine, MachineError
 
 STAY = "="
+_OURS = {"FORGOTTEN", "UNRESERVED"}  # Every other state is one that a log can state.
 
 
 class Lifecycle:
-    def __init__(self, kind: str, declared: dict[str, dict[str, str]], final: str) -> None:
+    def __init__(
+        self, kind: str, declared: dict[str, dict[str, str]], final: str, retired: dict[str, str] | None = None
+    ) -> None:
         self.kind = kind
         self.final = frozenset(final.split())
         self.machine = Machine(model=None, states=list(declared), initial="NEW", auto_transitions=False)
@@ -36,6 +39,9 @@ class Lifecycle:
             for destination in destinations
             for named in (trigger, None)
         )
+        for olds, news in (retired or {}).items():
+            self.edges |= {(old, new, None) for old in olds.split() for new in news.split()}
+        self.stated = frozenset(state for edge in self.edges for state in edge[:2]) - _OURS
 
     def _read_table(self) -> dict[tuple[str, str], tuple[str, ...]]:
         table: defaultdict[tuple[str, str], tuple[str, ...]] = defaultdict(tuple)

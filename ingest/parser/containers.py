@@ -1,0 +1,208 @@
+"""Lines about containers, reservations and changes of size. These are nine tenths of a busy log."""
+
+import re
+
+from clew.core import lifecycles
+from clew.ingest.parser.rules import (
+    APP,
+    CONTAINER,
+    CONTAINER_TEXT,
+    LEAF_QUEUES,
+    NODE,
+    SCHEDULERS,
+    SIZE,
+    Drafts,
+    Rules,
+    number,
+    sparse,
+    state_change,
+)
+
+RULES = Rules()
+
+_ID = "container_1772442000000_0001_01_000002"
+_NODES = "FiCaSchedulerNode SchedulerNode FSSchedulerNode"
+_ATTEMPTS = "FiCaSchedulerApp FSAppAttempt FSSchedulerApp AppSchedulable SchedulerApplicationAttempt"
+_ALLOCATORS = "AbstractContainerAllocator RegularContainerAllocator"
+_CHANGES = {
+    f"{old} to {new}": state_change(lifecycles.CONTAINER, old, new)
+    for old in lifecycles.CONTAINER.stated
+    for new in lifecycles.CONTAINER.stated
+}
+_ON_HOST = rf"{CONTAINER} of capacity {SIZE} on host {NODE}, which (?:currently )?has -?\d+ containers, "
+_ON_HOST += rf"{SIZE} used and {SIZE} available"
+_ON_HOST_SAMPLE = (
+    f"{_ID} of capacity <memory:2048, vCores:1> on host h1:8041, which has 2 containers, "
+    "<memory:3072, vCores:2> used and <memory:5120, vCores:6> available"
+)
+_REQUEST = re.compile(
+    rf"containerId={CONTAINER}, containerVersion=(\d{{1,9}}), targetExecType=\w+, targetCapability={SIZE}", re.ASCII
+)
+
+
+@RULES.on(
+    "RMContainerImpl",
+    rf"{CONTAINER} Container Transitioned from (\w+ to \w+)",
+    f"{_ID} Container Transitioned from NEW to ALLOCATED",
+)
+def _transition(container: str, change: str) -> Drafts:
+    data = _CHANGES.get(change)
+    return (("container.state", container, data),) if data else None
+
+
+@RULES.on(_NODES, f"Assigned container {_ON_HOST}", f"Assigned container {_ON_HOST_SAMPLE} after allocation")
+def _on_host(
+    container: str,
+    memory_mb: str,
+    vcores: str,
+    node: str,
+    used_mb: str,
+    used_vcores: str,
+    free_mb: str,
+    free_vcores: str,
+    kind: str = "container.assigned",
+) -> Drafts:
+    mb, cores = int(used_mb), int(used_vcores)
+    data = {
+        "node": node,
+        "memory_mb": int(memory_mb),
+        "vcores": int(vcores),
+        "used_mb": mb,
+        "used_vcores": cores,
+        "node_mb": mb + int(free_mb),
+        "node_vcores": cores + int(free_vcores),
+    }
+    return ((kind, container, data),)
+
+
+@RULES.on(_NODES, f"Released container {_ON_HOST}", f"Released container {_ON_HOST_SAMPLE}, release resources=true")
+def _off_host(*groups: str) -> Drafts:
+    return _on_host(*groups, "container.unassigned")
+
+
+@RULES.on(_NODES, f"(In|De)creased container {_ON_HOST}", f"Decreased container {_ON_HOST_SAMPLE} after allocation")
+def _adjusted(direction: str, container: str, memory_mb: str, vcores: str, *groups: str) -> Drafts:
+    sign = 1 if direction == "In" else -1
+    return _on_host(container, sign * abs(int(memory_mb)), sign * abs(int(vcores)), *groups, "container.adjusted")
+
+
+@RULES.on(
+    _ALLOCATORS,
+    rf"assignedContainer application attempt=\S+ container=(?:null|{CONTAINER}) ",
+    f"assignedContainer application attempt=appattempt_1772442000000_0001_000001 container={_ID} queue=a",
+)
+def _chosen(container: str | None) -> Drafts:
+    return (("reservation.chosen", container, {}),) if container else ()
+
+
+@RULES.on(
+    _NODES,
+    rf"Reserved container {CONTAINER} on node host: {NODE} ",
+    f"Reserved container {_ID} on node host: h1:8041 #containers=5 available=<memory:0, vCores:3>",
+)
+def _reserved(container: str, node: str) -> Drafts:
+    return (("container.described", container, {"node": node}),)
+
+
+@RULES.on(
+    LEAF_QUEUES,
+    rf"Reserved container +application(?: attempt)?=(?:application|appattempt)(_\d{{1,19}}_\d{{4,9}})\S* "
+    f"resource={SIZE}",
+    "Reserved container  application=application_1772442000000_0001 resource=<memory:4096, vCores:1> queue=a",
+)
+def _reservation_sized(numbers: str, memory_mb: str, vcores: str) -> Drafts:
+    return (("reservation.sized", f"application{numbers}", {"memory_mb": int(memory_mb), "vcores": int(vcores)}),)
+
+
+@RULES.on(
+    _ATTEMPTS,
+    rf"Application {APP} unreserved +on node host: {NODE} (?:.*currentReservation {SIZE}(?: on node-label=(\S+))?)?",
+    "Application application_1772442000000_0001 unreserved  on node host: h1:8041 #containers=1 "
+    "available=<memory:7168, vCores:15> used=<memory:1024, vCores:1>, currently has 0 at priority 0; "
+    "currentReservation <memory:0, vCores:0>",
+)
+def _unreserved(app: str, node: str, left_mb: str | None, left_vcores: str | None, partition: str | None) -> Drafts:
+    data = sparse(node=node, left_mb=number(left_mb), left_vcores=number(left_vcores), partition=partition)
+    return (("reservation.ended", app, data),)
+
+
+RULES.plain(
+    "container.freed",
+    SCHEDULERS,
+    rf"Container {CONTAINER} completed with event FINISHED, but",
+    f"Container {_ID} completed with event FINISHED, but corresponding RMContainer doesn't exist.",
+)
+
+
+@RULES.on(
+    SCHEDULERS,
+    rf"Recovering container \[{CONTAINER},.{{0,200}}? Capability: {SIZE}",
+    f"Recovering container [{_ID}, CreateTime: 1, Version: 0, State: RUNNING, Capability: <memory:1024, vCores:1>, ]",
+)
+def _reported(container: str, memory_mb: str, vcores: str) -> Drafts:
+    return (("container.reported", container, {"memory_mb": int(memory_mb), "vcores": int(vcores)}),)
+
+
+@RULES.on(
+    "RMAppAttemptMetrics",
+    rf"(Non-)?AM container preempted, current appAttemptId=\S+ containerId={CONTAINER}, resource={SIZE}",
+    "Non-AM container preempted, current appAttemptId=appattempt_1772442000000_0001_000001, "
+    f"containerId={_ID}, resource=<memory:2048, vCores:1>",
+)
+def _preempted(non: str | None, container: str, memory_mb: str, vcores: str) -> Drafts:
+    return (("container.preempted", container, {"am": not non, "memory_mb": int(memory_mb), "vcores": int(vcores)}),)
+
+
+@RULES.on(
+    "FSPreemptionThread FairScheduler",
+    rf"Killing container ?(?:{CONTAINER}|Container: \[ContainerId: {CONTAINER})",
+    f"Killing container {_ID}",
+)
+def _fair_preempted(bare: str | None, in_full: str | None) -> Drafts:
+    return (("container.preempted", bare or in_full, {}),)
+
+
+@RULES.on(
+    f"{LEAF_QUEUES} AMLauncher",
+    rf"(?:Setting up container |movedContainer container=){CONTAINER_TEXT}(?!.*usedResources=<memory:-)",
+    f"Setting up container Container: [ContainerId: {_ID}, Version: 0, NodeId: h1:8041, NodeHttpAddress: h1:8042, "
+    "Resource: <memory:1024, vCores:1>, Priority: 0, ] for AM appattempt_1772442000000_0001_000001",
+)
+def _described(container: str, node: str, memory_mb: str, vcores: str) -> Drafts:
+    return (("container.described", container, {"node": node, "memory_mb": int(memory_mb), "vcores": int(vcores)}),)
+
+
+@RULES.on(
+    "AbstractLivelinessMonitor",
+    rf"Expired:(?:<container=)?{CONTAINER}(?:, increase=(true|false)>)? Timed out after (\d{{1,9}}) secs",
+    f"Expired:<container={_ID}, increase=true> Timed out after 600 secs",
+)
+def _token_expired(container: str, increase: str | None, timeout_s: str) -> Drafts:
+    return (("token.expired", container, {"increase": increase == "true", "timeout_s": int(timeout_s)}),)
+
+
+@RULES.on(
+    SCHEDULERS,
+    r"Resource (increase|decrease) requests : (.*)",
+    f"Resource increase requests : [UpdateReq{{containerId={_ID}, containerVersion=0, targetExecType=null, "
+    "targetCapability=<memory:3072, vCores:1>, updateType=INCREASE_RESOURCE, }]",
+)
+def _resize_requests(kind: str, requests: str) -> Drafts:
+    return [
+        ("resize.requested", container, {"kind": kind, "memory_mb": int(mb), "vcores": int(vcores), "version": int(v)})
+        for container, v, mb, vcores in _REQUEST.findall(requests)
+    ] or None
+
+
+RULES.plain(
+    "resize.rolled_back",
+    SCHEDULERS,
+    f"Roll back resource for container {CONTAINER}",
+    f"Roll back resource for container {_ID}",
+)
+RULES.plain(
+    "container.absorbed",
+    "RMContainerImpl",
+    f"Invalid event RELEASED on container {CONTAINER}",
+    f"Invalid event RELEASED on container {_ID}",
+)

@@ -1,0 +1,123 @@
+"""Lines about nodes, their partitions and their attributes."""
+
+import re
+
+from clew.core import lifecycles
+from clew.events.shapes import Draft
+from clew.ingest.parser.rules import HOST, NODE, SCHEDULERS, SIZE, Drafts, Rules, clipped, state_change
+
+RULES = Rules()
+
+_LABELS = "CommonNodeLabelsManager RMNodeLabelsManager"
+_HOST_ATTRIBUTES = re.compile(rf"(?:^|, ){HOST}=\[([^\]]*)\]", re.ASCII)
+_ATTRIBUTE = re.compile(r"(?:^|, )([\w.\-]+)/([\w.\-]+)\((\w+)\)=([\w.\-]*)(?=, |$)", re.ASCII)
+_LABEL = re.compile(r"<?([\w\-]+)(?::exclusivity=(true|false)>)?", re.ASCII)
+
+
+@RULES.on(
+    "RMNodeImpl", rf"{NODE} Node Transitioned from (\w+) to (\w+)", "h1:8041 Node Transitioned from NEW to RUNNING"
+)
+def _transition(node: str, old: str, new: str) -> Drafts:
+    data = state_change(lifecycles.NODE, old, new)
+    return (("node.state", node, data),) if data else None
+
+
+@RULES.on(
+    "RMNodeImpl",
+    rf"Node {NODE} reported UNHEALTHY with details:(.*)",
+    "Node h1:8041 reported UNHEALTHY with details: 1/1 local-dirs are bad",
+)
+def _unhealthy(node: str, report: str) -> Drafts:
+    return (("node.reported", node, {"report": clipped(report) or ""}),)
+
+
+@RULES.on(
+    "ResourceTrackerService",
+    rf"NodeManager from node \S+\(cmPort: (\d+) httpPort: (\d{{1,5}})\) registered with capability: {SIZE}, "
+    rf"assigned nodeId {NODE}",
+    "NodeManager from node h1(cmPort: 8041 httpPort: 8042) registered with capability: <memory:8192, vCores:8>, "
+    "assigned nodeId h1:8041",
+)
+def _registered(port: str, http_port: str, memory_mb: str, vcores: str, node: str) -> Drafts:
+    if not node.endswith(f":{port}"):
+        return None
+    data = {"memory_mb": int(memory_mb), "vcores": int(vcores), "http_port": int(http_port)}
+    return (("node.registered", node, data),)
+
+
+RULES.plain(
+    "node.added", SCHEDULERS, f"Added node {NODE} ", "Added node h1:8041 clusterResource: <memory:8192, vCores:8>"
+)
+RULES.plain(
+    "node.removed", SCHEDULERS, f"Removed node {NODE} ", "Removed node h1:8041 cluster capacity: <memory:0, vCores:0>"
+)
+RULES.plain(
+    "node.reconnected",
+    "ResourceTrackerService",
+    f"Reconnect from the node at: {HOST}",
+    "Reconnect from the node at: h1",
+)
+
+
+@RULES.on(
+    "ResourceTrackerService",
+    rf"((?:Disallowed NodeManager (?:nodeId:|from) +|Node not found (?:resyncing|rebooting) )(?:{NODE}|{HOST}).*)",
+    "Disallowed NodeManager nodeId: h1:8041 hostname: h1",
+)
+def _turned_away(reason: str, node: str | None, host: str | None) -> Drafts:
+    return (("node.turned_away", node or host, {"reason": clipped(reason)}),)
+
+
+@RULES.on(
+    "AbstractLivelinessMonitor",
+    rf"Expired:{NODE} Timed out after (\d{{1,9}}) secs",
+    "Expired:h1:8041 Timed out after 600 secs",
+)
+def _expired(node: str, timeout_s: str) -> Drafts:
+    return (("liveness.expired", node, {"timeout_s": int(timeout_s)}),)
+
+
+@RULES.on(
+    "AdminService",
+    rf"Update resource on node\({NODE}\) with resource\(Resource:{SIZE}",
+    "Update resource on node(h1:8041) with resource(Resource:<memory:16384, vCores:8>, overCommitTimeout:-1)",
+)
+@RULES.on(
+    SCHEDULERS,
+    rf"Update resource on node: {HOST}(?::\d+)? from: <[^>]*>, to: {SIZE}",
+    "Update resource on node: h1 from: <memory:16384, vCores:4>, to: <memory:4096, vCores:2> in 0 ms",
+)
+def _resized(node_or_host: str, memory_mb: str, vcores: str) -> Drafts:
+    return (("node.resized", node_or_host, {"memory_mb": int(memory_mb), "vcores": int(vcores)}),)
+
+
+@RULES.on(_LABELS, r"(Add|Remove) labels: \[(.*)\]", "Add labels: [<gpu:exclusivity=false>,<ssd:exclusivity=true>]")
+def _partitions(action: str, labels: str) -> Drafts:
+    named = [found.groups() for label in labels.split(",") if (found := _LABEL.fullmatch(label))]
+    if action == "Remove":
+        return [("partition.removed", name, {}) for name, _ in named]
+    return [("partition.added", name, {"exclusive": exclusive != "false"}) for name, exclusive in named]
+
+
+@RULES.on(_LABELS, rf" *NM={NODE}, labels=\[([\w\-]*)\]", "  NM=h1:8041, labels=[gpu]")
+def _partitioned(node: str, partition: str) -> Drafts:
+    """Port 0 stands for every node of the host."""
+    return (("node.partitioned", node.removesuffix(":0"), {"partition": partition}),)
+
+
+@RULES.on(
+    "NodeAttributesManagerImpl",
+    r"Updated NodeAttribute event to RM:\{(.*)\}",
+    "Updated NodeAttribute event to RM:{h1=[rm.yarn.io/os(STRING)=linux, nm.yarn.io/gpu(STRING)=], h2=[]}",
+)
+def _attributes(hosts: str) -> Drafts:
+    """The line lists all that each host has after the change."""
+    if "\ufffd" in hosts:
+        return None
+    return [_host_attributes(host, listed) for host, listed in _HOST_ATTRIBUTES.findall(hosts)]
+
+
+def _host_attributes(host: str, listed: str) -> Draft:
+    names = ("prefix", "name", "type", "value")
+    attributes = [dict(zip(names, parts, strict=True)) for parts in _ATTRIBUTE.findall(listed)]
+    return "attributes.changed", host, {"action": "replace", "attributes": attributes}

@@ -1,0 +1,199 @@
+"""Lines about the RM itself: its starts and stops, its health, and everything that it warns of."""
+
+import re
+
+from clew.events.shapes import Draft
+from clew.ingest.parser.rules import APP, ATTEMPT, CONTAINER, NODE, Drafts, Rules, clipped, sparse
+
+RULES = Rules()
+
+_BANNER_FIELD = re.compile(r"STARTUP_MSG: +(host|version) = ([^\s/]{1,255})")
+_BEFORE_HA = re.compile(r"(?:0\.23|2\.[0-2])\.")
+_ID = re.compile(f"{CONTAINER}|{ATTEMPT}|{APP}", re.ASCII)
+_EXCEPTION = re.compile(r"(?<![\w.$])(?:[a-z]\w*+\.)++[\w$]*(?:Exception|Error)\b[^\n]{0,999}", re.ASCII)
+_LONGEST_MESSAGE = 1000
+
+# Each is looked for in "Logger: first line of the message", in this order.
+PROBLEM_KINDS = {
+    "routine": (
+        "maximum-am-resource-percent is insufficient",
+        "The specific max attempts: ",
+        "ExpiredTokenRemover",
+        "Returning, interrupted",
+        "interrupted. Returning.",
+        "hread interrupted",
+        "Unable to load native-hadoop library",
+        "Failed to register MBean",
+        "Unable to setup groups",
+        "Unable to initialize FileSignerSecretProvider",
+        "Couldn't find Proxy CA data",
+        "Could not verify Certificate, Public Key, and Private Key",
+        "Couldn't find application ",
+        "was running but not reported from",
+        "an attempt to override final parameter",
+        "Cannot locate configuration: tried hadoop-metrics2",
+        "when it is used as a queue name",
+        "HttpServer Acceptor: isRunning is false",
+        "Application submitted to a queue without parent",
+        "Unknown queue: ",
+        "ApplicationNotFoundException",
+    ),
+    "start-failed": (
+        "Error starting ResourceManager",
+        "Failed to load/recover state",
+        "Failed to init state store",
+        "Exception handling the winning of election",
+        "RM could not transition to Active",
+        "Error when transitioning to Active mode",
+        "TRANSITION_TO_ACTIVE_FAILED",
+        " on recovery : ",
+    ),
+    "state-store": (
+        "RMStateStore: ",
+        "STATE_STORE_",
+        "State store fenced",
+        "state store operation fail",
+        "Statestore update failed",
+    ),
+    "rm-crash": (
+        "Error in dispatcher thread",
+        "to the Event Dispatcher",
+        "to the scheduler",
+        "CRITICAL_THREAD_CRASH",
+        "Shutting down the resource manager",
+        "Failed to transition RM to Standby",
+        "threw an Error.  Shutting down now",
+        "Halting due to Out Of Memory",
+        "Exiting, bbye",
+    ),
+}
+
+
+@RULES.on(
+    "ResourceManager",
+    r"STARTUP_MSG:(.*)",
+    "STARTUP_MSG: \nSTARTUP_MSG: Starting ResourceManager\nSTARTUP_MSG:   host = rm1/10.0.0.1\n"
+    "STARTUP_MSG:   version = 3.4.1",
+)
+def _launched(banner: str) -> Drafts:
+    data = dict(_BANNER_FIELD.findall(banner))
+    launched: Draft = ("rm.launched", None, data)
+    # Without high availability there is no "Transitioning to active state" to wait for.
+    return (launched, ("rm.started", None, {})) if _BEFORE_HA.match(data.get("version", "")) else (launched,)
+
+
+@RULES.on(
+    "ResourceManager",
+    r"SHUTDOWN_MSG:(?:.*Shutting down ResourceManager at ([^\s/]{1,255})/)?",
+    "SHUTDOWN_MSG: \nSHUTDOWN_MSG: Shutting down ResourceManager at rm1/10.0.0.1",
+)
+def _stopped(host: str | None) -> Drafts:
+    return (("rm.stopped", None, sparse(host=host)),)
+
+
+RULES.plain("rm.started", "ResourceManager", "Transitioning to active", "Transitioning to active state")
+RULES.plain("rm.active", "ResourceManager", "Transitioned to active", "Transitioned to active state")
+RULES.plain("rm.recovered", "ResourceManager", "Recovery ended", "Recovery ended")
+RULES.plain("rm.standby", "ResourceManager", "Transitioning to standby", "Transitioning to standby state")
+
+
+@RULES.on("ResourceManager", r"RECEIVED SIGNAL \d+: (\w+)", "RECEIVED SIGNAL 15: SIGTERM")
+def _signalled(signal: str) -> Drafts:
+    return (("rm.signalled", None, {"signal": signal}),)
+
+
+@RULES.on(
+    "AbstractService",
+    r"Service (\S{1,200}) failed in state ([A-Z]{1,20})(?:; cause:)?\s*([^\n]*)",
+    "Service RMActiveServices failed in state STARTED; cause: java.net.BindException: Address already in use",
+)
+def _service_failed(service: str, state: str, reason: str) -> Drafts:
+    return (("rm.service_failed", None, sparse(service=service, state=state, reason=clipped(reason))),)
+
+
+@RULES.on("RMAppManager", r"Recovering (\d{1,9}) applications", "Recovering 13 applications")
+def _recovering(apps: str) -> Drafts:
+    return (("rm.recovering", None, {"apps": int(apps)}),)
+
+
+@RULES.on(
+    "JvmPauseMonitor",
+    r"Detected pause in JVM or host machine \(eg GC\): pause of approximately (\d{1,12})ms",
+    "Detected pause in JVM or host machine (eg GC): pause of approximately 2500ms",
+)
+def _paused(duration_ms: str) -> Drafts:
+    return (("rm.paused", None, {"duration_ms": int(duration_ms)}),)
+
+
+@RULES.on(
+    "AsyncDispatcher EventDispatcher ResourceManager",
+    r"Size of (?:([^\n]{1,200}?) )?event-queue is (\d{1,9})\b",
+    "Size of scheduler event-queue is 12000",
+)
+def _backlog(queue: str | None, size: str) -> Drafts:
+    return (("rm.backlog", None, sparse(size=int(size), queue=queue)),)
+
+
+@RULES.on(
+    "RMContainerImpl",
+    r"Can't handle this event at current state\s.*Invalid event: RELEASED at (?:NEW|ALLOCATED)\b",
+    "Can't handle this event at current state\nInvalidStateTransitionException: Invalid event: RELEASED at NEW",
+)
+def _with_every_resize() -> Drafts:
+    message = "Can't handle this event at current state (RELEASED on a stand-in; every change of size prints this)"
+    data = {"kind": "routine", "level": "ERROR", "logger": "RMContainerImpl", "message": message}
+    return (("rm.problem", None, data),)
+
+
+@RULES.on(
+    "RMContainerImpl RMNodeImpl",
+    r"Can't handle this event at current state",
+    "Can't handle this event at current state",
+)
+def _named_by_the_next_record() -> Drafts:
+    return ()
+
+
+@RULES.on(
+    "RMContainerImpl RMNodeImpl",
+    rf"Invalid event (\w+) on (?:container {CONTAINER}|Node +{NODE})(?: oldState (\w+))?",
+    "Invalid event CLEANUP_APP on Node  h1:8041 oldState LOST",
+)
+def _refused_with_id(trigger: str, container: str | None, node: str | None, state: str | None) -> Drafts:
+    return (("trigger.refused", container or node, sparse(trigger=trigger, state=state)),)
+
+
+@RULES.on(
+    "RMAppImpl RMAppAttemptImpl",
+    rf"(?:App(?: attempt)?: (?:{APP}|{ATTEMPT}) c|C)an't handle this event at current state"
+    r".*?Invalid event: (\w+) at (\w+)",
+    "App: application_1772442000000_0001 can't handle this event at current state\n"
+    "InvalidStateTransitionException: Invalid event: START at KILLED",
+)
+def _refused(app: str | None, attempt: str | None, trigger: str, state: str) -> Drafts:
+    return (("trigger.refused", app or attempt, {"trigger": trigger, "state": state}),)
+
+
+@RULES.on("AsyncDispatcher EventDispatcher ResourceManager", r"(Exiting, bbye.*)", "Exiting, bbye..")
+def _exiting(message: str) -> Drafts:
+    return problem("INFO", "AsyncDispatcher", message)
+
+
+def problem(level: str, logger: str, message: str) -> Drafts:
+    """What becomes of a warning or an error that no rule knows better."""
+    headline, _, stack = message.partition("\n")
+    kind = _kind(level, f"{logger}: {headline}")
+    data = {"kind": kind, "level": level, "logger": logger, "message": headline.strip()[:_LONGEST_MESSAGE]}
+    if kind != "routine":
+        exception = _EXCEPTION.search(message)
+        root_cause = stack.rpartition("\nCaused by: ")[2].partition("\n")[0] if "\nCaused by: " in stack else None
+        data |= sparse(exception=exception and exception[0], root_cause=clipped(root_cause), stack=clipped(stack))
+    subject = _ID.search(headline)
+    return (("rm.problem", subject[0] if subject else None, data),)
+
+
+def _kind(level: str, headline: str) -> str:
+    for kind, marks in PROBLEM_KINDS.items():
+        if any(mark in headline for mark in marks) and (level != "WARN" or kind in ("routine", "start-failed")):
+            return kind
+    return {"WARN": "warning", "FATAL": "rm-crash"}.get(level, "error")

@@ -1,0 +1,213 @@
+"""Lines about queues: their printed usage, and their settings, which become Hadoop properties again."""
+
+import re
+
+from clew.events.shapes import Data
+from clew.ingest.parser.rules import (
+    CAPACITY_SCHEDULER,
+    LEAF_QUEUES,
+    NAME,
+    PARENT_QUEUES,
+    SIZE,
+    Drafts,
+    Rules,
+)
+
+RULES = Rules()
+
+_BUILDERS = "CapacitySchedulerQueueManager CapacityScheduler"
+_SHARE = r"(-?\d{1,9}\.\d{1,20}(?:E-?\d{1,2})?|NaN|Infinity)"
+_STATS = "capacity=1.0, absoluteCapacity=1.0, usedResources=<memory:2048, vCores:1>, usedCapacity=0.25"
+_SETTING = re.compile(r"(?:^|, ?)([\w\-.]{1,60}) ?= ?([\w\-.]{0,200})(?![^ ,\n])", re.ASCII | re.MULTILINE)
+_DECIMAL = re.compile(r"-?\d{1,12}(?:\.\d{1,20})?(?:E-?\d{1,2})?", re.ASCII)
+_LABELS = re.compile(r"\blabels=((?:[\w\-*]+,)*)", re.ASCII)
+_VECTORS = re.compile(r"^(capacity|maxCapacity)Vector = \{(.*)\}", re.MULTILINE)
+_VECTOR = re.compile(
+    r"(?:^|, )([\w\-]*)=\[memory-mb=(\d{1,18}\.\d{1,20}(?:E\d{1,2})?)([%w]?),vcores=([\d.E]+)", re.ASCII
+)
+_MAXIMUM_ALLOCATION = re.compile(rf"^maximumAllocation = {SIZE}", re.ASCII | re.MULTILINE)
+
+_QUEUE_FIGURES = {
+    "userLimit": "minimum-user-limit-percent",
+    "userLimitFactor": "user-limit-factor",
+    "maxAMResourcePerQueuePercent": "maximum-am-resource-percent",
+    "maxParallelApps": "max-parallel-apps",
+    "defaultAppPriorityPerQueue": "default-application-priority",
+    "priority": "priority",
+}
+_PREEMPTION = "yarn.resourcemanager.monitor.capacity.preemption."
+_PREEMPTION_SETTINGS = (
+    "max_ignored_over_capacity",
+    "natural_termination_factor",
+    "max_wait_before_kill",
+    "monitoring_interval",
+    "total_preemption_per_round",
+    "observe_only",
+)
+_SCHEDULER_SETTINGS = {
+    "assignMultipleEnabled": "per-node-heartbeat.multiple-assignments-enabled",
+    "maxAssignPerHeartbeat": "per-node-heartbeat.maximum-container-assignments",
+    "offswitchPerHeartbeatLimit": "per-node-heartbeat.maximum-offswitch-assignments",
+}
+_SCHEDULER_SETTINGS_IN_QUEUES = {
+    "nodeLocalityDelay": "node-locality-delay",
+    "rackLocalityAdditionalDelay": "rack-locality-additional-delay",
+    "reservationsContinueLooking": "reservations-continue-look-all-nodes",
+}
+
+
+@RULES.on(
+    PARENT_QUEUES,
+    rf"(?:assigned|completed)Container queue={NAME} usedCapacity=\S+ absoluteUsedCapacity={_SHARE} "
+    rf"used={SIZE} cluster={SIZE}",
+    "assignedContainer queue=root usedCapacity=0.25 absoluteUsedCapacity=0.25 used=<memory:2048, vCores:1> "
+    "cluster=<memory:8192, vCores:8>",
+)
+def _parent_total(queue: str, share: str, used_mb: str, used_vcores: str, all_mb: str, all_vcores: str) -> Drafts:
+    mb, vcores, cluster_mb, cluster_vcores = int(used_mb), int(used_vcores), int(all_mb), int(all_vcores)
+    data: Data = {"used_mb": mb, "used_vcores": vcores, "cluster_mb": cluster_mb, "cluster_vcores": cluster_vcores}
+    # The share is of the default partition. If it is no share of the cluster, other partitions exist.
+    part = float(share)
+    if abs(part * cluster_mb - mb) > mb * 1e-5 and abs(part * cluster_vcores - vcores) > vcores * 1e-5:
+        data["partial"] = True
+    return (("queue.observed", queue, data),)
+
+
+@RULES.on(
+    PARENT_QUEUES,
+    rf"Re-sorting assigned queue: {NAME} stats: .{{0,999}}? usedResources={SIZE}",
+    f"Re-sorting assigned queue: root.etl stats: etl: {_STATS}",
+)
+@RULES.on(
+    LEAF_QUEUES,
+    rf"(?:completed|moved)Container container=.{{0,999}}? queue(?:MoveIn|MoveOut)?={NAME}: "
+    rf".{{0,99}}? usedResources={SIZE}",
+    f"completedContainer container=Container: [] queue=etl: {_STATS}",
+)
+def _child_total(queue: str, used_mb: str, used_vcores: str) -> Drafts:
+    return (("queue.observed", queue, {"used_mb": int(used_mb), "used_vcores": int(used_vcores)}),)
+
+
+@RULES.on(
+    PARENT_QUEUES,
+    rf"{NAME}, ((?:capacity|weight)=.*state=.*)",
+    "etl, capacity=0.6, absoluteCapacity=0.6, maxCapacity=1.0, absoluteMaxCapacity=1.0, state=RUNNING, labels=*,",
+)
+def _parent_described(queue: str, dump: str) -> Drafts:
+    return (("queue.described", queue, {"leaf": False, "settings": _queue_settings(dump)}),)
+
+
+@RULES.on(
+    LEAF_QUEUES,
+    rf"Initializing {NAME}\s*\n(.*\nstate = .*)",
+    "Initializing root.etl\ncapacity = 0.4 [= (float) configuredCapacity / 100 ]\nuserLimitFactor = 2.0\n"
+    "state = RUNNING [= configuredState ]\nnodeLocalityDelay = 40",
+)
+def _leaf_described(queue: str, dump: str) -> Drafts:
+    return (("queue.described", queue, {"leaf": True, "settings": _queue_settings(dump)}),)
+
+
+def _queue_settings(dump: str) -> dict[str, str]:
+    """Keys are relative to the queue, except those of the whole scheduler, which a queue's dump repeats."""
+    printed = dict(_SETTING.findall(dump))
+    figures = {name: text for name, text in printed.items() if _DECIMAL.fullmatch(text)}
+    settings = {key: figures[name] for name, key in _QUEUE_FIGURES.items() if name in figures}
+    for name, key in (("capacity", "capacity"), ("maxCapacity", "maximum-capacity")):
+        if name in figures:
+            settings[key] = f"{float(figures[name]) * 100:.7g}"
+    if float(figures.get("weight", -1)) >= 0:
+        settings["capacity"] = f"{figures['weight']}w"
+    if printed.get("state") in ("RUNNING", "STOPPED", "DRAINING"):
+        settings["state"] = "RUNNING" if printed["state"] == "RUNNING" else "STOPPED"
+    if printed.get("preemptionDisabled") in ("true", "false"):
+        settings["disable_preemption"] = printed["preemptionDisabled"]
+    if labels := _LABELS.search(dump):
+        settings["accessible-node-labels"] = labels[1].rstrip(",") or " "
+    if largest := _MAXIMUM_ALLOCATION.search(dump):
+        settings["maximum-allocation-mb"], settings["maximum-allocation-vcores"] = largest.groups()
+    return settings | _vector_settings(dump) | _renamed(printed, _SCHEDULER_SETTINGS_IN_QUEUES)
+
+
+def _vector_settings(dump: str) -> dict[str, str]:
+    """From 3.4 a leaf prints its share of each partition, in the form in which it was configured."""
+    settings = {}
+    for name, vectors in _VECTORS.findall(dump):
+        for partition, amount, unit, vcores in _VECTOR.findall(vectors):
+            key = f"accessible-node-labels.{partition}." if partition else ""
+            key += "capacity" if name == "capacity" else "maximum-capacity"
+            if unit:
+                settings[key] = f"{float(amount):.7g}{unit.strip('%')}"
+            elif float(amount) and _DECIMAL.fullmatch(vcores):
+                settings[key] = f"[memory={float(amount):.0f},vcores={float(vcores):.0f}]"
+    return settings
+
+
+def _renamed(printed: dict[str, str], keys: dict[str, str]) -> dict[str, str]:
+    return {CAPACITY_SCHEDULER + key: printed[name] for name, key in keys.items() if printed.get(name)}
+
+
+RULES.plain("queue.built", _BUILDERS, r"Initialized queue: ([^\s:]+)", f"Initialized queue: default: {_STATS}")
+RULES.plain("queues.applied", _BUILDERS, "Initialized root queue ", "Initialized root queue root: numChildQueue= 1")
+RULES.plain(
+    "queues.applied",
+    PARENT_QUEUES,
+    r"\S+: (?:re-configured|added new child) queue: ",
+    f"root: re-configured queue: root.etl: {_STATS}",
+)
+RULES.plain("queue.removed", "CapacityScheduler", r"Removing queue: (root\.\S+)", "Removing queue: root.users.ana")
+
+
+@RULES.on(
+    "CapacityScheduler",
+    rf"Initialized CapacityScheduler with calculator=class ([\w.]+), minimumAllocation=<?{SIZE}>?, "
+    rf"maximumAllocation=<?{SIZE}(.*)",
+    "Initialized CapacityScheduler with calculator=class org.example.DefaultResourceCalculator, "
+    "minimumAllocation=<memory:1024, vCores:1>, maximumAllocation=<memory:8192, vCores:4>, maxAssignPerHeartbeat=100",
+)
+def _scheduler(calculator: str, min_mb: str, min_vcores: str, max_mb: str, max_vcores: str, rest: str) -> Drafts:
+    changes = {CAPACITY_SCHEDULER + "resource-calculator": calculator}
+    changes |= _allocation("minimum", min_mb, min_vcores) | _allocation("maximum", max_mb, max_vcores)
+    return _changed(changes | _renamed(dict(_SETTING.findall(rest)), _SCHEDULER_SETTINGS))
+
+
+@RULES.on(
+    "AbstractYarnScheduler", rf"(Minimum|Maximum) allocation = {SIZE}", "Minimum allocation = <memory:1, vCores:1>"
+)
+def _bound(which: str, memory_mb: str, vcores: str) -> Drafts:
+    return _changed(_allocation(which.lower(), memory_mb, vcores))
+
+
+def _allocation(which: str, memory_mb: str, vcores: str) -> dict[str, str]:
+    return {f"yarn.scheduler.{which}-allocation-mb": memory_mb, f"yarn.scheduler.{which}-allocation-vcores": vcores}
+
+
+@RULES.on(
+    "CapacityScheduler", r"(assignMultipleEnabled = .*)", "assignMultipleEnabled = true\nmaxAssignPerHeartbeat = 1"
+)
+def _per_heartbeat(dump: str) -> Drafts:
+    return _changed(_renamed(dict(_SETTING.findall(dump)), _SCHEDULER_SETTINGS))
+
+
+@RULES.on(
+    "ProportionalCapacityPreemptionPolicy",
+    r"(?:Preemption monitor:|Capacity Scheduler configuration changed, updated preemption properties to:)(.*)",
+    "Capacity Scheduler configuration changed, updated preemption properties to:\nmax_wait_before_kill = 15000",
+)
+def _preemption(dump: str) -> Drafts:
+    changes = {
+        _PREEMPTION + name: text for name, text in _SETTING.findall(dump) if name in _PREEMPTION_SETTINGS and text
+    }
+    return _changed({"yarn.resourcemanager.scheduler.monitor.enable": "true"} | changes)
+
+
+@RULES.on(
+    "ResourceManager",
+    r"Using Scheduler: ([\w.]+Scheduler)\s*$",
+    "Using Scheduler: org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler",
+)
+def _scheduler_class(name: str) -> Drafts:
+    return _changed({"yarn.resourcemanager.scheduler.class": name})
+
+
+def _changed(changes: dict[str, str]) -> Drafts:
+    return (("settings.changed", None, {"changes": changes}),)

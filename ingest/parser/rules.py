@@ -1,0 +1,81 @@
+"""What a rule is, and the pieces of pattern that rules share.
+
+Numbers are bounded and followed by their delimiter, so a line that was cut or damaged fails to match instead of
+giving a wrong figure.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from clew.core.lifecycles import Lifecycle
+from clew.events.shapes import Data, Draft
+
+Drafts = Sequence[Draft] | None
+Build = Callable[..., Drafts]
+
+APP = r"(application_\d{1,19}_\d{4,9}\b)"
+ATTEMPT = r"(appattempt_\d{1,19}_\d{4,9}_\d{6,9}\b)"
+CONTAINER = r"(container_(?:e\d{1,9}_)?\d{1,19}_\d{4,9}_\d{2,9}_\d{6,19}\b)"
+HOST = r"([\w.\-]{1,255})"
+NODE = r"((?:[\w.\-]{1,255}|\[?[0-9a-fA-F:]{2,45}\]?):\d{1,5})"
+NAME = r"([^\s,\ufffd]{1,1024})"
+COUNT = r"(-?\d{1,9})"
+SIZE = r"<memory:(-?\d{1,18}),(?: max memory:\d+,)? vCores:(-?\d{1,9})(?:,[^>]{0,999})?>"
+CONTAINER_TEXT = rf"Container: \[ContainerId: {CONTAINER},.{{0,80}}? NodeId: {NODE}, \S+ \S+ Resource: {SIZE}"
+"""A container in full. Its groups are the id, the node, memory and vcores."""
+
+CAPACITY_SCHEDULER = "yarn.scheduler.capacity."
+SCHEDULERS = "AbstractYarnScheduler CapacityScheduler FairScheduler FifoScheduler"
+LEAF_QUEUES = "AbstractLeafQueue LeafQueue"
+PARENT_QUEUES = "AbstractParentQueue ParentQueue"
+
+LONGEST_TEXT = 4000
+"""Of a diagnostic or a stack in an event. The store keeps the whole record beside it."""
+
+
+class Rule(NamedTuple):
+    """`build` takes the pattern's groups. `sample` is a message that the pattern must match."""
+
+    loggers: tuple[str, ...]
+    pattern: re.Pattern[str]
+    build: Build
+    sample: str
+
+
+class Rules(list[Rule]):
+    """The rules of one topic, in the order in which they are tried."""
+
+    def on(self, loggers: str, pattern: str, sample: str) -> Callable[[Build], Build]:
+        def register(build: Build) -> Build:
+            self.append(Rule(tuple(loggers.split()), re.compile(pattern, re.ASCII | re.DOTALL), build, sample))
+            return build
+
+        return register
+
+    def plain(self, kind: str, loggers: str, pattern: str, sample: str, **data: Any) -> None:
+        """A rule for an event whose data is fixed, and whose subject is the pattern's group, if it has one."""
+        self.on(loggers, pattern, sample)(lambda subject=None: ((kind, subject, data),))
+
+
+def sparse(**fields: Any) -> Data:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def number(digits: str | None) -> int | None:
+    return None if digits is None else int(digits)
+
+
+def clipped(text: str | None) -> str | None:
+    return (text or "").strip()[:LONGEST_TEXT] or None
+
+
+def state_change(lifecycle: Lifecycle, old: str, new: str, trigger: str | None = None) -> Data | None:
+    """None if a name is no state, or is what a cut left of a longer one."""
+    if old not in lifecycle.stated or new not in lifecycle.stated:
+        return None
+    if trigger in lifecycle.triggers:
+        return {"old": old, "new": new, "trigger": trigger}
+    if not lifecycle.allows(old, new) and any(lifecycle.allows(old, s) for s in lifecycle.stated if s.startswith(new)):
+        return None
+    return {"old": old, "new": new}
