@@ -1,4 +1,4 @@
-"""The order of a Java hash map, which breaks some of Hadoop's ties."""
+"""The orders of Java's maps, which break some of Hadoop's ties."""
 
 from collections.abc import Callable, Collection
 
@@ -40,9 +40,23 @@ def attempt_hash(attempt: str) -> int:
 
 def container_hash(container: str) -> int:
     """Hadoop's hash code of a container id."""
-    *head, started, app, attempt, number = container.split("_")
-    epoch = int(head[1][1:]) if len(head) > 1 else 0
-    return 31 * _fold((epoch << 40) + int(number)) + _attempt_hash(int(started), int(app), int(attempt))
+    started, app, attempt, number = _numbers(container)
+    return 31 * _fold(number) + _attempt_hash(started, app, attempt)
+
+
+def container_order(containers: Collection[str]) -> list[str]:
+    """The order of a sorted map, by application, attempt and number."""
+    return sorted(containers, key=_numbers)
+
+
+def epoch_of(container: str) -> int:
+    second = container.split("_", 2)[1]
+    return int(second[1:]) if second.startswith("e") else 0
+
+
+def _numbers(container: str) -> tuple[int, int, int, int]:
+    started, app, attempt, number = map(int, container.split("_")[-4:])
+    return started, app, attempt, (epoch_of(container) << 40) + number
 
 
 def _attempt_hash(started: int, app: int, number: int) -> int:

@@ -51,7 +51,6 @@ class Claim(Record):
     increases: dict[str, str] = {}  # Granted but not collected: each stand-in and its container.
     decreases: dict[str, tuple[Size, bool]] = {}  # The new size, and whether it is a rollback.
     confirmed: dict[str, Size] = {}  # For a resized container, the size that its node last confirmed.
-    resize_errors: list[tuple[str, str]] = []
 
     fair_used_mb: int = 0  # As of the last sort.
     fair_pending_mb: int = 0

@@ -1,0 +1,103 @@
+"""Which applications a queue accepts, which of them it lets run, and which of those get to start an AM."""
+
+from collections import Counter
+
+from clew.core.config import QueueConfig, application_limits
+from clew.core.config.arithmetic import Size
+from clew.core.config.queues import UNLIMITED
+from clew.core.entities import App
+from clew.core.rm.turn import Turn
+from clew.core.scheduler import limits, users
+from clew.core.scheduler.frame import frame_of, masters, settings_of
+from clew.core.state import ROOT, Cluster
+
+
+def objection(cluster: Cluster, app: App, queue: QueueConfig) -> str | None:
+    """Why a leaf would not take one more application, in Hadoop's words."""
+    frame, scheduler, books = frame_of(cluster), cluster.rm.scheduler, cluster.queues[queue.path]
+    refusal = f"accept submission of application: {app.id}"
+    for above in cluster.lineage(queue.path):
+        if above.id in scheduler.stopped:
+            return f"Queue {above.id} is STOPPED. Cannot {refusal}"
+    most, most_for_user = application_limits(frame.config, queue, frame.shares)
+    held_back = sum(cluster.apps[other].queue == queue.path for other in scheduler.held_back)
+    if (count := books.active_apps + books.pending_apps + held_back) >= most:
+        return f"Queue {queue.path} already has {count} applications, cannot {refusal}"
+    user = books.users.get(app.user or "")
+    if (count := user.active_apps + user.pending_apps if user else 0) >= most_for_user:
+        return f"Queue {queue.path} already has {count} applications from user {app.user} cannot {refusal}"
+    return None
+
+
+def admit(turn: Turn, app: App) -> None:
+    """Puts an attempt that the scheduler has just taken on in its queue, unless too many run in parallel."""
+    if _may_run(turn.cluster, app):
+        enqueue(turn, app)
+    else:
+        turn.emit("app.held_back", app.id, {})
+
+
+def admit_held_back(turn: Turn) -> None:
+    cluster = turn.cluster
+    for app in [cluster.apps[app_id] for app_id in cluster.rm.scheduler.held_back]:
+        if _may_run(cluster, app):
+            enqueue(turn, app)
+
+
+def _may_run(cluster: Cluster, app: App) -> bool:
+    config, user = settings_of(cluster), app.user or ""
+    for_user = config.user_max_parallel_apps.get(user, config.default_user_max_parallel_apps)
+    for_queues = {queue.id: config.queues[queue.id].max_parallel_apps for queue in cluster.lineage(app.queue)}
+    if min(for_user, *for_queues.values()) == UNLIMITED:
+        return True
+    running, own = Counter[str](), 0
+    for leaf in cluster.queues.values():
+        if count := leaf.active_apps + leaf.pending_apps:
+            running.update({above.id: count for above in cluster.lineage(leaf.id)})
+            own += leaf.users[user].active_apps + leaf.users[user].pending_apps if user in leaf.users else 0
+    return own < for_user and all(running[path] < most for path, most in for_queues.items())
+
+
+def enqueue(turn: Turn, app: App) -> None:
+    turn.emit("app.enqueued", app.id, {})
+    frame = frame_of(turn.cluster)
+    if frame.calculator.any_positive(frame.whole):
+        activate(turn, app.queue or ROOT)
+
+
+def activate(turn: Turn, path: str) -> None:
+    """Goes through the waiting applications. The first user's AM limit serves for all, whatever their weights."""
+    cluster, frame = turn.cluster, frame_of(turn.cluster)
+    leaf, queue, books = cluster.rm.scheduler.leaves[path], frame.config.queues[path], cluster.queues[path]
+    queue_limits: dict[str, Size] = {}
+    user_limits: dict[str, Size] = {}
+    for app in [cluster.apps[app_id] for app_id in leaf.waiting]:
+        partition, user, size = app.partition, app.user or "", (app.am_mb or 0, app.am_vcores or 0)
+        if partition not in queue_limits:
+            queue_limits[partition] = limits.am_limit(frame, queue, partition, leaf.reach).limit
+        held, ceiling = masters(books.usage, partition), queue_limits[partition]
+        if not limits.am_is_admitted(frame, size, held, ceiling, held):
+            if cluster.partitions or limits.am_is_admitted(frame, frame.calculator.step, held, ceiling, held):
+                continue
+            return  # Not even the smallest AM would fit.
+        if partition not in user_limits:
+            competitors = users.competitors(leaf)
+            user_limits[partition] = limits.user_am_limit(frame, queue, partition, user, competitors, ceiling).limit
+        if limits.am_is_admitted(
+            frame, size, masters(books.users[user].usage, partition), user_limits[partition], held
+        ):
+            turn.emit("app.activated", app.id, {})
+
+
+def rebalance(turn: Turn) -> None:
+    """After any change to the nodes or the settings. With no application to notice, it waits for the first."""
+    if turn.cluster.rm.scheduler.claims:
+        rebalance_now(turn)
+
+
+def rebalance_now(turn: Turn) -> None:
+    turn.emit("queues.rebalanced", None, {})
+    for path, leaf in turn.cluster.rm.scheduler.leaves.items():
+        if leaf.waiting:
+            activate(turn, path)
+    turn.emit("queues.reconsidered", None, {})

@@ -1,0 +1,69 @@
+"""Hosts' attributes, as admins set them and as nodes report them."""
+
+import re
+from contextlib import suppress
+
+from clew.core.rm.names import Refusal
+from clew.core.rm.turn import Reply, Turn
+from clew.events.shapes import Data
+
+FROM_ADMIN, FROM_NODE = "rm.yarn.io", "nm.yarn.io"
+LABEL_NAME = re.compile(r"[0-9a-zA-Z][-0-9a-zA-Z_]{0,254}")
+_VALUE = re.compile(r"([0-9a-zA-Z][-0-9a-zA-Z_.]{0,254})?")
+
+
+def add(turn: Turn, data: Data) -> None:
+    _change(turn, data["host"], "add", _checked(data["attributes"], FROM_ADMIN))
+
+
+def replace(turn: Turn, data: Data) -> None:
+    _change(turn, data["host"], "replace", _checked(data["attributes"], FROM_ADMIN))
+
+
+def remove(turn: Turn, data: Data) -> None:
+    given, held = _checked(data["attributes"], FROM_ADMIN), turn.cluster.attributes.get(data["host"], {})
+    for item in given:
+        if f"{FROM_ADMIN}/{item['name']}" not in held:
+            raise Refusal("YarnException", f"Node attribute {item['name']} doesn't exist on node {data['host']}")
+    _change(turn, data["host"], "remove", given)
+
+
+def report(turn: Turn, host: str, values: dict[str, str]) -> None:
+    """A report with any fault is ignored, and the heartbeat goes on."""
+    held = {
+        item.name: item.value for item in turn.cluster.attributes.get(host, {}).values() if item.prefix == FROM_NODE
+    }
+    with suppress(Refusal):
+        given = _checked(values, FROM_NODE)
+        if {item["name"]: item["value"] for item in given} != held:
+            _change(turn, host, "replace", given)
+
+
+def list_keys(turn: Turn, data: Data) -> Reply:
+    return {"attributes": sorted(f"{key}:STRING" for key in turn.cluster.rm.attribute_hosts)}
+
+
+def _change(turn: Turn, host: str, action: str, given: list[Data]) -> None:
+    """An empty replacement does nothing."""
+    if given:
+        scope = {"prefix": given[0]["prefix"]} if action == "replace" else {}
+        turn.emit("attributes.changed", host.strip(), {"action": action, "attributes": given, **scope})
+
+
+def _checked(values: dict[str, str], own_prefix: str) -> list[Data]:
+    found: dict[str, Data] = {}
+    for key, value in values.items():
+        prefix, name = key.split("/", 1) if "/" in key else (own_prefix, key)
+        if prefix != own_prefix:
+            raise Refusal("YarnException", f"Invalid attribute {key}. Prefix should be {own_prefix}")
+        if not LABEL_NAME.fullmatch(name.strip()):
+            raise _malformed("name", name, "1 to 255 letters, digits, - and _")
+        if not _VALUE.fullmatch(value.strip()):
+            raise _malformed("value", value, "at most 255 letters, digits, dots, - and _")
+        found.setdefault(name.strip(), {"prefix": prefix, "name": name.strip(), "value": value})
+    return list(found.values())
+
+
+def _malformed(part: str, text: str, rule: str) -> Refusal:
+    message = f"an attribute's {part} has {rule}, and starts with a letter or a digit; {text[:300]!r} does not"
+    return Refusal("YarnException", message)

@@ -1,0 +1,35 @@
+"""The containers that a heartbeat names."""
+
+from typing import NamedTuple
+
+from clew.core.config.arithmetic import Size
+from clew.core.rm.names import container_named
+from clew.core.state import Cluster
+from clew.events.shapes import Data
+
+
+class Report(NamedTuple):
+    started: list[str]
+    completed: dict[str, Data]
+    increased: dict[str, Size]
+
+
+NOTHING_NEW = Report([], {}, {})
+
+
+def size_in(data: Data) -> Size:
+    return data.get("memory_mb", 1024), data.get("vcores", 1)
+
+
+def report_in(cluster: Cluster, data: Data) -> Report:
+    """Raises Refusal for a name that leads nowhere."""
+    if len(data) == 1:
+        return NOTHING_NEW
+    report = Report([], {}, {})
+    for name in data.get("started", ()):
+        report.started.append(container_named(cluster, name))
+    for entry in data.get("completed", ()):
+        report.completed.setdefault(container_named(cluster, entry["container"]), entry)
+    for entry in data.get("increased", ()):
+        report.increased[container_named(cluster, entry["container"])] = size_in(entry)
+    return report

@@ -1,0 +1,78 @@
+"""Checks what clients and AMs ask for, and rounds it to the containers that they would get."""
+
+from clew.core.config import QueueConfig
+from clew.core.config.arithmetic import Size
+from clew.core.rm.names import Refusal
+from clew.core.rm.report import size_in
+from clew.core.scheduler.calculator import least
+from clew.core.scheduler.frame import frame_of, settings_of
+from clew.core.scheduler.state import ANYWHERE
+from clew.core.state import Cluster
+from clew.events.shapes import Data
+
+
+def largest_container(cluster: Cluster, queue: QueueConfig | None = None) -> Size:
+    """Once the nodes have had time to register, nothing may be larger than the largest of them."""
+    config, scheduler = settings_of(cluster), cluster.rm.scheduler
+    largest = config.maximum_allocation
+    if scheduler.nodes and cluster.ms - (cluster.started or 0) > config.recovery_wait_ms:
+        largest = least(largest, scheduler.largest_node)
+    return least(largest, queue.maximum_allocation) if queue and queue.leaf else largest
+
+
+def check_size(size: Size, largest: Size) -> None:
+    for resource, amount, most in zip(("memory-mb", "vcores"), size, largest, strict=True):
+        if not 0 <= amount <= most:
+            fault = "less than 0!" if amount < 0 else "greater than maximum allowed allocation."
+            raise Refusal(
+                "InvalidResourceRequestException",
+                f"Invalid resource request! Cannot allocate containers as requested resource is {fault} "
+                f"Requested resource type=[{resource}], Requested resource={_shown(size)}, "
+                f"maximum allowed allocation={_shown(largest)}",
+            )
+
+
+def _shown(size: Size) -> str:
+    return f"<memory:{size[0]}, vCores:{size[1]}>"
+
+
+def checked_partition(cluster: Cluster, queue: QueueConfig | None, given: str | None, location: str = ANYWHERE) -> str:
+    """The partition that an ask is for. Only one at `*` can name it, or take its queue's default."""
+    if given and not settings_of(cluster).labels_enabled:
+        raise _bad_label("node label not enabled but request contains label expression")
+    partition = (queue.default_label if given is None and queue and location == ANYWHERE else given) or ""
+    partition = partition.strip()
+    if not partition:
+        return ""
+    if location != ANYWHERE:
+        raise _bad_label(f"an ask for {location} cannot name a partition")
+    if "&&" in partition:
+        raise _bad_label(f"{partition} names more than one partition")
+    if queue and not queue.can_access(partition):
+        raise _bad_label(f"queue={queue.path} doesn't have permission to access the partition {partition}")
+    if queue and partition not in cluster.partitions:
+        raise _bad_label(f"the cluster has no partition {partition}")
+    return partition
+
+
+def _bad_label(reason: str) -> Refusal:
+    return Refusal("InvalidLabelResourceRequestException", f"Invalid resource request, {reason}")
+
+
+def checked_asks(cluster: Cluster, queue: QueueConfig, default_partition: str | None, asks: list[Data]) -> list[Data]:
+    calculator, placed = frame_of(cluster).calculator, []
+    for ask in asks:
+        location = ask.get("location", ANYWHERE)
+        given = ask.get("partition", default_partition if location == ANYWHERE else None)
+        check_size(size_in(ask), largest_container(cluster, queue))
+        partition = checked_partition(cluster, queue, given, location)
+        size = calculator.normalize(size_in(ask), largest_container(cluster))
+        placed.append(
+            placed_ask(ask.get("priority", 1), location, ask["count"], size, ask.get("relax", True), partition)
+        )
+    return placed
+
+
+def placed_ask(priority: int, location: str, count: int, size: Size, relax: bool, partition: str) -> Data:
+    ask = {"priority": priority, "location": location, "count": count, "memory_mb": size[0], "vcores": size[1]}
+    return ask | ({} if relax else {"relax": False}) | ({"partition": partition} if partition else {})
