@@ -72,7 +72,7 @@ class HostExcluded(Fact, name="host.excluded"):
     """A host. Its nodes may no longer register."""
 
 
-class NodeTurnedAway(Fact, name="node.turned_away"):
+class NodeInstructed(Fact, name="node.instructed"):
     """A node. Its NodeManager is told to shut down, or to register again."""
 
     action: Literal["SHUTDOWN", "RESYNC"]
@@ -106,7 +106,7 @@ class AppFiled(Fact, name="app.filed"):
     partition: str | None = None
 
 
-class AppHeldBack(Fact, name="app.held_back"):
+class AppDeferred(Fact, name="app.deferred"):
     """An application. Its user or one of its queues runs as many applications as `max-parallel-apps` allows."""
 
 

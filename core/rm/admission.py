@@ -34,7 +34,7 @@ def admit(turn: Turn, app: App) -> None:
     if _may_run(turn.cluster, app):
         enqueue(turn, app)
     else:
-        turn.emit("app.held_back", app.id, {})
+        turn.emit("app.deferred", app.id, {})
 
 
 def admit_held_back(turn: Turn) -> None:

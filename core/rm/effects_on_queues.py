@@ -186,7 +186,7 @@ EFFECTS: dict[str, Effect] = {
     "app.enqueued": enqueue,
     "app.activated": activate,
     "app.dequeued": dequeue,
-    "app.held_back": hold_back,
+    "app.deferred": hold_back,
     "app.prioritized": prioritize,
     "app.detached": detach,
     "app.attached": attach,

@@ -29,7 +29,7 @@ def is_barred(cluster: Cluster, node_id: str) -> bool:
 
 
 def turn_away(turn: Turn, node_id: str, action: str, reason: str) -> Reply:
-    turn.emit("node.turned_away", node_id, {"action": action, "reason": reason})
+    turn.emit("node.instructed", node_id, {"action": action, "reason": reason})
     return {"action": action}
 
 

@@ -97,7 +97,10 @@ def _compare(driver, truth, changes, touched):
     for (table, key), wanted in truth.items() if touched else ():
         if key in touched or table in ("queues", "nodes"):
             row = cells(driver.cluster, table, key)
-            if row is None and (table == "queues" or wanted["state"] in ("FINISHED", "FAILED", "KILLED", "COMPLETED", "RELEASED", "EXPIRED")):
+            if row is None and (
+                table == "queues"
+                or wanted["state"] in ("FINISHED", "FAILED", "KILLED", "COMPLETED", "RELEASED", "EXPIRED")
+            ):
                 continue
             for column, value in wanted.items():
                 if row is None or row[column] != value:
