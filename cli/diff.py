@@ -1,0 +1,133 @@
+"""What changed between two moments, or where two stores part."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import clew
+from clew.cli import output
+from clew.cli.history import coloured_summary, print_record, source_of
+from clew.cli.options import json_option, store_argument
+from clew.cli.output import Row, Styled
+
+if TYPE_CHECKING:
+    from clew import Store
+
+MOST_ROWS = 10
+
+_TABLES = ("settings", "queues", "queue_users", "nodes", "attributes", "apps", "attempts", "containers", "resizes")
+_IMPLIED = {"app", "attempt", "host", "port", "parent", "container", "started", "ended", "submitted", "requested"}
+
+
+@click.command("diff")
+@store_argument
+@click.argument("start", metavar="[WHEN", required=False)
+@click.argument("end", metavar="[WHEN]]", required=False)
+@click.option("--against", metavar="OTHER", type=click.Path(), help="Compare with another store.")
+@click.option("--all", "everything", is_flag=True, help=f"List every change, not the {MOST_ROWS} largest of a table.")
+@json_option
+def command(
+    store: "Store", start: str | None, end: str | None, against: str | None, everything: bool, as_json: bool
+) -> None:
+    """Show what changed between two moments, largest changes first. The second defaults to the end of the log.
+
+    With --against and no WHEN, find the first event at which two stores differ. With --against and a WHEN, compare
+    the two stores' tables at that moment.
+    """
+    if start is None and against is None:
+        raise click.UsageError("give two moments, or --against OTHER")
+    result = store.diff(start, end, against=against)
+    for note in dict.fromkeys(result[side]["note"] for side in ("from", "to") if side in result):
+        output.note(note)
+    if as_json:
+        output.print_json(result)
+    elif against is not None and start is None:
+        _print_parting(result, [store, clew.open(against)])
+    else:
+        print_diff(result, store.zone, None if everything else MOST_ROWS)
+
+
+def print_diff(result: Row, zone: str, most: int | None = MOST_ROWS) -> None:
+    first, last = (_moment(result[side], zone) for side in ("from", "to"))
+    if result["events"] is None:
+        output.heading(f"From this store at {first} to the other at {last} {zone}")
+    else:
+        output.heading(f"From {first} to {last} {zone}: {result['events']:,} event{'s' * (result['events'] != 1)}")
+    if not result["changes"]:
+        click.echo("No table differs.")
+    for table in _TABLES:
+        if changes := [change for change in result["changes"] if change["table"] == table]:
+            counts = Counter(change["change"] for change in changes)
+            click.echo()
+            output.heading(f"{table}: {', '.join(f'{count:,} {kind}' for kind, count in counts.items())}")
+            for change in changes[:most]:
+                width = max(len(one["id"]) for one in changes[:most])
+                click.echo(f"  {_mark(change)} {output.safe(change['id']):{width}}  {spell_change(change, zone)}")
+            if most and len(changes) > most:
+                click.echo(f"  and {len(changes) - most:,} more")
+
+
+def spell_change(change: Row, zone: str) -> Styled:
+    fields: dict[str, Any] = change["fields"]
+    if change["change"] == "changed":
+        shown = {name: field for name, field in fields.items() if name not in _IMPLIED} or fields
+        words = [_moved(name, field["old"], field["new"], zone) for name, field in shown.items()]
+    else:
+        values = {name: field["new" if change["change"] == "added" else "old"] for name, field in fields.items()}
+        telling = {name: value for name, value in values.items() if value and name not in _IMPLIED}
+        words = [f"{name} {spell_value(name, value, zone)}" for name, value in telling.items() if value != "UNDEFINED"]
+    return Styled(", ".join(words))
+
+
+def spell_value(column: str, value: Any, zone: str) -> str:
+    if value is None:
+        return output.UNKNOWN
+    if column == "state":
+        return output.state(value)
+    if column in ("started", "ended", "submitted", "requested", "am_granted", "token_deadline"):
+        return output.local(value, zone)
+    if isinstance(value, dict):
+        value = "{" + ", ".join(f"{name}={text}" for name, text in value.items()) + "}"
+    return output.safe(output.shorten(str(value), 80)) or '""'
+
+
+def print_event(event: Row, zone: str, record: bool = True) -> None:
+    title = click.style(f"@{event['seq']}", bold=True)
+    words = output.safe(" ".join(filter(None, [event["type"], event["subject"]])))
+    click.echo(f"{title}  {output.local(event['time'], zone)}  {words}  {coloured_summary(event, 200)}".rstrip())
+    if record and (source := source_of(event)):
+        cause = f", caused by @{event['cause']}" if event["cause"] else ""
+        click.secho(f"  at {output.safe(source)}{cause}", dim=True)
+        if not event["text"].startswith(event["type"]):  # A run has no records, and its text only spells the event.
+            print_record(event)
+
+
+def _moved(column: str, old: Any, new: Any, zone: str) -> str:
+    if old is None and not column.endswith(("_mb", "_vcores", "_apps", "state")):
+        return f"{column} {spell_value(column, new, zone)}"
+    by = f" ({new - old:+})" if column.endswith("_mb") and None not in (old, new) else ""
+    return f"{column} {spell_value(column, old, zone)} → {spell_value(column, new, zone)}{by}"
+
+
+def _mark(change: Row) -> str:
+    return {"added": click.style("+", fg="green"), "removed": click.style("-", fg="red")}.get(change["change"], "~")
+
+
+def _moment(moment: Row, zone: str) -> str:
+    return f"@{moment['seq']}, {output.local(moment['time'], zone)}" if moment["seq"] else "the start"
+
+
+def _print_parting(result: Row, stores: Sequence["Store"]) -> None:
+    if result["same"]:
+        click.echo(f"The two stores hold the same {result['shared_events']:,} events.")
+        return
+    click.echo(f"The stores differ after {result['shared_events']:,} equal events.")
+    for store, event in zip(stores, (result["event"], result["other"]), strict=True):
+        click.echo()
+        output.heading(f"{store.path} ({store.zone})")
+        if event:
+            print_event(event, store.zone)
+        else:
+            click.echo("ends here.")

@@ -1,0 +1,107 @@
+"""How the tables differ between two states."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+
+from clew.core.ledger import HOLDING
+from clew.core.state import Cluster, Row
+from clew.core.tables import TABLES, Table
+from clew.events.shapes import Data
+from clew.store.projections import overlay
+from clew.store.reader import Reader
+
+COMPARED = tuple(table for table in TABLES.values() if table.key)
+"""The others are histories, which only grow."""
+
+Rows = dict[Row, Row]
+"""By key."""
+
+
+def changes_between(reader: Reader, before: Cluster, after: Cluster) -> list[Data]:
+    """Largest first. `before` may be the later of the two."""
+    early, late = _without_common_containers(*sorted((before, after), key=lambda cluster: cluster.step))
+    changes: list[Data] = []
+    for table in COMPARED:
+        old, new = _keyed(table, overlay(reader.connection, table, early)), _later_rows(reader, table, early, late)
+        changes += compare(table, old, new) if before.step <= after.step else compare(table, new, old)
+    return ranked(changes)
+
+
+def all_rows(reader: Reader, table: Table, cluster: Cluster) -> Rows:
+    settled = reader.connection.execute(f"SELECT * FROM main.{table.name} WHERE +settled <= ?", (cluster.step,))
+    return _keyed(table, [*settled, *overlay(reader.connection, table, cluster)])
+
+
+def compare(table: Table, old: Rows, new: Rows) -> Iterator[Data]:
+    for key in old | new:
+        if old.get(key) != new.get(key):
+            yield _change(table, key, old.get(key), new.get(key))
+
+
+def ranked(changes: Iterable[Data]) -> list[Data]:
+    order = {table.name: index for index, table in enumerate(COMPARED)}
+    return sorted(
+        changes, key=lambda one: (-one["size_mb"], "state" not in one["fields"], order[one["table"]], one["id"])
+    )
+
+
+def _without_common_containers(early: Cluster, late: Cluster) -> tuple[Cluster, Cluster]:
+    """Containers are most of any state, and comparing two is far quicker than making their rows."""
+    narrowed = []
+    for one, other in ((early, late), (late, early)):
+        differing = {key: held for key, held in one.containers.items() if other.containers.get(key) != held}
+        copy = msgspec.structs.replace(one, containers=differing)
+        vars(copy).update(vars(one))
+        narrowed.append(copy)
+    return narrowed[0], narrowed[1]
+
+
+def _later_rows(reader: Reader, table: Table, early: Cluster, late: Cluster) -> Rows:
+    sql = f"SELECT * FROM main.{table.name} WHERE settled > ? AND settled <= ?"
+    settled = reader.connection.execute(sql, (early.step, late.step)).fetchall()
+    return _keyed(table, settled + overlay(reader.connection, table, late))
+
+
+def _keyed(table: Table, rows: Iterable[Row]) -> Rows:
+    """Drops `settled`, the last column."""
+    places = [table.columns.index(column) for column in table.key]
+    return {tuple([row[place] for place in places]): row[:-1] for row in rows}
+
+
+def _change(table: Table, key: Row, old_row: Row | None, new_row: Row | None) -> Data:
+    old, new = (dict(zip(table.columns, row or (), strict=False)) for row in (old_row, new_row))
+    fields = {
+        column: {"old": _plain(column, old.get(column)), "new": _plain(column, new.get(column))}
+        for column in table.columns
+        if column not in table.key and old.get(column) != new.get(column)
+    }
+    return {
+        "table": table.name,
+        "id": (new or old)["container"] if table.name == "resizes" else " ".join(map(str, key)),
+        "change": "changed" if old and new else "added" if new else "removed",
+        "size_mb": _size_mb(table, old, new),
+        "fields": fields,
+    }
+
+
+def _plain(column: str, value: Any) -> Any:
+    return msgspec.json.decode(value) if column == "attributes" and value else value
+
+
+def _size_mb(table: Table, old: Data, new: Data) -> int:
+    """The most by which any of its memory figures moved. A change from or to unknown has no size."""
+    if table.name == "containers":
+        return abs(_held_mb(new) - _held_mb(old))
+    if table.name == "resizes":
+        request = new or old
+        return abs(request["new_mb"] - (request["old_mb"] or request["new_mb"]))
+    columns = [column for column in table.columns if column.endswith("_mb")]
+    pairs = [(old.get(column, 0), new.get(column, 0)) for column in columns]
+    return max((abs(after - before) for before, after in pairs if None not in (before, after)), default=0)
+
+
+def _held_mb(container: Data) -> int:
+    holds = container.get("state") in HOLDING or container.get("state") == "RESERVED"
+    return (container["memory_mb"] or 0) if holds else 0

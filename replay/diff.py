@@ -1,0 +1,67 @@
+"""What changed between two moments, and where two stores part."""
+
+from itertools import chain, zip_longest
+
+from clew.core.state import Cluster
+from clew.events.shapes import Data
+from clew.events.times import utc_text
+from clew.replay.changes import COMPARED, all_rows, changes_between, compare, ranked
+from clew.replay.history import event_row
+from clew.replay.moments import cluster_at
+from clew.replay.when import Position
+from clew.store.reader import Reader, decode_data
+
+
+def diff(reader: Reader, start: Position, end: Position) -> Data:
+    before, after = cluster_at(reader, start), cluster_at(reader, end)
+    return {
+        "from": _moment(before, start),
+        "to": _moment(after, end),
+        "events": abs(after.step - before.step),
+        "changes": changes_between(reader, before, after),
+    }
+
+
+def diff_stores(ours: Reader, start: Position, theirs: Reader, end: Position) -> Data:
+    before, after = cluster_at(ours, start), cluster_at(theirs, end)
+    changes = [
+        change
+        for table in COMPARED
+        for change in compare(table, _portable(ours, table.name, before), _portable(theirs, table.name, after))
+    ]
+    return {"from": _moment(before, start), "to": _moment(after, end), "events": None, "changes": ranked(changes)}
+
+
+def first_difference(ours: Reader, theirs: Reader) -> Data:
+    """Events are compared in replay order, by time, type, subject and data: not by number, file or line."""
+    shared = 0
+    for one, other in zip_longest(*(chain.from_iterable(reader.stored_events()) for reader in (ours, theirs))):
+        if one is None or other is None or one[1:4] != other[1:4]:
+            break
+        if one[4] != other[4] and decode_data(one[4]) != decode_data(other[4]):
+            break
+        shared += 1
+    event, other_event = _event_after(ours, shared), _event_after(theirs, shared)
+    return {"same": not (event or other_event), "shared_events": shared, "event": event, "other": other_event}
+
+
+def _event_after(reader: Reader, step: int) -> Data | None:
+    return next((event_row(reader, event) for event in list(reader.events(step, step + 1))), None)
+
+
+def _portable(reader: Reader, name: str, cluster: Cluster) -> dict[tuple[object, ...], tuple[object, ...]]:
+    """A resize is keyed by its event's number, which means nothing in another store."""
+    rows = all_rows(reader, next(table for table in COMPARED if table.name == name), cluster)
+    if name != "resizes":
+        return rows
+    counts: dict[str, int] = {}
+    renumbered = {}
+    for _, container, *rest in sorted(rows.values(), key=lambda row: (row[2], row[0])):
+        counts[container] = counts.get(container, 0) + 1
+        renumbered[container, counts[container]] = (None, container, *rest)
+    return dict(renumbered.items())
+
+
+def _moment(cluster: Cluster, position: Position) -> Data:
+    seq, time = (cluster.seq, utc_text(cluster.ms)) if cluster.step else (None, None)
+    return {"seq": seq, "time": time, "note": position.note}
