@@ -11,7 +11,7 @@ from clew.core.scheduler.frame import Frame, frame_of, settings_of, used
 from clew.core.scheduler.java import container_hash, hash_order, text_hash
 from clew.core.scheduler.offer import size_of
 from clew.core.scheduler.ordering import fair_figures, fifo_rank
-from clew.core.scheduler.state import Leaf, SchedulerState
+from clew.core.scheduler.state import Leaf, Member, SchedulerState
 from clew.core.state import ROOT, Cluster, Effect
 from clew.events.shapes import Data
 
@@ -108,8 +108,10 @@ def note_search(cluster: Cluster, subject: str, data: Data) -> None:
 
 def enqueue(cluster: Cluster, subject: str, data: Data) -> None:
     shared.enqueue(cluster, subject, data)
-    cluster.rm.scheduler.held_back.pop(subject, None)
-    _line_up(cluster, cluster.apps[subject])
+    scheduler, app = cluster.rm.scheduler, cluster.apps[subject]
+    scheduler.held_back.pop(subject, None)
+    scheduler.leaves[app.queue or ROOT].members.setdefault(app.user or "", Member())
+    _line_up(cluster, app)
 
 
 def activate(cluster: Cluster, subject: str, data: Data) -> None:
