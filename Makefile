@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCE_FOLDERS := $(shell find api cli core events explain ingest replay store web -type d ! -name __pycache__)
 
-.PHONY: demo test lint docs install
+.PHONY: demo test lint docs benchmark install
 
 demo: .venv/.demo
 	@$(BIN)/clew demo
@@ -17,6 +17,9 @@ lint: .venv/.lint
 
 docs: .venv/.test
 	$(BIN)/python docs/generate.py
+
+benchmark: .venv/.test
+	$(BIN)/python benchmarks/run.py
 
 install: .venv/.lint
 
