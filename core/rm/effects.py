@@ -72,12 +72,14 @@ def tick(name: str, cluster: Cluster, subject: None, data: Data) -> None:
 
 
 def begin_preemption_round(cluster: Cluster, subject: None, data: Data) -> None:
-    """The round reads every user limit. A warning lapses after twice the wait, as judged by the round before."""
-    scheduler, timer = cluster.rm.scheduler, cluster.rm.timers[PREEMPTION]
+    """A round sorts each leaf and reads its user limit. A warning lapses in the round after twice the wait."""
+    scheduler, timer, config = cluster.rm.scheduler, cluster.rm.timers[PREEMPTION], settings_of(cluster)
     timer.last = cluster.ms
-    oldest = cluster.ms - timer.period - 2 * settings_of(cluster).preemption.wait_before_kill_ms
+    oldest = cluster.ms - timer.period - 2 * config.preemption.wait_before_kill_ms
     scheduler.warned = {container: ms for container, ms in scheduler.warned.items() if ms >= oldest}
     for path, leaf in scheduler.leaves.items():
+        if not config.queues[path].preemption_disabled:
+            effects_on_queues.sort(cluster, leaf)
         for partition in ("", *cluster.partitions) if leaf.active else ():
             users.note_limit(cluster, path, partition)
 

@@ -94,16 +94,20 @@ def note_search(cluster: Cluster, subject: str, data: Data) -> None:
             scheduler.leaves[path].reach = memory_mb, vcores
             users.note_limit(cluster, path, key)
     for path in data.get("sorted", ()):
-        for app_id in scheduler.leaves[path].unsorted:
-            claim = scheduler.claims[app_id]
-            claim.fair_used_mb, claim.fair_pending_mb = fair_figures(cluster.apps[app_id])
-        scheduler.leaves[path].unsorted.clear()
+        sort(cluster, scheduler.leaves[path])
     for app_id in data.get("considered", ()):
         _consider(cluster, app_id)
     if "tallies" in data:
         for app_id, tallies in data["tallies"].items():
             for key, (missed, declined, renewed) in tallies.items():
                 scheduler.claims[app_id].tallies[key] = missed, declined, renewed
+
+
+def sort(cluster: Cluster, leaf: Leaf) -> None:
+    for app_id in leaf.unsorted:
+        claim = cluster.rm.scheduler.claims[app_id]
+        claim.fair_used_mb, claim.fair_pending_mb = fair_figures(cluster.apps[app_id])
+    leaf.unsorted.clear()
 
 
 def enqueue(cluster: Cluster, subject: str, data: Data) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from clew.core import rows
 from clew.core.apply import empty_cluster
+from clew.core.lifecycles import CONTAINER
 from clew.core.rm.resource_manager import ResourceManager
 from clew.core.tables import TABLES
 
@@ -91,9 +92,9 @@ def _compare(driver, truth, changes, touched):
             truth.setdefault((table, key), {}).update(row)
             touched.add(key)
     for container in map(driver.cluster.containers.get, touched):
-        if container and not container.stands_in_for and ("containers", container.id) not in truth:
-            if container.ended is None and container.state != "FORGOTTEN":
-                return f"{container.id} is {container.state}, and Hadoop has no such container"
+        alive = container and container.state not in CONTAINER.final and not container.stands_in_for
+        if alive and ("containers", container.id) not in truth:
+            return f"{container.id} is {container.state}, and Hadoop has no such container"
     for (table, key), wanted in truth.items() if touched else ():
         if key in touched or table in ("queues", "nodes"):
             row = cells(driver.cluster, table, key)
