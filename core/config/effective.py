@@ -17,6 +17,7 @@ def shares(config: Config, totals: Mapping[str, Size]) -> Shares:
     """
     result: Shares = {}
     divide = _divide if config.legacy_mode else _divide_by_vectors
+    cluster = add_up(list(totals.values()))
     for partition in dict.fromkeys([*config.partitions, *totals]):
         total = totals.get(partition, NOTHING)
         result.update({(path, partition): NO_SHARE for path in config.queues})
@@ -30,19 +31,21 @@ def shares(config: Config, totals: Mapping[str, Size]) -> Shares:
                     if (allotment := config.queues[child].allotments.get(partition))
                 }
                 own = result[path, partition]
-                for child, share in divide(config, parent.allotments.get(partition), own, children, total):
+                for child, share in divide(config, parent.allotments.get(partition), own, children, total, cluster):
                     result[child, partition] = share
     return result
 
 
-def application_limits(config: Config, queue: QueueConfig, queue_shares: Shares) -> tuple[int, int]:
-    """How many applications a leaf accepts at once, in all and from one user."""
+def application_limits(
+    config: Config, queue: QueueConfig, queue_shares: Shares, cluster: Size | None = None
+) -> tuple[int, int]:
+    """How many applications a leaf accepts at once, in all and from one user. `cluster` is its whole size."""
     limit = queue.configured_max_applications
     if limit is None:
         each = config.global_queue_max_applications
         limit = min(each, config.max_applications) if each > 0 else config.max_applications
-        empty = all(queue_shares["root", partition].guaranteed == NOTHING for partition in config.partitions)
-        if (config.legacy_mode or not empty) and (each <= 0 or queue.allotments[""].absolute):
+        cluster = cluster or add_up([queue_shares["root", partition].guaranteed for partition in config.partitions])
+        if (config.legacy_mode or cluster != NOTHING) and (each <= 0 or queue.allotments[""].absolute):
             largest = max(queue_shares[queue.path, partition].absolute_capacity for partition in queue.allotments)
             limit = truncate(f32(f32(limit) * largest), 32)
     if queue.user_limit_factor == -1:
@@ -52,18 +55,22 @@ def application_limits(config: Config, queue: QueueConfig, queue_shares: Shares)
 
 
 def _divide(
-    config: Config, parent: Allotment | None, above: Share, children: dict[str, Allotment], total: Size
+    config: Config, parent: Allotment | None, above: Share, children: dict[str, Allotment], total: Size, cluster: Size
 ) -> Iterator[tuple[str, Share]]:
+    """In legacy mode Hadoop weighs most absolute sizes against the whole cluster, not against their partition."""
     weights = 0.0
     for child in children.values():
         weights = f32(weights + (child.weight or 0.0))
     asked = add_up([child.min_size for child in children.values()])
     for path, child in children.items():
+        empty_root = total == NOTHING and path.count(".") == 1
         if child.absolute:
-            guaranteed = _fitted(config, child.min_size, asked, above.guaranteed, total)
+            guaranteed = (
+                child.min_size if empty_root else _fitted(config, child.min_size, asked, above.guaranteed, cluster)
+            )
             ceiling = parent.max_size if parent and parent.max_size != NOTHING else above.maximum
             inherits = child.max_size == NOTHING or exceeds(child.max_size, ceiling, total, config.dominant)
-            yield path, _from_sizes(config, guaranteed, ceiling if inherits else child.max_size, above, total)
+            yield path, _from_sizes(config, guaranteed, ceiling if inherits else child.max_size, above, cluster)
         else:
             capacity = f32(child.weight / weights) if child.weight and weights > 1e-6 else child.capacity
             absolute = f32(capacity * above.absolute_capacity)
@@ -72,9 +79,9 @@ def _divide(
             yield path, Share(*sizes, capacity, absolute, child.max_capacity, absolute_max)
 
 
-def _fitted(config: Config, size: Size, asked: Size, available: Size, total: Size) -> Size:
+def _fitted(config: Config, size: Size, asked: Size, available: Size, cluster: Size) -> Size:
     """When siblings ask for more than their parent has, each resource is scaled to it: even one that was plentiful."""
-    if not exceeds(asked, available, total, config.dominant) or total == NOTHING == available:
+    if not exceeds(asked, available, cluster, config.dominant):
         return size
     mb, vcores = (
         truncate(f32(f32(amount) * f32(f32(room) / f32(wanted)))) if wanted else amount
@@ -84,11 +91,13 @@ def _fitted(config: Config, size: Size, asked: Size, available: Size, total: Siz
 
 
 def _divide_by_vectors(
-    config: Config, parent: Allotment | None, above: Share, children: dict[str, Allotment], total: Size
+    config: Config, parent: Allotment | None, above: Share, children: dict[str, Allotment], total: Size, cluster: Size
 ) -> Iterator[tuple[str, Share]]:
-    if parent is not None:
-        for path, (guaranteed, maximum) in divide_by_vectors(above, children, total).items():
-            yield path, _from_sizes(config, guaranteed, maximum, above, total)
+    sizes = divide_by_vectors(above, children, total) if parent else {}
+    for path, child in children.items():
+        share = _from_sizes(config, *sizes.get(path, (NOTHING, NOTHING)), above, total)
+        written = f32(max(0.0, child.max_capacity) * above.absolute_max_capacity)
+        yield path, share if share.max_capacity else share._replace(absolute_max_capacity=written)
 
 
 def _from_sizes(config: Config, guaranteed: Size, maximum: Size, above: Share, total: Size) -> Share:
