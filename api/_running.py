@@ -1,5 +1,62 @@
+"""Driving the built-in ResourceManager."""
+
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
 from clew._base import StoreBase
+
+if TYPE_CHECKING:
+    from clew.ingest.run import Outcome as Outcome
+    from clew.ingest.scenario import Scenario
+
+_Path = str | PathLike[str]
+_Reply = dict[str, Any]
 
 
 class Running(StoreBase):
-    pass
+    def run(self, scenario: _Path | Iterable[Mapping[str, Any]], *, conf: _Path | Sequence[_Path] = ()) -> list[_Reply]:
+        """Runs a scenario's file, or a list of commands, and returns one reply for each command.
+
+        `conf` names files of settings for `start`. A setting that is not modelled gives a UserWarning.
+        """
+        from clew.ingest.scenario import scenario_of
+
+        return self._replies(
+            scenario if isinstance(scenario, str | PathLike) else scenario_of(scenario, "commands"), conf
+        )
+
+    def send(self, op: str, **fields: Any) -> _Reply:
+        """Runs one command, stores it with all that follows from it, and returns its reply.
+
+        A command that Hadoop would refuse gets a reply with `error`; a malformed one raises ClewError.
+        """
+        from clew.ingest.scenario import scenario_of
+
+        return self._replies(scenario_of([{"op": op, **fields}]), ())[0]
+
+    def _replies(self, scenario: "_Path | Scenario", conf: _Path | Sequence[_Path]) -> list[_Reply]:
+        replies: list[_Reply] = []
+        found: list[str] = []
+        self._run(scenario, conf, lambda done: replies.extend(one.reply for one in done if one.line), found.append)
+        for warning in found:
+            warnings.warn(warning, stacklevel=3)
+        return replies
+
+    def _run(
+        self,
+        scenario: "_Path | Scenario",
+        conf: _Path | Sequence[_Path],
+        outcomes: "Callable[[list[Outcome]], None]",
+        warning: Callable[[str], None],
+        note: Callable[[str], None] = lambda _: None,
+        from_the_top: bool = True,
+    ) -> None:
+        from clew.ingest.run import Listener, run_scenario
+        from clew.ingest.scenario import Scenario, read_scenario
+        from clew.ingest.settings import read_settings
+
+        settings = read_settings([conf] if isinstance(conf, str | PathLike) else conf)
+        checked = scenario if isinstance(scenario, Scenario) else read_scenario(scenario)
+        run_scenario(self.path, checked, settings, Listener(outcomes, warning, note, from_the_top))

@@ -53,6 +53,19 @@ def read_scenario(path: str | PathLike[str]) -> Scenario:
         raise ClewError(f"{path}: {error.strerror}") from None
 
 
+def scenario_of(commands: Iterable[object], name: str = "") -> Scenario:
+    """From Python values, which are taken as the JSON that they would be written as."""
+    return Scenario(name, _as_json(commands))
+
+
+def _as_json(commands: Iterable[object]) -> Iterator[tuple[int, object]]:
+    for number, command in enumerate(commands, 1):
+        try:
+            yield number, msgspec.json.decode(msgspec.json.encode(command))
+        except (TypeError, ValueError, RecursionError) as error:
+            raise LineError(number, f"cannot be written as JSON: {error}") from None
+
+
 def too_early(at_ms: int, previous_ms: int, previous: str) -> str:
     return f"at: {at_ms / 1000:.10g} is before {previous}, at {previous_ms / 1000:.10g}"
 

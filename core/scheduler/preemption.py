@@ -5,19 +5,18 @@ from functools import reduce
 from typing import NamedTuple
 
 from clew.core.config import NO_SHARE, Config, QueueConfig, Shares
+from clew.core.config.arithmetic import NOTHING, Size
 from clew.core.entities import Container, Usage
 from clew.core.scheduler.calculator import (
-    NOTHING,
     DominantCalculator,
     MemoryCalculator,
-    Size,
     greatest,
     left,
     minus,
     plus,
     times,
 )
-from clew.core.scheduler.java import hash_order, text_hash
+from clew.core.scheduler.java import container_order, hash_order, text_hash
 from clew.core.scheduler.preemption_targets import Claim, settle_claims
 from clew.core.state import Cluster
 
@@ -101,11 +100,6 @@ def _size(container: Container) -> Size:
     return container.memory_mb or 0, container.vcores or 0
 
 
-def _age(container: Container) -> tuple[int, ...]:
-    *head, started, app, attempt, number = container.id.split("_")
-    return int(started), int(app), int(attempt), int(head[1][1:]) if head[1:] else 0, int(number)
-
-
 class _Selection:
     """One round. Its allowance is a part of the whole cluster, shared by all queues and partitions."""
 
@@ -136,7 +130,9 @@ class _Selection:
 
     def collect(self, owed: dict[str, Size], holdings: list[Holding], am_share: Size) -> None:
         """Borrowed containers go first, then each application's reservations and newest work, and AMs last."""
-        for container in sorted((c for holding in holdings for c in holding.borrowed), key=_age, reverse=True):
+        for container in sorted(
+            (c for holding in holdings for c in holding.borrowed), key=lambda c: container_order(c.id), reverse=True
+        ):
             self._choose(container, owed)
         masters = [master for holding in holdings for master in self._collect_from(holding, owed)]
         am_used = reduce(plus, map(_size, masters), NOTHING)
@@ -150,7 +146,9 @@ class _Selection:
             if owed:
                 self._choose(reservation, owed)
                 self.unreserved.append(reservation.id)
-        for container in sorted(holding.live, key=lambda c: (c.priority or 0, _age(c)), reverse=True) if owed else ():
+        for container in (
+            sorted(holding.live, key=lambda c: (c.priority or 0, container_order(c.id)), reverse=True) if owed else ()
+        ):
             if container.id != holding.am:
                 self._choose(container, owed)
             elif container.id not in self.chosen:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from functools import cmp_to_key, reduce
 
-from clew.core.scheduler.calculator import NOTHING, Calculator, Size, greatest, least, left, minus, plus, times
-from clew.core.scheduler.java import f32
+from clew.core.config.arithmetic import NOTHING, Size, f32
+from clew.core.scheduler.calculator import Calculator, greatest, least, left, minus, plus, times
 
 _NO_GUARANTEE = 2**31 - 1
 

@@ -1,0 +1,69 @@
+"""A command and its effects in a few words."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from clew.cli.output import shorten, size
+
+if TYPE_CHECKING:
+    from clew._running import Outcome
+
+MOST_NAMED = 4
+
+
+def describe_command(outcome: "Outcome") -> str:
+    _, op, _, data = outcome.events[0]
+    names = (data[field] for field in ("app", "node", "container", "host", "partition") if field in data)
+    return f"{op} {next(names, '')}".rstrip()
+
+
+def describe_effects(outcome: "Outcome") -> str:
+    """Where each thing ended up, and whatever the reply tells besides."""
+    reply = outcome.reply
+    if "error" in reply:
+        return f"line {outcome.line} refused: {shorten(reply.get('message') or reply['error'], 300)}"
+    states: dict[str, str] = {}
+    for _, kind, subject, data in outcome.events[1:]:
+        if kind in ("app.state", "node.state", "container.state") and not data.get("stands_in_for"):
+            states[_short(subject)] = data["new"]
+    by_state = defaultdict(list)
+    for name, state in states.items():
+        by_state[state].append(name)
+    changes = [f"{_some(names)} {state}" for state, names in by_state.items()]
+    return "; ".join([*changes, *_other_facts(outcome), *_orders(outcome)])
+
+
+def _other_facts(outcome: "Outcome") -> Iterator[str]:
+    for _, kind, subject, data in outcome.events[1:]:
+        if kind == "resize.requested":
+            yield f"{_short(subject)} asks for {size(data['memory_mb'])}"
+        elif kind == "resize.advanced":
+            yield f"resize of {_short(subject)} {data['outcome']}"
+        elif kind == "token.expired":
+            yield f"token of {_short(subject)} expired"
+        elif kind == "app.outcome" and data.get("diagnostics"):
+            yield str(shorten(data["diagnostics"].strip(), 160))
+
+
+def _orders(outcome: "Outcome") -> Iterator[str]:
+    reply = outcome.reply
+    if "action" in reply:
+        yield f"told to {reply['action']}"
+    for key, words in (("stop", "told to stop"), ("preempt", "warned that it will lose")):
+        if key in reply:
+            yield f"{words} {_some([_short(container) for container in reply[key]])}"
+    for error in reply.get("resize_errors", ()):
+        yield error["reason"]
+    if "attributes" in reply:
+        yield ", ".join(reply["attributes"])
+
+
+def _short(name: str | None) -> str:
+    """A container's id from the application's number on, which `clew history` accepts too."""
+    return "_".join(name.split("_")[-3:]) if name and name.startswith("container_") else name or ""
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + more
