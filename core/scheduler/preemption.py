@@ -100,6 +100,11 @@ def _size(container: Container) -> Size:
     return container.memory_mb or 0, container.vcores or 0
 
 
+def _newest_first(containers: Sequence[Container]) -> list[Container]:
+    by_id = {container.id: container for container in containers}
+    return [by_id[key] for key in reversed(container_order(by_id))]
+
+
 class _Selection:
     """One round. Its allowance is a part of the whole cluster, shared by all queues and partitions."""
 
@@ -130,9 +135,7 @@ class _Selection:
 
     def collect(self, owed: dict[str, Size], holdings: list[Holding], am_share: Size) -> None:
         """Borrowed containers go first, then each application's reservations and newest work, and AMs last."""
-        for container in sorted(
-            (c for holding in holdings for c in holding.borrowed), key=lambda c: container_order(c.id), reverse=True
-        ):
+        for container in _newest_first([c for holding in holdings for c in holding.borrowed]):
             self._choose(container, owed)
         masters = [master for holding in holdings for master in self._collect_from(holding, owed)]
         am_used = reduce(plus, map(_size, masters), NOTHING)
@@ -146,9 +149,7 @@ class _Selection:
             if owed:
                 self._choose(reservation, owed)
                 self.unreserved.append(reservation.id)
-        for container in (
-            sorted(holding.live, key=lambda c: (c.priority or 0, container_order(c.id)), reverse=True) if owed else ()
-        ):
+        for container in sorted(_newest_first(holding.live), key=lambda c: -(c.priority or 0)) if owed else ():
             if container.id != holding.am:
                 self._choose(container, owed)
             elif container.id not in self.chosen:
