@@ -14,7 +14,7 @@ _QUEUE_LIST = "yarn.scheduler.capacity.root.queues"
 def config_of(cluster: Cluster) -> "Config | None":
     """None if the events do not show a whole set of CapacityScheduler queues."""
     if "config" not in cluster.derived:
-        cluster.derived["config"] = _read(cluster.settings) if _QUEUE_LIST in cluster.settings else None
+        cluster.derived["config"] = _read(cluster.settings) if _has_queues(cluster) else None
     config: Config | None = cluster.derived["config"]
     return config
 
@@ -24,11 +24,22 @@ def shares_of(cluster: Cluster) -> "dict[tuple[str, str], Share]":
     if "shares" not in cluster.derived:
         from clew.core.config import shares
 
-        config = config_of(cluster) if cluster.started is not None else None
-        totals = dict.fromkeys(["", *cluster.partitions], (0, 0)) | cluster.totals
+        totals = sizes_of(cluster)
+        config = config_of(cluster) if totals else None
         cluster.derived["shares"] = shares(config, totals) if config else {}
     known: dict[tuple[str, str], Share] = cluster.derived["shares"]
     return known
+
+
+def sizes_of(cluster: Cluster) -> dict[str, tuple[int, int]]:
+    """Memory and vcores by partition; empty if the events do not show them."""
+    if cluster.started is not None:
+        return dict.fromkeys(["", *cluster.partitions], (0, 0)) | cluster.totals
+    return {"": cluster.printed_size} if cluster.printed_size else {}
+
+
+def _has_queues(cluster: Cluster) -> bool:
+    return _QUEUE_LIST in cluster.settings and cluster.scheduler not in ("fair", "fifo")
 
 
 def _read(settings: dict[str, str]) -> "Config | None":

@@ -50,6 +50,8 @@ class Container(Entity):
     diagnostics: str | None = None
     node_holds: bool = False  # It has ended, but its NodeManager has not said so yet.
     stands_in_for: str | None = None  # Hadoop's carrier of a change of size: in the books, but in no table.
+    unbooked: bool = False  # The log does not show its grant, so it is in the tables but not in the books.
+    doubtful: bool = False  # One of several reservations of which the log does not say which were dropped.
 
 
 class Resize(Record):
@@ -112,6 +114,7 @@ class Node(Entity):
     containers: dict[str, None] = {}  # Those charged to it, oldest first.
     reservation: str | None = None
     books_known: bool = False
+    unseen: tuple[int, int] | None = None  # Memory and vcores by which the RM's last printed total exceeds `usage`.
 
 
 class QueueUser(Record):
@@ -129,6 +132,8 @@ class Queue(Record):
     active_apps: int = 0
     pending_apps: int = 0
     books_known: bool = False
+    unseen: tuple[int, int] | None = None  # As for a node.
+    unseen_apps: tuple[int, int] | None = None  # The same for the active and the pending applications.
 
 
 class Attribute(Record):

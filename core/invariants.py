@@ -14,7 +14,7 @@ _SUMMED = ("allocated_mb", "allocated_vcores", "reserved_mb", "pending_mb", "am_
 def node_usage_is_its_containers(cluster: Cluster) -> Iterator[str]:
     held: Counter[str | None] = Counter()
     for container in cluster.containers.values():
-        if container.state in HOLDING or container.node_holds:
+        if (container.state in HOLDING or container.node_holds) and not container.unbooked:
             held[container.node] += container.memory_mb or 0
     return _compare("MB", {key: node.usage.allocated_mb for key, node in cluster.nodes.items()}, held)
 
@@ -23,7 +23,7 @@ def app_usage_is_its_containers(cluster: Cluster) -> Iterator[str]:
     for field, states in (("allocated_mb", HOLDING), ("reserved_mb", {"RESERVED"})):
         held: Counter[str | None] = Counter()
         for container in cluster.containers.values():
-            if container.state in states:
+            if container.state in states and not container.unbooked:
                 held[container.app] += container.memory_mb or 0
         booked = {key: getattr(total(app.usage.values()), field) for key, app in cluster.apps.items()}
         yield from _compare(field, booked, held)

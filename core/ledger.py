@@ -19,6 +19,8 @@ def total(pages: Iterable[Usage]) -> Usage:
 
 
 def book(cluster: Cluster, container: Container, sign: int = 1) -> None:
+    if container.unbooked:
+        return
     state = container.state
     if state in HOLDING:
         pages = pages_of(cluster, container.app, container.partition)
@@ -33,6 +35,24 @@ def book(cluster: Cluster, container: Container, sign: int = 1) -> None:
 
 def unbook(cluster: Cluster, container: Container) -> None:
     book(cluster, container, -1)
+
+
+def settle_in(cluster: Cluster, container: Container, node: Node, memory_mb: int, vcores: int) -> None:
+    """Gives a container its node and size. A log does this for every grant, so the usual case takes a short cut."""
+    is_blank = container.node is None and container.memory_mb is None and container.partition == node.partition
+    if not is_blank or container.state != "ALLOCATED" or container.unbooked:
+        unbook(cluster, container)
+        container.node, container.partition = node.id, node.partition
+        container.memory_mb, container.vcores = memory_mb, vcores
+        book(cluster, container)
+        return
+    container.node, container.memory_mb, container.vcores = node.id, memory_mb, vcores
+    for page in pages_of(cluster, container.app, node.partition):
+        page.unsized_containers -= 1
+        page.allocated_mb += memory_mb
+        page.allocated_vcores += vcores
+    cluster.homeless_containers -= 1
+    _allocate_on_node(cluster, container, 1)
 
 
 def add_pending(cluster: Cluster, app_id: str, partition: str, memory_mb: int, vcores: int) -> None:
@@ -52,6 +72,8 @@ def pages_of(cluster: Cluster, app_id: str, partition: str) -> list[Usage]:
         if user := _user_of(cluster, app):
             books.append(user.usage)
         pages = [usage.setdefault(partition, Usage()) for usage in books]
+        if app.queue is None:
+            pages.append(cluster.unplaced)
         cluster.pages.setdefault(app_id, {})[partition] = pages
         return pages
 

@@ -4,21 +4,23 @@ from collections.abc import Iterator
 
 import msgspec
 
-from clew.core.capacity import shares_of
+from clew.core.capacity import shares_of, sizes_of
 from clew.core.entities import App, Attempt, Container, Node, Queue, Resize, Usage
 from clew.core.ledger import total
-from clew.core.state import Cluster, Row
+from clew.core.state import ROOT, Cluster, Row
 from clew.events.ids import host_and_port
 from clew.events.times import utc_text
 
 _UNFINISHED = frozenset({"NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING"})
+_NOTHING = (0, 0)
 
 
 def container_row(container: Container) -> Row:
     c = container
+    state, ended = (None, None) if c.doubtful else (c.state, c.ended)
     return (
-        *(c.id, c.app, c.attempt, c.state, c.node, c.memory_mb, c.vcores),
-        *(c.exit_status, c.cause, utc_text(c.started), utc_text(c.ended), c.diagnostics),
+        *(c.id, c.app, c.attempt, state, c.node, c.memory_mb, c.vcores),
+        *(c.exit_status, c.cause, utc_text(c.started), utc_text(ended), c.diagnostics),
     )
 
 
@@ -30,8 +32,9 @@ def attempt_row(attempt: Attempt) -> Row:
 def app_row(cluster: Cluster, app: App) -> Row:
     usage = total(app.usage.values())
     final_status = app.final_status or ("UNDEFINED" if app.state in _UNFINISHED else None)
-    allocated_mb = usage.allocated_mb if app.books_known and not usage.unsized_containers else None
-    reserved_mb = usage.reserved_mb if app.books_known and not usage.unsized_reservations else None
+    known = app.books_known or _all_is_booked(cluster)
+    allocated_mb = usage.allocated_mb if known and not usage.unsized_containers else None
+    reserved_mb = usage.reserved_mb if known and not usage.unsized_reservations else None
     return (
         *(app.id, app.name, app.type, app.state, app.user, app.queue or app.asked_queue, app.priority, final_status),
         *(allocated_mb, reserved_mb, _pending_mb(cluster, usage), app.am_mb),
@@ -50,31 +53,44 @@ def resize_row(resize: Resize) -> Row:
 def node_row(cluster: Cluster, node: Node) -> Row:
     host, port = host_and_port(node.id)
     attributes = {key: attribute.value for key, attribute in cluster.attributes.get(host, {}).items()}
+    # Both are logged when they are set, which for a log that begins in mid-life may be long before.
+    whole = cluster.started is not None
+    labelled = whole or cluster.printed_size is not None or node.id in cluster.labels or host in cluster.labels
+    attributes_text = msgspec.json.encode(attributes).decode() if whole or host in cluster.attributes else None
     return (
         *(node.id, host, port, node.state, node.memory_mb, node.vcores, *_node_usage(cluster, node)),
-        *(node.partition, msgspec.json.encode(attributes).decode(), node.rack, node.report),
+        *(node.partition if labelled else None, attributes_text, node.rack, node.report),
     )
 
 
 def queue_row(cluster: Cluster, queue: Queue) -> Row:
+    from clew.core.scheduler import figures  # Settling makes rows too, and should not load the scheduler.
+
     usage = total(queue.usage.values())
     shares = shares_of(cluster)
     own = [share for partition in ("", *cluster.partitions) if (share := shares.get((queue.id, partition)))]
     guaranteed_mb = sum(share.guaranteed_mb for share in own) if own else None
     max_mb = sum(share.max_mb for share in own) if own else None
-    counted = queue.leaf and queue.books_known
-    am_mb = usage.am_mb if counted and not usage.unsized_ams else None
-    apps = (queue.active_apps, queue.pending_apps) if counted else (None, None)
-    return queue.id, queue.parent, guaranteed_mb, max_mb, *_queue_usage(cluster, queue, usage), am_mb, None, *apps
+    am_mb = usage.am_mb if _activations_known(cluster, queue) and not usage.unsized_ams else None
+    return (
+        *(queue.id, queue.parent, guaranteed_mb, max_mb, *_queue_usage(cluster, usage, _unseen(cluster, queue))),
+        *(am_mb, figures.am_limit_mb(cluster, queue), *_app_counts(cluster, queue)),
+    )
 
 
 def queue_user_rows(cluster: Cluster, queue: Queue) -> Iterator[Row]:
+    from clew.core.scheduler import figures
+
+    unseen = _NOTHING if _unseen(cluster, queue) == _NOTHING else None
+    grantable = figures.grantable_mb(cluster, queue) if queue.users else None
     for name, user in queue.users.items():
         usage = total(user.usage.values())
         if user.active_apps or user.pending_apps or usage.containers or usage.reservations:
-            used_mb, _, _, pending_mb = _queue_usage(cluster, queue, usage)
-            apps = (user.active_apps, user.pending_apps) if queue.books_known else (None, None)
-            yield queue.id, name, used_mb, None, pending_mb, None, *apps
+            used_mb, _, _, pending_mb = _queue_usage(cluster, usage, unseen)
+            limit_mb = figures.user_limit_mb(cluster, queue, name)
+            grantable_mb = None if grantable is None else grantable.get(name, 0)
+            apps = (user.active_apps, user.pending_apps) if _activations_known(cluster, queue) else (None, None)
+            yield queue.id, name, used_mb, limit_mb, pending_mb, grantable_mb, *apps
 
 
 def attribute_rows(cluster: Cluster) -> Iterator[Row]:
@@ -86,10 +102,11 @@ def attribute_rows(cluster: Cluster) -> Iterator[Row]:
 def queue_samples(cluster: Cluster) -> list[Row]:
     """The queues whose usage changed in the current second, as they are now."""
     time = utc_text(cluster.ms)
-    cluster_mb = sum(memory_mb for memory_mb, _ in cluster.totals.values()) if cluster.started is not None else None
+    sizes = sizes_of(cluster)
+    cluster_mb = sum(memory_mb for memory_mb, _ in sizes.values()) if sizes else None
     changed = {queue.id: queue for path in list(cluster.changed_queues) for queue in cluster.lineage(path)}
     return [
-        (time, path, *_queue_usage(cluster, queue, total(queue.usage.values())), cluster_mb)
+        (time, path, *_queue_usage(cluster, total(queue.usage.values()), _unseen(cluster, queue)), cluster_mb)
         for path, queue in changed.items()
     ]
 
@@ -103,17 +120,47 @@ def _node_usage(cluster: Cluster, node: Node) -> tuple[int | None, int | None, i
     usage = node.usage
     reserved_known = node.books_known and not usage.unsized_reservations and not cluster.homeless_reservations
     reserved_mb = usage.reserved_mb if reserved_known else None
-    if not node.books_known or usage.unsized_containers or cluster.homeless_containers:
+    unseen = node.unseen or (_NOTHING if node.books_known else None)
+    if unseen is None or usage.unsized_containers or (cluster.homeless_containers and node.scheduled):
         return None, None, reserved_mb
-    return usage.allocated_mb, usage.allocated_vcores, reserved_mb
+    return usage.allocated_mb + unseen[0], usage.allocated_vcores + unseen[1], reserved_mb
 
 
-def _queue_usage(cluster: Cluster, queue: Queue, usage: Usage) -> tuple[int | None, int | None, int | None, int | None]:
-    reserved_mb = usage.reserved_mb if queue.books_known and not usage.unsized_reservations else None
-    if reserved_mb is None or usage.unsized_containers:
+def _queue_usage(
+    cluster: Cluster, usage: Usage, unseen: tuple[int, int] | None
+) -> tuple[int | None, int | None, int | None, int | None]:
+    """What is unseen may be allocated or reserved."""
+    reserved_mb = usage.reserved_mb if unseen == _NOTHING and not usage.unsized_reservations else None
+    if unseen is None or usage.unsized_containers or usage.unsized_reservations:
         return None, None, reserved_mb, _pending_mb(cluster, usage)
-    used_vcores = usage.allocated_vcores + usage.reserved_vcores
-    return usage.allocated_mb + reserved_mb, used_vcores, reserved_mb, _pending_mb(cluster, usage)
+    used_mb = usage.allocated_mb + usage.reserved_mb + unseen[0]
+    return used_mb, usage.allocated_vcores + usage.reserved_vcores + unseen[1], reserved_mb, _pending_mb(cluster, usage)
+
+
+def _unseen(cluster: Cluster, queue: Queue) -> tuple[int, int] | None:
+    """What a queue holds beyond its books, if that is known."""
+    if queue.parent and (cluster.unplaced.containers or cluster.unplaced.reservations):
+        return None
+    if queue.unseen is not None:
+        return None if cluster.unsized_departures else queue.unseen
+    return _NOTHING if queue.books_known or _all_is_booked(cluster) else None
+
+
+def _all_is_booked(cluster: Cluster) -> bool:
+    """In mid-life: root's printed total shows that whatever ran before the log began has ended."""
+    root = cluster.queues.get(ROOT)
+    return root is not None and root.unseen == _NOTHING and not cluster.unsized_departures
+
+
+def _app_counts(cluster: Cluster, queue: Queue) -> tuple[int | None, int | None]:
+    unseen = queue.unseen_apps or (_NOTHING if _activations_known(cluster, queue) else None)
+    return (queue.active_apps + unseen[0], queue.pending_apps + unseen[1]) if unseen else (None, None)
+
+
+def _activations_known(cluster: Cluster, queue: Queue) -> bool:
+    """Only the CapacityScheduler activates applications."""
+    logged = cluster.scheduler not in ("fair", "fifo")
+    return logged and queue.leaf and queue.books_known and queue.unseen_apps in (None, _NOTHING)
 
 
 def _pending_mb(cluster: Cluster, usage: Usage) -> int | None:

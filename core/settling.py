@@ -44,7 +44,7 @@ def _settle(cluster: Cluster, due: int, now_ms: int) -> None:
 def _settle_container(cluster: Cluster, key: str) -> bool:
     """Like its two siblings, this is false if the thing has to wait longer."""
     container = cluster.containers.get(key)
-    if container is None or container.state not in CONTAINER.final:
+    if container is None or (container.state not in CONTAINER.final and container.ended is None):
         return True
     if container.pinned or container.node_holds:
         return False
@@ -58,7 +58,7 @@ def _settle_container(cluster: Cluster, key: str) -> bool:
 
 def _settle_attempt(cluster: Cluster, key: str, in_use: set[str]) -> bool:
     attempt = cluster.attempts.get(key)
-    if attempt is None or attempt.state not in ATTEMPT.final:
+    if attempt is None or (attempt.state is not None and attempt.state not in ATTEMPT.final):
         return True
     if attempt.pinned or key in in_use:
         return False

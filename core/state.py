@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from clew.core.entities import App, Attempt, Attribute, Container, Node, Queue, Resize, Usage
 from clew.events.ids import app_of_attempt, host_and_port, owners_of_container
@@ -50,6 +50,9 @@ class Cluster(Struct, dict=True):
     epoch: int | None = None
     homeless_containers: int = 0  # Charged to a queue, but to no node that the events name.
     homeless_reservations: int = 0
+    unplaced: Usage = field(default_factory=Usage)  # Charged to root, but to no leaf that the events name.
+    unsized_departures: dict[str, None] = {}  # Unbooked containers that ended, and have yet to be taken off `unseen`.
+    printed_size: tuple[int, int] | None = None  # In mid-life, the size of a cluster that has only one partition.
 
     ended: list[tuple[int, str, str]] = []  # When, table and id, for each thing that has yet to settle.
     changed_queues: dict[str, None] = {}  # Whose usage changed in this second.

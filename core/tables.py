@@ -98,6 +98,13 @@ TABLES = dict(
             lambda c: list(c.settings.items()),
         ),
         _table(
+            "setting_changes",
+            "Each change of a property; null means not set.",
+            "seq time name old new",
+            "",
+            lambda c: [],
+        ),
+        _table(
             "queue_usage",
             "A queue's usage at the end of each second in which it changed, with the cluster's size.",
             "time queue used_mb used_vcores reserved_mb pending_mb cluster_mb",

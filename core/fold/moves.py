@@ -25,9 +25,9 @@ def enter(cluster: Cluster, entity: Entity, state: str) -> None:
     entity.state_seq = cluster.seq
 
 
-def record_inferred(cluster: Cluster, entity: Entity, new: str) -> None:
-    """Adds a change that no event states to the `transitions` table. Call it before the change."""
-    row = (cluster.seq, utc_text(cluster.ms), entity.id, entity.state, new, cluster.step)
+def record_inferred(cluster: Cluster, entity: Entity, new: str, old: str | None = None) -> None:
+    """Adds a change that no event states to the `transitions` table. Without `old`, call it before the change."""
+    row = (cluster.seq, utc_text(cluster.ms), entity.id, old or entity.state, new, cluster.step)
     cluster.outbox["inferred_transitions"].append(row)
 
 

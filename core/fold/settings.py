@@ -2,12 +2,17 @@
 
 from clew.core.state import Cluster, Effect
 from clew.events.shapes import Data
+from clew.events.times import utc_text
 
 
 def change_settings(cluster: Cluster, subject: None, data: Data) -> None:
     for name, value in data["changes"].items():
+        old = cluster.settings.get(name)
+        if value == old:
+            continue
+        cluster.outbox["setting_changes"].append((cluster.seq, utc_text(cluster.ms), name, old, value, cluster.step))
         if value is None:
-            cluster.settings.pop(name, None)
+            del cluster.settings[name]
         else:
             cluster.settings[name] = value
     cluster.derived.clear()

@@ -1,5 +1,17 @@
+"""The effects that an imported store adds to the plain ones, or puts in their place."""
+
+from clew.core.inference import apps, containers, nodes, queue_dump, reservations, restarts, stand_ins, totals
 from clew.core.inference.state import Inference
 from clew.core.state import Effect
 
 STATE = Inference
-EFFECTS: dict[str, Effect] = {}
+EFFECTS: dict[str, Effect] = {
+    **apps.EFFECTS,
+    **containers.EFFECTS,
+    **nodes.EFFECTS,
+    **queue_dump.EFFECTS,
+    **reservations.EFFECTS,
+    **restarts.EFFECTS,
+    **stand_ins.EFFECTS,
+    **totals.EFFECTS,
+}

@@ -1,5 +1,57 @@
+"""What the fold remembers between the lines of a log, beyond the cluster itself."""
+
 from msgspec import Struct
+
+from clew.core.entities import Record
+
+Size = tuple[int, int]
+
+
+class Change(Record):
+    """A change of size that is under way. `size` is what an increase adds, or what a decrease leaves."""
+
+    container: str
+    grows: bool
+    size: Size | None
+    request: int | None = None  # The request's event; a rollback has none.
+    before: Size | None = None  # The size that a decrease started from, once it has been applied.
+
+
+class Resizing(Record):
+    """One application's changes of size."""
+
+    increases: dict[str, Change] = {}  # Waiting for room, by container.
+    decreases: dict[str, Change] = {}  # Waiting for a stand-in, by container.
+    carried: dict[str, Change] = {}  # By stand-in.
+
+
+class DumpedQueue(Record):
+    path: str
+    leaf: bool
+    settings: dict[str, str]
 
 
 class Inference(Struct):
-    pass
+    totals_compared: int = 0
+    totals_differing: int = 0
+    seeded_nodes: dict[str, None] = {}  # Those whose `unseen` is something.
+    seeded_queues: dict[str, None] = {}  # Those whose `unseen` is known.
+    suspects: dict[str, Size] = {}  # By queue, a difference from the printed total that was seen only once.
+
+    reservations: dict[str, list[str]] = {}  # By application: the live ones and the doubtful ones, oldest first.
+    unsized_reservation: str | None = None  # The newest, until a line shows its size.
+    chosen: str | None = None  # The reservation that is being fulfilled.
+    resizing: dict[str, Resizing] = {}
+
+    leaving: dict[str, int] = {}  # Nodes whose containers the scheduler is about to kill, and since when.
+    reported: tuple[str, int, int] | None = None  # The container that is being recovered, and its size.
+
+    queue_names: dict[str, str] = {}  # By application, a short name whose path is not known yet.
+    ancestors: list[str] = []  # The application that is being accepted, then its queue's ancestors.
+    open_parents: list[str] = []  # In a dump of the queues, the path down to the one that is being described.
+    dump: list[DumpedQueue] = []
+    finished_dump: list[DumpedQueue] = []
+    dumped_properties: list[str] = []
+
+    just_launched: bool = False
+    has_standby: bool | None = None  # Whether the last process to start waited to be elected.

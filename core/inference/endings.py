@@ -1,0 +1,46 @@
+"""Why a container ended. The line says only KILLED, so the cause and the exit status come from what went before."""
+
+from clew.core.entities import Container
+from clew.core.lifecycles import ATTEMPT
+from clew.core.state import Cluster
+from clew.events.shapes import Data
+
+ABORTED = -100
+PREEMPTED = -102
+
+_OWN_CAUSES: dict[str, Data] = {
+    "RELEASED": {"cause": "released", "exit_status": ABORTED},
+    "EXPIRED": {"cause": "token-expired", "exit_status": ABORTED},
+}
+_NODE_CAUSES = {"UNHEALTHY": "node-unhealthy", "DECOMMISSIONED": "node-decommissioned"}
+_LONGEST_REMOVAL_MS = 60_000
+"""After this, a node's missing "Removed node" line is taken to have been filtered out."""
+
+
+def ending(cluster: Cluster, container: Container, old: str, new: str) -> Data:
+    """The fields with which a container enters a final state."""
+    if new == "COMPLETED":
+        return {}
+    fields = _OWN_CAUSES.get(new) or _killed(cluster, container)
+    if new == "EXPIRED" and old == "RUNNING":
+        fields = fields | {"cause": "increase-expired"}
+    # A node that is dropped frees everything, and its NodeManager never reports.
+    return fields | {"node_holds": old == "RUNNING" and "node" not in fields}
+
+
+def _killed(cluster: Cluster, container: Container) -> Data:
+    if container.cause == "preempted":
+        return {"exit_status": PREEMPTED}
+    leaving = [key for key, since in cluster.inference.leaving.items() if cluster.ms - since < _LONGEST_REMOVAL_MS]
+    node = container.node if container.node in leaving else None
+    if node is None and cluster.attempts[container.attempt].state in ATTEMPT.final:
+        return {"cause": "app-finished", "exit_status": ABORTED}
+    if container.node is None and leaving:  # The scheduler removes nodes one at a time, in order.
+        node = leaving[0]
+    if node is None:
+        return {"cause": "killed"}
+    return {
+        "cause": _NODE_CAUSES.get(cluster.nodes[node].state or "", "node-lost"),
+        "exit_status": ABORTED,
+        "node": node,
+    }

@@ -1,0 +1,76 @@
+"""Nodes and partitions, as far as their lines need context."""
+
+from clew.core.entities import Node
+from clew.core.fold import containers as plain_containers
+from clew.core.fold import nodes as plain
+from clew.core.state import Cluster, Effect
+from clew.events.ids import host_and_port
+from clew.events.shapes import Data
+
+_SCHEDULED = ("RUNNING", "DECOMMISSIONING")
+
+
+def change_state(cluster: Cluster, subject: str, data: Data) -> None:
+    plain.change_state(cluster, subject, data)
+    if data["old"] in _SCHEDULED and data["new"] not in _SCHEDULED:
+        cluster.inference.leaving[subject] = cluster.ms
+
+
+def add(cluster: Cluster, subject: str, data: Data) -> None:
+    plain.add(cluster, subject, data)
+    _empty(cluster, cluster.nodes[subject])
+
+
+def remove(cluster: Cluster, subject: str, data: Data) -> None:
+    plain.remove(cluster, subject, data)
+    _empty(cluster, cluster.nodes[subject])
+
+
+def _empty(cluster: Cluster, node: Node) -> None:
+    node.unseen = None
+    cluster.inference.seeded_nodes.pop(node.id, None)
+    cluster.inference.leaving.pop(node.id, None)
+
+
+def report(cluster: Cluster, subject: str, data: Data) -> None:
+    cluster.node(subject).report = data["report"]
+
+
+def resize(cluster: Cluster, subject: str, data: Data) -> None:
+    """The scheduler names only the host, which is enough unless it runs several NodeManagers."""
+    if host_and_port(subject)[1] is None:
+        live = [key for key, node in cluster.nodes.items() if node.scheduled and host_and_port(key)[0] == subject]
+        if len(live) != 1:
+            return
+        subject = live[0]
+    plain.describe(cluster, subject, data)
+
+
+def set_partition(cluster: Cluster, subject: str, data: Data) -> None:
+    """What runs on a node moves to the new partition with it."""
+    if data["partition"]:
+        plain.add_partition(cluster, data["partition"], {})
+    plain.set_partition(cluster, subject, data)
+    is_node = subject in cluster.nodes
+    for key in [subject] if is_node else [key for key in cluster.nodes if host_and_port(key)[0] == subject]:
+        for container_id in list(cluster.nodes[key].containers):
+            plain_containers.describe(cluster, container_id, data)
+
+
+def remove_partition(cluster: Cluster, subject: str, data: Data) -> None:
+    for key in [key for key, partition in cluster.labels.items() if partition == subject]:
+        set_partition(cluster, key, {"partition": ""})
+    cluster.partitions.pop(subject, None)
+    cluster.totals.pop(subject, None)
+    cluster.derived.pop("shares", None)
+
+
+EFFECTS: dict[str, Effect] = {
+    "node.state": change_state,
+    "node.added": add,
+    "node.removed": remove,
+    "node.reported": report,
+    "node.resized": resize,
+    "node.partitioned": set_partition,
+    "partition.removed": remove_partition,
+}

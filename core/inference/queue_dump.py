@@ -1,0 +1,151 @@
+"""The queues that the CapacityScheduler prints at a start or a refresh, as the properties that would give them.
+
+Parents are printed before their children and by name alone, so the tree is read from the order of the lines. A refresh
+prints the new queues before it checks them, so they take effect only at a later line.
+"""
+
+from collections import defaultdict
+
+from clew.core.fold import settings as plain
+from clew.core.inference.queue_names import place_waiting
+from clew.core.inference.state import DumpedQueue
+from clew.core.ledger import total
+from clew.core.state import ROOT, Cluster, Effect
+from clew.events.shapes import Data
+
+Properties = dict[str, str | None]
+Children = dict[str, list[DumpedQueue]]
+
+_PREFIX = "yarn.scheduler.capacity."
+_LABELS = "accessible-node-labels"
+_DEFAULTS = {
+    "maximum-capacity": "100",
+    "state": "RUNNING",
+    "priority": "0",
+    "default-application-priority": "0",
+    "max-parallel-apps": "2147483647",
+    "disable_preemption": "false",
+}
+# Every leaf prints these, though they are usually set once. If all agree, they go back to where people change them.
+_SET_ONCE = {
+    "maximum-am-resource-percent": _PREFIX + "maximum-am-resource-percent",
+    "maximum-allocation-mb": "yarn.scheduler.maximum-allocation-mb",
+    "maximum-allocation-vcores": "yarn.scheduler.maximum-allocation-vcores",
+}
+
+
+def describe(cluster: Cluster, name: str, data: Data) -> None:
+    inference = cluster.inference
+    if name == ROOT:
+        inference.open_parents, inference.dump, path = [], [], ROOT
+    elif inference.open_parents:
+        path = name if name.startswith("root.") else f"{inference.open_parents[-1]}.{name}"
+    else:
+        return
+    inference.dump.append(DumpedQueue(path, data["leaf"], dict(data["settings"])))
+    if not data["leaf"]:
+        inference.open_parents.append(path)
+
+
+def close(cluster: Cluster, name: str, data: Data) -> None:
+    inference = cluster.inference
+    if not inference.open_parents:
+        return
+    parent, last = inference.open_parents[-1], inference.dump[-1]
+    if parent == name or (parent.endswith(f".{name}") and not (last.leaf and last.path == f"{parent}.{name}")):
+        inference.open_parents.pop()
+    if not inference.open_parents:
+        inference.finished_dump, inference.dump = inference.dump, []
+
+
+def take_effect(cluster: Cluster, subject: None, data: Data) -> None:
+    inference = cluster.inference
+    dump, inference.finished_dump = inference.finished_dump, []
+    if not dump:
+        return
+    changes = _properties(dump, cluster.settings)
+    gone = _listed(cluster) - {queue.path for queue in dump}
+    plain.change_settings(cluster, None, {"changes": dict.fromkeys(inference.dumped_properties) | changes})
+    inference.dumped_properties = [name for name, value in changes.items() if value and name.startswith(_PREFIX)]
+    for path in sorted(gone):
+        if path in cluster.queues and not total(cluster.queues[path].usage.values()).containers:
+            plain.remove_queue(cluster, path, {})
+    for queue in dump:
+        cluster.queue(queue.path)
+    place_waiting(cluster)
+    cluster.scheduler = "capacity"
+
+
+def _listed(cluster: Cluster) -> set[str]:
+    """The queues that the settings name, unlike those that the scheduler made on demand."""
+    return {
+        f"{name.removeprefix(_PREFIX).removesuffix('.queues')}.{child.strip()}"
+        for name, children in cluster.settings.items()
+        if name.startswith(_PREFIX) and name.endswith(".queues")
+        for child in children.split(",")
+    }
+
+
+def _properties(dump: list[DumpedQueue], before: dict[str, str]) -> Properties:
+    children: Children = defaultdict(list)
+    for queue in dump[1:]:
+        children[queue.path.rpartition(".")[0]].append(queue)
+    for queue in reversed(dump):
+        _fill_in_parent(queue, children)
+    properties: Properties = {}
+    for queue in dump:
+        for key, value in queue.settings.items():
+            name = key if key.startswith(_PREFIX) else f"{_PREFIX}{queue.path}.{key}"
+            properties[name] = None if _DEFAULTS.get(key) == value else value
+        for child in children[queue.path]:
+            if child.leaf and child.settings.get(_LABELS) == queue.settings.get(_LABELS):
+                child.settings.pop(_LABELS, None)
+        if not queue.leaf:
+            properties[f"{_PREFIX}{queue.path}.queues"] = ",".join(_name(child) for child in children[queue.path])
+    properties[f"{_PREFIX}root.capacity"] = None
+    return properties | _hoisted([queue for queue in dump if queue.leaf], before)
+
+
+def _hoisted(leaves: list[DumpedQueue], before: dict[str, str]) -> Properties:
+    properties: Properties = {}
+    for key in (*_SET_ONCE, "disable_preemption"):
+        values = {leaf.settings.get(key) for leaf in leaves}
+        name = _SET_ONCE.get(key)
+        if len(values) != 1 or None in values:
+            continue
+        value = values.pop()
+        if name is not None and not name.startswith(_PREFIX) and before.get(name, value) != value:
+            continue
+        # Preemption is printed as disabled in every queue when the monitor is off.
+        properties |= {f"{_PREFIX}{leaf.path}.{key}": None for leaf in leaves} | ({name: value} if name else {})
+    return properties
+
+
+def _fill_in_parent(parent: DumpedQueue, children: Children) -> None:
+    """A parent prints only its percentage of the default partition. The rest follows from its children and siblings."""
+    below = children[parent.path]
+    amounts = [child.settings.get("capacity", "") for child in below]
+    if below and parent.settings.get("capacity") == "0" and all(amount.startswith("[") for amount in amounts):
+        sums = [sum(int(amount.strip("[]").split(",")[at].partition("=")[2]) for amount in amounts) for at in (0, 1)]
+        parent.settings["capacity"] = f"[memory={sums[0]},vcores={sums[1]}]"
+        parent.settings.pop("maximum-capacity", None)
+    for key in sorted({key for child in below for key in _labelled_shares(child, children)}):
+        if parent.path == ROOT:
+            parent.settings[key] = "100"
+        unknown = [child for child in below if key not in child.settings and key in _labelled_shares(child, children)]
+        known = [child.settings[key] for child in below if key in child.settings]
+        if len(unknown) == 1 and all(share.replace(".", "", 1).isdecimal() for share in known):
+            unknown[0].settings[key] = f"{100 - sum(map(float, known)):.7g}"
+
+
+def _labelled_shares(queue: DumpedQueue, children: Children) -> set[str]:
+    """The keys of the shares of other partitions that this queue has, or a queue below it."""
+    keys = {key for key in queue.settings if key.startswith(f"{_LABELS}.") and key.endswith(".capacity")}
+    return keys.union(*(_labelled_shares(child, children) for child in children[queue.path]))
+
+
+def _name(queue: DumpedQueue) -> str:
+    return queue.path.rpartition(".")[2]
+
+
+EFFECTS: dict[str, Effect] = {"queue.described": describe, "queue.built": close, "queues.applied": take_effect}

@@ -1,0 +1,141 @@
+"""Reservations. The CapacityScheduler logs neither their node nor their size, and ends one without naming it.
+
+When several could be meant, the books drop the oldest, which gives the right sums, and all of them are `doubtful`
+until later lines settle which it was.
+"""
+
+from clew.core.entities import Container
+from clew.core.fold import containers as plain
+from clew.core.fold.moves import record_inferred
+from clew.core.inference import stand_ins, unseen
+from clew.core.inference.state import Size
+from clew.core.ledger import set_master
+from clew.core.state import Cluster, Effect
+from clew.events.shapes import Data
+
+
+def begin(cluster: Cluster, container: Container) -> None:
+    cluster.inference.reservations.setdefault(container.app, []).append(container.id)
+    cluster.inference.unsized_reservation = container.id
+
+
+def measure(cluster: Cluster, size: Size) -> None:
+    """Gives the newest reservation its size. One that adds nothing to the default partition is in another."""
+    container = cluster.containers.get(cluster.inference.unsized_reservation or "")
+    cluster.inference.unsized_reservation = None
+    if container is None or container.state != "RESERVED":
+        return
+    app = cluster.apps[container.app]
+    if size == (0, 0) and cluster.partitions:
+        plain.describe(cluster, container.id, {"partition": app.partition or next(iter(cluster.partitions))})
+    elif min(size) >= 0 and max(size) > 0:
+        plain.describe(cluster, container.id, {"memory_mb": size[0], "vcores": size[1]})
+        stand_ins.recognise(cluster, container)
+        if cluster.attempts[container.attempt].state == "SCHEDULED":
+            set_master(cluster, app, *size, app.partition)
+
+
+def take_size(cluster: Cluster, app_id: str, data: Data) -> None:
+    if cluster.inference.unsized_reservation in cluster.inference.reservations.get(app_id, ()):
+        measure(cluster, (data["memory_mb"], data["vcores"]))
+
+
+def choose(cluster: Cluster, container_id: str, data: Data) -> None:
+    container = cluster.containers.get(container_id)
+    if container is not None and container_id in cluster.inference.reservations.get(container.app, ()):
+        cluster.inference.chosen = container_id
+        _revive(cluster, container)
+
+
+def end(cluster: Cluster, app_id: str, data: Data) -> None:
+    chosen, cluster.inference.chosen = cluster.inference.chosen, None
+    live = [one for one in _of(cluster, app_id) if one.state == "RESERVED"]
+    candidates = [one for one in live if one.id == chosen] or _candidates(live, data)
+    if not candidates:
+        unseen.lose_queues(cluster)
+        return
+    dropped = candidates[0]
+    if dropped.id != chosen and (len(candidates) > 1 or dropped.doubtful):
+        for candidate in candidates:
+            candidate.doubtful = candidate.pinned = True
+        plain.move(cluster, dropped, "UNRESERVED", {})
+        _settle_doubts(cluster, app_id)
+        return
+    if dropped.id != chosen and dropped.stands_in_for is None:
+        record_inferred(cluster, dropped, "UNRESERVED")
+    plain.move(cluster, dropped, "UNRESERVED", {"node": data["node"]})
+    _strike_off(cluster, dropped)
+
+
+def _candidates(live: list[Container], data: Data) -> list[Container]:
+    if on_node := [one for one in live if one.node == data["node"]]:
+        return on_node[:1]
+    anywhere = [one for one in live if one.node is None]
+    alike = [one for one in anywhere if bool(one.partition) == ("partition" in data)] or anywhere
+    if "left_mb" not in data or any(one.memory_mb is None for one in alike):
+        return alike
+    freed_mb = sum(one.memory_mb or 0 for one in live if one.partition == alike[0].partition) if alike else 0
+    return [one for one in alike if one.memory_mb == freed_mb - data["left_mb"]] or alike
+
+
+def close(cluster: Cluster, container: Container) -> None:
+    """A line names this reservation as it leaves RESERVED, so it was alive until now."""
+    if container.id in cluster.inference.reservations.get(container.app, ()):
+        if container.ended != cluster.ms:  # Otherwise it is the one that was just unreserved.
+            _revive(cluster, container)
+        _strike_off(cluster, container)
+
+
+def _revive(cluster: Cluster, container: Container) -> None:
+    """The books dropped the wrong one: another takes its place."""
+    if container.state != "UNRESERVED":
+        return
+    others = [one for one in _of(cluster, container.app) if one.doubtful and one.state == "RESERVED"]
+    if other := min(others, key=lambda one: one.memory_mb != container.memory_mb, default=None):
+        ended = container.ended
+        plain.move(cluster, other, "UNRESERVED", {})
+        plain.move(cluster, container, "RESERVED", {})
+        other.ended = ended
+
+
+def _strike_off(cluster: Cluster, container: Container) -> None:
+    container.doubtful = container.pinned = False
+    cluster.inference.reservations[container.app].remove(container.id)
+    _settle_doubts(cluster, container.app)
+
+
+def _settle_doubts(cluster: Cluster, app_id: str) -> None:
+    """There is no doubt left once the doubtful are all alive or all dropped."""
+    listed = cluster.inference.reservations[app_id]
+    doubtful = [one for one in _of(cluster, app_id) if one.doubtful]
+    if len({one.state for one in doubtful}) == 1:
+        for one in doubtful:
+            one.doubtful = one.pinned = False
+            if one.state == "UNRESERVED":
+                listed.remove(one.id)
+                _record_dropped(cluster, one)
+    if not listed:
+        del cluster.inference.reservations[app_id]
+
+
+def _record_dropped(cluster: Cluster, container: Container) -> None:
+    if container.stands_in_for is None:
+        record_inferred(cluster, container, "UNRESERVED", old="RESERVED")
+
+
+def forget(cluster: Cluster) -> None:
+    """At a restart. A doubtful one that the books had dropped keeps its unknown state."""
+    for app_id in cluster.inference.reservations:
+        for one in _of(cluster, app_id):
+            one.pinned = False
+            one.doubtful = one.doubtful and one.state == "UNRESERVED"
+    cluster.inference.reservations.clear()
+    cluster.inference.unsized_reservation = cluster.inference.chosen = None
+
+
+def _of(cluster: Cluster, app_id: str) -> list[Container]:
+    listed = cluster.inference.reservations.get(app_id, ())
+    return [cluster.containers[key] for key in listed if key in cluster.containers]
+
+
+EFFECTS: dict[str, Effect] = {"reservation.sized": take_size, "reservation.chosen": choose, "reservation.ended": end}

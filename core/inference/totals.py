@@ -1,0 +1,139 @@
+"""Totals that the RM prints. They seed what was first seen in mid-life, and are a check on everything else.
+
+A difference is reported once and then carried as `unseen`, so the tables go on agreeing with the RM.
+"""
+
+from clew.core.entities import Node, Queue, Usage
+from clew.core.inference import reservations, unseen
+from clew.core.inference.queue_names import path_of
+from clew.core.inference.state import Size
+from clew.core.state import ROOT, Cluster, Effect
+from clew.events.shapes import Data
+
+NOTHING = (0, 0)
+_RACE_MS = 250
+"""How far the lines of two threads can be out of order."""
+
+
+def observe_node(cluster: Cluster, node: Node, used_mb: int, used_vcores: int) -> None:
+    usage = node.usage
+    if cluster.homeless_containers or usage.unsized_containers:
+        return
+    beyond = used_mb - usage.allocated_mb, used_vcores - usage.allocated_vcores
+    if node.books_known:
+        cluster.inference.totals_compared += 1
+        expected = node.unseen or NOTHING
+        if beyond == expected or _just_ended(cluster, node, beyond[0] - expected[0]):
+            return
+        ours = usage.allocated_mb + expected[0], usage.allocated_vcores + expected[1]
+        _report(cluster, node.id, (used_mb, used_vcores), ours)
+    node.unseen = beyond
+    cluster.changed_nodes[node.id] = None
+    if beyond == NOTHING:
+        cluster.inference.seeded_nodes.pop(node.id, None)
+    else:
+        cluster.inference.seeded_nodes[node.id] = None
+
+
+def _just_ended(cluster: Cluster, node: Node, memory_mb: int) -> bool:
+    """A scheduling thread can print a total between another thread's end of a container and its credit to the node."""
+    for ms, table, key in reversed(cluster.ended):
+        if ms < cluster.ms - _RACE_MS:
+            break
+        container = cluster.containers.get(key) if table == "containers" else None
+        if container and container.node == node.id and container.memory_mb == memory_mb and not container.node_holds:
+            return True
+    return False
+
+
+def observe_queue(cluster: Cluster, name: str, data: Data) -> None:
+    printed = data["used_mb"], data["used_vcores"]
+    path = ROOT if name == ROOT else path_of(cluster, name)
+    if printed[0] < 0:
+        _report_negative(cluster, path or name, printed)
+        return
+    if path is None:
+        return
+    queue = cluster.queues.get(path) or cluster.queue(path)
+    if cluster.started is None and not _has_one_partition(cluster, data):
+        return
+    if cluster.unsized_departures:
+        unseen.lose_queues(cluster)
+    page = queue.usage.get("") or Usage()  # The RM prints the default partition.
+    beyond = (
+        printed[0] - page.allocated_mb - page.reserved_mb,
+        printed[1] - page.allocated_vcores - page.reserved_vcores,
+    )
+    if page.unsized_containers or page.unsized_reservations:
+        _size_reservation(cluster, queue, page, beyond)
+    elif queue.parent and (cluster.unplaced.containers or cluster.unplaced.reservations):
+        return
+    elif not queue.books_known or _differs_for_good(cluster, queue, printed, beyond):
+        queue.unseen = beyond
+        cluster.inference.seeded_queues[path] = cluster.changed_queues[path] = None
+
+
+def _has_one_partition(cluster: Cluster, data: Data) -> bool:
+    """In mid-life a printed total is all of a queue's usage only if there are no other partitions."""
+    if data.get("partial") or cluster.partitions:
+        size = None
+        unseen.lose_queues(cluster)
+    elif "cluster_mb" in data and (data["used_mb"] or cluster.printed_size):
+        size = data["cluster_mb"], data["cluster_vcores"]
+    else:
+        size = cluster.printed_size
+    if size != cluster.printed_size:
+        cluster.printed_size = size
+        cluster.derived.pop("shares", None)
+    return size is not None
+
+
+def _size_reservation(cluster: Cluster, queue: Queue, page: Usage, beyond: Size) -> None:
+    """The only trace of a reservation's size is the jump in root's usage."""
+    if queue.parent is not None:
+        return
+    before = queue.unseen or (NOTHING if queue.books_known else None)
+    if before is not None and not page.unsized_containers and page.unsized_reservations == 1:
+        reservations.measure(cluster, (beyond[0] - before[0], beyond[1] - before[1]))
+    cluster.inference.unsized_reservation = None
+
+
+def _differs_for_good(cluster: Cluster, queue: Queue, printed: Size, beyond: Size) -> bool:
+    """A queue's total is read without a lock, so a difference counts only when the next total shows it too."""
+    inference, expected = cluster.inference, queue.unseen or NOTHING
+    inference.totals_compared += 1
+    suspected = inference.suspects.pop(queue.id, None)
+    if beyond == expected:
+        return False
+    if beyond != suspected:
+        inference.suspects[queue.id] = beyond
+        return False
+    _report(cluster, queue.id, printed, (printed[0] - beyond[0] + expected[0], printed[1] - beyond[1] + expected[1]))
+    return True
+
+
+def _report(cluster: Cluster, subject: str, printed: Size, ours: Size) -> None:
+    cluster.inference.totals_differing += 1
+    summary = f"The RM says that {subject} uses {_words(printed)}, but its containers add up to {_words(ours)}"
+    cluster.record_finding("accounting-mismatch", subject, summary)
+
+
+def _report_negative(cluster: Cluster, subject: str, printed: Size) -> None:
+    if cluster.inference.suspects.get(subject, NOTHING)[0] >= 0:
+        cluster.inference.totals_differing += 1
+        summary = f"The RM says that queue {subject} uses {_words(printed)}, which is less than nothing"
+        cluster.record_finding("accounting-mismatch", subject, summary)
+    cluster.inference.suspects[subject] = printed
+
+
+def _words(size: Size) -> str:
+    return f"{size[0]} MB and {size[1]} vcores"
+
+
+def count_apps(cluster: Cluster, name: str, data: Data) -> None:
+    if path := path_of(cluster, name):
+        queue = cluster.queue(path)
+        queue.unseen_apps = data["active_apps"] - queue.active_apps, data["pending_apps"] - queue.pending_apps
+
+
+EFFECTS: dict[str, Effect] = {"queue.observed": observe_queue, "queue.counted": count_apps}
