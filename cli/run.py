@@ -8,7 +8,7 @@ import click
 
 from clew.cli import output
 from clew.cli.options import store_argument
-from clew.cli.run_account import describe_command, describe_effects
+from clew.cli.run_account import Names, describe_command, describe_effects
 
 if TYPE_CHECKING:
     from clew import Store
@@ -55,6 +55,7 @@ class Account:
 
     def __init__(self) -> None:
         self.commands = self.events = self.refused = self.shown = self.at_ms = 0
+        self.names: dict[str, str] = {}
 
     def add(self, outcomes: "list[Outcome]") -> None:
         for outcome in outcomes:
@@ -63,7 +64,10 @@ class Account:
             self.events += len(outcome.events)
             self.refused += refused
             self.at_ms = outcome.at_ms
-            if self.shown < MOST_SHOWN + refused * MOST_LATER_REFUSALS and (lines := list(_lines(outcome))):
+            _, _, subject, data = outcome.events[0]
+            if subject and "app" in data:
+                self.names[subject] = data["app"]
+            if self.shown < MOST_SHOWN + refused * MOST_LATER_REFUSALS and (lines := list(_lines(outcome, self.names))):
                 self.shown += 1
                 click.echo("\n".join(lines))
                 if self.shown == MOST_SHOWN:
@@ -75,9 +79,9 @@ class Account:
         return f"Ran {commands} ({self.refused:,} refused) to {output.duration(self.at_ms)} after the start: {events}."
 
 
-def _lines(outcome: "Outcome") -> Iterator[str]:
+def _lines(outcome: "Outcome", names: Names) -> Iterator[str]:
     """Nothing for a timer that changed nothing."""
-    effects, note = describe_effects(outcome), outcome.events[0][3].get("note")
+    effects, note = describe_effects(outcome, names), outcome.events[0][3].get("note")
     if note:
         yield click.style(f"{'':12}# {output.safe(note)}", dim=True)
     if outcome.line or effects:

@@ -1,7 +1,7 @@
 """A command and its effects in a few words."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from clew.cli.output import shorten, size
@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 
 MOST_NAMED = 4
 
+Names = Mapping[str, str]
+"""Each application's name in the scenario, by its id."""
+
 
 def describe_command(outcome: "Outcome") -> str:
     _, op, _, data = outcome.events[0]
@@ -18,7 +21,7 @@ def describe_command(outcome: "Outcome") -> str:
     return f"{op} {next(names, '')}".rstrip()
 
 
-def describe_effects(outcome: "Outcome") -> str:
+def describe_effects(outcome: "Outcome", names: Names) -> str:
     """Where each thing ended up, and whatever the reply tells besides."""
     reply = outcome.reply
     if "error" in reply:
@@ -26,42 +29,49 @@ def describe_effects(outcome: "Outcome") -> str:
     states: dict[str, str] = {}
     for _, kind, subject, data in outcome.events[1:]:
         if kind in ("app.state", "node.state", "container.state") and not data.get("stands_in_for"):
-            states[_short(subject)] = data["new"]
+            states[_short(subject or "", names)] = data["new"]
     by_state = defaultdict(list)
     for name, state in states.items():
         by_state[state].append(name)
-    changes = [f"{_some(names)} {state}" for state, names in by_state.items()]
-    return "; ".join([*changes, *_other_facts(outcome), *_orders(outcome)])
+    changes = [f"{_some(things)} {state}" for state, things in by_state.items()]
+    return "; ".join([*changes, *_other_facts(outcome, names), *_orders(outcome, names)])
 
 
-def _other_facts(outcome: "Outcome") -> Iterator[str]:
+def _other_facts(outcome: "Outcome", names: Names) -> Iterator[str]:
     for _, kind, subject, data in outcome.events[1:]:
+        name = _short(subject or "", names)
         if kind == "resize.requested":
-            yield f"{_short(subject)} asks for {size(data['memory_mb'])}"
+            yield f"{name} asks for {size(data['memory_mb'])}"
         elif kind == "resize.advanced":
-            yield f"resize of {_short(subject)} {data['outcome']}"
+            yield f"resize of {name} {data['outcome']}"
         elif kind == "token.expired":
-            yield f"token of {_short(subject)} expired"
+            yield f"token of {name} expired"
         elif kind == "app.outcome" and data.get("diagnostics"):
             yield str(shorten(data["diagnostics"].strip(), 160))
 
 
-def _orders(outcome: "Outcome") -> Iterator[str]:
+def _orders(outcome: "Outcome", names: Names) -> Iterator[str]:
     reply = outcome.reply
+    if "app" in reply:
+        yield reply["app"]
     if "action" in reply:
         yield f"told to {reply['action']}"
     for key, words in (("stop", "told to stop"), ("preempt", "warned that it will lose")):
         if key in reply:
-            yield f"{words} {_some([_short(container) for container in reply[key]])}"
+            yield f"{words} {_some([_short(container, names) for container in reply[key]])}"
     for error in reply.get("resize_errors", ()):
         yield error["reason"]
     if "attributes" in reply:
         yield ", ".join(reply["attributes"])
 
 
-def _short(name: str | None) -> str:
-    """A container's id from the application's number on, which `clew history` accepts too."""
-    return "_".join(name.split("_")[-3:]) if name and name.startswith("container_") else name or ""
+def _short(subject: str, names: Names) -> str:
+    """An application or a container as a scenario would name it."""
+    if subject.startswith("container_"):
+        started, app, attempt, number = subject.split("_")[-4:]
+        if (name := names.get(f"application_{started}_{app}")) and int(attempt) == 1:
+            return f"{name}/{int(number)}"
+    return names.get(subject, subject)
 
 
 def _some(names: list[str]) -> str:

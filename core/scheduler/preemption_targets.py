@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 from functools import cmp_to_key, reduce
+from math import ceil
 
 from clew.core.config.arithmetic import NOTHING, Size, f32
-from clew.core.scheduler.calculator import Calculator, greatest, least, left, minus, plus, times
+from clew.core.scheduler.calculator import Calculator, DominantCalculator, greatest, least, left, minus, plus, times
 
 _NO_GUARANTEE = 2**31 - 1
 
@@ -99,10 +100,9 @@ class _Deal:
     def _offers(self, needy: list[Claim], count: int, free: Size, evenly: bool) -> list[Size]:
         """For the first `count` claims, the part of `free` that matches their part of all the needy's guarantees."""
         memory, vcores = (_portions(needy, resource, evenly)[:count] for resource in (0, 1))
-        scale = self.calculator.scale_up
-        return [
-            (scale(free, by_mb)[0], scale(free, by_vcores)[1]) for by_mb, by_vcores in zip(memory, vcores, strict=True)
-        ]
+        if isinstance(self.calculator, DominantCalculator):
+            return [(ceil(free[0] * mb), ceil(free[1] * cores)) for mb, cores in zip(memory, vcores, strict=True)]
+        return [self.calculator.scale_up(free, portion) for portion in memory]
 
     def _take(self, claim: Claim, offer: Size) -> Size:
         lacking = minus(plus(claim.used, claim.wanted), claim.ideal)

@@ -102,6 +102,8 @@ public final class Truth {
           "pending_apps", leaf.getNumPendingApplications(),
           "am_mb", usage.getExistingNodeLabels().stream().mapToLong(label -> mb(usage.getAMUsed(label))).sum());
     } else {
+      // A refresh can turn a leaf into a parent.
+      row("queues", queue.getQueuePath(), "active_apps", null, "pending_apps", null, "am_mb", null);
       queue.getChildQueues().forEach(this::queue);
     }
   }
