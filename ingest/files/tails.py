@@ -11,6 +11,13 @@ from clew.ingest.files.chunks import READ_BYTES
 _FINGERPRINT_BYTES = 1024
 _OVERLAP_BYTES = 2**17
 
+Version = tuple[int, ...]
+"""Which file it is, in the first two numbers, and then what it holds. A new file can get a deleted one's number."""
+
+
+def version_of(status: os.stat_result) -> Version:
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+
 
 class FileTail:
     """Holds the file open, so it goes on reading it under whatever name rotation gives it."""
@@ -18,10 +25,24 @@ class FileTail:
     def __init__(self, path: str) -> None:
         self.path = path
         self._file = self._open(path)
+        self.identity = self.version()[:2]
         self._offset = 0
         self._last_bytes = b""
         self.ended = False
         """Whether what it was reading is no longer in the file."""
+        self.is_emptied = False
+        """Whether it ended with no copy to go on in."""
+
+    def version(self) -> Version:
+        return version_of(os.fstat(self._file.fileno()))
+
+    def is_replaced(self) -> bool:
+        """Whether it is deleted, or another file with its name is written to. Until then the writer may hold it."""
+        try:
+            status = Path(self.path).stat()
+        except OSError:
+            return os.fstat(self._file.fileno()).st_nlink == 0
+        return version_of(status)[:2] != self.identity and status.st_size > 0
 
     def skip_to_near_end(self) -> int:
         """Goes to the start of a line that is a little before the end. Returns that line's number."""
@@ -35,8 +56,9 @@ class FileTail:
     def read(self) -> bytes:
         if not self._is_continued_by(self._file):
             self.ended = True
-            if not self._turn_to_copy():
-                return b""
+            self.is_emptied = not self._turn_to_copy()
+        if self.is_emptied:
+            return b""
         self._file.seek(self._offset)
         return self._advance(self._file.read(READ_BYTES))
 
@@ -73,17 +95,17 @@ class FileTail:
 
 class PipeTail:
     def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
+        self._pipe = os.fdopen(descriptor, "rb", buffering=0)
         self.ended = False
 
     def read(self) -> bytes:
         """What has arrived. It waits only as long as a busy writer needs to fill the pipe again."""
         data = b""
-        while not self.ended and len(data) < READ_BYTES and select.select([self._descriptor], [], [], 0.005)[0]:
-            more = os.read(self._descriptor, READ_BYTES)
+        while not self.ended and len(data) < READ_BYTES and select.select([self._pipe], [], [], 0.005)[0]:
+            more = self._pipe.read(READ_BYTES) or b""
             self.ended = not more
             data += more
         return data
 
     def close(self) -> None:
-        os.close(self._descriptor)
+        self._pipe.close()

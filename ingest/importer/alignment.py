@@ -2,8 +2,8 @@
 
 Records are the same if their printed time and their text are. Most name a container or an application and what
 happened to it, so they occur once: those anchor the two sequences to each other. The others, such as a queue's
-settings, can occur twice in a millisecond, and a file can be split between the two. They are matched only between
-anchors. What is left goes by time, and within a millisecond by which file began first.
+settings, can occur twice in a millisecond, and a file can be split between the two. Unless two texts plainly overlap,
+they are matched only between anchors. What is left goes by time, and within a millisecond by which file began first.
 """
 
 import re
@@ -73,15 +73,20 @@ def is_fuller(new: Entry, stored: Entry) -> bool:
     return len(new_text) > len(stored_text) and new_text.startswith(stored_text)
 
 
-def merge(stored: list[Entry], new: list[Entry], behind: int, apart: set[int]) -> tuple[list[Pair], list[Entry]]:
+def merge(
+    stored: list[Entry], new: list[Entry], behind: int, certain: dict[int, int], settled: set[int]
+) -> tuple[list[Pair], list[Entry]]:
     """The merged order, and the stored records that the new text shows to be out of place.
 
-    The first `behind` stored records lie before the new ones. The stored texts in `apart` only touch the new text.
+    The first `behind` stored records lie before the new ones. `certain` goes from index in `new` to place in `stored`,
+    and only anchors can match besides those in the `settled` texts.
     """
-    twins = _match(range(len(stored)), [index for index, entry in enumerate(new) if entry.is_anchor], stored, new)
-    twins |= _match_cut(stored, new, twins)
+    unsure = [index for index, entry in enumerate(new) if index not in certain and entry.is_anchor]
+    twins = certain | _match(sorted(set(range(len(stored))) - set(certain.values())), unsure, stored, new)
+    apart = {at for at, entry in enumerate(stored) if entry.text_id in settled}
+    twins |= _match_cut(stored, new, twins, apart)
     anchors = _rising([(at, index) for index, at in sorted(twins.items()) if at >= behind])
-    taken = set(twins.values()) | {at for at, entry in enumerate(stored) if entry.text_id in apart}
+    taken = set(twins.values()) | apart
     pairs: list[tuple[int, int]] = []
     for (from_at, from_index), (to_at, to_index) in pairwise([(behind - 1, -1), *anchors, (len(stored), len(new))]):
         if to_at > from_at + 1 and to_index > from_index + 1:
@@ -91,7 +96,7 @@ def merge(stored: list[Entry], new: list[Entry], behind: int, apart: set[int]) -
             twins |= between
             pairs += _rising([(at, index) for index, at in between.items()])
         pairs.append((to_at, to_index))
-    twins |= _match_within_whole_milliseconds(stored, new, twins, behind)
+    twins |= _match_rest(stored, new, twins, behind, apart)
     return _weave(stored, new, behind, pairs, twins)
 
 
@@ -103,9 +108,9 @@ def _match(places: Iterable[int], indexes: Iterable[int], stored: list[Entry], n
     return {index: queue.popleft() for index in indexes if (queue := waiting.get(new[index].key))}
 
 
-def _match_cut(stored: list[Entry], new: list[Entry], twins: dict[int, int]) -> dict[int, int]:
+def _match_cut(stored: list[Entry], new: list[Entry], twins: dict[int, int], apart: set[int]) -> dict[int, int]:
     """A last record that ends in mid-line, with the whole one on the other side."""
-    taken = set(twins.values())
+    taken = set(twins.values()) | apart
     found: dict[int, int] = {}
     stored_keys, new_keys = {entry.key for entry in stored}, {entry.key for entry in new}
     for at, entry in enumerate(stored):
@@ -114,8 +119,8 @@ def _match_cut(stored: list[Entry], new: list[Entry], twins: dict[int, int]) -> 
             if fuller:
                 found[min(fuller, key=lambda index: new[index].key in stored_keys)] = at
     last = len(new) - 1
-    if new[last].may_be_cut and new[last].key not in stored_keys and last not in found:
-        start = max(taken, default=-1) + 1
+    if new[last].may_be_cut and new[last].key not in stored_keys and last not in found | twins:
+        start = max(twins.values(), default=-1) + 1
         for at in [*range(start, len(stored)), *range(start)]:
             if at not in taken and at not in found.values() and _begins(new[last], stored[at]):
                 return found | {last: at}
@@ -126,13 +131,17 @@ def _begins(part: Entry, whole: Entry) -> bool:
     return part.key[:2] == whole.key[:2] and _squeezed(whole.message).startswith(_squeezed(part.message))
 
 
-def _match_within_whole_milliseconds(
-    stored: list[Entry], new: list[Entry], twins: dict[int, int], behind: int
+def _match_rest(
+    stored: list[Entry], new: list[Entry], twins: dict[int, int], behind: int, apart: set[int]
 ) -> dict[int, int]:
-    """A file that has all of a millisecond has every occurrence in it, wherever the stored ones were put."""
+    """Stored records may have been put on the wrong side of an anchor, as when two greps came first."""
     taken = set(twins.values())
     first_ms, last_ms = new[0].span
-    places = [at for at in range(behind, len(stored)) if at not in taken and first_ms < stored[at].printed_ms < last_ms]
+    places = [
+        at
+        for at in range(behind, len(stored))
+        if at not in taken and (at not in apart or first_ms + JITTER_MS < stored[at].printed_ms < last_ms - JITTER_MS)
+    ]
     return _match(places, [index for index in range(len(new)) if index not in twins], stored, new)
 
 
@@ -174,7 +183,8 @@ def _weave(
 
 
 def _surrounds(one: Span, other: Span) -> bool:
-    return one != other and one[0] <= other[0] and other[1] <= one[1]
+    margins = other[0] - one[0], one[1] - other[1]
+    return min(margins) >= -JITTER_MS and max(margins) > JITTER_MS
 
 
 def _interleave(stored: deque[Entry], new: deque[Entry]) -> Iterator[Pair]:
@@ -185,7 +195,7 @@ def _interleave(stored: deque[Entry], new: deque[Entry]) -> Iterator[Pair]:
 
 
 def _goes_first(stored: Entry, new: Entry) -> bool:
-    if precedes(stored.span, new.span):
+    if precedes(stored.span, new.span) or (new.sewn and stored.span[0] == new.span[0]):
         return True
     if precedes(new.span, stored.span):
         return False

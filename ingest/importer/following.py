@@ -3,8 +3,9 @@
 import os
 import sys
 import time
+from collections import deque
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from clew.events.errors import ClewError
@@ -12,7 +13,7 @@ from clew.events.shapes import Data
 from clew.ingest.files.chunks import READ_BYTES, Chunk, Chunker, start_of_last_millisecond
 from clew.ingest.files.inputs import STDIN, Input, expand, gathered, printable
 from clew.ingest.files.prefixes import OPENING
-from clew.ingest.files.tails import FileTail, PipeTail
+from clew.ingest.files.tails import FileTail, PipeTail, Version, version_of
 from clew.ingest.importer.importing import Import, Options, Paths, checked_settings, is_part_of, opened
 from clew.ingest.importer.reading import Writers
 from clew.ingest.importer.survey import Log, nothing_to_import, survey
@@ -20,21 +21,23 @@ from clew.replay.opening import reading
 from clew.replay.when import zone_named
 
 _READS_A_LOOK = 16
+_MOST_ROTATED_FILES = 1000
 _SMALL_FILE_BYTES = 2**16
 """A file this small may yet turn out to be the RM's."""
 
-Identity = tuple[int, int]
-
 
 class _Followed:
-    """One live file, from bytes to the store."""
+    """One live log, from bytes to the store. It goes on from file to file as the log is rotated."""
 
     def __init__(self, started: Import, name: str, tail: FileTail | PipeTail, first_line: int = 1) -> None:
-        self.tail = tail
         self._started, self._name = started, name
-        self._chunker = Chunker(name, started.options.encoding, started.tally.warn, first_line)
         self._writers = Writers(zone_named(started.recorder.reader.zone))
         self._sequencer = started.sequencer()
+        self.begin(tail, first_line)
+
+    def begin(self, tail: FileTail | PipeTail, first_line: int = 1) -> None:
+        self.tail = tail
+        self._chunker = Chunker(self._name, self._started.options.encoding, self._started.tally.warn, first_line)
         self._last: dict[str, Chunk] = {}
 
     def catch_up(self) -> int:
@@ -48,7 +51,7 @@ class _Followed:
 
     def finish(self) -> None:
         self._store(self._chunker.feed(b"", final=True))
-        self._started.tally.skip_records(self._name, self._writers.closed().others)
+        self.tail.close()
 
     def _store(self, chunks: Iterator[Chunk]) -> None:
         for chunk in chunks:
@@ -71,71 +74,84 @@ class _Followed:
 class _Watch:
     """Keeps a reader on every RM log that the paths stand for, now or later."""
 
-    def __init__(self, started: Import, store: Path, paths: list[str], stack: ExitStack) -> None:
+    def __init__(self, started: Import, store: Path, paths: list[str]) -> None:
         self._started, self._store, self._paths = started, store, paths
-        self._followed: dict[Identity | None, _Followed] = {}
-        self._log_paths: set[str] = set()
-        self._passed_over: set[Identity] = set()
-        stack.callback(lambda: [followed.tail.close() for followed in self._followed.values()])
+        self._followed: dict[str, _Followed] = {}
+        self._finished = deque[Version](maxlen=_MOST_ROTATED_FILES)
+        self._passed_over: dict[str, Version] = {}
 
     @property
     def has_ended(self) -> bool:
         return not self._paths and not self._followed
 
+    def close(self) -> None:
+        for followed in self._followed.values():
+            followed.tail.close()
+
     def start_on_stdin(self) -> None:
-        self._followed[None] = _Followed(self._started, "stdin", PipeTail(os.dup(sys.stdin.fileno())))
+        self._followed[STDIN] = _Followed(self._started, "stdin", PipeTail(os.dup(sys.stdin.fileno())))
 
     def start_near_end(self, log: Log) -> None:
         """For a file that an ordinary import is about to read. The two overlap, so no line falls between them."""
         if not log.packed and isinstance(log.input.location, bytes):
-            path = os.fsdecode(log.input.location)
-            tail = FileTail(path)
+            tail = FileTail(os.fsdecode(log.input.location))
             line = tail.skip_to_near_end() if b"\n".decode(self._started.options.encoding, "ignore") else 1
-            self._followed[_identity(path)] = _Followed(self._started, log.name, tail, line)
-            self._log_paths.add(path)
+            self._followed[tail.path] = _Followed(self._started, log.name, tail, line)
 
     def look(self) -> int:
-        """Returns how many bytes were new. A file that was rotated away is finished before its successor is begun."""
-        present, size = self._present(), 0
-        for identity, followed in list(self._followed.items()):
-            size += (new := followed.catch_up())
-            is_gone = identity is not None and identity not in present
-            if (followed.tail.ended and new < _READS_A_LOOK * READ_BYTES) or (is_gone and not new):
-                followed.finish()
-                self._followed.pop(identity).tail.close()
-        self._passed_over &= present.keys()
-        for identity, path in present.items():
-            if identity not in self._followed and identity not in self._passed_over and self._is_log(identity, path):
-                with suppress(FileNotFoundError):
-                    self._followed[identity] = _Followed(self._started, printable(path), FileTail(path))
-                    size += self._followed[identity].catch_up()
+        """Returns how many bytes were new."""
+        size = sum(self._catch_up(path, followed) for path, followed in list(self._followed.items()))
+        for path in self._files():
+            with suppress(FileNotFoundError, PermissionError):
+                if path not in self._followed and self._is_unread(path) and self._is_log(path):
+                    self._followed[path] = _Followed(self._started, printable(path), FileTail(path))
+                    size += self._followed[path].catch_up()
         return size
 
-    def _present(self) -> dict[Identity, str]:
-        present = {}
+    def _catch_up(self, path: str, followed: _Followed) -> int:
+        """A file that was rotated away is finished before its successor is begun."""
+        tail = followed.tail
+        is_replaced = isinstance(tail, FileTail) and tail.is_replaced()
+        size = followed.catch_up()
+        if size >= _READS_A_LOOK * READ_BYTES or not (is_replaced or tail.ended):
+            return size
+        if isinstance(tail, FileTail) and not tail.is_emptied:
+            self._finished.append(tail.version())
+        followed.finish()
+        del self._followed[path]
+        with suppress(FileNotFoundError):
+            if path != STDIN and self._is_unread(path):
+                followed.begin(FileTail(path))
+                self._followed[path] = followed
+                size += followed.catch_up()
+        return size
+
+    def _files(self) -> list[str]:
+        found = []
         for pattern in self._paths:
             # Between two steps of a rotation, a path can stand for nothing.
             with suppress(ClewError):
-                for path, _ in expand([pattern]):
-                    with suppress(OSError):
-                        if not is_part_of(self._store, path):
-                            present[_identity(path)] = path
-        return present
+                found += [path for path, _ in expand([pattern]) if not is_part_of(self._store, path)]
+        return found
 
-    def _is_log(self, identity: Identity, path: str) -> bool:
-        if path in self._log_paths:
-            return True
-        try:
-            size = Path(path).stat().st_size
-        except OSError:
+    def _is_unread(self, path: str) -> bool:
+        """Rotation gives new names to files that were read, or still are."""
+        version = version_of(Path(path).stat())
+        tails = [followed.tail for followed in self._followed.values()]
+        is_open = any(isinstance(tail, FileTail) and tail.identity == version[:2] for tail in tails)
+        return not is_open and version not in self._finished
+
+    def _is_log(self, path: str) -> bool:
+        status = Path(path).stat()
+        if self._passed_over.get(path) in (version_of(status), version_of(status)[:2]):
             return False
-        source = Input(printable(path), os.fsencode(path), size, named=False)
+        source = Input(printable(path), os.fsencode(path), status.st_size, named=False)
         logs, _ = survey([source], self._started.options.encoding, lambda _: None)
         if logs and not logs[0].packed:
-            self._log_paths.add(path)
-        elif logs or size > _SMALL_FILE_BYTES:
-            self._passed_over.add(identity)
-        return path in self._log_paths
+            return True
+        for_good = bool(logs) or status.st_size > _SMALL_FILE_BYTES
+        self._passed_over[path] = version_of(status)[: 2 if for_good else None]
+        return False
 
 
 def follow(store: Path, paths: Paths, options: Options, interval_s: float) -> Generator[Data]:
@@ -149,7 +165,7 @@ def follow(store: Path, paths: Paths, options: Options, interval_s: float) -> Ge
         if not paths or (len(files) == len(paths) and not logs and _are_all_wrong(inputs)):
             raise nothing_to_import(skipped)
         started = stack.enter_context(opened(store, options, settings, skipped, warnings))
-        watch = _Watch(started, store, files, stack)
+        watch = stack.enter_context(closing(_Watch(started, store, files)))
         for log in logs:
             watch.start_near_end(log)
         if len(files) < len(paths):
@@ -177,8 +193,3 @@ def _commit(started: Import) -> Data:
     started.recorder.commit()
     with reading(started.recorder.reader.path) as reader:
         return started.tally.summary(reader)
-
-
-def _identity(path: str) -> Identity:
-    status = Path(path).stat()
-    return status.st_dev, status.st_ino

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from clew.ingest.importer import alignment
 from clew.ingest.importer.alignment import Entry, Pair, key_of, precedes
 from clew.ingest.importer.breaks import JITTER_MS
+from clew.ingest.importer.overlap import shared_records
 from clew.ingest.importer.ownership import Timed
 from clew.ingest.importer.stored import Block, Note, StoredRecords
 from clew.replay.recorder import Recorder
@@ -61,7 +62,7 @@ class Merger:
         blocks = [block for block in blocks if block.records]
         stored = self._stored.entries(from_ms, max([to_ms, *(block.note.held_ms or to_ms for block in blocks)]))
         behind = next((at + 1 for at, entry in enumerate(stored) if entry.last_seq == cursor.seq), 0)
-        merged, moved = alignment.merge(stored, new, behind, _apart(piece, new, blocks))
+        merged, moved = alignment.merge(stored, new, behind, *_certain(stored, new, piece.text, blocks))
         rows_by_line = defaultdict[int | None, list[LogRow]](list)
         for row in piece.rows:
             rows_by_line[row[6]].append(row)
@@ -106,7 +107,9 @@ class Merger:
         block = self._stored.block(source)
         below = next((line for line in block.records if line > entry.line), None)
         lines = reader.lines(source.id)[entry.line - source.first_line : below and below - source.first_line]
-        note = Note(block.note.first_ms, block.note.last_ms, block.note.offset_ms, seam=block.note.seam)
+        note = Note(
+            block.note.first_ms, block.note.last_ms, block.note.offset_ms, seam=block.note.seam if entry.sewn else None
+        )
         text = self._add(source.source, "\n".join(lines), entry.line, (entry.printed_ms, ms), note, entry.printed_ms)
         rows = reader.connection.execute(
             "SELECT ms, early_ms, type, subject, data, cause, line FROM log WHERE seq BETWEEN ? AND ? ORDER BY seq",
@@ -126,6 +129,7 @@ def _entries(piece: Piece) -> list[Entry]:
         for line, wall_ms, _, logger, message in piece.records
     ]
     entries[-1].may_be_cut = piece.note.seam is None
+    entries[-1].sewn = piece.note.seam is not None
     return entries
 
 
@@ -134,21 +138,20 @@ def _whole_keys(new: list[Entry], merged: list[Pair]) -> set[alignment.Key]:
     return {entry.key for entry in new} - {entry.key for stored, entry in merged if stored and entry}
 
 
-def _apart(piece: Piece, new: list[Entry], blocks: list[Block]) -> set[int]:
-    """The texts that end where the piece begins, or begin where it ends, and share no line with it."""
-    own = [entry.key for entry in new]
-    apart = set()
+def _certain(stored: list[Entry], new: list[Entry], text: str, blocks: list[Block]) -> tuple[dict[int, int], set[int]]:
+    """The records that are surely the same, and the texts in which no other record is a new one's twin."""
+    places = {(entry.text_id, entry.line): at for at, entry in enumerate(stored)}
+    keys = [entry.key for entry in new]
+    twins: dict[int, int] = {}
+    settled = set()
     for block in blocks:
-        keys = list(block.keys.values())
-        if piece.note.begins and block.note.ends and precedes(block.note.span, piece.note.span):
-            earlier, later = keys, own
-        elif piece.note.ends and block.note.begins and precedes(piece.note.span, block.note.span):
-            earlier, later = own, keys
-        else:
-            continue
-        if later[0] not in earlier or set(later).isdisjoint(earlier[-2:]):
-            apart.add(block.text.id)
-    return apart
+        lines = list(block.keys)
+        stretch = shared_records(list(block.keys.values()), block.body, keys, text) if len(lines) > 1 else []
+        twins |= {index: places[line] for at, index in stretch if (line := (block.text.id, lines[at])) in places}
+        one, other = sorted([block.note.span, new[0].span])
+        if stretch or (precedes(one, other) and one[1] < other[1] and len(lines) > 1):
+            settled.add(block.text.id)
+    return twins, settled
 
 
 def _plan(merged: list[Pair], rows: dict[int | None, list[LogRow]], floor_ms: int) -> tuple[list[_Step], list[Entry]]:

@@ -6,16 +6,18 @@ provisional: it gives way to one that was read whole, and is taken back when its
 
 from msgspec.structs import replace
 
-from clew.ingest.files.cleaning import tidy
 from clew.ingest.importer.alignment import precedes
 from clew.ingest.importer.batches import rows_of
 from clew.ingest.importer.merging import Cursor, Merger, Piece
-from clew.ingest.importer.ownership import timed_records, without_cut_header
+from clew.ingest.importer.overlap import shared_characters
+from clew.ingest.importer.ownership import timed_records
 from clew.ingest.importer.stored import StoredRecords, tidy_records
 from clew.replay.recorder import Recorder
 from clew.store.reader import Text
 
 Seam = tuple[int, int]
+
+_CONTEXT_RECORDS = 50
 
 
 class Seams:
@@ -37,7 +39,7 @@ class Seams:
                 else:
                     self._recorder.withdraw(seqs)
                     gained += self._put(seam[0], "", None) - len(seqs)
-        return gained + sum(self._put(seam[0], self._head(seam[1]), seam) for seam in wanted if seam not in holding)
+        return gained + sum(self._put(seam[0], self._rest(seam), seam) for seam in wanted if seam not in holding)
 
     def _seam_above(self, later: int) -> Seam | None:
         span = self._notes[later].span
@@ -60,40 +62,36 @@ class Seams:
         )
 
     def _is_covered(self, seam: Seam) -> bool:
-        """Whether another file goes on past the end of the one, or begins before the other."""
+        """Whether a third file goes on past the end of the one, or begins before the other."""
         above, below = (self._stored.block(self._texts[text]) for text in seam)
         if not above.keys or not below.keys:
             return True
         last, first = next(reversed(above.keys.values())), next(iter(below.keys.values()))
-        for text in self._reader.texts(above.note.span[1], max(above.note.span[1], below.note.first_ms)):
-            block = self._stored.block(text)
-            if text.id != seam[0] and block.note.seam is None:
-                keys = list(block.keys.values())
-                goes_on = block.note.span[0] < last[0] - block.note.offset_ms < block.note.span[1]
-                if goes_on and any(key[:2] == last[:2] and key[2].startswith(last[2]) for key in keys[:-1]):
-                    return True
-                if (
-                    text.id != seam[1]
-                    and block.note.span[0] < below.note.first_ms < block.note.span[1]
-                    and first in keys
-                ):
-                    return True
+        end_ms, start_ms = sorted([above.note.span[1], below.note.first_ms])
+        for block in map(self._stored.block, self._reader.texts(end_ms, start_ms)):
+            span, keys = block.note.span, list(block.keys.values())
+            if block.text.id in seam or block.note.seam or precedes(span, below.note.span):
+                continue
+            has_last = any(key[:2] == last[:2] and key[2].startswith(last[2]) for key in keys[:-1])
+            if not precedes(above.note.span, span) and (has_last or first in keys):
+                return True
         return False
 
-    def _head(self, text_id: int) -> str:
-        body = self._reader.body(text_id)
-        return "".join(f"{line}\n" for line in body.split("\n")[: timed_records(body)[0][0]])
+    def _rest(self, seam: Seam) -> str:
+        """What stands above the later file's first record, less what the earlier file has too."""
+        above, below = map(self._reader.body, seam)
+        head = "".join(f"{line}\n" for line in below.split("\n")[: timed_records(below)[0][0]])
+        return head[shared_characters(above, below) :]
 
     def _put(self, text_id: int, rest: str, seam: Seam | None) -> int:
         """Stores a file's last record with `rest` added to it."""
         text, body = self._texts[text_id], self._reader.body(text_id)
-        top = timed_records(body)[-1][0]
-        if without_cut_header(body) != body:
-            top = body.count("\n")
+        # The records just above it show the merge which of several alike it is.
+        top = timed_records(body)[-_CONTEXT_RECORDS:][0][0]
         tail = "\n".join(body.split("\n")[top:])
         records, note = tidy_records(tail + rest), self._notes[text_id]
         rows, _ = rows_of(records, text.first_line + top, note.offset_ms)
-        if not rows or (seam and tidy(tail + rest) == tidy(tail)):
+        if not rows or (seam and records == tidy_records(tail)):
             return 0
         note = replace(note, begins=False, ends=False, torn=False, seam=seam)
         piece = Piece(text.source, text.first_line + top, tail + rest, records, rows, note)
@@ -101,4 +99,5 @@ class Seams:
 
     def _live_seqs(self, text: Text) -> list[int]:
         events = self._recorder.log.events_between(text.first_ms or 0, text.last_ms or 0)
-        return [event.seq for event in events if event.text == text.id]
+        line = next(reversed(self._stored.block(text).keys), None)
+        return [event.seq for event in events if (event.text, event.line) == (text.id, line)]

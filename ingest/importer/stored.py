@@ -44,6 +44,7 @@ class Block(NamedTuple):
 
     text: Text
     note: Note
+    body: str
     records: dict[int, Timed]
     keys: dict[int, Key]
 
@@ -78,15 +79,17 @@ class StoredRecords:
             # A later release of the parser may divide a text into other records than the one that stored it.
             message = block.records[line][4] if line in block.records else ""
             entry = Entry(block.keys.get(line, (0, "", "")), message, first.ms - first.early_ms, line, block.note.span)
-            entry.may_be_cut, entry.sewn = line == next(reversed(block.keys), None), block.note.seam is not None
+            entry.may_be_cut = line == next(reversed(block.keys), None)
+            entry.sewn = entry.may_be_cut and block.note.seam is not None
             entry.ms, entry.text_id, entry.first_seq, entry.last_seq = first.ms, text_id, first.seq, events[-1].seq
             found.append(entry)
         return found
 
     def _block(self, text: Text) -> Block:
-        records = {text.first_line + record[0]: record for record in tidy_records(self._reader.body(text.id))}
+        body = self._reader.body(text.id)
+        records = {text.first_line + record[0]: record for record in tidy_records(body)}
         keys = {line: key_of(record[1], record[3], record[4]) for line, record in records.items()}
-        return Block(text, self.note(text), records, keys)
+        return Block(text, self.note(text), body, records, keys)
 
 
 def tidy_records(text: str) -> list[Timed]:
