@@ -39,10 +39,16 @@ class Entry:
     may_be_cut: bool = False
     sewn: bool = False
     """Put together from the ends of two files, so less sure than a record that was read whole."""
+    standing: int = 0
+    """How many more records its text has than the new one, for the same time. grep's output is the less sure."""
     ms: int = 0
     text_id: int = 0
     first_seq: int = 0
     last_seq: int = 0
+
+    @property
+    def seqs(self) -> range:
+        return range(self.first_seq, self.last_seq + 1)
 
     @property
     def is_anchor(self) -> bool:
@@ -68,9 +74,12 @@ def is_fuller(new: Entry, stored: Entry) -> bool:
     if new.message == stored.message and not stored.sewn:
         return False
     new_text, stored_text = _squeezed(new.message), _squeezed(stored.message)
-    if stored.sewn:
-        return not (new.may_be_cut and stored_text.startswith(new_text))
-    return len(new_text) > len(stored_text) and new_text.startswith(stored_text)
+    if new.may_be_cut and stored_text.startswith(new_text):
+        return False
+    if stored.sewn or (stored.standing < 0 and new_text != stored_text):
+        return True
+    is_longer = len(new_text) > len(stored_text) and new_text.startswith(stored_text)
+    return is_longer and (stored.may_be_cut or not stored.standing)
 
 
 def merge(
@@ -167,8 +176,7 @@ def _weave(
 ) -> tuple[list[Pair], list[Entry]]:
     in_place = {index for _, index in pairs}
     crossed = {index: at for index, at in twins.items() if index not in in_place}
-    # Where two texts disagree about the order, the one that reaches further is believed.
-    ignored = {index for index, at in crossed.items() if _surrounds(stored[at].span, new[index].span)}
+    ignored = {index for index, at in crossed.items() if stored[at].standing > 0}
     moved = {at for index, at in crossed.items() if index not in ignored}
     merged: list[Pair] = [(stored[at], None) for at in range(behind) if at not in moved]
     for (from_at, from_index), (to_at, to_index) in pairwise([(behind - 1, -1), *pairs]):
@@ -180,11 +188,6 @@ def _weave(
         if to_index < len(new):
             merged.append((stored[to_at], new[to_index]))
     return merged, [stored[at] for at in sorted(moved)]
-
-
-def _surrounds(one: Span, other: Span) -> bool:
-    margins = other[0] - one[0], one[1] - other[1]
-    return min(margins) >= -JITTER_MS and max(margins) > JITTER_MS
 
 
 def _interleave(stored: deque[Entry], new: deque[Entry]) -> Iterator[Pair]:

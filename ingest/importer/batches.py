@@ -19,7 +19,7 @@ from clew.ingest.importer.zones import QUARTER_MS, Offset, Witness, lead_of_ids_
 from clew.ingest.parser import parse
 from clew.store.chain import LogRow
 from clew.store.log import NewEvent, encode
-from clew.store.packing import PackedText, pack_text
+from clew.store.packing import PackedText, pack_text, unpack
 
 
 class Batch(msgspec.Struct, tag=True):
@@ -46,6 +46,9 @@ class Batch(msgspec.Struct, tag=True):
     lead_of_ids_ms: int = 0
     not_understood: list[tuple[int, str, str]] = []
     """Line, logger and first line of the message."""
+
+    def plain_text(self) -> str:
+        return unpack(self.text.body).decode()
 
 
 class Batcher:

@@ -16,6 +16,7 @@ from clew.ingest.files.prefixes import OPENING
 from clew.ingest.files.tails import FileTail, PipeTail, Version, version_of
 from clew.ingest.importer.importing import Import, Options, Paths, checked_settings, is_part_of, opened
 from clew.ingest.importer.reading import Writers
+from clew.ingest.importer.summary import event_count
 from clew.ingest.importer.survey import Log, nothing_to_import, survey
 from clew.replay.opening import reading
 from clew.replay.when import zone_named
@@ -178,7 +179,7 @@ def follow(store: Path, paths: Paths, options: Options, interval_s: float) -> Ge
                 return
             if size < READ_BYTES:
                 time.sleep(interval_s)
-            if (size := watch.look()) or watch.has_ended or started.tally.new_events != summary["new_events"]:
+            if (size := watch.look()) or watch.has_ended or event_count(started.recorder.reader) != summary["events"]:
                 summary = _commit(started)
 
 

@@ -6,8 +6,8 @@ from clew.replay.recorder import Recorder
 from clew.store.log import encode
 
 
-def put_first(recorder: Recorder, given: dict[str, str], coming_ms: int | None = None) -> int:
-    """Adds to the settings that are stored, and dates them at the log's start. Returns how many events that gained.
+def put_first(recorder: Recorder, given: dict[str, str], coming_ms: int | None = None) -> None:
+    """Adds to the settings that are stored, and dates them at the log's start.
 
     `coming_ms` is the time of an event that is about to be appended.
     """
@@ -15,7 +15,7 @@ def put_first(recorder: Recorder, given: dict[str, str], coming_ms: int | None =
     stored = _stored(recorder)
     changes = (stored.data["changes"] if stored else {}) | given
     if not changes:
-        return 0
+        return
     firsts = [seq for run in recorder.log.runs()[:2] for seq in range(run.seq, run.seq + min(run.length, 2))]
     times = [event.ms for event in map(reader.event, firsts) if event and event != stored]
     start_ms = min([*times, *filter(None, [coming_ms])], default=None)
@@ -24,12 +24,11 @@ def put_first(recorder: Recorder, given: dict[str, str], coming_ms: int | None =
             raise ClewError("--conf needs a log with events for the settings to hold for; import both together")
         start_ms = stored.ms
     if stored and (stored.seq, stored.ms, stored.data["changes"]) == (firsts[0], start_ms, changes):
-        return 0
+        return
     if stored:
         recorder.withdraw([stored.seq])
     data = {"changes": dict(sorted(changes.items()))}
     recorder.append(encode([(start_ms, 0, "settings.changed", None, data, None, None)]), None, after=0)
-    return 0 if stored else 1
 
 
 def _stored(recorder: Recorder) -> Event | None:

@@ -15,7 +15,7 @@ from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.reading import Closed, Opened, Progress, Remark, Task
 from clew.ingest.importer.seams import Seams
 from clew.ingest.importer.sequencer import Sequencer
-from clew.ingest.importer.summary import Tally
+from clew.ingest.importer.summary import Tally, event_count
 from clew.ingest.importer.survey import Log, Skipped, in_reading_order, nothing_to_import, survey
 from clew.ingest.importer.worker import messages
 from clew.replay.opening import reading
@@ -36,7 +36,7 @@ class Import:
     """An open store, and the account of what has gone into it."""
 
     def __init__(self, recorder: Recorder, options: Options, settings: dict[str, str]) -> None:
-        self.recorder, self.options, self.tally = recorder, options, Tally(recorder.reader.zone)
+        self.recorder, self.options, self.tally = recorder, options, Tally(recorder.reader)
         self._settings = settings
 
     def add_logs(self, logs: list[Log]) -> None:
@@ -57,7 +57,7 @@ class Import:
                     case Progress() if self.options.progress:
                         self.options.progress(message.share)
         if self._text_count() > texts:
-            self.tally.new_events += Seams(self.recorder).mend()
+            Seams(self.recorder).mend()
 
     def sequencer(self) -> Sequencer:
         """Each file needs its own."""
@@ -66,11 +66,13 @@ class Import:
     def add_batch(self, source: str, batch: Batch, sequencer: Sequencer) -> None:
         if batch.rows and not self.recorder.log.last_seq:
             # Putting the settings in afterwards would mean folding the whole log twice.
-            self.tally.new_events += given_settings.put_first(self.recorder, self._settings, batch.rows[0][0])
-        self.tally.add(source, *sequencer.add(source, batch))
+            given_settings.put_first(self.recorder, self._settings, batch.rows[0][0])
+        before = event_count(self.recorder.reader)
+        settled = sequencer.add(source, batch)
+        self.tally.add(source, settled, event_count(self.recorder.reader) - before)
 
     def put_settings_first(self) -> None:
-        self.tally.new_events += given_settings.put_first(self.recorder, self._settings)
+        given_settings.put_first(self.recorder, self._settings)
 
     def _text_count(self) -> int:
         return int(self.recorder.reader.value("SELECT coalesce(max(id), 0) FROM texts"))

@@ -52,8 +52,7 @@ class Merger:
     def __init__(self, recorder: Recorder, stored: StoredRecords) -> None:
         self._recorder, self._stored = recorder, stored
 
-    def merge(self, piece: Piece, cursor: Cursor) -> int:
-        """Returns how many events the store has gained."""
+    def merge(self, piece: Piece, cursor: Cursor) -> None:
         new = _entries(piece)
         times = [entry.printed_ms for entry in new]
         from_ms, to_ms = min(times) - JITTER_MS, max(*times, cursor.ms) + JITTER_MS
@@ -61,6 +60,9 @@ class Merger:
         blocks = [self._stored.block(text) for text in texts if text.id not in cursor.own_texts]
         blocks = [block for block in blocks if block.records]
         stored = self._stored.entries(from_ms, max([to_ms, *(block.note.held_ms or to_ms for block in blocks)]))
+        standings = {block.text.id: _standing(block, new) for block in blocks}
+        for entry in stored:
+            entry.standing = standings.get(entry.text_id, 0)
         behind = next((at + 1 for at, entry in enumerate(stored) if entry.last_seq == cursor.seq), 0)
         merged, moved = alignment.merge(stored, new, behind, *_certain(stored, new, piece.text, blocks))
         rows_by_line = defaultdict[int | None, list[LogRow]](list)
@@ -73,11 +75,9 @@ class Merger:
             last_ms = max([*times, *(step.ms for step in steps if step.is_new)])
             text = self._add(piece.source, piece.text, piece.first_line, (min(times), last_ms), piece.note, max(times))
             cursor.own_texts.add(text)
-        first_seq, withdrawn = self._recorder.log.last_seq, _seqs([*moved, *replaced])
-        if withdrawn:
+        if withdrawn := [seq for entry in (*moved, *replaced) for seq in entry.seqs]:
             self._recorder.withdraw(withdrawn)
         self._append(steps, rows_by_line, text, from_ms, cursor)
-        return self._recorder.log.last_seq - first_seq - len(withdrawn)
 
     def _append(
         self, steps: list[_Step], rows: dict[int | None, list[LogRow]], text: int | None, from_ms: int, cursor: Cursor
@@ -138,6 +138,13 @@ def _whole_keys(new: list[Entry], merged: list[Pair]) -> set[alignment.Key]:
     return {entry.key for entry in new} - {entry.key for stored, entry in merged if stored and entry}
 
 
+def _standing(block: Block, new: list[Entry]) -> int:
+    stored_times, new_times = [key[0] for key in block.keys.values()], [entry.key[0] for entry in new]
+    # In the first and the last millisecond, either may have only a part.
+    from_ms, to_ms = max(min(stored_times), min(new_times)), min(max(stored_times), max(new_times))
+    return sum(from_ms < ms < to_ms for ms in stored_times) - sum(from_ms < ms < to_ms for ms in new_times)
+
+
 def _certain(stored: list[Entry], new: list[Entry], text: str, blocks: list[Block]) -> tuple[dict[int, int], set[int]]:
     """The records that are surely the same, and the texts in which no other record is a new one's twin."""
     places = {(entry.text_id, entry.line): at for at, entry in enumerate(stored)}
@@ -188,7 +195,3 @@ def _runs(steps: list[_Step]) -> Iterator[list[_Step]]:
 
 def _at(ms: int, row: LogRow) -> LogRow:
     return ms, ms - row[0] + row[1], *row[2:]
-
-
-def _seqs(entries: list[Entry]) -> list[int]:
-    return [seq for entry in entries for seq in range(entry.first_seq, entry.last_seq + 1)]

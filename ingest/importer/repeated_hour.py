@@ -1,39 +1,35 @@
 """At the end of daylight saving an hour comes twice. Which time round is a file that begins inside it?"""
 
-from collections.abc import Callable
-
 from msgspec.structs import replace
 
+from clew.ingest.importer.alignment import key_of
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.breaks import JITTER_MS
+from clew.ingest.importer.stored import StoredRecords, tidy_records
 from clew.ingest.importer.zones import Offset
-from clew.store.packing import unpack
-from clew.store.reader import Reader
+from clew.store.reader import Text
 
 _ADJOINING_MS = 5 * 60_000
 
 
-def is_second_pass(batch: Batch, reader: Reader, doubt: Callable[[str], None]) -> bool:
-    """Asks the evidence in order of strength."""
+def is_second_pass(batch: Batch, stored: StoredRecords) -> bool | None:
+    """Asks the evidence in order of strength. None if there is none."""
     passes = (0, batch.offset.repeat_ms)
-    lines = set(unpack(batch.text.body).decode().split("\n"))
-    for shift_ms in passes:
-        texts = reader.texts(batch.earliest_ms + shift_ms, batch.latest_ms + shift_ms)
-        if any(line[:2].isdigit() and line in lines for text in texts for line in reader.lines(text.id)):
-            return bool(shift_ms)
+    nearby = [_sure_texts(batch, shift_ms, stored) for shift_ms in passes]
+    keys = _keys(batch)
+    for is_second, texts in enumerate(nearby):
+        if any(not keys.isdisjoint(stored.block(text).keys.values()) for text in texts):
+            return bool(is_second)
     for shift_ms in passes:
         if -shift_ms in batch.zone_errors_ms:
             return bool(shift_ms)
     if batch.following:
         return not batch.following.repeat_ms
-    first, second = (_distance_ms(batch, shift_ms, reader) for shift_ms in passes)
-    if min(first, second) > _ADJOINING_MS:
-        doubt(
-            f"line {batch.first_line}: it begins in the hour that daylight saving repeats, and nothing shows which "
-            "time round; the first was assumed, so import the files before and after it first"
-        )
-        return False
-    return second < first
+    first, second = (_gap_ms(batch, shift_ms, texts) for shift_ms, texts in zip(passes, nearby, strict=True))
+    # The RM wrote one log, so a pass in which it wrote other lines is not this file's.
+    if (first < -JITTER_MS) != (second < -JITTER_MS):
+        return first < second
+    return second < first if -JITTER_MS <= min(first, second) <= _ADJOINING_MS else None
 
 
 def shifted(batch: Batch) -> Batch:
@@ -48,9 +44,28 @@ def shifted(batch: Batch) -> Batch:
     )
 
 
-def _distance_ms(batch: Batch, shift_ms: int, reader: Reader) -> int:
-    """How near the batch would come to stored text that ends before it or begins after it."""
+def wrongly_guessed(batch: Batch, stored: StoredRecords) -> list[int]:
+    """The events that were put in the first pass on a guess, of a batch that is known to be in the second."""
+    texts = stored.texts(batch.earliest_ms, batch.latest_ms)
+    guessed = {text.id for text in texts if stored.note(text).guessed}
+    if not guessed:
+        return []
+    keys = _keys(batch)
+    entries = stored.entries(batch.earliest_ms, batch.latest_ms + JITTER_MS)
+    return [seq for entry in entries if entry.text_id in guessed and entry.key in keys for seq in entry.seqs]
+
+
+def _keys(batch: Batch) -> set[tuple[int, str, str]]:
+    return {key_of(wall_ms, logger, message) for _, wall_ms, _, logger, message in tidy_records(batch.plain_text())}
+
+
+def _sure_texts(batch: Batch, shift_ms: int, stored: StoredRecords) -> list[Text]:
+    texts = stored.texts(batch.earliest_ms + shift_ms - _ADJOINING_MS, batch.latest_ms + shift_ms + _ADJOINING_MS)
+    return [text for text in texts if not stored.note(text).guessed]
+
+
+def _gap_ms(batch: Batch, shift_ms: int, texts: list[Text]) -> int:
+    """How near the batch would come to stored text. It is negative if they would overlap."""
     first_ms, last_ms = batch.first_ms + shift_ms, batch.last_ms + shift_ms
-    texts = reader.texts(first_ms - _ADJOINING_MS, last_ms + _ADJOINING_MS)
     gaps = [max(first_ms - (text.last_ms or 0), (text.first_ms or 0) - last_ms) for text in texts]
-    return min((abs(gap) for gap in gaps if gap > -JITTER_MS), default=_ADJOINING_MS + 1)
+    return min(gaps, default=_ADJOINING_MS + 1)

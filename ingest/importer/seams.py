@@ -28,18 +28,19 @@ class Seams:
         self._texts = {text.id: text for text in self._reader.texts()}
         self._notes = {text.id: self._stored.note(text) for text in self._texts.values()}
 
-    def mend(self) -> int:
-        """Returns how many events the store has gained."""
+    def mend(self) -> None:
         wanted = [seam for later, note in self._notes.items() if note.torn and (seam := self._seam_above(later))]
-        gained, holding = 0, set()
+        holding = set()
         for text in self._texts.values():
             if (seam := self._notes[text.id].seam) and (seqs := self._live_seqs(text)):
                 if seam in wanted:
                     holding.add(seam)
                 else:
                     self._recorder.withdraw(seqs)
-                    gained += self._put(seam[0], "", None) - len(seqs)
-        return gained + sum(self._put(seam[0], self._rest(seam), seam) for seam in wanted if seam not in holding)
+                    self._put(seam[0], "", None)
+        for seam in wanted:
+            if seam not in holding:
+                self._put(seam[0], self._rest(seam), seam)
 
     def _seam_above(self, later: int) -> Seam | None:
         span = self._notes[later].span
@@ -83,7 +84,7 @@ class Seams:
         head = "".join(f"{line}\n" for line in below.split("\n")[: timed_records(below)[0][0]])
         return head[shared_characters(above, below) :]
 
-    def _put(self, text_id: int, rest: str, seam: Seam | None) -> int:
+    def _put(self, text_id: int, rest: str, seam: Seam | None) -> None:
         """Stores a file's last record with `rest` added to it."""
         text, body = self._texts[text_id], self._reader.body(text_id)
         # The records just above it show the merge which of several alike it is.
@@ -92,10 +93,10 @@ class Seams:
         records, note = tidy_records(tail + rest), self._notes[text_id]
         rows, _ = rows_of(records, text.first_line + top, note.offset_ms)
         if not rows or (seam and records == tidy_records(tail)):
-            return 0
+            return
         note = replace(note, begins=False, ends=False, torn=False, seam=seam)
         piece = Piece(text.source, text.first_line + top, tail + rest, records, rows, note)
-        return self._merger.merge(piece, Cursor())
+        self._merger.merge(piece, Cursor())
 
     def _live_seqs(self, text: Text) -> list[int]:
         events = self._recorder.log.events_between(text.first_ms or 0, text.last_ms or 0)

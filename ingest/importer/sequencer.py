@@ -11,12 +11,11 @@ from msgspec.structs import replace
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.breaks import JITTER_MS
 from clew.ingest.importer.merging import NO_TIME, Cursor, Merger, Piece
-from clew.ingest.importer.repeated_hour import is_second_pass, shifted
+from clew.ingest.importer.repeated_hour import is_second_pass, shifted, wrongly_guessed
 from clew.ingest.importer.stored import Note, StoredRecords, tidy_records
 from clew.replay.recorder import Recorder
 from clew.replay.when import local_text
 from clew.store.chain import LogRow
-from clew.store.packing import unpack
 from clew.store.reader import Text
 
 _SHORTEST_PIECE_MS = 8 * JITTER_MS
@@ -29,7 +28,8 @@ class _File:
 
     first_ms: int | None = None
     last_ms: int = NO_TIME
-    in_second_pass: bool = False
+    in_second_pass: bool | None = False
+    """None if nothing shows."""
     cursor: Cursor = field(default_factory=Cursor)
 
 
@@ -40,9 +40,9 @@ class Sequencer:
         self._merger = Merger(recorder, self._stored)
         self._files: dict[str, _File] = {}
 
-    def add(self, source: str, batch: Batch) -> tuple[Batch, int]:
-        """Returns the batch with its times settled, and how many events the store has gained."""
-        if batch.begins or batch.writer not in self._files:
+    def add(self, source: str, batch: Batch) -> Batch:
+        """Returns the batch with its times settled."""
+        if batch.begins or batch.writer not in self._files or self._starts_over(batch, self._files[batch.writer]):
             self._files[batch.writer] = _File()
         file = self._files[batch.writer]
         batch = self._in_its_pass(source, batch, file)
@@ -55,34 +55,56 @@ class Sequencer:
         file.first_ms = batch.first_ms if file.first_ms is None else file.first_ms
         file.last_ms = batch.last_ms
         note = Note(file.first_ms, batch.last_ms if batch.ends else None, batch.offset.ms, batch.begins, batch.ends)
-        note.torn = batch.begins and batch.torn
-        return batch, self._place(source, batch, note, file.cursor)
+        note.torn, note.guessed = batch.begins and batch.torn, file.in_second_pass is None
+        self._place(source, batch, note, file.cursor)
+        return batch
+
+    def _starts_over(self, batch: Batch, file: _File) -> bool:
+        """Whether the file goes back to a record that it had before, as when one was joined to itself."""
+        if batch.first_ms >= file.last_ms - JITTER_MS:
+            return False
+        line = batch.plain_text().partition("\n")[0]
+        return any(
+            line in self._reader.lines(text.id)
+            for text in self._reader.texts(batch.first_ms, batch.first_ms)
+            if text.id in file.cursor.own_texts
+        )
 
     def _in_its_pass(self, source: str, batch: Batch, file: _File) -> Batch:
         if not batch.offset.repeat_ms:
             file.in_second_pass = False
         elif file.first_ms is None:
-            file.in_second_pass = is_second_pass(batch, self._reader, lambda doubt: self._warn(f"{source}: {doubt}"))
+            file.in_second_pass = is_second_pass(batch, self._stored)
+            if file.in_second_pass is None:
+                self._warn(
+                    f"{source}: line {batch.first_line}: it begins in the hour that daylight saving repeats, and "
+                    "nothing shows which time round; the first is assumed until a longer log shows otherwise"
+                )
         elif batch.first_ms < file.last_ms - _STEP_INTO_SECOND_PASS_MS:
             file.in_second_pass = True
-        return shifted(batch) if file.in_second_pass else batch
+        if not file.in_second_pass:
+            return batch
+        if misplaced := wrongly_guessed(batch, self._stored):
+            self._recorder.withdraw(misplaced)
+        return shifted(batch)
 
-    def _place(self, source: str, batch: Batch, note: Note, cursor: Cursor) -> int:
+    def _place(self, source: str, batch: Batch, note: Note, cursor: Cursor) -> None:
         nearby = self._reader.texts(batch.earliest_ms - JITTER_MS, batch.latest_ms + JITTER_MS)
         others = [text for text in nearby if text.id not in cursor.own_texts]
         if not others:
-            return self._append(source, batch, note, cursor)
-        if any(self._is_copy(text, batch) for text in others):
+            self._append(source, batch, note, cursor)
+        elif any(self._is_copy(text, batch) for text in others):
             cursor.seq, cursor.ms = None, max([cursor.ms, *map(itemgetter(0), batch.rows[-1:])])
-            return 0
-        return sum(self._merger.merge(piece, cursor) for piece in _pieces(source, batch, note, others))
+        else:
+            for piece in _pieces(source, batch, note, others):
+                self._merger.merge(piece, cursor)
 
     def _is_copy(self, text: Text, batch: Batch) -> bool:
         """A file that is imported again is cut at the same places. A later parser may find more in it, though."""
         same = self._reader.value("SELECT sha256 = ? FROM texts WHERE id = ?", batch.text.sha256, text.id)
         return bool(same) and self._stored.event_count(text) == len(batch.rows)
 
-    def _append(self, source: str, batch: Batch, note: Note, cursor: Cursor) -> int:
+    def _append(self, source: str, batch: Batch, note: Note, cursor: Cursor) -> None:
         """The usual case: the store has nothing else from this time."""
         rows = _not_before(cursor.ms, batch.rows)
         note.held_ms = cursor.ms if cursor.ms > batch.earliest_ms + JITTER_MS else None
@@ -93,7 +115,6 @@ class Sequencer:
         if rows:
             self._recorder.append(rows, text, after)
             cursor.seq, cursor.ms = self._recorder.log.last_seq, rows[-1][0]
-        return len(rows)
 
     def _last_before(self, ms: int, cursor: Cursor) -> int:
         if cursor.seq is not None and (
@@ -112,7 +133,7 @@ def _not_before(floor_ms: int, rows: list[LogRow]) -> list[LogRow]:
 
 def _pieces(source: str, batch: Batch, note: Note, others: list[Text]) -> Iterator[Piece]:
     """Cuts a batch where stored texts end, since a sparse log's one batch can span all of a dense one."""
-    text = unpack(batch.text.body).decode()
+    text = batch.plain_text()
     records = tidy_records(text)
     times = list(accumulate((record[1] - batch.offset.ms for record in records), max))
     cuts = [0]

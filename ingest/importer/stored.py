@@ -26,6 +26,8 @@ class Note(msgspec.Struct, omit_defaults=True):
     ends: bool = False
     torn: bool = False
     """Whether there is text above the file's first record."""
+    guessed: bool = False
+    """Whether it was put in the first pass of a repeated hour for want of evidence."""
     held_ms: int | None = None
     """The time at which its events are held, after the clock stepped back."""
     seam: tuple[int, int] | None = None
@@ -52,6 +54,7 @@ class Block(NamedTuple):
 class StoredRecords:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder, self._reader = recorder, recorder.reader
+        self.texts = recorder.reader.texts
         self.block = lru_cache(maxsize=8)(self._block)
 
     def note(self, text: Text) -> Note:

@@ -9,6 +9,7 @@ from clew.events.times import utc_text
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.survey import Skipped
 from clew.ingest.importer.zones import zone_warning
+from clew.store.chain import last_key
 from clew.store.reader import Reader
 
 _MOST_SHAPES = 1000
@@ -25,11 +26,15 @@ class _File:
     new_events: int = 0
 
 
+def event_count(reader: Reader) -> int:
+    """The events that are not withdrawn, those of the open transaction included."""
+    return last_key(reader.connection, "log") - last_key(reader.connection, "withdrawals")
+
+
 class Tally:
-    def __init__(self, zone: str) -> None:
+    def __init__(self, reader: Reader) -> None:
         self.skipped: list[Skipped] = []
-        self.new_events = 0
-        self._zone = zone
+        self._zone, self._events_before = reader.zone, event_count(reader)
         self._files: dict[str, _File] = {}
         self._warnings: dict[str, None] = {}
         self._examples: dict[tuple[str, ...], Data] = {}
@@ -49,7 +54,6 @@ class Tally:
         file.first_ms, file.last_ms = min(file.first_ms, batch.earliest_ms), max(file.last_ms, batch.latest_ms)
         file.records += batch.records
         file.new_events += new_events
-        self.new_events += new_events
         self._agreeing += batch.zone_errors_ms.count(0)
         self._true_offsets.update(batch.offset.ms + error for error in batch.zone_errors_ms if error)
         self._lead_ms = max(self._lead_ms, batch.lead_of_ids_ms)
@@ -65,7 +69,7 @@ class Tally:
         first_ms, last_ms = reader.span() or (None, None)
         wrong_zone = zone_warning(self._zone, self._true_offsets, self._agreeing, self._lead_ms)
         return {
-            "new_events": self.new_events,
+            "new_events": reader.last_step() - self._events_before,
             "events": reader.last_step(),
             "first": utc_text(first_ms),
             "last": utc_text(last_ms),

@@ -68,7 +68,9 @@ def in_reading_order(logs: list[Log], zone: tzinfo) -> list[Log]:
 
     def rank(log: Log) -> tuple[object, ...]:
         # A file that begins in the repeated hour is easier to place once its neighbours are stored.
-        return bool(offset_at(zone, log.span[0]).repeat_ms), log.span, _rotation_rank(log.name)
+        first, last = log.span
+        ends_inside = first <= last < first + offset_at(zone, first).repeat_ms and offset_at(zone, last).repeat_ms
+        return bool(offset_at(zone, first).repeat_ms), bool(ends_inside), log.span, _rotation_rank(log.name)
 
     ordered = sorted(logs, key=rank)
     for source, group in groupby(sorted(ordered, key=lambda log: log.input.name), lambda log: log.input):

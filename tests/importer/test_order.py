@@ -71,7 +71,7 @@ def test_rotated_files_of_one_millisecond_go_by_their_numbers(tmp_path):
 
 
 def test_a_record_that_repeats_across_a_split_is_kept_twice(tmp_path):
-    text = recorded("incidents/user-limit")
+    text = recorded("cases/pending-behind-limit-one-user")
     records = records_of(text)
     again = next(at for at, record in enumerate(records) if "Initializing root" in record and record in records[:at])
     halves = "".join(records[:again]), "".join(records[again:])

@@ -1,0 +1,106 @@
+"""Zones, the hour that comes twice, and clocks that step back."""
+
+from datetime import UTC, datetime
+from random import Random
+from zoneinfo import ZoneInfo
+
+import pytest
+from logs import allocation, history, imported, later, recorded, records_of, retimed, save
+from stores import cli
+
+import clew
+
+BERLIN = "Europe/Berlin"
+
+
+def printed_in(zone, text):
+    return retimed(text, lambda time: time.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)).replace(tzinfo=None))
+
+
+def warnings(tmp_path, text, **options):
+    return imported(tmp_path).import_logs(save(tmp_path, text), **options)["warnings"]
+
+
+@pytest.fixture(scope="module")
+def night():
+    """A container every two minutes, from half an hour before Berlin's repeated hour to half an hour after it."""
+    start = allocation("2026-10-24 23:30:00,000", 0)
+    return [later(start, minutes=2 * n).replace("_000000", f"_{n + 1:06}") for n in range(90)]
+
+
+@pytest.mark.parametrize("zone", [BERLIN, "Asia/Kathmandu", "America/Los_Angeles"])
+def test_a_log_in_its_zone(tmp_path, zone):
+    text = printed_in(zone, recorded("incidents/am-failed"))
+    assert history(imported(tmp_path, text, tz=zone)) == history(imported(tmp_path, recorded("incidents/am-failed")))
+    assert warnings(tmp_path, text, tz=zone) == []
+
+
+def test_the_first_import_fixes_the_zone(tmp_path):
+    records = records_of(printed_in(BERLIN, recorded()))
+    store = imported(tmp_path, "".join(records[:150]), tz=BERLIN)
+    store.import_logs(save(tmp_path, "".join(records[150:])))
+    assert history(store) == history(imported(tmp_path, recorded()))
+    with pytest.raises(clew.ClewError, match="has the time zone Europe/Berlin"):
+        store.import_logs(save(tmp_path, recorded()), tz="UTC")
+
+
+@pytest.mark.parametrize(("zone", "offset"), [("Asia/Kolkata", "UTC+05:30"), ("America/New_York", "UTC-05:00")])
+@pytest.mark.parametrize("log", ["incidents/am-failed", "cases/container-killed"], ids=["summaries", "ids"])
+def test_a_wrong_zone_gets_a_warning(tmp_path, zone, offset, log):
+    result = cli("import", tmp_path / "s.db", save(tmp_path, printed_in(zone, recorded(log))))
+    assert result.exit_code == 0
+    assert f"the time zone is wrong: read as UTC, but the log's epoch times show {offset}" in result.stderr
+
+
+def test_an_id_from_the_future_shows_a_wrong_zone(tmp_path):
+    [warning] = warnings(tmp_path, allocation("2026-03-02 04:10:00,000", 1))
+    assert "names ids 290 minutes before the RM made them" in warning
+
+
+def test_the_repeated_hour_keeps_its_order(tmp_path, night):
+    text = printed_in(BERLIN, "".join(night))
+    assert history(imported(tmp_path, text, tz=BERLIN)) == history(imported(tmp_path, "".join(night)))
+    assert warnings(tmp_path, text, tz=BERLIN) == []
+
+
+@pytest.mark.parametrize("cuts", [(20,), (45,), (60,), (20, 30), (30, 50), (50, 60), (25, 45, 65)])
+def test_files_that_begin_in_the_repeated_hour(tmp_path, night, cuts):
+    pieces = [printed_in(BERLIN, "".join(night[a:b])) for a, b in zip((0, *cuts), (*cuts, None), strict=True)]
+    whole = history(imported(tmp_path, "".join(night)))
+    assert history(imported(tmp_path, Random(0).sample(pieces, len(pieces)), tz=BERLIN)) == whole
+    assert history(imported(tmp_path, *reversed(pieces), *pieces, tz=BERLIN)) == whole
+
+
+def test_a_scrap_from_the_repeated_hour_is_ambiguous(tmp_path, night):
+    [warning] = warnings(tmp_path, printed_in(BERLIN, "".join(night[50:55])), tz=BERLIN)
+    assert "line 1: it begins in the hour that daylight saving repeats" in warning
+
+
+def test_the_whole_log_corrects_a_scrap_that_was_put_in_the_wrong_pass(tmp_path, night):
+    scrap, text = (printed_in(BERLIN, "".join(lines)) for lines in (night[50:55], night))
+    assert history(imported(tmp_path, scrap, text, tz=BERLIN)) == history(imported(tmp_path, "".join(night)))
+
+
+def test_the_hour_that_spring_leaves_out(tmp_path):
+    text = allocation("2026-03-29 00:59:59,000", 1) + allocation("2026-03-29 01:00:01,000", 2)
+    assert history(imported(tmp_path, printed_in(BERLIN, text), tz=BERLIN)) == history(imported(tmp_path, text))
+
+
+@pytest.mark.parametrize("seconds", [40, 3600])
+def test_a_clock_that_steps_back_keeps_the_order_of_the_lines(tmp_path, seconds):
+    records = records_of(recorded("workloads/basic/basic-1"))[:900]
+    text = "".join(records[:600]) + later("".join(records[600:]), seconds=-seconds)
+    store, steady = imported(tmp_path), imported(tmp_path, "".join(records))
+    assert any("the clock steps back" in warning for warning in store.import_logs(save(tmp_path, text))["warnings"])
+    events = history(store)
+    assert [event[1:] for event in events] == [event[1:] for event in history(steady)]
+    assert [event[0] for event in events] == sorted(event[0] for event in events)
+    overlap = "".join(records_of(text)[500:700])
+    assert store.import_logs(save(tmp_path, overlap))["new_events"] == 0
+    assert history(store) == events
+
+
+def test_the_printed_time_is_kept(tmp_path):
+    store = imported(tmp_path, allocation("2026-03-02 09:00:01,250", 1) + allocation("2026-03-02 09:00:01,100", 2))
+    ms = int(datetime(2026, 3, 2, 9, 0, 1, tzinfo=UTC).timestamp()) * 1000 + 250
+    assert store.sql("SELECT ms, early_ms FROM log") == [{"ms": ms, "early_ms": 0}, {"ms": ms, "early_ms": 150}]
