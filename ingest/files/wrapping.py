@@ -8,7 +8,11 @@ from clew.ingest.parser import RECORD_START
 
 _WIDTHS = range(40, 201)
 # Lines that Hadoop itself begins inside a record: stack frames, banners, and the settings in a queue's dump.
-_OWN_LINE = re.compile(r"\s+at \S|\s+\.\.\. \d|Caused by: |[A-Z]+_MSG:|/?\*{10}|(?!event )[a-z]\w+ = ")
+_OWN_LINE = re.compile(
+    r"\s+at \S|\s+\.\.\. \d|Caused by: |[A-Z]+_MSG:|/?\*{10}"
+    r"|(?:[a-z]+[A-Z]\w*|capacity|state|acls|priority) = |effectiveMinResource="
+)
+_WORD_BORDER = re.compile(r"[a-z]:\n|\norg\.apache")
 _SPLIT_WORD = re.compile(r"[^\W\d]-$")
 
 
@@ -59,5 +63,6 @@ def _continues(line: str, below: str, width: int) -> bool:
 def _joint(line: str, below: str, width: int, splits_words: bool) -> str:
     if line[-1].isspace() or below[0].isspace() or _SPLIT_WORD.search(line):
         return ""
-    word = line.rsplit(maxsplit=1)[-1] + below.split(maxsplit=1)[0]
-    return "" if splits_words and len(line) == width and len(word) > width else " "
+    if not splits_words or len(line) != width or _WORD_BORDER.search(f"{line[-20:]}\n{below[:20]}"):
+        return " "
+    return "" if len(line.rsplit(maxsplit=1)[-1] + below.split(maxsplit=1)[0]) > width else " "

@@ -17,9 +17,10 @@ def is_second_pass(batch: Batch, stored: StoredRecords) -> bool | None:
     passes = (0, batch.offset.repeat_ms)
     nearby = [_sure_texts(batch, shift_ms, stored) for shift_ms in passes]
     keys = _keys(batch)
-    for is_second, texts in enumerate(nearby):
-        if any(not keys.isdisjoint(stored.block(text).keys.values()) for text in texts):
-            return bool(is_second)
+    for shift_ms, texts in zip(passes, nearby, strict=True):
+        for block in map(stored.block, texts):
+            if block.note.offset_ms == batch.offset.ms - shift_ms and not keys.isdisjoint(block.keys.values()):
+                return bool(shift_ms)
     for shift_ms in passes:
         if -shift_ms in batch.zone_errors_ms:
             return bool(shift_ms)

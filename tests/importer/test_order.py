@@ -3,7 +3,7 @@
 from random import Random
 
 import pytest
-from logs import allocation, cut_up, digest, history, imported, in_calls, jittered, recorded, records_of, save
+from logs import RM, allocation, cut_up, digest, history, imported, in_calls, jittered, recorded, records_of, save
 
 from clew.ingest.files import chunks
 
@@ -71,11 +71,12 @@ def test_rotated_files_of_one_millisecond_go_by_their_numbers(tmp_path):
 
 
 def test_a_record_that_repeats_across_a_split_is_kept_twice(tmp_path):
-    text = recorded("cases/pending-behind-limit-one-user")
-    records = records_of(text)
-    again = next(at for at, record in enumerate(records) if "Initializing root" in record and record in records[:at])
-    halves = "".join(records[:again]), "".join(records[again:])
-    assert history(imported(tmp_path, *reversed(halves))) == history(imported(tmp_path, text))
+    error = f"{SECOND},000 ERROR {RM}.ResourceManager: Error in handling event\n"
+    earlier = allocation("2026-03-02 09:00:00,000", 1) + error + allocation(f"{SECOND},000", 2)
+    later = allocation(f"{SECOND},000", 3) + error + allocation("2026-03-02 09:00:02,000", 4)
+    whole = history(imported(tmp_path, earlier + later))
+    assert len(whole) == 6
+    assert history(imported(tmp_path, later, earlier)) == history(imported(tmp_path, earlier, later)) == whole
 
 
 def test_a_split_where_the_timestamps_step_back(tmp_path):

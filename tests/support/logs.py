@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import time
 from datetime import datetime, timedelta
 from functools import cache
 from itertools import pairwise
@@ -29,14 +30,14 @@ def retimed(text, change):
     """`change` takes and returns a naive datetime."""
 
     def restamp(found):
-        time = change(datetime.fromisoformat(found[0]))
-        return time.isoformat(" ", "milliseconds").replace(".", ",")
+        moment = change(datetime.fromisoformat(found[0]))
+        return moment.isoformat(" ", "milliseconds").replace(".", ",")
 
     return STAMP.sub(restamp, text)
 
 
 def later(text, **delta):
-    return retimed(text, lambda time: time + timedelta(**delta))
+    return retimed(text, lambda moment: moment + timedelta(**delta))
 
 
 def allocation(stamp, number, old="NEW", new="ALLOCATED"):
@@ -101,3 +102,11 @@ def jittered(text, random):
         later(record, milliseconds=-random.choice([1, 2, 20, 240])) if random.random() < 0.03 else record
         for record in records_of(text)
     )
+
+
+def wait_until(condition):
+    for _ in range(1200):
+        if condition():
+            return
+        time.sleep(0.05)
+    raise TimeoutError

@@ -1,0 +1,154 @@
+"""`--follow` gives what an import of the whole log gives, however the live file is written and rotated."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from freezegun import freeze_time
+from logs import digest, history, imported, recorded, records_of, save, wait_until
+
+import clew
+from clew.ingest.files import tails
+
+LOG = recorded("incidents/am-failed")
+LINES = LOG.splitlines(keepends=True)
+RECORDS = records_of(LOG)
+THIRDS = ["".join(RECORDS[:200]), "".join(RECORDS[200:330]), "".join(RECORDS[330:])]
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    return history(imported(tmp_path_factory.mktemp("whole"), LOG))
+
+
+@pytest.fixture
+def live(tmp_path):
+    return save(tmp_path / "logs", b"", "rm.log")
+
+
+def following(tmp_path, path):
+    store = clew.open(tmp_path / "live.db")
+    return store, closing(store.follow(path, interval_s=0))
+
+
+def append(path, text):
+    with path.open("a") as file:
+        file.write(text)
+
+
+def test_a_log_written_in_pieces_that_end_anywhere(tmp_path, live, whole):
+    store, looks = following(tmp_path, live)
+    with looks as looks:
+        assert next(looks)["events"] == 0
+        for start in range(0, len(LOG), 7001):
+            append(live, LOG[start : start + 7001])
+            assert next(looks)["events"] == len(history(store))
+    assert history(store) == whole
+
+
+def test_a_record_that_goes_on_after_it_was_stored(tmp_path, live, whole):
+    inside = next(at for at, line in enumerate(LINES) if line.startswith("Container killed on request"))
+    append(live, THIRDS[0])
+    store, looks = following(tmp_path, live)
+    with looks as looks:
+        for text in ("", "".join(LINES[:inside])[len(THIRDS[0]) :], LINES[inside], "".join(LINES[inside + 1 :])):
+            append(live, text)
+            next(looks)
+    assert history(store) == whole
+
+
+def rename(live):
+    for number in (2, 1):
+        if (older := live.with_name(f"rm.log.{number}")).exists():
+            older.rename(live.with_name(f"rm.log.{number + 1}"))
+    live.rename(live.with_name("rm.log.1"))
+
+
+def copy_and_truncate(live):
+    shutil.copy(live, live.with_name(f"rm.log-{len(list(live.parent.iterdir()))}"))
+    os.truncate(live, 0)
+
+
+@pytest.mark.parametrize("rotate", [rename, copy_and_truncate, os.remove])
+@pytest.mark.parametrize("folder", [False, True], ids=["file", "folder"])
+def test_rotation_loses_nothing_that_was_written_just_before_it(tmp_path, live, whole, rotate, folder):
+    append(live, THIRDS[0][:30_000])
+    store, looks = following(tmp_path, live.parent if folder else live)
+    with looks as looks:
+        next(looks)
+        for rest, following_file in ((THIRDS[0][30_000:], THIRDS[1]), (THIRDS[1][500:], THIRDS[2])):
+            append(live, rest)
+            rotate(live)
+            append(live, following_file[:500])
+            next(looks)
+        append(live, THIRDS[2][500:])
+        next(looks)
+    assert history(store) == whole
+
+
+def test_a_file_that_is_emptied_and_grows_past_its_old_size_between_two_looks(tmp_path, live, whole):
+    append(live, THIRDS[0])
+    store, looks = following(tmp_path, live)
+    with looks as looks:
+        next(looks), next(looks)
+        live.write_text(THIRDS[1] + THIRDS[2])
+        next(looks)
+    assert history(store) == whole
+
+
+def test_following_starts_near_the_end_of_a_long_file_and_cites_the_right_lines(tmp_path, live, monkeypatch):
+    monkeypatch.setattr(tails, "_OVERLAP_BYTES", 3000)
+    append(live, THIRDS[0] + THIRDS[1])
+    store, looks = following(tmp_path, live)
+    with looks as looks:
+        next(looks)
+        append(live, THIRDS[2])
+        next(looks)
+    lines = "SELECT type, subject, line FROM events ORDER BY seq"
+    assert store.sql(lines) == imported(tmp_path, LOG).sql(lines)
+
+
+def test_new_logs_in_a_folder_are_followed_and_other_daemons_are_not(tmp_path, whole):
+    (tmp_path / "logs").mkdir()
+    store, looks = following(tmp_path, tmp_path / "logs")
+    with looks as looks:
+        next(looks)
+        save(tmp_path / "logs", "2026-11-25 12:08:00,000 ERROR nodemanager.NodeManager: not ours\n", "nm.log")
+        save(tmp_path / "logs", LOG, "rm.log")
+        next(looks)
+    assert history(store) == whole
+
+
+def test_the_wall_clock_does_not_reach_the_store(tmp_path):
+    digests = set()
+    for now in ("2001-01-01", "2091-06-30 23:59:59"):
+        live = save(tmp_path / now, THIRDS[0], "rm.log")
+        store, looks = following(tmp_path / now, live)
+        with freeze_time(now) as clock, looks as looks:
+            for text in ("", *THIRDS[1:]):
+                append(live, text)
+                clock.tick(86_400)
+                next(looks)
+        digests.add(digest(store))
+    assert len(digests) == 1
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, None], ids=["ctrl-c", "end of input"])
+def test_the_command_follows_a_pipe_while_others_read(tmp_path, whole, stop):
+    store = clew.open(tmp_path / "live.db")
+    command = [sys.executable, "-m", "clew", "import", store.path, "-", "--follow"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, **pipes) as process:
+        assert process.stderr.readline().startswith("Following")
+        process.stdin.write(LOG)
+        process.stdin.flush()
+        if stop:
+            wait_until(lambda: history(store) == whole)
+            process.send_signal(stop)
+        printed, _ = process.communicate(timeout=60)
+    assert (process.returncode, history(store)) == (0, whole)
+    assert printed.startswith(f"Added {len(whole):,} events")
