@@ -172,7 +172,8 @@ def follow(store: Path, paths: Paths, options: Options, interval_s: float) -> Ge
         if len(files) < len(paths):
             watch.start_on_stdin()
         started.add_logs(logs)
-        summary, size = _commit(started), 0
+        size = watch.look()
+        summary = _commit(started)
         while True:
             yield summary
             if watch.has_ended:
