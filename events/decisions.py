@@ -110,6 +110,12 @@ class AppDeferred(Fact, name="app.deferred"):
     """An application. Its user or one of its queues runs as many applications as `max-parallel-apps` allows."""
 
 
+class GhostActivated(Fact, name="ghost.activated"):
+    """A queue's path. It activates an application that has left it, which Hadoop failed to take off its waiting list."""
+
+    app: str
+
+
 class AppDetached(Fact, name="app.detached"):
     """An application. A move begins: its user is charged for its containers in this queue instead."""
 

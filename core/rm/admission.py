@@ -3,27 +3,28 @@
 from collections import Counter
 
 from clew.core.config import QueueConfig, application_limits
-from clew.core.config.arithmetic import Size
+from clew.core.config.arithmetic import NOTHING, Size
 from clew.core.config.queues import UNLIMITED
 from clew.core.entities import App
 from clew.core.rm.turn import Turn
-from clew.core.scheduler import limits, users
-from clew.core.scheduler.frame import frame_of, masters, settings_of
+from clew.core.scheduler import limits, seating, users
+from clew.core.scheduler.frame import frame_of, settings_of
 from clew.core.state import ROOT, Cluster
 
 
 def objection(cluster: Cluster, app: App, queue: QueueConfig) -> str | None:
     """Why a leaf would not take one more application, in Hadoop's words."""
-    frame, scheduler, books = frame_of(cluster), cluster.rm.scheduler, cluster.queues[queue.path]
+    frame, scheduler = frame_of(cluster), cluster.rm.scheduler
+    leaf = scheduler.leaves[queue.path]
     refusal = f"accept submission of application: {app.id}"
     for above in cluster.lineage(queue.path):
         if above.id in scheduler.stopped:
             return f"Queue {above.id} is STOPPED. Cannot {refusal}"
     most, most_for_user = application_limits(frame.config, queue, frame.shares)
     held_back = sum(cluster.apps[other].queue == queue.path for other in scheduler.held_back)
-    if (count := books.active_apps + books.pending_apps + held_back) >= most:
+    if (count := sum(seating.counts(leaf)) + held_back) >= most:
         return f"Queue {queue.path} already has {count} applications, cannot {refusal}"
-    user = books.users.get(app.user or "")
+    user = leaf.members.get(app.user or "")
     if (count := user.active_apps + user.pending_apps if user else 0) >= most_for_user:
         return f"Queue {queue.path} already has {count} applications from user {app.user} cannot {refusal}"
     return None
@@ -68,25 +69,28 @@ def enqueue(turn: Turn, app: App) -> None:
 def activate(turn: Turn, path: str) -> None:
     """Goes through the waiting applications. The first user's AM limit serves for all, whatever their weights."""
     cluster, frame = turn.cluster, frame_of(turn.cluster)
-    leaf, queue, books = cluster.rm.scheduler.leaves[path], frame.config.queues[path], cluster.queues[path]
+    leaf, queue = cluster.rm.scheduler.leaves[path], frame.config.queues[path]
     queue_limits: dict[str, Size] = {}
     user_limits: dict[str, Size] = {}
-    for app in [cluster.apps[app_id] for app_id in leaf.waiting]:
-        partition, user, size = app.partition, app.user or "", (app.am_mb or 0, app.am_vcores or 0)
+    for app_id, seat in seating.waiting_list(cluster, leaf):
+        user, partition = seat.user, seat.partition
         if partition not in queue_limits:
             queue_limits[partition] = limits.am_limit(frame, queue, partition, leaf.reach).limit
-        held, ceiling = masters(books.usage, partition), queue_limits[partition]
-        if not limits.am_is_admitted(frame, size, held, ceiling, held):
+        held, ceiling = leaf.masters.get(partition, NOTHING), queue_limits[partition]
+        if not limits.am_is_admitted(frame, seat.size, held, ceiling, held):
             if cluster.partitions or limits.am_is_admitted(frame, frame.calculator.step, held, ceiling, held):
                 continue
             return  # Not even the smallest AM would fit.
         if partition not in user_limits:
             competitors = users.competitors(leaf)
             user_limits[partition] = limits.user_am_limit(frame, queue, partition, user, competitors, ceiling).limit
-        if limits.am_is_admitted(
-            frame, size, masters(books.users[user].usage, partition), user_limits[partition], held
-        ):
-            turn.emit("app.activated", app.id, {})
+        own = leaf.members[user].masters.get(partition, NOTHING) if user in leaf.members else NOTHING
+        if not limits.am_is_admitted(frame, seat.size, own, user_limits[partition], held):
+            continue
+        if app_id in leaf.waiting_ghosts:
+            turn.emit("ghost.activated", path, {"app": app_id})
+        else:
+            turn.emit("app.activated", app_id, {})
 
 
 def rebalance(turn: Turn) -> None:
@@ -98,6 +102,6 @@ def rebalance(turn: Turn) -> None:
 def rebalance_now(turn: Turn) -> None:
     turn.emit("queues.rebalanced", None, {})
     for path, leaf in turn.cluster.rm.scheduler.leaves.items():
-        if leaf.waiting:
+        if leaf.waiting or leaf.waiting_ghosts:
             activate(turn, path)
     turn.emit("queues.reconsidered", None, {})

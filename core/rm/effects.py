@@ -8,7 +8,7 @@ from functools import partial
 from clew.core.fold import restarts
 from clew.core.rm import effects_on_apps, effects_on_containers, effects_on_nodes, effects_on_queues
 from clew.core.rm.state import RmState, Timer
-from clew.core.scheduler import users
+from clew.core.scheduler import seating, users
 from clew.core.scheduler.frame import settings_of
 from clew.core.scheduler.state import SchedulerState
 from clew.core.state import Cluster, Effect
@@ -79,7 +79,7 @@ def begin_preemption_round(cluster: Cluster, subject: None, data: Data) -> None:
     scheduler.warned = {container: ms for container, ms in scheduler.warned.items() if ms >= oldest}
     for path, leaf in scheduler.leaves.items():
         if not config.queues[path].preemption_disabled:
-            effects_on_queues.sort(cluster, leaf)
+            seating.sort(cluster, leaf)
         for partition in ("", *cluster.partitions) if leaf.active else ():
             users.note_limit(cluster, path, partition)
 

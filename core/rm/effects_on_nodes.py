@@ -3,13 +3,13 @@
 from clew.core.config.arithmetic import NOTHING
 from clew.core.entities import Container, Node
 from clew.core.fold import containers, nodes
-from clew.core.ledger import HOLDING, set_master
+from clew.core.ledger import HOLDING
 from clew.core.lifecycles import NODE
 from clew.core.rm.effects_on_containers import launch_of
 from clew.core.rm.names import Refusal
 from clew.core.rm.report import Report, report_in
 from clew.core.rm.state import Launch, Link
-from clew.core.scheduler import holdings
+from clew.core.scheduler import holdings, seating
 from clew.core.scheduler.calculator import greatest, minus
 from clew.core.scheduler.offer import host_of, size_of
 from clew.core.state import Cluster, Effect
@@ -19,6 +19,7 @@ from clew.events.shapes import Data
 
 def register(cluster: Cluster, subject: str, data: Data) -> None:
     link = cluster.rm.links.setdefault(subject, Link())
+    link.out_of_step = True
     if not data.get("keep_containers"):
         link.running, link.unseen = {}, {}
 
@@ -65,6 +66,7 @@ def _note_app(cluster: Cluster, node_id: str, container_id: str) -> None:
 
 def note_registration(cluster: Cluster, subject: str, data: Data) -> None:
     resize(cluster, subject, data)
+    cluster.rm.links[subject].out_of_step = False
     cluster.rm.timers["timer.nodes"].watched[subject] = cluster.ms
 
 
@@ -140,7 +142,7 @@ def _carry_over(cluster: Cluster, container: Container, partition: str) -> None:
     containers.describe(cluster, container.id, {"partition": partition})
     holdings.charge(cluster, app, partition, size, unsorts=False)
     if cluster.rm.jobs[app.id].master == container.id:
-        set_master(cluster, app, app.am_mb, app.am_vcores, partition)
+        seating.move_master(cluster, app, partition)
 
 
 def exclude(cluster: Cluster, subject: str, data: Data) -> None:

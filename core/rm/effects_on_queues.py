@@ -1,17 +1,13 @@
 """What the facts of a run do to the scheduler's queues."""
 
-from bisect import insort
-
 from clew.core.config import Config, QueueConfig
 from clew.core.config.arithmetic import Size
-from clew.core.entities import App
 from clew.core.fold import apps as shared
-from clew.core.scheduler import limits, users
+from clew.core.scheduler import limits, seating, users
 from clew.core.scheduler.frame import Frame, frame_of, settings_of, used
 from clew.core.scheduler.java import container_hash, hash_order, text_hash
 from clew.core.scheduler.offer import size_of
-from clew.core.scheduler.ordering import fair_figures, fifo_rank
-from clew.core.scheduler.state import Leaf, Member, SchedulerState
+from clew.core.scheduler.state import Leaf, SchedulerState
 from clew.core.state import ROOT, Cluster, Effect
 from clew.events.shapes import Data
 
@@ -94,7 +90,7 @@ def note_search(cluster: Cluster, subject: str, data: Data) -> None:
             scheduler.leaves[path].reach = memory_mb, vcores
             users.note_limit(cluster, path, key)
     for path in data.get("sorted", ()):
-        sort(cluster, scheduler.leaves[path])
+        seating.sort(cluster, scheduler.leaves[path])
     for app_id in data.get("considered", ()):
         _consider(cluster, app_id)
     if "tallies" in data:
@@ -103,36 +99,24 @@ def note_search(cluster: Cluster, subject: str, data: Data) -> None:
                 scheduler.claims[app_id].tallies[key] = missed, declined, renewed
 
 
-def sort(cluster: Cluster, leaf: Leaf) -> None:
-    for app_id in leaf.unsorted:
-        claim = cluster.rm.scheduler.claims[app_id]
-        claim.fair_used_mb, claim.fair_pending_mb = fair_figures(cluster.apps[app_id])
-    leaf.unsorted.clear()
-
-
 def enqueue(cluster: Cluster, subject: str, data: Data) -> None:
     shared.enqueue(cluster, subject, data)
-    scheduler, app = cluster.rm.scheduler, cluster.apps[subject]
-    scheduler.held_back.pop(subject, None)
-    scheduler.leaves[app.queue or ROOT].members.setdefault(app.user or "", Member())
-    _line_up(cluster, app)
+    cluster.rm.scheduler.held_back.pop(subject, None)
+    seating.enqueue(cluster, cluster.apps[subject])
 
 
 def activate(cluster: Cluster, subject: str, data: Data) -> None:
-    app = cluster.apps[subject]
-    _step_out(cluster, app)
     shared.activate(cluster, subject, data)
-    _line_up(cluster, app)
+    seating.activate(cluster, cluster.apps[subject])
+
+
+def activate_ghost(cluster: Cluster, subject: str, data: Data) -> None:
+    seating.activate_ghost(cluster.rm.scheduler.leaves[subject], data["app"])
 
 
 def dequeue(cluster: Cluster, subject: str, data: Data) -> None:
-    app = cluster.apps[subject]
-    path, name = app.queue or ROOT, app.user or ""
-    _step_out(cluster, app)
+    seating.dequeue(cluster, cluster.apps[subject])
     shared.dequeue(cluster, subject, data)
-    user = cluster.queues[path].users[name]
-    if not user.active_apps and not user.pending_apps:
-        users.leave(cluster, path, name)
 
 
 def hold_back(cluster: Cluster, subject: str, data: Data) -> None:
@@ -140,27 +124,8 @@ def hold_back(cluster: Cluster, subject: str, data: Data) -> None:
 
 
 def prioritize(cluster: Cluster, subject: str, data: Data) -> None:
-    app = cluster.apps[subject]
-    _step_out(cluster, app)
     shared.prioritize(cluster, subject, data)
-    _line_up(cluster, app)
-
-
-def _line_up(cluster: Cluster, app: App) -> None:
-    """Among those that wait, recovered applications come first."""
-    scheduler, apps = cluster.rm.scheduler, cluster.apps
-    leaf = scheduler.leaves[app.queue or ROOT]
-    if app.activation == "active":
-        insort(leaf.active, app.id, key=lambda other: fifo_rank(apps[other]))
-    elif app.activation:
-        insort(leaf.waiting, app.id, key=lambda other: (not scheduler.claims[other].recovered, fifo_rank(apps[other])))
-
-
-def _step_out(cluster: Cluster, app: App) -> None:
-    leaf = cluster.rm.scheduler.leaves[app.queue or ROOT]
-    if app.activation:
-        (leaf.active if app.activation == "active" else leaf.waiting).remove(app.id)
-    leaf.unsorted.pop(app.id, None)
+    seating.reseat(cluster, cluster.apps[subject])
 
 
 def detach(cluster: Cluster, subject: str, data: Data) -> None:
@@ -191,6 +156,7 @@ EFFECTS: dict[str, Effect] = {
     "scheduler.searched": note_search,
     "app.enqueued": enqueue,
     "app.activated": activate,
+    "ghost.activated": activate_ghost,
     "app.dequeued": dequeue,
     "app.deferred": hold_back,
     "app.prioritized": prioritize,

@@ -23,6 +23,9 @@ def heartbeat(turn: Turn, data: Data) -> Reply | None:
     if node is None or node.state not in nodes.ACTIVE:
         return nodes.turn_away(turn, node_id, "RESYNC", "it is not registered")
     link = cluster.rm.links[node_id]
+    if link.out_of_step:
+        nodes.deactivate(turn, node, "REBOOTING", "REBOOTED")
+        return nodes.turn_away(turn, node_id, "RESYNC", "its heartbeats are out of step")
     idle = node.state == "DECOMMISSIONING" and not _served_a_live_app(cluster, node)
     if idle and not link.running:
         nodes.deactivate(turn, node, "DECOMMISSION", "DECOMMISSIONED")

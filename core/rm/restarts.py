@@ -20,7 +20,7 @@ def start(turn: Turn, data: Data) -> None:
     admin.change_settings(turn, cluster.rm.files)
     config = settings_of(cluster)
     epoch = cluster.rm.next_epoch if config.work_preserving and _stores_state(cluster.settings, config.recovery) else 0
-    turn.emit("rm.started", None, {"scheduler": "CapacityScheduler", "cluster_ms": turn.ms, "epoch": epoch})
+    turn.emit("rm.started", None, {"scheduler": "capacity", "cluster_ms": turn.ms, "epoch": epoch})
     admin.load_queues(turn)
 
 

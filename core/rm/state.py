@@ -50,6 +50,7 @@ class Link(Record):
     running: dict[str, Launch] = {}
     unseen: dict[str, None] = {}  # Running, but the RM has yet to take note.
     vanished: list[str] = []  # Their end was in a report that the RM ignored.
+    out_of_step: bool = False  # It numbers its heartbeats anew after a registration that the RM refused.
     stop: dict[str, None] = {}
     resize: dict[str, Size] = {}
 

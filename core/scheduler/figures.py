@@ -10,7 +10,7 @@ from typing import NamedTuple
 from clew.core.capacity import config_of, shares_of
 from clew.core.config.arithmetic import NOTHING, Size, add_up
 from clew.core.entities import Queue
-from clew.core.scheduler import limits, users
+from clew.core.scheduler import limits, seating, users
 from clew.core.scheduler.calculator import least, left, minus, plus
 from clew.core.scheduler.frame import frame_of, pending, reserved, used
 from clew.core.scheduler.state import Leaf
@@ -100,6 +100,12 @@ def headroom(cluster: Cluster, app_id: str) -> Size:
         everyone = used(cluster.queues["root"].usage, partition)
         room = plus(room, limits.headroom(frame, partition, user_room, queue_room, everyone))
     return max(room[0], 0), room[1]
+
+
+def app_counts(cluster: Cluster, queue: Queue) -> tuple[int, int, int] | None:
+    """A run's `am_mb`, `active_apps` and `pending_apps` as Hadoop has them, with the slip that `seating` describes."""
+    leaf = cluster.rm.scheduler.leaves.get(queue.id) if cluster.source == "run" else None
+    return (add_up(list(leaf.masters.values()))[0], *seating.counts(leaf)) if leaf else None
 
 
 def am_limit_mb(cluster: Cluster, queue: Queue) -> int | None:

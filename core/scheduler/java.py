@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection
 
-from clew.core.config.arithmetic import f32 as f32
 
 _INT = 0xFFFFFFFF
 

@@ -50,4 +50,5 @@ def fair_order(cluster: Cluster, queue: QueueConfig) -> list[str]:
         weight = log1p(held + asked) / log(2) if queue.size_based_weight and held else 1
         return held / weight, claim.started, held + asked == 0, *age(app_id)
 
-    return sorted(leaf.active, key=rank)
+    intruders = [app_id for app_id in leaf.unsorted if app_id in leaf.waiting and app_id not in leaf.active]
+    return sorted(leaf.active + intruders, key=rank)

@@ -64,11 +64,28 @@ class Member(Record):
     used: dict[str, Size] = {}
     ratios: dict[str, float] = {}
     asking: bool = False
+    active_apps: int = 0
+    pending_apps: int = 0
+    masters: dict[str, Size] = {}
+
+
+class Seat(Record):
+    """What counts of an application while it waits to be activated."""
+
+    user: str
+    size: Size
+    partition: str
+    rank: tuple[bool, int, int, int]
 
 
 class Leaf(Record):
+    """A fair queue that puts a waiting application in order takes it for active as well; see `seating`."""
+
     active: list[str] = []  # Applications, by priority and then age.
     waiting: list[str] = []
+    masters: dict[str, Size] = {}
+    waiting_ghosts: dict[str, Seat] = {}
+    active_ghosts: dict[str, None] = {}
     unsorted: dict[str, None] = {}  # Those whose place in the fair order is out of date.
     reach: Size = NOTHING  # How large the queue could grow, when it last looked.
 

@@ -37,8 +37,8 @@ def note_limit(cluster: Cluster, path: str, key: str) -> None:
     leaf = cluster.rm.scheduler.leaves[path]
     if key not in leaf.counted:
         leaf.counted[key] = leaf.askers_weight
-        users = cluster.queues[path].users.values() if leaf.waiting else ()
-        leaf.waiting_users = sum(1 for user in users if user.pending_apps and not user.active_apps)
+        members = leaf.members.values() if leaf.waiting or leaf.waiting_ghosts else ()
+        leaf.waiting_users = sum(1 for member in members if member.pending_apps > 0 >= member.active_apps)
 
 
 def charge(frame: Frame, leaf: Leaf, user: str, partition: str, change: Size) -> None:
@@ -64,7 +64,7 @@ def recount_ratios(frame: Frame, leaf: Leaf) -> None:
 def start_asking(cluster: Cluster, path: str, user: str, app: str) -> None:
     """A user with no active application does not count as asking, not even once one is activated."""
     leaf = cluster.rm.scheduler.leaves[path]
-    if not cluster.queues[path].users[user].active_apps:
+    if user not in leaf.members or leaf.members[user].active_apps <= 0:
         return
     if user not in leaf.askers:
         leaf.askers[user] = {}
@@ -84,7 +84,7 @@ def stop_asking(cluster: Cluster, path: str, user: str, app: str) -> None:
 def leave(cluster: Cluster, path: str, user: str) -> None:
     """The user's last application is out of the queue. Limits that were already worked out stay valid."""
     scheduler = cluster.rm.scheduler
-    member = scheduler.leaves[path].members.pop(user, None) or Member()
+    member = scheduler.leaves[path].members.pop(user)
     weigh_askers(cluster, path)
     for app in scheduler.moved:
         claim = scheduler.claims[app]

@@ -96,6 +96,8 @@ class Chaos:
     def commands(self, count):
         """Each is to be sent to the driver before the next is drawn."""
         yield {"op": "start", "time": "2026-03-02T09:00:00Z", "conf": settings(self.random)}
+        for node in NODES:  # The reference cannot resolve a host that it first met in a heartbeat.
+            yield self.register(node)
         for _ in range(count):
             command = self.random.choices(list(self.acts), self.acts.values())[0]()
             pause = self.random.choice([20, 45]) if self.chance(0.003) else self.random.uniform(0.01, 0.4)
