@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
@@ -29,6 +30,7 @@ def verify(path: Path, digest: str | None = None, grown: bool = False) -> Data:
     with reading(path, refresh=False) as reader:
         older_fold = _has_fold(reader) and reader.value("SELECT version FROM fold") in range(1, FOLD_VERSION)
     with reading(path, refresh=older_fold) as reader, closing(sqlite3.connect("", isolation_level=None)) as scratch:
+        reader.connection.text_factory = partial(str, encoding="utf-8", errors="replace")  # To name such a row too.
         scratch.execute("BEGIN")
         migrate(scratch)
         notes = ["the tables came from an older clew, and were derived again first"] * older_fold

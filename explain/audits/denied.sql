@@ -1,4 +1,4 @@
--- Operations that the RM refused: failures in the audit log, invalid asks, and refused commands of a run.
+-- Operations that the RM refused: audited failures, invalid asks, rejected submissions, and a run's refused commands.
 SELECT e.time, coalesce(json_extract(e.data, '$.user'), json_extract(command.data, '$.user')) AS user,
        json_extract(e.data, '$.address') AS address,
        coalesce(json_extract(e.data, '$.operation'), json_extract(e.data, '$.op'), 'ask') AS operation,
@@ -7,4 +7,8 @@ SELECT e.time, coalesce(json_extract(e.data, '$.user'), json_extract(command.dat
                 json_extract(e.data, '$.description')) AS reason,
        e.seq
 FROM events AS e LEFT JOIN events AS command ON command.seq = e.cause
-WHERE e.type IN ('operation.denied', 'ask.refused', 'command.refused') ORDER BY e.step
+WHERE e.type IN ('operation.denied', 'ask.refused', 'command.refused')
+UNION ALL
+SELECT ended, user, NULL, 'submit', id, diagnostics, NULL FROM apps
+WHERE state = 'FAILED' AND submitted IS NOT NULL AND id NOT IN (SELECT app FROM attempts)
+ORDER BY 1, 7, 5

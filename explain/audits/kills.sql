@@ -10,5 +10,5 @@ WHERE state = 'KILLED' AND NOT EXISTS (SELECT 1 FROM events WHERE subject = apps
 UNION ALL
 SELECT c.ended, c.id, NULL, NULL, a.user, a.queue, a.name, c.state, NULL
 FROM containers AS c LEFT JOIN apps AS a ON a.id = c.app
-WHERE c.cause = 'killed' AND a.state IS NOT 'KILLED'
+WHERE c.cause = 'killed'
 ORDER BY 1, 2

@@ -51,10 +51,14 @@ def table(path, name):
 def tamper(path, *statements):
     """Runs SQL as someone with write access could, triggers or not."""
     with closing(sqlite3.connect(path, isolation_level=None)) as connection:
-        triggers = connection.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()
-        drops, creates = [f"DROP TRIGGER {name}" for name, _ in triggers], [sql for _, sql in triggers]
-        for statement in [*drops, *statements, *creates]:
+        triggers = connection.execute("SELECT name, tbl_name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()
+        connection.execute("BEGIN")
+        for statement in [*(f"DROP TRIGGER {name}" for name, _, _ in triggers), *statements]:
             connection.execute(statement)
+        for _, target, sql in triggers:
+            if connection.execute(f"PRAGMA table_info({target})").fetchall():
+                connection.execute(sql)
+        connection.execute("COMMIT")
 
 
 def busy_cluster(containers=40, restart_at=None):
