@@ -52,6 +52,7 @@ class Container(Entity):
     stands_in_for: str | None = None  # Hadoop's carrier of a change of size: in the books, but in no table.
     unbooked: bool = False  # The log does not show its grant, so it is in the tables but not in the books.
     doubtful: bool = False  # One of several reservations of which the log does not say which were dropped.
+    size_in_doubt: tuple[int, int] | None = None  # An increase that the log may mean for this container or another.
 
 
 class Resize(Record):

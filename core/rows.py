@@ -18,8 +18,10 @@ _NOTHING = (0, 0)
 def container_row(container: Container) -> Row:
     c = container
     state, ended = (None, None) if c.doubtful else (c.state, c.ended)
+    doubt = c.size_in_doubt or _NOTHING
+    memory_mb, vcores = None if doubt[0] else c.memory_mb, None if doubt[1] else c.vcores
     return (
-        *(c.id, c.app, c.attempt, state, c.node, c.memory_mb, c.vcores),
+        *(c.id, c.app, c.attempt, state, c.node, memory_mb, vcores),
         *(c.exit_status, c.cause, utc_text(c.started), utc_text(ended), c.diagnostics),
     )
 
@@ -63,7 +65,8 @@ def node_row(cluster: Cluster, node: Node) -> Row:
     )
 
 
-def queue_row(cluster: Cluster, queue: Queue) -> Row:
+def queue_row(cluster: Cluster, queue: Queue, limits: bool = True) -> Row:
+    """Without `limits`, the figures that take the scheduler's arithmetic are left null."""
     from clew.core.scheduler import figures  # Settling makes rows too, and should not load the scheduler.
 
     usage = total(queue.usage.values())
@@ -74,20 +77,20 @@ def queue_row(cluster: Cluster, queue: Queue) -> Row:
     am_mb = usage.am_mb if _activations_known(cluster, queue) and not usage.unsized_ams else None
     return (
         *(queue.id, queue.parent, guaranteed_mb, max_mb, *_queue_usage(cluster, usage, _unseen(cluster, queue))),
-        *(am_mb, figures.am_limit_mb(cluster, queue), *_app_counts(cluster, queue)),
+        *(am_mb, figures.am_limit_mb(cluster, queue) if limits else None, *_app_counts(cluster, queue)),
     )
 
 
-def queue_user_rows(cluster: Cluster, queue: Queue) -> Iterator[Row]:
+def queue_user_rows(cluster: Cluster, queue: Queue, limits: bool = True) -> Iterator[Row]:
     from clew.core.scheduler import figures
 
     unseen = _NOTHING if _unseen(cluster, queue) == _NOTHING else None
-    grantable = figures.grantable_mb(cluster, queue) if queue.users else None
+    grantable = figures.grantable_mb(cluster, queue) if limits and queue.users else None
     for name, user in queue.users.items():
         usage = total(user.usage.values())
         if user.active_apps or user.pending_apps or usage.containers or usage.reservations:
             used_mb, _, _, pending_mb = _queue_usage(cluster, usage, unseen)
-            limit_mb = figures.user_limit_mb(cluster, queue, name)
+            limit_mb = figures.user_limit_mb(cluster, queue, name) if limits else None
             grantable_mb = None if grantable is None else grantable.get(name, 0)
             apps = (user.active_apps, user.pending_apps) if _activations_known(cluster, queue) else (None, None)
             yield queue.id, name, used_mb, limit_mb, pending_mb, grantable_mb, *apps
@@ -105,10 +108,13 @@ def queue_samples(cluster: Cluster) -> list[Row]:
     sizes = sizes_of(cluster)
     cluster_mb = sum(memory_mb for memory_mb, _ in sizes.values()) if sizes else None
     changed = {queue.id: queue for path in list(cluster.changed_queues) for queue in cluster.lineage(path)}
-    return [
-        (time, path, *_queue_usage(cluster, total(queue.usage.values()), _unseen(cluster, queue)), cluster_mb)
-        for path, queue in changed.items()
-    ]
+    return [(time, path, *queue_usage(cluster, queue), cluster_mb) for path, queue in changed.items()]
+
+
+def queue_usage(cluster: Cluster, queue: Queue) -> tuple[int | None, int | None, int | None, int | None]:
+    """Used memory and vcores, reserved memory and pending memory."""
+    usage = next(iter(queue.usage.values())) if len(queue.usage) == 1 else total(queue.usage.values())
+    return _queue_usage(cluster, usage, _unseen(cluster, queue))
 
 
 def node_samples(cluster: Cluster) -> list[Row]:

@@ -3,7 +3,7 @@
 from clew.core.entities import Container, Node
 from clew.core.fold import containers as plain
 from clew.core.fold.moves import check_move, enter
-from clew.core.inference import queue_names, reservations, stand_ins, totals, unseen
+from clew.core.inference import growth, queue_names, reservations, stand_ins, totals, unseen
 from clew.core.inference.endings import ending
 from clew.core.ledger import HOLDING, count_node, settle_in, unbook
 from clew.core.lifecycles import CONTAINER
@@ -27,8 +27,9 @@ def change_state(cluster: Cluster, subject: str, data: Data) -> None:
 
 def _begin(cluster: Cluster, container: Container, data: Data) -> None:
     new = data["new"]
-    if container.state in ("RESERVED", "UNRESERVED"):  # A fulfilled reservation starts again under the same id.
+    if container.app in cluster.inference.reservations:
         reservations.close(cluster, container)
+    if container.state in ("RESERVED", "UNRESERVED"):  # A fulfilled reservation starts again under the same id.
         unbook(cluster, container)
         container.state = container.memory_mb = container.vcores = None
     check_move(cluster, CONTAINER, container, data)
@@ -103,7 +104,7 @@ def unassign(cluster: Cluster, subject: str, data: Data) -> None:
 
 
 def adjust(cluster: Cluster, subject: str, data: Data) -> None:
-    stand_ins.adjust(cluster, unseen.meet(cluster, subject), (data["memory_mb"], data["vcores"]))
+    growth.adjust(cluster, unseen.meet(cluster, subject), (data["memory_mb"], data["vcores"]))
     totals.observe_node(cluster, cluster.node(data["node"]), data["used_mb"], data["used_vcores"])
 
 
@@ -127,16 +128,14 @@ def discharge(cluster: Cluster, subject: str, data: Data) -> None:
     size = (data["memory_mb"], data["vcores"]) if "memory_mb" in data else None
     _learn_owner(cluster, container, data)
     if container.stands_in_for is not None or size == (0, 0):
-        if container.ended is None:
-            stand_ins.absorb(cluster, subject, data)
-        stand_ins.discharge(cluster, container, data)
+        stand_ins.discharge(cluster, container, size)
         return
     if container.ended is None:
         _vanish(cluster, container)
     if size is None:
         return
-    if container.memory_mb != size[0] or container.vcores != size[1]:
-        stand_ins.correct(cluster, container, size)
+    if container.memory_mb != size[0] or container.vcores != size[1] or container.size_in_doubt:
+        growth.correct(cluster, container, size)
     if container.unbooked:
         unseen.credit(cluster, container, size)
 

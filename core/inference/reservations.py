@@ -7,10 +7,11 @@ until later lines settle which it was.
 from clew.core.entities import Container
 from clew.core.fold import containers as plain
 from clew.core.fold.moves import record_inferred
-from clew.core.inference import stand_ins, unseen
+from clew.core.inference import growth, stand_ins, unseen
 from clew.core.inference.state import Size
-from clew.core.ledger import set_master
+from clew.core.ledger import set_master, unbook
 from clew.core.state import Cluster, Effect
+from clew.events.ids import owners_of_container
 from clew.events.shapes import Data
 
 
@@ -30,9 +31,20 @@ def measure(cluster: Cluster, size: Size) -> None:
         plain.describe(cluster, container.id, {"partition": app.partition or next(iter(cluster.partitions))})
     elif min(size) >= 0 and max(size) > 0:
         plain.describe(cluster, container.id, {"memory_mb": size[0], "vcores": size[1]})
+        cluster.inference.unchecked_reservation = container.id
         stand_ins.recognise(cluster, container)
         if cluster.attempts[container.attempt].state == "SCHEDULED":
             set_master(cluster, app, *size, app.partition)
+
+
+def measure_again(cluster: Cluster, difference: Size) -> bool:
+    """Whether the difference can be put down to a jump that was read while another thread released a container."""
+    container = cluster.containers.get(cluster.inference.unchecked_reservation or "")
+    cluster.inference.unchecked_reservation = None
+    if container is None or container.state != "RESERVED" or (container.memory_mb or 0) + difference[0] <= 0:
+        return False
+    growth.adjust(cluster, container, difference)
+    return True
 
 
 def take_size(cluster: Cluster, app_id: str, data: Data) -> None:
@@ -42,29 +54,49 @@ def take_size(cluster: Cluster, app_id: str, data: Data) -> None:
 
 def choose(cluster: Cluster, container_id: str, data: Data) -> None:
     container = cluster.containers.get(container_id)
-    if container is not None and container_id in cluster.inference.reservations.get(container.app, ()):
+    if container is None or container.state in (None, "RESERVED", "UNRESERVED"):
         cluster.inference.chosen = container_id
+    if container is not None and container.doubtful:
         _revive(cluster, container)
 
 
 def end(cluster: Cluster, app_id: str, data: Data) -> None:
     chosen, cluster.inference.chosen = cluster.inference.chosen, None
     live = [one for one in _of(cluster, app_id) if one.state == "RESERVED"]
-    candidates = [one for one in live if one.id == chosen] or _candidates(live, data)
-    if not candidates:
+    is_fulfilled = chosen is not None and owners_of_container(chosen)[0] == app_id
+    candidates = [one for one in live if one.id == chosen] if is_fulfilled else _candidates(live, data)
+    is_named = is_fulfilled or any(one.node is not None for one in candidates)
+    is_last = data.get("left_mb") == 0
+    if candidates and not (is_named or is_last or cluster.apps[app_id].books_known):
+        _disown(cluster, candidates)
+    elif not candidates:
         unseen.lose_queues(cluster)
-        return
-    dropped = candidates[0]
-    if dropped.id != chosen and (len(candidates) > 1 or dropped.doubtful):
-        for candidate in candidates:
-            candidate.doubtful = candidate.pinned = True
-        plain.move(cluster, dropped, "UNRESERVED", {})
-        _settle_doubts(cluster, app_id)
-        return
-    if dropped.id != chosen and dropped.stands_in_for is None:
-        record_inferred(cluster, dropped, "UNRESERVED")
-    plain.move(cluster, dropped, "UNRESERVED", {"node": data["node"]})
-    _strike_off(cluster, dropped)
+    elif is_named or (len(candidates) == 1 and not candidates[0].doubtful):
+        if not is_fulfilled:
+            _record_dropped(cluster, candidates[0])
+        plain.move(cluster, candidates[0], "UNRESERVED", {"node": data["node"]})
+        _strike_off(cluster, candidates[0])
+    else:
+        _drop_one_of(cluster, candidates)
+    if is_last and not cluster.partitions:
+        for one in [one for one in _of(cluster, app_id) if one.unbooked]:
+            plain.move(cluster, one, "UNRESERVED", {})
+            _strike_off(cluster, one)
+
+
+def _drop_one_of(cluster: Cluster, candidates: list[Container]) -> None:
+    for candidate in candidates:
+        candidate.doubtful = candidate.pinned = True
+    plain.move(cluster, candidates[0], "UNRESERVED", {})
+    _settle_doubts(cluster, candidates[0].app)
+
+
+def _disown(cluster: Cluster, candidates: list[Container]) -> None:
+    """The one that ended may be older than the log, so there is no telling how many of these are left."""
+    for one in candidates:
+        unbook(cluster, one)
+        one.state, one.unbooked = None, True
+    unseen.lose_queues(cluster)
 
 
 def _candidates(live: list[Container], data: Data) -> list[Container]:
@@ -79,7 +111,8 @@ def _candidates(live: list[Container], data: Data) -> list[Container]:
 
 
 def close(cluster: Cluster, container: Container) -> None:
-    """A line names this reservation as it leaves RESERVED, so it was alive until now."""
+    """If it is a reservation, a line names it as it leaves RESERVED, so it was alive until now."""
+    cluster.inference.chosen = None
     if container.id in cluster.inference.reservations.get(container.app, ()):
         if container.ended != cluster.ms:  # Otherwise it is the one that was just unreserved.
             _revive(cluster, container)

@@ -48,6 +48,7 @@ def _forget(cluster: Cluster, data: Data) -> None:
     for remembered in (inference.seeded_nodes, inference.seeded_queues, inference.suspects, inference.leaving):
         remembered.clear()
     inference.resizing.clear()
+    inference.negative_queues.clear()
 
 
 def change_settings(cluster: Cluster, subject: None, data: Data) -> None:

@@ -13,8 +13,11 @@ class Change(Record):
     container: str
     grows: bool
     size: Size | None
+    node: str | None
     request: int | None = None  # The request's event; a rollback has none.
-    before: Size | None = None  # The size that a decrease started from, once it has been applied.
+    absorbed: bool = False  # Its stand-in has been dropped, and only the audit line is still to come.
+    before: Size | None = None  # The container's size until then, if it was still alive.
+    rivals: list[str] = []  # Other containers whose increase its stand-in could equally be.
 
 
 class Resizing(Record):
@@ -23,6 +26,7 @@ class Resizing(Record):
     increases: dict[str, Change] = {}  # Waiting for room, by container.
     decreases: dict[str, Change] = {}  # Waiting for a stand-in, by container.
     carried: dict[str, Change] = {}  # By stand-in.
+    doubtful: dict[str, Size] = {}  # Rivals of which some have grown, and the log does not say which.
 
 
 class DumpedQueue(Record):
@@ -36,10 +40,13 @@ class Inference(Struct):
     totals_differing: int = 0
     seeded_nodes: dict[str, None] = {}  # Those whose `unseen` is something.
     seeded_queues: dict[str, None] = {}  # Those whose `unseen` is known.
-    suspects: dict[str, Size] = {}  # By queue, a difference from the printed total that was seen only once.
+    plain_totals_needed: int = 0  # How many totals must show no partitions before we believe that there are none.
+    suspects: dict[str, tuple[Size, int]] = {}  # By queue, a difference from the printed total, and since when.
+    negative_queues: dict[str, None] = {}
 
     reservations: dict[str, list[str]] = {}  # By application: the live ones and the doubtful ones, oldest first.
     unsized_reservation: str | None = None  # The newest, until a line shows its size.
+    unchecked_reservation: str | None = None  # The last one measured, until a total agrees with the books.
     chosen: str | None = None  # The reservation that is being fulfilled.
     resizing: dict[str, Resizing] = {}
 

@@ -11,6 +11,9 @@ from clew.core.state import ROOT, Cluster, Effect
 from clew.events.shapes import Data
 
 NOTHING = (0, 0)
+_PLAIN_TOTALS = 5
+"""One printed share can be of the whole cluster by chance, or of less because it was read during a change."""
+_LASTING_MS = 1000
 _RACE_MS = 250
 """How far the lines of two threads can be out of order."""
 
@@ -75,13 +78,13 @@ def observe_queue(cluster: Cluster, name: str, data: Data) -> None:
 
 def _has_one_partition(cluster: Cluster, data: Data) -> bool:
     """In mid-life a printed total is all of a queue's usage only if there are no other partitions."""
+    inference, size = cluster.inference, cluster.printed_size
     if data.get("partial") or cluster.partitions:
-        size = None
+        inference.plain_totals_needed, size = _PLAIN_TOTALS, None
         unseen.lose_queues(cluster)
-    elif "cluster_mb" in data and (data["used_mb"] or cluster.printed_size):
-        size = data["cluster_mb"], data["cluster_vcores"]
-    else:
-        size = cluster.printed_size
+    elif "cluster_mb" in data and (data["used_mb"] or size):
+        inference.plain_totals_needed = max(0, inference.plain_totals_needed - 1)
+        size = None if inference.plain_totals_needed else (data["cluster_mb"], data["cluster_vcores"])
     if size != cluster.printed_size:
         cluster.printed_size = size
         cluster.derived.pop("shares", None)
@@ -99,16 +102,22 @@ def _size_reservation(cluster: Cluster, queue: Queue, page: Usage, beyond: Size)
 
 
 def _differs_for_good(cluster: Cluster, queue: Queue, printed: Size, beyond: Size) -> bool:
-    """A queue's total is read without a lock, so a difference counts only when the next total shows it too."""
+    """A queue is credited later than the line that ends a container, so a difference counts only once it has lasted."""
     inference, expected = cluster.inference, queue.unseen or NOTHING
     inference.totals_compared += 1
-    suspected = inference.suspects.pop(queue.id, None)
+    suspect = inference.suspects.pop(queue.id, None)
     if beyond == expected:
+        if queue.parent is None:
+            inference.unchecked_reservation = None
         return False
-    if beyond != suspected:
-        inference.suspects[queue.id] = beyond
+    since = suspect[1] if suspect and suspect[0] == beyond else cluster.ms
+    if cluster.ms - since < _LASTING_MS:
+        inference.suspects[queue.id] = beyond, since
         return False
-    _report(cluster, queue.id, printed, (printed[0] - beyond[0] + expected[0], printed[1] - beyond[1] + expected[1]))
+    difference = beyond[0] - expected[0], beyond[1] - expected[1]
+    if reservations.measure_again(cluster, difference):
+        return False
+    _report(cluster, queue.id, printed, (printed[0] - difference[0], printed[1] - difference[1]))
     return True
 
 
@@ -119,11 +128,11 @@ def _report(cluster: Cluster, subject: str, printed: Size, ours: Size) -> None:
 
 
 def _report_negative(cluster: Cluster, subject: str, printed: Size) -> None:
-    if cluster.inference.suspects.get(subject, NOTHING)[0] >= 0:
+    if subject not in cluster.inference.negative_queues:
+        cluster.inference.negative_queues[subject] = None
         cluster.inference.totals_differing += 1
         summary = f"The RM says that queue {subject} uses {_words(printed)}, which is less than nothing"
         cluster.record_finding("accounting-mismatch", subject, summary)
-    cluster.inference.suspects[subject] = printed
 
 
 def _words(size: Size) -> str:
