@@ -1,11 +1,17 @@
 """Moving through the log."""
 
+from collections.abc import Callable, Mapping
 from os import PathLike
+from typing import TYPE_CHECKING, cast
 
 from clew._base import StoreBase, When
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.replay.when import resolve
+
+if TYPE_CHECKING:
+    from clew._cursor import Cursor
+    from clew._store import Store
 
 
 class Travelling(StoreBase):
@@ -42,3 +48,28 @@ class Travelling(StoreBase):
                 if start is None and end is None:
                     return diff.first_difference(reader, other)
                 return diff.diff_stores(reader, resolve(reader, start), other, resolve(other, end or start))
+
+    def bisect(
+        self,
+        sql: str,
+        *,
+        start: When = None,
+        end: When = None,
+        parameters: Mapping[str, object] | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> Data | None:
+        """The first event after which the query returns a row, with the first `rows`; None if there is none.
+
+        `progress` is told now and then what fraction has been searched.
+        """
+        from clew.replay.bisect import bisect
+
+        with self._reading() as reader:
+            span = resolve(reader, start or "start"), resolve(reader, end)
+            return bisect(reader, sql, *span, parameters or {}, progress)
+
+    def debug(self, at: When = "start") -> "Cursor":
+        """A cursor that steps through the log, forwards and backwards. It begins before the first event."""
+        from clew._cursor import Cursor
+
+        return Cursor(cast("Store", self), at)

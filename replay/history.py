@@ -31,6 +31,7 @@ class Entry:
     inferred: bool = False  # The event does not state this change, but implies it.
     lasted_ms: int | None = None  # How long the new state held; None if nothing follows a final one.
     ongoing: bool = False  # The state still held at the end of the log.
+    routine: bool = False
     count: int = 1  # How many routine events this one stands for.
     last_ms: int | None = None  # The time of the last of them.
     findings: list[str] = field(default_factory=list)
@@ -41,24 +42,15 @@ def history(reader: Reader, thing: Thing, containers: bool = False, texts: bool 
     return {"id": thing.id, "kind": thing.kind, "events": rows}
 
 
-def timeline(reader: Reader, thing: Thing, containers: bool = False) -> list[Entry]:
+def timeline(reader: Reader, thing: Thing, containers: bool = False, folded: bool = True) -> list[Entry]:
     subjects = _subjects(reader, thing, containers)
     entries = [_entry(event) for event in _events(reader, thing, subjects)]
     if implied := _implied(reader, subjects):
         entries = sorted(entries + implied, key=lambda entry: reader.step_of(entry.event.seq) or 0)
     _attach_findings(reader, entries, subjects)
     _time_states(entries, (reader.span() or (0, 0))[1], subjects)
-    return _fold_routine(entries)
-
-
-def events_of(reader: Reader, thing: Thing, containers: bool = False) -> list[Event]:
-    """Every event behind the timeline, routine ones too, in replay order."""
-    subjects = _subjects(reader, thing, containers)
-    events = _events(reader, thing, subjects)
-    if implied := [entry.event for entry in _implied(reader, subjects)]:
-        unique = {event.seq: event for event in events + implied}
-        events = sorted(unique.values(), key=lambda event: reader.step_of(event.seq) or 0)
-    return events
+    _mark_routine(entries)
+    return _fold_routine(entries) if folded else entries
 
 
 def entry_row(reader: Reader, entry: Entry, text: bool = True) -> Data:
@@ -184,12 +176,19 @@ def _time_states(entries: list[Entry], end_ms: int, subjects: Collection[str]) -
             entry.lasted_ms, entry.ongoing = end_ms - entry.event.ms, True
 
 
-def _fold_routine(entries: list[Entry]) -> list[Entry]:
+def _mark_routine(entries: list[Entry]) -> None:
     causes = {entry.event.cause for entry in entries}
+    for entry in entries:
+        event = entry.event
+        asks = event.type == "am.allocate" and any(value for name, value in event.data.items() if name != "app")
+        entry.routine = event.type in ROUTINE and not (asks or entry.findings or event.seq in causes)
+
+
+def _fold_routine(entries: list[Entry]) -> list[Entry]:
     kept: list[Entry] = []
     running: dict[tuple[str, str | None], Entry] = {}
     for entry in entries:
-        if not _is_routine(entry) or entry.event.seq in causes:
+        if not entry.routine:
             running.clear()
             kept.append(entry)
         elif first := running.get((entry.event.type, entry.subject)):
@@ -198,13 +197,6 @@ def _fold_routine(entries: list[Entry]) -> list[Entry]:
             running[entry.event.type, entry.subject] = entry
             kept.append(entry)
     return kept
-
-
-def _is_routine(entry: Entry) -> bool:
-    asks_for_something = entry.event.type == "am.allocate" and any(
-        value for name, value in entry.event.data.items() if name != "app"
-    )
-    return entry.event.type in ROUTINE and not asks_for_something and not entry.findings
 
 
 def _json(values: Collection[str]) -> str:

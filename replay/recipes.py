@@ -1,0 +1,139 @@
+"""What each table's live rows depend on, so that they can be made again a few at a time.
+
+This has to follow `core/rows.py`. A test holds the two together after every event of the recordings.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from clew.core import rows
+from clew.core.capacity import shares_of
+from clew.core.state import ROOT, Cluster, Row
+from clew.core.tables import TABLES
+from clew.events.ids import host_and_port
+
+_USAGE = frozenset({"id", "parent", "used_mb", "used_vcores", "reserved_mb", "pending_mb", "settled"})
+_NODE_USAGE = frozenset({"used_mb", "used_vcores", "reserved_mb"})
+_SHARES = frozenset({"guaranteed_mb", "max_mb"})
+_LIMITS = frozenset({"am_limit_mb", "limit_mb", "grantable_mb"})
+
+
+class Recipe(NamedTuple):
+    sources: tuple[str, ...]  # The cluster's dictionaries that the rows come from. The first has a key for each group.
+    make: Callable[[str], list[Row] | None]  # A group's rows; None if they are known to be as before.
+    circumstances: Callable[[], object] = tuple  # When this changes, any row may.
+    groups: Callable[[set[str]], Iterable[str]] = list  # Those that a use of these keys may have changed.
+
+
+def recipe_for(cluster: Cluster, name: str, columns: frozenset[str]) -> Recipe:
+    own = partial(_rows_of_key, cluster, name, name)
+    match name:
+        case "containers" | "attempts":
+            return Recipe((name,), _unless_equal(cluster, name, own))
+        case "resizes" | "attributes" | "settings":
+            return Recipe((name,), own)
+        case "apps":
+            return Recipe(("apps", "pages"), own, partial(_queue_books, cluster))
+        case "nodes":
+            sources = ("nodes", "attributes", "labels") if columns & {"attributes", "partition"} else ("nodes",)
+            books = partial(_node_books, cluster, bool(columns & _NODE_USAGE))
+            return Recipe(sources, own, books, partial(_nodes_named, cluster))
+        case "queues" | "queue_users":
+            make = _queue_maker(cluster, name, columns)
+            return Recipe(("queues", "changed_queues"), make, _queue_circumstances(cluster, columns), _lineages)
+        case "node_usage":
+            return Recipe(
+                ("changed_nodes", "nodes"),
+                partial(_rows_of_key, cluster, name, "changed_nodes"),
+                lambda: ("time" in columns and cluster.ms, _node_books(cluster, True)),
+            )
+        case "queue_usage":
+            return Recipe(
+                ("changed_queues", "queues"),
+                lambda _: rows.queue_samples(cluster),
+                lambda: ("time" in columns and cluster.ms, _queue_books(cluster), cluster.printed_size),
+                lambda _: [ROOT],
+            )
+    return Recipe((), lambda _: [])
+
+
+def _rows_of_key(cluster: Cluster, name: str, source: str, key: str) -> list[Row]:
+    """The table's own definition of its rows, on a state that for a moment holds just this one thing."""
+    whole = getattr(cluster, source)
+    if key not in whole:
+        return []
+    setattr(cluster, source, {key: dict.__getitem__(whole, key)})
+    try:
+        return list(TABLES[name].live(cluster))
+    finally:
+        setattr(cluster, source, whole)
+
+
+def _unless_equal(cluster: Cluster, name: str, make: Callable[[str], list[Row]]) -> Callable[[str], list[Row] | None]:
+    """The fold often looks through all containers, and comparing one is far quicker than making its row."""
+    copies: dict[str, object] = {}
+
+    def make_if_changed(key: str) -> list[Row] | None:
+        entity = dict.get(getattr(cluster, name), key)
+        if entity is None:
+            copies.pop(key, None)
+        elif entity == copies.get(key):
+            return None
+        else:
+            copies[key] = entity.__copy__()
+        return make(key)
+
+    return make_if_changed
+
+
+def _queue_maker(cluster: Cluster, name: str, columns: frozenset[str]) -> Callable[[str], list[Row]]:
+    only_usage = name == "queues" and columns <= _USAGE
+    blanks = (None,) * 4
+
+    def make(path: str) -> list[Row]:
+        queue = dict.get(cluster.queues, path)
+        if queue is None:
+            return []
+        if only_usage:
+            usage = rows._queue_usage(cluster, rows.total(queue.usage.values()), rows._unseen(cluster, queue))
+            return [(path, queue.parent, None, None, *usage, *blanks)]
+        return [rows.queue_row(cluster, queue)] if name == "queues" else list(rows.queue_user_rows(cluster, queue))
+
+    return make
+
+
+def _queue_circumstances(cluster: Cluster, columns: frozenset[str]) -> Callable[[], object]:
+    if columns & _LIMITS:  # A limit depends on other queues, and on what the scheduler remembers.
+        return lambda: cluster.step
+    if columns & _SHARES:
+        return lambda: (_queue_books(cluster), shares_of(cluster))
+    return partial(_queue_books, cluster)
+
+
+def _queue_books(cluster: Cluster) -> object:
+    """What decides whether the figures of queues and applications are known."""
+    root, unplaced = dict.get(cluster.queues, ROOT), cluster.unplaced
+    is_placed = not (unplaced.containers or unplaced.reservations)
+    return cluster.started, cluster.scheduler, is_placed, not cluster.unsized_departures, root and root.unseen == (0, 0)
+
+
+def _node_books(cluster: Cluster, with_usage: bool) -> object:
+    homeless = with_usage and (not cluster.homeless_containers, not cluster.homeless_reservations)
+    return cluster.started, cluster.printed_size is None, homeless
+
+
+def _nodes_named(cluster: Cluster, keys: set[str]) -> list[str]:
+    hosts = {key for key in keys if key not in cluster.nodes or key in cluster.attributes or ":" not in key}
+    return [*keys, *(node for node in (cluster.nodes if hosts else ()) if host_and_port(node)[0] in hosts)]
+
+
+def _lineages(paths: set[str]) -> Iterable[str]:
+    if len(paths) == 1:
+        return _lineage(*paths)
+    return {ancestor for path in paths for ancestor in _lineage(path)}
+
+
+@lru_cache(maxsize=4096)
+def _lineage(path: str) -> tuple[str, ...]:
+    return (path,) if path == ROOT else (path, *_lineage(path.rpartition(".")[0] or ROOT))

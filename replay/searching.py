@@ -1,0 +1,92 @@
+"""The steps at which a query's result changes. The result is that of asking it after every single event."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from typing import Any
+
+from clew.core.state import Cluster, Row
+from clew.events.errors import ClewError
+from clew.replay.mirror import Mirror
+from clew.replay.probes import Probe, evaluate
+from clew.replay.tracking import follow
+from clew.store.reader import Reader
+
+StateAt = Callable[[int], Cluster]
+"""Gives a private copy of the state after so many steps."""
+
+Progress = Callable[[int], None]
+"""Is told the step reached, every few thousand events."""
+
+_FIRST_LOOK = 2048
+
+
+def results(
+    reader: Reader, probe: Probe, cluster: Cluster, to_step: int, progress: Progress | None = None
+) -> Generator[tuple[int, list[Any]], None, None]:
+    """The result at the cluster's step, and then each different one up to `to_step`. Close it if you stop early."""
+    with Mirror(reader, probe, cluster) as mirror:
+        latest = evaluate(reader.connection, probe)
+        yield cluster.step, latest
+        for changes in follow(reader, cluster, mirror.followers, to_step, probe.reads_log, progress):
+            mirror.change(changes)
+            if probe.reads_log:
+                mirror.move_to(cluster.step)
+            if (result := evaluate(reader.connection, probe)) != latest:
+                yield cluster.step, (latest := result)
+
+
+def onsets(
+    reader: Reader, probe: Probe, state_at: StateAt, after: int, to_step: int, progress: Progress | None = None
+) -> Generator[int, None, None]:
+    """Each step from `after` to `to_step` at which the query begins to return a row; `after` if it already does."""
+    earliest = _earliest(reader, probe, state_at(after), to_step, progress) if probe.monotone else after
+    if earliest is None:
+        return
+    if probe.monotone and not probe.columns:  # The log only grows, so the first row stays.
+        yield earliest
+        return
+    with closing(results(reader, probe, state_at(earliest), to_step, progress)) as changes:
+        yield from (step for step, rows in changes if rows)
+
+
+def _earliest(reader: Reader, probe: Probe, cluster: Cluster, to_step: int, progress: Progress | None) -> int | None:
+    """A step before which a monotone query has no row, or None if it has none at all.
+
+    It runs on tables that keep every row they ever held. There its answer cannot turn back to no, so we need to ask
+    only now and then, and can halve the rest. For a query on a single table, the step found is the answer itself.
+    """
+    cleared = cluster.step - 1
+    with Mirror(reader, probe, cluster, keep_all=True) as mirror:
+
+        def matches(step: int) -> bool:
+            mirror.move_to(step)
+            try:
+                return bool(evaluate(reader.connection, probe))
+            except ClewError:  # The rows that it failed on may never have met; the exact search will tell.
+                if not probe.columns:
+                    raise
+                return True
+
+        for step in _gather(reader, mirror, cluster, to_step, progress):
+            if matches(step):
+                return cleared + 1 + bisect_left(range(cleared + 1, step), True, key=matches)
+            cleared = step
+    return None
+
+
+def _gather(reader: Reader, mirror: Mirror, cluster: Cluster, to_step: int, progress: Progress | None) -> Iterator[int]:
+    """Fills the mirror in ever longer stretches, and yields the end of each."""
+    start = end = cluster.step
+    yield start
+    while end < to_step:
+        end = min(to_step, end + _FIRST_LOOK + (end - start) // 3)
+        if mirror.followers:
+            first_steps: dict[str, dict[Row, int]] = {follower.name: {} for follower in mirror.followers}
+            for changes in follow(reader, cluster, mirror.followers, end, progress=progress):
+                for name, _, rows in changes:
+                    for row in rows:
+                        first_steps[name].setdefault(row, cluster.step)
+            for name, seen in first_steps.items():
+                mirror.keep(name, seen)
+        yield end

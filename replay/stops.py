@@ -1,0 +1,62 @@
+"""What the debugger shows when it stops."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from clew.core.apply import freeze, thaw
+from clew.core.state import Cluster
+from clew.events.errors import ClewError
+from clew.events.shapes import Data
+from clew.replay.changes import changes_between
+from clew.replay.checkpoints import Checkpoints
+from clew.replay.history import event_row
+from clew.replay.mirror import Mirror
+from clew.replay.moments import advance
+from clew.replay.probes import evaluate
+from clew.replay.traps import Trap
+from clew.replay.values import Value, plain
+from clew.replay.when import Position
+from clew.store.reader import END, Reader
+
+_NO_EVENT = dict.fromkeys(["seq", "time", "type", "subject", "summary", "data", "cause", "text", "source", "line"])
+
+
+def describe_stop(
+    reader: Reader, checkpoints: Checkpoints, step: int, traps: Sequence[tuple[int | None, Trap]]
+) -> Data:
+    before = checkpoints.state(reader, max(step - 1, 0))
+    after = advance(reader, thaw(reader.source, freeze(before)), step)
+    events = list(reader.events(before.step, step))
+    stop = event_row(reader, events[0]) if events else dict(_NO_EVENT)
+    stop["changes"] = changes_between(reader, before, after)
+    sql = "SELECT summary FROM main.findings WHERE seq = ?"
+    stop["findings"] = [summary for (summary,) in reader.connection.execute(sql, (stop["seq"],))]
+    stop["watches"] = [_watched(reader, number, trap.value, before, after) for number, trap in traps if trap.value]
+    return stop
+
+
+def value_in(reader: Reader, value: Value, cluster: Cluster) -> Any:
+    with Mirror(reader, value.probe, cluster):
+        return plain(value, evaluate(reader.connection, value.probe))
+
+
+def step_at(reader: Reader, position: Position) -> int:
+    """Finds it by the events' times alone, which is far quicker than replaying them."""
+    if position.ms == END:
+        return min(position.step, reader.last_step())
+    step: int = reader.value("SELECT max(step) FROM snapshots WHERE ms <= ?", position.ms) or 0
+    for cursor in list(reader.stored_events(step)):
+        for _, ms, *_ in cursor:
+            if ms > position.ms:
+                return step
+            step += 1
+    return step
+
+
+def _watched(reader: Reader, number: int | None, value: Value, before: Cluster, after: Cluster) -> Data:
+    """A query that fails here, say on text that is no JSON, must not keep the cursor from moving."""
+    row = {"number": number, "on": value.name}
+    try:
+        return row | {"old": value_in(reader, value, before), "new": value_in(reader, value, after), "error": None}
+    except ClewError as error:
+        return row | {"old": None, "new": None, "error": str(error)}

@@ -1,0 +1,59 @@
+"""The rows that are kept up to date by noting keys equal those made from scratch, after every event."""
+
+from collections import Counter
+
+import pytest
+
+from clew.core.apply import freeze
+from clew.core.tables import TABLES
+from clew.replay.moments import advance, cluster_at
+from clew.replay.tracking import Follower, follow
+from clew.replay.when import Position
+from clew.store.projections import REVIVABLE, overlay
+
+# The choice of columns decides which short cuts a follower takes.
+NARROW = [
+    ("queues", "id used_mb used_vcores reserved_mb pending_mb"),
+    ("queues", "id guaranteed_mb max_mb"),
+    ("queues", "id am_mb active_apps pending_apps"),
+    ("queue_users", "queue user used_mb pending_mb active_apps pending_apps"),
+    ("nodes", "id state memory_mb report"),
+    ("nodes", "id partition"),
+    ("queue_usage", "queue used_mb cluster_mb"),
+    ("node_usage", "node used_mb"),
+]
+STORES = [
+    ("incidents/rm-restart", "run"),
+    ("incidents/rm-restart", "log"),
+    ("incidents/preempted", "mid-life"),
+    ("incidents/partition-empty", "log"),
+    ("cases/attributes-outlive-node", "run"),
+    ("cases/reserved-increase-then-decrease", "run"),
+    ("cases/increase-token-expires", "log"),
+    ("revived", "log"),
+]
+
+
+def check_store(store):
+    wanted = [(name, table.columns) for name, table in TABLES.items()] + [(name, one.split()) for name, one in NARROW]
+    with store._reading() as reader:
+        followed, plain = (cluster_at(reader, Position(step=0)) for _ in range(2))
+        followers = [Follower(reader, followed, name, columns, None) for name, columns in wanted]
+        for _ in follow(reader, followed, followers, reader.last_step(), every_event=True):
+            advance(reader, plain, followed.step)
+            live = {name: live_rows(reader, table, plain) for name, table in TABLES.items()}
+            for follower in followers:
+                kept = Counter(row for rows in follower.groups.values() for row in rows)
+                assert kept == Counter(map(follower.projected, live[follower.name])), (follower.columns, plain.seq)
+        assert freeze(followed) == freeze(plain)
+        assert plain.step == reader.last_step() > 0
+
+
+def live_rows(reader, table, cluster):
+    rows = overlay(reader.connection, table, cluster)
+    return [row for row in rows if row[-1] is None] if table.name in REVIVABLE else rows
+
+
+@pytest.mark.parametrize(("name", "form"), STORES)
+def test_followers_equal_the_tables_after_every_event(recorded, name, form):
+    check_store(recorded(name, form))
