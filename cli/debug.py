@@ -72,7 +72,7 @@ def _run(debugger: Debugger, text: str, interactive: bool, as_json: bool) -> boo
 
 
 def _piped_lines() -> Iterator[str]:
-    return iter(click.get_text_stream("stdin", encoding="utf-8-sig", errors="replace"))
+    return (line.decode("utf-8-sig", "replace") for line in sys.stdin.buffer)
 
 
 def _commands(lines: Iterable[str]) -> Iterator[str]:

@@ -127,8 +127,10 @@ class Debugger:
 
     def delete(self, text: str) -> None:
         """Remove these breakpoints and watches, or all."""
-        for number in [_number(word) for word in text.split()] or [None]:
+        for number in [_number(word) for word in text.split()]:
             self.cursor.delete(number)
+        if not text:
+            self.cursor.delete()
         self.info("")
 
     def info(self, text: str) -> None:

@@ -37,6 +37,8 @@ def command(store: "Store", name: str, containers: bool, verbose: bool, as_json:
         output.print_json(history)
     elif not output.print_rows(history["events"], _CSV.split(), as_json, as_csv):
         print_history(history, store.zone, verbose)
+        if count := history["containers_left_out"]:
+            output.note(f"--containers adds the events of {count:,} container{'s' * (count > 1)}")
 
 
 def print_history(history: Row, zone: str, verbose: bool = False) -> None:
@@ -106,7 +108,7 @@ def _lasted(row: Row) -> str:
 def _what(row: Row, zone: str, listed: set[int]) -> Styled:
     if row["count"] > 1:
         until = output.local(row["until"], zone)[11:]
-        return Styled(click.style(f"{output.safe(row['type'])}, {row['count']:,} times until {until}", dim=True))
+        return Styled(click.style(f"{row['count']:,} routine events ({output.safe(row['type'])}) until {until}", dim=True))
     words = [coloured_summary(row)]
     if not row["type"].endswith(".state"):
         words.insert(0, Styled(output.safe(row["type"])))

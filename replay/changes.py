@@ -96,7 +96,7 @@ def _size_mb(table: Table, old: Data, new: Data) -> int:
         return abs(_held_mb(new) - _held_mb(old))
     if table.name == "resizes":
         request = new or old
-        return abs(request["new_mb"] - (request["old_mb"] or request["new_mb"]))
+        return int(abs(request["new_mb"] - (request["old_mb"] or request["new_mb"])))
     columns = [column for column in table.columns if column.endswith("_mb")]
     pairs = [(old.get(column, 0), new.get(column, 0)) for column in columns]
     return max((abs(after - before) for before, after in pairs if None not in (before, after)), default=0)

@@ -88,7 +88,7 @@ def _unless_equal(cluster: Cluster, name: str, make: Callable[[str], list[Row]])
 
 
 def _queue_maker(cluster: Cluster, name: str, columns: frozenset[str]) -> Callable[[str], list[Row]]:
-    only_usage = name == "queues" and columns <= _USAGE
+    limits, only_usage = bool(columns & _LIMITS), name == "queues" and columns <= _USAGE
     blanks = (None,) * 4
 
     def make(path: str) -> list[Row]:
@@ -96,9 +96,10 @@ def _queue_maker(cluster: Cluster, name: str, columns: frozenset[str]) -> Callab
         if queue is None:
             return []
         if only_usage:
-            usage = rows._queue_usage(cluster, rows.total(queue.usage.values()), rows._unseen(cluster, queue))
-            return [(path, queue.parent, None, None, *usage, *blanks)]
-        return [rows.queue_row(cluster, queue)] if name == "queues" else list(rows.queue_user_rows(cluster, queue))
+            return [(path, queue.parent, None, None, *rows.queue_usage(cluster, queue), *blanks)]
+        if name == "queues":
+            return [rows.queue_row(cluster, queue, limits)]
+        return list(rows.queue_user_rows(cluster, queue, limits))
 
     return make
 

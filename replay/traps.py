@@ -8,11 +8,10 @@ from fnmatch import filter as matching
 from functools import partial
 from typing import NamedTuple
 
-import msgspec
-
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
 from clew.events.errors import ClewError
 from clew.replay import probes
+from clew.replay.belongings import AMONG, as_json
 from clew.replay.changes import COMPARED
 from clew.replay.history import Entry, timeline
 from clew.replay.names import Thing, identify
@@ -25,7 +24,6 @@ from clew.store.reader import Reader
 STATES = frozenset({"FORGOTTEN", *(state for one in (APP, ATTEMPT, CONTAINER, NODE) for state in one.states)})
 
 _FIRST_WINDOW = 256
-_AMONG = "IN (SELECT value FROM json_each(?))"
 
 Steps = Generator[int, None, None]
 
@@ -151,10 +149,10 @@ def _changing_steps(span: Span) -> Steps:
 
 def _event_steps(types: set[str], move: tuple[str, str] | None, span: Span) -> Steps:
     old, new = move or ("", "")
-    stated = f"type {_AMONG} AND ? IN ('', json_extract(data, '$.old')) AND ? IN ('', json_extract(data, '$.new'))"
+    stated = f"type {AMONG} AND ? IN ('', json_extract(data, '$.old')) AND ? IN ('', json_extract(data, '$.new'))"
     kinds = (types or STATE_CHANGES) & STATE_CHANGES if move else types
     implied = "SELECT seq FROM main.inferred_transitions WHERE ? IN ('', old_state) AND ? IN ('', new_state)"
-    condition, values = stated, [msgspec.json.encode(list(kinds)).decode(), old, new]
+    condition, values = stated, [as_json(kinds), old, new]
     if move and not types:
         condition, values = f"{stated} OR seq IN ({implied})", [*values, old, new]
     for step, seq, length in span.reader.runs():

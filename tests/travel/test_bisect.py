@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from itertools import pairwise
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -114,7 +115,7 @@ def test_a_breakpoint_stops_wherever_its_query_begins_to_match(every_moment, dat
     for name, value in parameters.items():
         sql = sql.replace(f":{name}", every_moment.db.execute("SELECT quote(?)", (value,)).fetchone()[0])
     answers = [(None, bool(every_moment.store.sql(sql, at="start"))), *every_moment.matches(sql, {})]
-    onsets = [seq for (_, before), (seq, after) in zip(answers, answers[1:], strict=False) if after and not before]
+    onsets = [seq for (_, before), (seq, after) in pairwise(answers) if after and not before]
     cursor = every_moment.store.debug()
     cursor.add_breakpoint(sql)
     expected = onsets[:3]

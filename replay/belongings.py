@@ -1,0 +1,94 @@
+"""Which events belong in a thing's history."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+import msgspec
+
+from clew.core.lifecycles import APP
+from clew.events.ids import host_and_port, owners_of_container
+from clew.events.shapes import Data, Event
+from clew.replay.names import Thing
+from clew.store.reader import Reader
+
+AMONG = "IN (SELECT value FROM json_each(?))"
+"""Its parameter comes from `as_json`."""
+
+_QUEUE_PROPERTY = "yarn.scheduler.capacity."
+_CONTAINERS = {
+    "app": "app = ?1",
+    "attempt": "app = (SELECT app FROM main.attempts WHERE id = ?1) AND attempt = ?1",
+    "container": "id = ?1",
+    "node": "node = ?1",
+    "host": "node IN (SELECT id FROM main.nodes WHERE host = ?1)",
+    "queue": "app IN (SELECT id FROM main.apps WHERE instr(queue || '.', ?1 || '.') = 1)",
+}
+
+
+def as_json(values: Collection[object]) -> str:
+    return msgspec.json.encode(list(values)).decode()
+
+
+def subjects_of(reader: Reader, thing: Thing) -> set[str]:
+    """Its own id, with an application's attempts and their AMs' containers, a node's host, or a host's nodes."""
+    if thing.kind in ("app", "attempt"):
+        sql = f"SELECT id, am_container FROM main.attempts WHERE {'app' if thing.kind == 'app' else 'id'} = ?"
+        return {thing.id} | _ids(reader, sql, thing.id)
+    if thing.kind == "host":
+        return {thing.id} | _ids(reader, "SELECT id FROM main.nodes WHERE host = ?", thing.id)
+    return {thing.id, host_and_port(thing.id)[0]} if thing.kind == "node" else {thing.id}
+
+
+def containers_of(reader: Reader, thing: Thing) -> set[str]:
+    return _ids(reader, f"SELECT id FROM main.containers WHERE {_CONTAINERS[thing.kind]}", thing.id)
+
+
+def events_of(reader: Reader, thing: Thing, subjects: Collection[str]) -> list[Event]:
+    if thing.kind == "queue":
+        return _queue_events(reader, thing.id, subjects)
+    if thing.kind == "container":
+        naming = "subject = ? AND json_extract(data, '$.container') = ?"
+        return reader.events_where(f"subject = ? OR {naming}", thing.id, owners_of_container(thing.id)[1], thing.id)
+    return reader.events_where(f"subject {AMONG}", as_json(subjects))
+
+
+def _ids(reader: Reader, sql: str, key: str) -> set[str]:
+    return {value for row in reader.connection.execute(sql, (key,)) for value in row if value}
+
+
+def _queue_events(reader: Reader, path: str, subjects: Collection[str]) -> list[Event]:
+    """Changes of its settings, restarts, and the coming and going of its applications; not its printed totals."""
+    paths = [one for (one,) in reader.connection.execute("SELECT id FROM main.queues")]
+    settings = _own_settings(reader, path, paths)
+    events = reader.events_where(
+        f"""type IN ('rm.started', 'app.placed', 'app.moved')
+        OR type IN ('queue.added', 'queue.removed') AND subject = ?
+        OR type = 'app.state' AND json_extract(data, '$.new') {AMONG} OR seq {AMONG} OR subject {AMONG}""",
+        *(path, as_json(APP.final), as_json(settings), as_json(set(subjects) - {path})),
+    )
+    inside = {one for one in paths if f"{one}.".startswith(f"{path}.")}
+    names = inside | {one.rpartition(".")[2] for one in inside}  # Logs also name a leaf without its path.
+    present: set[str | None] = set()
+    kept = []
+    for event in events:
+        if event.seq in settings:
+            kept.append(event._replace(type="settings.changed", subject=None, data=settings[event.seq]))
+        elif event.type in ("app.placed", "app.moved") and event.data["queue"] in names:
+            if event.type == "app.moved" or event.subject not in present:
+                kept.append(event)
+            present.add(event.subject)
+        elif event.subject in present or event.subject in subjects or event.type == "rm.started":
+            present.discard(event.subject)
+            kept.append(event)
+    return kept
+
+
+def _own_settings(reader: Reader, path: str, paths: Collection[str]) -> dict[int, Data]:
+    """By event, the properties that it changed, without the queue's prefix."""
+    own = f"{_QUEUE_PROPERTY}{path}."
+    children = tuple(f"{_QUEUE_PROPERTY}{other}." for other in paths if other.rpartition(".")[0] == path)
+    found: defaultdict[int, Data] = defaultdict(dict)
+    for seq, name, new in reader.connection.execute("SELECT seq, name, new FROM main.setting_changes"):
+        if name.startswith(own) and not name.startswith(children):
+            found[seq][name.removeprefix(own)] = new
+    return found
