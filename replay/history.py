@@ -16,7 +16,7 @@ from clew.store.reader import Reader
 ROUTINE = {
     "node.heartbeat": (),
     "scheduler.searched": (),
-    "am.allocate": ("ask", "release", "resize", "note"),
+    "am.allocate": ("ask", "release", "resize", "blacklist", "unblacklist", "note"),
     "am.answered": ("completed",),
 }
 """Events that come every second or so, unless they have these fields. A run of them that led to nothing is one entry."""
