@@ -14,12 +14,13 @@ from typing import TYPE_CHECKING
 from clew.events.errors import ClewError
 
 if TYPE_CHECKING:
+    from clew._cursor import Cursor
     from clew._state import State
     from clew._store import Store
 
-__all__ = ["ClewError", "State", "Store", "open"]
+__all__ = ["ClewError", "Cursor", "State", "Store", "open"]
 
-_LAZY = {"State": "clew._state", "Store": "clew._store"}
+_LAZY = {"Cursor": "clew._cursor", "State": "clew._state", "Store": "clew._store"}
 
 
 def open(path: str | PathLike[str]) -> "Store":

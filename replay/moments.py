@@ -10,7 +10,7 @@ from clew.core.tables import TABLES
 from clew.events.shapes import Data
 from clew.replay.when import Position
 from clew.store.projections import show_as_of, show_present
-from clew.store.reader import END, Reader, decode_data
+from clew.store.reader import END, Reader, shared_data
 
 
 def cluster_at(reader: Reader, position: Position) -> Cluster:
@@ -30,7 +30,7 @@ def _apply_until(reader: Reader, cluster: Cluster, to_step: int, to_ms: int) -> 
         for seq, ms, kind, subject, data, _ in cursor:
             if ms > to_ms:
                 return
-            apply(cluster, seq, ms, kind, subject, decode_data(data))
+            apply(cluster, seq, ms, kind, subject, shared_data(data))
 
 
 def show(reader: Reader, cluster: Cluster, tables: Sequence[str] | None = None) -> None:

@@ -9,7 +9,7 @@ from clew.events.errors import ClewError
 from clew.store import projections
 from clew.store.chain import LogRow
 from clew.store.packing import pack
-from clew.store.reader import END, Reader, decode_data
+from clew.store.reader import END, Reader, shared_data
 
 SNAPSHOT_EVERY = 12_000
 """Steps. A bigger cluster gets them further apart, so that writing them stays a fixed share of the work."""
@@ -35,7 +35,7 @@ class Projector:
         for seq, (ms, _, kind, subject, data, cause, _) in enumerate(rows, first_seq):
             if cluster.step >= due and cause is None:
                 due = self.snapshot_if_due()
-            apply(cluster, seq, ms, kind, subject, decode_data(data))
+            apply(cluster, seq, ms, kind, subject, shared_data(data))
 
     def catch_up(self, log: Reader) -> None:
         """Folds the stored events that come after the state."""
@@ -45,7 +45,7 @@ class Projector:
                 for seq, ms, kind, subject, data, cause in cursor:
                     if cluster.step >= due and cause is None:
                         due = self.snapshot_if_due()
-                    apply(cluster, seq, ms, kind, subject, decode_data(data))
+                    apply(cluster, seq, ms, kind, subject, shared_data(data))
 
     def snapshot_if_due(self) -> int:
         """Call it only between commands, so that a run and its replay agree. Returns when the next is due."""

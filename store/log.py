@@ -33,12 +33,13 @@ def encode(events: Sequence[NewEvent]) -> list[LogRow]:
     """Validates events and gives their stored form. It needs no store, so a worker process can do it."""
     from clew.events.catalogue import validate
 
-    validate(map(itemgetter(2, 4), events))
-    dumps = msgspec.json.Encoder().encode
-    return [
-        (ms, early_ms, kind, subject, dumps(data).decode(), cause, line)
-        for ms, early_ms, kind, subject, data, cause, line in events
-    ]
+    if not events:
+        return []
+    times, early, kinds, subjects, data, causes, lines = zip(*events, strict=True)
+    texts = msgspec.json.Encoder().encode_lines(data).decode().split("\n")[:-1]
+    distinct = dict(zip(zip(kinds, texts, strict=True), data, strict=True))  # Most events repeat another's data.
+    validate((kind, value) for (kind, _), value in distinct.items())
+    return list(zip(times, early, kinds, subjects, texts, causes, lines, strict=True))
 
 
 class LogWriter:
@@ -103,6 +104,7 @@ class LogWriter:
     def finish(self) -> None:
         """Seals what is open, and records the digest if anything was appended."""
         self._sealer.seal_rest()
+        self._connection.execute("PRAGMA threads = 2")
         self._connection.execute("CREATE INDEX IF NOT EXISTS log_subject ON log (subject) WHERE subject IS NOT NULL")
         sizes = chain.extent(self._connection)
         digest = chain.digest_at(self._connection, sizes)

@@ -21,6 +21,8 @@ END = 2**62
 EVENT_COLUMNS = "seq, ms, type, subject, data, cause"
 
 decode_data = msgspec.json.Decoder(dict[str, Any]).decode
+shared_data = lru_cache(maxsize=2048)(decode_data)
+"""For the fold, which never changes an event's data: most events repeat that of a recent one."""
 
 
 class Text(NamedTuple):
