@@ -73,6 +73,7 @@ class Resize(Record):
 class Attempt(Entity):
     app: str = ""
     am_container: str | None = None
+    containers: int = 0  # How many of its containers are still in the state.
     started: int | None = None
     ended: int | None = None
     exit_status: int | None = None

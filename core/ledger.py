@@ -23,36 +23,18 @@ def book(cluster: Cluster, container: Container, sign: int = 1) -> None:
         return
     state = container.state
     if state in HOLDING:
-        pages = pages_of(cluster, container.app, container.partition)
-        _allocate(pages, container, sign)
-        _allocate_on_node(cluster, container, sign)
+        _allocate(
+            pages_of(cluster, container.app, container.partition) + _seat(cluster, container, sign), container, sign
+        )
     elif state == "RESERVED":
         _reserve(pages_of(cluster, container.app, container.partition), container, sign)
         _reserve_on_node(cluster, container, sign)
     elif container.node_holds:
-        _allocate_on_node(cluster, container, sign)
+        _allocate(_seat(cluster, container, sign), container, sign)
 
 
 def unbook(cluster: Cluster, container: Container) -> None:
     book(cluster, container, -1)
-
-
-def settle_in(cluster: Cluster, container: Container, node: Node, memory_mb: int, vcores: int) -> None:
-    """Gives a container its node and size. A log does this for every grant, so the usual case takes a short cut."""
-    is_blank = container.node is None and container.memory_mb is None and container.partition == node.partition
-    if not is_blank or container.state != "ALLOCATED" or container.unbooked:
-        unbook(cluster, container)
-        container.node, container.partition = node.id, node.partition
-        container.memory_mb, container.vcores = memory_mb, vcores
-        book(cluster, container)
-        return
-    container.node, container.memory_mb, container.vcores = node.id, memory_mb, vcores
-    for page in pages_of(cluster, container.app, node.partition):
-        page.unsized_containers -= 1
-        page.allocated_mb += memory_mb
-        page.allocated_vcores += vcores
-    cluster.homeless_containers -= 1
-    _allocate_on_node(cluster, container, 1)
 
 
 def add_pending(cluster: Cluster, app_id: str, partition: str, memory_mb: int, vcores: int) -> None:
@@ -135,17 +117,18 @@ def _reserve(pages: Iterable[Usage], container: Container, sign: int) -> None:
         page.reserved_vcores += sign * (container.vcores or 0)
 
 
-def _allocate_on_node(cluster: Cluster, container: Container, sign: int) -> None:
+def _seat(cluster: Cluster, container: Container, sign: int) -> list[Usage]:
+    """Lists a container on its node, or strikes it off, and gives the node's page."""
     if container.node is None:
         cluster.homeless_containers += sign
-        return
-    node = cluster.node(container.node)
-    _allocate((node.usage,), container, sign)
+        return []
+    node = cluster.nodes.get(container.node) or cluster.node(container.node)
     cluster.changed_nodes[node.id] = None
     if sign > 0:
         node.containers[container.id] = None
     else:
         del node.containers[container.id]
+    return [node.usage]
 
 
 def _reserve_on_node(cluster: Cluster, container: Container, sign: int) -> None:

@@ -20,10 +20,8 @@ def container_row(container: Container) -> Row:
     state, ended = (None, None) if c.doubtful else (c.state, c.ended)
     doubt = c.size_in_doubt or _NOTHING
     memory_mb, vcores = None if doubt[0] else c.memory_mb, None if doubt[1] else c.vcores
-    return (
-        *(c.id, c.app, c.attempt, state, c.node, memory_mb, vcores),
-        *(c.exit_status, c.cause, utc_text(c.started), utc_text(ended), c.diagnostics),
-    )
+    began, end = utc_text(c.started), utc_text(ended)
+    return c.id, c.app, c.attempt, state, c.node, memory_mb, vcores, c.exit_status, c.cause, began, end, c.diagnostics
 
 
 def attempt_row(attempt: Attempt) -> Row:
@@ -75,9 +73,10 @@ def queue_row(cluster: Cluster, queue: Queue, limits: bool = True) -> Row:
     guaranteed_mb = sum(share.guaranteed_mb for share in own) if own else None
     max_mb = sum(share.max_mb for share in own) if own else None
     am_mb = usage.am_mb if _activations_known(cluster, queue) and not usage.unsized_ams else None
+    am_mb, *apps = figures.app_counts(cluster, queue) or (am_mb, *_app_counts(cluster, queue))
     return (
         *(queue.id, queue.parent, guaranteed_mb, max_mb, *_queue_usage(cluster, usage, _unseen(cluster, queue))),
-        *(am_mb, figures.am_limit_mb(cluster, queue) if limits else None, *_app_counts(cluster, queue)),
+        *(am_mb, figures.am_limit_mb(cluster, queue) if limits else None, *apps),
     )
 
 

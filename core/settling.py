@@ -32,9 +32,7 @@ def _settle(cluster: Cluster, due: int, now_ms: int) -> None:
         waiting[table][key] = None
     del cluster.ended[:due]
     kept = [("containers", key) for key in waiting["containers"] if not _settle_container(cluster, key)]
-    if waiting["attempts"]:
-        in_use = {container.attempt for container in cluster.containers.values()}
-        kept += [("attempts", key) for key in waiting["attempts"] if not _settle_attempt(cluster, key, in_use)]
+    kept += [("attempts", key) for key in waiting["attempts"] if not _settle_attempt(cluster, key)]
     if waiting["apps"]:
         attempts = Counter(attempt.app for attempt in cluster.attempts.values())
         kept += [("apps", key) for key in waiting["apps"] if not _settle_app(cluster, key, attempts[key])]
@@ -53,14 +51,15 @@ def _settle_container(cluster: Cluster, key: str) -> bool:
     for resize in cluster.resizes.pop(key, ()):
         cluster.outbox["resizes"].append((*rows.resize_row(resize), cluster.step))
     del cluster.containers[key]
+    cluster.attempts[container.attempt].containers -= 1
     return True
 
 
-def _settle_attempt(cluster: Cluster, key: str, in_use: set[str]) -> bool:
+def _settle_attempt(cluster: Cluster, key: str) -> bool:
     attempt = cluster.attempts.get(key)
     if attempt is None or (attempt.state is not None and attempt.state not in ATTEMPT.final):
         return True
-    if attempt.pinned or key in in_use:
+    if attempt.pinned or attempt.containers:
         return False
     cluster.outbox["attempts"].append((*rows.attempt_row(attempt), cluster.step))
     del cluster.attempts[key]

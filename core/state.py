@@ -84,8 +84,7 @@ class Cluster(Struct, dict=True):
         if container is None:
             app, attempt = owners_of_container(container_id)
             container = self.containers[container_id] = Container(container_id, app=app, attempt=attempt)
-            if attempt not in self.attempts:
-                self.attempt(attempt)
+            (self.attempts.get(attempt) or self.attempt(attempt)).containers += 1
         return container
 
     def attempt(self, attempt_id: str) -> Attempt:

@@ -8,6 +8,7 @@ from clew.core.state import Cluster, Effect
 from clew.events.shapes import Data
 
 _DESCRIPTION = ("node", "memory_mb", "vcores", "priority", "partition", "version", "stands_in_for")
+_DESCRIBING = frozenset(_DESCRIPTION)
 _ENDING = ("exit_status", "cause", "diagnostics")
 _OPEN_OUTCOMES = ("pending", "granted")
 
@@ -21,11 +22,12 @@ def change_state(cluster: Cluster, subject: str, data: Data) -> None:
 
 def move(cluster: Cluster, container: Container, new: str, data: Data) -> None:
     """Puts a container in a state, with any fields that `data` gives, and keeps the books."""
-    if new in HOLDING and container.state in HOLDING and data.keys().isdisjoint(_DESCRIPTION):
+    if new in HOLDING and container.state in HOLDING and _DESCRIBING.isdisjoint(data):
         enter(cluster, container, new)
         return
     unbook(cluster, container)
-    copy_fields(container, data, _DESCRIPTION)
+    if not _DESCRIBING.isdisjoint(data):
+        copy_fields(container, data, _DESCRIPTION)
     container.node_holds = bool(data.get("node_holds"))
     if new in CONTAINER.final:
         _end(cluster, container, new, data)

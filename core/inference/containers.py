@@ -3,23 +3,34 @@
 from clew.core.entities import Container, Node
 from clew.core.fold import containers as plain
 from clew.core.fold.moves import check_move, enter
-from clew.core.inference import growth, queue_names, reservations, stand_ins, totals, unseen
+from clew.core.inference import grants, growth, queue_names, reservations, stand_ins, totals, unseen
 from clew.core.inference.endings import ending
-from clew.core.ledger import HOLDING, count_node, settle_in, unbook
+from clew.core.ledger import HOLDING, count_node, unbook
 from clew.core.lifecycles import CONTAINER
 from clew.core.state import Cluster, Effect
 from clew.events.shapes import Data
 
-_STEPS = {"ACQUIRED": "ALLOCATED", "RUNNING": "ACQUIRED"}
-"""The moves that change nothing but the state. They are half of all moves."""
+_STEPS = {(old, new) for old, new, _ in CONTAINER.edges if old in HOLDING and new in HOLDING}
+"""The legal moves that change nothing but the state."""
 
 
 def change_state(cluster: Cluster, subject: str, data: Data) -> None:
+    """The four moves of an ordinary life are nearly all of a log, and skip what only the others need."""
     old, new = data["old"], data["new"]
     container = cluster.containers.get(subject)
-    if container is not None and container.state == old == _STEPS.get(new) and container.stands_in_for is None:
-        container.state, container.since, container.state_seq = new, cluster.ms, cluster.seq
-    elif old == "NEW":
+    if container is None:
+        if old == "NEW" and new == "ALLOCATED" and len(data) == 2:
+            grants.begin(cluster, cluster.container(subject))
+            return
+    elif container.state == old and not container.unbooked and container.stands_in_for is None and len(data) == 2:
+        if (old, new) in _STEPS:
+            container.state, container.since, container.state_seq = new, cluster.ms, cluster.seq
+            return
+        if old == "RUNNING" and new == "COMPLETED":
+            _end(cluster, container, data)
+            return
+    grants.stop_waiting(cluster)
+    if old == "NEW":
         _begin(cluster, container or cluster.container(subject), data)
     else:
         _go_on(cluster, container or unseen.meet(cluster, subject), data)
@@ -31,7 +42,10 @@ def _begin(cluster: Cluster, container: Container, data: Data) -> None:
         reservations.close(cluster, container)
     if container.state in ("RESERVED", "UNRESERVED"):  # A fulfilled reservation starts again under the same id.
         unbook(cluster, container)
-        container.state = container.memory_mb = container.vcores = None
+        container.state = container.memory_mb = container.vcores = container.ended = None
+        if new == "ALLOCATED" and len(data) == 2:
+            grants.begin(cluster, container)
+            return
     check_move(cluster, CONTAINER, container, data)
     if container.state not in HOLDING:
         container.unbooked = new == "ACQUIRED"  # Only opportunistic ones start so, and no total counts them.
@@ -55,23 +69,26 @@ def _go_on(cluster: Cluster, container: Container, data: Data) -> None:
         check_move(cluster, CONTAINER, container, data)
     if container.unbooked and container.state is None:
         unseen.admit_gap(cluster, container)
-    if new not in CONTAINER.final:
+    if new in CONTAINER.final:
+        _end(cluster, container, ending(cluster, container, old, new) | data)
+    else:
         plain.move(cluster, container, new, data)
-        return
-    fields = ending(cluster, container, old, new)
+
+
+def _end(cluster: Cluster, container: Container, fields: Data) -> None:
     if container.unbooked:
         unseen.depart(cluster, container)
-        fields["node_holds"] = False
+        fields = fields | {"node_holds": False}
     elif cluster.inference.seeded_queues and cluster.apps[container.app].queue is None:
         unseen.lose_queues(cluster, keep_root=True)
-    plain.move(cluster, container, new, fields | data)
+    plain.move(cluster, container, fields["new"], fields)
 
 
 def assign(cluster: Cluster, subject: str, data: Data) -> None:
     container = cluster.containers.get(subject) or unseen.meet(cluster, subject)
     node = cluster.nodes.get(data["node"]) or cluster.node(data["node"])
     memory_mb, vcores = data["memory_mb"], data["vcores"]
-    settle_in(cluster, container, node, memory_mb, vcores)
+    grants.complete(cluster, container, memory_mb, vcores, node.id)
     if not (memory_mb and vcores) or container.stands_in_for is not None or container.app in cluster.inference.resizing:
         stand_ins.recognise(cluster, container)
     if container.unbooked and container.state is None and memory_mb:  # Lines are missing, as in the output of grep.
@@ -118,8 +135,10 @@ def charge(cluster: Cluster, subject: str, data: Data) -> None:
     """An audit line repeats what other lines say, and may come late from a file of its own, so it only fills gaps."""
     container = cluster.containers.get(subject) or unseen.meet(cluster, subject)
     if container.memory_mb is None and "memory_mb" in data:
-        plain.describe(cluster, subject, data)
+        grants.complete(cluster, container, data["memory_mb"], data["vcores"], None)
         stand_ins.recognise(cluster, container)
+    if "partition" in data and data["partition"] != container.partition:
+        plain.describe(cluster, subject, {"partition": data["partition"]})
     _learn_owner(cluster, container, data)
 
 
@@ -150,6 +169,7 @@ def _vanish(cluster: Cluster, container: Container) -> None:
     """It has ended, but the line that says in which state is missing."""
     if container.ended is not None:
         return
+    grants.stop_waiting(cluster)
     if container.unbooked:
         unseen.depart(cluster, container)
     reservations.close(cluster, container)
@@ -161,7 +181,7 @@ def _vanish(cluster: Cluster, container: Container) -> None:
 def free(cluster: Cluster, subject: str, data: Data) -> None:
     container = cluster.containers.get(subject)
     if container is None or container.unbooked:
-        unseen.lose_nodes(cluster, container and container.node)
+        unseen.lose_nodes(cluster, container.node if container else None)
     plain.free(cluster, subject, data)
 
 

@@ -1,14 +1,10 @@
 """When a log shows a restart. Going active always is one; a new process is one only if it has no partner."""
 
 from clew.core.fold import restarts as plain
-from clew.core.fold import settings as plain_settings
-from clew.core.inference import reservations
-from clew.core.inference.queue_names import place_waiting
+from clew.core.inference import grants, reservations
 from clew.core.state import Cluster, Effect
 from clew.events.shapes import Data
 
-_SCHEDULER_CLASS = "yarn.resourcemanager.scheduler.class"
-_SCHEDULERS = {"CapacityScheduler": "capacity", "FairScheduler": "fair", "FifoScheduler": "fifo"}
 _REPORTED_BY_NODES = "nm.yarn.io"
 
 
@@ -34,6 +30,7 @@ def start(cluster: Cluster, subject: None, data: Data) -> None:
 
 def _forget(cluster: Cluster, data: Data) -> None:
     inference = cluster.inference
+    grants.stop_waiting(cluster)
     reservations.forget(cluster)
     plain.start(cluster, None, data)
     for queue in cluster.queues.values():
@@ -51,21 +48,4 @@ def _forget(cluster: Cluster, data: Data) -> None:
     inference.negative_queues.clear()
 
 
-def change_settings(cluster: Cluster, subject: None, data: Data) -> None:
-    plain_settings.change_settings(cluster, subject, data)
-    if name := data["changes"].get(_SCHEDULER_CLASS):
-        cluster.scheduler = _SCHEDULERS.get(name.rpartition(".")[2], cluster.scheduler)
-
-
-def add_queue(cluster: Cluster, subject: str, data: Data) -> None:
-    plain_settings.add_queue(cluster, subject, data)
-    place_waiting(cluster)
-
-
-EFFECTS: dict[str, Effect] = {
-    "rm.launched": launch,
-    "rm.standby": stand_by,
-    "rm.started": start,
-    "settings.changed": change_settings,
-    "queue.added": add_queue,
-}
+EFFECTS: dict[str, Effect] = {"rm.launched": launch, "rm.standby": stand_by, "rm.started": start}

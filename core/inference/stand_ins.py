@@ -6,7 +6,7 @@ difference. Either way the real container changes when its AM next calls, and Ha
 
 from clew.core.entities import Container
 from clew.core.fold import containers as plain
-from clew.core.inference import growth, unseen
+from clew.core.inference import grants, growth, unseen
 from clew.core.inference.growth import advance, size_of
 from clew.core.inference.state import Change, Resizing, Size
 from clew.core.state import Cluster, Effect
@@ -83,6 +83,7 @@ def unmask(cluster: Cluster, container: Container) -> None:
 
 
 def absorb(cluster: Cluster, stand_in_id: str, data: Data) -> None:
+    grants.stop_waiting(cluster)
     stand_in = unseen.meet(cluster, stand_in_id)
     if stand_in.stands_in_for is None and stand_in.state not in (None, "ALLOCATED"):
         summary = f"Hadoop refused RELEASED for {stand_in_id} in state {stand_in.state}"

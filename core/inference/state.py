@@ -44,6 +44,9 @@ class Inference(Struct):
     suspects: dict[str, tuple[Size, int]] = {}  # By queue, a difference from the printed total, and since when.
     negative_queues: dict[str, None] = {}
 
+    fresh: str | None = None  # The container that was just granted, if the books wait for the line with its size.
+    sizes_follow: bool = False  # Such a line followed the last grant.
+
     reservations: dict[str, list[str]] = {}  # By application: the live ones and the doubtful ones, oldest first.
     unsized_reservation: str | None = None  # The newest, until a line shows its size.
     unchecked_reservation: str | None = None  # The last one measured, until a total agrees with the books.

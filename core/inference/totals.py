@@ -4,7 +4,7 @@ A difference is reported once and then carried as `unseen`, so the tables go on 
 """
 
 from clew.core.entities import Node, Queue, Usage
-from clew.core.inference import reservations, unseen
+from clew.core.inference import grants, reservations, unseen
 from clew.core.inference.queue_names import path_of
 from clew.core.inference.state import Size
 from clew.core.state import ROOT, Cluster, Effect
@@ -60,6 +60,8 @@ def observe_queue(cluster: Cluster, name: str, data: Data) -> None:
     queue = cluster.queues.get(path) or cluster.queue(path)
     if cluster.started is None and not _has_one_partition(cluster, data):
         return
+    if cluster.inference.fresh is not None:
+        grants.stop_waiting(cluster)
     if cluster.unsized_departures:
         unseen.lose_queues(cluster)
     page = queue.usage.get("") or Usage()  # The RM prints the default partition.

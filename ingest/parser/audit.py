@@ -16,7 +16,8 @@ _AUDIT_KEYS = (
 # Hadoop separates fields with tabs. A paste has spaces, and a stack trace in a field has tabs of its own.
 _AUDIT_FIELD = re.compile(rf"(?:^|[ \t])({_AUDIT_KEYS})=")
 _SUMMARY_FIELD = re.compile(r"(\w{1,40})=((?:[^\\,]|\\.)*+)(,|$)", re.ASCII | re.DOTALL)
-_ESCAPE = re.compile(r"\\([\\,=])")
+_ESCAPE = re.compile(r"\\([\\,=nr])")
+_UNESCAPED = {"n": "\n", "r": "\r"}
 _APP_ID, _CONTAINER_ID = re.compile(APP, re.ASCII), re.compile(CONTAINER, re.ASCII)
 _FIGURE = re.compile(r"[1-9]\d{0,17}|0", re.ASCII)
 _ENDINGS = {
@@ -110,5 +111,5 @@ def _summary_fields(text: str) -> tuple[dict[str, str], str]:
     fields, key, at = {}, "", 0
     while field := _SUMMARY_FIELD.match(text, at):
         key, at = field[1], field.end()
-        fields[key] = _ESCAPE.sub(r"\1", field[2]) if "\\" in field[2] else field[2]
+        fields[key] = _ESCAPE.sub(lambda escape: _UNESCAPED.get(escape[1], escape[1]), field[2])
     return fields, key

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from itertools import accumulate, repeat
+from itertools import accumulate
 from operator import add
 
 from clew.ingest.parser.daemons import DAEMON_OF_LOGGER, RESOURCE_MANAGER
@@ -29,12 +29,12 @@ _MILLISECONDS: dict[str | None, int] = {None: 0} | {f"{ms:03}": ms for ms in ran
 
 def records(text: str) -> Iterator[Record]:
     """The records of a text. Lines without a header continue the record above; those before the first are skipped."""
-    # Every column is cut and converted by C code: this runs once for each line of a log of gigabytes.
+    # Columns are cut and converted in bulk: this runs once for each line of a log of gigabytes.
     parts = _AT_LINE_START.split("\n" + text.removesuffix("\n"))
     stamps, fractions, levels, loggers, messages = (parts[field::_FIELDS] for field in range(1, _FIELDS + 1))
     seconds = {stamp: _second_ms(stamp) for stamp in set(stamps)}
     simple_names = {logger: logger.rpartition(".")[2] for logger in set(loggers)}
-    heights = map(add, map(str.count, messages, repeat("\n")), repeat(1))
+    heights = [message.count("\n") + 1 if "\n" in message else 1 for message in messages]
     lines = accumulate(heights, initial=parts[0].count("\n"))
     plus: Callable[..., int | None] = _plus if None in seconds.values() else add
     times = map(plus, map(seconds.__getitem__, stamps), map(_MILLISECONDS.__getitem__, fractions))

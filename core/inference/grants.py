@@ -1,0 +1,43 @@
+"""A grant takes two lines: its state comes first, then its size and its node.
+
+Hadoop charges nothing until the second, so neither do the books. Where no second line comes, as under the FairScheduler
+without the audit log, the container is booked with its size unknown, and so are later ones at once.
+"""
+
+from clew.core.entities import Container
+from clew.core.ledger import book, unbook
+from clew.core.state import Cluster
+
+
+def begin(cluster: Cluster, container: Container) -> None:
+    if cluster.inference.fresh is not None:
+        stop_waiting(cluster)
+    container.state, container.state_seq = "ALLOCATED", cluster.seq
+    container.since = container.started = cluster.ms
+    if cluster.inference.sizes_follow:
+        container.unbooked, cluster.inference.fresh = True, container.id
+    else:
+        book(cluster, container)
+
+
+def complete(cluster: Cluster, container: Container, memory_mb: int, vcores: int, node_id: str | None) -> None:
+    inference = cluster.inference
+    if container.id == inference.fresh:
+        container.unbooked, inference.fresh = False, None
+    else:
+        unbook(cluster, container)
+        inference.sizes_follow = inference.sizes_follow or container.state == "ALLOCATED"
+    container.memory_mb, container.vcores = memory_mb, vcores
+    if node_id is not None:
+        container.node, container.partition = node_id, cluster.nodes[node_id].partition
+    book(cluster, container)
+
+
+def stop_waiting(cluster: Cluster) -> None:
+    """Call this before anything that needs the books to be whole."""
+    inference = cluster.inference
+    if container := cluster.containers.get(inference.fresh or ""):
+        container.unbooked = False
+        book(cluster, container)
+        inference.sizes_follow = False
+    inference.fresh = None

@@ -1,0 +1,23 @@
+"""Properties that a line or the user's `--conf` gives. They name the scheduler, and the paths of its queues."""
+
+from clew.core.capacity import config_of
+from clew.core.fold import settings as plain
+from clew.core.inference.queue_names import place_waiting
+from clew.core.state import Cluster, Effect
+from clew.events.shapes import Data
+
+_SCHEDULER_CLASS = "yarn.resourcemanager.scheduler.class"
+_SCHEDULERS = {"CapacityScheduler": "capacity", "FairScheduler": "fair", "FifoScheduler": "fifo"}
+
+
+def change_settings(cluster: Cluster, subject: None, data: Data) -> None:
+    plain.change_settings(cluster, subject, data)
+    if name := data["changes"].get(_SCHEDULER_CLASS):
+        cluster.scheduler = _SCHEDULERS.get(name.rpartition(".")[2], cluster.scheduler)
+    if any(name.endswith(".queues") for name in data["changes"]) and (config := config_of(cluster)):
+        for path in config.queues:
+            cluster.queue(path)
+        place_waiting(cluster)
+
+
+EFFECTS: dict[str, Effect] = {"settings.changed": change_settings}
