@@ -12,10 +12,14 @@ from clew.ingest.parser.daemons import RESOURCE_MANAGER
 _SAMPLE = 32 * 1024
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _STRAY = {"\0": "", "\ufeff": "", "\u200b": "", "\xa0": " "}
-# Only INFO is looked for in the whole text, since a pattern that begins with a word is many times faster.
-_DISPLACED_INFO = re.compile(
-    r"INFO(?<=\d INFO)(?<!^\d{4}-.{23})(?<!^\d{4}-.{19})(?<!^\d\d/.{19})", re.ASCII | re.MULTILINE
-)
+# A level that follows a timestamp which is not at the start of its line. Patterns that begin with a word are quick.
+_DISPLACED = {
+    level: re.compile(
+        rf"{level}(?<=\d {level})(?<!^\d{{4}}-.{{19}}{level})(?<!^\d{{4}}-.{{15}}{level})(?<!^\d\d/.{{15}}{level})",
+        re.ASCII | re.MULTILINE,
+    )
+    for level in ("INFO", "WARN", "ERROR", "FATAL")
+}
 _NOT_FROM_THE_LOG = re.compile(
     r"""--|\.{3,}|…|\[\.\.\.\]|```\w*|\{(?:code|noformat)[^}]*\}|==>\ .*\ <==|--\ .*\ --|\^C
     |(?:\[?[\w.-]+@[\w.-]+[^$\#]{0,200}|(?:ba)?sh-[\d.]+)?[$\#](?:\ .*)?""",
@@ -34,9 +38,9 @@ class Passage(NamedTuple):
 def clean(text: str, first_line: int, writer: str = "") -> list[Passage]:
     """The passages in whole lines of a file. `writer` is whose line came just before them."""
     text = _without_stray_characters(text)
-    sample = text[:_SAMPLE].split("\n")
-    displaced = _DISPLACED_INFO.search(text) or any(OPENING.search(line, 1) for line in sample)
-    if not displaced and not wrapped_width(sample):
+    sample = text[:_SAMPLE]
+    displaced = any(pattern.search(text if level == "INFO" else sample) for level, pattern in _DISPLACED.items())
+    if not displaced and not wrapped_width(sample.split("\n")):
         return [Passage("", first_line, text)]
     passages = [
         passage

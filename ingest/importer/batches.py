@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 from itertools import pairwise
+from operator import itemgetter
 
 import msgspec
 
@@ -87,7 +88,7 @@ class Batcher:
 
     def _starts(self, records: list[Timed], text: "_Lines") -> dict[int, bool]:
         """The index of each record that must start a batch, and whether other text begins with it."""
-        times = [record[1] for record in records]
+        times = list(map(itemgetter(1), records))
         starts = {0: self._first_wall_ms is None}
         if self._first_wall_ms is None:
             self._first_wall_ms = self._last_wall_ms = times[0]
@@ -123,7 +124,7 @@ class Batcher:
     def _batch(self, chunk: Chunk, records: list[Timed], top: int, text: str) -> Batch:
         offset = self._offset(records[0][1])
         rows, not_understood = rows_of(records, chunk.first_line, offset.ms)
-        times = [record[1] for record in records]
+        times = list(map(itemgetter(1), records))
         return Batch(
             chunk.writer,
             pack_text(text.encode(errors="replace")),

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from operator import itemgetter
 from typing import Any
 
 from clew.ingest.files.chunks import Chunk
@@ -19,7 +20,7 @@ _CUT_HEADER = re.compile(rf"{STAMP}.*|\d{{1,4}}|\d{{4}}-[\d\-:,. T]*|\d\d/[\d/: 
 def timed_records(text: str) -> list[Timed]:
     """A record with no time takes that of the one above. Any at the very top are the rest of a line that was cut."""
     found: list[Record] = list(records(without_cut_header(text)))
-    if _are_times({record[1] for record in found}):
+    if _are_times(set(map(itemgetter(1), found))):
         return found  # type: ignore[return-value]
     timed: list[Timed] = []
     for line, wall_ms, level, logger, message in found:
@@ -52,8 +53,9 @@ class Owner:
 
     def own_records(self, chunk: Chunk) -> list[Timed]:
         found = timed_records(chunk.text)
-        samples = {record[3]: record[4] for record in found}
-        named = {daemon(logger, message) for logger, message in samples.items()} | {self._current}
+        named = {daemon(logger, "") for logger in set(map(itemgetter(3), found))} | {self._current}
+        if "STARTUP_MSG" in chunk.text:
+            named |= {daemon(record[3], record[4]) for record in found}
         self.has_proof |= RESOURCE_MANAGER in named
         if named <= {RESOURCE_MANAGER, None}:
             self._current = RESOURCE_MANAGER if RESOURCE_MANAGER in named else None
