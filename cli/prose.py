@@ -1,0 +1,55 @@
+"""Paragraphs, cited records and suggested commands, as `why` and `report` print them."""
+
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import TYPE_CHECKING
+
+import click
+
+from clew.cli import output
+from clew.cli.output import Row, safe
+
+if TYPE_CHECKING:
+    from clew import Store
+
+_WIDEST = 120
+_HEADER = re.compile(r".{0,40}?\b(?:INFO|WARN|ERROR|FATAL|DEBUG) .*?(?:\)\) -|\d -|:) ")
+
+
+def width() -> int:
+    return max(60, min(shutil.get_terminal_size().columns, _WIDEST)) if sys.stdout.isatty() else _WIDEST
+
+
+def paragraph(text: str, label: str = "", indent: int = 0, bold: bool = False) -> None:
+    """The label hangs to the left of the text. Ids and property names are never broken, so that they can be copied."""
+    margin = indent + len(click.unstyle(label))
+    lines = textwrap.wrap(safe(text), width() - margin, break_long_words=False, break_on_hyphens=False)
+    for number, line in enumerate(lines):
+        click.echo(
+            (" " * margin if number else " " * indent + label) + (click.style(line, bold=True) if bold else line)
+        )
+
+
+def print_evidence(items: Sequence[Row], zone: str, indent: int) -> None:
+    """One line for each: where it is, and the start of its message. `--json` has the whole record."""
+    places = [safe(_place(item)) for item in items]
+    for item, place in zip(items, places, strict=True):
+        opening = f"{' ' * indent}{place:{max(map(len, places))}}  {output.local(item['time'], zone)[11:19]}  "
+        message = safe(
+            " ".join(item["text"][header.end() if (header := _HEADER.match(item["text"])) else 0 :][:999].split())
+        )
+        click.secho(opening + (output.shorten(message, max(width() - len(opening), 40)) or ""), dim=True)
+
+
+def print_commands(store: "Store", commands: Sequence[Sequence[str]], indent: int) -> None:
+    for command in dict.fromkeys(output.command_line(store, *words) for words in commands):
+        click.secho(" " * indent + command, fg="cyan")
+
+
+def _place(item: Row) -> str:
+    line = f":{item['line']}" if item["line"] else ""
+    return f"{PurePath(item['source']).name}{line} @{item['seq']}" if item["source"] else f"@{item['seq']}"

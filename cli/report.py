@@ -1,0 +1,142 @@
+"""The incident, found without an id."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from clew import ClewError
+from clew.cli import output, prose
+from clew.cli.options import json_option, store_argument
+from clew.cli.output import Row
+
+if TYPE_CHECKING:
+    from clew import Store
+
+IN_FULL = 3
+IN_BRIEF = 7
+_COLOURS = {"critical": "red", "major": "yellow", "minor": None}
+
+
+@click.command("report")
+@store_argument
+@click.option("--from", "start", metavar="WHEN", help="Leave out what was over by then. Default: the start.")
+@click.option("--to", "end", metavar="WHEN", help="Report as of this moment. Default: the end.")
+@click.option(
+    "--all", "everything", is_flag=True, help="Show every finding in full, and the lines that were set aside."
+)
+@click.option("--html", "page", metavar="FILE", type=click.Path(dir_okay=False), help="Write one page with charts.")
+@json_option
+def command(
+    store: "Store", start: str | None, end: str | None, everything: bool, page: str | None, as_json: bool
+) -> None:
+    """Find what went wrong, worst first, with its consequences and what to type next.
+
+    The page from --html needs no network and runs no script, so it can be attached to a ticket.
+    """
+    if page is not None:
+        _write_page(store, start, end, Path(page).expanduser())
+        if not as_json:
+            return
+    report = store.report(start, end)
+    output.note(report["note"])
+    if as_json:
+        output.print_json(report)
+    else:
+        print_report(store, report, everything)
+
+
+def _write_page(store: "Store", start: str | None, end: str | None, path: Path) -> None:
+    html = store.report_html(start, end)
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as existing:
+            if not existing.read(64).lstrip().lower().startswith((b"<!doctype html", b"<html")):
+                raise ClewError(f"{path} exists and is not an HTML page, so it was left as it is")
+    path.write_text(html, encoding="utf-8", errors="replace")
+    click.echo(f"Wrote {output.safe(path)}", err=True)
+
+
+def print_report(store: "Store", report: Row, everything: bool = False) -> None:
+    if report["to"] is None:
+        click.echo("Nothing has happened yet.")
+        return
+    _print_opening(report)
+    findings = report["findings"]
+    full = len(findings) if everything else IN_FULL
+    for number, finding in enumerate(findings[:full], 1):
+        click.echo()
+        _print_finding(store, number, finding, report["zone"])
+    _print_briefly(findings, full)
+    click.echo()
+    for text in report["also"]:
+        prose.paragraph(text, "Also       ")
+    _print_set_aside(report, everything)
+    for text in report["caveats"]:
+        prose.paragraph(text, "Unknown    ")
+
+
+def _print_opening(report: Row) -> None:
+    first, last = (output.local(report[name], report["zone"])[:19] for name in ("from", "to"))
+    totals = report["totals"]
+    fates = [f"{totals[f'apps_{fate}']:,} {fate}" for fate in ("failed", "killed") if totals[f"apps_{fate}"]]
+    apps = _count(totals["apps"], "application") + (f" ({', '.join(fates)})" if fates else "")
+    figures = f"{_count(totals['nodes'], 'node')}, {apps}, {_count(totals['containers'], 'container')}"
+    click.echo(f"{first} to {last[11:] if first[:10] == last[:10] else last} {report['zone']}: {figures}")
+    output.heading(report["headline"])
+
+
+def _label(number: int, finding: Row) -> str:
+    return click.style(f"{number}. {finding['kind']}", fg=_COLOURS[finding["severity"]], bold=True)
+
+
+def _print_finding(store: "Store", number: int, finding: Row, zone: str) -> None:
+    click.echo(f"{_label(number, finding)}  {output.local(finding['time'], zone)[:19]}{_whom(finding)}")
+    prose.paragraph(finding["summary"], indent=3, bold=True)
+    prose.paragraph(" ".join(finding["details"]), indent=3)
+    prose.print_evidence(finding["evidence"][-2:], zone, indent=3)
+    prose.print_commands(store, finding["next"], indent=3)
+
+
+def _whom(finding: Row) -> str:
+    users = ", ".join(finding["users"][:4]) + (" and others" if len(finding["users"]) > 4 else "")
+    apps = f"  hit {_count(len(finding['apps']), 'application')}" if finding["apps"] else ""
+    return output.safe(f"{apps} of {users}" if users else apps)
+
+
+def _print_briefly(findings: Sequence[Row], shown: int) -> None:
+    rest = findings[shown:]
+    if not rest:
+        return
+    click.echo()
+    for number, finding in enumerate(rest[:IN_BRIEF], shown + 1):
+        label = _label(number, finding)
+        summary = output.shorten(output.safe(finding["summary"]), prose.width() - len(click.unstyle(label)) - 2)
+        click.echo(f"{label}  {summary}")
+    unlisted = Counter(finding["kind"] for finding in rest[IN_BRIEF:])
+    more = f"And {', '.join(f'{number:,} {kind}' for kind, number in unlisted.items())}. " if unlisted else ""
+    prose.paragraph(f"{more}Add --all to see each in full.")
+
+
+def _print_set_aside(report: Row, everything: bool) -> None:
+    for key, label, what in (
+        ("harmless", "Harmless   ", "alarming line"),
+        ("warnings", "Warnings   ", "other warning"),
+    ):
+        rows = report[key]
+        if rows and not everything:
+            total = _count(sum(row["count"] for row in rows), what)
+            prose.paragraph(f'{total}, such as "{output.shorten(rows[0]["what"], 50)}"; --all lists them.', label)
+        for row in rows if everything else ():
+            reason = f" ({row['reason']})" if "reason" in row else ""
+            prose.paragraph(f"{row['count']:,} x {row['level']} {output.shorten(row['what'], 90)}{reason}", label)
+    if (books := report["accounting"]) and books["compared"]:
+        verdict = f"differ from {books['differed']:,} of" if books["differed"] else "agree with all"
+        prose.paragraph(
+            f"clew's sums {verdict} the {_count(books['compared'], 'total')} that the RM printed.", "Checked    "
+        )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,160 @@
+"""Long waits, grouped by what `why` says of them, and reservations that stood for long."""
+
+from typing import NamedTuple
+
+from clew.events.shapes import Event
+from clew.events.times import utc_ms
+from clew.explain.report.finding import Finding
+from clew.explain.report.survey import Survey, episodes, grouped
+from clew.explain.report.waiting import Wait
+from clew.explain.scene import Scene
+from clew.explain.why import waits as why
+from clew.explain.why.answer import Answer
+from clew.explain.why.holders import holders
+from clew.explain.why.unseen import SETTLED_MS
+from clew.explain.wording import count, listing, period, sentence
+from clew.replay.moments import advance
+
+LONG_RESERVATION_MS = 300_000
+REPLAY_BUDGET = 150_000
+"""How many events and containers may be gone through to explain waits. The longest waits come first."""
+
+
+class Examined(NamedTuple):
+    wait: Wait
+    answer: Answer
+    scene: Scene
+
+
+def findings(survey: Survey, waits: list[Wait], causes: list[Finding]) -> list[Finding]:
+    """A wait for lack of nodes is added to the finding among `causes` that took them away."""
+    examined, skipped = _examine(survey, sorted((wait for wait in waits if wait.is_long), key=lambda w: -w.length_ms))
+    found = []
+    for group in grouped(examined, lambda one: (one.answer.cause, one.answer.where)).values():
+        if not _add_to_outage(group, causes):
+            found.append(_waited(survey, group))
+    if skipped:
+        summary = f"{count(len({wait.app for wait in skipped}), 'more application')} waited long for an AM"
+        finding = _finding("long-wait", skipped, f"{summary}, for up to {period(skipped[0].length_ms)}.")
+        finding.details.append("There were too many moments to look into each.")
+        finding.next.append(["why", skipped[0].app, *survey.at(_moments(skipped[0])[0])])
+        found.append(finding)
+    told = {one.wait.app for one in examined} | {finding.subject for finding in found}
+    return found + _reservations(survey, told)
+
+
+def _moments(wait: Wait) -> list[int]:
+    """Late, when most has been seen, but before whatever ended the wait; failing that, halfway."""
+    return [wait.end_ms - (0 if wait.open else wait.length_ms // 10), wait.end_ms - wait.length_ms // 2]
+
+
+def _examine(survey: Survey, waits: list[Wait]) -> tuple[list[Examined], list[Wait]]:
+    reader, scenes, spent = survey.scene.reader, [survey.scene], 0
+    examined, skipped = [], []
+    for wait in waits:
+        shared = [scene for scene in scenes if wait.start.ms + SETTLED_MS <= scene.now <= _moments(wait)[0]]
+        best = _ask(shared[0], wait) if shared else None
+        for ms in _moments(wait):
+            if spent < REPLAY_BUDGET and (best is None or best.answer.cause in ("none", "unknown")):
+                cluster = reader.snapshot(survey.scene.cluster.step, ms)
+                spent -= cluster.step
+                scenes.append(Scene(reader, advance(reader, cluster, survey.scene.cluster.step, ms), ms))
+                spent += cluster.step + len(cluster.containers) + len(cluster.nodes) + len(cluster.apps)
+                found = _ask(scenes[-1], wait)
+                best = found if best is None or (found and _rank(found) > _rank(best)) else best
+        if best:
+            examined.append(best)
+        else:
+            skipped.append(wait)
+    return examined, skipped
+
+
+def _rank(examined: Examined) -> int:
+    return {"none": 0, "unknown": 1}.get(examined.answer.cause, 2)
+
+
+def _ask(scene: Scene, wait: Wait) -> Examined | None:
+    app = scene.cluster.apps.get(wait.app)
+    return Examined(wait, why.explain_wait(scene, app), scene) if app else None
+
+
+def _add_to_outage(group: list[Examined], causes: list[Finding]) -> bool:
+    longest = group[0]
+    outages = [one for one in causes if one.kind.startswith("node-") and one.first.ms <= longest.scene.now]
+    if longest.answer.cause != "no-nodes" or not outages:
+        return False
+    outage = max(outages, key=lambda one: one.first.ms)
+    if outage.first.ms < (longest.scene.cluster.started or 0):
+        return False
+    apps = {one.wait.app for one in group}
+    waited = f"{count(len(apps), 'application')} waited up to {period(longest.wait.length_ms)} for an AM"
+    outage.details.append(f"That left the cluster with no node, and {waited}.")
+    outage.apps += sorted(apps)
+    outage.lost_ms += sum(one.wait.length_ms for one in group)
+    return True
+
+
+def _finding(kind: str, waits: list[Wait], summary: str) -> Finding:
+    """The waits come longest first."""
+    first = min((wait.start for wait in waits), key=lambda event: event.ms)
+    finding = Finding(kind, first, waits[0].app, summary, max(wait.end_ms for wait in waits), len(waits))
+    finding.apps, finding.lost_ms = [wait.app for wait in waits], sum(wait.length_ms for wait in waits)
+    finding.cited.append(waits[0].start)
+    return finding
+
+
+def _waited(survey: Survey, group: list[Examined]) -> Finding:
+    (wait, answer, scene), apps = group[0], {one.wait.app for one in group}
+    length = period(wait.length_ms)
+    who = f"{wait.app} waited {length}" if len(apps) == 1 else f"{len(apps):,} applications waited up to {length}"
+    cause = f" ({answer.cause})" if answer.cause not in ("none", "unknown") else ""
+    summary = (
+        f"{who} for an AM{cause}. At {scene.clock(scene.now)}, {'for the longest, ' * (len(apps) > 1)}{answer.clause}"
+    )
+    finding = _finding("long-wait", [one.wait for one in group], sentence(summary))
+    confirmations = [text for basis, text in answer.reasons if basis == "hindsight"]
+    if answer.cause == "reserved" or confirmations:
+        finding.kind, finding.subject = "long-reservation", answer.where
+        finding.summary = f"{who} for an AM, because the room that would do was reserved for {answer.where}."
+        finding.details += [
+            *(text for basis, text in answer.reasons if basis != "unknown" and scene.is_run),
+            *confirmations,
+        ][:1]
+    if answer.holding and (largest := holders(scene, answer.holding)[:1]) and not answer.holding.masters:
+        top = largest[0]
+        finding.details.append(
+            f"{top['id']} of {top['user'] or 'an unknown user'} held the most, {top['memory_mb']} MB."
+        )
+    if still := sum(one.wait.open for one in group):
+        finding.details.append(f"{'It was' if len(apps) == 1 else f'{still:,} were'} still waiting at the end.")
+    finding.details += answer.remedies[:1]
+    finding.cited += answer.cited[:2]
+    finding.next += [["why", wait.app, *survey.at(scene.now)], *(one for one in answer.next if one[0] == "whatif")]
+    return finding
+
+
+def _reservations(survey: Survey, told: set[str | None]) -> list[Finding]:
+    """Those of an application whose wait is already a finding are part of that story."""
+    made = {event.subject: event for event in reversed(survey.every("container.state"))}
+    old: list[tuple[Event, int, str]] = []
+    for event in made.values():
+        if survey.scene.now - event.ms >= LONG_RESERVATION_MS and (
+            row := survey.scene.row("containers", event.subject)
+        ):
+            ended = row["started"] or row["ended"]
+            end_ms = utc_ms(ended) if ended else survey.scene.now if row["state"] == "RESERVED" else event.ms
+            if end_ms - event.ms >= LONG_RESERVATION_MS and end_ms >= survey.from_ms and row["app"] not in told:
+                old.append((event, end_ms, row["app"]))
+    found = []
+    for episode in episodes(old, lambda one: one[0].ms):
+        event, end_ms, app = max(episode, key=lambda one: one[1] - one[0].ms)
+        apps = [one[2] for one in episode]
+        summary = (
+            f"{listing(apps, 1)} held {count(len(episode), 'reservation')} for up to {period(end_ms - event.ms)}, "
+            f"from {survey.scene.clock(episode[0][0].ms)}. A reserved node takes no other container."
+        )
+        finding = Finding("long-reservation", episode[0][0], app, summary, max(one[1] for one in episode), len(episode))
+        finding.apps, finding.cited, finding.mild = apps, [event], True
+        finding.next.append(["why", app, *survey.at((event.ms + end_ms) // 2)])
+        found.append(finding)
+    return found

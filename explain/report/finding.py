@@ -1,0 +1,58 @@
+"""One thing that went wrong, with its consequences, and how findings are ranked."""
+
+from dataclasses import dataclass, field
+from math import log10
+
+from clew.events.shapes import Event
+
+WEIGHTS = {
+    "rm-crash": 100,
+    "state-store": 90,
+    "start-failed": 80,
+    "rm-restart": 75,
+    "node-lost": 65,
+    "node-unhealthy": 65,
+    "launch-failed": 55,
+    "app-failed": 50,
+    "invalid-ask": 50,
+    "token-expired": 45,
+    "preemption": 45,
+    "long-wait": 38,
+    "long-reservation": 38,
+    "event-lag": 35,
+    "log-gap": 30,
+    "illegal-transition": 25,
+    "accounting-mismatch": 25,
+    "error": 20,
+}
+MILD = 0.4
+"""The part of its weight that is left to a finding with no lasting effect, such as an orderly restart."""
+
+
+@dataclass
+class Finding:
+    """`count` is how often it happened, `apps` and `containers` are what it hit, and `lost_ms` is time waited."""
+
+    kind: str
+    first: Event
+    subject: str | None
+    summary: str
+    until_ms: int | None = None
+    count: int = 1
+    details: list[str] = field(default_factory=list)
+    apps: list[str] = field(default_factory=list)
+    containers: int = 0
+    lost_ms: int = 0
+    mild: bool = False
+    cited: list[Event] = field(default_factory=list)
+    next: list[list[str]] = field(default_factory=list)
+
+    @property
+    def score(self) -> float:
+        """Each tenfold of applications hit is worth about one step down the list of kinds."""
+        reach = 12 * log10(1 + len(set(self.apps))) + 3 * log10(1 + self.containers)
+        return WEIGHTS[self.kind] * (MILD if self.mild else 1) + reach + 3 * log10(1 + self.lost_ms / 60_000)
+
+    @property
+    def severity(self) -> str:
+        return "critical" if self.score >= 80 else "major" if self.score >= 40 else "minor"

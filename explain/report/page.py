@@ -1,0 +1,38 @@
+"""The report as one HTML file, with no script and nothing to fetch."""
+
+import shlex
+from importlib.resources import files
+from pathlib import PurePath
+
+import jinja2
+
+from clew.events.times import utc_ms
+from clew.explain.report import charts, inquire
+from clew.explain.wording import count
+from clew.replay.when import When
+from clew.store.reader import Reader
+
+MOST_LANES = 12
+
+
+def page(reader: Reader, start: When, end: When) -> str:
+    survey, waits, report = inquire(reader, start, end)
+    scene = survey.scene
+    axis = charts.Axis(utc_ms(report["from"]), scene.now) if report["from"] else charts.Axis(0, 0)
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters |= {
+        "local": lambda time: scene.stamp(utc_ms(time))[:19],
+        "count": count,
+        "command": lambda words: shlex.join(["clew", words[0], reader.path.name, *words[1:]]),
+        "basename": lambda path: PurePath(path).name,
+    }
+    template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
+    return template.render(
+        report=report,
+        store=reader.path.name,
+        box=charts,
+        ticks=charts.ticks(scene, axis),
+        lanes=charts.lanes(axis, report["findings"][:MOST_LANES]),
+        usage=charts.usage(scene, axis),
+        queueing=charts.queueing(axis, waits),
+    )

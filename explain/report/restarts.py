@@ -1,0 +1,239 @@
+"""The RM's own life: crashes, starts that failed, and restarts with what they cost."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from clew.events.ids import host_and_port
+from clew.events.shapes import Event
+from clew.events.times import utc_text
+from clew.explain.report.finding import Finding
+from clew.explain.report.survey import Survey, grouped, shape
+from clew.explain.wording import count, gist, listing, period, sentence
+
+_WORK = ("app.state", "attempt.state", "node.state", "node.registered")
+_REREGISTRATION_MS = 60_000
+"""A NodeManager finds a new RM within its retry interval of 30 s."""
+
+_MANNERS = {
+    "signal": "after an orderly stop",
+    "exit": "after it had exited on its own",
+    "failover": "after a change to standby",
+    "crash": "after a crash",
+    "silence": "with no shutdown line before it (a crash, a kill -9 or a reset of its host)",
+}
+
+
+@dataclass
+class Life:
+    """From a launch, or a new turn at being active, to the next. A log's first life may have no beginning."""
+
+    events: list[Event] = field(default_factory=list)
+
+    def first(self, *types: str) -> Event | None:
+        return next((event for event in self.events if event.type in types), None)
+
+    def problems(self, kind: str) -> list[Event]:
+        return [event for event in self.events if event.type == "rm.problem" and event.data["kind"] == kind]
+
+    @property
+    def worked(self) -> bool:
+        failures = self.problems("start-failed")
+        if not failures:
+            return self.first("rm.started", *_WORK) is not None
+        later = self.events[self.events.index(failures[-1]) :]
+        return any(event.type in ("rm.active", "node.registered") for event in later)
+
+
+@dataclass
+class Restart:
+    """`last` is the last sign of the old RM, and `end_ms` is when the new one's life ends in turn."""
+
+    start: Event
+    manner: str
+    last: Event
+    end_ms: int
+    recovered: list[str] = field(default_factory=list)
+    lost: list[str] = field(default_factory=list)
+    containers: int = 0
+    missing: list[str] = field(default_factory=list)
+
+
+def findings(survey: Survey) -> list[Finding]:
+    lives = _lives(survey)
+    working = [life for life in lives if life.worked]
+    restarts = [
+        restart
+        for old, new in pairwise(working)
+        if (restart := _restart(survey, old, new, lives)) and restart.start.ms >= survey.from_ms
+    ]
+    found = [*_crashes(survey, lives, restarts), *_failed_starts(survey, lives)]
+    rest = [restart for restart in restarts if restart.manner != "crash" or restart.last.ms < survey.from_ms]
+    for group in grouped(rest, lambda one: (one.manner, _hurt(one) and one.start.seq)).values():
+        found.append(_restarted(survey, group))
+    return found
+
+
+def last_stop(survey: Survey) -> Event | None:
+    """The signal that stopped the RM, if it has not started again."""
+    working = [life for life in _lives(survey) if life.worked]
+    return working[-1].first("rm.signalled") if working else None
+
+
+def problem_text(event: Event, width: int = 200) -> str:
+    """The message, and the exceptions at both ends of its stack where they add to it."""
+    parts: list[str] = []
+    for name in ("message", "exception", "root_cause"):
+        text = gist(event.data.get(name, ""), width)
+        if text and not any(text.partition(": ")[2][:60] in part and text[:20] in part for part in parts):
+            parts.append(text)
+    return "; caused by ".join(parts)
+
+
+def _lives(survey: Survey) -> list[Life]:
+    lives, begun = [Life()], False
+    for event in survey.events:
+        if event.type == "rm.launched" or (event.type == "rm.started" and begun):
+            lives.append(Life())
+            begun = False
+        if event.type in _WORK or event.type.startswith("rm."):
+            lives[-1].events.append(event)
+            begun = begun or event.type in ("rm.started", *_WORK)
+    return lives
+
+
+def _restart(survey: Survey, old: Life, new: Life, lives: list[Life]) -> Restart | None:
+    """A launch after which work goes on without a start was that of a second process, such as a standby."""
+    start = new.first("rm.started")
+    if start is None:
+        return None
+    index = next(index for index, life in enumerate(lives) if life is old)
+    manner, last = _ending(old)
+    last = last or survey.before(lives[index + 1].events[0]) or start
+    index = next(index for index, life in enumerate(lives) if life is new)
+    following = next((life.first("rm.started") for life in lives[index + 1 :] if life.worked), None)
+    stop = new.first("rm.signalled") or following
+    restart = Restart(start, manner, last, stop.ms if stop else survey.scene.now)
+    _count_toll(survey, restart)
+    return restart
+
+
+def _ending(life: Life) -> tuple[str, Event | None]:
+    if crash := next(iter(life.problems("rm-crash")), None):
+        return "crash", crash
+    if signal := life.first("rm.signalled"):
+        return "signal", signal
+    start = life.first("rm.started")
+    working = Life(life.events[life.events.index(start) :] if start else life.events)
+    if stop := working.first("rm.stopped"):
+        return "exit", stop
+    standby = working.first("rm.standby")
+    return ("failover", standby) if standby else ("silence", life.first("rm.crashed"))
+
+
+def _count_toll(survey: Survey, restart: Restart) -> None:
+    reader, window = survey.scene.reader, (utc_text(restart.last.ms), utc_text(restart.start.ms))
+    forgotten = """SELECT DISTINCT subject FROM main.inferred_transitions
+        WHERE new_state = 'FORGOTTEN' AND time BETWEEN ? AND ?"""
+    subjects = [row["subject"] for row in reader.rows(forgotten, *window)]
+    since = [event for event in survey.events if restart.start.ms <= event.ms <= restart.end_ms]
+    recovered = {
+        event.subject for event in since if event.data.get("trigger") == "RECOVER" or event.data.get("old") == "NEW"
+    }
+    for app in (subject for subject in subjects if subject.startswith("application_")):
+        (restart.recovered if app in recovered else restart.lost).append(app)
+    gone = f"SELECT count(*) FROM containers WHERE state = 'FORGOTTEN' AND id IN ({forgotten})"
+    restart.containers = reader.value(gone, *window)
+    back = {host_and_port(event.subject or "")[0] for event in since if event.type.startswith("node.")}
+    if restart.end_ms - restart.start.ms >= _REREGISTRATION_MS:
+        nodes = [subject for subject in subjects if subject in survey.scene.cluster.nodes]
+        restart.missing = [node for node in nodes if host_and_port(node)[0] not in back]
+
+
+def _hurt(restart: Restart) -> bool:
+    return bool(restart.recovered or restart.lost or restart.containers)
+
+
+def _restarted(survey: Survey, group: list[Restart]) -> Finding:
+    first, last = group[0], group[-1]
+    times = f" {len(group):,} times" if len(group) > 1 else ""
+    summary = f"The RM restarted{times} {survey.span(first.start.ms, last.start.ms)}, {_MANNERS[first.manner]}."
+    finding = Finding(
+        "rm-restart", first.start, None, summary, last.start.ms, len(group), cited=[first.last, first.start]
+    )
+    finding.mild = not (first.lost or first.containers) and (first.manner == "signal" or not _hurt(first))
+    if len(group) == 1:
+        _describe_toll(survey, finding, first)
+    else:
+        finding.details.append("No application was running at any of them.")
+        if missing := [node for restart in group for node in restart.missing]:
+            finding.details.append(f"Not every node came back each time: {listing(missing)}.")
+    return finding
+
+
+def _describe_toll(survey: Survey, finding: Finding, restart: Restart) -> None:
+    scene, details = survey.scene, finding.details
+    if (down_ms := restart.start.ms - restart.last.ms) >= 1000:
+        bound = "at most " if restart.manner == "silence" else ""
+        details.append(f"It was down for {bound}{period(down_ms)}, from {scene.clock(restart.last.ms)}.")
+    fates = [(restart.recovered, "recovered"), (restart.lost, "not recovered")]
+    toll = [f"{count(len(apps), 'unfinished application')} {fate}" for apps, fate in fates if apps]
+    toll += [f"{count(restart.containers, 'container')} never heard of again"] * bool(restart.containers)
+    details.append(f"{'; '.join(toll)}." if toll else "No application was running.")
+    if restart.missing:
+        details.append(f"{count(len(restart.missing), 'node')} did not register again: {listing(restart.missing)}.")
+        finding.next.append(["why", restart.missing[0], *survey.at(restart.end_ms)])
+    finding.apps += [*restart.lost, *restart.recovered]
+    finding.containers += restart.containers
+    finding.next.append(
+        ["diff", scene.when(restart.last.ms - 1), scene.when(min(restart.start.ms + 60_000, restart.end_ms))]
+    )
+
+
+def _crashes(survey: Survey, lives: list[Life], restarts: list[Restart]) -> list[Finding]:
+    crashes = [problems[0] for life in lives if (problems := life.problems("rm-crash"))]
+    found = []
+    for group in grouped((one for one in crashes if one.ms >= survey.from_ms), _problem_shape).values():
+        times = f" {len(group):,} times" if len(group) > 1 else ""
+        summary = sentence(f"the RM crashed{times} {survey.span(group[0].ms, group[-1].ms)}: {problem_text(group[0])}")
+        finding = Finding("rm-crash", group[0], group[0].subject, summary, group[-1].ms, len(group), cited=group[:1])
+        after = [restart for restart in restarts if restart.last in group]
+        for restart in after[:1]:
+            _describe_toll(survey, finding, restart)
+        finding.apps += [app for restart in after[1:] for app in (*restart.lost, *restart.recovered)]
+        if not after or after[-1].last != group[-1]:
+            finding.details.append("The log does not show it working again.")
+        finding.next.append(["state", "--at", f"@{group[0].seq}"])
+        found.append(finding)
+    return found
+
+
+def _failed_starts(survey: Survey, lives: list[Life]) -> list[Finding]:
+    """The first problem of a start is the cause of the others."""
+    failures = [problems[0] for life in lives if (problems := life.problems("start-failed"))]
+    found = []
+    for group in grouped((one for one in failures if one.ms >= survey.from_ms), _problem_shape).values():
+        first, last = group[0], group[-1]
+        times = f" {len(group):,} times" if len(group) > 1 else ""
+        plain = first.data["message"].startswith("Error starting ResourceManager") and "exception" in first.data
+        reason = problem_text(first).partition("; caused by ")[2] if plain else problem_text(first)
+        deed = "start" if plain else "recover" if "recover" in first.data["message"] else "go active"
+        summary = sentence(f"the RM failed to {deed}{times} {survey.span(first.ms, last.ms)}: {reason}")
+        finding = Finding("start-failed", first, first.subject, summary, last.ms, len(group), cited=[first])
+        starts = (life.first("rm.active") or life.first("rm.started") for life in lives if life.worked)
+        back = next((start for start in starts if start and start.ms > last.ms), None)
+        finding.details.append(
+            f"It did start at {survey.scene.clock(back.ms)}." if back else "The log shows no good start after that."
+        )
+        finding.apps += [one.subject for one in group if one.subject and one.subject.startswith("application_")]
+        finding.next.append(whole_record(first))
+        found.append(finding)
+    return found
+
+
+def whole_record(event: Event) -> list[str]:
+    """The command that prints a problem with its stack."""
+    return ["sql", f"select data from events where seq = {event.seq}", "--json"]
+
+
+def _problem_shape(event: Event) -> tuple[str, str]:
+    return shape(event.data["message"]), shape(event.data.get("root_cause") or event.data.get("exception"))

@@ -1,0 +1,155 @@
+"""Why an application has not been activated: the AM limit of its queue, or of its user there."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from clew.core.config import QueueConfig
+from clew.core.config.arithmetic import Size
+from clew.core.scheduler import figures, limits
+from clew.core.scheduler.calculator import greatest, least, left, plus
+from clew.core.scheduler.frame import Frame, masters, used
+from clew.core.scheduler.limits import AmLimit
+from clew.explain.scene import Scene
+from clew.explain.why.answer import Answer, Holding
+from clew.explain.why.asks import PREFIX, Ask, amount, largest_ask, property_name
+
+_FACTORS = (1, 1.5, 2, 3, 4, 5, 10, 20, 100)
+
+
+class Budget(NamedTuple):
+    held: Size
+    figure: AmLimit
+
+
+class Admission:
+    def __init__(self, scene: Scene, frame: Frame, ask: Ask) -> None:
+        self.scene, self.frame, self.ask = scene, frame, ask
+        self.settings = frame.config.queues[ask.queue]
+        cluster, partition = scene.cluster, ask.partition
+        queue = cluster.queues[ask.queue]
+        self.queue = Budget(masters(queue.usage, partition), figures.am_limit(cluster, ask.queue, partition))
+        own = masters(queue.users[ask.user].usage, partition)
+        self.user = Budget(own, figures.user_am_limit(cluster, ask.queue, ask.user, partition))
+        self.unsized = page.unsized_ams if (page := queue.usage.get(partition)) else 0
+        self.largest = ask.size if ask.exact else largest_ask(scene, frame, ask.app).size
+
+    def explain(self) -> Answer:
+        if answer := self._binding():
+            return answer
+        if self.unsized:
+            return undecided(self.ask.queue).unknown("Some active applications there have not shown their AM's size.")
+        # Hadoop tries again only when an application comes or goes, and the limit may have been lower last time.
+        self.queue = Budget(self.queue.held, limits.am_limit(self.frame, self.settings, self.ask.partition, (0, 0)))
+        if answer := self._binding():
+            return answer.inferred(
+                "The limit has grown since, with the room in the cluster. Hadoop applies that only when an "
+                "application enters or leaves the queue, or when nodes or settings change."
+            )
+        return undecided(self.ask.queue).unknown("Both limits have room by clew's figures.")
+
+    def _binding(self) -> Answer | None:
+        """Whatever size an unseen AM has, a limit refused it. So the one that leaves less room must be among them."""
+        if self._admits(self.queue, self.largest) and self._admits(self.user, self.largest):
+            return None
+        if self.ask.exact:
+            return self._user_limit() if self._admits(self.queue, self.ask.size) else self._queue_limit()
+        if self._is_tighter(self.queue, self.user):
+            return self._queue_limit()
+        if not self._admits(self.user, self.ask.size) or (not self.unsized and self._is_tighter(self.user, self.queue)):
+            return self._user_limit()
+        return undecided(self.ask.queue).unknown("Which one depends on the size of an AM that has no container yet.")
+
+    def _admits(self, budget: Budget, size: Size) -> bool:
+        return limits.am_is_admitted(self.frame, size, budget.held, budget.figure.limit, self.queue.held)
+
+    def _room(self, budget: Budget) -> Size:
+        return self.frame.calculator.round_down(left(budget.figure.limit, budget.held))
+
+    def _is_tighter(self, budget: Budget, other: Budget) -> bool:
+        return not self._admits(budget, self.ask.size) or self._admits(other, least(self._room(budget), self.largest))
+
+    def _queue_limit(self) -> Answer:
+        ask, figure = self.ask, self.queue.figure
+        answer = Answer("am-limit", f"the AMs in {ask.queue} hold {self._against(self.queue)}", where=ask.queue)
+        grown = figure.base != self.frame.share(ask.queue, ask.partition).guaranteed
+        answer.inferred(
+            f"The limit is maximum-am-resource-percent {figure.fraction:.4g} of the {self._amount(figure.base)} that "
+            f"the queue {'could reach' if grown else 'is guaranteed'}, rounded up: {self._amount(figure.limit)}."
+        )
+        answer.holding = Holding(f"AMs in {ask.queue}", ask.queue, ask.partition, masters=True)
+        if percent := next((step / 20 for step in range(1, 21) if self._percent_suffices(step / 20)), None):
+            name = property_name(ask.queue, ask.partition, "maximum-am-resource-percent")
+            answer.setting(name, f"{percent:g}", f"which admits an AM of {self._amount(self._likely_size())}")
+        return self._finish(answer, "an application in the queue")
+
+    def _user_limit(self) -> Answer:
+        ask, settings, figure = self.ask, self.settings, self.user.figure
+        clause = f"the AMs of {ask.user} in {ask.queue} hold {self._against(self.user)}"
+        answer = Answer("user-am-limit", clause, where=f"{ask.user} in {ask.queue}")
+        shared = ", shared among the users" if settings.user_limit_percent < 100 else ""
+        answer.inferred(
+            f"One user's limit is the guarantee of {self._amount(figure.base)} times maximum-am-resource-percent "
+            f"{settings.am_percent_in(ask.partition):.4g} times user-limit-factor {settings.user_limit_factor:.4g}"
+            f"{shared}, rounded up: {self._amount(figure.limit)}."
+        )
+        held, limit = self._amount(self.queue.held), self._amount(self.queue.figure.limit)
+        answer.inferred(f"All the queue's AMs together hold {held} of {limit}.")
+        answer.holding = Holding(f"AMs of {ask.user} in {ask.queue}", ask.queue, ask.partition, ask.user, True)
+        if factor := next((factor for factor in _FACTORS if self._factor_suffices(factor)), None):
+            name = f"{PREFIX}{ask.queue}.user-limit-factor"
+            answer.setting(name, factor, f"which admits an AM of {self._amount(self._likely_size())}")
+        return self._finish(answer, f"an application of {ask.user} there")
+
+    def _against(self, budget: Budget) -> str:
+        figures = f"{self._amount(budget.held)} of the {self._amount(budget.figure.limit)} allowed"
+        if self.ask.exact:
+            return f"{figures}, and its own needs {self._amount(self.ask.size)}"
+        return f"{figures}, which leaves too little for its own"
+
+    def _finish(self, answer: Answer, whose: str) -> Answer:
+        partition = self.ask.partition
+        free = left(self.frame.total(partition), used(self.scene.cluster.queues["root"].usage, partition))
+        answer.inferred(f"The cluster has {self._amount(free)} free, but only an activated application can use it.")
+        if not self.ask.exact:
+            answer.unknown("The size of its AM: a log shows that only once it is granted.")
+        return answer.remedy(f"Wait for {whose} to end, or move this one to another queue.")
+
+    def _likely_size(self) -> Size:
+        """For an unseen AM, the largest in the queue, or the smallest that is refused if that is more."""
+        if self.ask.exact:
+            return self.ask.size
+        size = plus(least(self._room(self.queue), self._room(self.user)), self.frame.calculator.step)
+        size = (size[0], self.ask.size[1])
+        for app in self.scene.cluster.apps.values():
+            if app.queue == self.ask.queue and app.am_mb:
+                size = greatest(size, (app.am_mb, app.am_vcores or 1))
+        return least(size, self.largest)
+
+    def _percent_suffices(self, percent: float) -> bool:
+        allotments, partition = self.settings.allotments, self.ask.partition
+        if partition not in allotments or percent <= self.queue.figure.fraction:
+            return False
+        changed = allotments | {partition: replace(allotments[partition], am_percent=percent)}
+        return self._would_admit(replace(self.settings, allotments=changed))
+
+    def _factor_suffices(self, factor: float) -> bool:
+        changed = replace(self.settings, user_limit_factor=factor)
+        return factor > self.settings.user_limit_factor and self._would_admit(changed)
+
+    def _would_admit(self, settings: QueueConfig) -> bool:
+        ask, size = self.ask, self._likely_size()
+        users = sum(
+            1 for one in self.scene.cluster.queues[ask.queue].users.values() if one.active_apps or one.pending_apps
+        )
+        queue = limits.am_limit(self.frame, settings, ask.partition, self.queue.figure.base)
+        user = limits.user_am_limit(self.frame, settings, ask.partition, ask.user, users, queue.limit)
+        return self._admits(Budget(self.queue.held, queue), size) and self._admits(Budget(self.user.held, user), size)
+
+    def _amount(self, size: Size) -> str:
+        return amount(self.frame, size)
+
+
+def undecided(queue: str) -> Answer:
+    clause = f"it is not activated, so the AM limit of {queue} or that of its user there holds it back"
+    return Answer("unknown", clause, where=queue)

@@ -1,0 +1,111 @@
+"""What an application wants from the scheduler, as far as the events show it."""
+
+from typing import NamedTuple
+
+from clew.core.config.arithmetic import Size
+from clew.core.entities import App, Container, Node
+from clew.core.scheduler.calculator import least
+from clew.core.scheduler.frame import Frame
+from clew.core.scheduler.offer import host_of, size_of
+from clew.core.scheduler.state import ANYWHERE, Demand
+from clew.explain.scene import Scene
+
+PREFIX = "yarn.scheduler.capacity."
+
+
+class Ask(NamedTuple):
+    """Unless `exact`, the size is only one that we try. With `only`, no other node, host or rack will do."""
+
+    app: App
+    size: Size
+    partition: str
+    exact: bool = True
+    number: int = 1
+    avoided: frozenset[str] = frozenset()
+    only: frozenset[str] | None = None
+
+    @property
+    def queue(self) -> str:
+        return self.app.queue or "root"
+
+    @property
+    def user(self) -> str:
+        return self.app.user or ""
+
+    def takes(self, node: Node) -> bool:
+        names = (node.id, host_of(node.id), node.rack)
+        return self.avoided.isdisjoint(names) and (self.only is None or not self.only.isdisjoint(names))
+
+
+def amount(frame: Frame, size: Size) -> str:
+    """With vcores only where the scheduler counts them."""
+    vcores = f" and {size[1]} vcore{'' if size[1] == 1 else 's'}" if frame.config.dominant else ""
+    return f"{size[0]} MB{vcores}"
+
+
+def needs(frame: Frame, ask: Ask) -> str:
+    return amount(frame, ask.size) if ask.exact else f"at least {amount(frame, ask.size)}"
+
+
+def partition_name(partition: str) -> str:
+    return f"partition {partition}" if partition else "the default partition"
+
+
+def property_name(queue: str, partition: str, name: str) -> str:
+    return f"{PREFIX}{queue}.{f'accessible-node-labels.{partition}.' if partition else ''}{name}"
+
+
+def outstanding(scene: Scene, app: App) -> list[Ask]:
+    """Only a run knows them. They are in the order in which the scheduler serves them."""
+    claim = scene.cluster.rm.scheduler.claims.get(app.id)
+    if claim is None:
+        return []
+    avoided = frozenset(claim.master_blacklist if claim.awaits_master else claim.blacklist)
+    return [
+        Ask(app, ask.size, demand.partition, True, ask.count, avoided, _strict_places(demand))
+        for demand in map(claim.demands.__getitem__, claim.keys)
+        if (ask := demand.asks.get(ANYWHERE)) and ask.count > 0
+    ]
+
+
+def _strict_places(demand: Demand) -> frozenset[str] | None:
+    if demand.node:
+        return frozenset([demand.node])
+    if demand.asks[ANYWHERE].relax:
+        return None
+    return frozenset(place for place, ask in demand.asks.items() if ask.count > 0 and ask.relax)
+
+
+def reservations(scene: Scene) -> list[Container]:
+    if "reservations" not in scene.memo:
+        scene.memo["reservations"] = [one for one in scene.cluster.containers.values() if one.state == "RESERVED"]
+    found: list[Container] = scene.memo["reservations"]
+    return found
+
+
+def reserved_ask(scene: Scene, app: App) -> Ask | None:
+    """A reservation is the one trace that an ask leaves in a log."""
+    own = [one for one in reservations(scene) if one.app == app.id and one.memory_mb]
+    return Ask(app, size_of(own[-1]), own[-1].partition or app.partition) if own else None
+
+
+def master_ask(scene: Scene, frame: Frame, app: App) -> Ask:
+    if app.am_mb:
+        return Ask(app, (app.am_mb, app.am_vcores or 1), app.partition)
+    return reserved_ask(scene, app) or Ask(app, frame.calculator.step, app.partition, exact=False)
+
+
+def nodes_of(scene: Scene, partition: str) -> list[Node]:
+    if ("nodes", partition) not in scene.memo:
+        nodes = scene.cluster.nodes.values()
+        scene.memo["nodes", partition] = [node for node in nodes if node.scheduled and node.partition == partition]
+    found: list[Node] = scene.memo["nodes", partition]
+    return found
+
+
+def largest_ask(scene: Scene, frame: Frame, app: App) -> Ask:
+    """The RM refuses an ask above the maximum allocation, which it lowers to the size of the largest node."""
+    sizes = [size_of(node) for node in nodes_of(scene, app.partition)]
+    node = max((mb for mb, _ in sizes), default=0), max((vcores for _, vcores in sizes), default=0)
+    mb, vcores = least(frame.config.queues[app.queue or "root"].maximum_allocation, node)
+    return Ask(app, (mb, vcores if frame.config.dominant else 1), app.partition)

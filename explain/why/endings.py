@@ -1,0 +1,170 @@
+"""Why an application or an attempt ended."""
+
+import re
+
+from clew.events.shapes import Data, Event
+from clew.explain.scene import Scene
+from clew.explain.why import containers, nodes
+from clew.explain.why.answer import Answer
+from clew.explain.wording import count, gist, sentence
+
+ENDINGS = ("FINAL_SAVING", "KILLING", "FINISHING", "FINISHED", "FAILED", "KILLED")
+NOT_ITS_FAULT = (*nodes.CAUSES.values(), "preempted")
+
+_CAUSES_BY_TRIGGER = {"LAUNCH_FAILED": "launch-failed", "EXPIRE": "am-expired", "KILL": "killed"}
+_AFTER_PREAMBLE = re.compile(r"Diagnostics: *(?:\[[\d: .-]+\])?(.*?)(?:For more detailed output|Failing th|\Z)", re.S)
+_AFTER_EXIT_CODE = re.compile(r"exitCode: -?\d+ due to: (.*?)(?:Failing th|\Z)", re.S)
+_EXIT_CODE = re.compile(r"exited with +exitCode: (-?\d{1,9})")
+_KILLER = re.compile(r"killed by user ([^\s.]\S*?)\.?(?:\s|$)")
+_REJECTION_PREAMBLE = re.compile(r"\A(?:[\w.]+AccessControlException: |(Application \S+ submitted by user \S+?)(?=\1))")
+_MOST_ATTEMPTS = 3
+
+
+def explain_app_end(scene: Scene, app: Data) -> Answer:
+    """The clause leaves out its subject."""
+    changes = scene.events(app["id"], "app.state")
+    first = next((event for event in changes if event.data["new"] in ENDINGS), None)
+    at = f" at {scene.clock(app['ended'] or first.ms)}" if first and first.data.get("trigger") != "RECOVER" else ""
+    attempts = scene.reader.rows("SELECT * FROM attempts WHERE app = ? ORDER BY id", app["id"])
+    triggers = {event.data.get("trigger") for event in changes}
+    if app["state"] == "FORGOTTEN":
+        answer = Answer("unknown", "was alive when the RM restarted, and the new RM has not recovered it")
+        answer.cite(scene.latest(None, "rm.started")).unknown("What became of it. Without recovery, it is simply gone.")
+    elif app["state"] in ("KILLED", "KILLING") or ("KILL" in triggers and app["state"] == "FINAL_SAVING"):
+        answer = _killed(scene, app, at)
+    elif _was_rejected(app, changes, attempts):
+        answer = Answer(
+            "rejected", f"was rejected{at}{_because(_REJECTION_PREAMBLE.sub('', app['diagnostics'] or ''))}"
+        )
+        answer.seen("It never had an attempt.", scene.latest(app["id"], "app.rejected"))
+    elif app["state"] == "FAILED" or ("ATTEMPT_FAILED" in triggers and app["state"] == "FINAL_SAVING"):
+        answer = _failed(scene, app, attempts, at)
+    else:
+        answer = _finished(app, at)
+    answer.summary = sentence(f"it {answer.clause}")
+    return answer.cite(first, scene.latest(app["id"], "app.summarized", "app.concluded", "app.outcome"))
+
+
+def explain_attempt_end(scene: Scene, attempt: Data, app: Data | None) -> Answer:
+    """For an attempt that failed. `app` is given for its last one, since a log has the diagnostics only there."""
+    event = scene.entered(attempt["id"], "attempt", "FINAL_SAVING") or scene.entered(attempt["id"], "attempt", "FAILED")
+    diagnostics = attempt["diagnostics"] or (app and app["diagnostics"]) or ""
+    cause, master = failure_cause(attempt, event, diagnostics), scene.row("containers", attempt["am_container"])
+    on = f" on {master['node']}" if master and master["node"] else ""
+    if cause == "launch-failed":
+        reason = diagnostics.partition("Got exception: ")[2] or diagnostics
+        answer = Answer(cause, f"the RM could not launch its AM{on}{_because(reason.partition('Failing the')[0])}")
+        answer.remedy(f"Check the NodeManager{on}, and that the RM can reach it.")
+    elif cause == "am-expired":
+        answer = _expired(scene, attempt, on)
+    elif master and (
+        master["cause"] in NOT_ITS_FAULT
+        or (master["state"] in ("EXPIRED", "KILLED") and master["cause"] != "app-finished")
+    ):
+        answer = containers.explain_end(scene, master)
+        answer.clause = f"its AM's container {answer.clause}"
+        answer.cause, answer.victims = "am-failed", []
+    else:
+        answer = _exited(attempt, diagnostics, on)
+    answer.summary = sentence(f"it failed at {scene.clock(attempt['ended'] or scene.now)}: {answer.clause}")
+    return answer.cite(event, scene.latest(attempt["id"], "attempt.outcome"))
+
+
+def failure_cause(attempt: Data, event: Event | None, diagnostics: str) -> str:
+    """Before 2.8 a change of state names no trigger, and only the diagnostics tell."""
+    if attempt["cause"] in ("launch-failed", "am-expired"):
+        return str(attempt["cause"])
+    if event and event.data.get("trigger") in ("LAUNCH_FAILED", "EXPIRE"):
+        return _CAUSES_BY_TRIGGER[event.data["trigger"]]
+    if "due to Error launching" in diagnostics:
+        return "launch-failed"
+    return "am-expired" if re.search(r"ApplicationMaster for attempt \S+ timed out", diagnostics) else "am-failed"
+
+
+def _because(diagnostics: str | None) -> str:
+    return f": {gist(diagnostics)}" if diagnostics and diagnostics.strip() else ""
+
+
+def _was_rejected(app: Data, changes: list[Event], attempts: list[Data]) -> bool:
+    if attempts or app["state"] not in ("FAILED", "FINAL_SAVING"):
+        return False
+    ending = [event.data for event in changes if event.data["new"] in ("FINAL_SAVING", "FAILED")]
+    return (
+        bool(ending)
+        and ending[0]["old"] in ("NEW", "NEW_SAVING", "SUBMITTED")
+        and ending[0].get("trigger") != "RECOVER"
+    )
+
+
+def _killed(scene: Scene, app: Data, at: str) -> Answer:
+    request = scene.latest(app["id"], "app.kill_requested")
+    named = _KILLER.search(app["diagnostics"] or "")
+    by = app["killed_by"] or (request and request.data.get("by")) or (named and named[1])
+    if not by:
+        answer = Answer("killed", f"was killed{at}{_because(app['diagnostics'])}")
+        return answer.unknown("Who killed it. The RM's audit log would tell, unless the RM did so itself.")
+    whose = "its own user" if by == app["user"] else f"not its owner, {app['user']}" if app["user"] else "a user"
+    address = f", from {request.data['address']}" if request and "address" in request.data else ""
+    return Answer("killed", f"was killed by {by}{at}").seen(f"The request came from {by} ({whose}){address}.", request)
+
+
+def _failed(scene: Scene, app: Data, attempts: list[Data], at: str) -> Answer:
+    if not attempts:
+        unseen = {"id": "", "cause": None, "exit_status": None}
+        cause = (
+            failure_cause(unseen, None, app["diagnostics"] or "")
+            if "due to" in (app["diagnostics"] or "")
+            else "unknown"
+        )
+        answer = Answer(cause, f"failed{at}{_because(app['diagnostics'])}")
+        return answer.unknown("Its attempts, which ended before this log begins. The earlier files would show them.")
+    last = explain_attempt_end(scene, attempts[-1], app)
+    tries = count(int(attempts[-1]["id"].rpartition("_")[2]), "attempt")
+    answer = Answer(last.cause, f"failed{at}, after {tries}: {last.clause}", where=last.clause, next=last.next)
+    for attempt in attempts[-_MOST_ATTEMPTS:]:
+        one = last if attempt is attempts[-1] else explain_attempt_end(scene, attempt, None)
+        clause = one.clause.partition(": ")[0]
+        answer.seen(f"Attempt {int(attempt['id'].rpartition('_')[2])}: {clause}.", *one.cited[-2:-1])
+    return answer.because(last)
+
+
+def _expired(scene: Scene, attempt: Data, on: str) -> Answer:
+    expiry = scene.latest(attempt["id"], "liveness.expired")
+    silence = f"{expiry.data['timeout_s']} s" if expiry and "timeout_s" in expiry.data else "too long"
+    answer = Answer("am-expired", f"its AM{on} did not call the RM for {silence}").cite(expiry)
+    if call := scene.is_run and scene.latest(attempt["id"], "am.answered", "am.accepted"):
+        answer.seen(f"Its last call came at {scene.clock(call.ms)}.", call)
+    answer.unknown("Why it fell silent. The AM's log would tell; a long pause to collect garbage is common.")
+    return answer.remedy(f"Read the AM's log: yarn logs -applicationId {attempt['app']} -am ALL")
+
+
+def _exited(attempt: Data, diagnostics: str, on: str) -> Answer:
+    printed = _EXIT_CODE.search(diagnostics)
+    status = attempt["exit_status"] if attempt["exit_status"] is not None else printed and int(printed[1])
+    words = _AFTER_PREAMBLE.search(diagnostics) or _AFTER_EXIT_CODE.search(diagnostics)
+    ending = "ended without unregistering" if status in (None, -1000) else f"ended with {containers.exit_text(status)}"
+    answer = Answer("am-failed", f"its AM{on} {ending}")
+    if words and words[1].strip(" .\n"):
+        answer.seen(sentence(f"its node reported: {gist(words[1], 500)}"))
+        if status not in containers.EXIT_STATUSES:
+            answer.clause += f": {gist(words[1], 120)}"
+    if status in (-103, -104):
+        answer.remedy("Give the AM a larger container.")
+    return answer.remedy(f"Read the AM's log: yarn logs -applicationId {attempt['app']} -am ALL")
+
+
+def _finished(app: Data, at: str) -> Answer:
+    status = app["final_status"]
+    if status == "FAILED":
+        answer = Answer("reported-failure", f"ended{at}, and its AM reported failure{_because(app['diagnostics'])}")
+        answer.seen("Its state is FINISHED, since the AM ended in good order. Only the final status says FAILED.")
+        return answer.remedy(f"Read its logs: yarn logs -applicationId {app['id']}")
+    if status == "KILLED":
+        answer = Answer("killed", f"ended{at}, and its AM reported that it was killed{_because(app['diagnostics'])}")
+        return answer.unknown("Who killed it. The request went to the AM, so its log would tell.")
+    if status is None:
+        answer = Answer("unknown", f"ended in good order{at}, but the log does not show whether it succeeded")
+        return answer.unknown(
+            "Its final status, which only the RM's summary line has. That may be in a file of its own."
+        )
+    return Answer("none", f"finished{at}, with the final status {status}")
