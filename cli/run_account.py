@@ -34,6 +34,8 @@ def describe_effects(outcome: "Outcome", names: Names) -> str:
     for name, state in states.items():
         by_state[state].append(name)
     changes = [f"{_some(things)} {state}" for state, things in by_state.items()]
+    if "app" in reply:
+        changes.insert(0, reply["app"])
     return "; ".join([*changes, *_other_facts(outcome, names), *_orders(outcome, names)])
 
 
@@ -52,8 +54,6 @@ def _other_facts(outcome: "Outcome", names: Names) -> Iterator[str]:
 
 def _orders(outcome: "Outcome", names: Names) -> Iterator[str]:
     reply = outcome.reply
-    if "app" in reply:
-        yield reply["app"]
     if "action" in reply:
         yield f"told to {reply['action']}"
     for key, words in (("stop", "told to stop"), ("preempt", "warned that it will lose")):

@@ -55,12 +55,14 @@ class _Reader:
     def _parse(self, path: Path, content: bytes) -> Element:
         builder = _BoundedBuilder(path, self.elements)
         parser = DefusedXMLParser(target=builder)
+        stripped = content.lstrip()  # XML allows nothing before its declaration, but pasting leaves blank lines.
         try:
-            parser.feed(content)
+            parser.feed(stripped)
             root: Element = parser.close()
         except ParseError as error:
             reason = str(error).rpartition(": line ")[0] or error
-            raise ClewError(f"{path}, line {error.position[0]}: is not well-formed XML: {reason}") from None
+            line = error.position[0] + content.count(b"\n", 0, len(content) - len(stripped))
+            raise ClewError(f"{path}, line {line}: is not well-formed XML: {reason}") from None
         except DefusedXmlException:
             raise ClewError(f"{path}: declares XML entities, and the limit for those is none") from None
         except (LookupError, ValueError) as error:

@@ -30,7 +30,7 @@ CLUSTER_PROPERTIES = frozenset(
             am-scheduling.node-blacklisting-enabled am-scheduling.node-blacklisting-disable-threshold
             work-preserving-recovery.enabled work-preserving-recovery.scheduling-wait-ms
             rm.container-allocation.expiry-interval-ms nodemanagers.heartbeat-interval-ms
-            nodemanager-graceful-decommission-timeout-secs scheduler.monitor.enable scheduler.monitor.policies
+            scheduler.monitor.enable scheduler.monitor.policies
             node-labels.am.default-node-label-expression node-labels.am.allow-non-exclusive-allocation""",
         ),
         *_under(

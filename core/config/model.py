@@ -114,7 +114,6 @@ class Config(Struct, frozen=True):
     am_expiry_ms: int
     token_expiry_ms: int
     heartbeat_interval_ms: int
-    decommission_timeout_s: int
     node_locality_delay: int
     rack_locality_additional_delay: int
     rack_locality_full_reset: bool

@@ -1,7 +1,7 @@
 """The queue tree, with what each queue inherits from its parent and from the cluster."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Literal
 
 from clew.core.config.allotments import read_allotment, read_maximum_allocation
@@ -56,7 +56,7 @@ class _TreeReader:
 
     def _queue(self, path: str, parent: QueueConfig | None) -> QueueConfig:
         properties, prefix = self.properties, f"{CS}{path}."
-        children = tuple(f"{path}.{name}" for name in properties.names(prefix + "queues"))
+        children = tuple(f"{path}.{name}" for name in self._child_names(prefix + "queues"))
         creates_children = self._creates_children(prefix)
         leaf = not children and not creates_children and parent is not None
         labels = self._labels(prefix, parent)
@@ -99,6 +99,14 @@ class _TreeReader:
             preemption_disabled=not self.monitored
             or properties.flag(prefix + "disable_preemption", bool(parent and parent.preemption_disabled)),
         )
+
+    def _child_names(self, name: str) -> list[str]:
+        """Hadoop would build a tree from such a list, but one whose paths no longer name single queues."""
+        children = self.properties.names(name)
+        for child, count in Counter(children).items():
+            if count > 1 or "." in child:
+                raise refusal(name, f"{quoted(child)} " + ("is listed twice" if count > 1 else "has a dot in it"))
+        return children
 
     def _creates_children(self, prefix: str) -> Literal["legacy", "flexible"] | None:
         if self.properties.flag(prefix + "auto-create-child-queue.enabled", False):

@@ -56,7 +56,6 @@ def read_config(properties: Mapping[str, str], *, check: bool = True) -> Config:
         am_expiry_ms=values.duration_ms("yarn.am.liveness-monitor.expiry-interval-ms", 900_000),
         token_expiry_ms=values.integer(RM + "rm.container-allocation.expiry-interval-ms", 600_000),
         heartbeat_interval_ms=values.integer(RM + "nodemanagers.heartbeat-interval-ms", 1000, 64),
-        decommission_timeout_s=values.integer(RM + "nodemanager-graceful-decommission-timeout-secs", 3600),
         node_locality_delay=values.integer(CS + "node-locality-delay", 40),
         rack_locality_additional_delay=values.integer(CS + "rack-locality-additional-delay", -1),
         rack_locality_full_reset=values.flag(CS + "rack-locality-full-reset", True),

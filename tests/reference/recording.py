@@ -38,6 +38,8 @@ def apply_changes(state: Tables, changes: Tables) -> None:
     for table, rows in changes.items():
         for key, row in rows.items():
             state[table].setdefault(key, {}).update(row)
+            if row.get("removed"):
+                del state[table][key]
 
 
 class Recorder:

@@ -28,6 +28,7 @@ import org.apache.hadoop.yarn.util.resource.Resources;
 public final class Truth {
   private static final Map<String, RMContainer> CONTAINERS = new LinkedHashMap<>();
   private final Map<String, Map<String, Object>> reported = new HashMap<>();
+  private Set<String> queues = Set.of();
   private Map<String, Map<String, Object>> changes;
 
   public static void saw(RMContainer container) {
@@ -49,6 +50,12 @@ public final class Truth {
     AbstractYarnScheduler<?, ?> scheduler = (AbstractYarnScheduler<?, ?>) rm.getScheduler();
     if (scheduler instanceof CapacityScheduler capacity) {
       queue(capacity.getRootQueue());
+      Set<String> paths = capacity.getCapacitySchedulerQueueManager().getQueues().keySet();
+      queues.stream().filter(path -> !paths.contains(path)).forEach(path -> {
+        row("queues", path, "removed", true);
+        reported.remove("queues" + path);
+      });
+      queues = paths;
     } else {
       ((FairScheduler) scheduler).getQueueManager().getQueues().forEach(this::queue);
     }
