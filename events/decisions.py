@@ -111,7 +111,7 @@ class AppDeferred(Fact, name="app.deferred"):
 
 
 class GhostActivated(Fact, name="ghost.activated"):
-    """A queue's path. It activates an application that has left it, which Hadoop failed to take off its waiting list."""
+    """A queue's path. It activates an application that has left, but that Hadoop kept on its waiting list."""
 
     app: str
 

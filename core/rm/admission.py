@@ -20,7 +20,7 @@ def objection(cluster: Cluster, app: App, queue: QueueConfig) -> str | None:
     for above in cluster.lineage(queue.path):
         if above.id in scheduler.stopped:
             return f"Queue {above.id} is STOPPED. Cannot {refusal}"
-    most, most_for_user = application_limits(frame.config, queue, frame.shares)
+    most, most_for_user = application_limits(frame.config, queue, frame.shares, frame.whole)
     held_back = sum(cluster.apps[other].queue == queue.path for other in scheduler.held_back)
     if (count := sum(seating.counts(leaf)) + held_back) >= most:
         return f"Queue {queue.path} already has {count} applications, cannot {refusal}"

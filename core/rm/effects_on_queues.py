@@ -57,7 +57,7 @@ def rebalance(cluster: Cluster, subject: None, data: Data) -> None:
 def _pass_down(cluster: Cluster, frame: Frame, queue: QueueConfig, inherited: Size) -> None:
     if queue.leaf:
         leaf = cluster.rm.scheduler.leaves[queue.path]
-        leaf.reach = limits.queue_reach(frame, queue.path, inherited if frame.config.legacy_mode else frame.whole)
+        leaf.reach = limits.queue_reach(frame, queue.path, inherited)
         users.recount_ratios(frame, leaf)
         return
     limit, held = limits.queue_limit(frame, queue.path, "", inherited), used(cluster.queues[queue.path].usage, "")

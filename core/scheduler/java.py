@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection
 
-
 _INT = 0xFFFFFFFF
 
 

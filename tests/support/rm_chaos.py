@@ -168,7 +168,9 @@ class Chaos:
         ends = [key for key in running if self.chance(0.5 if key not in live else 0.003 if key in masters else 0.04)]
         grown = [key for key in live if key in self.cluster.resizes and self.chance(0.1)]
         started = self.some(self.containers("ACQUIRED", node=node), 0.6)
-        started += self.some(self.containers("KILLED", "EXPIRED", "FORGOTTEN", node=node), 0.01)
+        unstarted = {key for job in self.cluster.rm.jobs.values() for key in job.unstarted}
+        late = self.containers("KILLED", "RELEASED", "EXPIRED", "FORGOTTEN", node=node)
+        started += self.some([key for key in late if key in unstarted or not self.tame], 0.1)
         return {
             "op": "node.heartbeat",
             "node": node,
