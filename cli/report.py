@@ -60,7 +60,7 @@ def _write_page(store: "Store", start: str | None, end: str | None, path: Path) 
 
 def print_report(store: "Store", report: Row, everything: bool = False) -> None:
     if report["to"] is None:
-        click.echo("Nothing has happened yet.")
+        click.echo("There are no events by then, so there is nothing to report.")
         return
     _print_opening(report)
     findings = report["findings"]

@@ -15,13 +15,17 @@ class Scene:
 
     def __init__(self, reader: Reader, cluster: Cluster, asked_ms: int = END) -> None:
         self.reader, self.cluster = reader, cluster
-        self.now = cluster.ms if asked_ms == END else max(cluster.ms, min(asked_ms, self.span[1]))
+        at_the_end = asked_ms == END and cluster.step == reader.last_step()
+        self.now = max(cluster.ms, min(asked_ms, self.span[1])) if asked_ms != END or at_the_end else cluster.ms
         self.is_run = cluster.source == "run"
         self.memo: dict[Any, Any] = {}
 
     @cached_property
     def span(self) -> tuple[int, int]:
-        return self.reader.span() or (0, 0)
+        """A log goes on after its last event, with lines that mean nothing but that time has passed."""
+        first_ms, last_ms = self.reader.span() or (0, 0)
+        last_line_ms = self.reader.value("SELECT max(last_ms) FROM main.texts") if self.reader.source == "import" else 0
+        return first_ms, max(last_ms, last_line_ms or 0)
 
     def events(self, subject: str, *types: str) -> list[Event]:
         return self.where(f"subject = ? AND type IN ({_marks(types)})", subject, *types)

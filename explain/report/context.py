@@ -36,7 +36,7 @@ def also(survey: Survey) -> list[str]:
     """These are no faults, but they may be what the reader is looking for."""
     stop = last_stop(survey)
     stopped = stop and stop.ms >= survey.from_ms and f"The RM was stopped at {survey.scene.clock(stop.ms)}."
-    parts = (_still_waiting, _kills, _decommissions, _settings, _denials)
+    parts = (_still_waiting, _kills, _container_kills, _decommissions, _settings, _denials)
     return [text for text in (*(part(survey) for part in parts), stopped) if text]
 
 
@@ -75,6 +75,14 @@ def _kills(survey: Survey) -> str | None:
     killers = [row["killed_by"] for row in rows if row["killed_by"]]
     by = f"{', some' * (len(killers) < len(rows))} by {listing(killers)}" if killers else ""
     return f"{which} killed {survey.span(utc_ms(rows[0]['ended']), utc_ms(rows[-1]['ended']))}{by}."
+
+
+def _container_kills(survey: Survey) -> str | None:
+    rows = survey.rows("SELECT id, ended FROM containers WHERE cause = 'killed' AND ended >= ?1 ORDER BY ended")
+    if not rows:
+        return None
+    span = survey.span(utc_ms(rows[0]["ended"]), utc_ms(rows[-1]["ended"]))
+    return f"The RM killed {listing((row['id'] for row in rows), 1)} {span}."
 
 
 def _decommissions(survey: Survey) -> str | None:

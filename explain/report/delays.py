@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from clew.events.shapes import Event
 from clew.events.times import utc_ms
-from clew.explain.report.finding import Finding
+from clew.explain.report.finding import MILD, Finding
 from clew.explain.report.survey import Survey, episodes, grouped
 from clew.explain.report.waiting import Wait
 from clew.explain.scene import Scene
@@ -125,6 +125,8 @@ def _waited(survey: Survey, group: list[Examined]) -> Finding:
         finding.details.append(
             f"{top['id']} of {top['user'] or 'an unknown user'} held the most, {top['memory_mb']} MB."
         )
+    if answer.cause == "no-nodes":
+        finding.details += [text for _, text in answer.reasons]
     if still := sum(one.wait.open for one in group):
         finding.details.append(f"{'It was' if len(apps) == 1 else f'{still:,} were'} still waiting at the end.")
     finding.details += answer.remedies[:1]
@@ -154,7 +156,7 @@ def _reservations(survey: Survey, told: set[str | None]) -> list[Finding]:
             f"from {survey.scene.clock(episode[0][0].ms)}. A reserved node takes no other container."
         )
         finding = Finding("long-reservation", episode[0][0], app, summary, max(one[1] for one in episode), len(episode))
-        finding.apps, finding.cited, finding.mild = apps, [event], True
+        finding.apps, finding.cited, finding.gravity = apps, [event], MILD
         finding.next.append(["why", app, *survey.at((event.ms + end_ms) // 2)])
         found.append(finding)
     return found

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from clew.events.ids import app_of_attempt
 from clew.events.shapes import Data, Event
 from clew.explain.report import losses
-from clew.explain.report.finding import Finding
+from clew.explain.report.finding import MILD, Finding
 from clew.explain.report.survey import Survey, grouped, shape
 from clew.explain.why import endings
 from clew.explain.why.answer import Answer
@@ -32,12 +32,13 @@ def findings(survey: Survey) -> list[Finding]:
     """One that was the consequence of a lost container belongs to that container's finding."""
     attempts = grouped(survey.rows(_FAILED_ATTEMPTS), lambda row: row["app"])
     changes = grouped(survey.every("app.state") + survey.every("attempt.state"), lambda event: event.subject)
-    failed, retried = [], []
+    failed, retried, claimed = [], [], {row["id"] for rows in losses.silenced(survey).values() for row in rows}
+    claimed |= {row["id"] for rows in attempts.values() for row in rows if row["master_cause"] in losses.CAUSES}
     for app in survey.rows(_FAILED_APPS):
         own = attempts.pop(app["id"], []) if app["state"] != "FINISHED" else []
-        if (event := _ending(survey, app["id"], changes)) and not (own and own[-1]["master_cause"] in losses.CAUSES):
+        if (event := _ending(survey, app["id"], changes)) and not (own and own[-1]["id"] in claimed):
             failed.append(Failure(event, app["id"], app, [row["node"] for row in own if row["node"]]))
-    for row in (row for rows in attempts.values() for row in rows if row["master_cause"] not in losses.CAUSES):
+    for row in (row for rows in attempts.values() for row in rows if row["id"] not in claimed):
         if event := _ending(survey, row["id"], changes):
             retried.append(Failure(event, row["app"], row, list(filter(None, [row["node"]]))))
     return [
@@ -90,8 +91,8 @@ def _finding(answer: Answer, group: list[Failure], summary: str) -> Finding:
     finding = Finding(kind, first.event, first.row["id"], sentence(summary), group[-1].event.ms, len(group))
     finding.apps, finding.cited = [one.app for one in group], [first.event, *answer.cited[-1:]]
     nodes = [node for one in group for node in one.nodes]
-    if len(nodes) > 1:
-        finding.details.append(f"The AMs were {'all ' * (len(set(nodes)) == 1)}on {listing(nodes)}.")
+    if len(nodes) > 1 and len(set(nodes)) == 1:
+        finding.details.append(f"All {len(nodes):,} AMs were on that one node.")
     finding.next.append(["why", first.row["id"]])
     return finding
 
@@ -101,8 +102,9 @@ def _failed(survey: Survey, answer: Answer, group: list[Failure]) -> Finding:
         return _finding(answer, group, f"{group[0].app} {answer.clause}")
     deed = {"rejected": "were rejected", "reported-failure": "reported failure"}.get(answer.cause, "failed")
     span = survey.span(group[0].event.ms, group[-1].event.ms)
-    reason = f". For the first, {reason}" if (reason := answer.clause.partition(": ")[2]) else ""
-    return _finding(answer, group, f"{len(group):,} applications {deed} alike {span}{reason}")
+    reason = answer.clause.partition(": ")[2]
+    ending = f", all alike. The first: {reason}" if reason else ". The log does not have their reasons"
+    return _finding(answer, group, f"{len(group):,} applications {deed} {span}{ending}")
 
 
 def _retried(survey: Survey, answer: Answer, group: list[Failure]) -> Finding:
@@ -110,10 +112,10 @@ def _retried(survey: Survey, answer: Answer, group: list[Failure]) -> Finding:
     finding = _finding(
         answer, group, f"{which} failed {survey.span(group[0].event.ms, group[-1].event.ms)}: {answer.clause}"
     )
-    finding.details.append(
-        f"That did not end {'its application' if len(set(finding.apps)) == 1 else 'their applications'}."
-    )
-    finding.mild = finding.kind == "app-failed"
+    later = "SELECT 1 FROM attempts WHERE app = ? AND id > ?"
+    if survey.scene.reader.value(later, group[0].app, group[0].row["id"]):
+        finding.details.append("The RM started another attempt.")
+        finding.gravity = MILD if finding.kind == "app-failed" else 1
     return finding
 
 

@@ -25,8 +25,8 @@ WEIGHTS = {
     "accounting-mismatch": 25,
     "error": 20,
 }
-MILD = 0.4
-"""The part of its weight that is left to a finding with no lasting effect, such as an orderly restart."""
+MILD, PASSING = 0.4, 0.7
+"""The part of its weight that a finding keeps if it hurt nothing, or if it was meant or has been mended."""
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Finding:
     apps: list[str] = field(default_factory=list)
     containers: int = 0
     lost_ms: int = 0
-    mild: bool = False
+    gravity: float = 1
     cited: list[Event] = field(default_factory=list)
     next: list[list[str]] = field(default_factory=list)
 
@@ -51,7 +51,7 @@ class Finding:
     def score(self) -> float:
         """Each tenfold of applications hit is worth about one step down the list of kinds."""
         reach = 12 * log10(1 + len(set(self.apps))) + 3 * log10(1 + self.containers)
-        return WEIGHTS[self.kind] * (MILD if self.mild else 1) + reach + 3 * log10(1 + self.lost_ms / 60_000)
+        return WEIGHTS[self.kind] * self.gravity + reach + 4 * log10(self.count) + 3 * log10(1 + self.lost_ms / 60_000)
 
     @property
     def severity(self) -> str:

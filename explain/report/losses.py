@@ -29,15 +29,37 @@ def findings(survey: Survey) -> list[Finding]:
     ]
 
 
+def silenced(survey: Survey) -> dict[int, list[Data]]:
+    """By the event of a node's loss, the attempts whose AM there timed out first."""
+    sql = """SELECT a.id, a.app, a.ended, (SELECT node FROM containers WHERE id = a.am_container) AS node
+        FROM attempts AS a WHERE cause = 'am-expired' AND ended >= ?1"""
+    expired = grouped(survey.rows(sql), lambda row: row["node"])
+    return {
+        loss.seq: [row for row in expired.get(loss.subject, ()) if nodes.explains_expiry(loss, ended_ms(row))]
+        for loss in survey.within("node.state")
+        if loss.data["new"] == "LOST"
+    }
+
+
+def _unconfirmed(survey: Survey) -> list[Event]:
+    """Reports of bad health in a log that was cut before their change of state."""
+    changed = {event.subject for event in survey.every("node.state") if event.data["new"] == "UNHEALTHY"}
+    firsts = {
+        event.subject: event for event in reversed(survey.within("node.reported")) if event.subject not in changed
+    }
+    return [event._replace(data=event.data | {"old": "RUNNING", "new": "UNHEALTHY"}) for event in firsts.values()]
+
+
 def _outages(survey: Survey, lost: list[Data]) -> list[Finding]:
-    outages = [event for event in survey.within("node.state") if event.data["new"] in _PLURALS]
+    outages = [event for event in survey.within("node.state") if event.data["new"] in _PLURALS] + _unconfirmed(survey)
+    expired = silenced(survey)
     by_node, victims, strays = grouped(outages, lambda event: event.subject), dict[int, list[Data]](), list[Data]()
     for row in lost:
         blows = [one for one in by_node.get(row["node"], ()) if 0 <= ended_ms(row) - one.ms <= nodes.SAME_BLOW_MS]
         (victims.setdefault(blows[-1].seq, []) if blows else strays).append(row)
     harmful = [one for one in outages if one.data["new"] != "SHUTDOWN" or one.seq in victims]
     found = [
-        _outage(survey, episode, [row for one in episode for row in victims.get(one.seq, ())])
+        _outage(survey, episode, [row for one in episode for row in victims.get(one.seq, ())], expired)
         for alike in grouped(harmful, lambda event: event.data["new"]).values()
         for episode in episodes(alike, lambda event: event.ms)
     ]
@@ -50,7 +72,7 @@ def _outages(survey: Survey, lost: list[Data]) -> list[Finding]:
     return found
 
 
-def _outage(survey: Survey, episode: list[Event], lost: list[Data]) -> Finding:
+def _outage(survey: Survey, episode: list[Event], lost: list[Data], expired: dict[int, list[Data]]) -> Finding:
     first, last, scene = episode[0], episode[-1], survey.scene
     names, answer = list(dict.fromkeys(event.subject or "" for event in episode)), nodes.explain_outage(scene, first)
     finding = Finding(
@@ -68,6 +90,9 @@ def _outage(survey: Survey, episode: list[Event], lost: list[Data]) -> Finding:
         ["why", names[0], *survey.at(max([first.ms, *(ended_ms(r) for r in lost if r["node"] == names[0])]))]
     )
     _add_toll(survey, finding, lost)
+    if attempts := [row for event in episode for row in expired.get(event.seq, ())]:
+        finding.details.append(f"The AM of {listing(row['id'] for row in attempts)} was there, and timed out too.")
+        finding.apps += [row["app"] for row in attempts]
     _add_returns(survey, finding, episode, names)
     return finding
 
@@ -87,10 +112,12 @@ def _add_returns(survey: Survey, finding: Finding, episode: list[Event], names: 
             f"{'It was back at' if one else 'All were back by'} {survey.scene.clock(finding.until_ms)}."
         )
     else:
-        finding.details.append("It has not come back." if one else f"Not back yet: {len(down) - len(back):,} of them.")
+        finding.details.append(
+            f"{'It was' if one else f'{len(down) - len(back):,} of them were'} still out at the end."
+        )
 
 
-def _add_toll(survey: Survey, finding: Finding, lost: list[Data], verb: str = "That ended") -> None:
+def _add_toll(survey: Survey, finding: Finding, lost: list[Data]) -> None:
     if not lost:
         return
     finding.apps += [row["app"] for row in lost]
@@ -99,7 +126,7 @@ def _add_toll(survey: Survey, finding: Finding, lost: list[Data], verb: str = "T
     masters = [row for row in lost if row["am"]]
     among = f", among them {count(len(masters), 'AM')}" if masters else ""
     toll = f"{count(len(lost), 'container')}{memory} of {count(len(set(finding.apps)), 'application')}{among}"
-    finding.details.append(f"{verb} {toll}.")
+    finding.details.append(f"That ended {toll}.")
     if failed := [row["app"] for row in masters if _was_fatal(survey, row)]:
         finding.details.append(
             f"{count(len(failed), 'application')} had no attempt left and failed: {listing(failed)}."

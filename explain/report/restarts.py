@@ -6,7 +6,7 @@ from itertools import pairwise
 from clew.events.ids import host_and_port
 from clew.events.shapes import Event
 from clew.events.times import utc_text
-from clew.explain.report.finding import Finding
+from clew.explain.report.finding import MILD, PASSING, Finding
 from clew.explain.report.survey import Survey, grouped, shape
 from clew.explain.wording import count, gist, listing, period, sentence
 
@@ -68,7 +68,7 @@ def findings(survey: Survey) -> list[Finding]:
     ]
     found = [*_crashes(survey, lives, restarts), *_failed_starts(survey, lives)]
     rest = [restart for restart in restarts if restart.manner != "crash" or restart.last.ms < survey.from_ms]
-    for group in grouped(rest, lambda one: (one.manner, _hurt(one) and one.start.seq)).values():
+    for group in grouped(rest, lambda one: (one.manner, _hurt(one))).values():
         found.append(_restarted(survey, group))
     return found
 
@@ -84,7 +84,7 @@ def problem_text(event: Event, width: int = 200) -> str:
     parts: list[str] = []
     for name in ("message", "exception", "root_cause"):
         text = gist(event.data.get(name, ""), width)
-        if text and not any(text.partition(": ")[2][:60] in part and text[:20] in part for part in parts):
+        if text and not any((text.partition(": ")[2] or text)[:60] in part for part in parts):
             parts.append(text)
     return "; caused by ".join(parts)
 
@@ -160,33 +160,36 @@ def _restarted(survey: Survey, group: list[Restart]) -> Finding:
     finding = Finding(
         "rm-restart", first.start, None, summary, last.start.ms, len(group), cited=[first.last, first.start]
     )
-    finding.mild = not (first.lost or first.containers) and (first.manner == "signal" or not _hurt(first))
-    if len(group) == 1:
-        _describe_toll(survey, finding, first)
-    else:
-        finding.details.append("No application was running at any of them.")
-        if missing := [node for restart in group for node in restart.missing]:
-            finding.details.append(f"Not every node came back each time: {listing(missing)}.")
+    if not _hurt(first) or (first.manner == "signal" and not any(one.lost or one.containers for one in group)):
+        finding.gravity = MILD
+    elif first.manner == "signal":
+        finding.gravity = PASSING
+    _describe_toll(survey, finding, group)
     return finding
 
 
-def _describe_toll(survey: Survey, finding: Finding, restart: Restart) -> None:
-    scene, details = survey.scene, finding.details
-    if (down_ms := restart.start.ms - restart.last.ms) >= 1000:
-        bound = "at most " if restart.manner == "silence" else ""
-        details.append(f"It was down for {bound}{period(down_ms)}, from {scene.clock(restart.last.ms)}.")
-    fates = [(restart.recovered, "recovered"), (restart.lost, "not recovered")]
-    toll = [f"{count(len(apps), 'unfinished application')} {fate}" for apps, fate in fates if apps]
-    toll += [f"{count(restart.containers, 'container')} never heard of again"] * bool(restart.containers)
-    details.append(f"{'; '.join(toll)}." if toll else "No application was running.")
-    if restart.missing:
-        details.append(f"{count(len(restart.missing), 'node')} did not register again: {listing(restart.missing)}.")
-        finding.next.append(["why", restart.missing[0], *survey.at(restart.end_ms)])
-    finding.apps += [*restart.lost, *restart.recovered]
-    finding.containers += restart.containers
-    finding.next.append(
-        ["diff", scene.when(restart.last.ms - 1), scene.when(min(restart.start.ms + 60_000, restart.end_ms))]
-    )
+def _describe_toll(survey: Survey, finding: Finding, group: list[Restart]) -> None:
+    scene, details, worst = survey.scene, finding.details, max(group, key=lambda one: len(one.lost) + one.containers)
+    if len(group) == 1 and (down_ms := worst.start.ms - worst.last.ms) >= 1000:
+        bound = "at most " if worst.manner == "silence" else ""
+        details.append(f"It was down for {bound}{period(down_ms)}, from {scene.clock(worst.last.ms)}.")
+    recovered, lost = [app for one in group for app in one.recovered], [app for one in group for app in one.lost]
+    finding.apps += lost + recovered
+    finding.containers = sum(one.containers for one in group)
+    if lost or recovered:
+        fate = f"{len(recovered):,}" if lost and recovered else "none" if lost else "all"
+        details.append(f"Of {count(len(lost + recovered), 'unfinished application')}, it recovered {fate}.")
+    else:
+        details.append("The log shows no application that was running.")
+    if finding.containers:
+        details.append(f"It never heard of {count(finding.containers, 'container')} again.")
+    if short := [one for one in group if one.missing]:
+        which = f"After the start at {scene.clock(short[0].start.ms)}, " * (len(group) > 1)
+        missing = short[0].missing
+        details.append(f"{which}{count(len(missing), 'node')} did not register again: {listing(missing)}.")
+        finding.next.append(["why", missing[0], *survey.at(short[0].end_ms - 1)])
+    settled_ms = min(worst.start.ms + _REREGISTRATION_MS, worst.end_ms)
+    finding.next.append(["diff", scene.when(worst.last.ms - 1), scene.when(settled_ms)])
 
 
 def _crashes(survey: Survey, lives: list[Life], restarts: list[Restart]) -> list[Finding]:
@@ -197,9 +200,8 @@ def _crashes(survey: Survey, lives: list[Life], restarts: list[Restart]) -> list
         summary = sentence(f"the RM crashed{times} {survey.span(group[0].ms, group[-1].ms)}: {problem_text(group[0])}")
         finding = Finding("rm-crash", group[0], group[0].subject, summary, group[-1].ms, len(group), cited=group[:1])
         after = [restart for restart in restarts if restart.last in group]
-        for restart in after[:1]:
-            _describe_toll(survey, finding, restart)
-        finding.apps += [app for restart in after[1:] for app in (*restart.lost, *restart.recovered)]
+        if after:
+            _describe_toll(survey, finding, after)
         if not after or after[-1].last != group[-1]:
             finding.details.append("The log does not show it working again.")
         finding.next.append(["state", "--at", f"@{group[0].seq}"])
@@ -224,6 +226,7 @@ def _failed_starts(survey: Survey, lives: list[Life]) -> list[Finding]:
         finding.details.append(
             f"It did start at {survey.scene.clock(back.ms)}." if back else "The log shows no good start after that."
         )
+        finding.gravity = PASSING if back else 1
         finding.apps += [one.subject for one in group if one.subject and one.subject.startswith("application_")]
         finding.next.append(whole_record(first))
         found.append(finding)

@@ -15,8 +15,8 @@ Key = TypeVar("Key", bound=Hashable)
 EPISODE_MS = 10 * 60_000
 """Things of one kind that follow each other more closely than this are one finding."""
 
-_TYPES = """app.state attempt.state attempt.launched attempt.registered node.state node.registered token.expired
-    ask.refused command.refused operation.denied trigger.refused rm.launched rm.started rm.active rm.standby
+_TYPES = """app.state attempt.state attempt.launched attempt.registered node.state node.registered node.reported
+    token.expired ask.refused command.refused operation.denied rm.launched rm.started rm.active rm.standby
     rm.signalled rm.stopped rm.crashed rm.problem rm.paused rm.backlog"""
 _PARTICULARS = re.compile(r"(?:application|appattempt|container)_\w+|[\w.-]+:\d+|[\da-f-]*\d[\da-f.-]*")
 

@@ -56,7 +56,7 @@ def explain_attempt_end(scene: Scene, attempt: Data, app: Data | None) -> Answer
         answer = Answer(cause, f"the RM could not launch its AM{on}{_because(reason.partition('Failing the')[0])}")
         answer.remedy(f"Check the NodeManager{on}, and that the RM can reach it.")
     elif cause == "am-expired":
-        answer = _expired(scene, attempt, on)
+        answer = _expired(scene, attempt, master and master["node"])
     elif master and (
         master["cause"] in NOT_ITS_FAULT
         or (master["state"] in ("EXPIRED", "KILLED") and master["cause"] != "app-finished")
@@ -64,8 +64,10 @@ def explain_attempt_end(scene: Scene, attempt: Data, app: Data | None) -> Answer
         answer = containers.explain_end(scene, master)
         answer.clause = f"its AM's container {answer.clause}"
         answer.cause, answer.victims = "am-failed", []
-    else:
+    elif diagnostics or attempt["exit_status"] is not None or attempt["cause"] or (master and master["ended"]):
         answer = _exited(attempt, diagnostics, on)
+    else:
+        answer = Answer("unknown", "the log does not show why").unknown("The reason, which the lines before have.")
     answer.summary = sentence(f"it failed at {scene.clock(attempt['ended'] or scene.now)}: {answer.clause}")
     return answer.cite(event, scene.latest(attempt["id"], "attempt.outcome"))
 
@@ -128,12 +130,17 @@ def _failed(scene: Scene, app: Data, attempts: list[Data], at: str) -> Answer:
     return answer.because(last)
 
 
-def _expired(scene: Scene, attempt: Data, on: str) -> Answer:
+def _expired(scene: Scene, attempt: Data, node: str | None) -> Answer:
+    on = f" on {node}" if node else ""
     expiry = scene.latest(attempt["id"], "liveness.expired")
     silence = f"{expiry.data['timeout_s']} s" if expiry and "timeout_s" in expiry.data else "too long"
     answer = Answer("am-expired", f"its AM{on} did not call the RM for {silence}").cite(expiry)
     if call := scene.is_run and scene.latest(attempt["id"], "am.answered", "am.accepted"):
         answer.seen(f"Its last call came at {scene.clock(call.ms)}.", call)
+    losses = [one for one in scene.events(node or "", "node.state") if one.data["new"] == "LOST"]
+    if expiry and (loss := next((one for one in losses if nodes.explains_expiry(one, expiry.ms)), None)):
+        answer.clause += ", and neither did that node"
+        return answer.inferred("The AM fell silent with its node.").because(nodes.explain_outage(scene, loss))
     answer.unknown("Why it fell silent. The AM's log would tell; a long pause to collect garbage is common.")
     return answer.remedy(f"Read the AM's log: yarn logs -applicationId {attempt['app']} -am ALL")
 
@@ -142,7 +149,8 @@ def _exited(attempt: Data, diagnostics: str, on: str) -> Answer:
     printed = _EXIT_CODE.search(diagnostics)
     status = attempt["exit_status"] if attempt["exit_status"] is not None else printed and int(printed[1])
     words = _AFTER_PREAMBLE.search(diagnostics) or _AFTER_EXIT_CODE.search(diagnostics)
-    ending = "ended without unregistering" if status in (None, -1000) else f"ended with {containers.exit_text(status)}"
+    ending = "ended with no exit status" if status in (None, -1000) else f"ended with {containers.exit_text(status)}"
+    ending += ", but without unregistering" * (status == 0)
     answer = Answer("am-failed", f"its AM{on} {ending}")
     if words and words[1].strip(" .\n"):
         answer.seen(sentence(f"its node reported: {gist(words[1], 500)}"))

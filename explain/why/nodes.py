@@ -14,6 +14,7 @@ CAUSES = {
     "DECOMMISSIONED": "node-decommissioned",
     "DECOMMISSIONING": "node-decommissioned",
 }
+_USUAL_TIMEOUT_MS = 600_000
 SAME_BLOW_MS = 60_000
 """The scheduler hears of a node's fate through a queue, which can be long."""
 
@@ -64,6 +65,11 @@ def explain_outage(scene: Scene, event: Event) -> Answer:
     deed = "shut down" if state == "SHUTDOWN" else "fell out of step with the RM and was told to start again"
     answer.clause = f"{deed} at {at}"
     return answer.seen(f"The NodeManager of {node} {deed} at {at}.", event)
+
+
+def explains_expiry(loss: Event, expired_ms: int) -> bool:
+    """An AM's timer can run out before its node's does. The node was then silent already."""
+    return 0 <= loss.ms - expired_ms <= _USUAL_TIMEOUT_MS
 
 
 def victims_of(scene: Scene, outage: Event) -> list[Data]:
