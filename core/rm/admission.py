@@ -1,10 +1,7 @@
 """Which applications a queue accepts, which of them it lets run, and which of those get to start an AM."""
 
-from collections import Counter
-
 from clew.core.config import QueueConfig, application_limits
 from clew.core.config.arithmetic import NOTHING, Size
-from clew.core.config.queues import UNLIMITED
 from clew.core.entities import App
 from clew.core.rm.turn import Turn
 from clew.core.scheduler import limits, seating, users
@@ -38,25 +35,33 @@ def admit(turn: Turn, app: App) -> None:
         turn.emit("app.deferred", app.id, {})
 
 
-def admit_held_back(turn: Turn) -> None:
+def admit_held_back(turn: Turn, after: App | None = None) -> None:
+    """After one application has left, only those under a limit that it has just opened get a chance."""
     cluster = turn.cluster
-    for app in [cluster.apps[app_id] for app_id in cluster.rm.scheduler.held_back]:
+    held_back = [cluster.apps[app_id] for app_id in cluster.rm.scheduler.held_back]
+    if after and held_back:
+        opened = {scope for scope, room in _parallel_room(cluster, after).items() if room == 1}
+        held_back = [app for app in held_back if opened & _parallel_room(cluster, app).keys()]
+    for app in held_back:
         if _may_run(cluster, app):
             enqueue(turn, app)
 
 
 def _may_run(cluster: Cluster, app: App) -> bool:
-    config, user = settings_of(cluster), app.user or ""
-    for_user = config.user_max_parallel_apps.get(user, config.default_user_max_parallel_apps)
-    for_queues = {queue.id: config.queues[queue.id].max_parallel_apps for queue in cluster.lineage(app.queue)}
-    if min(for_user, *for_queues.values()) == UNLIMITED:
-        return True
-    running, own = Counter[str](), 0
-    for leaf in cluster.queues.values():
-        if count := leaf.active_apps + leaf.pending_apps:
-            running.update({above.id: count for above in cluster.lineage(leaf.id)})
-            own += leaf.users[user].active_apps + leaf.users[user].pending_apps if user in leaf.users else 0
-    return own < for_user and all(running[path] < most for path, most in for_queues.items())
+    return min(_parallel_room(cluster, app).values()) > 0
+
+
+def _parallel_room(cluster: Cluster, app: App) -> dict[tuple[str, str], int]:
+    """How many more applications its user, and each of its queues, may run."""
+    config, scheduler, user = settings_of(cluster), cluster.rm.scheduler, app.user or ""
+    most = config.user_max_parallel_apps.get(user, config.default_user_max_parallel_apps)
+    room = {("user", user): most - scheduler.parallel_by_user.get(user, 0)}
+    for queue in cluster.lineage(app.queue):
+        running = (
+            queue.active_apps + queue.pending_apps if queue.leaf else scheduler.parallel_by_parent.get(queue.id, 0)
+        )
+        room["queue", queue.id] = config.queues[queue.id].max_parallel_apps - running
+    return room
 
 
 def enqueue(turn: Turn, app: App) -> None:

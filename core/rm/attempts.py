@@ -191,4 +191,5 @@ def _remove(turn: Turn, attempt: Attempt) -> None:
         turn.emit("app.dequeued", app.id, {})
     turn.emit("attempt.removed", attempt.id, {})
     admission.activate(turn, app.queue or ROOT)
-    admission.admit_held_back(turn)
+    if claim.runs:
+        admission.admit_held_back(turn, after=app)

@@ -4,7 +4,7 @@ from clew.core.fold import apps as shared
 from clew.core.ledger import set_master
 from clew.core.lifecycles import ATTEMPT
 from clew.core.rm.state import Job, Past
-from clew.core.scheduler import demand, users
+from clew.core.scheduler import demand, seating, users
 from clew.core.scheduler.frame import settings_of
 from clew.core.scheduler.state import ANYWHERE, Ask, Claim, Demand
 from clew.core.state import ROOT, Cluster, Effect
@@ -96,7 +96,10 @@ def add_attempt(cluster: Cluster, subject: str, data: Data) -> None:
 
 def remove_attempt(cluster: Cluster, subject: str, data: Data) -> None:
     scheduler, app = cluster.rm.scheduler, cluster.apps[app_of_attempt(subject)]
-    demand.clear(cluster, app, scheduler.claims.pop(app.id))
+    claim = scheduler.claims.pop(app.id)
+    demand.clear(cluster, app, claim)
+    if claim.runs:
+        seating.count_parallel(cluster, app, -1)
     for by_app in (scheduler.held_back, scheduler.moved, scheduler.leaves[app.queue or ROOT].unsorted):
         by_app.pop(app.id, None)
 

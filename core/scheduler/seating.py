@@ -33,13 +33,23 @@ def waiting_list(cluster: Cluster, leaf: Leaf) -> Iterator[tuple[str, Seat]]:
 
 
 def enqueue(cluster: Cluster, app: App) -> None:
-    leaf = _leaf(cluster, app)
+    leaf, claim = _leaf(cluster, app), cluster.rm.scheduler.claims[app.id]
+    if not claim.runs:
+        claim.runs = True
+        count_parallel(cluster, app, 1)
     leaf.members.setdefault(app.user or "", Member()).pending_apps += 1
     leaf.waiting_ghosts.pop(app.id, None)
     _join_waiting(cluster, leaf, app.id)
     if app.id in leaf.active_ghosts:
         del leaf.active_ghosts[app.id]
         _join_active(cluster, leaf, app.id)
+
+
+def count_parallel(cluster: Cluster, app: App, change: int) -> None:
+    by_user, by_parent = cluster.rm.scheduler.parallel_by_user, cluster.rm.scheduler.parallel_by_parent
+    by_user[app.user or ""] = by_user.get(app.user or "", 0) + change
+    for parent in cluster.lineage(app.queue)[1:]:
+        by_parent[parent.id] = by_parent.get(parent.id, 0) + change
 
 
 def activate(cluster: Cluster, app: App) -> None:

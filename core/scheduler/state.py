@@ -33,6 +33,7 @@ class Claim(Record):
     started: int
     recovered: bool
     awaits_master: bool
+    runs: bool = False  # It counts against the limits on parallel applications.
     demands: dict[str, Demand] = {}
     keys: list[str] = []  # The demands that still want something, in the order in which they are served.
     partitions: list[str] = []  # Every one that it has asked for.
@@ -104,6 +105,8 @@ class SchedulerState(Record):
     children: dict[str, list[str]] = {}  # Their order breaks ties.
     stopped: dict[str, None] = {}
     held_back: dict[str, None] = {}  # Applications over a limit on parallel ones, oldest first.
+    parallel_by_user: dict[str, int] = {}
+    parallel_by_parent: dict[str, int] = {}  # Hadoop does not carry an application's count along when it moves.
     moved: dict[str, None] = {}  # Applications whose headroom may still come from an earlier queue.
     nodes: int = 0
     largest_node: Size = NOTHING

@@ -269,7 +269,7 @@ class Chaos:
         claim = self.cluster.rm.scheduler.claims.get(self.cluster.rm.names.get(name))
         if self.chance(0.4) and not (self.tame and claim and claim.reservations):
             return {"op": "app.move", "app": name, "queue": self.queue()}
-        if self.chance(0.6):
+        if self.chance(0.6) and not (self.tame and claim and not claim.runs):
             return {"op": "app.priority", "app": name, "priority": self.random.randint(-1, 7)}
         return {"op": "app.kill", "app": name, "user": self.pick(USERS)}
 
