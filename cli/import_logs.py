@@ -131,15 +131,16 @@ class _Progress:
     """One line that changes on a terminal, and a line for each tenth elsewhere. A quick import shows neither."""
 
     def __init__(self) -> None:
-        self._started = time.monotonic()
+        self._first: tuple[float, float] | None = None
         self._tenths = 0
         self._shown = ""
 
     def show(self, share: float) -> None:
-        elapsed_s = time.monotonic() - self._started
-        if elapsed_s < PATIENCE_S or not share:
+        self._first = self._first or (time.monotonic(), share)
+        elapsed_s, since = time.monotonic() - self._first[0], share - self._first[1]
+        if elapsed_s < PATIENCE_S or since <= 0 or share >= 1:
             return
-        left = f"{share:4.0%}, about {output.duration(1000 * max(1, round(elapsed_s * (1 - share) / share)))} left"
+        left = f"{share:4.0%}, about {output.duration(1000 * max(1, round(elapsed_s * (1 - share) / since)))} left"
         if sys.stderr.isatty():
             self.status(f"Importing [{'#' * round(BAR_WIDTH * share):{BAR_WIDTH}}] {left}")
         elif int(share * 10) > self._tenths:

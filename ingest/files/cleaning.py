@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from clew.ingest.files.escapes import unescaped
 from clew.ingest.files.prefixes import OPENING, without_prefixes
 from clew.ingest.files.wrapping import unwrapped, wrapped_width
 from clew.ingest.parser import RECORD_START, daemon
@@ -37,7 +38,7 @@ class Passage(NamedTuple):
 
 def clean(text: str, first_line: int, writer: str = "") -> list[Passage]:
     """The passages in whole lines of a file. `writer` is whose line came just before them."""
-    text = _without_stray_characters(text)
+    text = _without_stray_characters(unescaped(text))
     sample = text[:_SAMPLE]
     displaced = any(pattern.search(text if level == "INFO" else sample) for level, pattern in _DISPLACED.items())
     if not displaced and not wrapped_width(sample.split("\n")):

@@ -16,6 +16,7 @@ _MOST_SHAPES = 1000
 _MOST_WARNINGS = 100
 _VARYING = re.compile(r"\S*\d\S*")
 _WORDS_OF_A_SHAPE = 6
+_MASKED_ID = re.compile(r"(?:application|appattempt|container)_[\w*#]*[xX*#]{3}")
 
 
 @dataclass
@@ -68,6 +69,7 @@ class Tally:
         """Call it after a commit, when the tables are right."""
         first_ms, last_ms = reader.span() or (None, None)
         wrong_zone = zone_warning(self._zone, self._true_offsets, self._agreeing, self._lead_ms)
+        nothing = self._why_nothing() if self._files and first_ms is None else None
         return {
             "new_events": reader.last_step() - self._events_before,
             "events": reader.last_step(),
@@ -92,5 +94,11 @@ class Tally:
             "not_understood": [
                 {"count": count, **self._examples[shape]} for shape, count in self._not_understood.most_common()
             ],
-            "warnings": [*filter(None, [wrong_zone]), *self._warnings],
+            "warnings": [*filter(None, [wrong_zone, nothing]), *self._warnings],
         }
+
+    def _why_nothing(self) -> str:
+        for example in self._examples.values():
+            if _MASKED_ID.search(example["example"]):
+                return f"{example['source']}: line {example['line']}: the ids are masked, so no record gave an event"
+        return "no record tells of an application, a container, a node or a fault, so the store is empty"

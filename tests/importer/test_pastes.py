@@ -1,5 +1,7 @@
 """A log as people save, search and paste it gives what the clean log gives."""
 
+import html
+import json
 import re
 import textwrap
 
@@ -67,6 +69,12 @@ FORMS = {
     "compose": between_other_services,
     "compose -t": prefixed("rm_1  | 2026-11-25T12:07:51.{:09}Z "),
     "kubectl": prefixed("[pod/rm-0/yarn] "),
+    "docker's json": lambda text: "".join(
+        json.dumps({"log": line, "stream": "stderr"}, separators=",:") + "\n" for line in text.splitlines(True)
+    ),
+    "html": html.escape,
+    "markdown": lambda text: re.sub("([_*<])", r"\\\1", text),
+    "syslog": lambda text: prefixed("Nov 25 12:07:51 rm1 yarn: ")(text.replace("\t", "#011")),
     "some other prefix": prefixed("rm1 ({}) => "),
     "a lost newline": lambda text: re.sub(r"(?<=ACQUIRED)\n(?=\d)", "", text),
 }

@@ -1,0 +1,34 @@
+"""Undoes the escaping of a web page, a Markdown ticket, syslog or Docker's own log file."""
+
+import html
+import re
+
+import msgspec
+
+_MARKDOWN_ID = re.compile(r"\\_\d{13}\\_\d")
+_PLAIN_ID = re.compile(r"_\d{13}_\d")
+_MARKDOWN = re.compile(r"\\([_*<>\[\]#])")
+
+
+class _DockerLine(msgspec.Struct):
+    log: str
+
+
+def unescaped(text: str) -> str:
+    """Each kind is known by what it makes of something that only an RM's log has. Every line keeps its number."""
+    if text.startswith('{"log":"'):
+        return "\n".join(map(_docker_line, text.split("\n")))
+    if "&" in text and "&lt;memory:" in text and "<memory:" not in text:
+        return "\n".join(html.unescape(line).replace("\n", " ") for line in text.split("\n"))
+    if "\\" in text and _MARKDOWN_ID.search(text) and not _PLAIN_ID.search(text):
+        return _MARKDOWN.sub(r"\1", text)
+    if "\t" not in text and ("#011OPERATION=" in text or "#011at " in text):
+        return text.replace("#011", "\t")
+    return text
+
+
+def _docker_line(line: str) -> str:
+    try:
+        return msgspec.json.decode(line, type=_DockerLine).log.rstrip("\r\n").replace("\n", " ")
+    except ValueError:
+        return line
