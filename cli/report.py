@@ -102,7 +102,7 @@ def _print_finding(store: "Store", number: int, finding: Row, zone: str) -> None
 def _whom(finding: Row) -> str:
     users = ", ".join(finding["users"][:4]) + (" and others" if len(finding["users"]) > 4 else "")
     apps = f"  hit {_count(len(finding['apps']), 'application')}" if finding["apps"] else ""
-    return output.safe(f"{apps} of {users}" if users else apps)
+    return output.safe(f"{apps} (run by {users})" if users else apps)
 
 
 def _print_briefly(findings: Sequence[Row], shown: int) -> None:

@@ -10,8 +10,8 @@ from clew.events.times import utc_ms
 from clew.explain.report.waiting import Wait
 from clew.explain.scene import Scene
 
-WIDTH, LEFT, RIGHT, HEIGHT = 1000, 130, 20, 160
-COLUMNS = 425
+WIDTH, LEFT, RIGHT, HEIGHT = 1000, 160, 20, 140
+COLUMNS = 410
 MOST_QUEUES = 6
 OTHERS = "other queues"
 
@@ -88,7 +88,7 @@ def queueing(axis: Axis, waits: list[Wait]) -> Data | None:
         level, reached = level + change, axis.column(ms)
     if not any(values):
         return None
-    top = max(_round_top(max(values)), 2)
+    top = 2 * ceil(_round_top(max(values)) / 2)
     return {"path": _area(values, top), "levels": _levels(top, "")}
 
 

@@ -108,9 +108,8 @@ def _waited(survey: Survey, group: list[Examined]) -> Finding:
     length = period(wait.length_ms)
     who = f"{wait.app} waited {length}" if len(apps) == 1 else f"{len(apps):,} applications waited up to {length}"
     cause = f" ({answer.cause})" if answer.cause not in ("none", "unknown") else ""
-    summary = (
-        f"{who} for an AM{cause}. At {scene.clock(scene.now)}, {'for the longest, ' * (len(apps) > 1)}{answer.clause}"
-    )
+    moment = f"At {scene.clock(scene.now)}," if len(apps) == 1 else f"The longest wait, at {scene.clock(scene.now)}:"
+    summary = f"{who} for an AM{cause}. {moment} {answer.clause}"
     finding = _finding("long-wait", [one.wait for one in group], sentence(summary))
     confirmations = [text for basis, text in answer.reasons if basis == "hindsight"]
     if answer.cause == "reserved" or confirmations:
@@ -130,7 +129,8 @@ def _waited(survey: Survey, group: list[Examined]) -> Finding:
     if still := sum(one.wait.open for one in group):
         finding.details.append(f"{'It was' if len(apps) == 1 else f'{still:,} were'} still waiting at the end.")
     finding.details += answer.remedies[:1]
-    finding.cited += answer.cited[:2]
+    queued = scene.latest(wait.app, "app.enqueued") if wait.stage == "container" else None
+    finding.cited = [queued or wait.start, *answer.cited[:2]]
     finding.next += [["why", wait.app, *survey.at(scene.now)], *(one for one in answer.next if one[0] == "whatif")]
     return finding
 

@@ -51,7 +51,7 @@ class Finding:
     def score(self) -> float:
         """Each tenfold of applications hit is worth about one step down the list of kinds."""
         reach = 12 * log10(1 + len(set(self.apps))) + 3 * log10(1 + self.containers)
-        return WEIGHTS[self.kind] * self.gravity + reach + 4 * log10(self.count) + 3 * log10(1 + self.lost_ms / 60_000)
+        return WEIGHTS[self.kind] * self.gravity + reach + 4 * log10(self.count) + 6 * log10(1 + self.lost_ms / 60_000)
 
     @property
     def severity(self) -> str:

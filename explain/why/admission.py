@@ -5,9 +5,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from clew.core.config import QueueConfig
-from clew.core.config.arithmetic import Size
+from clew.core.config.arithmetic import Size, add_up, f32
 from clew.core.scheduler import figures, limits
-from clew.core.scheduler.calculator import greatest, least, left, plus
+from clew.core.scheduler.calculator import greatest, least, left
 from clew.core.scheduler.frame import Frame, masters, used
 from clew.core.scheduler.limits import AmLimit
 from clew.explain.scene import Scene
@@ -78,9 +78,8 @@ class Admission:
             f"the queue {'could reach' if grown else 'is guaranteed'}, rounded up: {self._amount(figure.limit)}."
         )
         answer.holding = Holding(f"AMs in {ask.queue}", ask.queue, ask.partition, masters=True)
-        if percent := next((step / 20 for step in range(1, 21) if self._percent_suffices(step / 20)), None):
-            name = property_name(ask.queue, ask.partition, "maximum-am-resource-percent")
-            answer.setting(name, f"{percent:g}", f"which admits an AM of {self._amount(self._likely_size())}")
+        name = property_name(ask.queue, ask.partition, "maximum-am-resource-percent")
+        self._suggest(answer, name, self._with_higher_percents(), None)
         return self._finish(answer, "an application in the queue")
 
     def _user_limit(self) -> Answer:
@@ -96,9 +95,8 @@ class Admission:
         held, limit = self._amount(self.queue.held), self._amount(self.queue.figure.limit)
         answer.inferred(f"All the queue's AMs together hold {held} of {limit}.")
         answer.holding = Holding(f"AMs of {ask.user} in {ask.queue}", ask.queue, ask.partition, ask.user, True)
-        if factor := next((factor for factor in _FACTORS if self._factor_suffices(factor)), None):
-            name = f"{PREFIX}{ask.queue}.user-limit-factor"
-            answer.setting(name, factor, f"which admits an AM of {self._amount(self._likely_size())}")
+        higher = {one: replace(settings, user_limit_factor=one) for one in _FACTORS if one > settings.user_limit_factor}
+        self._suggest(answer, f"{PREFIX}{ask.queue}.user-limit-factor", higher, ask.user)
         return self._finish(answer, f"an application of {ask.user} there")
 
     def _against(self, budget: Budget) -> str:
@@ -119,32 +117,48 @@ class Admission:
         """For an unseen AM, the largest in the queue, or the smallest that is refused if that is more."""
         if self.ask.exact:
             return self.ask.size
-        size = plus(least(self._room(self.queue), self._room(self.user)), self.frame.calculator.step)
-        size = (size[0], self.ask.size[1])
+        refused_mb = min(self._room(self.queue)[0], self._room(self.user)[0]) + self.frame.calculator.step[0]
+        size = (refused_mb if refused_mb <= self.largest[0] else self.ask.size[0]), self.ask.size[1]
         for app in self.scene.cluster.apps.values():
             if app.queue == self.ask.queue and app.am_mb:
                 size = greatest(size, (app.am_mb, app.am_vcores or 1))
-        return least(size, self.largest)
+        return size
 
-    def _percent_suffices(self, percent: float) -> bool:
+    def _with_higher_percents(self) -> dict[float, QueueConfig]:
         allotments, partition = self.settings.allotments, self.ask.partition
-        if partition not in allotments or percent <= self.queue.figure.fraction:
-            return False
-        changed = allotments | {partition: replace(allotments[partition], am_percent=percent)}
-        return self._would_admit(replace(self.settings, allotments=changed))
+        percents = [step / 20 for step in range(1, 21) if f32(step / 20) > self.queue.figure.fraction]
+        return {
+            percent: replace(self.settings, allotments=allotments | {partition: replace(own, am_percent=f32(percent))})
+            for percent in percents
+            if (own := allotments.get(partition))
+        }
 
-    def _factor_suffices(self, factor: float) -> bool:
-        changed = replace(self.settings, user_limit_factor=factor)
-        return factor > self.settings.user_limit_factor and self._would_admit(changed)
+    def _suggest(self, answer: Answer, name: str, choices: dict[float, QueueConfig], user: str | None) -> None:
+        """The lowest value that has room for all who wait, since those ahead of it would take the room first."""
+        ask, likely = self.ask, self._likely_size()
+        waiting = [
+            (app.user, (app.am_mb, app.am_vcores or 1) if app.am_mb else likely)
+            for app in self.scene.cluster.apps.values()
+            if (app.queue, app.partition, app.activation) == (ask.queue, ask.partition, "pending")
+            and user in (None, app.user)
+        ]
+        wanted, own = add_up([size for _, size in waiting]), add_up([size for by, size in waiting if by == ask.user])
+        value = next((value for value, settings in choices.items() if self._would_admit(settings, wanted, own)), None)
+        if value is None:
+            answer.remedy(f"Raise the capacity of {ask.queue}: raising {name.rpartition('.')[2]} alone is not enough.")
+            return
+        which = "it" if len(waiting) == 1 else f"all {len(waiting):,} that wait"
+        assumed = "" if ask.exact else f", if an AM takes {self._amount(likely)}"
+        answer.setting(name, f"{value:g}", f"which admits {which}{assumed}")
 
-    def _would_admit(self, settings: QueueConfig) -> bool:
-        ask, size = self.ask, self._likely_size()
+    def _would_admit(self, settings: QueueConfig, wanted: Size, own: Size) -> bool:
+        ask = self.ask
         users = sum(
-            1 for one in self.scene.cluster.queues[ask.queue].users.values() if one.active_apps or one.pending_apps
+            bool(one.active_apps or one.pending_apps) for one in self.scene.cluster.queues[ask.queue].users.values()
         )
         queue = limits.am_limit(self.frame, settings, ask.partition, self.queue.figure.base)
         user = limits.user_am_limit(self.frame, settings, ask.partition, ask.user, users, queue.limit)
-        return self._admits(Budget(self.queue.held, queue), size) and self._admits(Budget(self.user.held, user), size)
+        return self._admits(Budget(self.queue.held, queue), wanted) and self._admits(Budget(self.user.held, user), own)
 
     def _amount(self, size: Size) -> str:
         return amount(self.frame, size)
