@@ -55,7 +55,9 @@ def heading(text: str) -> None:
 
 def command_line(store: "Store", command: str, *arguments: str) -> str:
     """A command to suggest, quoted so that it can be pasted."""
-    return safe(shlex.join(["clew", command, str(store.path), *arguments]))
+    from clew.cli.program import program
+
+    return safe(shlex.join([*program(), command, str(store.path), *arguments]))
 
 
 def size(memory_mb: int | None) -> str:
