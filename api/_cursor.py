@@ -32,9 +32,10 @@ _UNIT_MS = {"ms": 1, "s": 1000, "m": 60_000, "min": 60_000, "h": 3_600_000}
 class Cursor:
     """A position just after one event, which moves in both directions. `Store.debug` makes one.
 
-    Every move returns the stop: the event's `seq`, `time`, `type`, `subject`, `data`, `cause`, `source`, `line` and
-    `text`; the `changes` that it made, as in `Store.diff`; the breakpoints that were `hit`; the value of all `watches`
-    before and after it; and a `note` if the move ran into an end. A call that raises leaves the position as it was.
+    Every move returns the stop: the event's `seq`, `time`, `type`, `subject`, `data`, `source`, `line` and `text`; in
+    a run, the `command` that caused it; the `changes` that it made, as in `Store.diff`; the breakpoints that were
+    `hit`; all `watches`, before and after it; and a `note` if the move ran into an end. A call that raises leaves the
+    position as it was.
 
     A value is `ID.COLUMN`, such as `root.etl.used_mb`, an id for its whole row, a property's name, or a query.
     """
@@ -170,9 +171,9 @@ class Cursor:
             after = max(self._step - count // 2 - 1, 0)
             return [event_row(reader, event, text=False) for event in list(reader.events(after, after + count))]
 
-    def _words(self, prefix: str) -> dict[str, list[str]]:
+    def _words(self, prefix: str, kinds: Sequence[str]) -> list[str]:
         with self._store._reading() as reader:
-            return completions(reader, prefix)
+            return completions(reader, prefix, kinds)
 
     def _identify(self, name: str) -> str:
         with self._store._reading() as reader:

@@ -40,9 +40,8 @@ class DebuggerCompleter(Completer):
         arguments = COMMANDS[name].arguments if name in COMMANDS else "ID"
         if "COMMAND" in arguments or "WHEN" in arguments:
             return list(NAMES) if name == "help" else ["start", "end"]
-        words = self._cursor._words(word)
         kinds = [kind for argument, some in _WORDS_BY_ARGUMENT.items() if argument in arguments for kind in some]
-        return [candidate for kind in kinds for candidate in words[kind]]
+        return self._cursor._words(word, kinds)
 
 
 def typed_lines(debugger: Debugger) -> Iterator[str]:

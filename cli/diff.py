@@ -93,13 +93,14 @@ def spell_value(column: str, value: Any, zone: str) -> str:
     return output.safe(output.shorten(str(value), 80)) or '""'
 
 
-def print_event(event: Row, zone: str, record: bool = True) -> None:
+def print_event(event: Row, zone: str) -> None:
     title = click.style(f"@{event['seq']}", bold=True)
     words = output.safe(" ".join(filter(None, [event["type"], event["subject"]])))
     click.echo(f"{title}  {output.local(event['time'], zone)}  {words}  {coloured_summary(event, 200)}".rstrip())
-    if record and (source := source_of(event)):
-        cause = f", caused by @{event['cause']}" if event["cause"] else ""
-        click.secho(f"  at {output.safe(source)}{cause}", dim=True)
+    if source := source_of(event):
+        command = event.get("command") or {}
+        cause = [f", caused by @{event['cause']}", command.get("type"), command.get("subject")] if event["cause"] else []
+        click.secho(output.safe(f"  at {source}{' '.join(filter(None, cause))}"), dim=True)
         if not event["text"].startswith(event["type"]):  # A run has no records, and its text only spells the event.
             print_record(event)
 

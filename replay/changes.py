@@ -9,6 +9,7 @@ from clew.core.ledger import HOLDING
 from clew.core.state import Cluster, Row
 from clew.core.tables import TABLES, Table
 from clew.events.shapes import Data
+from clew.replay.recipes import Recipe, recipe_for
 from clew.store.projections import overlay
 from clew.store.reader import Reader
 
@@ -21,10 +22,10 @@ Rows = dict[Row, Row]
 
 def changes_between(reader: Reader, before: Cluster, after: Cluster) -> list[Data]:
     """Largest first. `before` may be the later of the two."""
-    early, late = _without_common_containers(*sorted((before, after), key=lambda cluster: cluster.step))
+    early, late = sorted((before, after), key=lambda cluster: cluster.step)
     changes: list[Data] = []
     for table in COMPARED:
-        old, new = _keyed(table, overlay(reader.connection, table, early)), _later_rows(reader, table, early, late)
+        old, new = _differing_rows(reader, table, early, late)
         changes += compare(table, old, new) if before.step <= after.step else compare(table, new, old)
     return ranked(changes)
 
@@ -47,21 +48,24 @@ def ranked(changes: Iterable[Data]) -> list[Data]:
     )
 
 
-def _without_common_containers(early: Cluster, late: Cluster) -> tuple[Cluster, Cluster]:
-    """Containers are most of any state, and comparing two is far quicker than making their rows."""
-    narrowed = []
-    for one, other in ((early, late), (late, early)):
-        differing = {key: held for key, held in one.containers.items() if other.containers.get(key) != held}
-        copy = msgspec.structs.replace(one, containers=differing)
-        vars(copy).update(vars(one))
-        narrowed.append(copy)
-    return narrowed[0], narrowed[1]
+def _differing_rows(reader: Reader, table: Table, early: Cluster, late: Cluster) -> tuple[Rows, Rows]:
+    """Leaves out most rows that are the same, since comparing two entities is far quicker than making their rows."""
+    first, second = (recipe_for(cluster, table.name, frozenset(table.columns)) for cluster in (early, late))
+    everything = first.circumstances() != second.circumstances()
+    keys: set[str] = set()
+    for source in set(first.sources) - {"pages"}:  # A cache of what the applications hold.
+        one, other = getattr(early, source), getattr(late, source)
+        if everything or one != other:
+            keys.update(one.keys() - other.keys(), [key for key in other if everything or one.get(key, 0) != other[key]])
+    groups = {*first.groups(keys), *second.groups(keys)}
 
+    def rows(recipe: Recipe, cluster: Cluster) -> list[Row]:
+        live = [row for group in groups for row in recipe.make(group) or ()]
+        return overlay(reader.connection, table._replace(live=lambda _: live), cluster)
 
-def _later_rows(reader: Reader, table: Table, early: Cluster, late: Cluster) -> Rows:
     sql = f"SELECT * FROM main.{table.name} WHERE settled > ? AND settled <= ?"
     settled = reader.connection.execute(sql, (early.step, late.step)).fetchall()
-    return _keyed(table, settled + overlay(reader.connection, table, late))
+    return _keyed(table, rows(first, early)), _keyed(table, settled + rows(second, late))
 
 
 def _keyed(table: Table, rows: Iterable[Row]) -> Rows:

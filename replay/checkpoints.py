@@ -5,9 +5,9 @@ from clew.core.state import Cluster
 from clew.replay.moments import advance
 from clew.store.reader import END, Reader
 
-SPACING = 1000
+SPACING = 500
 MOST_KEPT = 48
-LOOK_BEHIND = 200
+LOOK_BEHIND = 100
 """Steps. Walking back over them gives time to replay, a little at each, the stretch before the last snapshot."""
 
 
@@ -32,7 +32,7 @@ class Checkpoints:
     def _approach(self, reader: Reader, step: int, most_strides: int) -> Cluster:
         base = self._nearest(reader, step)
         cluster = thaw(reader.source, self._frozen[base]) if base in self._frozen else reader.snapshot(base)
-        for stop in range(base + SPACING, step + 1, SPACING)[:most_strides]:
+        for stop in range(base + SPACING, step + 1, SPACING)[:most_strides][-2:]:
             self._frozen[stop] = freeze(advance(reader, cluster, stop))
             if len(self._frozen) > MOST_KEPT:
                 del self._frozen[max(self._frozen, key=lambda kept: abs(kept - step))]

@@ -18,6 +18,8 @@ _NODE_USAGE = frozenset({"used_mb", "used_vcores", "reserved_mb"})
 _SHARES = frozenset({"guaranteed_mb", "max_mb"})
 _LIMITS = frozenset({"am_limit_mb", "limit_mb", "grantable_mb"})
 
+_peek = dict.get  # Unlike the method, it is not noted as a use.
+
 
 class Recipe(NamedTuple):
     sources: tuple[str, ...]  # The cluster's dictionaries that the rows come from. The first has a key for each group.
@@ -34,14 +36,12 @@ def recipe_for(cluster: Cluster, name: str, columns: frozenset[str]) -> Recipe:
         case "resizes" | "attributes" | "settings":
             return Recipe((name,), own)
         case "apps":
-            return Recipe(("apps", "pages"), own, partial(_queue_books, cluster))
+            return Recipe(("apps", "pages"), own, _queue_books(cluster))
         case "nodes":
             sources = ("nodes", "attributes", "labels") if columns & {"attributes", "partition"} else ("nodes",)
-            books = partial(_node_books, cluster, bool(columns & _NODE_USAGE))
-            return Recipe(sources, own, books, partial(_nodes_named, cluster))
+            return Recipe(sources, own, partial(_node_books, cluster, bool(columns & _NODE_USAGE)), partial(_nodes_named, cluster))
         case "queues" | "queue_users":
-            make = _queue_maker(cluster, name, columns)
-            return Recipe(("queues", "changed_queues"), make, _queue_circumstances(cluster, columns), _lineages)
+            return _queue_recipe(cluster, name, columns)
         case "node_usage":
             return Recipe(
                 ("changed_nodes", "nodes"),
@@ -49,10 +49,11 @@ def recipe_for(cluster: Cluster, name: str, columns: frozenset[str]) -> Recipe:
                 lambda: ("time" in columns and cluster.ms, _node_books(cluster, True)),
             )
         case "queue_usage":
+            books = _queue_books(cluster)
             return Recipe(
                 ("changed_queues", "queues"),
                 lambda _: rows.queue_samples(cluster),
-                lambda: ("time" in columns and cluster.ms, _queue_books(cluster), cluster.printed_size),
+                lambda: ("time" in columns and cluster.ms, books(), cluster.printed_size),
                 lambda _: [ROOT],
             )
     return Recipe((), lambda _: [])
@@ -75,7 +76,7 @@ def _unless_equal(cluster: Cluster, name: str, make: Callable[[str], list[Row]])
     copies: dict[str, object] = {}
 
     def make_if_changed(key: str) -> list[Row] | None:
-        entity = dict.get(getattr(cluster, name), key)
+        entity = _peek(getattr(cluster, name), key)
         if entity is None:
             copies.pop(key, None)
         elif entity == copies.get(key):
@@ -92,7 +93,7 @@ def _queue_maker(cluster: Cluster, name: str, columns: frozenset[str]) -> Callab
     blanks = (None,) * 4
 
     def make(path: str) -> list[Row]:
-        queue = dict.get(cluster.queues, path)
+        queue = _peek(cluster.queues, path)
         if queue is None:
             return []
         if only_usage:
@@ -104,19 +105,33 @@ def _queue_maker(cluster: Cluster, name: str, columns: frozenset[str]) -> Callab
     return make
 
 
-def _queue_circumstances(cluster: Cluster, columns: frozenset[str]) -> Callable[[], object]:
-    if columns & _LIMITS:  # A limit depends on other queues, and on what the scheduler remembers.
-        return lambda: cluster.step
-    if columns & _SHARES:
-        return lambda: (_queue_books(cluster), shares_of(cluster))
-    return partial(_queue_books, cluster)
+def _queue_recipe(cluster: Cluster, name: str, columns: frozenset[str]) -> Recipe:
+    books = _queue_books(cluster)
+    recipe = Recipe(("queues", "changed_queues"), _queue_maker(cluster, name, columns), books, _lineages)
+    if columns.isdisjoint(_LIMITS):
+        return recipe._replace(circumstances=lambda: (books(), shares_of(cluster))) if columns & _SHARES else recipe
+    if cluster.source == "run":  # Its limits depend on what the scheduler remembers.
+        return recipe._replace(circumstances=lambda: cluster.step)
+    recipe = recipe._replace(circumstances=lambda: (books(), shares_of(cluster), _has_unsized(cluster)))
+    # The AM limit depends on what the other queues leave.
+    return recipe._replace(groups=lambda paths: {*paths, *cluster.queues}) if name == "queues" else recipe
 
 
-def _queue_books(cluster: Cluster) -> object:
+def _queue_books(cluster: Cluster) -> Callable[[], object]:
     """What decides whether the figures of queues and applications are known."""
-    root, unplaced = dict.get(cluster.queues, ROOT), cluster.unplaced
-    is_placed = not (unplaced.containers or unplaced.reservations)
-    return cluster.started, cluster.scheduler, is_placed, not cluster.unsized_departures, root and root.unseen == (0, 0)
+
+    def books() -> object:
+        root, unplaced = _peek(cluster.queues, ROOT), cluster.unplaced
+        is_placed = not (unplaced.containers or unplaced.reservations)
+        is_booked = root is not None and root.unseen == (0, 0)
+        return cluster.started, cluster.scheduler, is_placed, not cluster.unsized_departures, is_booked
+
+    return books
+
+
+def _has_unsized(cluster: Cluster) -> bool:
+    root = _peek(cluster.queues, ROOT)
+    return bool(root and any(page.unsized_containers or page.unsized_reservations for page in root.usage.values()))
 
 
 def _node_books(cluster: Cluster, with_usage: bool) -> object:
@@ -130,9 +145,7 @@ def _nodes_named(cluster: Cluster, keys: set[str]) -> list[str]:
 
 
 def _lineages(paths: set[str]) -> Iterable[str]:
-    if len(paths) == 1:
-        return _lineage(*paths)
-    return {ancestor for path in paths for ancestor in _lineage(path)}
+    return set().union(*map(_lineage, paths))
 
 
 @lru_cache(maxsize=4096)

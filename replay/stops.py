@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from clew.core.apply import freeze, thaw
+from clew.core.capacity import config_of, shares_of
 from clew.core.state import Cluster
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
@@ -25,9 +26,13 @@ def describe_stop(
     reader: Reader, checkpoints: Checkpoints, step: int, traps: Sequence[tuple[int | None, Trap]]
 ) -> Data:
     before = checkpoints.state(reader, max(step - 1, 0))
-    after = advance(reader, thaw(reader.source, freeze(before)), step)
+    after = thaw(reader.source, freeze(before))
+    after.derived.update(config=config_of(before), shares=shares_of(before))  # Slow to work out with many queues.
+    advance(reader, after, step)
     events = list(reader.events(before.step, step))
     stop = event_row(reader, events[0]) if events else dict(_NO_EVENT)
+    command = reader.event(stop["cause"]) if stop["cause"] else None
+    stop["command"] = command and event_row(reader, command, text=False)
     stop["changes"] = changes_between(reader, before, after)
     sql = "SELECT summary FROM main.findings WHERE seq = ?"
     stop["findings"] = [summary for (summary,) in reader.connection.execute(sql, (stop["seq"],))]
