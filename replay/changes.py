@@ -1,6 +1,7 @@
 """How the tables differ between two states."""
 
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -54,9 +55,11 @@ def _differing_rows(reader: Reader, table: Table, early: Cluster, late: Cluster)
     everything = first.circumstances() != second.circumstances()
     keys: set[str] = set()
     for source in set(first.sources) - {"pages"}:  # A cache of what the applications hold.
-        one, other = getattr(early, source), getattr(late, source)
+        one, other = map(attrgetter(source), (early, late))
         if everything or one != other:
-            keys.update(one.keys() - other.keys(), [key for key in other if everything or one.get(key, 0) != other[key]])
+            keys.update(
+                one.keys() - other.keys(), [key for key in other if everything or one.get(key, 0) != other[key]]
+            )
     groups = {*first.groups(keys), *second.groups(keys)}
 
     def rows(recipe: Recipe, cluster: Cluster) -> list[Row]:

@@ -1,19 +1,45 @@
 """States kept in memory between the store's snapshots, so that a step back replays only a few events."""
 
 from clew.core.apply import freeze, thaw
+from clew.core.capacity import config_of, shares_of
+from clew.core.entities import Container
 from clew.core.state import Cluster
 from clew.replay.moments import advance
 from clew.store.reader import END, Reader
 
-SPACING = 500
-MOST_KEPT = 48
+SPACING = 400
+MOST_KEPT = 24
 LOOK_BEHIND = 100
 """Steps. Walking back over them gives time to replay, a little at each, the stretch before the last snapshot."""
 
 
+class Checkpoint:
+    """Containers are most of a state, and hold nothing mutable, so they are copied: that is far quicker than coding."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._source = cluster.source
+        self._derived = {"config": config_of(cluster), "shares": shares_of(cluster)}  # Slow with many queues.
+        containers, cluster.containers = cluster.containers, {}
+        self._containers = _copied(containers)
+        try:
+            self._rest = freeze(cluster)
+        finally:
+            cluster.containers = containers
+
+    def restore(self, again: bool = True) -> Cluster:
+        cluster = thaw(self._source, self._rest)
+        cluster.containers = _copied(self._containers) if again else self._containers
+        cluster.derived.update(self._derived)
+        return cluster
+
+
+def _copied(containers: dict[str, Container]) -> dict[str, Container]:
+    return dict(zip(containers, map(Container.__copy__, containers.values()), strict=True))
+
+
 class Checkpoints:
     def __init__(self) -> None:
-        self._frozen: dict[int, bytes] = {}
+        self._kept: dict[int, Checkpoint] = {}
 
     def state(self, reader: Reader, step: int) -> Cluster:
         """A private copy."""
@@ -27,13 +53,20 @@ class Checkpoints:
 
     def _nearest(self, reader: Reader, step: int) -> int:
         stored = reader.value("SELECT max(step) FROM snapshots WHERE step <= ?", step) or 0
-        return max([stored, *(kept for kept in self._frozen if kept <= step)])
+        return max([stored, *(kept for kept in self._kept if kept <= step)])
 
     def _approach(self, reader: Reader, step: int, most_strides: int) -> Cluster:
         base = self._nearest(reader, step)
-        cluster = thaw(reader.source, self._frozen[base]) if base in self._frozen else reader.snapshot(base)
+        if base in self._kept:
+            cluster = self._kept[base].restore()
+        else:
+            cluster = self._keep(reader.snapshot(base), step)
         for stop in range(base + SPACING, step + 1, SPACING)[:most_strides][-2:]:
-            self._frozen[stop] = freeze(advance(reader, cluster, stop))
-            if len(self._frozen) > MOST_KEPT:
-                del self._frozen[max(self._frozen, key=lambda kept: abs(kept - step))]
+            self._keep(advance(reader, cluster, stop), step)
+        return cluster
+
+    def _keep(self, cluster: Cluster, position: int) -> Cluster:
+        if len(self._kept) >= MOST_KEPT:
+            del self._kept[max(self._kept, key=lambda kept: abs(kept - position))]
+        self._kept[cluster.step] = Checkpoint(cluster)
         return cluster

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from clew.core.tables import TABLES
 from clew.events.errors import ClewError
+from clew.replay.clauses import Filter, filter_of, is_monotone, only_id
 from clew.replay.queries import DEFAULT_TIMEOUT_S, Deadline, authorize, explained, guarded
 from clew.store.derived import VIEWS
 from clew.store.projections import show_present
@@ -14,11 +15,7 @@ from clew.store.reader import Reader
 
 MOST_WATCHED_ROWS = 10_000
 
-# Anything that lets one more row in a table take a row out of the result. A word in a string only costs speed.
-_NOT_MONOTONE = re.compile(
-    r"\b(?:having|left|right|full|except|values|with|offset|limit(?!\s+\d+\s*$)|in\b(?!\s*\())\b|\bselect\b.*\bselect\b",
-    re.I | re.S,
-)
+_BY_ID = {name for name, table in TABLES.items() if table.key == ("id",)}
 
 Read = tuple[str, str]
 """A table and a column."""
@@ -29,20 +26,23 @@ class Probe(NamedTuple):
     parameters: Mapping[str, object]
     columns: dict[str, set[str]]  # By table, those that can change the result.
     reads_log: bool
-    monotone: bool  # If it finds no row in some tables, it finds none in any part of them.
+    monotone: bool = False  # If it finds no row in some tables, it finds none in any part of them.
     only: str | None = None  # The one id whose row it reads.
+    log_filter: Filter | None = None  # The only events that can change the result.
     names: tuple[str, ...] = ()  # Of the result's columns.
 
 
 def condition(reader: Reader, sql: str, parameters: Mapping[str, object] | None = None) -> Probe:
     """Asks only whether the query returns a row, so columns that it merely shows do not count."""
     text = statement(reader, sql, parameters or {})
-    return _probe(reader, f"SELECT 1 FROM ({text}\n) LIMIT 1", parameters or {}, not _NOT_MONOTONE.search(text))
+    return _probe(reader, f"SELECT 1 FROM ({text}\n) LIMIT 1", parameters or {}, text)._replace(
+        monotone=is_monotone(text)
+    )
 
 
 def value(reader: Reader, sql: str, parameters: Mapping[str, object] | None = None) -> Probe:
     text = statement(reader, sql, parameters or {})
-    probe = _probe(reader, f"SELECT * FROM ({text}\n) LIMIT {MOST_WATCHED_ROWS + 1}", parameters or {}, False)
+    probe = _probe(reader, f"SELECT * FROM ({text}\n) LIMIT {MOST_WATCHED_ROWS + 1}", parameters or {}, text)
     with guarded(reader.connection):
         described = reader.connection.execute(f"SELECT * FROM ({text}\n) LIMIT 0", probe.parameters).description
     return probe._replace(names=tuple(column[0] for column in described))
@@ -73,7 +73,7 @@ def evaluate(connection: sqlite3.Connection, probe: Probe) -> list[Any]:
     return rows
 
 
-def _probe(reader: Reader, sql: str, parameters: Mapping[str, object], monotone: bool) -> Probe:
+def _probe(reader: Reader, sql: str, parameters: Mapping[str, object], text: str) -> Probe:
     """A column matters if the compiled program changes when SQLite is told to read it as null."""
     show_present(reader.connection)
     program, reads = _compile(reader.connection, sql, parameters)
@@ -87,7 +87,15 @@ def _probe(reader: Reader, sql: str, parameters: Mapping[str, object], monotone:
         if (table, column) in joined or _compile(reader.connection, sql, parameters, (table, column))[0] != program:
             columns[table].add(column)
     reads_log = any(table in ("log", *VIEWS) for table, _ in reads | joined)
-    return Probe(sql, dict(parameters), columns, reads_log, monotone)
+    return _narrowed(Probe(sql, dict(parameters), columns, reads_log), filter_of(text))
+
+
+def _narrowed(probe: Probe, found: Filter | None) -> Probe:
+    if found and found.table in _BY_ID:
+        return probe._replace(only=only_id(found.where, probe.parameters))
+    if found and found.table in ("log", "events") and '"' not in found.where:  # That could name a result column.
+        return probe._replace(log_filter=found)
+    return probe
 
 
 def _compile(

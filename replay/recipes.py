@@ -16,6 +16,7 @@ from clew.events.ids import host_and_port
 _USAGE = frozenset({"id", "parent", "used_mb", "used_vcores", "reserved_mb", "pending_mb", "settled"})
 _NODE_USAGE = frozenset({"used_mb", "used_vcores", "reserved_mb"})
 _SHARES = frozenset({"guaranteed_mb", "max_mb"})
+_COUNTS = frozenset({"am_mb", "active_apps", "pending_apps"})
 _LIMITS = frozenset({"am_limit_mb", "limit_mb", "grantable_mb"})
 
 _peek = dict.get  # Unlike the method, it is not noted as a use.
@@ -39,7 +40,9 @@ def recipe_for(cluster: Cluster, name: str, columns: frozenset[str]) -> Recipe:
             return Recipe(("apps", "pages"), own, _queue_books(cluster))
         case "nodes":
             sources = ("nodes", "attributes", "labels") if columns & {"attributes", "partition"} else ("nodes",)
-            return Recipe(sources, own, partial(_node_books, cluster, bool(columns & _NODE_USAGE)), partial(_nodes_named, cluster))
+            return Recipe(
+                sources, own, partial(_node_books, cluster, bool(columns & _NODE_USAGE)), partial(_nodes_named, cluster)
+            )
         case "queues" | "queue_users":
             return _queue_recipe(cluster, name, columns)
         case "node_usage":
@@ -106,15 +109,20 @@ def _queue_maker(cluster: Cluster, name: str, columns: frozenset[str]) -> Callab
 
 
 def _queue_recipe(cluster: Cluster, name: str, columns: frozenset[str]) -> Recipe:
-    books = _queue_books(cluster)
+    books, is_run = _queue_books(cluster), cluster.source == "run"
     recipe = Recipe(("queues", "changed_queues"), _queue_maker(cluster, name, columns), books, _lineages)
-    if columns.isdisjoint(_LIMITS):
-        return recipe._replace(circumstances=lambda: (books(), shares_of(cluster))) if columns & _SHARES else recipe
-    if cluster.source == "run":  # Its limits depend on what the scheduler remembers.
+    if is_run and columns & _LIMITS:  # They depend on much that the scheduler remembers.
         return recipe._replace(circumstances=lambda: cluster.step)
-    recipe = recipe._replace(circumstances=lambda: (books(), shares_of(cluster), _has_unsized(cluster)))
-    # The AM limit depends on what the other queues leave.
-    return recipe._replace(groups=lambda paths: {*paths, *cluster.queues}) if name == "queues" else recipe
+    if is_run and columns & _COUNTS:  # A restart replaces the scheduler, and with it the dictionary.
+        return recipe._replace(
+            sources=(*recipe.sources, "rm.scheduler.leaves"),
+            circumstances=lambda: (books(), shares_of(cluster), id(cluster.rm.scheduler.leaves)),
+        )
+    if columns & _LIMITS:
+        recipe = recipe._replace(circumstances=lambda: (books(), shares_of(cluster), _has_unsized(cluster)))
+        # The AM limit depends on what the other queues leave.
+        return recipe._replace(groups=lambda paths: {*paths, *cluster.queues}) if name == "queues" else recipe
+    return recipe._replace(circumstances=lambda: (books(), shares_of(cluster))) if columns & _SHARES else recipe
 
 
 def _queue_books(cluster: Cluster) -> Callable[[], object]:

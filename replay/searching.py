@@ -1,8 +1,9 @@
 """The steps at which a query's result changes. The result is that of asking it after every single event."""
 
+import sqlite3
 from bisect import bisect_left
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, suppress
 from typing import Any
 
 from clew.core.state import Cluster, Row
@@ -16,7 +17,7 @@ StateAt = Callable[[int], Cluster]
 """Gives a private copy of the state after so many steps."""
 
 Progress = Callable[[int], None]
-"""Is told the step reached, every few thousand events."""
+"""Is told now and then which step has been reached."""
 
 _FIRST_LOOK = 2048
 
@@ -28,12 +29,36 @@ def results(
     with Mirror(reader, probe, cluster) as mirror:
         latest = evaluate(reader.connection, probe)
         yield cluster.step, latest
-        for changes in follow(reader, cluster, mirror.followers, to_step, probe.reads_log, progress):
-            mirror.change(changes)
+        steps = _replayed if probe.columns else _logged
+        for step in steps(reader, probe, mirror, cluster, to_step, progress):
             if probe.reads_log:
-                mirror.move_to(cluster.step)
+                mirror.move_to(step)
             if (result := evaluate(reader.connection, probe)) != latest:
-                yield cluster.step, (latest := result)
+                yield step, (latest := result)
+
+
+def _replayed(
+    reader: Reader, probe: Probe, mirror: Mirror, cluster: Cluster, to_step: int, progress: Progress | None
+) -> Iterator[int]:
+    for changes in follow(reader, cluster, mirror.followers, to_step, probe.reads_log, progress):
+        mirror.change(changes)
+        yield cluster.step
+
+
+def _logged(
+    reader: Reader, probe: Probe, _: Mirror, cluster: Cluster, to_step: int, progress: Progress | None
+) -> Iterator[int]:
+    """For a query that reads no table but the log, and so needs no replay."""
+    steps: Iterable[int] = range(cluster.step + 1, to_step + 1) if probe.reads_log else ()
+    if found := probe.log_filter:
+        with suppress(sqlite3.OperationalError):  # Its condition uses an alias, or fails on an event yet to come.
+            sql = f"SELECT seq FROM main.{found.source} WHERE {found.where}"
+            seqs = reader.connection.execute(sql, probe.parameters).fetchall()
+            steps = sorted(step for (seq,) in seqs if cluster.step < (step := reader.step_of(seq) or 0) <= to_step)
+    for step in steps:
+        if progress:
+            progress(step)
+        yield step
 
 
 def onsets(

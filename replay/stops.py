@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from clew.core.apply import freeze, thaw
-from clew.core.capacity import config_of, shares_of
 from clew.core.state import Cluster
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.replay.changes import changes_between
-from clew.replay.checkpoints import Checkpoints
+from clew.replay.checkpoints import Checkpoint, Checkpoints
 from clew.replay.history import event_row
 from clew.replay.mirror import Mirror
 from clew.replay.moments import advance
@@ -26,9 +24,7 @@ def describe_stop(
     reader: Reader, checkpoints: Checkpoints, step: int, traps: Sequence[tuple[int | None, Trap]]
 ) -> Data:
     before = checkpoints.state(reader, max(step - 1, 0))
-    after = thaw(reader.source, freeze(before))
-    after.derived.update(config=config_of(before), shares=shares_of(before))  # Slow to work out with many queues.
-    advance(reader, after, step)
+    after = advance(reader, Checkpoint(before).restore(again=False), step)
     events = list(reader.events(before.step, step))
     stop = event_row(reader, events[0]) if events else dict(_NO_EVENT)
     command = reader.event(stop["cause"]) if stop["cause"] else None

@@ -5,6 +5,7 @@ On a private copy of the state we swap those for dictionaries that note the keys
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import reduce
 from operator import itemgetter
 from typing import Any
 
@@ -15,7 +16,7 @@ from clew.core.state import Cluster, Row
 from clew.core.tables import TABLES
 from clew.replay.recipes import recipe_for
 from clew.store.projections import REVIVABLE, inherit
-from clew.store.reader import Reader, decode_data
+from clew.store.reader import Reader, shared_data
 
 Change = tuple[str, str | None, list[Row]]
 """A table, a group of its rows, and what the group now holds. Rows without a group are only ever added."""
@@ -85,29 +86,31 @@ class Follower:
         )
         self._earlier = _earlier_rows(reader, name) if name in REVIVABLE else {}
         self._recipe = recipe = recipe_for(cluster, name, frozenset(columns))
-        self._circumstances = recipe.circumstances()
+        self._look = recipe.circumstances
+        self._circumstances: object = None
         self._touched: set[str] = set()
         self.groups: dict[str, list[Row]] = {}
-        for source in recipe.sources:
-            if not isinstance(getattr(cluster, source), Noting):
-                setattr(cluster, source, Noting(getattr(cluster, source)))
-            getattr(cluster, source).listeners.append(self._touched)
-        self._remake(self._all_groups(), [])
+        self._start_over([])
 
     def poll(self, changes: list[Change]) -> None:
-        """Adds what the latest event changed."""
-        if settled := self._cluster.outbox.get(self.name):
-            self._settle(settled, changes)
-        if (circumstances := self._recipe.circumstances()) != self._circumstances:
-            self._circumstances = circumstances
-            self._remake(self._all_groups(), changes)
+        """Adds what the latest event changed in the live rows."""
+        if self._look() != self._circumstances:
+            self._start_over(changes)
         elif self._touched:
             self._remake(self._recipe.groups(self._touched), changes)
+
+    def _start_over(self, changes: list[Change]) -> None:
+        self._sources = [_noting(self._cluster, source) for source in self._recipe.sources]
+        for source in self._sources:
+            if not any(keys is self._touched for keys in source.listeners):
+                source.listeners.append(self._touched)
+        self._circumstances = self._look()
+        self._remake(self._all_groups(), changes)
 
     def _all_groups(self) -> Iterable[str]:
         if self._only is not None:
             return [self._only]
-        keys = [key for source in self._recipe.sources[:1] for key in getattr(self._cluster, source)]
+        keys = [key for source in self._sources[:1] for key in source]
         return self._recipe.groups({*self._touched, *self.groups, *keys})
 
     def _remake(self, groups: Iterable[str], changes: list[Change]) -> None:
@@ -122,8 +125,9 @@ class Follower:
                     changes.append((self.name, group, now))
         self._touched.clear()
 
-    def _settle(self, settled: list[Row], changes: list[Change]) -> None:
-        for row in settled:
+    def settle(self, changes: list[Change]) -> None:
+        """Adds the rows that the latest event settled. Call it before `poll`, since their ids may be back already."""
+        for row in self._cluster.outbox.get(self.name, ()):
             if self.name not in REVIVABLE:
                 changes.append((self.name, None, [self.projected(row)]))
             elif self._only in (None, row[0]):
@@ -152,16 +156,27 @@ def follow(
         events = [row for cursor in reader.stored_events(after, min(after + _WINDOW, to_step)) for row in cursor]
         with reader.replaying(cluster):
             for seq, ms, kind, subject, data, _ in events:
-                apply(cluster, seq, ms, kind, subject, decode_data(data))
+                apply(cluster, seq, ms, kind, subject, shared_data(data))
+                if outbox:
+                    for follower in followers:
+                        follower.settle(changes)
+                    outbox.clear()
                 for poll in polls:
                     poll(changes)
-                if outbox:
-                    outbox.clear()
                 if changes or every_event:
                     yield changes
                     changes = []
         if progress:
             progress(cluster.step)
+
+
+def _noting(cluster: Cluster, source: str) -> Noting:
+    *path, name = source.split(".")
+    owner = reduce(getattr, path, cluster)
+    held = getattr(owner, name)
+    if not isinstance(held, Noting):
+        setattr(owner, name, held := Noting(held))
+    return held
 
 
 def _earlier_rows(reader: Reader, name: str) -> dict[str, list[Row]]:

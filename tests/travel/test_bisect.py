@@ -15,7 +15,7 @@ from clew.replay import bisect, moments
 from clew.replay.when import Position
 
 NAMES = [*TABLES, "events", "transitions"]
-STORES = [("cases/increase-token-expires", "run"), ("incidents/node-unhealthy", "reversed"), ("revived", "log")]
+STORES = [("cases/increase-token-expires", "run"), ("cases/reservation-fulfilled", "reversed"), ("revived", "log")]
 
 FORMS = [
     "SELECT * FROM {t} WHERE {a}",
@@ -26,6 +26,9 @@ FORMS = [
     "SELECT {c} FROM {t} WHERE {a} GROUP BY {d} HAVING count(*) >= {n}",
     "SELECT DISTINCT {c} FROM {t} LIMIT 1 OFFSET {n}",
     "SELECT {c} FROM {t} LIMIT {n}, 1",
+    "SELECT 1 FROM {t} WHERE {one} AND ({a} OR {b})",
+    "SELECT 1 FROM {t} WHERE {one} AND {a} OR {b}",
+    "SELECT count(*) FROM {t} WHERE {a} AND {one} HAVING count(*) = 0",
     "SELECT 1 FROM {t} WHERE {a} AND NOT EXISTS (SELECT 1 FROM {u} WHERE {e})",
     "SELECT 1 FROM {t}, {u} WHERE {a} AND {e}",
     "SELECT 1 FROM {t} LEFT JOIN {u} ON {e} WHERE {a} AND u.{f} IS NULL",
@@ -90,7 +93,10 @@ def queries(draw, oracle):
         parameters[key] = draw(st.sampled_from(oracle.values[table, name]))
         return f"{alias}.[{name}] {draw(st.sampled_from(['IS', 'IS', '>', '<', 'IS NOT']))} :{key}"
 
+    key = oracle.columns[first][0]
+    parameters["key"] = draw(st.sampled_from(oracle.values[first, key]))
     sql = draw(st.sampled_from(FORMS)).format(
+        one=f"t.{key} = :key",
         **{"t": f"{first} AS t", "u": f"{second} AS u", "same": first, "n": draw(st.integers(1, 4))},
         **{"a": comparison("t", first), "b": comparison("t", first), "e": comparison("u", second)},
         **{"c": f"[{column(first)}]", "d": f"[{column(first)}]", "f": f"[{column(second)}]"},
