@@ -19,7 +19,7 @@ from clew.replay.stops import describe_stop, step_at, value_in
 from clew.replay.traps import Span, Trap
 from clew.replay.values import read_value
 from clew.replay.when import Position, resolve
-from clew.store.reader import Reader
+from clew.store.reader import END, Reader
 
 if TYPE_CHECKING:
     from clew._state import State
@@ -91,27 +91,27 @@ class Cursor:
             return self._move(reader, step, note=None if step == self._step + count else _end_note(count > 0))
 
     def next_change(self, count: int = 1) -> Data:
-        """Like `step`, but passes over events that change no table."""
+        """Like `step`, but passes over events that change no table, or only limits."""
         with self._reading() as reader:
             return self._count(reader, traps.any_change(), count)
 
     def resume(self, backwards: bool = False) -> Data:
         """Runs to the nearest event that hits a breakpoint or changes a watched value, or else to that end."""
         with self._reading() as reader:
-            found = traps.nearest(list(self._traps.values()), self._span(reader, not backwards), not backwards)
-            if found is None:
+            found = traps.stops(list(self._traps.values()), self._span(reader, not backwards), not backwards)
+            if not found:
                 return self._move(reader, 0 if backwards else reader.last_step(), note=_end_note(not backwards))
-            return self._move(reader, *found)
+            return self._move(reader, *found[0])
 
     def last_change(self, value: str) -> Data:
         """Goes to the event that gave the value what it has now. Repeated, it goes on to the change before."""
         with self._reading() as reader:
             trap = traps.watch_on(read_value(reader, value))
             last = self._step - (self._blamed == (trap.name, self._step))
-            found = traps.nearest([trap], self._span(reader, False, last + 1), forwards=False)
-            if found is None:
+            found = traps.stops([trap], self._span(reader, False, last + 1), forwards=False)
+            if not found:
                 return self._move(reader, self._step, note=f"no earlier event changed {trap.name}")
-            stop = self._move(reader, found[0], [trap])
+            stop = self._move(reader, *found[0])
             self._blamed = trap.name, self._step
             return stop
 
@@ -185,13 +185,9 @@ class Cursor:
         return self._traps_made
 
     def _count(self, reader: Reader, trap: Trap, count: int) -> Data:
-        step = self._step
-        for _ in range(abs(count)):
-            found = traps.nearest([trap], self._span(reader, count > 0, step), count > 0)
-            if found is None:
-                return self._move(reader, step, note=f"there is no {'later' if count > 0 else 'earlier'} {trap.name}")
-            step = found[0]
-        return self._move(reader, step)
+        found = traps.stops([trap], self._span(reader, count > 0), count > 0, min(abs(count), END))
+        note = f"there is no {'later' if count > 0 else 'earlier'} {trap.name}" if len(found) < abs(count) else None
+        return self._move(reader, found[-1][0] if found else self._step, note=note)
 
     def _span(self, reader: Reader, forwards: bool, step: int | None = None) -> Span:
         """All the steps on one side of this one."""

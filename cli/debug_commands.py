@@ -43,7 +43,7 @@ class Debugger:
         elif word.startswith("@"):
             self.goto(line)
         elif (name := name_of(word)) in _BORROWED:
-            self._borrow(name, *_words(rest), "--at", self.cursor._when)
+            self._borrow(name, "--at", self.cursor._when, *_words(rest))
         else:
             COMMANDS[name].run(self, rest.strip())
 
@@ -226,7 +226,8 @@ class Debugger:
 
     def _borrow(self, name: str, *arguments: str) -> None:
         command: Any = clew_command.get_command(click.Context(clew_command), name)
-        words = [str(self.store.path.absolute()), *["--json"] * self._as_json, *arguments]
+        path = re.sub("^-", "./-", str(self.store.path))
+        words = [path, *["--json"] * self._as_json, *arguments]
         try:
             with command.make_context(name, words) as context:
                 command.invoke(context)

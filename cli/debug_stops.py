@@ -27,7 +27,7 @@ def print_stop(stop: Row, zone: str, whole: bool = False) -> None:
         title = " ".join(filter(None, [{"added": "new", "removed": "gone"}.get(change["change"]), change["id"]]))
         click.echo(f"  {change['table']:11} {output.safe(title)}: {spell_change(change, zone)}".rstrip(": "))
     if len(changes) < len(stop["changes"]):
-        click.secho(f"  and {len(stop['changes']) - len(changes):,} more changes; `where` lists all", dim=True)
+        click.secho(f"  and {len(stop['changes']) - len(changes):,} more; `where` lists all", dim=True)
     for finding in stop["findings"]:
         click.secho(f"  ! {output.safe(finding)}", fg="red")
     for watch in stop["watches"]:

@@ -10,7 +10,7 @@ from clew.core.ledger import HOLDING
 from clew.core.state import Cluster, Row
 from clew.core.tables import TABLES, Table
 from clew.events.shapes import Data
-from clew.replay.recipes import Recipe, recipe_for
+from clew.replay.recipes import LIMITS, Recipe, recipe_for
 from clew.store.projections import overlay
 from clew.store.reader import Reader
 
@@ -98,13 +98,13 @@ def _plain(column: str, value: Any) -> Any:
 
 
 def _size_mb(table: Table, old: Data, new: Data) -> int:
-    """The most by which any of its memory figures moved. A change from or to unknown has no size."""
+    """The most by which a memory figure moved. A limit's move has no size, nor has one from or to unknown."""
     if table.name == "containers":
         return abs(_held_mb(new) - _held_mb(old))
     if table.name == "resizes":
         request = new or old
         return int(abs(request["new_mb"] - (request["old_mb"] or request["new_mb"])))
-    columns = [column for column in table.columns if column.endswith("_mb")]
+    columns = [column for column in table.columns if column.endswith("_mb") and column not in LIMITS]
     pairs = [(old.get(column, 0), new.get(column, 0)) for column in columns]
     return max((abs(after - before) for before, after in pairs if None not in (before, after)), default=0)
 

@@ -57,10 +57,8 @@ class Checkpoints:
 
     def _approach(self, reader: Reader, step: int, most_strides: int) -> Cluster:
         base = self._nearest(reader, step)
-        if base in self._kept:
-            cluster = self._kept[base].restore()
-        else:
-            cluster = self._keep(reader.snapshot(base), step)
+        kept = self._kept.get(base)
+        cluster = kept.restore() if kept else self._keep(reader.snapshot(base), step)
         for stop in range(base + SPACING, step + 1, SPACING)[:most_strides][-2:]:
             self._keep(advance(reader, cluster, stop), step)
         return cluster

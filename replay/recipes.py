@@ -17,7 +17,7 @@ _USAGE = frozenset({"id", "parent", "used_mb", "used_vcores", "reserved_mb", "pe
 _NODE_USAGE = frozenset({"used_mb", "used_vcores", "reserved_mb"})
 _SHARES = frozenset({"guaranteed_mb", "max_mb"})
 _COUNTS = frozenset({"am_mb", "active_apps", "pending_apps"})
-_LIMITS = frozenset({"am_limit_mb", "limit_mb", "grantable_mb"})
+LIMITS = frozenset({"am_limit_mb", "limit_mb", "grantable_mb"})
 
 _peek = dict.get  # Unlike the method, it is not noted as a use.
 
@@ -92,7 +92,7 @@ def _unless_equal(cluster: Cluster, name: str, make: Callable[[str], list[Row]])
 
 
 def _queue_maker(cluster: Cluster, name: str, columns: frozenset[str]) -> Callable[[str], list[Row]]:
-    limits, only_usage = bool(columns & _LIMITS), name == "queues" and columns <= _USAGE
+    limits, only_usage = bool(columns & LIMITS), name == "queues" and columns <= _USAGE
     blanks = (None,) * 4
 
     def make(path: str) -> list[Row]:
@@ -111,14 +111,14 @@ def _queue_maker(cluster: Cluster, name: str, columns: frozenset[str]) -> Callab
 def _queue_recipe(cluster: Cluster, name: str, columns: frozenset[str]) -> Recipe:
     books, is_run = _queue_books(cluster), cluster.source == "run"
     recipe = Recipe(("queues", "changed_queues"), _queue_maker(cluster, name, columns), books, _lineages)
-    if is_run and columns & _LIMITS:  # They depend on much that the scheduler remembers.
+    if is_run and columns & LIMITS:  # They depend on much that the scheduler remembers.
         return recipe._replace(circumstances=lambda: cluster.step)
     if is_run and columns & _COUNTS:  # A restart replaces the scheduler, and with it the dictionary.
         return recipe._replace(
             sources=(*recipe.sources, "rm.scheduler.leaves"),
             circumstances=lambda: (books(), shares_of(cluster), id(cluster.rm.scheduler.leaves)),
         )
-    if columns & _LIMITS:
+    if columns & LIMITS:
         recipe = recipe._replace(circumstances=lambda: (books(), shares_of(cluster), _has_unsized(cluster)))
         # The AM limit depends on what the other queues leave.
         return recipe._replace(groups=lambda paths: {*paths, *cluster.queues}) if name == "queues" else recipe

@@ -1,11 +1,13 @@
 """Breakpoints and watches: each names the steps at which the debugger stops, the same in both directions."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from difflib import get_close_matches
 from fnmatch import filter as matching
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
@@ -15,6 +17,7 @@ from clew.replay.belongings import AMONG, as_json
 from clew.replay.changes import COMPARED
 from clew.replay.history import Entry, timeline
 from clew.replay.names import Thing, identify
+from clew.replay.recipes import LIMITS
 from clew.replay.searching import Progress, StateAt, onsets, results
 from clew.replay.tracking import Follower, follow
 from clew.replay.values import QUERY, Value
@@ -44,28 +47,26 @@ class Trap(NamedTuple):
     value: Value | None = None
 
 
-def nearest(traps: Sequence[Trap], span: Span, forwards: bool) -> tuple[int, list[Trap]] | None:
-    """The first or the last step of the span that any trap stops at, with all that do.
+def stops(traps: Sequence[Trap], span: Span, forwards: bool, most: int = 1) -> list[tuple[int, list[Trap]]]:
+    """The nearest steps at which any trap stops, from the span's start or from its end, each with all that do.
 
     It looks in windows that double, so that a near stop is found quickly whatever the other traps cost.
     """
+    found: list[tuple[int, list[Trap]]] = []
     after, last, width = span.after, span.last, _FIRST_WINDOW
-    while after < last:
+    while after < last and len(found) < most:
         if forwards:
             window = span._replace(after=after, last=(after := min(last, after + width)))
         else:
             window = span._replace(last=last, after=(last := max(after, last - width)))
-        hits = [(step, trap) for trap in traps if (step := _outermost(trap.steps(window), forwards))]
-        if hits:
-            best = (min if forwards else max)(step for step, _ in hits)
-            return best, [trap for step, trap in hits if step == best]
+        hits: dict[int, list[Trap]] = {}
+        for trap in traps:
+            with closing(trap.steps(window)) as steps:
+                for step in islice(steps, most) if forwards else deque(steps, most):
+                    hits.setdefault(step, []).append(trap)
+        found += [(step, hits[step]) for step in sorted(hits, reverse=not forwards)]
         width *= 2
-    return None
-
-
-def _outermost(steps: Steps, first: bool) -> int:
-    with closing(steps):
-        return next(steps, 0) if first else max(steps, default=0)
+    return found[:most]
 
 
 def breakpoint_on(reader: Reader, text: str) -> Trap:
@@ -140,7 +141,7 @@ def _value_steps(probe: probes.Probe, span: Span) -> Steps:
 
 def _changing_steps(span: Span) -> Steps:
     cluster = span.state_at(span.after)
-    followers = [Follower(span.reader, cluster, table.name, table.columns, None) for table in COMPARED]
+    followers = [Follower(span.reader, cluster, table.name, set(table.columns) - LIMITS, None) for table in COMPARED]
     for changes in follow(span.reader, cluster, followers, span.last, progress=span.progress):
         # A resize that settles leaves one group and joins another, but its row is the same.
         if any(name != "resizes" or (group and rows) for name, group, rows in changes):

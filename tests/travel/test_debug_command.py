@@ -99,7 +99,7 @@ def test_tables_and_queries_show_the_current_position(db):
 
 def test_focus_and_undo(db):
     stops = replies(db, "focus 1/2; step; step 2; focus; back; undo; undo")
-    assert [stop.get("seq") for stop in stops] == [None, 10, 22, None, 21, 22, 10]
+    assert [stop.get("seq") for stop in stops] == [None, 10, 21, None, 20, 21, 10]
 
 
 def test_text_from_users_stays_text(tmp_path):
