@@ -53,6 +53,9 @@ def test_the_walk_through_in_the_manual(tmp_path, monkeypatch):
         assert result.exit_code == 0, result.output
         pattern = ".*".join(re.escape(" ".join(part.split())) for part in shown.split("..."))
         assert re.fullmatch(pattern, " ".join(printed.split())), f"{typed}\n{printed}"
+    example = {}
+    exec(re.search(r"```python\n(.*?)```", PAGE.read_text(), re.S)[1], example)
+    assert example["cursor"].stop["type"] == "node.reported"
 
 
 def test_a_script_on_stdin_equals_one_in_options(db):
