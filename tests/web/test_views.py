@@ -1,0 +1,123 @@
+"""The page's data, against the rest of clew."""
+
+import json
+import random
+
+import pytest
+from serving import FIRST, SECOND
+from stores import APP, RECORDINGS, START_MS, busy_cluster, container, record
+
+import clew
+from clew._viewing import Viewer
+from clew.explain.views.timeline import POINTS, Series, choose_bands
+
+
+def asker(path):
+    viewer = Viewer(clew.open(path))
+
+    def ask(view, **parameters):
+        status, body = viewer.answer(view, {name: str(value) for name, value in parameters.items()})
+        assert status == 200, body
+        return json.loads(body)
+
+    return ask
+
+
+@pytest.fixture(scope="module")
+def ask(small_store):
+    return asker(small_store)
+
+
+@pytest.fixture(scope="module")
+def imported(tmp_path_factory):
+    store = clew.open(tmp_path_factory.mktemp("views") / "restart.db")
+    store.import_logs(RECORDINGS / "incidents" / "rm-restart.log.gz")
+    return store
+
+
+def test_a_moment_is_the_same_whichever_came_before(imported):
+    ask, last = asker(imported.path), imported.state().seq
+    for seq in random.Random(1).sample(range(1, last), 25):
+        shown, state = ask("overview", at=f"@{seq}"), imported.state(f"@{seq}")
+        assert sorted(shown["queues"], key=lambda row: row["id"]) == state.queues()
+        assert sum(shown["apps"].values()) == len(state.apps())
+
+
+def test_everything_in_a_log_has_a_page_with_its_states_and_lines(imported):
+    ask, state = asker(imported.path), imported.state().as_dict()
+    for table in ("apps", "attempts", "containers", "nodes"):
+        for row in state[table]:
+            assert ask("thing", id=row["id"], at="start")["row"] is None
+            assert ask("thing", id=row["id"])["row"]["state"] == row["state"]
+            assert ask("life", id=row["id"])["own"][0]["states"][-1]["state"] == row["state"]
+            assert any(" INFO " in entry["text"] for entry in ask("history", id=row["id"])["rows"])
+
+
+def test_nothing_kept_outlives_an_import_into_the_past(tmp_path):
+    facts, path = busy_cluster(3), tmp_path / "s.db"
+    record(path, facts[4:])
+    ask = asker(path)
+    assert ask("overview", at="09:00:05")["queues"][0]["used_mb"] is None
+    assert set(ask("timeline")["used_mb"]) == {None}
+    record(path, facts[:4], after=0)
+    assert ask("overview", at="09:00:05")["queues"][0]["used_mb"] == 3072
+    assert 3072 in ask("timeline")["used_mb"]
+    assert sum(ask("timeline")["activity"]) == len(facts)
+    assert ask("step", at="start", by=5) == {"at": "@1"}
+
+
+def test_the_bands_add_up_to_the_usage(ask):
+    usage = ask("timeline", start=START_MS + 20_000, end=START_MS + 50_000)
+    assert [band["queue"] for band in usage["bands"]] == ["root.etl"]
+    assert usage["bands"][0]["used_mb"] == usage["used_mb"]
+    assert (usage["used_mb"][0], usage["used_mb"][-1]) == (1024, 5120)
+    assert usage["capacity"]["values"] == [16384]
+
+
+def test_thinning_keeps_a_spike_and_what_follows_it():
+    values = [1] * 50_000
+    values[12_345], values[-1] = 99, 0
+    shown = Series(range(50_000), values).points(0, 1_000_000)["values"]
+    assert (len(shown) <= 2 * POINTS + 1, max(shown), shown[-1]) == (True, 99, 0)
+
+
+def test_bands_are_the_deepest_queues_that_fit():
+    peaks = {"root": 9, "root.a": 5, "root.a.x": 3, "root.a.y": 2, "root.b": 4}
+    assert choose_bands(peaks, "root") == ["root.a.x", "root.a.y", "root.b"]
+    peaks |= {f"root.b.q{number}": number for number in range(1, 20)}
+    assert choose_bands(peaks, "root") == ["root.a.x", "root.a.y", "root.b"]
+    assert choose_bands(peaks, "root.b") == [f"root.b.q{number}" for number in range(12, 20)]
+    assert choose_bands(peaks, "root.a.x") == ["root.a.x"]
+
+
+def test_search_keeps_later_applications_apart(ask):
+    found = ask("search", q="ETL", at="09:00:20")
+    assert [[row["id"] for row in found[part]["rows"]] for part in ("apps", "later")] == [[FIRST], [SECOND]]
+    assert found["others"]["queues"]["rows"] == [{"id": "root.etl"}]
+    assert ask("search", q="%")["apps"]["total"] == 0
+    assert [row["user"] for row in ask("search", sort="user")["apps"]["rows"]] == ["ana", "bo"]
+
+
+def test_a_name_that_is_logged_only_at_the_end_is_found_before_it(tmp_path):
+    facts = busy_cluster(3)
+    facts[4] = (1, "app.submitted", APP, {"user": "ana"})
+    record(tmp_path / "s.db", [*facts, (20, "app.submitted", APP, {"name": "nightly"})])
+    assert asker(tmp_path / "s.db")("search", q="night", at="09:00:05")["apps"]["rows"][0]["name"] == "nightly"
+
+
+def test_steps_stop_at_the_ends_and_can_keep_to_one_thing(ask):
+    own = [f"@{row['seq']}" for row in ask("history", id=SECOND, page=0)["rows"]]
+    assert ask("step", at="@1", by=-5) == {"at": "@0"}
+    assert ask("step", by=5) == {"at": f"@{ask('store')['events']}"}
+    assert ask("step", at="start", by=2, id=SECOND) == {"at": own[1]}
+    assert ask("step", at=own[1], by=-1, id=SECOND) == {"at": own[0]}
+    assert ask("step", at="@1", by=-1, id=SECOND) == {"at": "@1"}
+
+
+def test_bars_open_at_the_page_of_the_moment(tmp_path):
+    record(tmp_path / "s.db", busy_cluster(60))
+    ask = asker(tmp_path / "s.db")
+    members = ask("life", id="h1", at="09:00:31")["members"]
+    assert (members["total"], members["page"], members["rows"][0]["id"]) == (60, 1, container(26))
+    assert ask("life", id="h1", page=99)["members"]["page"] == 2
+    assert ask("life", id="h1", start=START_MS, end=START_MS + 4000)["members"]["total"] == 3

@@ -1,0 +1,91 @@
+// The buttons and the clock above the timeline, and the line under it that shows the moment's last event.
+
+import { address, change, changedHref, go } from "./address.js";
+import { byId, h, patch } from "./dom.js";
+import { count, stamp, whenOf } from "./format.js";
+import { origin, thing } from "./parts.js";
+import * as playhead from "./playhead.js";
+import { store } from "./server.js";
+import { drawCursor } from "./timeline.js";
+
+let typing = false;
+let lastMs = null;
+
+const paused = (move) => () => (playhead.stop(), move());
+
+export const actions = {
+  "to-start": paused(() => change({ at: "start" })),
+  back: paused(() => playhead.stepBy(-1)),
+  play: togglePlay,
+  forward: paused(() => playhead.stepBy(1)),
+  "to-end": paused(() => change({ at: null })),
+  copy: paused(copyLink),
+  "zoom-out": () => playhead.zoomBy(2),
+  "zoom-in": () => playhead.zoomBy(0.5),
+  "zoom-all": () => change({ zoom: null }),
+};
+
+export function startControls() {
+  for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
+  const box = byId("when");
+  box.addEventListener("focus", () => (playhead.stop(), box.select()));
+  box.addEventListener("input", () => (typing = true));
+  box.addEventListener("blur", () => {
+    if (typing && lastMs !== null) box.value = stamp(lastMs);
+    typing = false;
+  });
+  box.addEventListener("keydown", (key) => {
+    if (key.key !== "Enter" || !typing) return;
+    typing = false;
+    go(changedHref({ at: box.value.trim() }));
+  });
+}
+
+export function showMoment(moment, at) {
+  if (moment.ms === null) return;
+  const box = byId("when");
+  if (!typing) box.value = stamp(moment.ms);
+  box.removeAttribute("aria-invalid");
+  const following = at === undefined && h("span.tag", { title: "The page follows the store as it grows" }, "end of log");
+  patch(byId("position"), `${store.zone} · event ${count(moment.step)} of ${count(store.events)} `, following);
+  patch(byId("event"), moment.note && h("span.tag.warn", { role: "status" }, moment.note), describe(moment.event));
+  if (at === address().at) settle(moment, at);
+  lastMs = moment.ms;
+}
+
+export function showMomentError(error, at) {
+  playhead.stop();
+  patch(byId("event"), h("span.error", { role: "alert" }, error.message));
+  if (error.passing) return;
+  byId("when").value = at ?? "";
+  byId("when").setAttribute("aria-invalid", "true");
+}
+
+function settle(moment, at) {
+  playhead.settleCursor(moment.ms);
+  drawCursor();
+  if (lastMs !== null && moment.ms !== lastMs) playhead.bringIntoView(moment.ms);
+  // A time of day would turn ambiguous as the log grows, and a link should go on working.
+  if (at && !moment.note && !/^@|Z$|^start$|^end$/.test(at)) change({ at: whenOf(moment.ms) });
+}
+
+function describe(event) {
+  if (!event) return h("span.quiet", "Nothing has happened yet.");
+  const subject = event.subject && (event.is_thing ? thing(event.subject) : h("span", event.subject));
+  return [h("span.quiet", `@${event.seq}`), h("b", event.type), subject, h("span.line", { title: event.text }, event.summary), origin(event)];
+}
+
+/** The end of a growing log moves, so the link names its time. */
+async function copyLink() {
+  go(changedHref({ at: address().at ?? whenOf(playhead.cursorMs()) }));
+  // Browsers offer the clipboard only on loopback and over HTTPS.
+  const copied = await navigator.clipboard?.writeText(location.href).then(() => true, () => false);
+  byId("copy").textContent = copied ? "Copied" : "It is in the address bar";
+  setTimeout(() => (byId("copy").textContent = "Copy link"), 2000);
+}
+
+function togglePlay() {
+  if (playhead.isPlaying()) return playhead.stop();
+  byId("play").textContent = "Pause";
+  playhead.play(() => Number(byId("speed").value), () => (byId("play").textContent = "Play"));
+}

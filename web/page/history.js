@@ -1,0 +1,34 @@
+// A thing's events, each with the log line behind it. Those after the moment are faded.
+
+import { h } from "./dom.js";
+import { count, duration } from "./format.js";
+import { nothing, origin, pager, prose, thing, time } from "./parts.js";
+
+export function historyOf(history, moment) {
+  if (!history.total) return nothing("No event names it.");
+  const current = history.rows.findLast((row) => row.step <= moment.step);
+  const entries = history.rows.map((row) =>
+    h(
+      "li",
+      { class: row.step > moment.step && "later", "aria-current": row === current && "step" },
+      time(row.time, row.seq),
+      h("div", h("div.row", h("b", row.type), subject(row, history.id), h("span.words", prose(row.summary)), remarks(row), origin(row)), row.findings.map((text) => h("p.error", text)), record(row)),
+    ),
+  );
+  return [pager(history, "events"), h("ol.history", entries)];
+}
+
+function subject(row, id) {
+  if (!row.subject || row.subject === id) return null;
+  return row.is_thing ? thing(row.subject) : h("span", row.subject);
+}
+
+function remarks({ count: repeats, until, lasted_ms: lasted, ongoing }) {
+  if (repeats > 1) return h("span.quiet", `${count(repeats)} times, until `, time(until));
+  return lasted > 0 && h("span.quiet", `for ${duration(lasted)}${ongoing ? ", to the end" : ""}`);
+}
+
+/** A run has no log, and its text only spells the event again. */
+function record({ text, type }) {
+  return !text.startsWith(type) && h("pre", text);
+}

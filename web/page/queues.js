@@ -1,0 +1,103 @@
+// The queue tree: what each queue holds and wants, against its guarantee and its maximum.
+
+import { h, patch } from "./dom.js";
+import { count, size } from "./format.js";
+import { memory, nothing, number, table, thing, unknown } from "./parts.js";
+
+const FEW = 25;
+
+export function queueTree() {
+  const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter queues" });
+  const idle = h("input", { type: "checkbox" });
+  const [tally, body] = [h("span.quiet"), h("div")];
+  const tools = h("span.tools", h("label", idle, " idle too"), filter);
+  const root = h("section.panel", { id: "queues" }, h("h2", "Queues", tally, tools), body, key());
+  const toggled = new Set();
+  let [queues, clusterMb] = [[], null];
+
+  function draw() {
+    const many = queues.length > FEW;
+    const words = many ? filter.value.trim().toLowerCase() : "";
+    const wanted = (queue) => (words ? queue.id.toLowerCase().includes(words) : !many || idle.checked || isBusy(queue));
+    const rows = flatten(queues, wanted, (queue, depth) => Boolean(words) || (depth === 0 || !many) !== toggled.has(queue.id));
+    tools.hidden = !many;
+    patch(tally, rows.length < queues.length ? `${count(rows.length)} of ${count(queues.length)}` : count(queues.length));
+    patch(body, rows.length ? table(columns(clusterMb), rows) : nothing(words ? "No queue matches." : "No queue has been seen by this moment."));
+  }
+
+  root.addEventListener("input", () => draw());
+  root.addEventListener("click", (click) => {
+    const id = click.target.closest("button.fold")?.dataset.queue;
+    if (id && !toggled.delete(id)) toggled.add(id);
+    if (id) draw();
+  });
+  return { root, draw: (latest, size = null) => (([queues, clusterMb] = [latest, size]), draw()) };
+}
+
+const isBusy = (queue) => queue.used_mb !== 0 || queue.pending_mb || queue.active_apps || queue.pending_apps;
+
+/** The rows to show, parents first. A queue is shown if it, or one below it, is wanted. */
+function flatten(queues, wanted, isOpen) {
+  const children = new Map(queues.map((queue) => [queue.id, []]));
+  const sorted = queues.toSorted((one, other) => one.id.localeCompare(other.id, "en", { numeric: true }));
+  for (const queue of sorted) children.get(queue.parent)?.push(queue);
+  const visit = (queue, depth) => {
+    const below = children.get(queue.id).flatMap((child) => visit(child, depth + 1));
+    const counts = children.get(queue.id).length ? sumOf(children.get(queue.id), children) : {};
+    if (depth && !below.length && !wanted(queue)) return [];
+    const open = below.length ? isOpen(queue, depth) : null;
+    return [{ ...queue, ...counts, depth, open }, ...(open ? below : [])];
+  };
+  return sorted.filter((queue) => !children.has(queue.parent)).flatMap((queue) => visit(queue, 0));
+}
+
+/** Only leaves count their applications. */
+function sumOf(queues, children) {
+  const parts = queues.map((queue) => (children.get(queue.id).length ? sumOf(children.get(queue.id), children) : queue));
+  const sum = (name) => (parts.some((part) => part[name] === null) ? null : d3.sum(parts, (part) => part[name]));
+  return { active_apps: sum("active_apps"), pending_apps: sum("pending_apps") };
+}
+
+const columns = (clusterMb) => [
+  ["Queue", name],
+  ["", (queue) => gauge(queue, clusterMb), "gauged"],
+  ["Used", (queue) => memory(queue.used_mb), "number"],
+  ["Reserved", (queue) => memory(queue.reserved_mb), "number"],
+  ["Pending", (queue) => memory(queue.pending_mb), "number"],
+  ["Guarantee", (queue) => memory(queue.guaranteed_mb), "number"],
+  ["Maximum", (queue) => memory(queue.max_mb), "number"],
+  ["Apps +waiting", apps, "number"],
+];
+
+function name(queue) {
+  const button = { type: "button", "data-queue": queue.id, "aria-expanded": String(queue.open), "aria-label": `Children of ${queue.id}` };
+  const fold = queue.open === null ? h("span.fold") : h("button.fold", button);
+  return h("span.branch", { style: { paddingLeft: `${queue.depth * 12}px` } }, fold, thing(queue.id, queue.depth ? queue.id.split(".").pop() : queue.id));
+}
+
+function apps(queue) {
+  return [number(queue.active_apps), queue.pending_apps ? h("b", ` +${count(queue.pending_apps)}`) : null];
+}
+
+/** The whole width is the maximum, or if that is unknown, the cluster. */
+function gauge({ used_mb, reserved_mb, pending_mb, guaranteed_mb, max_mb }, clusterMb) {
+  if (used_mb === null) return h("div.gauge.hatched", { title: "Unknown" });
+  if ((max_mb ?? clusterMb) === null) return h("span.quiet", "limits ", unknown());
+  const whole = Math.max(max_mb ?? clusterMb, used_mb, 1);
+  const width = (mb) => ({ style: { width: `${(100 * mb) / whole}%` } });
+  const unmet = Math.min(pending_mb ?? 0, whole - used_mb);
+  return h(
+    "div.gauge",
+    { role: "img", "aria-label": `${size(used_mb)} used of ${size(whole)}` },
+    h("i.used", width(used_mb - reserved_mb)),
+    h("i.reserved", width(reserved_mb)),
+    h("i.wanted", { ...width(unmet), hidden: !unmet }),
+    guaranteed_mb !== null && h("i.guarantee", { style: { left: `${(100 * guaranteed_mb) / whole}%` } }),
+    pending_mb > unmet && h("i.beyond", { title: "More is pending than the maximum allows" }, "»"),
+  );
+}
+
+function key() {
+  const entry = (kind, text) => h("span", h(`i.swatch.${kind}`), text);
+  return h("p.key", entry("used", "allocated"), entry("reserved", "reserved"), entry("wanted", "pending"), entry("guarantee", "guarantee"), h("span", "A whole bar is the maximum, or failing that the cluster."));
+}

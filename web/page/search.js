@@ -1,0 +1,78 @@
+// The list of applications at the moment, and whatever else a search finds.
+
+import { address, changedHref, go, viewHref } from "./address.js";
+import { h, patch } from "./dom.js";
+import { count, duration, msOf } from "./format.js";
+import { known, memory, nothing, pager, panel, state, table, thing, time, user } from "./parts.js";
+import { Feed } from "./server.js";
+
+const TITLES = { nodes: "Nodes", queues: "Queues", attempts: "Attempts", containers: "Containers" };
+
+export function searchView() {
+  const root = h("div.stack");
+  let [nowMs, found] = [null, []];
+  const feed = new Feed("search", root, (answer, question) => {
+    found = [answer.apps, answer.later, ...Object.values(answer.others)].flatMap(({ rows }) => rows.map((row) => row.id));
+    patch(root, results(answer, question, nowMs));
+  });
+  const want = ({ at, q, state, sort, page }) => feed.want({ at, q, state, sort, page });
+
+  /** Enter in the search box opens the only result, or the one with exactly that id. */
+  async function choose() {
+    await want(address());
+    const id = found.length === 1 ? found[0] : found.find((one) => one === address().q?.trim());
+    if (id) go(viewHref({ id }));
+    if (id) document.activeElement.blur();
+    else root.querySelector("a.id")?.focus();
+  }
+
+  return { root, feeds: [feed], choose, update: (asked, moment) => ((nowMs = moment.ms), want(asked)) };
+}
+
+function results({ apps, states, later, others }, question, nowMs) {
+  const elsewhere = Object.entries(others).filter(([, some]) => some.rows.length);
+  if (question.q && !states.length && !later.rows.length && !elsewhere.length) {
+    return panel("Search", nothing(`Nothing in the log matches “${question.q}”.`));
+  }
+  const laterColumns = [
+    ["Application", (app) => thing(app.id)],
+    ["User", (app) => user(app.user)],
+    ["Queue", (app) => thing(app.queue)],
+    ["Submitted", (app) => time(app.submitted)],
+    ["Name", (app) => known(app.name), "wide"],
+  ];
+  return [
+    elsewhere.map(([kind, { rows, more }]) => panel(TITLES[kind], h("div.row.wrap", rows.map(({ id }) => thing(id)), more && h("span.quiet", "and more")))),
+    (states.length > 0 || !question.q) && panel(
+      ["Applications", stateChoices(states, question.state)],
+      apps.rows.length ? table(columns(question.sort ?? "-id", nowMs), apps.rows) : nothing("There are none at this moment."),
+      pager(apps, "page"),
+    ),
+    later.rows.length > 0 && panel(`Applications after this moment${later.more ? ", the first few" : ""}`, table(laterColumns, later.rows)),
+  ];
+}
+
+function stateChoices(states, chosen) {
+  const choice = (name, many) => h("a", { href: changedHref({ state: name, page: null }), "aria-current": name === chosen && "true" }, name ? state(name) : "All", ` ${count(many)}`);
+  const named = states.filter((row) => row.state !== null);
+  if (chosen && !named.some((row) => row.state === chosen)) named.push({ state: chosen, count: 0 });
+  return h("span.choices", choice(undefined, d3.sum(states, (row) => row.count)), named.map((row) => choice(row.state, row.count)));
+}
+
+function columns(sort, nowMs) {
+  const sortable = (title, name) => {
+    const arrow = { [name]: " ▲", [`-${name}`]: " ▼" }[sort];
+    return h("a.plain", { href: changedHref({ sort: sort === `-${name}` ? name : `-${name}`, page: null }) }, title, typeof arrow === "string" && arrow);
+  };
+  return [
+    [sortable("Application", "id"), (app) => thing(app.id)],
+    [sortable("Name", "name"), (app) => known(app.name, (name) => h("span", { title: name }, name)), "wide"],
+    [sortable("User", "user"), (app) => user(app.user)],
+    [sortable("Queue", "queue"), (app) => thing(app.queue)],
+    [sortable("State", "state"), (app) => state(app.state)],
+    [sortable("Final status", "final_status"), (app) => (app.final_status === "UNDEFINED" ? "" : state(app.final_status))],
+    [sortable("Allocated", "allocated_mb"), (app) => memory(app.allocated_mb), "number"],
+    [sortable("Submitted", "submitted"), (app) => time(app.submitted)],
+    ["Elapsed", (app) => known(app.submitted, (submitted) => duration(Math.max((app.ended ? msOf(app.ended) : nowMs) - msOf(submitted), 0))), "number"],
+  ];
+}

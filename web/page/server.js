@@ -1,0 +1,80 @@
+// Asks the server. A slider makes questions faster than they are answered, so only the latest one waits its turn.
+
+import { h, patch } from "./dom.js";
+
+/** What the server last said of the store: name, digest, source, zone, span and events. */
+export const store = {};
+
+export async function ask(view, question = {}, signal = undefined) {
+  let reply;
+  try {
+    reply = await fetch(`api/${view}?${queryOf(question)}`, { signal });
+  } catch {
+    throw Object.assign(new Error("The server does not answer. Is clew serve still running?"), { passing: true });
+  }
+  const body = await reply.json().catch(() => ({ error: `The server's reply (${reply.status}) cannot be read.` }));
+  if (body.error) throw Object.assign(new Error(body.error), { passing: reply.status >= 500 });
+  return body;
+}
+
+/** Keeps one request in flight. `draw` and `fail` get each answer, and the last one again when nothing has changed. */
+export class Feed {
+  #view; #draw; #fail; #host;
+  #wanted; #answered; #repeat; #running;
+  #abort = new AbortController();
+
+  constructor(view, host, draw, fail = (error) => patch(host, h("p.error", { role: "alert" }, error.message))) {
+    this.#view = view;
+    this.#host = host;
+    this.#draw = draw;
+    this.#fail = fail;
+  }
+
+  /** Settles once the page shows the answer to this question, or to a later one. */
+  want(question, digest = store.digest) {
+    this.#wanted = { question, key: `${digest} ${queryOf(question)}` };
+    if (this.#running) return this.#running;
+    if (this.#wanted.key === this.#answered) return Promise.resolve(this.#repeat());
+    return (this.#running = this.#catchUp());
+  }
+
+  /** Drops the request in flight, and the one that waits. */
+  cancel() {
+    this.#abort.abort();
+    this.#abort = new AbortController();
+    this.#running = this.#answered = undefined;
+    this.#host.removeAttribute("aria-busy");
+  }
+
+  async #catchUp() {
+    const { signal } = this.#abort;
+    this.#host.setAttribute("aria-busy", "true");
+    for (let asked; asked?.key !== this.#wanted.key; ) {
+      asked = this.#wanted;
+      const { answer, error } = await ask(this.#view, asked.question, signal).then(
+        (answer) => ({ answer }),
+        (error) => ({ error }),
+      );
+      if (signal.aborted) return;
+      this.#answered = error?.passing ? undefined : asked.key;
+      this.#repeat = () => this.#show(answer, error, asked.question);
+      this.#repeat();
+    }
+    this.#host.removeAttribute("aria-busy");
+    this.#running = undefined;
+  }
+
+  #show(answer, error, question) {
+    try {
+      if (error) this.#fail(error);
+      else this.#draw(answer, question);
+    } catch (fault) {
+      this.#fail(new Error(`The page could not draw this: ${fault.message}`));
+      reportError(fault);
+    }
+  }
+}
+
+function queryOf(question) {
+  return new URLSearchParams(Object.entries(question).filter(([, value]) => value != null && value !== "")).toString();
+}
