@@ -3,6 +3,7 @@
 import re
 
 from clew.core.config.arithmetic import NOTHING, add_up
+from clew.core.scheduler.java import text_hash
 from clew.events.ids import app_id
 from clew.events.shapes import Data
 from clew.events.times import utc_ms
@@ -92,14 +93,24 @@ def _progress(scene: Scene, story: Story) -> Data:
     return known(
         state=story.state,
         finalStatus=story.final_status,
-        progress=100.0 if story.state in ENDED and story.attempts and not story.recovered else None,
+        progress=100.0 if story.state == "FINISHED" else None,
         trackingUI=tracking if story.attempts and story.state else None,
-        diagnostics=story.row["diagnostics"] if story.state in ENDED else None,
+        diagnostics=_diagnostics(scene, story),
         startedTime=started,
         launchTime=(story.launched or 0) if story.seen_from_start else None,
         finishedTime=finished,
         elapsedTime=(finished or scene.now) - started if started and finished is not None else None,
     )
+
+
+def _diagnostics(scene: Scene, story: Story) -> str | None:
+    """Only Hadoop's own words are served, and the built-in RM words a failure more briefly."""
+    text: str | None = story.row["diagnostics"]
+    if not scene.is_run:
+        return text if story.state in ENDED else None
+    if story.state in ("RUNNING", "FINISHED") and not story.recovered and not story.row["ended_earlier"]:
+        return text or ""
+    return text if story.state == "KILLED" else None
 
 
 def _master(scene: Scene, story: Story) -> Data:
@@ -138,6 +149,9 @@ def _usage(scene: Scene, story: Story) -> Data:
 
 def _requests(scene: Scene, app: str) -> list[Data] | None:
     claim = scene.cluster.rm.scheduler.claims.get(app)
+    demands = sorted(claim.demands.values(), key=lambda demand: demand.priority) if claim else []
+    if any(demand.container for demand in demands):
+        return None  # Hadoop lists an increase as three asks, which the built-in RM does not keep in that form.
     return [
         {
             "priority": demand.priority,
@@ -147,8 +161,9 @@ def _requests(scene: Scene, app: str) -> list[Data] | None:
             "relaxLocality": ask.relax,
             "nodeLabelExpression": demand.partition,
         }
-        for demand in (claim.demands.values() if claim else ())
-        for location, ask in demand.asks.items()
+        for demand in demands
+        for location in map_order(demand.asks, text_hash)
+        for ask in [demand.asks[location]]
     ] or None
 
 

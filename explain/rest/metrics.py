@@ -3,9 +3,11 @@
 from collections import Counter
 
 from clew.core.config.arithmetic import NOTHING, add_up
+from clew.core.entities import App
 from clew.core.scheduler.calculator import left, plus
 from clew.core.state import ROOT
 from clew.events.shapes import Data
+from clew.events.times import utc_text
 from clew.explain.rest.nodes import present_nodes
 from clew.explain.rest.scene import Scene
 from clew.explain.rest.shapes import known, resource, sized
@@ -20,7 +22,6 @@ _NODE_COUNTERS = {
     "rebootedNodes": "REBOOTED",
     "shutdownNodes": "SHUTDOWN",
 }
-_BEFORE_FIRST_CONTAINER = ("NEW", "SUBMITTED", "SCHEDULED")
 
 
 def info_reply(scene: Scene) -> Data:
@@ -48,16 +49,23 @@ def _app_counters(scene: Scene) -> Data:
     accepted = {row["app"] for row in scene.tables.rows("SELECT DISTINCT app FROM attempts")}
     apps = [app for app in remembered_apps(scene) if app["id"] in accepted and not app["ended_earlier"]]
     endings = Counter(app["state"] for app in apps if app["state"] in ENDED)
-    attempts = [scene.cluster.attempts.get(app.attempt or "") for app in scene.scheduled_apps()]
-    pending = sum(attempt is None or attempt.state in _BEFORE_FIRST_CONTAINER for attempt in attempts)
+    running = [_has_had_a_container(scene, app) for app in scene.scheduled_apps()]
     return {
         "appsSubmitted": len(apps),
         "appsCompleted": endings["FINISHED"],
-        "appsPending": pending,
-        "appsRunning": len(attempts) - pending,
+        "appsPending": running.count(False),
+        "appsRunning": running.count(True),
         "appsFailed": endings["FAILED"],
         "appsKilled": endings["KILLED"],
     }
+
+
+def _has_had_a_container(scene: Scene, app: App) -> bool:
+    """From this RM: a recovered application is pending until a node reports one."""
+    if any(page.containers for page in app.usage.values()):
+        return True
+    earlier = "SELECT 1 FROM containers WHERE app = ? AND attempt = ? AND started >= ?"
+    return bool(scene.tables.value(earlier, app.id, app.attempt, utc_text(scene.cluster.started)))
 
 
 def _sizes(scene: Scene) -> Data:
@@ -74,7 +82,7 @@ def _sizes(scene: Scene) -> Data:
         **sized("pendingMB", "pendingVirtualCores", held.pending),
         **sized("availableMB", "availableVirtualCores", free),
         **sized("totalMB", "totalVirtualCores", plus(free, taken) if free and taken else None),
-        containersAllocated=held.containers,
+        containersAllocated=scene.container_count(held),
         containersReserved=held.reservations,
         containersPending=scene.pending_containers(ROOT),
     )
@@ -88,7 +96,7 @@ def _across_partitions(scene: Scene) -> Data:
         totalUsedResourcesAcrossPartition=resource(held.used),
         totalReservedResourcesAcrossPartition=resource(held.reserved),
         totalClusterResourcesAcrossPartition=resource(add_up(list(scene.cluster.totals.values()))),
-        totalAllocatedContainersAcrossPartition=(held.containers or 0) + (held.reservations or 0),
+        totalAllocatedContainersAcrossPartition=scene.container_count(held, with_reservations=True),
         crossPartitionMetricsAvailable=True,
     )
 

@@ -51,9 +51,10 @@ def node_reply(scene: Scene, node_id: str) -> Data:
 def _node(scene: Scene, node: Node) -> Data:
     host = host_and_port(node.id)[0]
     size = None if node.memory_mb is None or node.vcores is None else (node.memory_mb, node.vcores)
+    held = scene.cluster.attributes.get(host, {})
     attributes = [
         {"prefix": one.prefix, "name": one.name, "type": one.type, "value": one.value}
-        for one in scene.cluster.attributes.get(host, {}).values()
+        for one in map(held.__getitem__, map_order(held, _attribute_hash_code, buckets=2))
     ]
     return known(
         id=node.id,
@@ -61,12 +62,21 @@ def _node(scene: Scene, node: Node) -> Data:
         nodeHTTPAddress="" if node.state in _INACTIVE else scene.http_address(node.id),
         rack=node.rack,
         state=node.state,
-        healthReport=node.report or ("" if scene.is_run and node.state == "RUNNING" else None),
+        healthReport=_health_report(scene, node),
         nodeLabels=[node.partition] if node.partition else None,
         nodeAttributesInfo=listed("nodeAttributeInfo", attributes) if attributes or scene.saw_start else None,
         totalResource=resource(size),
         **_usage(scene, node, size),
     )
+
+
+def _health_report(scene: Scene, node: Node) -> str | None:
+    """A node is "Healthy" from its registration to its first heartbeat, which a log does not show."""
+    if node.state != "RUNNING" or not scene.is_run:
+        return node.report if node.state == "UNHEALTHY" else None
+    heard = "SELECT 1 FROM main.log WHERE subject = ? AND seq BETWEEN ? AND ? AND type = 'node.heartbeat'"
+    command = scene.reader.value("SELECT cause FROM main.log WHERE seq = ?", node.state_seq)
+    return "" if scene.reader.value(heard, node.id, command, scene.cluster.seq) else "Healthy"
 
 
 def _usage(scene: Scene, node: Node, size: tuple[int, int] | None) -> Data:
@@ -85,6 +95,11 @@ def _usage(scene: Scene, node: Node, size: tuple[int, int] | None) -> Data:
 
 def _figures(used: tuple[int, int] | None, free: tuple[int, int] | None) -> Data:
     return sized("usedMemoryMB", "usedVirtualCores", used) | sized("availMemoryMB", "availableVirtualCores", free)
+
+
+def _attribute_hash_code(key: str) -> int:
+    prefix, _, name = key.partition("/")
+    return 31 * (31 + text_hash(prefix)) + text_hash(name)
 
 
 def _hash_code(node_id: str) -> int:

@@ -9,10 +9,12 @@ from clew.core.capacity import config_of, shares_of
 from clew.core.config.arithmetic import Size
 from clew.core.entities import App, Queue, Usage
 from clew.core.ledger import total
+from clew.core.lifecycles import ATTEMPT
 from clew.core.scheduler.frame import Frame, frame_of
 from clew.core.scheduler.state import ANYWHERE
 from clew.core.state import ROOT
 from clew.events.ids import host_and_port
+from clew.events.times import utc_text
 from clew.replay import moments
 from clew.replay.when import Position
 from clew.store.reader import END, Reader
@@ -58,6 +60,18 @@ class Scene:
         moments.show(self.reader, self.cluster, ["apps", "attempts", "containers"])
         return self.reader
 
+    @cached_property
+    def has_resized(self) -> bool:
+        """A change of size throws Hadoop's counts of a queue's containers off, even below zero, so none is served."""
+        settled = "SELECT 1 FROM main.resizes WHERE settled <= ? AND requested >= ?"
+        since = utc_text(self.cluster.started or 0)
+        return bool(self.cluster.resizes or self.reader.value(settled, self.cluster.step, since))
+
+    def container_count(self, held: Held, with_reservations: bool = False) -> int | None:
+        if held.containers is None or self.has_resized:
+            return None
+        return held.containers + (held.reservations or 0) * with_reservations
+
     @property
     def root(self) -> Queue:
         return self.cluster.queues.get(ROOT) or Queue(ROOT, None, books_known=self.saw_start)
@@ -78,7 +92,10 @@ class Scene:
 
     def scheduled_apps(self) -> Iterator[App]:
         """Those whose current attempt the scheduler holds."""
-        return (app for app in self.cluster.apps.values() if app.activation)
+        if not self.is_fair:
+            return (app for app in self.cluster.apps.values() if app.activation)
+        live = {attempt.app for attempt in self.cluster.attempts.values() if attempt.state not in ATTEMPT.final}
+        return (self.cluster.apps[key] for key in live)
 
     def pending_containers(self, path: str) -> int | None:
         """In the default partition, to which Hadoop's metrics keep."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from clew.core.config import QueueConfig, application_limits
-from clew.core.config.arithmetic import NOTHING, Size
+from clew.core.config.arithmetic import NOTHING, Size, add_up
 from clew.core.entities import Queue
 from clew.core.scheduler.frame import Frame
 from clew.core.scheduler.java import text_hash
@@ -57,7 +57,7 @@ def _queue(scene: Scene, queue: Queue, children: dict[str | None, list[Queue]]) 
         queueType="leaf" if queue.leaf else "parent",
         numApplications=apps if queue.books_known else None,
         resourcesUsed=resource(held.used),
-        allocatedContainers=held.containers,
+        allocatedContainers=scene.container_count(held),
         reservedContainers=held.reservations,
         pendingContainers=scene.pending_containers(queue.id),
         resources=_resources(scene, queue) if queue.books_known else None,
@@ -158,24 +158,28 @@ def _resources(scene: Scene, queue: Queue) -> Data:
 def _leaf(scene: Scene, queue: Queue) -> Data:
     if not queue.books_known:
         return {}
-    everywhere = scene.held(queue.usage, True)
+    leaf = scene.cluster.rm.scheduler.leaves.get(queue.id) if scene.is_run else None
     present = [name for name, user in queue.users.items() if user.active_apps or user.pending_apps]
+    present = [name for name in leaf.members if name in present] if leaf else present
     return known(
         numActiveApplications=queue.active_apps,
         numPendingApplications=queue.pending_apps,
-        numContainers=(everywhere.containers or 0) + (everywhere.reservations or 0),
+        numContainers=scene.container_count(scene.held(queue.usage, True), with_reservations=True),
         usedAMResource=resource(scene.held(queue.usage, True, "").masters),
         users=listed("user", [_user(scene, queue, name) for name in map_order(present, text_hash)]),
     )
 
 
 def _user(scene: Scene, queue: Queue, name: str) -> Data:
-    user = queue.users[name]
+    """When an application moves to its own queue, Hadoop's figure for its user goes wrong, and is not served."""
+    user, used = queue.users[name], scene.held(queue.users[name].usage, True).used
+    if scene.is_run and used != add_up(list(scene.cluster.rm.scheduler.leaves[queue.id].members[name].used.values())):
+        used = None
     return known(
         username=name,
         numActiveApplications=user.active_apps,
         numPendingApplications=user.pending_apps,
-        resourcesUsed=resource(scene.held(user.usage, True).used),
+        resourcesUsed=resource(used),
         AMResourceUsed=resource(scene.held(user.usage, True, "").masters),
     )
 

@@ -54,14 +54,14 @@ def percent(fraction: float) -> float:
     return java_float(fraction * 100)
 
 
-def map_order(keys: Iterable[str], hash_code: Callable[[str], int]) -> list[str]:
+def map_order(keys: Iterable[str], hash_code: Callable[[str], int], buckets: int = 16) -> list[str]:
     """The order of a Java ConcurrentHashMap that was given these keys, which decides what `limit` keeps."""
-    table: list[list[tuple[int, str]]] = [[] for _ in range(16)]
+    table: list[list[tuple[int, str]]] = [[] for _ in range(buckets)]
     for count, key in enumerate(keys, 1):
         code = hash_code(key) & 0xFFFFFFFF
         code ^= code >> 16
         table[code % len(table)].append((code, key))
-        if count >= len(table) * 3 // 4:
+        if count >= len(table) - len(table) // 4:
             table = [_half(chain, len(table), upper) for upper in (False, True) for chain in table]
     return [key for chain in table for _, key in chain]
 

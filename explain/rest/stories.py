@@ -13,7 +13,7 @@ from clew.explain.rest.scene import Scene
 ENDED = ("FINISHED", "FAILED", "KILLED")
 
 _PASSING = ("FINAL_SAVING", "KILLING")
-_TOLD_BY = "'app.submitted', 'app.state', 'attempt.state', 'app.summary', 'app.submit'"
+_TOLD_BY = "'app.submitted', 'app.state', 'attempt.state', 'app.summarized'"
 _LISTED = "IN (SELECT value FROM json_each(?))"
 
 
@@ -56,9 +56,9 @@ def remembered_apps(scene: Scene, app_id: str | None = None) -> list[Data]:
         app_id,
     )
     earlier = _as_json([row["id"] for row in rows if row["ended_earlier"]])
-    recovery = f"subject {_LISTED} AND type = 'app.state' AND ms >= ?"
+    recovery = f"subject {_LISTED} AND type IN ('app.state', 'app.concluded', 'app.summarized') AND ms >= ?"
     events = scene.reader.events_where(recovery, earlier, started, to_step=scene.cluster.step)
-    recovered = {event.subject for event in events}
+    recovered = {event.subject for event in events} | set(scene.cluster.rm.past if scene.is_run else ())
     return [row for row in rows if not row["ended_earlier"] or row["id"] in recovered]
 
 
