@@ -1,0 +1,48 @@
+"""When a NodeManager or an AM calls the RM: at the times on record, and at its usual pace in between."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+_SAME_CALL_MS = 50
+_FEWEST_GAPS = 10
+
+
+class Beats:
+    def __init__(self, known: Iterable[int], period_ms: int, silences: Sequence[tuple[int, int]] = ()) -> None:
+        self.period_ms, self._silences = period_ms, sorted(silences)
+        self._known: list[int] = []
+        for ms in sorted(known):
+            if not self._known or ms - self._known[-1] > min(_SAME_CALL_MS, period_ms // 4):
+                self._known.append(ms)
+        self._known = self._known or [0]
+
+    def at_or_after(self, ms: int) -> int:
+        beat = self._unsilenced(ms)
+        for start, end in self._silences:
+            if start < beat < end:
+                beat = self._unsilenced(end)
+        return beat
+
+    def lead_ms(self, ms: int) -> int:
+        """How long before a call at this time the thing that it reports most likely happened."""
+        index = bisect_right(self._known, ms - _SAME_CALL_MS)
+        return min(self.period_ms, ms - self._known[index - 1] if index else self.period_ms) // 2
+
+    def _unsilenced(self, ms: int) -> int:
+        known, period = self._known, self.period_ms
+        index = bisect_left(known, ms)
+        if index == len(known):
+            return ms + (known[-1] - ms) % period
+        if index == 0:
+            return ms + (known[0] - ms) % period
+        start, gap = known[index - 1], known[index] - known[index - 1]
+        parts = max(1, round(gap / period))
+        part = ((ms - start) * parts + gap - 1) // gap
+        return start + part * gap // parts
+
+
+def usual_gap(series: Iterable[Sequence[int]], quantile: float, default_ms: int) -> int:
+    """A low quantile suits a log, which shows only the calls that changed something."""
+    gaps = sorted(gap for times in series for a, b in pairwise(times) if (gap := b - a) > _SAME_CALL_MS)
+    return gaps[int(len(gaps) * quantile)] if len(gaps) >= _FEWEST_GAPS else default_ms
