@@ -14,13 +14,14 @@ from typing import TYPE_CHECKING
 from clew.events.errors import ClewError
 
 if TYPE_CHECKING:
+    from clew._archiving import archive
     from clew._cursor import Cursor
     from clew._state import State
     from clew._store import Store
 
-__all__ = ["ClewError", "Cursor", "State", "Store", "open"]
+__all__ = ["ClewError", "Cursor", "State", "Store", "archive", "open"]
 
-_LAZY = {"Cursor": "clew._cursor", "State": "clew._state", "Store": "clew._store"}
+_LAZY = {"Cursor": "clew._cursor", "State": "clew._state", "Store": "clew._store", "archive": "clew._archiving"}
 
 
 def open(path: str | PathLike[str]) -> "Store":

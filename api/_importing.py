@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Sequence
 from os import PathLike
 from typing import Any
 
-from clew._base import StoreBase
+from clew._base import StoreBase, When
 
 _Path = str | PathLike[str]
 
@@ -16,16 +16,24 @@ class Importing(StoreBase):
         tz: str | None = None,
         conf: _Path | Sequence[_Path] = (),
         encoding: str = "utf-8",
+        since: When = None,
+        until: When = None,
         progress: Callable[[float], None] | None = None,
     ) -> dict[str, Any]:
         """Appends what is new in files, folders, globs and archives, and returns what `clew import --json` prints.
 
         `tz` is the zone of the timestamps. `progress` is called now and then with the share that is done, from 0 to 1.
-        On any error the store stays as it was.
+        `since` and `until` cut a window from what `clew.archive` wrote. On any error the store stays as it was.
         """
+        from clew.ingest.archive.layout import is_archive
         from clew.ingest.importer.importing import Options, import_logs
 
-        return import_logs(self.path, paths, Options(tz, _listed(conf), encoding, progress))
+        options = Options(tz, _listed(conf), encoding, progress)
+        if since or until or any(map(is_archive, paths)):
+            from clew.ingest.archive.window import import_window
+
+            return import_window(self.path, paths, options, since, until)
+        return import_logs(self.path, paths, options)
 
     def follow(
         self,

@@ -28,6 +28,8 @@ BAR_WIDTH = 30
 @click.option("--tz", metavar="ZONE", help="The zone of the timestamps, such as Europe/Berlin. Default: UTC.")
 @click.option("--conf", metavar="FILE", multiple=True, help="Scheduler settings that hold from the start of the log.")
 @click.option("--encoding", metavar="NAME", default="utf-8", help="The logs' encoding. Default: utf-8.")
+@click.option("--from", "since", metavar="WHEN", help="Cut a window from what `clew archive` wrote, starting here.")
+@click.option("--to", "until", metavar="WHEN", help="Where that window ends.")
 @click.option("--follow", is_flag=True, help="Go on with what is added to the logs, until Ctrl-C.")
 @json_option
 def command(
@@ -36,6 +38,8 @@ def command(
     tz: str | None,
     conf: Sequence[str],
     encoding: str,
+    since: str | None,
+    until: str | None,
     follow: bool,
     as_json: bool,
 ) -> None:
@@ -45,12 +49,16 @@ def command(
     """
     if not paths and not conf:
         raise click.UsageError("Missing argument 'PATH...'. The store comes first, and then the logs.")
+    if follow and (since or until):
+        raise click.UsageError("--follow cannot go with --from or --to")
     with closing(_Progress()) as progress:
         if follow:
             looks = store.follow(*paths, tz=tz, conf=conf, encoding=encoding, progress=progress.show)
             summary = _follow(looks, progress)
         else:
-            summary = store.import_logs(*paths, tz=tz, conf=conf, encoding=encoding, progress=progress.show)
+            summary = store.import_logs(
+                *paths, tz=tz, conf=conf, encoding=encoding, since=since, until=until, progress=progress.show
+            )
     if as_json:
         output.print_json(summary)
     else:

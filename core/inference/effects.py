@@ -1,6 +1,17 @@
 """The effects that an imported store adds to the plain ones, or puts in their place."""
 
-from clew.core.inference import apps, containers, nodes, queue_dump, reservations, restarts, settings, stand_ins, totals
+from clew.core.inference import (
+    apps,
+    containers,
+    nodes,
+    queue_dump,
+    reservations,
+    restarts,
+    restating,
+    settings,
+    stand_ins,
+    totals,
+)
 from clew.core.inference.state import Inference
 from clew.core.state import Effect
 
@@ -12,6 +23,7 @@ EFFECTS: dict[str, Effect] = {
     **queue_dump.EFFECTS,
     **reservations.EFFECTS,
     **restarts.EFFECTS,
+    **restating.EFFECTS,
     **settings.EFFECTS,
     **stand_ins.EFFECTS,
     **totals.EFFECTS,

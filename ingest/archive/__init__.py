@@ -1,1 +1,1 @@
-"""Parquet archives of many days of logs, written on Spark."""
+"""Months of logs as Parquet, written on Spark, and windows cut from them without it."""

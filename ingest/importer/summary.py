@@ -50,11 +50,14 @@ class Tally:
         for name, count in others.items():
             self.skipped.append(Skipped(source, f"{count:,} of its records, which are the {name}'s"))
 
-    def add(self, source: str, batch: Batch, new_events: int) -> None:
-        file = self._files.setdefault(source, _File(batch.earliest_ms, batch.latest_ms))
-        file.first_ms, file.last_ms = min(file.first_ms, batch.earliest_ms), max(file.last_ms, batch.latest_ms)
-        file.records += batch.records
+    def count(self, source: str, span: tuple[int, int], records: int, new_events: int) -> None:
+        file = self._files.setdefault(source, _File(*span))
+        file.first_ms, file.last_ms = min(file.first_ms, span[0]), max(file.last_ms, span[1])
+        file.records += records
         file.new_events += new_events
+
+    def add(self, source: str, batch: Batch, new_events: int) -> None:
+        self.count(source, (batch.earliest_ms, batch.latest_ms), batch.records, new_events)
         self._agreeing += batch.zone_errors_ms.count(0)
         self._true_offsets.update(batch.offset.ms + error for error in batch.zone_errors_ms if error)
         self._lead_ms = max(self._lead_ms, batch.lead_of_ids_ms)

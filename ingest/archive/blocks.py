@@ -1,0 +1,101 @@
+"""A block is a stretch of log text with its events, so a day can go back into a store without being parsed again."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+import msgspec
+
+from clew.ingest.importer.stored import Note
+from clew.replay.recorder import Recorder
+from clew.store.chain import LogRow
+from clew.store.packing import PackedText, pack, unpack
+from clew.store.reader import END, Text
+
+SCHEMA = (
+    "first_step long, source string, first_line long, first_ms long, last_ms long, note string, "
+    "sha256 string, body binary, event_count long, events binary"
+)
+
+_ROWS_OF_TEXT = """SELECT seq, ms, early_ms, type, subject, data, line FROM placements AS placed CROSS JOIN log
+    ON seq >= first_seq AND seq < coalesce((SELECT first_seq FROM placements WHERE id = placed.id + 1), 1 << 62)
+    WHERE text = ? AND ms >= ? AND ms < ? AND seq NOT IN (SELECT seq FROM withdrawals)"""
+_decode = msgspec.msgpack.Decoder(list[tuple[int, LogRow]]).decode
+
+
+class Block(NamedTuple):
+    """A step is a place in the day's replay order. The steps of two blocks interleave where their files did."""
+
+    first_step: int
+    source: str
+    first_line: int
+    first_ms: int
+    last_ms: int
+    note: str
+    sha256: str
+    body: bytes
+    event_count: int
+    events: bytes
+
+    def steps(self) -> list[tuple[int, LogRow]]:
+        return _decode(unpack(self.events))
+
+
+def blocks_of(recorder: Recorder, from_ms: int, before_ms: int) -> Iterator[Block]:
+    """What an open store holds of a period, in no order."""
+    reader, runs = recorder.reader, sorted(recorder.log.runs(), key=itemgetter(1))
+    firsts = [run.seq for run in runs]
+    for text in reader.texts(from_ms, before_ms):
+        steps = []
+        for seq, *event, line in reader.connection.execute(_ROWS_OF_TEXT, (text.id, from_ms, before_ms)):
+            run = runs[bisect_right(firsts, seq) - 1]
+            steps.append((run.step + seq - run.seq, (*event, None, line)))
+        if steps:
+            steps.sort(key=itemgetter(0))
+            stored = reader.connection.execute("SELECT sha256, body FROM texts WHERE id = ?", (text.id,))
+            sha256, body = stored.fetchone()
+            span = text.first_ms or 0, text.last_ms or 0
+            packed = len(steps), pack(msgspec.msgpack.encode(steps))
+            yield Block(steps[0][0], text.source, text.first_line, *span, _portable_note(text), sha256, body, *packed)
+
+
+def in_replay_order(blocks: Iterable[Block]) -> Iterator[tuple[Block, list[LogRow]]]:
+    """Runs of events, each from one block. The blocks come by first step, and few are unpacked at a time."""
+    waiting: list[tuple[int, LogRow, Block]] = []
+    for block in blocks:
+        yield from _runs(waiting, block.first_step)
+        waiting += [(step, row, block) for step, row in block.steps()]
+        waiting.sort(key=itemgetter(0))
+    yield from _runs(waiting, END)
+
+
+def append_runs(recorder: Recorder, runs: Iterable[tuple[Block, list[LogRow]]]) -> int:
+    """Appends the events with their texts, and returns how many there were."""
+    texts: dict[tuple[str, str, int], int] = {}
+    before = recorder.log.last_seq
+    for block, rows in runs:
+        key = block.sha256, block.source, block.first_line
+        if key not in texts:
+            text = PackedText(block.body, block.sha256)
+            texts[key] = recorder.add_text(
+                block.source, text, block.first_line, block.first_ms, block.last_ms, block.note
+            )
+        recorder.append(rows, texts[key])
+    return recorder.log.last_seq - before
+
+
+def _runs(waiting: list[tuple[int, LogRow, Block]], before_step: int) -> Iterator[tuple[Block, list[LogRow]]]:
+    due = bisect_left(waiting, before_step, key=itemgetter(0))
+    for _, group in groupby(waiting[:due], lambda entry: entry[2].first_step):
+        entries = list(group)
+        yield entries[0][2], [row for _, row, _ in entries]
+    del waiting[:due]
+
+
+def _portable_note(text: Text) -> str:
+    """A seam names two texts by their ids, which mean nothing in another store."""
+    note = msgspec.json.decode(text.note or "", type=Note)
+    note.seam = None
+    return note.as_text()

@@ -1,0 +1,48 @@
+"""Folds archived events in memory, and restates the result as events."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from clew.core.apply import apply, empty_cluster
+from clew.core.inference.restating import restate
+from clew.core.state import Cluster
+from clew.ingest.archive.blocks import Block, in_replay_order
+from clew.ingest.archive.layout import start_of
+from clew.store.chain import LogRow
+from clew.store.log import encode
+from clew.store.reader import decode_data
+
+SCHEMA = "step long, type string, subject string, data string"
+
+Restated = tuple[int, str, str | None, str]
+
+
+def fold(cluster: Cluster, rows: Iterable[LogRow]) -> None:
+    for ms, _, kind, subject, data, _, _ in rows:
+        apply(cluster, cluster.step + 1, ms, kind, subject, decode_data(data))
+    cluster.outbox.clear()
+
+
+def resume(day: str, checkpoint: Iterable[Restated]) -> Cluster:
+    cluster = empty_cluster("import")
+    fold(cluster, ((start_of(day), 0, kind, subject, data, None, None) for _, kind, subject, data in checkpoint))
+    return cluster
+
+
+def restated(cluster: Cluster, ms: int) -> list[LogRow]:
+    """Events at this time which, in an empty store, give what the cluster holds."""
+    return encode([(ms, 0, *draft, None, None) for draft in restate(cluster)])
+
+
+def of_each_day(given: Iterable[tuple[str, Restated | Block]]) -> Iterator[tuple[str, *Restated]]:
+    """Takes the first day's checkpoint and then every day's blocks, in order. Gives each day's checkpoint."""
+    cluster = None
+    for (day, is_block), group in groupby(given, lambda pair: (pair[0], isinstance(pair[1], Block))):
+        items = (item for _, item in group)
+        if not is_block:
+            cluster = resume(day, (item for item in items if not isinstance(item, Block)))
+            continue
+        cluster = cluster or empty_cluster("import")
+        yield from ((day, step, *row[2:5]) for step, row in enumerate(restated(cluster, start_of(day)), 1))
+        for _, rows in in_replay_order(item for item in items if isinstance(item, Block)):
+            fold(cluster, rows)

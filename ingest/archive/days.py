@@ -1,0 +1,65 @@
+"""Puts one day's batches in order, each record once. The importer's sequencer does it, in a scratch store."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from clew.ingest.archive.blocks import Block, append_runs, blocks_of, in_replay_order
+from clew.ingest.archive.layout import DAY_MS, start_of
+from clew.ingest.archive.pieces import Parsed
+from clew.ingest.importer.batches import Batch
+from clew.ingest.importer.seams import Seams
+from clew.ingest.importer.sequencer import Sequencer
+from clew.replay.recorder import Recorder, recording, writing
+from clew.store.packing import unpack
+
+_decode_batch = msgspec.msgpack.Decoder(Batch).decode
+
+
+class Day(NamedTuple):
+    """What came of a day. Its blocks are given only if it `changed`."""
+
+    day: str
+    events: int
+    new_events: int
+    changed: bool
+    span: tuple[int, int]
+    warnings: list[str]
+
+
+def sequence(day: str, zone: str, given: Iterable[Block | Parsed]) -> Iterator[tuple[str, Block] | Day]:
+    """`given` is the blocks that the archive has of the day, by first step, and then the new batches in order."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "day.db")
+        with recording(path, "import", zone):
+            pass
+        with writing(path) as reader:
+            recorder = Recorder(reader)
+            recorder.withdraw(())  # Once the past has changed, folding waits for a commit, and none will come.
+            yield from _sequence(day, recorder, given)
+
+
+def _sequence(day: str, recorder: Recorder, given: Iterable[Block | Parsed]) -> Iterator[tuple[str, Block] | Day]:
+    archived, warnings = 0, dict[str, None]()
+    for file, group in groupby(given, lambda item: item.order[:3] if isinstance(item, Parsed) else None):
+        if file is None:
+            archived = append_runs(recorder, in_replay_order(item for item in group if isinstance(item, Block)))
+            continue
+        sequencer = Sequencer(recorder, warnings.setdefault)
+        for item in group:
+            if isinstance(item, Parsed):
+                sequencer.add(item.source, _decode_batch(unpack(item.batch)))
+    Seams(recorder).mend()
+    period = start_of(day), start_of(day) + DAY_MS
+    found = "SELECT count(*), min(ms), max(ms), max(seq) FROM log WHERE ms >= ? AND ms < ? AND seq NOT IN withdrawn"
+    withdrawn = "WITH withdrawn AS (SELECT seq FROM withdrawals) "
+    events, first_ms, last_ms, last_seq = recorder.reader.connection.execute(withdrawn + found, period).fetchone()
+    if events:
+        changed = last_seq > archived or events != archived
+        if changed:
+            yield from ((day, block) for block in blocks_of(recorder, *period))
+        yield Day(day, events, events - archived, changed, (first_ms, last_ms), list(warnings))

@@ -1,0 +1,197 @@
+"""What an executor does with a file's bytes: it hands them to the reader that `import` uses.
+
+A large plain file comes in splits that end at any line. Each split gives its last records to the next, so that no
+record, and no millisecond, is parsed in two halves.
+"""
+
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import msgspec
+
+from clew.events.errors import ClewError
+from clew.ingest.archive.layout import DAY_MS, day_of
+from clew.ingest.files.chunks import READ_BYTES, start_of_last_millisecond
+from clew.ingest.files.inputs import Input
+from clew.ingest.files.limits import RECORD_CHARACTERS
+from clew.ingest.files.prefixes import OPENING
+from clew.ingest.importer.alignment import OPEN_END
+from clew.ingest.importer.batches import Batch
+from clew.ingest.importer.breaks import JITTER_MS
+from clew.ingest.importer.reading import Opened, Remark, Task, read
+from clew.ingest.importer.survey import Log, Skipped, survey
+from clew.ingest.importer.zones import zone_warning
+from clew.store.packing import pack
+
+PLAN_SCHEMA = "path string, start long, carried binary, kept long, first_line long, last boolean, is_log boolean"
+
+_OTHER_KINDS = ("empty", "a log of the", "not a ResourceManager log")
+_PACKED_NAMES = (".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".tar")
+
+
+class Reading(NamedTuple):
+    zone: str
+    encoding: str
+
+
+class Split(NamedTuple):
+    """What the first pass learns of a split. It keeps `kept` bytes, and `tail` is the rest."""
+
+    start: int
+    kept: int
+    lines: int
+    tail: bytes
+    is_log: bool
+
+
+class Piece(NamedTuple):
+    """Whole records of a file. `is_log` is None where the piece itself has to tell."""
+
+    name: str
+    content: bytes
+    first_line: int = 1
+    last: bool = True
+    is_log: bool | None = None
+
+
+class Parsed(NamedTuple):
+    """A batch for one of the days that it may touch. Its file's batches stay together and in order."""
+
+    day: str
+    order: tuple[bool, int, str, int, int]
+    source: str
+    batch: bytes
+
+
+class Account(NamedTuple):
+    """What came of one piece."""
+
+    name: str
+    days: set[str]
+    read: list[str]
+    skipped: list[Skipped]
+    unreadable: list[Skipped]
+    warnings: list[str]
+
+
+def examine(start: int, content: bytes, encoding: str) -> Split:
+    with _on_disk("", content) as source:
+        try:
+            is_log = bool(survey([source], encoding, lambda _: None)[0])
+        except ClewError:
+            is_log = True  # The second pass meets the same fault, and reports it with its line.
+    kept = _start_of_tail(content)
+    return Split(start, kept, content.count(b"\n", 0, kept), content[kept:][-2 * RECORD_CHARACTERS :], is_log)
+
+
+def plan(path: str, splits: Iterable[Split]) -> Iterator[tuple[str, int, bytes, int, int, bool, bool]]:
+    """For each split of a file, a row of PLAN_SCHEMA."""
+    ordered = sorted(splits)
+    is_log, carried, line = any(split.is_log for split in ordered), b"", 1
+    for split in ordered:
+        if split.kept or split is ordered[-1]:
+            yield path, split.start, carried, split.kept, line, split is ordered[-1], is_log
+            line += carried.count(b"\n") + split.lines
+            carried = b""
+        carried = (carried + split.tail)[-2 * RECORD_CHARACTERS :]
+
+
+def parse(piece: Piece, reading: Reading) -> Iterator[Parsed | Account]:
+    """A file that turns out to be damaged gives no batches at all, so they wait on disk until its end."""
+    account = Account(piece.name, set(), [], [], [], [])
+    with _on_disk(piece.name, piece.content) as source, tempfile.TemporaryFile() as held:
+        sizes: list[int] = []
+        try:
+            for parsed in _parsed(piece, _logs(piece, source, reading, account), reading, account):
+                sizes.append(held.write(msgspec.msgpack.encode(parsed)))
+        except ClewError as error:
+            reason = str(error).removeprefix(f"{piece.name}: ")
+            account, sizes = Account(piece.name, set(), [], [], [Skipped(piece.name, reason)], []), []
+        held.seek(0)
+        yield from (msgspec.msgpack.decode(held.read(size), type=Parsed) for size in sizes)
+    yield account
+
+
+def _start_of_tail(content: bytes) -> int:
+    start = content.rfind(b"\n", 0, max(0, len(content) - READ_BYTES)) + 1
+    if cut := start_of_last_millisecond(content[start:].decode("latin-1")):
+        return start + cut
+    text = content.decode("latin-1")  # Its lines have prefixes, or its last record is very long.
+    return text.rfind("\n", 0, max((found.start() for found in OPENING.finditer(text)), default=0)) + 1
+
+
+@contextmanager
+def _on_disk(name: str, content: bytes) -> Iterator[Input]:
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(content)
+        file.flush()
+        yield Input(name, os.fsencode(file.name), len(content), named=True)
+
+
+def _logs(piece: Piece, source: Input, reading: Reading, account: Account) -> list[Log]:
+    if piece.is_log:
+        return [Log(piece.name, source, (), False, (0, OPEN_END))]
+    if piece.is_log is not None and piece.first_line > 1:
+        return []
+    logs, skipped = survey([source], reading.encoding, lambda warning: _note(warning, account))
+    for one in skipped:
+        is_rubbish = one.reason.endswith("log4j record") and one.source == piece.name and _is_binary(piece)
+        is_sound = one.reason.startswith(_OTHER_KINDS) and not is_rubbish
+        (account.skipped if is_sound else account.unreadable).append(one)
+    return logs
+
+
+def _is_binary(piece: Piece) -> bool:
+    return piece.name.endswith(_PACKED_NAMES) or "\ufffd" in piece.content[:512].decode(errors="replace")[:-3]
+
+
+def _note(warning: str, account: Account) -> None:
+    name, cut, rest = warning.partition(" was cut short")
+    if cut:
+        account.unreadable.append(Skipped(name, f"cut short{rest}"))
+    else:
+        account.warnings.append(warning)
+
+
+def _parsed(piece: Piece, logs: list[Log], reading: Reading, account: Account) -> Iterator[Parsed]:
+    errors, agreeing = Counter[int](), 0
+    source, floors, rank = "", dict[str, int](), None
+    for number, message in enumerate(read(Task(logs, reading.encoding, reading.zone))):
+        if isinstance(message, Opened):
+            source, floors, rank = message.source, {}, None if piece.is_log is None else (False, 0)
+            account.read.append(source)
+        elif isinstance(message, Remark):
+            _note(message.text, account)
+        elif isinstance(message, Batch):
+            errors.update(message.offset.ms + error for error in message.zone_errors_ms if error)
+            agreeing += message.zone_errors_ms.count(0)
+            # As in an import, a file that begins in the repeated hour is placed after its neighbours.
+            rank = rank or (bool(message.offset.repeat_ms), message.first_ms)
+            packed = pack(msgspec.msgpack.encode(_in_its_file(message, piece, is_first=message.writer not in floors)))
+            for day in _days(message, floors):
+                account.days.add(day)
+                yield Parsed(day, (*rank, source, piece.first_line, number), source, packed)
+    if wrong := zone_warning(reading.zone, errors, agreeing, 0):
+        account.warnings.append(wrong.replace("import into a new store", "archive into a new folder"))
+
+
+def _in_its_file(batch: Batch, piece: Piece, is_first: bool) -> Batch:
+    if above := piece.first_line - 1:
+        batch.first_line += above
+        batch.rows = [(*row[:6], above + (row[6] or 0)) for row in batch.rows]
+        batch.begins = batch.begins and not is_first
+    batch.ends = batch.ends and piece.last
+    return batch
+
+
+def _days(batch: Batch, floors: dict[str, int]) -> list[str]:
+    """Time stands while a clock that stepped back catches up, and may be an hour later where one is repeated."""
+    floor_ms = 0 if batch.begins else floors.get(batch.writer, 0)
+    floors[batch.writer] = max(floor_ms, batch.latest_ms)
+    times = {max(ms, floor_ms) for ms in (batch.earliest_ms, batch.latest_ms, *(row[0] for row in batch.rows))}
+    margins = (-2 * JITTER_MS, 2 * JITTER_MS + batch.offset.repeat_ms)
+    return [day_of(day * DAY_MS) for day in {(ms + margin) // DAY_MS for ms in times for margin in margins}]
