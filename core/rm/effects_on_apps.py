@@ -8,7 +8,7 @@ from clew.core.scheduler import demand, seating, users
 from clew.core.scheduler.frame import settings_of
 from clew.core.scheduler.state import ANYWHERE, Ask, Claim, Demand
 from clew.core.state import ROOT, Cluster, Effect
-from clew.events.ids import app_of_attempt
+from clew.events.ids import app_of_attempt, container_id
 from clew.events.shapes import Data
 
 
@@ -90,8 +90,9 @@ def add_attempt(cluster: Cluster, subject: str, data: Data) -> None:
     app = cluster.apps[app_of_attempt(subject)]
     job = cluster.rm.jobs[app.id]
     set_master(cluster, app, *job.am_size, job.am_partition)
+    id_stem = container_id(subject, 0, cluster.epoch or 0).removesuffix("000000")
     awaits_master = not app.unmanaged and job.master is None
-    cluster.rm.scheduler.claims[app.id] = Claim(subject, cluster.ms, "recovered" in data, awaits_master)
+    cluster.rm.scheduler.claims[app.id] = Claim(subject, id_stem, cluster.ms, "recovered" in data, awaits_master)
 
 
 def remove_attempt(cluster: Cluster, subject: str, data: Data) -> None:

@@ -1,6 +1,6 @@
 """What the events of a run do to nodes, to what their NodeManagers remember, and to the list of attribute keys."""
 
-from clew.core.config.arithmetic import NOTHING
+from clew.core.config.arithmetic import NOTHING, Size
 from clew.core.entities import Container, Node
 from clew.core.fold import containers, nodes
 from clew.core.ledger import HOLDING
@@ -10,7 +10,7 @@ from clew.core.rm.names import Refusal
 from clew.core.rm.report import Report, report_in
 from clew.core.rm.state import Launch, Link
 from clew.core.scheduler import holdings, seating
-from clew.core.scheduler.calculator import greatest, minus
+from clew.core.scheduler.calculator import minus
 from clew.core.scheduler.offer import host_of, size_of
 from clew.core.state import Cluster, Effect
 from clew.events.ids import owners_of_container
@@ -40,8 +40,13 @@ def _remember(cluster: Cluster, node_id: str, report: Report) -> None:
     for container_id in report.started:
         if container_id not in link.running:
             link.unseen[container_id] = None
-        link.running[container_id] = _launch(cluster, container_id)
-        _note_app(cluster, node_id, container_id)
+        container = cluster.containers.get(container_id)
+        if container and container.state in HOLDING:
+            link.running[container_id] = launch_of(cluster.rm.scheduler.claims[container.app], container)
+            cluster.rm.jobs[container.app].ran_on.setdefault(node_id, cluster.step)
+        else:
+            link.running[container_id] = _late_launch(cluster, container_id)
+            _note_app(cluster, node_id, container_id)
     for container_id in report.completed:
         if link.running.pop(container_id, None) is None:
             _note_app(cluster, node_id, container_id)
@@ -51,10 +56,7 @@ def _remember(cluster: Cluster, node_id: str, report: Report) -> None:
             link.running[container_id].size = size
 
 
-def _launch(cluster: Cluster, container_id: str) -> Launch:
-    container = cluster.containers.get(container_id)
-    if container and container.state in HOLDING:
-        return launch_of(cluster.rm.scheduler.claims[container.app], container)
+def _late_launch(cluster: Cluster, container_id: str) -> Launch:
     job = cluster.rm.jobs.get(owners_of_container(container_id)[0])
     return (job.unstarted.pop(container_id, None) if job else None) or Launch(NOTHING, -1, "")
 
@@ -94,29 +96,30 @@ def _start_afresh(cluster: Cluster, node: Node) -> None:
 
 def add(cluster: Cluster, subject: str, data: Data) -> None:
     nodes.add(cluster, subject, data)
-    scheduler = cluster.rm.scheduler
-    scheduler.nodes += 1
-    scheduler.largest_node = greatest(scheduler.largest_node, size_of(cluster.nodes[subject]))
-    scheduler.unbalanced = True
+    _count(cluster, size_of(cluster.nodes[subject]), 1)
 
 
 def remove(cluster: Cluster, subject: str, data: Data) -> None:
     nodes.remove(cluster, subject, data)
-    cluster.rm.scheduler.nodes -= 1
-    _measure(cluster)
+    _count(cluster, size_of(cluster.nodes[subject]), -1)
 
 
 def resize(cluster: Cluster, subject: str, data: Data) -> None:
-    before = size_of(cluster.node(subject))
+    node = cluster.node(subject)
+    before = size_of(node)
     nodes.describe(cluster, subject, data)
-    if cluster.nodes[subject].scheduled and size_of(cluster.nodes[subject]) != before:
-        _measure(cluster)
+    if node.scheduled and size_of(node) != before:
+        _count(cluster, before, -1)
+        _count(cluster, size_of(node), 1)
 
 
-def _measure(cluster: Cluster) -> None:
-    sizes = [size_of(node) for node in cluster.nodes.values() if node.scheduled]
-    largest = max((size[0] for size in sizes), default=0), max((size[1] for size in sizes), default=0)
-    cluster.rm.scheduler.largest_node, cluster.rm.scheduler.unbalanced = largest, True
+def _count(cluster: Cluster, size: Size, change: int) -> None:
+    scheduler = cluster.rm.scheduler
+    scheduler.nodes += change
+    scheduler.unbalanced = True
+    for counts, amount in zip((scheduler.nodes_by_memory, scheduler.nodes_by_vcores), size, strict=True):
+        if count := counts.pop(amount, 0) + change:
+            counts[amount] = count
 
 
 def _nodes_meant(cluster: Cluster, node_id: str) -> list[Node]:

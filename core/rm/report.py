@@ -1,14 +1,13 @@
 """The containers that a heartbeat names."""
 
-from typing import NamedTuple
-
 from clew.core.config.arithmetic import Size
+from clew.core.entities import Record
 from clew.core.rm.names import container_named
 from clew.core.state import Cluster
 from clew.events.shapes import Data
 
 
-class Report(NamedTuple):
+class Report(Record):
     started: list[str]
     completed: dict[str, Data]
     increased: dict[str, Size]
@@ -26,10 +25,12 @@ def report_in(cluster: Cluster, data: Data) -> Report:
     if len(data) == 1:
         return NOTHING_NEW
     report = Report([], {}, {})
-    for name in data.get("started", ()):
-        report.started.append(container_named(cluster, name))
-    for entry in data.get("completed", ()):
-        report.completed.setdefault(container_named(cluster, entry["container"]), entry)
-    for entry in data.get("increased", ()):
-        report.increased[container_named(cluster, entry["container"])] = size_in(entry)
+    if "started" in data:
+        for name in data["started"]:
+            report.started.append(container_named(cluster, name))
+    if "completed" in data:
+        for entry in data["completed"]:
+            report.completed.setdefault(container_named(cluster, entry["container"]), entry)
+    if "increased" in data:
+        report.increased = {container_named(cluster, entry["container"]): size_in(entry) for entry in data["increased"]}
     return report

@@ -16,7 +16,7 @@ def largest_container(cluster: Cluster, queue: QueueConfig | None = None) -> Siz
     config, scheduler = settings_of(cluster), cluster.rm.scheduler
     largest = config.maximum_allocation
     if scheduler.nodes and cluster.ms - (cluster.started or 0) > config.recovery_wait_ms:
-        largest = least(largest, scheduler.largest_node)
+        largest = least(largest, (max(scheduler.nodes_by_memory), max(scheduler.nodes_by_vcores)))
     return least(largest, queue.maximum_allocation) if queue and queue.leaf else largest
 
 

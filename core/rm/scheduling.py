@@ -9,7 +9,6 @@ from clew.core.scheduler.offer import RENEWED, Proposal, host_of, size_of
 from clew.core.scheduler.search import Search
 from clew.core.scheduler.state import ANYWHERE
 from clew.core.state import ROOT, Cluster
-from clew.events.ids import container_id
 from clew.events.shapes import Data
 
 
@@ -20,12 +19,11 @@ def fill(turn: Turn, node: Node) -> None:
         return
     if node.reservation:
         _serve_reservation(turn, node, node.reservation)
-    elif _anyone_asks(cluster):
-        _hand_out(turn, frame_of(cluster), node)
-
-
-def _anyone_asks(cluster: Cluster) -> bool:
-    return any(page.pending_mb or page.pending_vcores for page in cluster.queues[ROOT].usage.values())
+        return
+    for page in cluster.queues[ROOT].usage.values():
+        if page.pending_mb or page.pending_vcores:
+            _hand_out(turn, frame_of(cluster), node)
+            return
 
 
 def _hand_out(turn: Turn, frame: Frame, node: Node) -> None:
@@ -87,7 +85,7 @@ def _serve_reservation(turn: Turn, node: Node, reservation_id: str) -> None:
 
 def _commit(turn: Turn, node: Node, proposal: Proposal) -> None:
     claim = turn.cluster.rm.scheduler.claims[proposal.app.id]
-    new_id = container_id(claim.attempt, claim.last_container + 1, turn.cluster.epoch or 0)
+    new_id = f"{claim.id_stem}{claim.last_container + 1:06}"
     data: Data = {"old": "NEW", "node": node.id, "memory_mb": proposal.size[0], "vcores": proposal.size[1]}
     data["priority"] = claim.demands[proposal.key].priority
     if node.partition:

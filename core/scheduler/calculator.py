@@ -4,6 +4,9 @@ from math import ceil, inf, nan
 
 from clew.core.config.arithmetic import NOTHING, Size, f32
 
+_EXACT = 2**24
+"""A 32-bit float holds every integer up to this."""
+
 
 def plus(a: Size, b: Size) -> Size:
     return a[0] + b[0], a[1] + b[1]
@@ -49,7 +52,7 @@ def _quotient(a: float, b: float) -> float:
 
 
 def _ratio(a: int, b: int) -> float:
-    return _quotient(f32(a), f32(b)) if a else 0.0
+    return _quotient(a if a <= _EXACT else f32(a), b if b <= _EXACT else f32(b)) if a else 0.0
 
 
 class MemoryCalculator:
@@ -86,11 +89,11 @@ class MemoryCalculator:
         return _ratio(a[0], b[0])
 
     def round_up(self, size: Size) -> Size:
-        mb = _up(size[0], self.step[0])
+        mb = size[0] + -size[0] % self.step[0]
         return mb, 1 if mb > 0 else 0
 
     def round_down(self, size: Size) -> Size:
-        mb = _down(size[0], self.step[0])
+        mb = size[0] - size[0] % self.step[0] if size[0] >= 0 else _down(size[0], self.step[0])
         return mb, 1 if mb > 0 else 0
 
     def scale_up(self, size: Size, factor: float) -> Size:

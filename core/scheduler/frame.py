@@ -18,6 +18,7 @@ class Frame:
         self.totals = totals
         self.whole = add_up(list(totals.values()))
         self.calculator = calculator_of(config)
+        self.least_user_limits: dict[tuple[str, str], float] = {}
 
     def share(self, path: str, partition: str) -> Share:
         return self.shares.get((path, partition), NO_SHARE)
@@ -38,8 +39,9 @@ def settings_of(cluster: Cluster) -> Config:
 
 
 def frame_of(cluster: Cluster) -> Frame:
-    frame: Frame | None = cluster.derived.get("frame")
-    if frame is None or frame.shares is not cluster.derived.get("shares"):
+    derived = cluster.derived
+    frame: Frame | None = derived.get("frame")
+    if frame is None or frame.shares is not derived.get("shares"):
         frame = cluster.derived["frame"] = Frame(settings_of(cluster), shares_of(cluster), dict(cluster.totals))
     return frame
 

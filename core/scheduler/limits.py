@@ -1,11 +1,11 @@
 """Each limit of the CapacityScheduler as a pure function of its numbers. `figures` finds those numbers in a state."""
 
-from math import ceil
+from math import ceil, inf
 from typing import NamedTuple
 
 from clew.core.config import QueueConfig
 from clew.core.config.arithmetic import NOTHING, Size, f32
-from clew.core.scheduler.calculator import least, left, minus, plus, times
+from clew.core.scheduler.calculator import greatest, least, minus, plus, times
 from clew.core.scheduler.frame import Frame
 
 
@@ -108,10 +108,20 @@ def user_limit(
     return UserLimit(limit if weight == 1 else calculator.scale_down(limit, weight), even_share, floor, ceiling)
 
 
+def least_user_limit_mb(frame: Frame, queue: QueueConfig, partition: str) -> float:
+    """No user's limit is lower. It is known only where memory alone counts and users are equal, and saves time."""
+    key = queue.path, partition
+    if key not in frame.least_user_limits:
+        known = not frame.config.dominant and not queue.user_weights
+        lowest = user_limit(frame, queue, partition, 1, 0, NOTHING, 0).limit
+        frame.least_user_limits[key] = lowest[0] if known else -inf
+    return frame.least_user_limits[key]
+
+
 def headroom(frame: Frame, partition: str, user_room: Size, queue_room: Size, cluster_used: Size) -> Size:
     """What an AM is told that it could still get."""
     calculator, total = frame.calculator, frame.total(partition)
-    room = calculator.round_down(least(left(user_room, NOTHING), left(queue_room, NOTHING)))
+    room = calculator.round_down(greatest(least(user_room, queue_room), NOTHING))
     return calculator.smaller(total, minus(total, cluster_used), room)
 
 

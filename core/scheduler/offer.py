@@ -1,11 +1,10 @@
 """What one application makes of one node: a container, a reservation, or nothing."""
 
-from enum import Enum
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from clew.core.config import QueueConfig
 from clew.core.config.arithmetic import NOTHING, Size
-from clew.core.entities import App, Container, Node
+from clew.core.entities import App, Container, Node, Record
 from clew.core.scheduler import limits
 from clew.core.scheduler.calculator import minus, plus
 from clew.core.scheduler.frame import Frame, reserved
@@ -18,7 +17,7 @@ Tallies = dict[str, dict[str, list[int]]]
 MISSED, DECLINED, RENEWED = range(3)
 
 
-class Proposal(NamedTuple):
+class Proposal(Record):
     """With `fits` a container, and without it a reservation. `instead_of` is a reservation to give up for it."""
 
     app: App
@@ -29,12 +28,8 @@ class Proposal(NamedTuple):
     instead_of: str | None = None
 
 
-class Pass(Enum):
-    """Why an offer came to nothing, which decides who is asked next."""
-
-    NEXT_ASK = 1
-    NEXT_APP = 2
-    NEXT_QUEUE = 3
+Pass = Literal["next ask", "next app", "next queue"]
+"""Why an offer came to nothing, which decides who is asked next."""
 
 
 def size_of(thing: Container | Node) -> Size:
@@ -52,29 +47,29 @@ class Offer:
         self.cluster, self.frame, self.node, self.borrowing = cluster, frame, node, borrowing
         self.scheduler = cluster.rm.scheduler
         self.wanted_partition = "" if borrowing else node.partition
-        self.free = minus(size_of(node), (node.usage.allocated_mb, node.usage.allocated_vcores))
+        self.free = (node.memory_mb or 0) - node.usage.allocated_mb, (node.vcores or 0) - node.usage.allocated_vcores
         self.tallies: Tallies = {}
-        self.queue_room = self.frame.total("")
+        self.queue_room = NOTHING
         self.excess = NOTHING  # How far the user is over the limit, which a reservation must make up for.
 
     def to_app(self, app: App, claim: Claim, queue: QueueConfig) -> Proposal | Pass:
         for key in claim.keys:
             outcome = self._check(app, claim, queue, key) or self.to_demand(app, claim, queue, key, reserving=False)
-            if outcome is not Pass.NEXT_ASK:
+            if outcome != "next ask":
                 return outcome
-        return Pass.NEXT_APP
+        return "next app"
 
     def to_demand(self, app: App, claim: Claim, queue: QueueConfig, key: str, reserving: bool) -> Proposal | Pass:
         """With `reserving`, the node is already reserved for this demand."""
         blacklist = claim.master_blacklist if claim.awaits_master else claim.blacklist
         if blacklist and (host_of(self.node.id) in blacklist or self.node.rack in blacklist):
-            return Pass.NEXT_APP
+            return "next app"
         tally = self.tally(app, claim, key)
         tally[MISSED] += 1
         outcome = self._by_locality(app, claim, queue, key, reserving)
         if reserving:
             return outcome
-        if outcome is Pass.NEXT_ASK:
+        if outcome == "next ask":
             tally[MISSED] -= 1
         elif isinstance(outcome, Proposal):
             if outcome.locality == "node" or (
@@ -95,20 +90,22 @@ class Offer:
         config, demand = self.frame.config, claim.demands[key]
         size = demand.asks[ANYWHERE].size
         if self.borrowing and claim.awaits_master and not config.am_on_non_exclusive:
-            return Pass.NEXT_APP
+            return "next app"
         if not config.continue_looking and not self._may_reserve(claim, queue, key, size):
-            return Pass.NEXT_ASK
-        spare = reserved(app.usage, self.node.partition) if config.continue_looking else NOTHING
-        if not self.frame.calculator.fits(size, plus(self.queue_room, spare)):
-            return Pass.NEXT_QUEUE
+            return "next ask"
+        room = self.queue_room
+        if claim.reservations and config.continue_looking:
+            room = plus(room, reserved(app.usage, self.node.partition))
+        if not self.frame.calculator.fits(size, room):
+            return "next queue"
         declined = 0
         if config.labels_enabled and not demand.partition:
             tally = self.tally(app, claim, key)
             declined = tally[DECLINED] = tally[DECLINED] + 1
         if self.borrowing and declined < self.scheduler.nodes:
-            return Pass.NEXT_APP
+            return "next app"
         if demand.partition != self.wanted_partition or demand.node not in (None, self.node.id):
-            return Pass.NEXT_ASK
+            return "next ask"
         return None
 
     def _by_locality(self, app: App, claim: Claim, queue: QueueConfig, key: str, reserving: bool) -> Proposal | Pass:
@@ -124,15 +121,15 @@ class Offer:
             ):
                 return found
             if not rack.relax:
-                return Pass.NEXT_ASK
+                return "next ask"
             overdue = missed > limits.rack_delay(self.frame, self.scheduler.nodes)
             if overdue and (found := self._propose(app, claim, queue, key, rack.size, "rack", reserving)):
                 return found
         if not asks[ANYWHERE].relax:
-            return Pass.NEXT_ASK
+            return "next ask"
         if reserving or self._takes_any_node(demand, missed):
-            return self._propose(app, claim, queue, key, asks[ANYWHERE].size, "any", reserving) or Pass.NEXT_APP
-        return Pass.NEXT_APP
+            return self._propose(app, claim, queue, key, asks[ANYWHERE].size, "any", reserving) or "next app"
+        return "next app"
 
     def _takes_any_node(self, demand: Demand, missed: int) -> bool:
         places, wanted = len(demand.asks) - 1, demand.asks[ANYWHERE].count

@@ -6,7 +6,7 @@ from clew.core.entities import App, Node
 from clew.core.scheduler import limits, users
 from clew.core.scheduler.calculator import minus, plus
 from clew.core.scheduler.frame import Frame, pending, reserved, used
-from clew.core.scheduler.offer import Offer, Pass, Proposal, size_of
+from clew.core.scheduler.offer import Offer, Proposal, size_of
 from clew.core.scheduler.ordering import fair_order, queue_rank
 from clew.core.scheduler.state import Leaf
 from clew.core.state import ROOT, Cluster
@@ -22,40 +22,39 @@ class Search(Offer):
     def __init__(self, cluster: Cluster, frame: Frame, node: Node, borrowing: bool = False) -> None:
         super().__init__(cluster, frame, node, borrowing)
         self.partition = node.partition
-        self.reach: dict[str, Size] = {}
+        self.reach: dict[str, list[int]] = {}
         self.sorted: list[str] = []
         self.considered: list[str] = []
         self.user_limit = NOTHING
 
     def run(self) -> Proposal | None:
-        root = self.frame.config.queues[ROOT]
-        outcome = self._in_parent(root, self.frame.total(self.wanted_partition)) if self._wanting([ROOT]) else None
+        outcome = self._in_parent(self.frame.config.queues[ROOT], self.frame.total(self.wanted_partition))
         return outcome if isinstance(outcome, Proposal) else None
 
     def admits(self, proposal: Proposal) -> bool:
         """The last check, which sees the container's size: the walk only asks whether a limit is already reached."""
-        app, calculator = proposal.app, self.frame.calculator
-        path = app.queue or ROOT
-        freed = size_of(self.cluster.containers[proposal.instead_of]) if proposal.instead_of else NOTHING
-        held = minus(users.held_by(self.scheduler.leaves[path], app.user or "", self.partition), freed)
-        if calculator.compare(self.frame.whole, held, self.user_limit) > 0:
-            return False
-        growth = minus(proposal.size, freed)
-        for queue in self.cluster.lineage(path):
-            most = (
-                self.frame.total(self.partition)
-                if self.borrowing
-                else self.frame.share(queue.id, self.partition).maximum
-            )
-            if not calculator.fits(plus(used(queue.usage, self.partition), growth), most):
+        frame, partition, growth, excess = self.frame, self.partition, proposal.size, self.excess
+        if proposal.instead_of:
+            freed = size_of(self.cluster.containers[proposal.instead_of])
+            growth, held = minus(growth, freed), minus(plus(self.user_limit, excess), freed)
+            if excess != NOTHING and frame.calculator.compare(frame.whole, held, self.user_limit) > 0:
                 return False
+        elif excess != NOTHING:
+            return False
+        path = proposal.app.queue
+        while path:
+            queue = self.cluster.queues[path]
+            most = frame.total(partition) if self.borrowing else frame.share(path, partition).maximum
+            if not frame.calculator.fits(plus(used(queue.usage, partition), growth), most):
+                return False
+            path = queue.parent
         return True
 
     def notes(self) -> Data:
         """The data of a `scheduler.searched` fact, with only what differs from the state."""
         notes: Data = {}
         if self.reach:
-            notes["reach"] = {path: list(size) for path, size in self.reach.items()}
+            notes["reach"] = self.reach
             if self.borrowing:
                 notes["borrowing"] = True
         if self.sorted:
@@ -64,21 +63,10 @@ class Search(Offer):
             notes["considered"] = self.considered
         for app, tallies in self.tallies.items():
             known = self.scheduler.claims[app].tallies
-            if moved := {key: tally for key, tally in tallies.items() if tuple(tally) != known.get(key, (0, 0, 0))}:
-                notes.setdefault("tallies", {})[app] = moved
+            for key, tally in tallies.items():
+                if tuple(tally) != known.get(key, (0, 0, 0)):
+                    notes.setdefault("tallies", {}).setdefault(app, {})[key] = tally
         return notes
-
-    def _wanting(self, paths: list[str]) -> list[str]:
-        queues, partition, counts_vcores = self.cluster.queues, self.wanted_partition, self.frame.config.dominant
-        wanting = [
-            path
-            for path in paths
-            if (page := queues[path].usage.get(partition))
-            and (page.pending_mb or (counts_vcores and page.pending_vcores))
-        ]
-        return (
-            [path for path in wanting if self.frame.config.queues[path].can_access(partition)] if partition else wanting
-        )
 
     def _in_parent(self, queue: QueueConfig, inherited: Size) -> Outcome:
         frame, usage = self.frame, self.cluster.queues[queue.path].usage
@@ -97,7 +85,15 @@ class Search(Offer):
         return blocked
 
     def _children(self, queue: QueueConfig) -> list[str]:
-        children = self._wanting(self.scheduler.children[queue.path])
+        """Those that ask for the partition and may use it, in the order in which they are served."""
+        queues, wanted, config = self.cluster.queues, self.wanted_partition, self.frame.config
+        children = [
+            path
+            for path in self.scheduler.children[queue.path]
+            if wanted in (usage := queues[path].usage)
+            and (usage[wanted].pending_mb or (config.dominant and usage[wanted].pending_vcores))
+            and config.queues[path].can_access(wanted)
+        ]
         if len(children) > 1:
             by_priority = queue.ordering_policy == "priority-utilization"
             children.sort(key=lambda path: queue_rank(self.cluster, self.frame, path, self.partition, by_priority))
@@ -125,7 +121,7 @@ class Search(Offer):
                 self.considered.append(app_id)
             if claim.keys and pending(app.usage, self.wanted_partition) != NOTHING and self._user_may(queue, leaf, app):
                 outcome = self.to_app(app, claim, queue)
-                if outcome is not Pass.NEXT_APP:
+                if outcome != "next app":
                     return outcome if isinstance(outcome, Proposal) else self.queue_room
         return None
 
@@ -139,14 +135,15 @@ class Search(Offer):
     def _note_reach(self, queue: QueueConfig, leaf: Leaf, inherited: Size) -> None:
         reach = limits.queue_reach(self.frame, queue.path, inherited)
         if reach != leaf.reach or users.limit_key(self.partition, self.borrowing) not in leaf.counted:
-            self.reach[queue.path] = reach
+            self.reach[queue.path] = [*reach]
 
     def _user_may(self, queue: QueueConfig, leaf: Leaf, app: App) -> bool:
         """A user over the limit may still trade a reservation for a container."""
         user, compare, whole = app.user or "", self.frame.calculator.compare, self.frame.whole
+        held, self.excess = users.held_by(leaf, user, self.partition), NOTHING
+        if not self.borrowing and held[0] <= limits.least_user_limit_mb(self.frame, queue, self.partition):
+            return True
         limit = self.user_limit = users.user_limit(self.frame, leaf, queue, user, self.partition, self.borrowing).limit
-        held = users.held_by(leaf, user, self.partition)
-        self.excess = NOTHING
         if compare(whole, held, limit) <= 0:
             return True
         self.excess = minus(held, limit)

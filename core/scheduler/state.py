@@ -30,6 +30,7 @@ class Claim(Record):
     """An application's current attempt, as the scheduler sees it. A key is a priority as text, or a container's id."""
 
     attempt: str
+    id_stem: str  # A container's id is this and its number.
     started: int
     recovered: bool
     awaits_master: bool
@@ -109,7 +110,8 @@ class SchedulerState(Record):
     parallel_by_parent: dict[str, int] = {}  # Hadoop does not carry an application's count along when it moves.
     moved: dict[str, None] = {}  # Applications whose headroom may still come from an earlier queue.
     nodes: int = 0
-    largest_node: Size = NOTHING
+    nodes_by_memory: dict[int, int] = {}  # How many have each amount, to find the largest.
+    nodes_by_vcores: dict[int, int] = {}
     unbalanced: bool = False  # The cluster changed while no application was there to notice.
     paused_until: int = 0  # After a recovery, nodes get time to report their containers.
     warned: dict[str, int] = {}  # When each container was first chosen for preemption.

@@ -43,7 +43,8 @@ def note_limit(cluster: Cluster, path: str, key: str) -> None:
 
 def charge(frame: Frame, leaf: Leaf, user: str, partition: str, change: Size) -> None:
     member = leaf.members.get(user) or leaf.members.setdefault(user, Member())
-    used = member.used[partition] = plus(member.used.get(partition, NOTHING), change)
+    before = member.used.get(partition, NOTHING)
+    used = member.used[partition] = before[0] + change[0], before[1] + change[1]
     if member.asking:
         leaf.askers_used[partition] = plus(leaf.askers_used.get(partition, NOTHING), change)
     leaf.counted.clear()
