@@ -99,7 +99,9 @@ def print_event(event: Row, zone: str) -> None:
     click.echo(f"{title}  {output.local(event['time'], zone)}  {words}  {coloured_summary(event, 200)}".rstrip())
     if source := source_of(event):
         command = event.get("command") or {}
-        cause = [f", caused by @{event['cause']}", command.get("type"), command.get("subject")] if event["cause"] else []
+        cause = (
+            [f", caused by @{event['cause']}", command.get("type"), command.get("subject")] if event["cause"] else []
+        )
         click.secho(output.safe(f"  at {source}{' '.join(filter(None, cause))}"), dim=True)
         if not event["text"].startswith(event["type"]):  # A run has no records, and its text only spells the event.
             print_record(event)

@@ -108,7 +108,8 @@ def _lasted(row: Row) -> str:
 def _what(row: Row, zone: str, listed: set[int]) -> Styled:
     if row["count"] > 1:
         until = output.local(row["until"], zone)[11:]
-        return Styled(click.style(f"{row['count']:,} routine events ({output.safe(row['type'])}) until {until}", dim=True))
+        routine = f"{row['count']:,} routine events ({row['type']}) until {until}"
+        return Styled(click.style(output.safe(routine), dim=True))
     words = [coloured_summary(row)]
     if not row["type"].endswith(".state"):
         words.insert(0, Styled(output.safe(row["type"])))

@@ -19,7 +19,7 @@ ROUTINE = {
     "am.allocate": ("ask", "release", "resize", "blacklist", "unblacklist", "note"),
     "am.answered": ("completed",),
 }
-"""Events that come every second or so, unless they have these fields. A run of them that led to nothing is one entry."""
+"""Events that come every second or so, unless they have these fields. A run that led to nothing is one entry."""
 
 _FINAL = {"application": APP.final, "appattempt": ATTEMPT.final, "container": CONTAINER.final}
 
