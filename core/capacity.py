@@ -39,7 +39,8 @@ def sizes_of(cluster: Cluster) -> dict[str, tuple[int, int]]:
 
 
 def _has_queues(cluster: Cluster) -> bool:
-    return _QUEUE_LIST in cluster.settings and cluster.scheduler not in ("fair", "fifo")
+    needed = [_QUEUE_LIST, *cluster.unshown_settings]
+    return cluster.scheduler not in ("fair", "fifo") and all(name in cluster.settings for name in needed)
 
 
 def _read(settings: dict[str, str]) -> "Config | None":

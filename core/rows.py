@@ -159,7 +159,9 @@ def _all_is_booked(cluster: Cluster) -> bool:
 
 def _app_counts(cluster: Cluster, queue: Queue) -> tuple[int | None, int | None]:
     unseen = queue.unseen_apps or (_NOTHING if _activations_known(cluster, queue) else None)
-    return (queue.active_apps + unseen[0], queue.pending_apps + unseen[1]) if unseen else (None, None)
+    if unseen is None:
+        return None, None
+    return None if queue.moved_waiting else queue.active_apps + unseen[0], queue.pending_apps + unseen[1]
 
 
 def _activations_known(cluster: Cluster, queue: Queue) -> bool:

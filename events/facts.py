@@ -74,10 +74,11 @@ class NodeRemoved(Fact, name="node.removed"):
 
 
 class NodeResized(Fact, name="node.resized"):
-    """A node. Its capacity changed."""
+    """A node, or in a log its host. Its capacity changed."""
 
     memory_mb: Megabytes
     vcores: Count
+    old_mb: Megabytes | None = None
 
 
 class NodePartitioned(Fact, name="node.partitioned"):

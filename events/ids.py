@@ -40,4 +40,4 @@ def _owners(stem: str) -> tuple[str, str]:
 
 def host_and_port(node: str) -> tuple[str, int | None]:
     host, _, port = node.rpartition(":")
-    return (host, int(port)) if host and port.isdecimal() and len(port) <= 10 else (node, None)
+    return (host, int(port)) if host and port.removeprefix("-").isdecimal() and len(port) <= 10 else (node, None)

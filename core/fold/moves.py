@@ -8,13 +8,16 @@ from clew.events.times import utc_text
 
 
 def check_move(cluster: Cluster, lifecycle: Lifecycle, entity: Entity, data: Data) -> None:
-    """Holds a stated change against the machine, and against the state that we had."""
+    """Holds a stated change against the machine, and against the state that we had.
+
+    What was forgotten may go on: the RM that had it can outlive the start of another.
+    """
     old, new, trigger = data["old"], data["new"], data.get("trigger")
     if (old, new, trigger) not in lifecycle.edges:
         on = f" on {trigger}" if trigger else ""
         summary = f"{entity.id} went from {old} to {new}{on}, which no {lifecycle.kind} does"
         cluster.record_finding("illegal-transition", entity.id, summary)
-    elif entity.state != old and entity.state is not None and not (old == "NEW" and entity.state in lifecycle.final):
+    elif entity.state not in (old, None, "FORGOTTEN") and not (old == "NEW" and entity.state in lifecycle.final):
         summary = f"{entity.id} went from {old} to {new}, but was last seen {entity.state}"
         cluster.record_finding("illegal-transition", entity.id, summary)
 

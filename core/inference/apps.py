@@ -18,27 +18,6 @@ def change_app_state(cluster: Cluster, subject: str, data: Data) -> None:
         app.submitted = cluster.ms
 
 
-def admit(cluster: Cluster, subject: str, data: Data) -> None:
-    chain = cluster.inference.ancestors
-    if chain[:1] != [subject] or chain[-1] == "root":
-        chain[:] = [subject]
-    chain.append(data["parent"])
-
-
-def place(cluster: Cluster, subject: str, data: Data) -> None:
-    queue_names.place(cluster, cluster.app(subject), data["queue"], data.get("user"))
-
-
-def activate(cluster: Cluster, subject: str, data: Data) -> None:
-    app = cluster.app(subject)
-    queue_names.place(cluster, app, data.get("queue"), data.get("user"))
-    queue, attempt = cluster.queues.get(app.queue or ""), cluster.attempts.get(app.attempt or "")
-    was_unseen = app.activation is None and not (attempt and attempt.state == "SUBMITTED")
-    if was_unseen and queue and queue.unseen_apps and queue.unseen_apps[1] > 0:
-        queue.unseen_apps = queue.unseen_apps[0], queue.unseen_apps[1] - 1
-    plain.activate(cluster, subject, data)
-
-
 def reject(cluster: Cluster, subject: str, data: Data) -> None:
     cluster.app(subject).diagnostics = data["reason"]
 
@@ -142,10 +121,6 @@ def refuse_trigger(cluster: Cluster, subject: str | None, data: Data) -> None:
 
 EFFECTS: dict[str, Effect] = {
     "app.state": change_app_state,
-    "app.admitted": admit,
-    "app.placed": place,
-    "app.moved": place,
-    "app.activated": activate,
     "app.rejected": reject,
     "app.concluded": conclude,
     "app.summarized": conclude,

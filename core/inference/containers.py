@@ -2,7 +2,7 @@
 
 from clew.core.entities import Container, Node
 from clew.core.fold import containers as plain
-from clew.core.fold.moves import check_move, enter
+from clew.core.fold.moves import check_move, enter, record_inferred
 from clew.core.inference import grants, growth, queue_names, reservations, stand_ins, totals, unseen
 from clew.core.inference.endings import ending
 from clew.core.ledger import HOLDING, count_node, unbook
@@ -93,6 +93,9 @@ def assign(cluster: Cluster, subject: str, data: Data) -> None:
         stand_ins.recognise(cluster, container)
     if container.unbooked and container.state is None and memory_mb:  # Lines are missing, as in the output of grep.
         node.books_known = False
+    if node.state == "FORGOTTEN":  # The start was that of a second process, and the first one works on.
+        record_inferred(cluster, node, "RUNNING")
+        node.state, node.memory_mb, node.books_known = None, None, False
     if node.memory_mb is None:
         _adopt_node(cluster, node, data)
     totals.observe_node(cluster, node, data["used_mb"], data["used_vcores"])

@@ -1,6 +1,7 @@
 """The effects that an imported store adds to the plain ones, or puts in their place."""
 
 from clew.core.inference import (
+    activation,
     apps,
     containers,
     nodes,
@@ -17,6 +18,7 @@ from clew.core.state import Effect
 
 STATE = Inference
 EFFECTS: dict[str, Effect] = {
+    **activation.EFFECTS,
     **apps.EFFECTS,
     **containers.EFFECTS,
     **nodes.EFFECTS,

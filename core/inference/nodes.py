@@ -11,7 +11,11 @@ _SCHEDULED = ("RUNNING", "DECOMMISSIONING")
 
 
 def change_state(cluster: Cluster, subject: str, data: Data) -> None:
+    if data["old"] == "NEW":  # Early releases replace a node that reconnects, and log no end for the old one.
+        cluster.node(subject).state = None
     plain.change_state(cluster, subject, data)
+    if subject.endswith(":-1"):  # How a new RM lists an excluded host that it has not heard from.
+        plain.describe(cluster, subject, {"memory_mb": 0, "vcores": 0})
     if data["old"] in _SCHEDULED and data["new"] not in _SCHEDULED:
         cluster.inference.leaving[subject] = cluster.ms
 
@@ -37,13 +41,15 @@ def report(cluster: Cluster, subject: str, data: Data) -> None:
 
 
 def resize(cluster: Cluster, subject: str, data: Data) -> None:
-    """The scheduler names only the host, which is enough unless it runs several NodeManagers."""
-    if host_and_port(subject)[1] is None:
-        live = [key for key, node in cluster.nodes.items() if node.scheduled and host_and_port(key)[0] == subject]
-        if len(live) != 1:
-            return
-        subject = live[0]
-    plain.describe(cluster, subject, data)
+    """The scheduler names only the host, so of several NodeManagers there it is the one that had the old size."""
+    if host_and_port(subject)[1] is not None:
+        plain.describe(cluster, subject, data)
+        return
+    live = [node for key, node in cluster.nodes.items() if node.scheduled and host_and_port(key)[0] == subject]
+    if len(live) > 1:  # An administrator's change has a line of its own, with the port.
+        live = [node for node in live if node.state == "DECOMMISSIONING" and node.memory_mb == data.get("old_mb")]
+    if live:
+        plain.describe(cluster, live[0].id, data)
 
 
 def set_partition(cluster: Cluster, subject: str, data: Data) -> None:

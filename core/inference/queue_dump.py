@@ -9,7 +9,6 @@ from collections import defaultdict
 from clew.core.fold import settings as plain
 from clew.core.inference.queue_names import place_waiting
 from clew.core.inference.state import DumpedQueue
-from clew.core.ledger import total
 from clew.core.state import ROOT, Cluster, Effect
 from clew.events.shapes import Data
 
@@ -17,6 +16,7 @@ Properties = dict[str, str | None]
 Children = dict[str, list[DumpedQueue]]
 
 _PREFIX = "yarn.scheduler.capacity."
+_DEEPEST = 100
 _LABELS = "accessible-node-labels"
 _DEFAULTS = {
     "maximum-capacity": "100",
@@ -38,7 +38,7 @@ def describe(cluster: Cluster, name: str, data: Data) -> None:
     inference = cluster.inference
     if name == ROOT:
         inference.open_parents, inference.dump, path = [], [], ROOT
-    elif inference.open_parents:
+    elif 0 < len(inference.open_parents) < _DEEPEST:
         path = name if name.startswith("root.") else f"{inference.open_parents[-1]}.{name}"
     else:
         return
@@ -63,35 +63,20 @@ def take_effect(cluster: Cluster, subject: None, data: Data) -> None:
     dump, inference.finished_dump = inference.finished_dump, []
     if not dump:
         return
-    changes = _properties(dump, cluster.settings)
-    gone = _listed(cluster) - {queue.path for queue in dump}
+    children: Children = defaultdict(list)
+    for queue in dump[1:]:
+        children[queue.path.rpartition(".")[0]].append(queue)
+    cluster.unshown_settings = _fill_in_parents(dump, children)
+    changes = _properties(dump, children, cluster.settings)
     plain.change_settings(cluster, None, {"changes": dict.fromkeys(inference.dumped_properties) | changes})
     inference.dumped_properties = [name for name, value in changes.items() if value and name.startswith(_PREFIX)]
-    for path in sorted(gone):
-        if path in cluster.queues and not total(cluster.queues[path].usage.values()).containers:
-            plain.remove_queue(cluster, path, {})
-    for queue in dump:
-        cluster.queue(queue.path)
+    for queue in dump:  # One that is gone keeps its row, like an application that has ended.
+        cluster.queue(queue.path).leaf = queue.leaf
     place_waiting(cluster)
     cluster.scheduler = "capacity"
 
 
-def _listed(cluster: Cluster) -> set[str]:
-    """The queues that the settings name, unlike those that the scheduler made on demand."""
-    return {
-        f"{name.removeprefix(_PREFIX).removesuffix('.queues')}.{child.strip()}"
-        for name, children in cluster.settings.items()
-        if name.startswith(_PREFIX) and name.endswith(".queues")
-        for child in children.split(",")
-    }
-
-
-def _properties(dump: list[DumpedQueue], before: dict[str, str]) -> Properties:
-    children: Children = defaultdict(list)
-    for queue in dump[1:]:
-        children[queue.path.rpartition(".")[0]].append(queue)
-    for queue in reversed(dump):
-        _fill_in_parent(queue, children)
+def _properties(dump: list[DumpedQueue], children: Children, before: dict[str, str]) -> Properties:
     properties: Properties = {}
     for queue in dump:
         for key, value in queue.settings.items():
@@ -121,21 +106,26 @@ def _hoisted(leaves: list[DumpedQueue], before: dict[str, str]) -> Properties:
     return properties
 
 
-def _fill_in_parent(parent: DumpedQueue, children: Children) -> None:
-    """A parent prints only its percentage of the default partition. The rest follows from its children and siblings."""
-    below = children[parent.path]
-    amounts = [child.settings.get("capacity", "") for child in below]
-    if below and parent.settings.get("capacity") == "0" and all(amount.startswith("[") for amount in amounts):
-        sums = [sum(int(amount.strip("[]").split(",")[at].partition("=")[2]) for amount in amounts) for at in (0, 1)]
-        parent.settings["capacity"] = f"[memory={sums[0]},vcores={sums[1]}]"
-        parent.settings.pop("maximum-capacity", None)
-    for key in sorted({key for child in below for key in _labelled_shares(child, children)}):
-        if parent.path == ROOT:
-            parent.settings[key] = "100"
-        unknown = [child for child in below if key not in child.settings and key in _labelled_shares(child, children)]
-        known = [child.settings[key] for child in below if key in child.settings]
-        if len(unknown) == 1 and all(share.replace(".", "", 1).isdecimal() for share in known):
-            unknown[0].settings[key] = f"{100 - sum(map(float, known)):.7g}"
+def _fill_in_parents(dump: list[DumpedQueue], children: Children) -> list[str]:
+    """A parent prints only its percentage or weight of the default partition. Gives what stays unknown."""
+    unshown = []
+    for parent in dump:
+        below = children[parent.path]
+        is_absolute = any(child.settings.get("capacity") != "0" or not child.leaf for child in below)
+        if parent.path != ROOT and parent.settings.get("capacity") == "0" and is_absolute:
+            del parent.settings["capacity"]
+            parent.settings.pop("maximum-capacity", None)
+            unshown.append(f"{_PREFIX}{parent.path}.capacity")
+        for key in sorted({key for child in below for key in _labelled_shares(child, children)}):
+            if parent.path == ROOT:
+                parent.settings[key] = "100"
+            unknown = [one for one in below if key not in one.settings and key in _labelled_shares(one, children)]
+            known = [one.settings[key] for one in below if key in one.settings]
+            if len(unknown) == 1 and all(share.replace(".", "", 1).isdecimal() for share in known):
+                unknown[0].settings[key] = f"{100 - sum(map(float, known)):.7g}"
+            else:
+                unshown += [f"{_PREFIX}{one.path}.{key}" for one in unknown]
+    return unshown
 
 
 def _labelled_shares(queue: DumpedQueue, children: Children) -> set[str]:

@@ -2,7 +2,7 @@
 
 from clew.core.fold import restarts as plain
 from clew.core.inference import grants, reservations
-from clew.core.state import Cluster, Effect
+from clew.core.state import ROOT, Cluster, Effect
 from clew.events.shapes import Data
 
 _REPORTED_BY_NODES = "nm.yarn.io"
@@ -33,8 +33,10 @@ def _forget(cluster: Cluster, data: Data) -> None:
     grants.stop_waiting(cluster)
     reservations.forget(cluster)
     plain.start(cluster, None, data)
+    cluster.queue(ROOT)
     for queue in cluster.queues.values():
         queue.unseen = queue.unseen_apps = None
+        queue.moved_waiting.clear()
         cluster.changed_queues[queue.id] = None
     for node in cluster.nodes.values():
         node.unseen = None

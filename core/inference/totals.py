@@ -141,10 +141,4 @@ def _words(size: Size) -> str:
     return f"{size[0]} MB and {size[1]} vcores"
 
 
-def count_apps(cluster: Cluster, name: str, data: Data) -> None:
-    if path := path_of(cluster, name):
-        queue = cluster.queue(path)
-        queue.unseen_apps = data["active_apps"] - queue.active_apps, data["pending_apps"] - queue.pending_apps
-
-
-EFFECTS: dict[str, Effect] = {"queue.observed": observe_queue, "queue.counted": count_apps}
+EFFECTS: dict[str, Effect] = {"queue.observed": observe_queue}

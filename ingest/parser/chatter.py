@@ -26,11 +26,11 @@ _OPENINGS = {
         |Re-initializing queues|Initialized queue mappings|Unknown application|Trying to fulfill reservation
         |Skipping scheduling since node|Skip recovering container|# is released by application|Cannot rollback resource
         |Updated the cluste max priority|update exist container|Node: # has already been taken out
-        |Application # has already been stopped|AsyncScheduleThread|ResourceCommitterService""",
+        |Application # has already been stopped|AsyncScheduleThread|ResourceCommitterService|Removing queue""",
     "ApplicationMasterService DefaultAMSProcessor": """Registering app attempt|Unregistering app attempt
         |# unregistered successfully|disabled placement handler|Setting client token master key
         |Application # retrieved""",
-    "ClientRMService": "Allocated new applicationId|Application with id # submitted by user",
+    "ClientRMService": "Allocated new applicationId|Application with id # submitted by user|Exception in submitting",
     "FSAppAttempt FSSchedulerApp FiCaSchedulerApp AppSchedulable SchedulerApplicationAttempt": """Completed container:
         |Making reservation|Releasing reservation|Additional complete request|SchedulerAttempt # is recovering
         |Application # reserved container|Application attempt # reserved container|Raising locality level""",
@@ -49,7 +49,7 @@ _OPENINGS = {
     "ResourceManager": """registered UNIX signal handlers|Transitioned to standby|Already in|Recovery started
         |TimelineServicePublisher is not|system metrics publisher|Using #""",
     "ResourceTrackerService": """DECOMMISSIONING # is ready|Node with node id|received container statuses
-        |Received duplicate heartbeat|Node not found, ignoring""",
+        |Received duplicate heartbeat|Node not found, ignoring|Too far behind""",
 }
 
 

@@ -61,7 +61,8 @@ RULES.plain(
 
 @RULES.on(
     "ResourceTrackerService",
-    rf"((?:Disallowed NodeManager (?:nodeId:|from) +|Node not found (?:resyncing|rebooting) )(?:{NODE}|{HOST}).*)",
+    rf"((?:(?:Disallowed )?NodeManager (?:nodeId:|from(?! node )) +|Node not found (?:resyncing|rebooting) )"
+    rf"(?:{NODE}|{HOST}).*)",
     "Disallowed NodeManager nodeId: h1:8041 hostname: h1",
 )
 def _turned_away(reason: str, node: str | None, host: str | None) -> Drafts:
@@ -82,13 +83,17 @@ def _expired(node: str, timeout_s: str) -> Drafts:
     rf"Update resource on node\({NODE}\) with resource\(Resource:{SIZE}",
     "Update resource on node(h1:8041) with resource(Resource:<memory:16384, vCores:8>, overCommitTimeout:-1)",
 )
+def _resized(node: str, memory_mb: str, vcores: str) -> Drafts:
+    return (("node.resized", node, {"memory_mb": int(memory_mb), "vcores": int(vcores)}),)
+
+
 @RULES.on(
     SCHEDULERS,
-    rf"Update resource on node: {HOST}(?::\d+)? from: <[^>]*>, to: {SIZE}",
+    rf"Update resource on node: {HOST}(?::\d+)? from: {SIZE}, to: {SIZE}",
     "Update resource on node: h1 from: <memory:16384, vCores:4>, to: <memory:4096, vCores:2> in 0 ms",
 )
-def _resized(node_or_host: str, memory_mb: str, vcores: str) -> Drafts:
-    return (("node.resized", node_or_host, {"memory_mb": int(memory_mb), "vcores": int(vcores)}),)
+def _host_resized(host: str, old_mb: str, old_vcores: str, memory_mb: str, vcores: str) -> Drafts:
+    return (("node.resized", host, {"memory_mb": int(memory_mb), "vcores": int(vcores), "old_mb": int(old_mb)}),)
 
 
 @RULES.on(_LABELS, r"(Add|Remove) labels: \[(.*)\]", "Add labels: [<gpu:exclusivity=false>,<ssd:exclusivity=true>]")

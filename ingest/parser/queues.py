@@ -154,7 +154,6 @@ RULES.plain(
     r"\S+: (?:re-configured|added new child) queue: ",
     f"root: re-configured queue: root.etl: {_STATS}",
 )
-RULES.plain("queue.removed", "CapacityScheduler", r"Removing queue: (root\.\S+)", "Removing queue: root.users.ana")
 
 
 @RULES.on(

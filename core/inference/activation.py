@@ -1,0 +1,91 @@
+"""An application's way into a leaf queue and out of it, and the queue's counts of active and pending ones."""
+
+from clew.core.entities import App, Queue
+from clew.core.fold import apps as plain
+from clew.core.inference import queue_names, unseen
+from clew.core.ledger import reassign, total
+from clew.core.lifecycles import ATTEMPT
+from clew.core.state import Cluster, Effect
+from clew.events.shapes import Data
+
+
+def admit(cluster: Cluster, subject: str, data: Data) -> None:
+    chain = cluster.inference.ancestors
+    if chain[:1] != [subject] or chain[-1] == "root":
+        chain[:] = [subject]
+    chain.append(data["parent"])
+
+
+def place(cluster: Cluster, subject: str, data: Data) -> None:
+    queue_names.place(cluster, cluster.app(subject), data["queue"], data.get("user"))
+
+
+def move(cluster: Cluster, subject: str, data: Data) -> None:
+    """A queue with fair ordering takes a pending application for an active one as soon as it loses a container."""
+    place(cluster, subject, data)
+    app = cluster.apps[subject]
+    may_hold = total(app.usage.values()).containers or not app.books_known
+    if app.activation == "pending" and app.queue and may_hold:
+        cluster.queues[app.queue].moved_waiting[subject] = None
+
+
+def audit(cluster: Cluster, subject: str | None, data: Data) -> None:
+    """All that the FairScheduler says of a move is this audit line. The next one for a container names the queue."""
+    app = cluster.apps.get(subject or "")
+    if app and data["operation"] == "Move Application Request" and cluster.scheduler == "fair":
+        unseen.lose_queues(cluster, keep_root=True)
+        reassign(cluster, app, None, app.user)
+        app.asked_queue = None
+
+
+def activate(cluster: Cluster, subject: str, data: Data) -> None:
+    app = cluster.app(subject)
+    named = cluster.queues.get(queue_names.path_of(cluster, data.get("queue", "")) or "")
+    if named is not None and _has_left(cluster, app, named):
+        _adjust_unseen(named, 1, -1)
+        return
+    queue_names.place(cluster, app, data.get("queue"), data.get("user"))
+    if queue := cluster.queues.get(app.queue or ""):
+        attempt = cluster.attempts.get(app.attempt or "")
+        if app.activation is None and not (attempt and attempt.state == "SUBMITTED"):
+            _adjust_unseen(queue, 0, -1)
+        elif app.activation == "pending" and queue.books_known and total(app.usage.values()).containers:
+            _adjust_unseen(queue, -1, 0)
+        queue.moved_waiting.pop(subject, None)
+    plain.activate(cluster, subject, data)
+
+
+def _has_left(cluster: Cluster, app: App, queue: Queue) -> bool:
+    """One that Hadoop miscounted stays on the queue's pending list after it has gone, and is activated some time."""
+    attempt = cluster.attempts.get(app.attempt or "")
+    if app.activation is not None:
+        return app.queue not in (None, queue.id)
+    return queue.books_known and (attempt is None or attempt.state in ATTEMPT.final)
+
+
+def _adjust_unseen(queue: Queue, active: int, pending: int) -> None:
+    if queue.unseen_apps and min(queue.unseen_apps[0] + active, queue.unseen_apps[1] + pending) >= 0:
+        queue.unseen_apps = queue.unseen_apps[0] + active, queue.unseen_apps[1] + pending
+
+
+def dequeue(cluster: Cluster, subject: str, data: Data) -> None:
+    plain.dequeue(cluster, subject, data)
+    if (app := cluster.apps.get(subject)) and app.queue in cluster.queues:
+        cluster.queues[app.queue].moved_waiting.pop(subject, None)
+
+
+def count(cluster: Cluster, name: str, data: Data) -> None:
+    if path := queue_names.path_of(cluster, name):
+        queue = cluster.queue(path)
+        queue.unseen_apps = data["active_apps"] - queue.active_apps, data["pending_apps"] - queue.pending_apps
+
+
+EFFECTS: dict[str, Effect] = {
+    "app.admitted": admit,
+    "app.placed": place,
+    "app.moved": move,
+    "app.activated": activate,
+    "app.dequeued": dequeue,
+    "operation.done": audit,
+    "queue.counted": count,
+}

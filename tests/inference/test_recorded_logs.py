@@ -1,0 +1,97 @@
+"""The fold of each recorded log, whole and in part, against what the real RM held."""
+
+import random
+from functools import cache
+
+import pytest
+from folding import STATE_TABLES, Fold, events_of, read_gzip, truths, wrong_cells
+from stores import RECORDINGS
+
+from clew.core.apply import freeze, thaw
+from clew.core.invariants import violations
+from clew.ingest.parser import parse, records
+
+STEMS = sorted(
+    str(path).removesuffix(".log.gz") for path in RECORDINGS.rglob("*.log.gz") if "settings" not in path.parts
+)
+BUSY = [stem for stem in STEMS if "workloads" in stem or stem.endswith("moved-while-pending")]
+AUDITED = {"container.charged", "container.discharged", "app.submitted", "app.concluded", "app.summarized"}
+SHOWN = {"containers": ["vcores"], "attempts": ["state"], "apps": ["state", "user", "queue", "allocated_mb"]}
+SHOWN |= {"nodes": ["state", "memory_mb", "partition"], "queues": []}
+
+
+def each(stems):
+    return pytest.mark.parametrize("stem", stems, ids=lambda stem: stem.rpartition("/")[2])
+
+
+@cache
+def events(stem):
+    return events_of(read_gzip(f"{stem}.log.gz"))
+
+
+def moments(stem, folded, count):
+    """Moves the fold through about `count` of the recording's moments, the last among them."""
+    stride, last = max(1, len(folded.events) // count), 0
+    for ms, truth in truths(stem):
+        if folded.to(ms).done >= min(last + stride, len(folded.events)) and folded.done > last:
+            last = folded.done
+            yield truth
+
+
+def unknown_cells(folded, truth):
+    for name, columns in SHOWN.items():
+        ours = folded.by_id(name)
+        for key, row in truth[name].items():
+            needed = [] if row.get("state") in ("RESERVED", "UNRESERVED") else columns
+            if key not in ours or any(ours[key][column] is None for column in needed):
+                yield name, key
+
+
+@each(STEMS)
+def test_a_whole_log_gives_the_truth_and_no_findings(stem):
+    folded = Fold(events(stem))
+    for truth in moments(stem, folded, 12):
+        assert list(wrong_cells(folded, truth)) == []
+        assert list(unknown_cells(folded, truth)) == []
+    assert folded.rows("findings") == []
+    assert violations(folded.cluster) == []
+
+
+@each(BUSY)
+def test_every_message_is_understood(stem):
+    found = records(read_gzip(f"{stem}.log.gz"))
+    assert [record for record in found if parse(*record[2:]) is None] == []
+
+
+@each(BUSY)
+def test_a_log_that_begins_anywhere_is_never_wrong(stem):
+    folded = Fold(events(stem)[random.Random(stem.rpartition("/")[2]).randrange(len(events(stem)) * 3 // 4) :])
+    for truth in moments(stem, folded, 25):
+        assert list(wrong_cells(folded, truth)) == []
+    assert folded.rows("findings") == []
+    assert violations(folded.cluster) == []
+    assert any(row["state"] for row in folded.rows("containers"))
+
+
+@each(BUSY)
+def test_without_the_audit_log_nothing_is_wrong(stem):
+    folded = Fold([event for event in events(stem) if event[1] not in AUDITED])
+    for truth in moments(stem, folded, 10):
+        assert list(wrong_cells(folded, truth)) == []
+
+
+@each(BUSY)
+def test_audit_lines_that_come_late_and_twice_change_nothing(stem):
+    twice = events(stem) + [event for event in events(stem) if event[1] in AUDITED]
+    merged = Fold(sorted(twice, key=lambda event: (event[0], event[1] in AUDITED))).to()
+    plain = Fold(events(stem)).to()
+    assert [merged.by_id(name) for name in STATE_TABLES] == [plain.by_id(name) for name in STATE_TABLES]
+
+
+@each(BUSY)
+def test_a_snapshot_holds_all_that_the_fold_remembers(stem):
+    later = events(stem)[len(events(stem)) // 3 :]
+    thawed = Fold(later)
+    for event in later[::97]:
+        thawed.cluster = thaw("import", freeze(thawed.to(event[0]).cluster))
+    assert freeze(thawed.to().cluster) == freeze(Fold(later).to().cluster)

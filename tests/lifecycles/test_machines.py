@@ -1,0 +1,78 @@
+from itertools import product
+
+import pytest
+
+from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE, Lifecycle
+
+each_lifecycle = pytest.mark.parametrize("lifecycle", [CONTAINER, ATTEMPT, APP, NODE], ids=lambda one: one.kind)
+
+OURS = {"FORGOTTEN", "UNRESERVED", "FORGET", "UNRESERVE"}
+# How many pairs of state and trigger move, are tolerated and are refused, counted in the source of Hadoop 3.5.0.
+OUTCOMES = {"container": (19, 20, 60), "application": (26, 37, 113), "attempt": (40, 49, 106), "node": (22, 27, 71)}
+
+
+def outcome(lifecycle, state, trigger):
+    destinations = lifecycle.destinations(state, trigger)
+    return "refused" if not destinations else "tolerated" if destinations == (state,) else "moves"
+
+
+@each_lifecycle
+def test_the_table_equals_the_machine_on_every_pair(lifecycle):
+    for state, trigger in product(lifecycle.states, lifecycle.triggers):
+        reached = {goal for goal in lifecycle.states if lifecycle.fire(state, trigger, goal)}
+        assert reached == set(lifecycle.destinations(state, trigger)), (state, trigger)
+
+
+@each_lifecycle
+def test_every_pair_moves_is_tolerated_or_is_refused(lifecycle):
+    pairs = [pair for pair in product(lifecycle.states, lifecycle.triggers) if OURS.isdisjoint(pair)]
+    outcomes = [outcome(lifecycle, *pair) for pair in pairs]
+    assert tuple(map(outcomes.count, ("moves", "tolerated", "refused"))) == OUTCOMES[lifecycle.kind]
+
+
+@each_lifecycle
+def test_every_state_is_reached_and_can_end(lifecycle):
+    def reach(state):
+        seen, edge = {state}, {state}
+        while edge := {new for (old, _), news in lifecycle.table.items() if old in edge for new in news} - seen:
+            seen |= edge
+        return seen
+
+    assert reach("NEW") == set(lifecycle.states)
+    assert all(reach(state) & (lifecycle.final - {"FORGOTTEN"}) for state in lifecycle.states)
+
+
+@each_lifecycle
+def test_nothing_comes_back_from_an_end_and_a_restart_forgets_all_else(lifecycle):
+    for state in lifecycle.states:
+        if state not in lifecycle.final:
+            assert lifecycle.destinations(state, "FORGET") == ("FORGOTTEN",)
+        elif state != "FORGOTTEN":
+            assert all(new in lifecycle.final for old, new, _ in lifecycle.edges if old == state)
+
+
+@pytest.mark.parametrize(
+    ("lifecycle", "state", "trigger", "expected"),
+    [
+        (CONTAINER, "ACQUIRED", "EXPIRE", "moves"),
+        (CONTAINER, "RUNNING", "EXPIRE", "refused"),
+        (CONTAINER, "ALLOCATED", "RELEASED", "refused"),
+        (CONTAINER, "KILLED", "FINISHED", "tolerated"),
+        (ATTEMPT, "ALLOCATED", "REGISTERED", "moves"),
+        (ATTEMPT, "SCHEDULED", "REGISTERED", "refused"),
+        (APP, "FINISHING", "KILL", "tolerated"),
+        (NODE, "LOST", "STATUS_UPDATE", "refused"),
+    ],
+)
+def test_hadoops_corners(lifecycle, state, trigger, expected):
+    assert outcome(lifecycle, state, trigger) == expected
+
+
+def test_a_retired_move_is_legal_only_where_the_log_names_no_trigger():
+    assert ATTEMPT.allows("RUNNING", "FINISHING")
+    assert not ATTEMPT.allows("RUNNING", "FINISHING", "UNREGISTERED")
+
+
+def test_a_misspelt_destination_is_refused():
+    with pytest.raises(ValueError, match="DOEN"):
+        Lifecycle("job", {"NEW": {"GO": "DOEN"}, "DONE": {}}, final="DONE")
