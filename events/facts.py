@@ -229,7 +229,7 @@ class ResizeAdvanced(Fact, name="resize.advanced"):
 
 
 class TokenExpired(Fact, name="token.expired"):
-    """A container. Its node did not confirm its start, or with `increase` its new size, in time."""
+    """A container, if named. Its node did not confirm its start, or with `increase` its new size, in time."""
 
     increase: bool = False
     timeout_s: int | None = None

@@ -174,10 +174,12 @@ def _described(container: str, node: str, memory_mb: str, vcores: str) -> Drafts
 
 @RULES.on(
     "AbstractLivelinessMonitor",
-    rf"Expired:(?:<container=)?{CONTAINER}(?:, increase=(true|false)>)? Timed out after (\d{{1,9}}) secs",
+    rf"Expired:(?:<container=)?(?:{CONTAINER}|container_[^\s,]{{1,99}})(?:, increase=(true|false)>)? "
+    rf"Timed out after (\d{{1,9}}) secs",
     f"Expired:<container={_ID}, increase=true> Timed out after 600 secs",
 )
-def _token_expired(container: str, increase: str | None, timeout_s: str) -> Drafts:
+def _token_expired(container: str | None, increase: str | None, timeout_s: str) -> Drafts:
+    """A paste may have its ids masked, and still shows an expiry."""
     return (("token.expired", container, {"increase": increase == "true", "timeout_s": int(timeout_s)}),)
 
 
