@@ -89,7 +89,11 @@ def _input(path: str, named: bool, stack: ExitStack) -> Input:
     if Path(path).is_fifo():
         with Path(path).open("rb") as pipe:
             return _held(printable(path), pipe, stack)
-    return Input(printable(path), os.fsencode(path), Path(path).stat().st_size, named)
+    if not Path(path).is_file() and not Path(path).is_dir():
+        raise ClewError(f"{printable(path)}: not a file, a folder or a pipe; - is stdin")
+    # The worker has its own /dev/stdin and /dev/fd.
+    location = os.path.realpath(path) if path.startswith("/dev/") else path
+    return Input(printable(path), os.fsencode(location), Path(path).stat().st_size, named)
 
 
 def _held(name: str, pipe: IO[bytes], stack: ExitStack) -> Input:

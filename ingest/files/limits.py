@@ -7,6 +7,7 @@ MIB = 2**20
 RECORD_CHARACTERS = 8 * MIB
 NESTING = 8
 MEMBERS = 100_000
+TAR_HEADER_BYTES = MIB
 EXPANSION = 1000
 EXPANSION_FREE_BYTES = 32 * MIB
 """Small files may expand by any factor: a log that repeats one stack trace packs extremely well."""

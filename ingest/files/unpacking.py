@@ -10,7 +10,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple, Self
 
 import zstandard
 
@@ -18,6 +18,7 @@ from clew.ingest.files import limits
 from clew.ingest.files.decompression import decompressor_for
 from clew.ingest.files.inputs import printable
 from clew.ingest.files.limits import UnreadableFileError
+from clew.ingest.files.zips import zip_members
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -27,10 +28,11 @@ Route = tuple[int, ...]
 
 _BUFFER_BYTES = 256 * 1024
 _ZIP_IN_MEMORY_BYTES = 32 * limits.MIB
+_TAR_EXTENSIONS = b"LKxgX"
 _DAMAGE = (
     *(OSError, zlib.error, lzma.LZMAError, zstandard.ZstdError, zipfile.BadZipFile, tarfile.TarError),
     # What zipfile and tarfile raise for a password, a method that they lack, or a header that makes no sense.
-    *(RuntimeError, ValueError, OverflowError, IndexError),
+    *(RuntimeError, ValueError, OverflowError, IndexError, MemoryError),
 )
 
 
@@ -41,6 +43,17 @@ class Member(NamedTuple):
     route: Route
     stream: IO[bytes]
     packed: bool
+
+
+class _TarEntry(tarfile.TarInfo):
+    """tarfile reads a long name or other extension into memory, however long it claims to be."""
+
+    @classmethod
+    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
+        entry = super().frombuf(buf, encoding, errors)
+        if entry.type in _TAR_EXTENSIONS and entry.size > limits.TAR_HEADER_BYTES:
+            raise ValueError(f"a header is longer than the limit of {limits.TAR_HEADER_BYTES // limits.MIB} MiB")
+        return entry
 
 
 class _Layer(io.RawIOBase):
@@ -107,7 +120,7 @@ class Unpacking:
 
     def cut_short(self, name: str) -> None:
         if not self._warned:
-            self._warn(f"{name} was cut short; what comes before the cut was read")
+            self._warn(f"{printable(name)} was cut short; what comes before the cut was read")
         self._warned = True
 
     def _walk(self, read: Callable[[int], bytes], name: str, route: Route, depth: int) -> Iterator[Member]:
@@ -126,7 +139,7 @@ class Unpacking:
 
     def _walk_tar(self, stream: IO[bytes], name: str, route: Route, depth: int) -> Iterator[Member]:
 
-        with self._archive(name), tarfile.open(fileobj=stream, mode="r|") as archive:
+        with self._archive(name), tarfile.open(fileobj=stream, mode="r|", tarinfo=_TarEntry) as archive:
             for index, entry in enumerate(archive):
                 if self._wanted((*route, index)) and entry.isfile() and (content := archive.extractfile(entry)):
                     inner = f"{name}/{entry.name.removeprefix('./')}"
@@ -140,15 +153,14 @@ class Unpacking:
                 # A zip's table of contents is at its end. One inside another stream is set aside, still packed.
                 file = stack.enter_context(tempfile.SpooledTemporaryFile(_ZIP_IN_MEMORY_BYTES))
                 shutil.copyfileobj(stream, file)
-            archive = stack.enter_context(zipfile.ZipFile(file))
             size = file.seek(0, io.SEEK_END)
-            for index, entry in enumerate(archive.infolist()):
-                if self._wanted((*route, index)) and not entry.is_dir():
+            for index, entry in enumerate(zip_members(file, self._name)):
+                if self._wanted((*route, index)):
                     if not depth:
-                        self._bytes_at[0] = min(size, self._bytes_at[0] + entry.compress_size)
-                    inner = f"{name}/{entry.filename}"
-                    with self._member(), self._archive(inner), archive.open(entry) as content:
-                        yield from self._walk(content.read, inner, (*route, index), depth + 1)
+                        self._bytes_at[0] = min(size, self._bytes_at[0] + entry.packed_bytes)
+                    inner = f"{name}/{entry.name}"
+                    with self._member(), self._archive(inner), entry.open() as read:
+                        yield from self._walk(read, inner, (*route, index), depth + 1)
 
     def _wanted(self, route: Route) -> bool:
         self._members += 1
@@ -185,4 +197,4 @@ def _damaged(name: str, error: Exception) -> UnreadableFileError:
         return UnreadableFileError(name, error.strerror)
     if "password" in str(error):
         return UnreadableFileError(name, "encrypted; unpack it first")
-    return UnreadableFileError(name, f"damaged or cut short ({error})")
+    return UnreadableFileError(name, f"damaged ({str(error) or type(error).__name__})")

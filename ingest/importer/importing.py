@@ -86,7 +86,7 @@ def import_logs(store: Path, paths: Paths, options: Options) -> Data:
             [source for source in inputs if not is_part_of(store, source.name)], options.encoding, warnings.append
         )
         if not logs and (paths or not settings):
-            raise nothing_to_import(skipped)
+            raise nothing_to_import(skipped, warnings)
         with opened(store, options, settings, skipped, warnings) as started:
             started.add_logs(logs)
             started.put_settings_first()

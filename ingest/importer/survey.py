@@ -54,7 +54,9 @@ def survey(inputs: Iterable[Input], encoding: str, warn: Callable[[str], None]) 
     return logs, skipped
 
 
-def nothing_to_import(skipped: list[Skipped]) -> ClewError:
+def nothing_to_import(skipped: list[Skipped], warnings: list[str]) -> ClewError:
+    if warnings and len(skipped) <= 1:
+        return ClewError(f"{warnings[0].rpartition(';')[0]}, before any record of the RM")
     if not skipped:
         return ClewError("there is no file to import")
     if len(skipped) == 1:

@@ -37,9 +37,16 @@ def tar(files):
     return packed.getvalue()
 
 
-def zipped(files):
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+class Unseekable(io.BytesIO):
+    """A zip that is written to a pipe has each member's size after it."""
+
+    def seek(self, *_):
+        raise OSError
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED, packed=None):
+    packed = packed or io.BytesIO()
+    with zipfile.ZipFile(packed, "w", method) as archive:
         for name, content in files.items():
             archive.writestr(name, content)
     return packed.getvalue()
@@ -66,6 +73,11 @@ def test_compression_is_known_by_content_and_may_have_several_streams(tmp_path, 
 def test_stdin(tmp_path, plain, pack):
     assert cli("import", tmp_path / "s.db", "-", input=pack(LOG)).exit_code == 0
     assert digest(clew.open(tmp_path / "s.db")) == digest(plain)
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_zip_methods(tmp_path, plain, method):
+    assert digest(imported(tmp_path, zipped({"a": LOG}, method))) == digest(plain)
 
 
 def test_a_support_bundle(tmp_path, plain):
@@ -114,10 +126,13 @@ def test_other_daemons_in_the_same_file(tmp_path, plain):
     assert "of its records, which are the nodemanager's" in summary["skipped"][0]["reason"]
 
 
-@pytest.mark.parametrize("name", [*COMPRESSORS, "tar", "tar.gz"])
+@pytest.mark.parametrize("name", [*COMPRESSORS, "tar", "tar.gz", "zip", "stored zip", "streamed zip"])
 def test_a_file_that_was_cut_short_gives_what_is_whole(tmp_path, name):
     log = recorded("incidents/user-limit").encode()
     packers = COMPRESSORS | {"tar": lambda log: tar({"a": log}), "tar.gz": lambda log: gzip.compress(tar({"a": log}))}
+    packers["zip"] = lambda log: zipped({"notes/": b"", "notes/a": b"text", "b": log})
+    packers["stored zip"] = lambda log: zipped({"a": b"text", "b": log}, zipfile.ZIP_STORED)
+    packers["streamed zip"] = lambda log: zipped({"a": b"text", "b": log}, packed=Unseekable())
     packed = bz2.compress(log, 1) if name == "bzip2" else packers[name](log)
     result = cli("import", tmp_path / "s.db", save(tmp_path, packed[: len(packed) * 9 // 10]), "--json")
     assert result.stderr.count("was cut short") == 1
@@ -139,7 +154,7 @@ def test_a_file_that_was_cut_short_gives_what_is_whole(tmp_path, name):
             "line 2: the records have no t",
         ),
         (gzip.compress(LOG)[:-8] + bytes(8), "damaged"),
-        (zipped({"a": LOG})[:-100], "damaged or cut short"),
+        (zipped({"a": LOG})[:20], "input was cut short"),
         (tar({"a": b"x", "b": b"y"}), "none of the 2 files is a ResourceManager log"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
@@ -152,6 +167,7 @@ def test_bad_input_gets_one_line_and_makes_no_store(tmp_path, content, cause):
     ("options", "cause"),
     [
         (["missing.log"], "missing.log: no such file"),
+        (["/dev/zero"], "not a file, a folder or a pipe"),
         (["--tz", "Mars/Olympus"], "no time zone"),
         (["--encoding", "zlib"], "unknown encoding"),
         (["--conf", "missing.xml"], "missing.xml"),
@@ -189,6 +205,10 @@ def test_the_limit_on_nesting(tmp_path, plain):
 @pytest.mark.parametrize("wrap", [bytes, lambda packed: zipped({"a": packed})])
 def test_the_limit_on_expansion(tmp_path, wrap):
     assert "limit of 1,000 times its size" in refusal(tmp_path, wrap(zstandard.compress(bytes(2**20)) * 1000))
+
+
+def test_the_limit_on_a_tar_header(tmp_path):
+    assert "limit of 1 MiB" in refusal(tmp_path, tar({"a" * 2**20: LOG}))
 
 
 def test_the_limit_on_members(tmp_path, monkeypatch):
