@@ -37,17 +37,22 @@ class Travelling(StoreBase):
         With `against`, they lead from this store at `start` to the other one at `end`, or at `start` too. With
         `against` and no moment, the result is the first event at which the two logs differ.
         """
+        return self._diff(start, end, against, None)
+
+    def _diff(
+        self, start: When, end: When, against: "str | PathLike[str] | StoreBase | None", most: int | None
+    ) -> Data:
         from clew.replay import diff
 
         with self._reading() as reader:
             if against is None:
                 if start is None and end is None:
                     raise ClewError("give a moment to compare, or another store")
-                return diff.diff(reader, resolve(reader, start), resolve(reader, end))
+                return diff.diff(reader, resolve(reader, start), resolve(reader, end), most)
             with (against if isinstance(against, StoreBase) else StoreBase(against))._reading() as other:
                 if start is None and end is None:
                     return diff.first_difference(reader, other)
-                return diff.diff_stores(reader, resolve(reader, start), other, resolve(other, end or start))
+                return diff.diff_stores(reader, resolve(reader, start), other, resolve(other, end or start), most)
 
     def bisect(
         self,

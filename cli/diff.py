@@ -1,6 +1,5 @@
 """What changed between two moments, or where two stores part."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -38,7 +37,7 @@ def command(
     """
     if start is None and against is None:
         raise click.UsageError("give two moments, or --against OTHER")
-    result = store.diff(start, end, against=against)
+    result = store._diff(start, end, against, None if everything or as_json else MOST_ROWS)
     for note in dict.fromkeys(result[side]["note"] for side in ("from", "to") if side in result):
         output.note(note)
     if as_json:
@@ -46,10 +45,10 @@ def command(
     elif against is not None and start is None:
         _print_parting(result, [store, clew.open(against)])
     else:
-        print_diff(result, store.zone, None if everything else MOST_ROWS)
+        _print_diff(result, store.zone)
 
 
-def print_diff(result: Row, zone: str, most: int | None = MOST_ROWS) -> None:
+def _print_diff(result: Row, zone: str) -> None:
     first, last = (_moment(result[side], zone) for side in ("from", "to"))
     if result["events"] is None:
         output.heading(f"From this store at {first} to the other at {last} {zone}")
@@ -59,14 +58,13 @@ def print_diff(result: Row, zone: str, most: int | None = MOST_ROWS) -> None:
         click.echo("No table differs.")
     for table in _TABLES:
         if changes := [change for change in result["changes"] if change["table"] == table]:
-            counts = Counter(change["change"] for change in changes)
+            counts, width = result["counts"][table], max(len(change["id"]) for change in changes)
             click.echo()
             output.heading(f"{table}: {', '.join(f'{count:,} {kind}' for kind, count in counts.items())}")
-            for change in changes[:most]:
-                width = max(len(one["id"]) for one in changes[:most])
+            for change in changes:
                 click.echo(f"  {_mark(change)} {output.safe(change['id']):{width}}  {spell_change(change, zone)}")
-            if most and len(changes) > most:
-                click.echo(f"  and {len(changes) - most:,} more")
+            if more := sum(counts.values()) - len(changes):
+                click.echo(f"  and {more:,} more")
 
 
 def spell_change(change: Row, zone: str) -> Styled:

@@ -1,8 +1,9 @@
 """How the tables differ between two states."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -12,7 +13,7 @@ from clew.core.tables import TABLES, Table
 from clew.events.shapes import Data
 from clew.replay.recipes import LIMITS, Recipe, recipe_for
 from clew.store.projections import overlay
-from clew.store.reader import Reader
+from clew.store.reader import END, Reader
 
 COMPARED = tuple(table for table in TABLES.values() if table.key)
 """The others are histories, which only grow."""
@@ -21,14 +22,28 @@ Rows = dict[Row, Row]
 """By key."""
 
 
-def changes_between(reader: Reader, before: Cluster, after: Cluster) -> list[Data]:
-    """Largest first. `before` may be the later of the two."""
+class Difference(NamedTuple):
+    """Sorts by importance. A row that is missing on one side is empty there."""
+
+    minus_size_mb: int
+    keeps_state: bool
+    table_index: int
+    id: str
+    key: Row
+    old: Row
+    new: Row
+
+    @property
+    def kind(self) -> str:
+        return "changed" if self.old and self.new else "added" if self.new else "removed"
+
+
+def differences(reader: Reader, before: Cluster, after: Cluster) -> Iterator[Difference]:
+    """`before` may be the later of the two."""
     early, late = sorted((before, after), key=lambda cluster: cluster.step)
-    changes: list[Data] = []
     for table in COMPARED:
         old, new = _differing_rows(reader, table, early, late)
-        changes += compare(table, old, new) if before.step <= after.step else compare(table, new, old)
-    return ranked(changes)
+        yield from compare(table, old, new) if before is early else compare(table, new, old)
 
 
 def all_rows(reader: Reader, table: Table, cluster: Cluster) -> Rows:
@@ -36,17 +51,26 @@ def all_rows(reader: Reader, table: Table, cluster: Cluster) -> Rows:
     return _keyed(table, [*settled, *overlay(reader.connection, table, cluster)])
 
 
-def compare(table: Table, old: Rows, new: Rows) -> Iterator[Data]:
+def compare(table: Table, old: Rows, new: Rows) -> Iterator[Difference]:
+    index = COMPARED.index(table)
     for key in old | new:
-        if old.get(key) != new.get(key):
-            yield _change(table, key, old.get(key), new.get(key))
+        if (old_row := old.get(key, ())) != (new_row := new.get(key, ())):
+            before, after = _named(table, old_row), _named(table, new_row)
+            name = (after or before)["container"] if table.name == "resizes" else " ".join(map(str, key))
+            keeps_state = before.get("state") == after.get("state")
+            yield Difference(-_size_mb(table, before, after), keeps_state, index, name, key, old_row, new_row)
 
 
-def ranked(changes: Iterable[Data]) -> list[Data]:
-    order = {table.name: index for index, table in enumerate(COMPARED)}
-    return sorted(
-        changes, key=lambda one: (-one["size_mb"], "state" not in one["fields"], order[one["table"]], one["id"])
-    )
+def described(found: Iterable[Difference], most: int | None = None) -> Data:
+    """The `changes`, largest first and at most so many of each table, and the `counts` of all."""
+    changes = []
+    counts: dict[str, Counter[str]] = {}
+    for difference in sorted(found, key=lambda one: one[:5]):
+        counted = counts.setdefault(COMPARED[difference.table_index].name, Counter())
+        counted[difference.kind] += 1
+        if counted.total() <= (most or END):
+            changes.append(_change(difference))
+    return {"counts": {name: dict(counted) for name, counted in counts.items()}, "changes": changes}
 
 
 def _differing_rows(reader: Reader, table: Table, early: Cluster, late: Cluster) -> tuple[Rows, Rows]:
@@ -77,20 +101,20 @@ def _keyed(table: Table, rows: Iterable[Row]) -> Rows:
     return {tuple([row[place] for place in places]): row[:-1] for row in rows}
 
 
-def _change(table: Table, key: Row, old_row: Row | None, new_row: Row | None) -> Data:
-    old, new = (dict(zip(table.columns, row or (), strict=False)) for row in (old_row, new_row))
+def _named(table: Table, row: Row) -> Data:
+    return dict(zip(table.columns, row, strict=False))
+
+
+def _change(difference: Difference) -> Data:
+    table = COMPARED[difference.table_index]
+    old, new = _named(table, difference.old), _named(table, difference.new)
     fields = {
         column: {"old": _plain(column, old.get(column)), "new": _plain(column, new.get(column))}
         for column in table.columns
         if column not in table.key and old.get(column) != new.get(column)
     }
-    return {
-        "table": table.name,
-        "id": (new or old)["container"] if table.name == "resizes" else " ".join(map(str, key)),
-        "change": "changed" if old and new else "added" if new else "removed",
-        "size_mb": _size_mb(table, old, new),
-        "fields": fields,
-    }
+    size_mb = -difference.minus_size_mb
+    return {"table": table.name, "id": difference.id, "change": difference.kind, "size_mb": size_mb, "fields": fields}
 
 
 def _plain(column: str, value: Any) -> Any:

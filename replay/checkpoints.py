@@ -34,7 +34,7 @@ class Checkpoint:
 
 
 def _copied(containers: dict[str, Container]) -> dict[str, Container]:
-    return dict(zip(containers, map(Container.__copy__, containers.values()), strict=True))
+    return {key: container.__copy__() for key, container in containers.items()}  # type: ignore[attr-defined]
 
 
 class Checkpoints:

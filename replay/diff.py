@@ -3,33 +3,27 @@
 from itertools import chain, zip_longest
 
 from clew.core.state import Cluster
+from clew.core.tables import Table
 from clew.events.shapes import Data
 from clew.events.times import utc_text
-from clew.replay.changes import COMPARED, all_rows, changes_between, compare, ranked
+from clew.replay.changes import COMPARED, Rows, all_rows, compare, described, differences
 from clew.replay.history import event_row
 from clew.replay.moments import cluster_at
 from clew.replay.when import Position
 from clew.store.reader import Reader, decode_data
 
 
-def diff(reader: Reader, start: Position, end: Position) -> Data:
+def diff(reader: Reader, start: Position, end: Position, most: int | None = None) -> Data:
+    """With `most`, it lists only so many changes of each table."""
     before, after = cluster_at(reader, start), cluster_at(reader, end)
-    return {
-        "from": _moment(before, start),
-        "to": _moment(after, end),
-        "events": abs(after.step - before.step),
-        "changes": changes_between(reader, before, after),
-    }
+    span = {"from": _moment(before, start), "to": _moment(after, end), "events": abs(after.step - before.step)}
+    return span | described(differences(reader, before, after), most)
 
 
-def diff_stores(ours: Reader, start: Position, theirs: Reader, end: Position) -> Data:
+def diff_stores(ours: Reader, start: Position, theirs: Reader, end: Position, most: int | None = None) -> Data:
     before, after = cluster_at(ours, start), cluster_at(theirs, end)
-    changes = [
-        change
-        for table in COMPARED
-        for change in compare(table, _portable(ours, table.name, before), _portable(theirs, table.name, after))
-    ]
-    return {"from": _moment(before, start), "to": _moment(after, end), "events": None, "changes": ranked(changes)}
+    found = [compare(table, _portable(ours, table, before), _portable(theirs, table, after)) for table in COMPARED]
+    return {"from": _moment(before, start), "to": _moment(after, end), "events": None} | described(chain(*found), most)
 
 
 def first_difference(ours: Reader, theirs: Reader) -> Data:
@@ -49,17 +43,17 @@ def _event_after(reader: Reader, step: int) -> Data | None:
     return next((event_row(reader, event) for event in list(reader.events(step, step + 1))), None)
 
 
-def _portable(reader: Reader, name: str, cluster: Cluster) -> dict[tuple[object, ...], tuple[object, ...]]:
+def _portable(reader: Reader, table: Table, cluster: Cluster) -> Rows:
     """A resize is keyed by its event's number, which means nothing in another store."""
-    rows = all_rows(reader, next(table for table in COMPARED if table.name == name), cluster)
-    if name != "resizes":
+    rows = all_rows(reader, table, cluster)
+    if table.name != "resizes":
         return rows
     counts: dict[str, int] = {}
-    renumbered = {}
+    renumbered: Rows = {}
     for _, container, *rest in sorted(rows.values(), key=lambda row: (row[2], row[0])):
         counts[container] = counts.get(container, 0) + 1
         renumbered[container, counts[container]] = (None, container, *rest)
-    return dict(renumbered.items())
+    return renumbered
 
 
 def _moment(cluster: Cluster, position: Position) -> Data:

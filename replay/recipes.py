@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from clew.core import rows
-from clew.core.capacity import shares_of
+from clew.core.capacity import config_of, shares_of
 from clew.core.state import ROOT, Cluster, Row
 from clew.core.tables import TABLES
 from clew.events.ids import host_and_port
@@ -109,20 +109,24 @@ def _queue_maker(cluster: Cluster, name: str, columns: frozenset[str]) -> Callab
 
 
 def _queue_recipe(cluster: Cluster, name: str, columns: frozenset[str]) -> Recipe:
-    books, is_run = _queue_books(cluster), cluster.source == "run"
-    recipe = Recipe(("queues", "changed_queues"), _queue_maker(cluster, name, columns), books, _lineages)
-    if is_run and columns & LIMITS:  # They depend on much that the scheduler remembers.
-        return recipe._replace(circumstances=lambda: cluster.step)
-    if is_run and columns & _COUNTS:  # A restart replaces the scheduler, and with it the dictionary.
-        return recipe._replace(
-            sources=(*recipe.sources, "rm.scheduler.leaves"),
-            circumstances=lambda: (books(), shares_of(cluster), id(cluster.rm.scheduler.leaves)),
-        )
+    recipe = Recipe(("queues", "changed_queues"), _queue_maker(cluster, name, columns), groups=_lineages)
+    looks = [_queue_books(cluster)]
+    if columns & (_SHARES | LIMITS):
+        looks.append(partial(shares_of, cluster))
     if columns & LIMITS:
-        recipe = recipe._replace(circumstances=lambda: (books(), shares_of(cluster), _has_unsized(cluster)))
-        # The AM limit depends on what the other queues leave.
-        return recipe._replace(groups=lambda paths: {*paths, *cluster.queues}) if name == "queues" else recipe
-    return recipe._replace(circumstances=lambda: (books(), shares_of(cluster))) if columns & _SHARES else recipe
+        looks += [partial(config_of, cluster), partial(_has_unsized, cluster)]
+    if "am_limit_mb" in columns:  # It depends on what the other queues leave.
+        recipe = recipe._replace(groups=lambda paths: {*paths, *cluster.queues} if paths else ())
+    if columns & (_COUNTS | LIMITS) and cluster.source == "run":
+        recipe = recipe._replace(sources=(*recipe.sources, "rm.scheduler.leaves"))
+        looks.append(partial(_scheduler, cluster))
+    return recipe._replace(circumstances=looks[0] if len(looks) == 1 else lambda: [look() for look in looks])
+
+
+def _scheduler(cluster: Cluster) -> object:
+    """A restart puts a plain dictionary of leaves in the place of the one that notes its uses."""
+    scheduler = cluster.rm.scheduler
+    return scheduler.unbalanced, type(scheduler.leaves) is not dict and id(scheduler.leaves)
 
 
 def _queue_books(cluster: Cluster) -> Callable[[], object]:

@@ -6,7 +6,7 @@ from typing import Any
 from clew.core.state import Cluster
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
-from clew.replay.changes import changes_between
+from clew.replay.changes import described, differences
 from clew.replay.checkpoints import Checkpoint, Checkpoints
 from clew.replay.history import event_row
 from clew.replay.mirror import Mirror
@@ -29,7 +29,7 @@ def describe_stop(
     stop = event_row(reader, events[0]) if events else dict(_NO_EVENT)
     command = reader.event(stop["cause"]) if stop["cause"] else None
     stop["command"] = command and event_row(reader, command, text=False)
-    stop["changes"] = changes_between(reader, before, after)
+    stop["changes"] = described(differences(reader, before, after))["changes"]
     sql = "SELECT summary FROM main.findings WHERE seq = ?"
     stop["findings"] = [summary for (summary,) in reader.connection.execute(sql, (stop["seq"],))]
     stop["watches"] = [_watched(reader, number, trap.value, before, after) for number, trap in traps if trap.value]

@@ -103,6 +103,13 @@ def test_diff_names_old_and_new(db):
     assert "root.etl  used_mb 1024 → 3072 (+2048)" in cli("diff", db, "09:00:02", "09:00:04").stdout
 
 
+def test_diff_shows_the_largest_and_counts_the_rest(db):
+    shown = cli("diff", db, "start", "09:00:20").stdout
+    assert "containers: 19 added" in shown
+    assert (shown.count("+ container_"), shown.count("state COMPLETED"), "and 9 more" in shown) == (10, 5, True)
+    assert cli("diff", db, "start", "09:00:20", "--all").stdout.count("+ container_") == 19
+
+
 def test_against_finds_the_first_event_that_differs(db, tmp_path):
     facts = busy_cluster(30)
     record(tmp_path / "short.db", facts[:20])

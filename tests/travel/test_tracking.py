@@ -17,6 +17,8 @@ NARROW = [
     ("queues", "id guaranteed_mb max_mb"),
     ("queues", "id am_mb active_apps pending_apps"),
     ("queue_users", "queue user used_mb pending_mb active_apps pending_apps"),
+    ("queues", "id am_limit_mb"),
+    ("queue_users", "queue user limit_mb grantable_mb"),
     ("nodes", "id state memory_mb report"),
     ("nodes", "id partition"),
     ("queue_usage", "queue used_mb cluster_mb"),
