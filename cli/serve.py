@@ -41,6 +41,7 @@ def command(store: "Store", port: int, host: str, names: tuple[str, ...], at: st
         warning = f"there is no login, so anyone who can reach {server.url} can read all of {store.path}"
         click.echo(f"Warning: {safe(warning)}", err=True)
     click.echo(server.url)
-    click.echo(safe(f"Serving {store.path}, with times in {zone}. Ctrl-C stops."), err=True)
+    fixed = "" if at is None else f" /ws/v1/cluster answers for {at}."
+    click.echo(safe(f"Serving {store.path}, with times in {zone}.{fixed} Ctrl-C stops."), err=True)
     with suppress(KeyboardInterrupt):
         server.run()

@@ -22,7 +22,11 @@ _OWN = {
     "node": "SELECT 'node' AS kind, ?1 AS id",
     "host": "SELECT 'node' AS kind, id FROM main.nodes WHERE host = ?1",
 }
-_CONTAINERS = "SELECT 'container' AS kind, id, memory_mb, started, ended, {} AS note FROM main.containers WHERE {}"
+# A reservation that was never allocated has no `started`.
+_RESERVED_AT = """SELECT min(time) FROM main.events
+    WHERE subject = id AND containers.state IN ('RESERVED', 'UNRESERVED')"""
+_CONTAINERS = f"""SELECT 'container' AS kind, id, memory_mb, coalesce(started, ({_RESERVED_AT})) AS started, ended,
+    {{}} AS note FROM main.containers WHERE {{}}"""
 _MEMBERS = {
     "app": _CONTAINERS.format("node", "app = ?1"),
     "attempt": _CONTAINERS.format("node", "attempt = ?1"),

@@ -21,6 +21,7 @@ _SEARCHED = {
     "attempts": ("id",),
     "containers": ("id",),
 }
+_EXACT = {"user:": "folded(user) = ?", "queue:": "instr('.' || folded(queue) || '.', '.' || ? || '.')"}
 _PREFIXES = {"attempts": "appattempt_", "containers": "container_"}
 
 
@@ -34,9 +35,9 @@ def search(visit: Visit) -> Data:
         raise ClewError(f"applications have no state {asked.state!r}")
     reader.connection.create_function("folded", -1, _folded, deterministic=True)
     show(reader, visit.cluster, ["apps"])
-    matches = _matches("apps", words)
+    matches, texts = _matches("apps", words), _texts(words)
     states = reader.rows(
-        f"SELECT state, count(*) AS count FROM ({_NAMED}) WHERE {matches} GROUP BY 1 ORDER BY 1", *words
+        f"SELECT state, count(*) AS count FROM ({_NAMED}) WHERE {matches} GROUP BY 1 ORDER BY 1", *texts
     )
     total = sum(row["count"] for row in states if asked.state in ("", row["state"]))
     page = min(asked.page or 0, max(total - 1, 0) // PAGE)
@@ -46,15 +47,15 @@ def search(visit: Visit) -> Data:
         WHERE {matches} AND id NOT IN (SELECT id FROM apps) ORDER BY submitted, id LIMIT {MOST_OTHERS + 1}"""
     return {
         "states": states,
-        "apps": {"total": total, "page": page, "size": PAGE, "rows": reader.rows(listed, *words, asked.state)},
-        "later": _some(reader.rows(later, *words) if words else []),
+        "apps": {"total": total, "page": page, "size": PAGE, "rows": reader.rows(listed, *texts, asked.state)},
+        "later": _some(reader.rows(later, *texts) if words else []),
         "others": {table: _others(visit, table, words) for table in _SEARCHED if table != "apps" and words},
     }
 
 
 def _others(visit: Visit, table: str, words: list[str]) -> Data:
     # Every container's id holds its application's number, so they would bury what was meant.
-    if table in _PREFIXES and not words[0].startswith(_PREFIXES[table]):
+    if not words[0].startswith(_PREFIXES.get(table, "")) or _texts(words) != words:
         return _some([])
     matches = "instr(id, ?)" if table in _PREFIXES else _matches(table, words)
     sql = f"SELECT id FROM main.{table} WHERE {matches} ORDER BY id LIMIT {MOST_OTHERS + 1}"
@@ -67,7 +68,15 @@ def _some(rows: list[Data]) -> Data:
 
 def _matches(table: str, words: list[str]) -> str:
     columns = ", ".join(f'"{column}"' for column in _SEARCHED[table])
-    return " AND ".join([f"instr(folded({columns}), ?)"] * len(words)) or "true"
+    return " AND ".join(_EXACT.get(_field(word), f"instr(folded({columns}), ?)") for word in words) or "true"
+
+
+def _field(word: str) -> str:
+    return next((field for field in _EXACT if word.startswith(field)), "")
+
+
+def _texts(words: list[str]) -> list[str]:
+    return [word.removeprefix(_field(word)) for word in words]
 
 
 def _folded(*values: str | None) -> str:

@@ -94,7 +94,8 @@ def test_search_keeps_later_applications_apart(ask):
     found = ask("search", q="ETL", at="09:00:20")
     assert [[row["id"] for row in found[part]["rows"]] for part in ("apps", "later")] == [[FIRST], [SECOND]]
     assert found["others"]["queues"]["rows"] == [{"id": "root.etl"}]
-    assert ask("search", q="%")["apps"]["total"] == 0
+    totals = {"%": 0, "an": 1, "user:an": 0, "user:ana queue:root": 1, "queue:etl": 2, "queue:et": 0, "bo second": 1}
+    assert {words: ask("search", q=words)["apps"]["total"] for words in totals} == totals
     assert [row["user"] for row in ask("search", sort="user")["apps"]["rows"]] == ["ana", "bo"]
 
 

@@ -7,7 +7,8 @@ import { clamp, clock, counted, duration, size } from "./format.js";
 import { nothing, pager, thing, toneOf } from "./parts.js";
 
 export function stateBars(life, nowMs) {
-  if (!life.own.length && !life.members.rows.length) return nothing("Nothing changes state in the span that the timeline shows.");
+  if (!life.own.length && !life.members.rows.length)
+    return nothing("Nothing changes state in the span that the timeline shows.");
   const [start, end] = life.window;
   const place = (ms) => 100 * clamp((ms - start) / Math.max(end - start, 1), 0, 1);
   const ticks = timeTicks(life.window, 6).map(({ ms, text }) => h("span", { style: { left: `${place(ms)}%` } }, text));
@@ -19,9 +20,14 @@ export function stateBars(life, nowMs) {
       h("div.lane", h("span"), h("div.ticks", ticks)),
       life.usage && usageLane(life.usage, place, end),
       life.own.map(row),
-      members.total > 0 && h("div.lane", h("span.quiet", counted(members.total, life.kind === "queue" ? "application" : "container"))),
+      members.total > 0 &&
+        h("div.lane", h("span.quiet", counted(members.total, life.kind === "queue" ? "application" : "container"))),
       members.rows.map(row),
-      h("div.lane.over", h("span"), h("div", h("div.future", { style: { left: `${place(nowMs)}%` }, hidden: nowMs > end }))),
+      h(
+        "div.lane.over",
+        h("span"),
+        h("div", h("div.future", { style: { left: `${place(nowMs)}%` }, hidden: nowMs > end })),
+      ),
     ),
     h("div.row.wrap", pager(members, "bars"), key([...life.own, ...members.rows])),
   ];
@@ -30,14 +36,23 @@ export function stateBars(life, nowMs) {
 /** For the bars that are too short for their names. */
 function key(lanes) {
   const states = new Set(lanes.flatMap((lane) => lane.states.filter((one) => !one.final).map((one) => one.state)));
-  const entries = [...Map.groupBy(states, toneOf)].map(([tone, names]) => h("span", h(`i.swatch.${tone}`), tone === "passing" && names.length > 3 ? "on the way to another state" : names.join(", ")));
+  const entries = [...Map.groupBy(states, toneOf)].map(([tone, names]) =>
+    h(
+      "span",
+      h(`i.swatch.${tone}`),
+      tone === "passing" && names.length > 3 ? "on the way to another state" : names.join(", "),
+    ),
+  );
   return h("p.key", entries);
 }
 
 /** Within an application, the start of every id is the same. */
 function label({ id, kind, note, memory_mb: mb }, page) {
   const within = page === "app" || page === "attempt";
-  const ending = id.split("_").slice(kind === "container" ? -2 : -1).join("_");
+  const ending = id
+    .split("_")
+    .slice(kind === "container" ? -2 : -1)
+    .join("_");
   const name = within ? { app: "application", attempt: `attempt ${Number(ending)}`, container: ending }[kind] : id;
   const details = [mb && size(mb), note].filter(Boolean).join(" · ");
   return h("span.line", { title: details }, thing(id, name), h("span.quiet", details));
@@ -53,7 +68,11 @@ function segments({ states }, place, [start, end]) {
     const left = place(ms ?? start);
     const style = final ? { left: `${left}%` } : { left: `${left}%`, width: `${place(until ?? end) - left}%` };
     const link = { href: seq && changedHref({ at: `@${seq}` }), title, tabindex: -1, style };
-    return h(`a.${final ? "ending" : "segment"}.${toneOf(state)}${ms === null ? ".hatched" : ""}`, link, h("span", final && until !== undefined ? "" : state));
+    return h(
+      `a.${final ? "ending" : "segment"}.${toneOf(state)}${ms === null ? ".hatched" : ""}`,
+      link,
+      h("span", final && until !== undefined ? "" : state),
+    );
   });
 }
 
@@ -61,8 +80,16 @@ function usageLane({ times, values }, place, end) {
   const most = d3.max(values);
   const columns = values.map((mb, index) => {
     const left = place(times[index]);
-    const style = { left: `${left}%`, width: `${place(times[index + 1] ?? end) - left}%`, height: mb === null ? "100%" : `${(100 * mb) / (most || 1)}%` };
+    const style = {
+      left: `${left}%`,
+      width: `${place(times[index + 1] ?? end) - left}%`,
+      height: mb === null ? "100%" : `${(100 * mb) / (most || 1)}%`,
+    };
     return h(mb === null ? "i.hatched" : "i.used", { style, title: mb === null ? "Unknown" : size(mb) });
   });
-  return h("div.lane.tall", h("span.quiet", most ? `Memory in use, up to ${size(most)}` : "Memory in use"), h("div.track", columns));
+  return h(
+    "div.lane.tall",
+    h("span.quiet", most ? `Memory in use, up to ${size(most)}` : "Memory in use"),
+    h("div.track", columns),
+  );
 }

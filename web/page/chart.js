@@ -17,7 +17,9 @@ const tickText = d3.time.format.utc.multi([
 /** Round times of the store's zone, each with its label. */
 export function timeTicks([start, end], most) {
   const local = d3.time.scale.utc().domain([start + zoneOffset(start), end + zoneOffset(end)]);
-  const ticks = local.ticks(Math.max(most, 2)).map((date) => ({ ms: date - zoneOffset(date - zoneOffset(start)), text: tickText(date) }));
+  const ticks = local
+    .ticks(Math.max(most, 2))
+    .map((date) => ({ ms: date - zoneOffset(date - zoneOffset(start)), text: tickText(date) }));
   return ticks.filter(({ ms }) => start <= ms && ms <= end);
 }
 
@@ -25,7 +27,11 @@ export function drawUsage(element, usage, span) {
   const { width, height } = element.getBoundingClientRect();
   const svg = d3.select(element);
   svg.selectAll("*").remove();
-  const x = d3.scale.linear().domain(span).range([MARGIN.left, width - MARGIN.right]).clamp(true);
+  const x = d3.scale
+    .linear()
+    .domain(span)
+    .range([MARGIN.left, width - MARGIN.right])
+    .clamp(true);
   const hasPending = usage.pending_mb.some((mb) => mb !== null);
   const bottom = height - MARGIN.bottom;
   const floor = bottom - STRIP_PX * (hasPending ? 2 : 1);
@@ -34,8 +40,15 @@ export function drawUsage(element, usage, span) {
   drawUnknown(svg, usage, x, floor);
   drawBands(svg, usage, x, y);
   if (showsCapacity(usage)) {
-    const line = d3.svg.line().interpolate("step-after").defined((point) => point.mb !== null).x((point) => x(point.ms)).y((point) => y(point.mb));
-    svg.append("path").attr({ class: "capacity", d: line(held({ ...usage, times: usage.capacity.times }, usage.capacity.values)) });
+    const line = d3.svg
+      .line()
+      .interpolate("step-after")
+      .defined((point) => point.mb !== null)
+      .x((point) => x(point.ms))
+      .y((point) => y(point.mb));
+    svg
+      .append("path")
+      .attr({ class: "capacity", d: line(held({ ...usage, times: usage.capacity.times }, usage.capacity.values)) });
   }
   if (hasPending) drawStrip(svg, "pending", held(usage, usage.pending_mb), x, floor + STRIP_PX);
   const [start, end] = usage.window;
@@ -44,10 +57,17 @@ export function drawUsage(element, usage, span) {
 }
 
 export function legendOf(usage) {
-  const entries = layersOf(usage).reverse().map(({ queue, colour }) => h("li", h(`i.swatch.${colour}`), queue ? thing(queue, shortName(queue, usage)) : restName(usage)));
+  const entries = layersOf(usage)
+    .reverse()
+    .map(({ queue, colour }) =>
+      h("li", h(`i.swatch.${colour}`), queue ? thing(queue, shortName(queue, usage)) : restName(usage)),
+    );
   if (showsCapacity(usage)) entries.unshift(h("li", h("i.swatch.capacity"), "cluster"));
   if (showsUnknown(usage)) entries.push(h("li", h("i.swatch.hatched"), "unknown"));
-  return [h("div.quiet", { title: usage.queue }, usage.queue === "root" ? "Memory by queue" : `Memory in ${usage.queue}`), h("ul", entries)];
+  return [
+    h("div.quiet", { title: usage.queue }, usage.queue === "root" ? "Memory by queue" : `Memory in ${usage.queue}`),
+    h("ul", entries),
+  ];
 }
 
 export function describeAt(usage, ms) {
@@ -56,7 +76,11 @@ export function describeAt(usage, ms) {
   const line = (name, mb, swatch) => h("div", h("span", swatch && h(`i.swatch.${swatch}`), name), memory(mb));
   return [
     h("b", clock(ms)),
-    layersOf(usage).reverse().map(({ queue, colour, values }) => line(queue ? shortName(queue, usage) : restName(usage), values[index], colour)),
+    layersOf(usage)
+      .reverse()
+      .map(({ queue, colour, values }) =>
+        line(queue ? shortName(queue, usage) : restName(usage), values[index], colour),
+      ),
     line("used", usage.used_mb[index]),
     line("pending", usage.pending_mb[index]),
     line("cluster", usage.capacity.values[indexAt(usage.capacity.times)]),
@@ -66,7 +90,9 @@ export function describeAt(usage, ms) {
 /** The bands, and on top of them whatever else the queue holds. */
 function layersOf(usage) {
   const layers = usage.bands.map(({ queue, used_mb }, index) => ({ queue, colour: `band-${index}`, values: used_mb }));
-  const rest = usage.used_mb.map((mb, index) => (mb === null ? null : mb - d3.sum(layers, ({ values }) => values[index])));
+  const rest = usage.used_mb.map((mb, index) =>
+    mb === null ? null : mb - d3.sum(layers, ({ values }) => values[index]),
+  );
   return rest.some((mb) => mb > 0) ? [...layers, { colour: "band-rest", values: rest }] : layers;
 }
 
@@ -75,11 +101,15 @@ function restName({ bands, unknown_queues: unknownQueues }) {
   return bands.length ? "others" : "used";
 }
 
-const shortName = (queue, usage) => (queue === usage.queue ? queue.split(".").pop() : queue.slice(usage.queue.length + 1));
-const peakOf = (usage) => d3.max(usage.times, (_, index) => usage.used_mb[index] ?? d3.sum(usage.bands, (band) => band.used_mb[index]));
+const shortName = (queue, usage) =>
+  queue === usage.queue ? queue.split(".").pop() : queue.slice(usage.queue.length + 1);
+const peakOf = (usage) =>
+  d3.max(usage.times, (_, index) => usage.used_mb[index] ?? d3.sum(usage.bands, (band) => band.used_mb[index]));
 
 function showsUnknown(usage) {
-  const unknownMs = d3.sum(d3.pairs(held(usage, usage.used_mb)), ([from, to]) => (from.mb === null ? to.ms - from.ms : 0));
+  const unknownMs = d3.sum(d3.pairs(held(usage, usage.used_mb)), ([from, to]) =>
+    from.mb === null ? to.ms - from.ms : 0,
+  );
   return unknownMs > (usage.window[1] - usage.window[0]) / 200;
 }
 
@@ -103,29 +133,52 @@ function drawAxes(svg, x, y, bottom) {
   const [left, right] = x.range();
   for (const { ms, text } of timeTicks(x.domain(), (right - left) / 120)) {
     svg.append("line").attr({ class: "grid", x1: x(ms), x2: x(ms), y1: 0, y2: bottom + 3 });
-    svg.append("text").attr({ x: Math.min(x(ms), right - 16), y: bottom + 14, "text-anchor": "middle" }).text(text);
+    svg
+      .append("text")
+      .attr({ x: Math.min(x(ms), right - 16), y: bottom + 14, "text-anchor": "middle" })
+      .text(text);
   }
   const top = y.domain()[1];
   for (const mb of top ? [top / 2, top] : []) {
     svg.append("line").attr({ class: "grid", x1: left, x2: right, y1: y(mb), y2: y(mb) });
-    svg.append("text").attr({ x: left - 6, y: y(mb) + 4, "text-anchor": "end" }).text(size(mb));
+    svg
+      .append("text")
+      .attr({ x: left - 6, y: y(mb) + 4, "text-anchor": "end" })
+      .text(size(mb));
   }
 }
 
 function drawUnknown(svg, usage, x, floor) {
-  const hatch = svg.append("pattern").attr({ id: "hatch", width: 7, height: 7, patternUnits: "userSpaceOnUse", patternTransform: "rotate(45)" });
+  const hatch = svg
+    .append("pattern")
+    .attr({ id: "hatch", width: 7, height: 7, patternUnits: "userSpaceOnUse", patternTransform: "rotate(45)" });
   hatch.append("line").attr({ y2: 7 });
-  const area = d3.svg.area().interpolate("step-after").x((point) => x(point.ms)).y0(floor).y1((point) => (point.mb === null ? 0 : floor));
+  const area = d3.svg
+    .area()
+    .interpolate("step-after")
+    .x((point) => x(point.ms))
+    .y0(floor)
+    .y1((point) => (point.mb === null ? 0 : floor));
   svg.append("path").attr({ fill: "url(#hatch)", d: area(held(usage, usage.used_mb)) });
 }
 
 function drawBands(svg, usage, x, y) {
   const layers = layersOf(usage).map((layer) => ({ ...layer, points: held(usage, layer.values) }));
   if (!layers.length) return;
-  d3.layout.stack().values((layer) => layer.points).x((point) => point.ms).y((point) => point.mb ?? 0)(layers);
-  const area = d3.svg.area().interpolate("step-after").x((point) => x(point.ms)).y0((point) => y(point.y0)).y1((point) => y(point.y0 + point.y));
+  d3.layout
+    .stack()
+    .values((layer) => layer.points)
+    .x((point) => point.ms)
+    .y((point) => point.mb ?? 0)(layers);
+  const area = d3.svg
+    .area()
+    .interpolate("step-after")
+    .x((point) => x(point.ms))
+    .y0((point) => y(point.y0))
+    .y1((point) => y(point.y0 + point.y));
   for (const layer of layers) svg.append("path").attr({ class: `band ${layer.colour}`, d: area(layer.points) });
-  for (const layer of layers) labelBand(svg, layer.queue ? shortName(layer.queue, usage) : restName(usage), layer.points, x, y);
+  for (const layer of layers)
+    labelBand(svg, layer.queue ? shortName(layer.queue, usage) : restName(usage), layer.points, x, y);
 }
 
 /** Writes the name where the band has most room, so that it can be told without its colour. */
@@ -145,8 +198,16 @@ function labelBand(svg, name, points, x, y) {
 function drawStrip(svg, name, points, x, floor) {
   const most = d3.max(points, (point) => point.mb) || 1;
   const rise = (point) => (point.mb ? Math.max((point.mb / most) * (STRIP_PX - 4), 1) : 0);
-  const area = d3.svg.area().interpolate("step-after").x((point) => x(point.ms)).y0(floor).y1((point) => floor - rise(point));
+  const area = d3.svg
+    .area()
+    .interpolate("step-after")
+    .x((point) => x(point.ms))
+    .y0(floor)
+    .y1((point) => floor - rise(point));
   svg.append("line").attr({ class: "grid", x1: x.range()[0], x2: x.range()[1], y1: floor, y2: floor });
   svg.append("path").attr({ class: name, d: area(points) });
-  svg.append("text").attr({ x: x.range()[0] - 6, y: floor - 1, "text-anchor": "end" }).text(name);
+  svg
+    .append("text")
+    .attr({ x: x.range()[0] - 6, y: floor - 1, "text-anchor": "end" })
+    .text(name);
 }

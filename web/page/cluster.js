@@ -5,7 +5,7 @@ import { h, patch } from "./dom.js";
 import { rankOf, report } from "./findings.js";
 import { clock, count, counted, duration, percent } from "./format.js";
 import { nodeMap } from "./nodes.js";
-import { known, memory, nothing, number, prose, state, table, thing, time, user } from "./parts.js";
+import { known, memory, nothing, number, prose, state, table, thing, time, unknown, user } from "./parts.js";
 import { queueTree } from "./queues.js";
 import { Feed, store } from "./server.js";
 
@@ -13,7 +13,12 @@ export function clusterView() {
   const [problem, summary, waiting] = [h("div"), h("div"), h("section.panel", { id: "waiting" })];
   const holders = h("section.panel");
   const [queues, nodes] = [queueTree(), nodeMap()];
-  const body = h("div.stack", { hidden: true }, summary, h("div.columns", queues.root, h("div.stack", { id: "work" }, waiting, holders)), nodes.root);
+  const body = h(
+    "div.stack",
+    { hidden: true },
+    summary,
+    h("div.cluster", queues.root, h("div.stack", { id: "work" }, waiting, holders), nodes.root),
+  );
   const root = h("div", problem, body);
 
   function draw(cluster) {
@@ -37,27 +42,65 @@ export function clusterView() {
 
 function worstFinding() {
   const [worst, ...others] = report()?.findings ?? [];
-  if (!worst) return h("p.headline.quiet", report()?.error ?? (report() ? "The report has no findings." : "Looking for findings…"));
-  const more = h("a", { href: viewHref({ view: "findings" }) }, others.length ? `All ${counted(others.length + 1, "finding")}` : "Details");
-  return h("p.headline", rankOf(worst, 1), time(worst.time, worst.seq), h("span.line", { title: worst.summary }, prose(worst.summary)), more);
+  if (!worst)
+    return h(
+      "p.headline.quiet",
+      report()?.error ?? (report() ? "The report has no findings." : "Looking for findings…"),
+    );
+  const more = h(
+    "a",
+    { href: viewHref({ view: "findings" }) },
+    others.length ? `All ${counted(others.length + 1, "finding")}` : "Details",
+  );
+  return h(
+    "p.headline",
+    rankOf(worst, 1),
+    time(worst.time),
+    h("span.line", { title: worst.summary }, prose(worst.summary)),
+    more,
+  );
 }
 
 function totals(cluster) {
   const top = cluster.queues.find((queue) => queue.parent === null) ?? {};
   const share = (used, all) => (used != null && all ? ` · ${percent(used / all)}` : "");
   const stateOf = cluster.node_columns.indexOf("state");
-  const nodes = d3.nest().key((node) => node[stateOf] ?? "").rollup((some) => some.length).map(cluster.nodes);
-  const started = cluster.started === null ? "started before the log" : `started ${clock(cluster.started).slice(0, -4)}`;
+  const nodes = d3
+    .nest()
+    .key((node) => node[stateOf] ?? "")
+    .rollup((some) => some.length)
+    .map(cluster.nodes);
+  const started = cluster.started === null ? "not yet seen to start" : `started ${clock(cluster.started).slice(0, -4)}`;
   const seen = cluster.started === null ? "at least " : "";
   return h(
     "div.totals",
-    figure("Memory", [memory(top.used_mb), h("small", " of ", memory(cluster.memory_mb), share(top.used_mb, cluster.memory_mb))], [memory(top.reserved_mb), " reserved · ", memory(top.pending_mb), " pending"]),
-    figure("Vcores", [number(top.used_vcores), h("small", " of ", number(cluster.vcores), share(top.used_vcores, cluster.vcores))]),
-    figure("Containers", [h("small", seen), count(cluster.containers.holding)], `${count(cluster.containers.reserved)} ${seen && "seen "}reserved`),
+    figure(
+      "Memory",
+      [memory(top.used_mb), h("small", " of ", memory(cluster.memory_mb), share(top.used_mb, cluster.memory_mb))],
+      [memory(top.reserved_mb), " reserved · ", memory(top.pending_mb), " pending"],
+    ),
+    figure("Vcores", [
+      number(top.used_vcores),
+      h("small", " of ", number(cluster.vcores), share(top.used_vcores, cluster.vcores)),
+    ]),
+    figure(
+      "Containers",
+      atLeast(cluster.containers.holding, seen),
+      `${count(cluster.containers.reserved)} ${seen && "seen "}reserved`,
+    ),
     figure("Applications", ...byState(cluster.apps, seen, (name) => viewHref({ view: "search", state: name }))),
     figure("Nodes", ...byState(nodes, seen)),
-    figure("ResourceManager", h("small", store.source === "run" ? "built in" : ["Hadoop ", known(cluster.version)]), started),
+    figure(
+      "ResourceManager",
+      h("small", store.source === "run" ? "built in" : ["Hadoop ", known(cluster.version)]),
+      started,
+    ),
   );
+}
+
+/** Without the RM's start, what has been seen is only a lower bound. */
+function atLeast(many, seen) {
+  return seen && !many ? unknown() : [h("small", seen), count(many)];
 }
 
 function figure(title, value, detail) {
@@ -65,8 +108,10 @@ function figure(title, value, detail) {
 }
 
 function byState({ RUNNING = 0, ...others }, seen, hrefOf = () => null) {
-  const details = Object.entries(others).map(([name, many]) => h("a.plain", { href: name ? hrefOf(name) : null }, `${count(many)} `, name ? state(name) : "in an unknown state"));
-  return [h("a.plain", { href: hrefOf("RUNNING") }, h("small", seen), count(RUNNING), h("small", " running")), details];
+  const details = Object.entries(others).map(([name, many]) =>
+    h("a.plain", { href: name ? hrefOf(name) : null }, `${count(many)} `, name ? state(name) : "in an unknown state"),
+  );
+  return [h("a.plain", { href: hrefOf("RUNNING") }, atLeast(RUNNING, seen), h("small", " running")), details];
 }
 
 function holderList(apps) {
@@ -77,20 +122,36 @@ function holderList(apps) {
     ["Queue", (app) => thing(app.queue, app.queue?.split(".").pop())],
     ["Allocated", (app) => memory(app.allocated_mb), "number"],
   ];
-  return [h("h2", "Largest running applications"), apps.length ? table(columns, apps) : nothing("No application is running.")];
+  return [
+    h("h2", "Largest running applications"),
+    apps.length ? table(columns, apps) : nothing("No application is running."),
+  ];
 }
 
 function waitingList({ total, rows }) {
   const items = rows.map((app) =>
     h(
       "li",
-      h("div.row", thing(app.id), h("span.line", app.name), h("span.cause", app.cause === "none" ? "no obstacle" : app.cause), h("span.number", app.since ? duration(app.waited_ms) : ["wants ", memory(app.wanted_mb)])),
+      h(
+        "div.row",
+        thing(app.id),
+        h("span.line", app.name),
+        h("span.cause", app.cause === "none" ? "no obstacle" : app.cause),
+        h("span.number", app.since ? duration(app.waited_ms) : ["wants ", memory(app.wanted_mb)]),
+      ),
       h("div", h("span.quiet", user(app.user), " in ", thing(app.queue), " · "), prose(app.summary)),
     ),
   );
-  const none = store.source === "run" ? "No application is waiting." : "No application is seen to wait. A log does not show what running applications ask for.";
+  const none =
+    store.source === "run"
+      ? "No application is waiting."
+      : "No application is seen to wait. A log does not show what running applications ask for.";
   return [
-    h("h2", "Waiting applications", h("span.quiet", total > rows.length ? `the worst ${rows.length} of ${count(total)}` : count(total))),
+    h(
+      "h2",
+      "Waiting applications",
+      h("span.quiet", total > rows.length ? `the worst ${rows.length} of ${count(total)}` : count(total)),
+    ),
     items.length ? h("ul.waits.scroll", items) : nothing(none),
   ];
 }

@@ -9,7 +9,7 @@ import { store } from "./server.js";
 import { drawCursor } from "./timeline.js";
 
 let typing = false;
-let lastMs = null;
+let last = null;
 
 const paused = (move) => () => (playhead.stop(), move());
 
@@ -31,7 +31,7 @@ export function startControls() {
   box.addEventListener("focus", () => (playhead.stop(), box.select()));
   box.addEventListener("input", () => (typing = true));
   box.addEventListener("blur", () => {
-    if (typing && lastMs !== null) box.value = stamp(lastMs);
+    if (typing && last) box.value = stamp(last.ms);
     typing = false;
   });
   box.addEventListener("keydown", (key) => {
@@ -46,11 +46,12 @@ export function showMoment(moment, at) {
   const box = byId("when");
   if (!typing) box.value = stamp(moment.ms);
   box.removeAttribute("aria-invalid");
-  const following = at === undefined && h("span.tag", { title: "The page follows the store as it grows" }, "end of log");
+  const following =
+    at === undefined && h("span.tag", { title: "The page follows the store as it grows" }, "end of log");
   patch(byId("position"), `${store.zone} · event ${count(moment.step)} of ${count(store.events)} `, following);
   patch(byId("event"), moment.note && h("span.tag.warn", { role: "status" }, moment.note), describe(moment.event));
   if (at === address().at) settle(moment, at);
-  lastMs = moment.ms;
+  last = { at, ms: moment.ms };
 }
 
 export function showMomentError(error, at) {
@@ -64,7 +65,9 @@ export function showMomentError(error, at) {
 function settle(moment, at) {
   playhead.settleCursor(moment.ms);
   drawCursor();
-  if (lastMs !== null && moment.ms !== lastMs) playhead.bringIntoView(moment.ms);
+  // The end of a growing log carries the view along only if it was in view.
+  if (last && last.ms !== moment.ms && (last.at !== at || playhead.isInView(last.ms)))
+    playhead.bringIntoView(moment.ms);
   // A time of day would turn ambiguous as the log grows, and a link should go on working.
   if (at && !moment.note && !/^@|Z$|^start$|^end$/.test(at)) change({ at: whenOf(moment.ms) });
 }
@@ -72,14 +75,23 @@ function settle(moment, at) {
 function describe(event) {
   if (!event) return h("span.quiet", "Nothing has happened yet.");
   const subject = event.subject && (event.is_thing ? thing(event.subject) : h("span", event.subject));
-  return [h("span.quiet", `@${event.seq}`), h("b", event.type), subject, h("span.line", { title: event.text }, event.summary), origin(event)];
+  return [
+    h("span.quiet", `@${event.seq}`),
+    h("b", event.type),
+    subject,
+    h("span.line", { title: event.text }, event.summary),
+    origin(event),
+  ];
 }
 
 /** The end of a growing log moves, so the link names its time. */
 async function copyLink() {
   go(changedHref({ at: address().at ?? whenOf(playhead.cursorMs()) }));
   // Browsers offer the clipboard only on loopback and over HTTPS.
-  const copied = await navigator.clipboard?.writeText(location.href).then(() => true, () => false);
+  const copied = await navigator.clipboard?.writeText(location.href).then(
+    () => true,
+    () => false,
+  );
   byId("copy").textContent = copied ? "Copied" : "It is in the address bar";
   setTimeout(() => (byId("copy").textContent = "Copy link"), 2000);
 }
@@ -87,5 +99,8 @@ async function copyLink() {
 function togglePlay() {
   if (playhead.isPlaying()) return playhead.stop();
   byId("play").textContent = "Pause";
-  playhead.play(() => Number(byId("speed").value), () => (byId("play").textContent = "Play"));
+  playhead.play(
+    () => Number(byId("speed").value),
+    () => (byId("play").textContent = "Play"),
+  );
 }

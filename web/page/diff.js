@@ -18,7 +18,11 @@ export function diffView() {
   const box = h("input.when", { "aria-label": "Earlier moment", placeholder: "start", spellcheck: "false" });
   const mark = h("button", { type: "button", title: "m" }, "Mark the slider's moment");
   const [span, result] = [h("span"), h("div.stack")];
-  const root = h("div.stack", h("section.panel", h("div.row.wrap", h("b", "Difference from"), box, mark, span)), result);
+  const root = h(
+    "div.stack",
+    h("section.panel", h("div.row.wrap", h("b", "Difference from"), box, mark, span)),
+    result,
+  );
   const setSince = (since) => go(changedHref({ since }));
   box.addEventListener("keydown", (key) => key.key === "Enter" && (setSince(box.value.trim()), box.blur()));
   mark.addEventListener("click", () => setSince(address().at ?? whenOf(cursorMs())));
@@ -27,29 +31,48 @@ export function diffView() {
   function draw({ from, to, events, tables }) {
     const fromMs = from.time ? msOf(from.time) : store.span[0];
     markSince(fromMs);
-    patch(span, `${stamp(fromMs)} to the slider, at ${to.time ? stamp(msOf(to.time)) : "the start"}: ${counted(events, "event")} `, from.note && h("span.tag.warn", from.note));
+    patch(
+      span,
+      `${stamp(fromMs)} to the slider, at ${to.time ? stamp(msOf(to.time)) : "the start"}: ${counted(events, "event")} `,
+      from.note && h("span.tag.warn", from.note),
+    );
     tables.sort((one, other) => ORDER.indexOf(one.name) - ORDER.indexOf(other.name));
-    patch(result, tables.length ? tables.map(changesOf) : nothing(events ? "No table differs." : "These are the same moment. Move the slider to see what changes."));
+    patch(
+      result,
+      tables.length
+        ? tables.map(changesOf)
+        : nothing(events ? "No table differs." : "These are the same moment. Move the slider to see what changes."),
+    );
   }
 
-  const feed = new Feed("diff", result, draw, (error) => (patch(span), patch(result, h("p.error", { role: "alert" }, error.message))));
+  const feed = new Feed(
+    "diff",
+    result,
+    draw,
+    (error) => (patch(span), patch(result, h("p.error", { role: "alert" }, error.message))),
+  );
 
-  function update({ at, since }) {
+  function update({ at, since }, moment) {
     if (since !== shownSince) box.value = (shownSince = since) ?? "";
-    return feed.want({ at, since });
+    return feed.want({ at, since }, moment.step);
   }
 
   return { root, feeds: [feed], update };
 }
 
 function changesOf({ name, counts, total, changes }) {
-  const tally = Object.entries(counts).map(([kind, many]) => `${count(many)} ${kind}`).join(", ");
+  const tally = Object.entries(counts)
+    .map(([kind, many]) => `${count(many)} ${kind}`)
+    .join(", ");
   const columns = [
     ["", (change) => h("b", { title: change.change }, SIGNS[change.change])],
     ["Id", (change) => (WITH_PAGES.has(name) ? thing(change.id) : h("span.id", change.id))],
     ["Change", (change) => h("span.row.wrap", fieldsOf(change)), "rest"],
   ];
-  return panel([name, h("span.quiet", tally, total > changes.length && `; the largest ${changes.length}`)], table(columns, changes));
+  return panel(
+    [name, h("span.quiet", tally, total > changes.length && `; the largest ${changes.length}`)],
+    table(columns, changes),
+  );
 }
 
 function fieldsOf({ change, fields }) {
@@ -60,7 +83,11 @@ function fieldsOf({ change, fields }) {
       const empty = value == null || value === "" || value === "UNDEFINED" || JSON.stringify(value) === "{}";
       return !empty && !IN_THE_ID.has(name) && h("span", label, spell(name, value));
     }
-    const by = name.endsWith("_mb") && old !== null && now !== null && h("b", ` ${now > old ? "+" : "−"}${size(Math.abs(now - old))}`);
+    const by =
+      name.endsWith("_mb") &&
+      old !== null &&
+      now !== null &&
+      h("b", ` ${now > old ? "+" : "−"}${size(Math.abs(now - old))}`);
     const was = old !== null || /_mb$|vcores$|_apps$|^state$/.test(name);
     return h("span", label, was && [spell(name, old), " → "], spell(name, now), by);
   });

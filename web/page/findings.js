@@ -18,7 +18,7 @@ let notBefore = 0;
 /** Null until it has arrived; `{error}` if it failed. */
 export const report = () => latest;
 export const onReport = (listener) => listeners.push(listener);
-export const whenOfFinding = (finding) => (finding.seq ? `@${finding.seq}` : whenOf(msOf(finding.time)));
+export const whenOfFinding = (finding) => whenOf(msOf(finding.time));
 
 export async function refreshReport() {
   const began = performance.now();
@@ -35,12 +35,18 @@ export async function refreshReport() {
 /** The WHEN of the nearest finding after the time, or with a direction of -1, before it. */
 export function findingAfter(ms, direction) {
   const distance = (finding) => direction * (msOf(finding.time) - ms);
-  const [nearest] = (latest?.findings ?? []).filter((finding) => distance(finding) > 0).sort((one, other) => distance(one) - distance(other));
-  return nearest && whenOf(msOf(nearest.time));
+  const [nearest] = (latest?.findings ?? [])
+    .filter((finding) => distance(finding) > 0)
+    .sort((one, other) => distance(one) - distance(other));
+  return nearest && whenOfFinding(nearest);
 }
 
 export function rankOf(finding, rank) {
-  return h(`a.rank.${finding.severity}`, { href: changedHref({ at: whenOfFinding(finding) }), title: `Go to this ${finding.severity} finding` }, String(rank));
+  return h(
+    `a.rank.${finding.severity}`,
+    { href: changedHref({ at: whenOfFinding(finding) }), title: `Go to this ${finding.severity} finding` },
+    String(rank),
+  );
 }
 
 export function findingsView() {
@@ -52,12 +58,33 @@ function contents() {
   if (!latest) return nothing("Reading the log…");
   if (latest.error) return h("p.error", { role: "alert" }, latest.error);
   const { headline, findings, also, warnings, caveats, harmless } = latest;
-  const columns = [["Lines", (row) => count(row.count), "number"], ["What", (row) => row.what, "wrap"], ["Why it is harmless", (row) => row.reason, "wrap"]];
+  const columns = [
+    ["Lines", (row) => count(row.count), "number"],
+    ["What", (row) => row.what, "wrap"],
+    ["Why it is harmless", (row) => row.reason, "wrap"],
+  ];
   return [
-    panel(["Findings in the whole log, worst first", findings.length > 0 && h("span.quiet", headline)], findings.length ? h("ol.findings", findings.map(entry)) : nothing(headline)),
-    also.length > 0 && panel("Also, though no fault", h("ul.plain", also.map((text) => h("li", prose(text))))),
+    panel(
+      ["Findings in the whole log, worst first", findings.length > 0 && h("span.quiet", headline)],
+      findings.length ? h("ol.findings", findings.map(entry)) : nothing(headline),
+    ),
+    also.length > 0 &&
+      panel(
+        "Also, though no fault",
+        h(
+          "ul.plain",
+          also.map((text) => h("li", prose(text))),
+        ),
+      ),
     warnings.length > 0 && panel("Warnings in the log", table([columns[0], ["What", firstWarning, "rest"]], warnings)),
-    caveats.length > 0 && panel("What this log cannot show", h("ul.plain", caveats.map((text) => h("li", prose(text))))),
+    caveats.length > 0 &&
+      panel(
+        "What this log cannot show",
+        h(
+          "ul.plain",
+          caveats.map((text) => h("li", prose(text))),
+        ),
+      ),
     harmless.length > 0 && panel("Alarming lines that are harmless", table(columns, harmless)),
   ];
 }
@@ -68,17 +95,34 @@ function firstWarning({ what, seq }) {
 
 function entry(finding, index) {
   const { apps, users, until } = finding;
-  const lasted = until && until !== finding.time && [" to ", time(until), ` (${duration(msOf(until) - msOf(finding.time))})`];
+  const lasted = until &&
+    until !== finding.time && [" to ", time(until), ` (${duration(msOf(until) - msOf(finding.time))})`];
   const more = apps.length > MOST_APPS && h("span", `and ${count(apps.length - MOST_APPS)} more`);
   return h(
     "li",
     rankOf(finding, index + 1),
     h(
       "div",
-      h("div.row", h("span.cause", finding.kind), h("span.quiet", finding.severity), h("span", time(finding.time, finding.seq), lasted), finding.is_thing && thing(finding.subject)),
+      h(
+        "div.row",
+        h("span.cause", finding.kind),
+        h("span.quiet", finding.severity),
+        h("span", time(finding.time), lasted),
+        finding.is_thing && thing(finding.subject),
+      ),
       h("p.summary", prose(finding.summary)),
-      h("ul.plain", finding.details.map((text) => h("li", prose(text)))),
-      apps.length > 0 && h("div.row.wrap", h("span.quiet", "Hit"), users.map(user), apps.slice(0, MOST_APPS).map((id) => thing(id)), more),
+      h(
+        "ul.plain",
+        finding.details.map((text) => h("li", prose(text))),
+      ),
+      apps.length > 0 &&
+        h(
+          "div.row.wrap",
+          h("span.quiet", "Hit"),
+          users.map(user),
+          apps.slice(0, MOST_APPS).map((id) => thing(id)),
+          more,
+        ),
       evidence(finding.evidence),
     ),
   );

@@ -30,7 +30,10 @@ export const msOf = (text) => Date.parse(`${text.replace(" ", "T")}Z`);
 /** A WHEN that means the same in any zone. */
 export const whenOf = (ms) => new Date(Math.round(ms)).toISOString();
 
-export const stamp = (ms) => whenOf(ms + zoneOffset(ms)).slice(0, 23).replace("T", " ");
+export const stamp = (ms) =>
+  whenOf(ms + zoneOffset(ms))
+    .slice(0, 23)
+    .replace("T", " ");
 
 /** Leaves out the day if the whole log has only one. */
 export function clock(ms) {
@@ -40,7 +43,8 @@ export function clock(ms) {
 
 export function zoneOffset(ms) {
   if (store.zone === "UTC") return 0;
-  const [, sign, hours, minutes] = /([+-])(\d\d):?(\d\d)/.exec(/^[+-]/.test(store.zone) ? store.zone : offsetName(ms)) ?? [];
+  const [, sign, hours, minutes] =
+    /([+-])(\d\d):?(\d\d)/.exec(/^[+-]/.test(store.zone) ? store.zone : offsetName(ms)) ?? [];
   return sign ? Number(`${sign}1`) * (hours * 60 + Number(minutes)) * 60_000 : 0;
 }
 
@@ -48,5 +52,8 @@ function offsetName(ms) {
   if (!zoneClocks.has(store.zone)) {
     zoneClocks.set(store.zone, new Intl.DateTimeFormat("en-US", { timeZone: store.zone, timeZoneName: "longOffset" }));
   }
-  return zoneClocks.get(store.zone).formatToParts(ms).find((part) => part.type === "timeZoneName").value;
+  return zoneClocks
+    .get(store.zone)
+    .formatToParts(ms)
+    .find((part) => part.type === "timeZoneName").value;
 }

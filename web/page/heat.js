@@ -8,7 +8,14 @@ import { toneOf } from "./parts.js";
 const TITLE_PX = 22;
 const AREA_HEIGHT_PX = 330;
 const SHADES = 6;
-const COLOURS = ["ink", "quiet", "paper", "bad", "warn", ...Array.from({ length: SHADES }, (_, shade) => `heat-${shade}`)];
+const COLOURS = [
+  "ink",
+  "quiet",
+  "paper",
+  "bad",
+  "warn",
+  ...Array.from({ length: SHADES }, (_, shade) => `heat-${shade}`),
+];
 const SAMPLES = [
   ["idle", { share: 0 }],
   ["", { share: 0.2 }],
@@ -24,10 +31,17 @@ const SAMPLES = [
 ];
 
 export function heatMap(describe) {
-  const canvas = h("canvas", { tabindex: 0, role: "application", "aria-label": "Heat map of nodes. Arrow keys move, and Enter opens a node." });
+  const canvas = h("canvas", {
+    tabindex: 0,
+    role: "application",
+    "aria-label": "Heat map of nodes. Arrow keys move, and Enter opens a node.",
+  });
   const [detail, ring] = [h("p.detail", { "aria-live": "polite" }), h("div.ring", { hidden: true })];
   const samples = SAMPLES.map(() => h("canvas.sample"));
-  const key = h("p.key", SAMPLES.map(([text], index) => h(text ? "span" : "span.tight", samples[index], text)));
+  const key = h(
+    "p.key",
+    SAMPLES.map(([text], index) => h(text ? "span" : "span.tight", samples[index], text)),
+  );
   const root = h("div.heat", { hidden: true }, detail, h("div.field", canvas, ring), key);
   let [groups, layout, chosenId] = [[], null, null];
 
@@ -42,19 +56,31 @@ export function heatMap(describe) {
     Object.assign(pen, { font: `12px ${style.fontFamily}`, fillStyle: colours.quiet });
     for (const { text, y } of layout.titles) pen.fillText(text, 0, y);
     for (const { node, x, y } of layout.cells) paint(pen, colours, node, x, y, layout.pitch - 1);
-    SAMPLES.forEach(([, node], index) => paint(penFor(samples[index], 11, 11), colours, { state: "RUNNING", ...node }, 0, 0, 11));
+    SAMPLES.forEach(([, node], index) =>
+      paint(penFor(samples[index], 11, 11), colours, { state: "RUNNING", ...node }, 0, 0, 11),
+    );
     choose(chosen());
   }
 
   const chosen = () => layout.cells.find(({ node }) => node.id === chosenId);
-  const cellAt = (x, y) => layout.cells.find((cell) => x >= cell.x && x < cell.x + layout.pitch && y >= cell.y && y < cell.y + layout.pitch);
+  const cellAt = (x, y) =>
+    layout.cells.find((cell) => x >= cell.x && x < cell.x + layout.pitch && y >= cell.y && y < cell.y + layout.pitch);
   const open = () => chosenId && go(viewHref({ id: chosenId }));
 
   function choose(cell) {
     chosenId = cell?.node.id;
     ring.hidden = !cell;
-    patch(detail, cell ? describe(cell.node) : h("span.quiet", "Point at a node, or move through them with the arrow keys."));
-    if (cell) Object.assign(ring.style, { left: `${cell.x}px`, top: `${cell.y}px`, width: `${layout.pitch - 1}px`, height: `${layout.pitch - 1}px` });
+    patch(
+      detail,
+      cell ? describe(cell.node) : h("span.quiet", "Point at a node, or move through them with the arrow keys."),
+    );
+    if (cell)
+      Object.assign(ring.style, {
+        left: `${cell.x}px`,
+        top: `${cell.y}px`,
+        width: `${layout.pitch - 1}px`,
+        height: `${layout.pitch - 1}px`,
+      });
   }
 
   canvas.addEventListener("pointermove", (pointer) => choose(cellAt(pointer.offsetX, pointer.offsetY)));
@@ -73,13 +99,19 @@ export function heatMap(describe) {
 }
 
 function lay(groups, width) {
-  const pitch = clamp(Math.floor(Math.sqrt((width * AREA_HEIGHT_PX) / d3.sum(groups, (group) => group.nodes.length))), 8, 22);
+  const pitch = clamp(
+    Math.floor(Math.sqrt((width * AREA_HEIGHT_PX) / d3.sum(groups, (group) => group.nodes.length))),
+    8,
+    22,
+  );
   const columns = Math.max(Math.floor(width / pitch), 1);
   const layout = { width, pitch, columns, titles: [], cells: [], height: 0 };
   for (const { title, nodes } of groups) {
     const top = layout.height + TITLE_PX;
     layout.titles.push({ text: title, y: top - 6 });
-    nodes.forEach((node, index) => layout.cells.push({ node, x: (index % columns) * pitch, y: top + Math.floor(index / columns) * pitch }));
+    nodes.forEach((node, index) =>
+      layout.cells.push({ node, x: (index % columns) * pitch, y: top + Math.floor(index / columns) * pitch }),
+    );
     layout.height = top + Math.ceil(nodes.length / columns) * pitch;
   }
   return layout;
@@ -123,6 +155,6 @@ function paint(pen, colours, node, x, y, side) {
     const height = side < 10 ? 1 : clamp(node.share, 0.1, 1);
     if (height < 1) fill("heat-0");
     fill(shade, 0, 1 - height, 1, height);
-    if (node.reserved_mb) fill("paper", 0.45, 0, 0.55, 0.55), fill("warn", 0.55, 0, 0.45, 0.45);
+    if (node.reserved_mb) (fill("paper", 0.45, 0, 0.55, 0.55), fill("warn", 0.55, 0, 0.45, 0.45));
   }
 }

@@ -12,7 +12,19 @@ export function historyOf(history, moment) {
       "li",
       { class: row.step > moment.step && "later", "aria-current": row === current && "step" },
       time(row.time, row.seq),
-      h("div", h("div.row", h("b", row.type), subject(row, history.id), h("span.words", prose(row.summary)), remarks(row), origin(row)), row.findings.map((text) => h("p.error", text)), record(row)),
+      h(
+        "div",
+        h(
+          "div.row",
+          h("b", row.type),
+          subject(row, history.id),
+          h("span.words", prose(row.summary)),
+          remarks(row),
+          origin(row),
+        ),
+        row.findings.map((text) => h("p.error", text)),
+        record(row),
+      ),
     ),
   );
   return [pager(history, "events"), h("ol.history", entries)];

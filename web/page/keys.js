@@ -8,7 +8,12 @@ import { whenOf } from "./format.js";
 import { cursorMs, nudge, stepBy, stop } from "./playhead.js";
 import { store } from "./server.js";
 
-const ON_THE_SLIDER = { PageUp: () => nudge(0.1), PageDown: () => nudge(-0.1), ArrowUp: () => nudge(0.01), ArrowDown: () => nudge(-0.01) };
+const ON_THE_SLIDER = {
+  PageUp: () => nudge(0.1),
+  PageDown: () => nudge(-0.1),
+  ArrowUp: () => nudge(0.01),
+  ArrowDown: () => nudge(-0.01),
+};
 const IN_TIME = {
   ArrowLeft: (key) => (key.shiftKey ? nudge(-0.01) : actions.back()),
   ArrowRight: (key) => (key.shiftKey ? nudge(0.01) : actions.forward()),

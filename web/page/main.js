@@ -55,7 +55,9 @@ async function drawMoment(asked) {
   }
   root.classList.remove("stale");
   showMoment(moment, asked.at);
-  const drawn = openView(asked).update(asked, moment).then(() => (root.dataset.at = asked.at ?? "end"));
+  const drawn = openView(asked)
+    .update(asked, moment)
+    .then(() => (root.dataset.at = asked.at ?? "end"));
   await Promise.race([drawn, pause(PATIENCE_MS)]);
 }
 

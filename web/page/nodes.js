@@ -5,20 +5,37 @@ import { count, counted, percent } from "./format.js";
 import { heatMap } from "./heat.js";
 import { known, memory, nothing, number, state, table, thing, toneOf } from "./parts.js";
 
-const MOST_TILES = 48;
+const MOST_TILES = 30;
+const VAST = 1500;
 const MOST_TROUBLED = 50;
 const MOST_GROUPS = 60;
 const MEASURES = { memory: ["used_mb", "memory_mb"], vcores: ["used_vcores", "vcores"] };
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 export function nodeMap() {
-  const measure = h("select", { "aria-label": "Measure" }, Object.keys(MEASURES).map((name) => h("option", name)));
+  const measure = h(
+    "select",
+    { "aria-label": "Measure" },
+    Object.keys(MEASURES).map((name) => h("option", name)),
+  );
   const grouping = h("select", { "aria-label": "Group nodes by" });
-  const order = h("select", { "aria-label": "Order of nodes" }, h("option", { value: "name" }, "in name order"), h("option", { value: "usage" }, "fullest first"));
-  const filter = h("input", { type: "search", placeholder: "Name, state or attribute", "aria-label": "Filter nodes" });
+  const order = h(
+    "select",
+    { "aria-label": "Order of nodes" },
+    h("option", { value: "name" }, "in name order"),
+    h("option", { value: "usage" }, "fullest first"),
+  );
+  const filter = h("input", { type: "search", placeholder: "Name, state, attribute", "aria-label": "Filter nodes" });
   const [tally, tiles, troubled] = [h("span.quiet"), h("div"), h("div")];
   const heat = heatMap(describe);
-  const root = h("section.panel", { id: "nodes" }, h("h2", "Nodes", tally, h("span.tools", measure, grouping, order, filter)), tiles, heat.root, troubled);
+  const root = h(
+    "section.panel",
+    { id: "nodes" },
+    h("h2", "Nodes", tally, h("span.tools", measure, grouping, order, filter)),
+    tiles,
+    heat.root,
+    troubled,
+  );
   const inNameOrder = nameSorter();
   let nodes = [];
 
@@ -26,12 +43,28 @@ export function nodeMap() {
     offerGroupings(grouping, nodes);
     const [used, whole] = MEASURES[measure.value];
     const shown = nodes.filter(matcher(filter.value));
-    for (const node of shown) node.share = node[used] === null || node[whole] === null ? null : node[used] / (node[whole] || 1);
+    for (const node of shown)
+      node.share = node[used] === null || node[whole] === null ? null : node[used] / (node[whole] || 1);
     if (order.value === "usage") shown.sort((one, other) => (other.share ?? -1) - (one.share ?? -1));
     const groups = groupsOf(shown, grouping.value, MEASURES[measure.value]);
+    root.classList.toggle("vast", nodes.length > VAST);
     const few = shown.length <= MOST_TILES;
-    patch(tally, shown.length < nodes.length ? `${count(shown.length)} of ${count(nodes.length)}` : count(nodes.length));
-    patch(tiles, few && groups.map((group) => [h("h3", group.title), h("div.tiles", group.nodes.map((node) => tile(node, measure.value)))]), !shown.length && nothing(nodes.length ? "No node matches." : "No node has been seen by this moment."));
+    patch(
+      tally,
+      shown.length < nodes.length ? `${count(shown.length)} of ${count(nodes.length)}` : count(nodes.length),
+    );
+    patch(
+      tiles,
+      few &&
+        groups.map((group) => [
+          h("h3", group.title),
+          h(
+            "div.tiles",
+            group.nodes.map((node) => tile(node, measure.value)),
+          ),
+        ]),
+      !shown.length && nothing(nodes.length ? "No node matches." : "No node has been seen by this moment."),
+    );
     heat.draw(few ? [] : groups);
     patch(troubled, !few && inTrouble(shown));
   }
@@ -41,7 +74,9 @@ export function nodeMap() {
 }
 
 export function attributeTags(attributes) {
-  return Object.entries(attributes ?? {}).map(([key, value]) => h("span.tag", { title: key }, `${key.split("/").pop()}${value === "" ? "" : `=${value}`}`));
+  return Object.entries(attributes ?? {}).map(([key, value]) =>
+    h("span.tag", { title: key }, `${key.split("/").pop()}${value === "" ? "" : `=${value}`}`),
+  );
 }
 
 function nodesOf({ node_columns: columns, nodes }) {
@@ -70,9 +105,14 @@ function nameSorter() {
 
 function offerGroupings(select, nodes) {
   const chosen = select.value || "partition";
-  const attributes = [...new Set(nodes.map((node) => node.attributes))].flatMap((some) => Object.keys(some ?? {})).sort();
+  const attributes = [...new Set(nodes.map((node) => node.attributes))]
+    .flatMap((some) => Object.keys(some ?? {}))
+    .sort();
   const choices = new Set(["partition", "state", "rack", ...attributes, chosen]);
-  patch(select, [...choices].map((name) => h("option", { value: name }, `by ${name}`)));
+  patch(
+    select,
+    [...choices].map((name) => h("option", { value: name }, `by ${name}`)),
+  );
   select.value = chosen;
 }
 
@@ -80,7 +120,13 @@ function matcher(text) {
   const words = text.toLowerCase().split(/\s+/).filter(Boolean);
   if (!words.length) return () => true;
   return (node) => {
-    const about = [node.id, node.state, node.partition, node.rack, ...Object.entries(node.attributes ?? {}).map((pair) => pair.join("="))];
+    const about = [
+      node.id,
+      node.state,
+      node.partition,
+      node.rack,
+      ...Object.entries(node.attributes ?? {}).map((pair) => pair.join("=")),
+    ];
     const all = about.join(" ").toLowerCase();
     return words.every((word) => all.includes(word));
   };
@@ -89,8 +135,10 @@ function matcher(text) {
 function groupsOf(nodes, by, [used, whole]) {
   const nameOf = (node) => {
     if (by.includes("/") && node.attributes === null) return "unknown attributes";
-    if (by.includes("/")) return Object.hasOwn(node.attributes, by) ? `${by.split("/").pop()}=${node.attributes[by]}` : `without ${by}`;
-    if (by === "partition" && node.partition !== null) return node.partition ? `partition ${node.partition}` : "default partition";
+    if (by.includes("/"))
+      return Object.hasOwn(node.attributes, by) ? `${by.split("/").pop()}=${node.attributes[by]}` : `without ${by}`;
+    if (by === "partition" && node.partition !== null)
+      return node.partition ? `partition ${node.partition}` : "default partition";
     return node[by] ?? `unknown ${by}`;
   };
   let groups = [...Map.groupBy(nodes, nameOf)].sort(([one], [other]) => byName(one, other));
@@ -99,23 +147,37 @@ function groupsOf(nodes, by, [used, whole]) {
     groups = [...groups, [`${count(rest.length)} more groups, in order`, rest.flatMap(([, members]) => members)]];
   }
   return groups.map(([name, members]) => {
-    const working = members.filter((node) => node.state === null || node.state === "RUNNING" || node.state === "DECOMMISSIONING");
+    const working = members.filter(
+      (node) => node.state === null || node.state === "RUNNING" || node.state === "DECOMMISSIONING",
+    );
     const capacity = d3.sum(working, (node) => node[whole]);
-    const usage = working.some((node) => node.share === null) ? " · usage unknown" : capacity ? ` · ${percent(d3.sum(working, (node) => node[used]) / capacity)} used` : "";
+    const usage = working.some((node) => node.share === null)
+      ? " · usage unknown"
+      : capacity
+        ? ` · ${percent(d3.sum(working, (node) => node[used]) / capacity)} used`
+        : "";
     return { nodes: members, title: `${name} · ${counted(members.length, "node")}${usage}` };
   });
 }
 
 function usageOf(node, measure) {
   if (measure === "vcores") return [number(node.used_vcores), " of ", number(node.vcores), " vcores"];
-  return [memory(node.used_mb), " of ", memory(node.memory_mb), node.reserved_mb ? [" · ", memory(node.reserved_mb), " reserved"] : null];
+  return [
+    memory(node.used_mb),
+    " of ",
+    memory(node.memory_mb),
+    node.reserved_mb ? [" · ", memory(node.reserved_mb), " reserved"] : null,
+  ];
 }
 
 function tile(node, measure) {
-  const fill = node.share === null ? h("div.gauge.hatched") : h("div.gauge", h("i.used", { style: { width: percent(Math.min(node.share, 1)) } }));
+  const fill =
+    node.share === null
+      ? h("div.gauge.hatched")
+      : h("div.gauge", h("i.used", { style: { width: percent(Math.min(node.share, 1)) } }));
   return h(
     `div.tile.${toneOf(node.state)}`,
-    h("div.row", h("span.line", thing(node.id)), node.state !== "RUNNING" && state(node.state)),
+    h("div.row", h("span.line", { title: node.id }, thing(node.id)), node.state !== "RUNNING" && state(node.state)),
     fill,
     h("div", usageOf(node, measure), " ", attributeTags(node.attributes)),
     node.state !== "RUNNING" && node.report && h("div.line.quiet", { title: node.report }, node.report),
@@ -124,12 +186,21 @@ function tile(node, measure) {
 
 function describe(node) {
   const place = [node.partition && `partition ${node.partition}`, node.rack].filter(Boolean).join(" · ");
-  return [h("b", node.id), state(node.state), h("span", usageOf(node, "memory")), h("span", usageOf(node, "vcores")), place && h("span", place), attributeTags(node.attributes)];
+  return [
+    h("b", node.id),
+    state(node.state),
+    h("span", usageOf(node, "memory")),
+    h("span", usageOf(node, "vcores")),
+    place && h("span", place),
+    attributeTags(node.attributes),
+  ];
 }
 
 function inTrouble(nodes) {
   const rank = (node) => ["bad", "waiting", "gone", "passing"].indexOf(toneOf(node.state));
-  const troubled = nodes.filter((node) => node.state !== null && node.state !== "RUNNING").sort((one, other) => rank(one) - rank(other));
+  const troubled = nodes
+    .filter((node) => node.state !== null && node.state !== "RUNNING")
+    .sort((one, other) => rank(one) - rank(other));
   if (!troubled.length) return null;
   const columns = [
     ["Node", (node) => thing(node.id)],
@@ -139,5 +210,8 @@ function inTrouble(nodes) {
     ["Health report", (node) => node.report, "wide"],
   ];
   const some = troubled.length > MOST_TROUBLED ? `, the first ${MOST_TROUBLED}` : "";
-  return [h("h3", `${counted(troubled.length, "node")} not running${some}`), table(columns, troubled.slice(0, MOST_TROUBLED))];
+  return [
+    h("h3", `${counted(troubled.length, "node")} not running${some}`),
+    table(columns, troubled.slice(0, MOST_TROUBLED)),
+  ];
 }

@@ -15,13 +15,17 @@ const TONE_OF = new Map(Object.entries(TONES).flatMap(([tone, states]) => states
 const HADOOP_ID = /\b(application_\d+_\d+|appattempt_\d+_\d+_\d+|container_(?:e\d+_)?\d+_\d+_\d+_\d+)\b/;
 
 export const toneOf = (name) => TONE_OF.get(name) ?? "passing";
-export const unknown = () => h("span.unknown", { title: "Unknown: the events do not show it", role: "img", "aria-label": "unknown" }, "?");
+export const unknown = () =>
+  h("span.unknown", { title: "Unknown: the events do not show it", role: "img", "aria-label": "unknown" }, "?");
 export const known = (value, show = String) => (value == null ? unknown() : show(value));
-export const memory = (mb) => known(mb, (value) => h(value ? "span" : "span.quiet", { title: `${count(value)} MB` }, size(value)));
+export const memory = (mb) =>
+  known(mb, (value) => h(value ? "span" : "span.quiet", { title: `${count(value)} MB` }, size(value)));
 export const number = (value) => known(value, count);
 export const state = (name) => known(name, () => h(`span.state.${toneOf(name)}`, name));
-export const thing = (id, label = id) => known(id, () => h("a.id", { href: viewHref({ id }), title: label !== id && id }, label));
-export const user = (name) => known(name, () => h("a", { href: viewHref({ view: "search", q: name }) }, name));
+export const thing = (id, label = id) =>
+  known(id, () => h("a.id", { href: viewHref({ id }), title: label !== id && id }, label));
+export const user = (name) =>
+  known(name, () => h("a", { href: viewHref({ view: "search", q: /\s/.test(name) ? name : `user:${name}` }) }, name));
 export const nothing = (text) => h("p.nothing", text);
 export const panel = (title, ...children) => h("section.panel", h("h2", title), children);
 
@@ -29,7 +33,11 @@ export const panel = (title, ...children) => h("section.panel", h("h2", title), 
 export function time(text, seq = null) {
   if (text == null) return unknown();
   const ms = msOf(text);
-  return h("a.time", { href: changedHref({ at: seq ? `@${seq}` : whenOf(ms) }), title: `Go to ${stamp(ms)}` }, clock(ms));
+  return h(
+    "a.time",
+    { href: changedHref({ at: seq ? `@${seq}` : whenOf(ms) }), title: `Go to ${stamp(ms)}` },
+    clock(ms),
+  );
 }
 
 /** A sentence whose Hadoop ids are links. */
@@ -40,20 +48,37 @@ export function prose(text) {
 /** Each column is [title, cell, class]. */
 export function table(columns, rows, rowClass = () => null) {
   const head = columns.map(([title, , kind]) => h("th", { class: kind, scope: "col" }, title));
-  const body = rows.map((row) => h("tr", { class: rowClass(row) }, columns.map(([, cell, kind]) => h("td", { class: kind }, cell(row)))));
+  const body = rows.map((row) =>
+    h(
+      "tr",
+      { class: rowClass(row) },
+      columns.map(([, cell, kind]) => h("td", { class: kind }, cell(row))),
+    ),
+  );
   return h("div.scroll", h("table", h("thead", h("tr", head)), h("tbody", body)));
 }
 
 export function facts(pairs) {
-  return h("dl.facts", pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  return h(
+    "dl.facts",
+    pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 }
 
 export function pager({ total, page, size: each }, parameter) {
   if (total <= each) return null;
   const last = Math.ceil(total / each) - 1;
-  const to = (label, target) => (target === page ? h("span.quiet", label) : h("a", { href: changedHref({ [parameter]: target }) }, label));
+  const to = (label, target) =>
+    target === page ? h("span.quiet", label) : h("a", { href: changedHref({ [parameter]: target }) }, label);
   const shown = `${count(page * each + 1)}–${count(Math.min(total, (page + 1) * each))} of ${count(total)}`;
-  return h("p.pager", to("First", 0), to("Previous", Math.max(page - 1, 0)), h("span", shown), to("Next", Math.min(page + 1, last)), to("Last", last));
+  return h(
+    "p.pager",
+    to("First", 0),
+    to("Previous", Math.max(page - 1, 0)),
+    h("span", shown),
+    to("Next", Math.min(page + 1, last)),
+    to("Last", last),
+  );
 }
 
 export function origin({ source, line }) {
@@ -62,6 +87,12 @@ export function origin({ source, line }) {
 
 export function evidence(records) {
   if (!records?.length) return null;
-  const lines = records.map((record) => h("li", h("div.quiet", time(record.time, record.seq), ` event ${record.seq} `, origin(record)), h("pre", record.text)));
+  const lines = records.map((record) =>
+    h(
+      "li",
+      h("div.quiet", time(record.time, record.seq), ` event ${record.seq} `, origin(record)),
+      h("pre", record.text),
+    ),
+  );
   return h("details.evidence", h("summary", `Evidence (${records.length})`), h("ol", lines));
 }

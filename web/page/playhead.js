@@ -63,12 +63,15 @@ export function showSpan(start, end) {
 export function zoomBy(factor, around = cursorMs()) {
   const [start, end] = visibleSpan();
   const pivot = clamp(around, start, end);
-  if (factor > 1 || end - start > NARROWEST_MS) showSpan(pivot - (pivot - start) * factor, pivot + (end - pivot) * factor);
+  if (factor > 1 || end - start > NARROWEST_MS)
+    showSpan(pivot - (pivot - start) * factor, pivot + (end - pivot) * factor);
 }
+
+export const isInView = (ms) => ms === clamp(ms, ...visibleSpan());
 
 export function bringIntoView(ms) {
   const [start, end] = visibleSpan();
-  if (ms < start || ms > end) showSpan(ms - (end - start) / 2, ms + (end - start) / 2);
+  if (!isInView(ms)) showSpan(ms - (end - start) / 2, ms + (end - start) / 2);
 }
 
 /** `speed` gives how many times faster than life; without one, the visible span takes AUTO_PLAY_MS. */

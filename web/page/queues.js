@@ -19,10 +19,22 @@ export function queueTree() {
     const many = queues.length > FEW;
     const words = many ? filter.value.trim().toLowerCase() : "";
     const wanted = (queue) => (words ? queue.id.toLowerCase().includes(words) : !many || idle.checked || isBusy(queue));
-    const rows = flatten(queues, wanted, (queue, depth) => Boolean(words) || (depth === 0 || !many) !== toggled.has(queue.id));
+    const rows = flatten(
+      queues,
+      wanted,
+      (queue, depth) => Boolean(words) || (depth === 0 || !many) !== toggled.has(queue.id),
+    );
     tools.hidden = !many;
-    patch(tally, rows.length < queues.length ? `${count(rows.length)} of ${count(queues.length)}` : count(queues.length));
-    patch(body, rows.length ? table(columns(clusterMb), rows) : nothing(words ? "No queue matches." : "No queue has been seen by this moment."));
+    patch(
+      tally,
+      rows.length < queues.length ? `${count(rows.length)} of ${count(queues.length)}` : count(queues.length),
+    );
+    patch(
+      body,
+      rows.length
+        ? table(columns(clusterMb), rows)
+        : nothing(words ? "No queue matches." : "No queue has been seen by this moment."),
+    );
   }
 
   root.addEventListener("input", () => draw());
@@ -53,7 +65,9 @@ function flatten(queues, wanted, isOpen) {
 
 /** Only leaves count their applications. */
 function sumOf(queues, children) {
-  const parts = queues.map((queue) => (children.get(queue.id).length ? sumOf(children.get(queue.id), children) : queue));
+  const parts = queues.map((queue) =>
+    children.get(queue.id).length ? sumOf(children.get(queue.id), children) : queue,
+  );
   const sum = (name) => (parts.some((part) => part[name] === null) ? null : d3.sum(parts, (part) => part[name]));
   return { active_apps: sum("active_apps"), pending_apps: sum("pending_apps") };
 }
@@ -70,9 +84,19 @@ const columns = (clusterMb) => [
 ];
 
 function name(queue) {
-  const button = { type: "button", "data-queue": queue.id, "aria-expanded": String(queue.open), "aria-label": `Children of ${queue.id}` };
+  const button = {
+    type: "button",
+    "data-queue": queue.id,
+    "aria-expanded": String(queue.open),
+    "aria-label": `Children of ${queue.id}`,
+  };
   const fold = queue.open === null ? h("span.fold") : h("button.fold", button);
-  return h("span.branch", { style: { paddingLeft: `${queue.depth * 12}px` } }, fold, thing(queue.id, queue.depth ? queue.id.split(".").pop() : queue.id));
+  return h(
+    "span.branch",
+    { style: { paddingLeft: `${queue.depth * 12}px` } },
+    fold,
+    thing(queue.id, queue.depth ? queue.id.split(".").pop() : queue.id),
+  );
 }
 
 function apps(queue) {
@@ -99,5 +123,12 @@ function gauge({ used_mb, reserved_mb, pending_mb, guaranteed_mb, max_mb }, clus
 
 function key() {
   const entry = (kind, text) => h("span", h(`i.swatch.${kind}`), text);
-  return h("p.key", entry("used", "allocated"), entry("reserved", "reserved"), entry("wanted", "pending"), entry("guarantee", "guarantee"), h("span", "A whole bar is the maximum, or failing that the cluster."));
+  return h(
+    "p.key",
+    entry("used", "allocated"),
+    entry("reserved", "reserved"),
+    entry("wanted", "pending"),
+    entry("guarantee", "guarantee"),
+    h("span", "A whole bar is the maximum, or failing that the cluster."),
+  );
 }

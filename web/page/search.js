@@ -12,7 +12,9 @@ export function searchView() {
   const root = h("div.stack");
   let [nowMs, found] = [null, []];
   const feed = new Feed("search", root, (answer, question) => {
-    found = [answer.apps, answer.later, ...Object.values(answer.others)].flatMap(({ rows }) => rows.map((row) => row.id));
+    found = [answer.apps, answer.later, ...Object.values(answer.others)].flatMap(({ rows }) =>
+      rows.map((row) => row.id),
+    );
     patch(root, results(answer, question, nowMs));
   });
   const want = ({ at, q, state, sort, page }) => feed.want({ at, q, state, sort, page });
@@ -42,27 +44,58 @@ function results({ apps, states, later, others }, question, nowMs) {
     ["Name", (app) => known(app.name), "wide"],
   ];
   return [
-    elsewhere.map(([kind, { rows, more }]) => panel(TITLES[kind], h("div.row.wrap", rows.map(({ id }) => thing(id)), more && h("span.quiet", "and more")))),
-    (states.length > 0 || !question.q) && panel(
-      ["Applications", stateChoices(states, question.state)],
-      apps.rows.length ? table(columns(question.sort ?? "-id", nowMs), apps.rows) : nothing("There are none at this moment."),
-      pager(apps, "page"),
+    elsewhere.map(([kind, { rows, more }]) =>
+      panel(
+        TITLES[kind],
+        h(
+          "div.row.wrap",
+          rows.map(({ id }) => thing(id)),
+          more && h("span.quiet", "and more"),
+        ),
+      ),
     ),
-    later.rows.length > 0 && panel(`Applications after this moment${later.more ? ", the first few" : ""}`, table(laterColumns, later.rows)),
+    (states.length > 0 || !question.q) &&
+      panel(
+        ["Applications", stateChoices(states, question.state)],
+        apps.rows.length
+          ? table(columns(question.sort ?? "-id", nowMs), apps.rows)
+          : nothing("There are none at this moment."),
+        pager(apps, "page"),
+      ),
+    later.rows.length > 0 &&
+      panel(`Applications after this moment${later.more ? ", the first few" : ""}`, table(laterColumns, later.rows)),
   ];
 }
 
 function stateChoices(states, chosen) {
-  const choice = (name, many) => h("a", { href: changedHref({ state: name, page: null }), "aria-current": name === chosen && "true" }, name ? state(name) : "All", ` ${count(many)}`);
+  const choice = (name, many) =>
+    h(
+      "a",
+      { href: changedHref({ state: name, page: null }), "aria-current": name === chosen && "true" },
+      name ? state(name) : "All",
+      ` ${count(many)}`,
+    );
   const named = states.filter((row) => row.state !== null);
   if (chosen && !named.some((row) => row.state === chosen)) named.push({ state: chosen, count: 0 });
-  return h("span.choices", choice(undefined, d3.sum(states, (row) => row.count)), named.map((row) => choice(row.state, row.count)));
+  return h(
+    "span.choices",
+    choice(
+      undefined,
+      d3.sum(states, (row) => row.count),
+    ),
+    named.map((row) => choice(row.state, row.count)),
+  );
 }
 
 function columns(sort, nowMs) {
   const sortable = (title, name) => {
     const arrow = { [name]: " ▲", [`-${name}`]: " ▼" }[sort];
-    return h("a.plain", { href: changedHref({ sort: sort === `-${name}` ? name : `-${name}`, page: null }) }, title, typeof arrow === "string" && arrow);
+    return h(
+      "a.plain",
+      { href: changedHref({ sort: sort === `-${name}` ? name : `-${name}`, page: null }) },
+      title,
+      typeof arrow === "string" && arrow,
+    );
   };
   return [
     [sortable("Application", "id"), (app) => thing(app.id)],
@@ -70,9 +103,19 @@ function columns(sort, nowMs) {
     [sortable("User", "user"), (app) => user(app.user)],
     [sortable("Queue", "queue"), (app) => thing(app.queue)],
     [sortable("State", "state"), (app) => state(app.state)],
-    [sortable("Final status", "final_status"), (app) => (app.final_status === "UNDEFINED" ? "" : state(app.final_status))],
+    [
+      sortable("Final status", "final_status"),
+      (app) => (app.final_status === "UNDEFINED" ? "" : state(app.final_status)),
+    ],
     [sortable("Allocated", "allocated_mb"), (app) => memory(app.allocated_mb), "number"],
     [sortable("Submitted", "submitted"), (app) => time(app.submitted)],
-    ["Elapsed", (app) => known(app.submitted, (submitted) => duration(Math.max((app.ended ? msOf(app.ended) : nowMs) - msOf(submitted), 0))), "number"],
+    [
+      "Elapsed",
+      (app) =>
+        known(app.submitted, (submitted) =>
+          duration(Math.max((app.ended ? msOf(app.ended) : nowMs) - msOf(submitted), 0)),
+        ),
+      "number",
+    ],
   ];
 }

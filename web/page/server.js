@@ -19,8 +19,14 @@ export async function ask(view, question = {}, signal = undefined) {
 
 /** Keeps one request in flight. `draw` and `fail` get each answer, and the last one again when nothing has changed. */
 export class Feed {
-  #view; #draw; #fail; #host;
-  #wanted; #answered; #repeat; #running;
+  #view;
+  #draw;
+  #fail;
+  #host;
+  #wanted;
+  #answered;
+  #repeat;
+  #running;
   #abort = new AbortController();
 
   constructor(view, host, draw, fail = (error) => patch(host, h("p.error", { role: "alert" }, error.message))) {
@@ -30,9 +36,9 @@ export class Feed {
     this.#fail = fail;
   }
 
-  /** Settles once the page shows the answer to this question, or to a later one. */
-  want(question, digest = store.digest) {
-    this.#wanted = { question, key: `${digest} ${queryOf(question)}` };
+  /** Settles once the page shows the answer to this question, or to a later one. A new `version` asks again. */
+  want(question, version = store.digest) {
+    this.#wanted = { question, key: `${version} ${queryOf(question)}` };
     if (this.#running) return this.#running;
     if (this.#wanted.key === this.#answered) return Promise.resolve(this.#repeat());
     return (this.#running = this.#catchUp());
@@ -49,7 +55,7 @@ export class Feed {
   async #catchUp() {
     const { signal } = this.#abort;
     this.#host.setAttribute("aria-busy", "true");
-    for (let asked; asked?.key !== this.#wanted.key; ) {
+    for (let asked; asked?.key !== this.#wanted.key;) {
       asked = this.#wanted;
       const { answer, error } = await ask(this.#view, asked.question, signal).then(
         (answer) => ({ answer }),

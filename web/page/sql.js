@@ -7,21 +7,33 @@ import { panel, prose, table, unknown } from "./parts.js";
 import { Feed } from "./server.js";
 
 const EXAMPLES = {
-  "Who holds memory": "select user, queue, count(*) as apps, sum(allocated_mb) as allocated_mb\nfrom apps where state = 'RUNNING'\ngroup by user, queue order by allocated_mb desc",
-  "How containers ended": "select state, cause, exit_status, count(*) as containers\nfrom containers where ended is not null\ngroup by 1, 2, 3 order by containers desc",
-  "Fullest nodes": "select id, state, used_mb, memory_mb, reserved_mb\nfrom nodes order by 1.0 * used_mb / memory_mb desc limit 20",
+  "Who holds memory":
+    "select user, queue, count(*) as apps, sum(allocated_mb) as allocated_mb\nfrom apps where state = 'RUNNING'\ngroup by user, queue order by allocated_mb desc",
+  "How containers ended":
+    "select state, cause, exit_status, count(*) as containers\nfrom containers where ended is not null\ngroup by 1, 2, 3 order by containers desc",
+  "Fullest nodes":
+    "select id, state, used_mb, memory_mb, reserved_mb\nfrom nodes order by 1.0 * used_mb / memory_mb desc limit 20",
   "Latest events": "select seq, time, type, subject, data\nfrom events order by seq desc limit 50",
 };
 
 export function sqlView() {
-  const box = h("textarea", { rows: 5, spellcheck: "false", "aria-label": "SQL", placeholder: "select * from apps where state = 'ACCEPTED'" });
+  const box = h("textarea", {
+    rows: 5,
+    spellcheck: "false",
+    "aria-label": "SQL",
+    placeholder: "select * from apps where state = 'ACCEPTED'",
+  });
   const run = h("button.primary", { type: "button", title: "Ctrl+Enter" }, "Run");
   const [examples, result, schema] = [h("span.row.wrap"), h("div", { id: "result" }), h("div.stack")];
   const title = ["SQL as of the moment", h("span.quiet", "read-only; times are UTC")];
   const root = h("div.columns.sql", panel(title, box, h("div.row", run, examples), result), schema);
   const rows = new Feed("sql", result, (answer) => patch(result, resultOf(answer)));
-  const tables = new Feed("schema", schema, (answer) => 
-    patch(schema, panel("Tables", answer.tables.map(tableNote)), panel("Audits", h("ul", answer.audits.map(auditLink)))),
+  const tables = new Feed("schema", schema, (answer) =>
+    patch(
+      schema,
+      panel("Tables", answer.tables.map(tableNote)),
+      panel("Audits", h("ul", answer.audits.map(auditLink))),
+    ),
   );
   let shownQuery;
 
@@ -29,14 +41,17 @@ export function sqlView() {
   run.addEventListener("click", submit);
   box.addEventListener("keydown", (key) => key.key === "Enter" && (key.ctrlKey || key.metaKey) && submit());
 
-  async function update({ at, q = "" }) {
+  async function update({ at, q = "" }, moment) {
     if (q !== shownQuery) {
       rows.cancel();
       patch(result);
       box.value = shownQuery = q;
     }
-    patch(examples, Object.entries(EXAMPLES).map(([name, sql]) => h("a", { href: changedHref({ q: sql }) }, name)));
-    await Promise.all([tables.want({}, null), q && rows.want({ at, q })]);
+    patch(
+      examples,
+      Object.entries(EXAMPLES).map(([name, sql]) => h("a", { href: changedHref({ q: sql }) }, name)),
+    );
+    await Promise.all([tables.want({}, null), q && rows.want({ at, q }, moment.step)]);
   }
 
   return { root, feeds: [rows, tables], update };
@@ -44,8 +59,16 @@ export function sqlView() {
 
 function resultOf({ columns, rows, more, numeric }) {
   const cell = (value) => (value === null ? unknown() : prose(value));
-  const note = more ? `The first ${counted(rows.length, "row")}; there are more. clew sql gives them all.` : counted(rows.length, "row");
-  return [h("p.quiet", { role: "status" }, note), table(columns.map((name, index) => [name, (row) => cell(row[index]), numeric[index] ? "number" : "value"]), rows)];
+  const note = more
+    ? `The first ${counted(rows.length, "row")}; there are more. clew sql gives them all.`
+    : counted(rows.length, "row");
+  return [
+    h("p.quiet", { role: "status" }, note),
+    table(
+      columns.map((name, index) => [name, (row) => cell(row[index]), numeric[index] ? "number" : "value"]),
+      rows,
+    ),
+  ];
 }
 
 function auditLink({ name, about, sql }) {

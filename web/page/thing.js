@@ -6,7 +6,21 @@ import { h, patch } from "./dom.js";
 import { count, counted } from "./format.js";
 import { historyOf } from "./history.js";
 import { attributeTags } from "./nodes.js";
-import { evidence, facts, known, memory, nothing, number, panel, prose, state, table, thing, time, user } from "./parts.js";
+import {
+  evidence,
+  facts,
+  known,
+  memory,
+  nothing,
+  number,
+  panel,
+  prose,
+  state,
+  table,
+  thing,
+  time,
+  user,
+} from "./parts.js";
 import { visibleSpan } from "./playhead.js";
 import { queueTree } from "./queues.js";
 import { Feed } from "./server.js";
@@ -26,7 +40,10 @@ export function thingView() {
     if (answer.queues) subtree.draw(answer.queues);
     if (answer.kind === "queue") focusOn(question.id);
     patch(about, h("div.columns", summary(answer), answer.why && reasons(answer.why)));
-    patch(lists, LISTS.map(([key, draw]) => answer[key]?.length > 0 && draw(answer[key], answer)));
+    patch(
+      lists,
+      LISTS.map(([key, draw]) => answer[key]?.length > 0 && draw(answer[key], answer)),
+    );
   }
 
   function fail(error) {
@@ -44,7 +61,10 @@ export function thingView() {
     now = moment;
     const [start, end] = zoom ? visibleSpan() : [];
     await feeds[0].want({ id, at });
-    await Promise.all([feeds[1].want({ id, start, end, page, at: page ? null : at }), feeds[2].want({ id, page: events, at: events ? null : at })]);
+    await Promise.all([
+      feeds[1].want({ id, start, end, page, at: page ? null : at }),
+      feeds[2].want({ id, page: events, at: events ? null : at }),
+    ]);
   }
 
   return { root: h("div.stack", about, rest), feeds, update };
@@ -52,13 +72,19 @@ export function thingView() {
 
 /** The ids that a refusal suggests become links. */
 function suggesting(message) {
-  const [, before, ids, more] = /^(.*(?:; the nearest are|['"] could be) )(.*?)( and [\d,]+ more)?$/s.exec(message) ?? [];
+  const [, before, ids, more] =
+    /^(.*(?:; the nearest are|['"] could be) )(.*?)( and [\d,]+ more)?$/s.exec(message) ?? [];
   return ids ? [before, ids.split(", ").map((id, index) => [index > 0 && ", ", thing(id)]), more] : message;
 }
 
 const optional = (name, value, show = String) => value != null && value !== "" && [name, show(value)];
-const sized = (mb, vcores) => [memory(mb), ", ", number(vcores), " vcores"];
-const ending = (row) => row.ended !== null && [["Ended", time(row.ended)], ["Exit status", known(row.exit_status)], optional("Cause", row.cause)];
+const sized = (mb, vcores) => [memory(mb), ", ", number(vcores), vcores === 1 ? " vcore" : " vcores"];
+const ending = (row) =>
+  row.ended !== null && [
+    ["Ended", time(row.ended)],
+    ["Exit status", known(row.exit_status)],
+    optional("Cause", row.cause),
+  ];
 
 const FACTS = {
   app: (app) => [
@@ -77,7 +103,12 @@ const FACTS = {
     app.final_status !== "UNDEFINED" && ["Final status", state(app.final_status)],
     optional("Killed by", app.killed_by),
   ],
-  attempt: (row) => [["Application", thing(row.app)], optional("AM container", row.am_container, thing), ["Started", time(row.started)], ...(ending(row) || [])],
+  attempt: (row) => [
+    ["Application", thing(row.app)],
+    optional("AM container", row.am_container, thing),
+    ["Started", time(row.started)],
+    ...(ending(row) || []),
+  ],
   container: (row) => [
     ["Application", thing(row.app)],
     ["Attempt", thing(row.attempt)],
@@ -98,8 +129,14 @@ const FACTS = {
   queue: (queue, { queues }) => [
     optional("Parent", queue.parent, thing),
     ["Used", sized(queue.used_mb, queue.used_vcores)],
-    ...(queues.length > 1 ? [] : [["AMs", [memory(queue.am_mb), " of at most ", memory(queue.am_limit_mb)]], ["Active applications", number(queue.active_apps)], ["Not yet active", number(queue.pending_apps)]]),
-    ["Applications", h("a", { href: viewHref({ view: "search", q: queue.id }) }, "list them")],
+    ...(queues.length > 1
+      ? []
+      : [
+          ["AMs", [memory(queue.am_mb), " of at most ", memory(queue.am_limit_mb)]],
+          ["Active applications", number(queue.active_apps)],
+          ["Not yet active", number(queue.pending_apps)],
+        ]),
+    ["Applications", h("a", { href: viewHref({ view: "search", q: `queue:${queue.id}` }) }, "list them")],
   ],
 };
 
@@ -107,21 +144,45 @@ function summary(answer) {
   const { kind, id, row } = answer;
   const noun = kind === "app" ? "application" : kind;
   const title = h("h1", h("span.quiet", noun), h("span.id", id), row?.state !== undefined && state(row.state));
-  if (!row) return h("section.panel", title, nothing(`This ${noun} is not in the cluster at this moment. Its whole life is below.`));
+  if (!row)
+    return h(
+      "section.panel",
+      title,
+      nothing(`This ${noun} is not in the cluster at this moment. Its whole life is below.`),
+    );
   const words = row.diagnostics || row.report;
-  return h("section.panel", title, facts(FACTS[kind](row, answer)), words && [h("h3", row.report ? "Health report" : "Diagnostics"), h("pre.scroll", words)]);
+  return h(
+    "section.panel",
+    title,
+    facts(FACTS[kind](row, answer)),
+    words && [h("h3", row.report ? "Health report" : "Diagnostics"), h("pre.scroll", words)],
+  );
 }
 
 function reasons(why) {
-  const holders = [["Id", (row) => thing(row.id)], ["User", (row) => user(row.user)], ["Memory", (row) => memory(row.memory_mb), "number"]];
+  const holders = [
+    ["Id", (row) => thing(row.id)],
+    ["User", (row) => user(row.user)],
+    ["Memory", (row) => memory(row.memory_mb), "number"],
+  ];
   const victims = [["Container", (row) => [thing(row.id), row.am && h("span.tag", "AM")]], ...holders.slice(1)];
   return panel(
     ["Why", h("span.cause", why.cause)],
     h("p.summary", prose(why.summary)),
-    h("ul.reasons", why.reasons.map(({ basis, text }) => h("li", h("span.quiet", basis), h("span", prose(text))))),
-    why.remedies.length > 0 && [h("h3", "What would help"), h("ul.plain", why.remedies.map((text) => h("li", prose(text))))],
+    h(
+      "ul.reasons",
+      why.reasons.map(({ basis, text }) => h("li", h("span.quiet", basis), h("span", prose(text)))),
+    ),
+    why.remedies.length > 0 && [
+      h("h3", "What would help"),
+      h(
+        "ul.plain",
+        why.remedies.map((text) => h("li", prose(text))),
+      ),
+    ],
     why.holders.length > 0 && h("details", h("summary", why.holders_title), table(holders, why.holders)),
-    why.victims.length > 0 && h("details", h("summary", counted(why.victims.length, "victim")), table(victims, why.victims)),
+    why.victims.length > 0 &&
+      h("details", h("summary", counted(why.victims.length, "victim")), table(victims, why.victims)),
     evidence(why.evidence),
   );
 }
@@ -129,28 +190,89 @@ function reasons(why) {
 const memoryColumn = (title, column) => [title, (row) => memory(row[column]), "number"];
 
 const LISTS = [
-  ["containers", (rows, { kind, containers_held: held }) => panel(["Containers at this moment", h("span.quiet", held > rows.length ? `the first ${rows.length} of ${count(held)}` : count(held))], table([
-    ["Container", (row) => thing(row.id)],
-    ["State", (row) => [state(row.state), row.ended !== null && h("span.quiet", " until its node reports it")]],
-    kind === "node" ? ["User", (row) => user(row.user)] : ["Node", (row) => thing(row.node)],
-    memoryColumn("Memory", "memory_mb"),
-    ["Allocated", (row) => (row.state === "RESERVED" ? null : time(row.started))],
-  ], rows))],
-  ["nodes", (rows) => panel("Nodes", table([["Node", (row) => thing(row.id)], ["State", (row) => state(row.state)], memoryColumn("Used", "used_mb"), memoryColumn("Size", "memory_mb")], rows))],
-  ["resizes", (rows) => panel("Changes of size", table([
-    ["Requested", (row) => time(row.requested, row.seq)],
-    memoryColumn("From", "old_mb"),
-    memoryColumn("To", "new_mb"),
-    ["Outcome", (row) => known(row.outcome)],
-    ["Reason", (row) => row.reason, "wrap"],
-  ], rows))],
-  ["users", (rows) => panel("Users", table([
-    ["User", (row) => user(row.user)],
-    memoryColumn("Used", "used_mb"),
-    memoryColumn("Limit", "limit_mb"),
-    memoryColumn("Pending", "pending_mb"),
-    ["Active", (row) => number(row.active_apps), "number"],
-    ["Not yet active", (row) => number(row.pending_apps), "number"],
-  ], rows))],
-  ["settings", (rows) => panel("Settings", table([["Property", (row) => h("span.id", row.name)], ["Value", (row) => row.value, "rest"]], rows))],
+  [
+    "containers",
+    (rows, { kind, containers_held: held }) =>
+      panel(
+        [
+          "Containers at this moment",
+          h("span.quiet", held > rows.length ? `the first ${rows.length} of ${count(held)}` : count(held)),
+        ],
+        table(
+          [
+            ["Container", (row) => thing(row.id)],
+            ["State", (row) => [state(row.state), row.ended !== null && h("span.quiet", " until its node reports it")]],
+            kind === "node" ? ["User", (row) => user(row.user)] : ["Node", (row) => thing(row.node)],
+            memoryColumn("Memory", "memory_mb"),
+            ["Allocated", (row) => (row.state === "RESERVED" ? null : time(row.started))],
+          ],
+          rows,
+        ),
+      ),
+  ],
+  [
+    "nodes",
+    (rows) =>
+      panel(
+        "Nodes",
+        table(
+          [
+            ["Node", (row) => thing(row.id)],
+            ["State", (row) => state(row.state)],
+            memoryColumn("Used", "used_mb"),
+            memoryColumn("Size", "memory_mb"),
+          ],
+          rows,
+        ),
+      ),
+  ],
+  [
+    "resizes",
+    (rows) =>
+      panel(
+        "Changes of size",
+        table(
+          [
+            ["Requested", (row) => time(row.requested, row.seq)],
+            memoryColumn("From", "old_mb"),
+            memoryColumn("To", "new_mb"),
+            ["Outcome", (row) => known(row.outcome)],
+            ["Reason", (row) => row.reason, "wrap"],
+          ],
+          rows,
+        ),
+      ),
+  ],
+  [
+    "users",
+    (rows) =>
+      panel(
+        "Users",
+        table(
+          [
+            ["User", (row) => user(row.user)],
+            memoryColumn("Used", "used_mb"),
+            memoryColumn("Limit", "limit_mb"),
+            memoryColumn("Pending", "pending_mb"),
+            ["Active", (row) => number(row.active_apps), "number"],
+            ["Not yet active", (row) => number(row.pending_apps), "number"],
+          ],
+          rows,
+        ),
+      ),
+  ],
+  [
+    "settings",
+    (rows) =>
+      panel(
+        "Settings",
+        table(
+          [
+            ["Property", (row) => h("span.id", row.name)],
+            ["Value", (row) => row.value, "rest"],
+          ],
+          rows,
+        ),
+      ),
+  ],
 ];

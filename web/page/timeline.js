@@ -5,7 +5,7 @@ import { drawUsage, describeAt, legendOf, MARGIN } from "./chart.js";
 import { byId, h, patch } from "./dom.js";
 import { report, whenOfFinding } from "./findings.js";
 import { clamp, clock, msOf, stamp } from "./format.js";
-import { cursorMs, seek, showSpan, stop, visibleSpan, zoomBy } from "./playhead.js";
+import { cursorMs, isInView, seek, showSpan, stop, visibleSpan, zoomBy } from "./playhead.js";
 import { Feed, store } from "./server.js";
 
 const MARK_PX = 22;
@@ -32,7 +32,10 @@ export function markSince(ms) {
 
 export function startTimeline() {
   new ResizeObserver(() => store.span && drawTimeline()).observe(slider);
-  slider.addEventListener("pointerdown", (press) => press.button === 0 && (press.shiftKey ? choose(press) : scrub(press)));
+  slider.addEventListener(
+    "pointerdown",
+    (press) => press.button === 0 && (press.shiftKey ? choose(press) : scrub(press)),
+  );
   slider.addEventListener("pointermove", hover);
   slider.addEventListener("pointerleave", () => (byId("hover").hidden = true));
   slider.addEventListener("wheel", wheel, { passive: false });
@@ -57,12 +60,17 @@ export function drawTimeline() {
 export function drawCursor() {
   const [start, end] = visibleSpan();
   const ms = cursorMs();
-  byId("cursor").hidden = ms < start || ms > end;
+  byId("cursor").hidden = !isInView(ms);
   byId("cursor").style.left = `${xOf(ms)}px`;
   const [from, to] = [sinceMs, ms].map((edge) => xOf(clamp(edge, start, end))).sort((one, other) => one - other);
   byId("since").hidden = sinceMs === null || address().view !== "diff";
   Object.assign(byId("since").style, { left: `${from}px`, width: `${to - from}px` });
-  Object.assign(slider, { ariaValueMin: store.span[0], ariaValueMax: store.span[1], ariaValueNow: ms, ariaValueText: stamp(ms) });
+  Object.assign(slider, {
+    ariaValueMin: store.span[0],
+    ariaValueMax: store.span[1],
+    ariaValueNow: ms,
+    ariaValueText: stamp(ms),
+  });
 }
 
 function drawChart() {
@@ -75,21 +83,36 @@ function drawChart() {
 
 /** Findings that would overlap share the mark of the worst. */
 function drawMarks() {
-  const [start, end] = visibleSpan();
+  const [, end] = visibleSpan();
   const marks = [];
   (report()?.findings ?? []).forEach((finding, index) => {
     const ms = msOf(finding.time);
-    if (ms < start || ms > end) return;
+    if (!isInView(ms)) return;
     const near = marks.find((mark) => Math.abs(mark.x - xOf(ms)) < MARK_PX);
     if (near) near.others += 1;
     else marks.push({ finding, rank: index + 1, x: xOf(ms), others: 0 });
   });
-  patch(byId("marks"), marks.map(({ finding, rank, x, others }) => {
-    const more = others ? `\nand ${others} more nearby` : "";
-    const title = `Finding ${rank}, ${finding.severity}, at ${clock(msOf(finding.time))}: ${finding.summary}${more}`;
-    const link = { href: changedHref({ at: whenOfFinding(finding) }), title, "aria-label": title, style: { left: `${x}px` } };
-    return h(`a.rank.${finding.severity}`, link, `${rank}${others ? "+" : ""}`);
-  }));
+  const lasting = marks
+    .filter(({ finding }) => finding.until)
+    .map(({ finding, x }) => {
+      const width = xOf(Math.min(msOf(finding.until), end)) - x;
+      return h("i.lasting", { style: { left: `${x}px`, width: `${width}px` } });
+    });
+  patch(
+    byId("marks"),
+    lasting,
+    marks.map(({ finding, rank, x, others }) => {
+      const more = others ? `\nand ${others} more nearby` : "";
+      const title = `Finding ${rank}, ${finding.severity}, at ${clock(msOf(finding.time))}: ${finding.summary}${more}`;
+      const link = {
+        href: changedHref({ at: whenOfFinding(finding) }),
+        title,
+        "aria-label": title,
+        style: { left: `${x}px` },
+      };
+      return h(`a.rank.${finding.severity}`, link, `${rank}${others ? "+" : ""}`);
+    }),
+  );
 }
 
 const plotWidth = () => slider.clientWidth - MARGIN.left - MARGIN.right;
