@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from clew import Store
 
 _WIDEST = 120
+_BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:MB|vcores?|s|min|h)\b)")
 _HEADER = re.compile(r".{0,40}?\b(?:INFO|WARN|ERROR|FATAL|DEBUG) .*?(?:\)\) -|\d -|:) ")
 
 
@@ -27,8 +28,9 @@ def width() -> int:
 def paragraph(text: str, label: str = "", indent: int = 0, bold: bool = False) -> None:
     """The label hangs to the left of the text. Ids and property names are never broken, so that they can be copied."""
     margin = indent + len(click.unstyle(label))
-    lines = textwrap.wrap(safe(text), width() - margin, break_long_words=False, break_on_hyphens=False)
-    for number, line in enumerate(lines):
+    bound = _BEFORE_UNIT.sub("\0", safe(text))
+    lines = textwrap.wrap(bound, width() - margin, break_long_words=False, break_on_hyphens=False)
+    for number, line in enumerate(line.replace("\0", " ") for line in lines):
         click.echo(
             (" " * margin if number else " " * indent + label) + (click.style(line, bold=True) if bold else line)
         )

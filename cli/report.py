@@ -22,7 +22,7 @@ _COLOURS = {"critical": "red", "major": "yellow", "minor": None}
 
 @click.command("report")
 @store_argument
-@click.option("--from", "start", metavar="WHEN", help="Leave out what was over by then. Default: the start.")
+@click.option("--from", "start", metavar="WHEN", help="Leave out what happened before then. Default: the start.")
 @click.option("--to", "end", metavar="WHEN", help="Report as of this moment. Default: the end.")
 @click.option(
     "--all", "everything", is_flag=True, help="Show every finding in full, and the lines that were set aside."

@@ -1,6 +1,7 @@
 """What surrounds the findings: the size of the story, what people did on purpose, and what the log cannot show."""
 
 from clew.core.capacity import config_of
+from clew.events.ids import host_and_port
 from clew.events.shapes import Data
 from clew.events.times import utc_ms, utc_text
 from clew.explain import why
@@ -36,14 +37,16 @@ def also(survey: Survey) -> list[str]:
     """These are no faults, but they may be what the reader is looking for."""
     stop = last_stop(survey)
     stopped = stop and stop.ms >= survey.from_ms and f"The RM was stopped at {survey.scene.clock(stop.ms)}."
-    parts = (_still_waiting, _kills, _container_kills, _decommissions, _settings, _denials)
+    parts = (_still_waiting, _earlier_outages, _kills, _container_kills, _decommissions, _settings, _denials)
     return [text for text in (*(part(survey) for part in parts), stopped) if text]
 
 
 def caveats(survey: Survey) -> list[str]:
     cluster, found = survey.scene.cluster, []
-    if survey.scene.is_run or not cluster.step:
+    if not cluster.step:
         return []
+    if survey.scene.is_run:
+        return ["Only a wait for an AM is a finding. For a running application that wants more, ask why."]
     starts = survey.every("rm.started")
     if not starts:
         found.append("The log does not show the RM's start, so what the cluster held before it is unknown.")
@@ -63,6 +66,13 @@ def _still_waiting(survey: Survey) -> str | None:
     held = [row for row in waiting["rows"] if row["cause"] not in ("none", "launch-pending")]
     causes = listing(f"{row['id']} ({row['cause']})" for row in held)
     return f"Held up at the end, with no AM: {causes}." if held else None
+
+
+def _earlier_outages(survey: Survey) -> str | None:
+    changes = [event for event in survey.every("node.state") if event.ms < survey.from_ms]
+    latest = {host_and_port(event.subject or "")[0]: event for event in changes}
+    out = [f"{one.subject} ({one.data['new']})" for one in latest.values() if one.data["new"] in ("LOST", "UNHEALTHY")]
+    return f"Already out of service when the span begins: {listing(out)}." if out else None
 
 
 def _kills(survey: Survey) -> str | None:

@@ -27,8 +27,13 @@ class Examined(NamedTuple):
 
 
 def findings(survey: Survey, waits: list[Wait], causes: list[Finding]) -> list[Finding]:
-    """A wait for lack of nodes is added to the finding among `causes` that took them away."""
-    examined, skipped = _examine(survey, sorted((wait for wait in waits if wait.is_long), key=lambda w: -w.length_ms))
+    """A wait for lack of nodes is added to the finding among `causes` that took them away.
+
+    One that goes into a gap in the log and never comes out has most likely ended there.
+    """
+    gaps = [one.first.ms for one in causes if one.kind == "log-gap"]
+    long = [wait for wait in waits if wait.is_long and not (wait.open and any(ms >= wait.start.ms for ms in gaps))]
+    examined, skipped = _examine(survey, sorted(long, key=lambda wait: -wait.length_ms))
     found = []
     for group in grouped(examined, lambda one: (one.answer.cause, one.answer.where)).values():
         if not _add_to_outage(group, causes):
@@ -74,8 +79,15 @@ def _rank(examined: Examined) -> int:
 
 
 def _ask(scene: Scene, wait: Wait) -> Examined | None:
+    """Thousands may wait behind one limit, and those that are alike get the same answer."""
     app = scene.cluster.apps.get(wait.app)
-    return Examined(wait, why.explain_wait(scene, app), scene) if app else None
+    if app is None:
+        return None
+    alike = app.activation == "pending" and wait.stage == "container"
+    key = ("wait", app.queue, app.user, app.partition, app.am_mb, app.am_vcores) if alike else ("wait", app.id)
+    if key not in scene.memo:
+        scene.memo[key] = why.explain_wait(scene, app)
+    return Examined(wait, scene.memo[key], scene)
 
 
 def _add_to_outage(group: list[Examined], causes: list[Finding]) -> bool:

@@ -1,19 +1,24 @@
 """The RM's own life: crashes, starts that failed, and restarts with what they cost."""
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from clew.events.ids import host_and_port
-from clew.events.shapes import Event
-from clew.events.times import utc_text
+from clew.events.shapes import Data, Event
+from clew.events.times import utc_ms
 from clew.explain.report.finding import MILD, PASSING, Finding
-from clew.explain.report.survey import Survey, grouped, shape
+from clew.explain.report.survey import Item, Survey, grouped, shape
 from clew.explain.wording import count, gist, listing, period, sentence
 
 _WORK = ("app.state", "attempt.state", "node.state", "node.registered")
 _REREGISTRATION_MS = 60_000
 """A NodeManager finds a new RM within its retry interval of 30 s."""
 
+_FORGOTTEN = """SELECT time, subject,
+        EXISTS (SELECT 1 FROM containers WHERE id = subject AND state = 'FORGOTTEN') AS gone
+    FROM main.inferred_transitions WHERE new_state = 'FORGOTTEN' ORDER BY time"""
 _MANNERS = {
     "signal": "after an orderly stop",
     "exit": "after it had exited on its own",
@@ -60,12 +65,10 @@ class Restart:
 
 def findings(survey: Survey) -> list[Finding]:
     lives = _lives(survey)
-    working = [life for life in lives if life.worked]
-    restarts = [
-        restart
-        for old, new in pairwise(working)
-        if (restart := _restart(survey, old, new, lives)) and restart.start.ms >= survey.from_ms
-    ]
+    restarts = [restart for restart in _restarts(survey, lives) if restart.start.ms >= survey.from_ms]
+    forgotten = survey.scene.reader.rows(_FORGOTTEN) if restarts else []
+    for restart in restarts:
+        _count_toll(survey, restart, forgotten)
     found = [*_crashes(survey, lives, restarts), *_failed_starts(survey, lives)]
     rest = [restart for restart in restarts if restart.manner != "crash" or restart.last.ms < survey.from_ms]
     for group in grouped(rest, lambda one: (one.manner, _hurt(one))).values():
@@ -101,20 +104,18 @@ def _lives(survey: Survey) -> list[Life]:
     return lives
 
 
-def _restart(survey: Survey, old: Life, new: Life, lives: list[Life]) -> Restart | None:
+def _restarts(survey: Survey, lives: list[Life]) -> list[Restart]:
     """A launch after which work goes on without a start was that of a second process, such as a standby."""
-    start = new.first("rm.started")
-    if start is None:
-        return None
-    index = next(index for index, life in enumerate(lives) if life is old)
-    manner, last = _ending(old)
-    last = last or survey.before(lives[index + 1].events[0]) or start
-    index = next(index for index, life in enumerate(lives) if life is new)
-    following = next((life.first("rm.started") for life in lives[index + 1 :] if life.worked), None)
-    stop = new.first("rm.signalled") or following
-    restart = Restart(start, manner, last, stop.ms if stop else survey.scene.now)
-    _count_toll(survey, restart)
-    return restart
+    found: list[Restart] = []
+    for old, new in pairwise(index for index, life in enumerate(lives) if life.worked):
+        if start := lives[new].first("rm.started"):
+            manner, last = _ending(lives[old])
+            last = last or survey.before(lives[old + 1].events[0]) or start
+            if found:
+                found[-1].end_ms = last.ms
+            stop = lives[new].first("rm.signalled")
+            found.append(Restart(start, manner, last, stop.ms if stop else survey.scene.now))
+    return found
 
 
 def _ending(life: Life) -> tuple[str, Event | None]:
@@ -130,23 +131,22 @@ def _ending(life: Life) -> tuple[str, Event | None]:
     return ("failover", standby) if standby else ("silence", life.first("rm.crashed"))
 
 
-def _count_toll(survey: Survey, restart: Restart) -> None:
-    reader, window = survey.scene.reader, (utc_text(restart.last.ms), utc_text(restart.start.ms))
-    forgotten = """SELECT DISTINCT subject FROM main.inferred_transitions
-        WHERE new_state = 'FORGOTTEN' AND time BETWEEN ? AND ?"""
-    subjects = [row["subject"] for row in reader.rows(forgotten, *window)]
-    since = [event for event in survey.events if restart.start.ms <= event.ms <= restart.end_ms]
-    recovered = {
-        event.subject for event in since if event.data.get("trigger") == "RECOVER" or event.data.get("old") == "NEW"
-    }
-    for app in (subject for subject in subjects if subject.startswith("application_")):
-        (restart.recovered if app in recovered else restart.lost).append(app)
-    gone = f"SELECT count(*) FROM containers WHERE state = 'FORGOTTEN' AND id IN ({forgotten})"
-    restart.containers = reader.value(gone, *window)
+def _count_toll(survey: Survey, restart: Restart, forgotten: list[Data]) -> None:
+    rows = _between(forgotten, restart.last.ms, restart.start.ms, lambda row: utc_ms(row["time"]))
+    since = _between(survey.events, restart.start.ms, restart.end_ms, lambda event: event.ms)
+    recovered = {event.subject for event in since if event.data.get("old") == "NEW"}
     back = {host_and_port(event.subject or "")[0] for event in since if event.type.startswith("node.")}
-    if restart.end_ms - restart.start.ms >= _REREGISTRATION_MS:
-        nodes = [subject for subject in subjects if subject in survey.scene.cluster.nodes]
-        restart.missing = [node for node in nodes if host_and_port(node)[0] not in back]
+    had_time = restart.end_ms - restart.start.ms >= _REREGISTRATION_MS
+    restart.containers = sum(row["gone"] for row in rows)
+    for subject in dict.fromkeys(row["subject"] for row in rows):
+        if subject.startswith("application_"):
+            (restart.recovered if subject in recovered else restart.lost).append(subject)
+        elif had_time and subject in survey.scene.cluster.nodes and host_and_port(subject)[0] not in back:
+            restart.missing.append(subject)
+
+
+def _between(items: list[Item], first_ms: int, last_ms: int, time: Callable[[Item], int]) -> list[Item]:
+    return items[bisect_left(items, first_ms, key=time) : bisect_right(items, last_ms, key=time)]
 
 
 def _hurt(restart: Restart) -> bool:
@@ -194,12 +194,12 @@ def _describe_toll(survey: Survey, finding: Finding, group: list[Restart]) -> No
 
 def _crashes(survey: Survey, lives: list[Life], restarts: list[Restart]) -> list[Finding]:
     crashes = [problems[0] for life in lives if (problems := life.problems("rm-crash"))]
-    found = []
+    ended, found = {restart.last.seq: restart for restart in restarts}, []
     for group in grouped((one for one in crashes if one.ms >= survey.from_ms), _problem_shape).values():
         times = f" {len(group):,} times" if len(group) > 1 else ""
         summary = sentence(f"the RM crashed{times} {survey.span(group[0].ms, group[-1].ms)}: {problem_text(group[0])}")
         finding = Finding("rm-crash", group[0], group[0].subject, summary, group[-1].ms, len(group), cited=group[:1])
-        after = [restart for restart in restarts if restart.last in group]
+        after = [ended[crash.seq] for crash in group if crash.seq in ended]
         if after:
             _describe_toll(survey, finding, after)
         if not after or after[-1].last != group[-1]:

@@ -51,7 +51,10 @@ def _stretches(app: str, changes: list[Event], stages: dict[str, str], now_ms: i
     found: list[Wait] = []
     for event in changes:
         stage, current = stages.get(event.data["new"]), found[-1] if found and found[-1].open else None
-        if current and (current.stage != stage or event.data["old"] == "NEW"):
+        if current and event.data["old"] != "NEW" and stages.get(event.data["old"]) != current.stage:
+            found.pop()  # The line that ended it is missing.
+            current = None
+        elif current and (current.stage != stage or event.data["old"] == "NEW"):
             found[-1], current = current._replace(end_ms=event.ms, open=False), None
         if stage and not current:
             found.append(Wait(app, stage, event, now_ms, open=True))

@@ -108,7 +108,8 @@ class Admission:
     def _finish(self, answer: Answer, whose: str) -> Answer:
         partition = self.ask.partition
         free = left(self.frame.total(partition), used(self.scene.cluster.queues["root"].usage, partition))
-        answer.inferred(f"The cluster has {self._amount(free)} free, but only an activated application can use it.")
+        if self.scene.cluster.started is not None:
+            answer.inferred(f"The cluster has {self._amount(free)} free, but only an activated application can use it.")
         if not self.ask.exact:
             answer.unknown("The size of its AM: a log shows that only once it is granted.")
         return answer.remedy(f"Wait for {whose} to end, or move this one to another queue.")
@@ -166,4 +167,5 @@ class Admission:
 
 def undecided(queue: str) -> Answer:
     clause = f"it is not activated, so the AM limit of {queue} or that of its user there holds it back"
-    return Answer("unknown", clause, where=queue)
+    answer = Answer("unknown", clause, where=queue)
+    return answer.remedy(f"Raise {PREFIX}{queue}.maximum-am-resource-percent, which raises both limits.")

@@ -1,10 +1,11 @@
 """What an application wants from the scheduler, as far as the events show it."""
 
+from functools import reduce
 from typing import NamedTuple
 
 from clew.core.config.arithmetic import Size
 from clew.core.entities import App, Container, Node
-from clew.core.scheduler.calculator import least
+from clew.core.scheduler.calculator import greatest, least
 from clew.core.scheduler.frame import Frame
 from clew.core.scheduler.offer import host_of, size_of
 from clew.core.scheduler.state import ANYWHERE, Demand
@@ -23,6 +24,7 @@ class Ask(NamedTuple):
     number: int = 1
     avoided: frozenset[str] = frozenset()
     only: frozenset[str] | None = None
+    grows: str | None = None  # The container of which it is an increase.
 
     @property
     def queue(self) -> str:
@@ -62,7 +64,7 @@ def outstanding(scene: Scene, app: App) -> list[Ask]:
         return []
     avoided = frozenset(claim.master_blacklist if claim.awaits_master else claim.blacklist)
     return [
-        Ask(app, ask.size, demand.partition, True, ask.count, avoided, _strict_places(demand))
+        Ask(app, ask.size, demand.partition, True, ask.count, avoided, _strict_places(demand), demand.container)
         for demand in map(claim.demands.__getitem__, claim.keys)
         if (ask := demand.asks.get(ANYWHERE)) and ask.count > 0
     ]
@@ -106,6 +108,7 @@ def nodes_of(scene: Scene, partition: str) -> list[Node]:
 def largest_ask(scene: Scene, frame: Frame, app: App) -> Ask:
     """The RM refuses an ask above the maximum allocation, which it lowers to the size of the largest node."""
     sizes = [size_of(node) for node in nodes_of(scene, app.partition)]
-    node = max((mb for mb, _ in sizes), default=0), max((vcores for _, vcores in sizes), default=0)
-    mb, vcores = least(frame.config.queues[app.queue or "root"].maximum_allocation, node)
+    mb, vcores = frame.config.queues[app.queue or "root"].maximum_allocation
+    if sizes and scene.cluster.started is not None:
+        mb, vcores = least((mb, vcores), reduce(greatest, sizes))
     return Ask(app, (mb, vcores if frame.config.dominant else 1), app.partition)

@@ -56,7 +56,7 @@ def explain_attempt_end(scene: Scene, attempt: Data, app: Data | None) -> Answer
         answer = Answer(cause, f"the RM could not launch its AM{on}{_because(reason.partition('Failing the')[0])}")
         answer.remedy(f"Check the NodeManager{on}, and that the RM can reach it.")
     elif cause == "am-expired":
-        answer = _expired(scene, attempt, master and master["node"])
+        answer = _expired(scene, attempt, master["node"] if master else None)
     elif master and (
         master["cause"] in NOT_ITS_FAULT
         or (master["state"] in ("EXPIRED", "KILLED") and master["cause"] != "app-finished")

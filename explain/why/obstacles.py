@@ -26,8 +26,16 @@ def binding(scene: Scene, frame: Frame, ask: Ask) -> Answer | None:
 def obstacles(scene: Scene, frame: Frame, ask: Ask) -> list[Answer]:
     """Each of them would stop the ask alone. In a log, only those that do so whoever else is asking."""
     full = _cluster_full(scene, frame, ask)
-    found = [full, *_queue_maxima(scene, frame, ask), _user_limit(scene, frame, ask)]
-    return list(filter(None, [*found, None if full else placement(scene, frame, ask)]))
+    return list(filter(None, [full, *queue_limits(scene, frame, ask), None if full else placement(scene, frame, ask)]))
+
+
+def queue_limits(scene: Scene, frame: Frame, ask: Ask) -> list[Answer]:
+    """The obstacles that can be told without the nodes."""
+    found = list(filter(None, [*_queue_maxima(scene, frame, ask), _user_limit(scene, frame, ask)]))
+    if scene.cluster.started is not None:
+        for answer in found:
+            answer.inferred(f"The cluster has {amount(frame, _free(scene, ask.partition))} free.")
+    return found
 
 
 def may_exceed_share(scene: Scene, frame: Frame, ask: Ask) -> Size | None:
@@ -101,7 +109,6 @@ def _at_maximum(scene: Scene, frame: Frame, ask: Ask, level: figures.Level, pare
         answer.inferred(f"The maximum is maximum-capacity {percent:.4g}% of {of}: {maximum}.")
         enough = min(100, 5 * ceil(20 * frame.calculator.ratio(wanted, parent.maximum)))
         answer.setting(name, max(enough, min(100, int(percent) // 5 * 5 + 5)), "which makes room for it")
-    answer.inferred(f"The cluster has {amount(frame, _free(scene, ask.partition))} free.")
     return answer.remedy(f"Wait for work in {path} to end, or move the application to another queue.")
 
 
@@ -138,7 +145,6 @@ def _user_limit(scene: Scene, frame: Frame, ask: Ask) -> Answer | None:
             f"{amount(frame, figure.floor)}, rounded up{weight}: {limit}."
         )
         answer.setting(f"{PREFIX}{ask.queue}.minimum-user-limit-percent", 100, "which ends the sharing among users")
-    answer.inferred(f"The cluster has {amount(frame, _free(scene, ask.partition))} free.")
     return answer.remedy(f"Wait for other work of {ask.user} there to end, or move the application to another queue.")
 
 

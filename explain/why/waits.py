@@ -7,7 +7,7 @@ from clew.core.entities import App, Attempt
 from clew.core.ledger import total
 from clew.core.scheduler.frame import Frame, frame_of
 from clew.explain.scene import Scene
-from clew.explain.why import asks, unseen
+from clew.explain.why import asks, partial, unseen
 from clew.explain.why.admission import Admission
 from clew.explain.why.answer import Answer
 from clew.explain.why.asks import Ask, amount, partition_name
@@ -153,7 +153,7 @@ def _held_back(scene: Scene, app: App) -> Answer | None:
 def _without_container(scene: Scene, app: App) -> Answer:
     frame = frame_for(scene, app)
     if frame is None:
-        return unseen.without_limits(scene, app)
+        return partial.without_limits(scene, app)
     if app.activation == "pending":
         return Admission(scene, frame, asks.master_ask(scene, frame, app)).explain()
     if app.activation is None:
@@ -173,7 +173,8 @@ def _wants(scene: Scene, app: App) -> Answer:
     found = [(ask, _no_nodes(scene, ask.partition) or binding(scene, frame, ask)) for ask in wanted]
     ask, answer = next((pair for pair in found if pair[1]), found[0])
     answer = answer or _unhindered(scene, frame, ask)
-    answer.clause = f"waits for {count(ask.number, 'more container')} of {amount(frame, ask.size)}: {answer.clause}"
+    what = f"{ask.grows} to grow by" if ask.grows else f"{count(ask.number, 'more container')} of"
+    answer.clause = f"waits for {what} {amount(frame, ask.size)}: {answer.clause}"
     return answer.cite(scene.latest(app.attempt, "asks.changed"))
 
 
