@@ -19,18 +19,36 @@ def total(pages: Iterable[Usage]) -> Usage:
 
 
 def book(cluster: Cluster, container: Container, sign: int = 1) -> None:
+    """Runs twice for every container, so the usual case is written out in one piece."""
     if container.unbooked:
         return
-    state = container.state
-    if state in HOLDING:
-        _allocate(
-            pages_of(cluster, container.app, container.partition) + _seat(cluster, container, sign), container, sign
-        )
-    elif state == "RESERVED":
-        _reserve(pages_of(cluster, container.app, container.partition), container, sign)
-        _reserve_on_node(cluster, container, sign)
+    if container.state in HOLDING:
+        pages = pages_of(cluster, container.app, container.partition)
     elif container.node_holds:
-        _allocate(_seat(cluster, container, sign), container, sign)
+        pages = []
+    else:
+        if container.state == "RESERVED":
+            _reserve(pages_of(cluster, container.app, container.partition), container, sign)
+            _reserve_on_node(cluster, container, sign)
+        return
+    if (node_id := container.node) is None:
+        cluster.homeless_containers += sign
+    else:
+        node = cluster.nodes.get(node_id) or cluster.node(node_id)
+        pages = [*pages, node.usage]
+        cluster.changed_nodes[node_id] = None
+        if sign > 0:
+            node.containers[container.id] = None
+        else:
+            del node.containers[container.id]
+    if container.memory_mb is None:
+        _count_unsized(pages, sign)
+        return
+    memory_mb, vcores = sign * container.memory_mb, sign * (container.vcores or 0)
+    for page in pages:
+        page.containers += sign
+        page.allocated_mb += memory_mb
+        page.allocated_vcores += vcores
 
 
 def unbook(cluster: Cluster, container: Container) -> None:
@@ -96,17 +114,10 @@ def count_node(cluster: Cluster, node: Node, sign: int) -> None:
         cluster.changed_queues[cluster.queue(ROOT).id] = None
 
 
-def _allocate(pages: Iterable[Usage], container: Container, sign: int) -> None:
-    if container.memory_mb is None:
-        for page in pages:
-            page.containers += sign
-            page.unsized_containers += sign
-        return
-    memory_mb, vcores = sign * container.memory_mb, sign * (container.vcores or 0)
+def _count_unsized(pages: Iterable[Usage], sign: int) -> None:
     for page in pages:
         page.containers += sign
-        page.allocated_mb += memory_mb
-        page.allocated_vcores += vcores
+        page.unsized_containers += sign
 
 
 def _reserve(pages: Iterable[Usage], container: Container, sign: int) -> None:
@@ -115,20 +126,6 @@ def _reserve(pages: Iterable[Usage], container: Container, sign: int) -> None:
         page.unsized_reservations += sign * (container.memory_mb is None)
         page.reserved_mb += sign * (container.memory_mb or 0)
         page.reserved_vcores += sign * (container.vcores or 0)
-
-
-def _seat(cluster: Cluster, container: Container, sign: int) -> list[Usage]:
-    """Lists a container on its node, or strikes it off, and gives the node's page."""
-    if container.node is None:
-        cluster.homeless_containers += sign
-        return []
-    node = cluster.nodes.get(container.node) or cluster.node(container.node)
-    cluster.changed_nodes[node.id] = None
-    if sign > 0:
-        node.containers[container.id] = None
-    else:
-        del node.containers[container.id]
-    return [node.usage]
 
 
 def _reserve_on_node(cluster: Cluster, container: Container, sign: int) -> None:

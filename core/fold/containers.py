@@ -30,7 +30,8 @@ def move(cluster: Cluster, container: Container, new: str, data: Data) -> None:
         copy_fields(container, data, _DESCRIPTION)
     container.node_holds = bool(data.get("node_holds"))
     if new in CONTAINER.final:
-        _end(cluster, container, new, data)
+        copy_fields(container, data, _ENDING)
+        _end(cluster, container, new)
     else:
         container.ended = container.exit_status = container.cause = None
         if new == "ALLOCATED":
@@ -39,8 +40,14 @@ def move(cluster: Cluster, container: Container, new: str, data: Data) -> None:
     book(cluster, container)
 
 
-def _end(cluster: Cluster, container: Container, new: str, data: Data) -> None:
-    copy_fields(container, data, _ENDING)
+def complete(cluster: Cluster, container: Container) -> None:
+    """The commonest ending, a running container that exits, for a caller who has no fields to give."""
+    book(cluster, container, -1)
+    container.state, container.since, container.state_seq = "COMPLETED", cluster.ms, cluster.seq
+    _end(cluster, container, "COMPLETED")
+
+
+def _end(cluster: Cluster, container: Container, new: str) -> None:
     if new != "FORGOTTEN":
         container.ended = cluster.ms
     cluster.ended.append((cluster.ms, "containers", container.id))

@@ -10,7 +10,7 @@ from clew.core.lifecycles import CONTAINER
 from clew.core.state import Cluster, Effect
 from clew.events.shapes import Data
 
-_STEPS = {(old, new) for old, new, _ in CONTAINER.edges if old in HOLDING and new in HOLDING}
+_STEPS = {old: new for old, new, _ in CONTAINER.edges if old != new and {old, new} <= HOLDING}
 """The legal moves that change nothing but the state."""
 
 
@@ -23,11 +23,11 @@ def change_state(cluster: Cluster, subject: str, data: Data) -> None:
             grants.begin(cluster, cluster.container(subject))
             return
     elif container.state == old and not container.unbooked and container.stands_in_for is None and len(data) == 2:
-        if (old, new) in _STEPS:
+        if _STEPS.get(old) == new:
             container.state, container.since, container.state_seq = new, cluster.ms, cluster.seq
             return
-        if old == "RUNNING" and new == "COMPLETED":
-            _end(cluster, container, data)
+        if old == "RUNNING" and new == "COMPLETED" and cluster.apps[container.app].queue is not None:
+            plain.complete(cluster, container)
             return
     grants.stop_waiting(cluster)
     if old == "NEW":
@@ -95,8 +95,8 @@ def assign(cluster: Cluster, subject: str, data: Data) -> None:
         node.books_known = False
     if node.state == "FORGOTTEN":  # The start was that of a second process, and the first one works on.
         record_inferred(cluster, node, "RUNNING")
-        node.state, node.memory_mb, node.books_known = None, None, False
-    if node.memory_mb is None:
+        node.state, node.books_known = None, False
+    if node.memory_mb is None or node.state is None:
         _adopt_node(cluster, node, data)
     totals.observe_node(cluster, node, data["used_mb"], data["used_vcores"])
 

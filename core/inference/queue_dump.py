@@ -7,7 +7,7 @@ prints the new queues before it checks them, so they take effect only at a later
 from collections import defaultdict
 
 from clew.core.fold import settings as plain
-from clew.core.inference.queue_names import place_waiting
+from clew.core.inference.queue_names import path_of, place_waiting
 from clew.core.inference.state import DumpedQueue
 from clew.core.state import ROOT, Cluster, Effect
 from clew.events.shapes import Data
@@ -16,7 +16,6 @@ Properties = dict[str, str | None]
 Children = dict[str, list[DumpedQueue]]
 
 _PREFIX = "yarn.scheduler.capacity."
-_DEEPEST = 100
 _LABELS = "accessible-node-labels"
 _DEFAULTS = {
     "maximum-capacity": "100",
@@ -38,9 +37,11 @@ def describe(cluster: Cluster, name: str, data: Data) -> None:
     inference = cluster.inference
     if name == ROOT:
         inference.open_parents, inference.dump, path = [], [], ROOT
-    elif 0 < len(inference.open_parents) < _DEEPEST:
+    elif inference.open_parents:
         path = name if name.startswith("root.") else f"{inference.open_parents[-1]}.{name}"
     else:
+        return
+    if path_of(cluster, path) is None:
         return
     inference.dump.append(DumpedQueue(path, data["leaf"], dict(data["settings"])))
     if not data["leaf"]:

@@ -5,10 +5,13 @@ from clew.core.inference import unseen
 from clew.core.ledger import reassign
 from clew.core.state import ROOT, Cluster
 
+DEEPEST = 100
+"""A longer path is taken for damage."""
+
 
 def path_of(cluster: Cluster, name: str) -> str | None:
     if name == ROOT or name.startswith("root."):
-        return name if all(name.split(".")) else None
+        return name if all(name.split(".")) and name.count(".") <= DEEPEST else None
     count, paths = cluster.derived.get("paths", (None, None))
     if count != len(cluster.queues):
         paths = _paths_by_name(cluster)

@@ -99,7 +99,7 @@ def _parent_described(queue: str, dump: str) -> Drafts:
 
 @RULES.on(
     LEAF_QUEUES,
-    rf"Initializing {NAME}\s*\n(.*\nstate = .*)",
+    rf"Initializing {NAME} *\n(.*\nstate = .*)",
     "Initializing root.etl\ncapacity = 0.4 [= (float) configuredCapacity / 100 ]\nuserLimitFactor = 2.0\n"
     "state = RUNNING [= configuredState ]\nnodeLocalityDelay = 40",
 )

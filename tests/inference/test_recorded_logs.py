@@ -95,3 +95,12 @@ def test_a_snapshot_holds_all_that_the_fold_remembers(stem):
     for event in later[::97]:
         thawed.cluster = thaw("import", freeze(thawed.to(event[0]).cluster))
     assert freeze(thawed.to().cluster) == freeze(Fold(later).to().cluster)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_lost_repeated_and_misplaced_lines_never_break_the_books(seed):
+    pick, whole = random.Random(seed), events(BUSY[seed % len(BUSY)])
+    mangled = [(event[0], *pick.choice(whole)[1:]) if pick.random() < 0.1 else event for event in whole]
+    folded = Fold(mangled[pick.randrange(len(whole) // 2) * (seed % 2) :])
+    for event in whole[:: len(whole) // 4]:
+        assert violations(folded.to(event[0]).cluster) == []

@@ -266,3 +266,9 @@ def test_an_audit_log_alone_gives_sizes_and_does_not_pile_up():
     rows = folded.rows("containers")
     assert all(row["memory_mb"] and row["state"] is None for row in rows)
     assert len(folded.cluster.containers) < len(rows) / 2
+
+
+@pytest.mark.parametrize("queue", ["root..a", "root" + ".a" * 500])
+def test_a_damaged_queue_path_is_left_unknown(queue):
+    folded = log(f"CapacityScheduler: Accepted application {APP} from user: ana, in queue: {queue}")
+    assert (cell(folded, "apps", APP, "queue"), list(folded.by_id("queues"))) == (None, ["root"])
