@@ -39,7 +39,7 @@ def sizes_of(cluster: Cluster) -> dict[str, tuple[int, int]]:
 
 
 def _has_queues(cluster: Cluster) -> bool:
-    needed = [_QUEUE_LIST, *cluster.unshown_settings]
+    needed = [_QUEUE_LIST, *(cluster.inference.unshown_settings if cluster.source == "import" else ())]
     return cluster.scheduler not in ("fair", "fifo") and all(name in cluster.settings for name in needed)
 
 

@@ -136,7 +136,6 @@ class Queue(Record):
     books_known: bool = False
     unseen: tuple[int, int] | None = None  # As for a node.
     unseen_apps: tuple[int, int] | None = None  # The same for the active and the pending applications.
-    moved_waiting: dict[str, None] = {}  # Hadoop may count these as active: moved here with containers, and pending.
 
 
 class Attribute(Record):

@@ -4,6 +4,7 @@ What a container is charged follows from its own fields, so every change is `unb
 """
 
 from collections.abc import Iterable
+from copy import copy
 
 from clew.core.entities import App, Container, Node, QueueUser, Usage
 from clew.core.state import ROOT, Cluster
@@ -12,8 +13,10 @@ HOLDING = frozenset({"ALLOCATED", "ACQUIRED", "RUNNING"})
 
 
 def total(pages: Iterable[Usage]) -> Usage:
-    summed = Usage()
-    for page in pages:
+    rest = iter(pages)
+    first = next(rest, None)
+    summed = Usage() if first is None else copy(first)
+    for page in rest:
         _add_page(summed, page, 1)
     return summed
 

@@ -112,8 +112,7 @@ def queue_samples(cluster: Cluster) -> list[Row]:
 
 def queue_usage(cluster: Cluster, queue: Queue) -> tuple[int | None, int | None, int | None, int | None]:
     """Used memory and vcores, reserved memory and pending memory."""
-    usage = next(iter(queue.usage.values())) if len(queue.usage) == 1 else total(queue.usage.values())
-    return _queue_usage(cluster, usage, _unseen(cluster, queue))
+    return _queue_usage(cluster, total(queue.usage.values()), _unseen(cluster, queue))
 
 
 def node_samples(cluster: Cluster) -> list[Row]:
@@ -161,7 +160,8 @@ def _app_counts(cluster: Cluster, queue: Queue) -> tuple[int | None, int | None]
     unseen = queue.unseen_apps or (_NOTHING if _activations_known(cluster, queue) else None)
     if unseen is None:
         return None, None
-    return None if queue.moved_waiting else queue.active_apps + unseen[0], queue.pending_apps + unseen[1]
+    in_doubt = cluster.source == "import" and queue.id in cluster.inference.moved_waiting.values()
+    return None if in_doubt else queue.active_apps + unseen[0], queue.pending_apps + unseen[1]
 
 
 def _activations_known(cluster: Cluster, queue: Queue) -> bool:

@@ -41,7 +41,6 @@ class Cluster(Struct, dict=True):
     partitions: dict[str, bool] = {}  # Whether each is exclusive.
     labels: dict[str, str] = {}  # The partition of a node or a host.
     settings: dict[str, str] = {}
-    unshown_settings: list[str] = []  # Properties that must be set, but whose values the log does not show.
     totals: dict[str, tuple[int, int]] = {}  # Memory and vcores of the scheduled nodes, by partition.
 
     started: int | None = None  # When this RM started; unknown in a log that begins in mid-life.

@@ -26,7 +26,8 @@ def move(cluster: Cluster, subject: str, data: Data) -> None:
     app = cluster.apps[subject]
     may_hold = total(app.usage.values()).containers or not app.books_known
     if app.activation == "pending" and app.queue and may_hold:
-        cluster.queues[app.queue].moved_waiting[subject] = None
+        cluster.inference.moved_waiting[subject] = app.queue
+        cluster.changed_queues[app.queue] = None
 
 
 def audit(cluster: Cluster, subject: str | None, data: Data) -> None:
@@ -51,7 +52,7 @@ def activate(cluster: Cluster, subject: str, data: Data) -> None:
             _adjust_unseen(queue, 0, -1)
         elif app.activation == "pending" and queue.books_known and total(app.usage.values()).containers:
             _adjust_unseen(queue, -1, 0)
-        queue.moved_waiting.pop(subject, None)
+    cluster.inference.moved_waiting.pop(subject, None)
     plain.activate(cluster, subject, data)
 
 
@@ -70,8 +71,7 @@ def _adjust_unseen(queue: Queue, active: int, pending: int) -> None:
 
 def dequeue(cluster: Cluster, subject: str, data: Data) -> None:
     plain.dequeue(cluster, subject, data)
-    if (app := cluster.apps.get(subject)) and app.queue in cluster.queues:
-        cluster.queues[app.queue].moved_waiting.pop(subject, None)
+    cluster.inference.moved_waiting.pop(subject, None)
 
 
 def count(cluster: Cluster, name: str, data: Data) -> None:

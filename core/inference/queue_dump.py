@@ -67,7 +67,7 @@ def take_effect(cluster: Cluster, subject: None, data: Data) -> None:
     children: Children = defaultdict(list)
     for queue in dump[1:]:
         children[queue.path.rpartition(".")[0]].append(queue)
-    cluster.unshown_settings = _fill_in_parents(dump, children)
+    inference.unshown_settings = _fill_in_parents(dump, children)
     changes = _properties(dump, children, cluster.settings)
     plain.change_settings(cluster, None, {"changes": dict.fromkeys(inference.dumped_properties) | changes})
     inference.dumped_properties = [name for name, value in changes.items() if value and name.startswith(_PREFIX)]

@@ -36,7 +36,6 @@ def _forget(cluster: Cluster, data: Data) -> None:
     cluster.queue(ROOT)
     for queue in cluster.queues.values():
         queue.unseen = queue.unseen_apps = None
-        queue.moved_waiting.clear()
         cluster.changed_queues[queue.id] = None
     for node in cluster.nodes.values():
         node.unseen = None
@@ -47,6 +46,7 @@ def _forget(cluster: Cluster, data: Data) -> None:
     for remembered in (inference.seeded_nodes, inference.seeded_queues, inference.suspects, inference.leaving):
         remembered.clear()
     inference.resizing.clear()
+    inference.moved_waiting.clear()
     inference.negative_queues.clear()
 
 

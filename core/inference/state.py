@@ -57,11 +57,13 @@ class Inference(Struct):
     reported: tuple[str, int, int] | None = None  # The container that is being recovered, and its size.
 
     queue_names: dict[str, str] = {}  # By application, a short name whose path is not known yet.
+    moved_waiting: dict[str, str] = {}  # The queue of each one that is pending after a move, and may count as active.
     ancestors: list[str] = []  # The application that is being accepted, then its queue's ancestors.
     open_parents: list[str] = []  # In a dump of the queues, the path down to the one that is being described.
     dump: list[DumpedQueue] = []
     finished_dump: list[DumpedQueue] = []
     dumped_properties: list[str] = []
+    unshown_settings: list[str] = []  # Properties that must be set, but whose values the dump does not show.
 
     just_launched: bool = False
     has_standby: bool | None = None  # Whether the last process to start waited to be elected.
