@@ -7,18 +7,20 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from clew._base import When
+from clew.core.tables import TABLES
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.events.times import utc_ms
 from clew.replay import traps
-from clew.replay.checkpoints import Checkpoints
+from clew.replay.checkpoints import Checkpoints, step_at
 from clew.replay.completions import completions
 from clew.replay.history import event_row
 from clew.replay.names import identify
-from clew.replay.stops import describe_stop, step_at, value_in
+from clew.replay.stops import describe_stop, value_in
 from clew.replay.traps import Span, Trap
 from clew.replay.values import read_value
 from clew.replay.when import Position, resolve
+from clew.store.derived import VIEWS
 from clew.store.reader import END, Reader
 
 if TYPE_CHECKING:
@@ -39,6 +41,8 @@ class Cursor:
 
     A value is `ID.COLUMN`, such as `root.etl.used_mb`, an id for its whole row, a property's name, or a query.
     """
+
+    _tables = (*TABLES, *VIEWS)
 
     def __init__(self, store: "Store", at: When) -> None:
         self._store, self._digest, self._step = store, "", 0

@@ -38,6 +38,8 @@ def command(
     clew bisect night.db "SELECT * FROM queues WHERE id = 'root.etl' AND used_mb > 65536"
     """
     values = {name.lstrip(":"): int(value) if _WHOLE_NUMBER.fullmatch(value) else value for name, value in parameters}
+    for when in filter(None, (start, end)):
+        output.note(store.state(when).note)
     with progress_line() as progress:
         query = sys.stdin.read() if sql == "-" else sql
         found = store.bisect(query, start=start, end=end, parameters=values, progress=progress)

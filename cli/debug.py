@@ -12,6 +12,7 @@ from clew import ClewError
 from clew.cli import output
 from clew.cli.bisect import progress_line
 from clew.cli.debug_commands import Debugger
+from clew.cli.debug_words import lines_of
 from clew.cli.options import store_argument
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def command(store: "Store", at: str, script: Sequence[str], as_json: bool) -> No
 
         lines = typed_lines(debugger)
     else:
-        lines = [line for text in script for line in text.splitlines()] or _piped_lines()
+        lines = [line for text in script for line in lines_of(text)] or _piped_lines()
     refused = False
     for text in _commands(lines):
         refused |= not _run(debugger, text, interactive, as_json)

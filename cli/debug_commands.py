@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from collections.abc import Callable
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,6 +12,7 @@ from clew import ClewError
 from clew.cli import output
 from clew.cli.bisect import print_rows
 from clew.cli.debug_stops import print_events, print_stop, print_value
+from clew.cli.debug_words import expect_nothing, needed, read_count, read_number, split_words
 from clew.cli.main import clew as clew_command
 from clew.cli.output import Row
 
@@ -21,9 +21,6 @@ if TYPE_CHECKING:
 
 _BORROWED = ("state", "queues", "nodes", "apps", "containers", "attributes", "why", "audit")
 """Commands of `clew` that take --at, and that the debugger runs at its position."""
-
-_TABLE_QUERY = 'SELECT * FROM "{}"'
-_OTHER_TABLES = ("attempts", "queue_users", "resizes", "settings", "findings")
 
 
 class Debugger:
@@ -43,57 +40,57 @@ class Debugger:
         elif word.startswith("@"):
             self.goto(line)
         elif (name := name_of(word)) in _BORROWED:
-            self._borrow(name, "--at", self.cursor._when, *_words(rest))
+            self._borrow(name, "--at", self.cursor._when, *split_words(rest))
         else:
             COMMANDS[name].run(self, rest.strip())
 
     def step(self, text: str) -> None:
         """Go on by one event, or N. With an ID or a `focus`, count only the events in that thing's history."""
-        count, name = _count(text)
+        count, name = read_count(text)
         self._move(lambda: self.cursor.step(count, name or self.focused))
 
     def back(self, text: str) -> None:
         """Like `step`, backwards."""
-        count, name = _count(text)
+        count, name = read_count(text)
         self._move(lambda: self.cursor.step(-count, name or self.focused))
 
     def next(self, text: str) -> None:
         """Go on to the next event that changes a table, or the Nth."""
-        self._move(lambda: self.cursor.next_change(_number(text or "1")))
+        self._move(lambda: self.cursor.next_change(read_number(text or "1")))
 
     def previous(self, text: str) -> None:
         """Like `next`, backwards."""
-        self._move(lambda: self.cursor.next_change(-_number(text or "1")))
+        self._move(lambda: self.cursor.next_change(-read_number(text or "1")))
 
     def resume(self, text: str) -> None:
         """Run on to a breakpoint, or to a change of a watched value."""
-        _nothing(text)
+        expect_nothing(text)
         self._move(self.cursor.resume)
 
     def reverse(self, text: str) -> None:
         """Like `continue`, backwards. It stops at the same events."""
-        _nothing(text)
+        expect_nothing(text)
         self._move(lambda: self.cursor.resume(backwards=True))
 
     def goto(self, text: str) -> None:
         """Go to a time, to event @SEQ, to `start` or `end`, or by an offset such as +30s or -5m."""
-        self._move(lambda: self.cursor.goto(f"@{text}" if text.isdecimal() else _needed(text, "a time or an event")))
+        self._move(lambda: self.cursor.goto(f"@{text}" if text.isdecimal() else needed(text, "a time or an event")))
 
     def last(self, text: str) -> None:
         """Go to the event that last changed a value. Repeat it for the change before.
 
         last root.etl.used_mb
         """
-        self._move(lambda: self.cursor.last_change(_needed(text, "a value, such as root.used_mb")))
+        self._move(lambda: self.cursor.last_change(needed(text, "a value, such as root.used_mb")))
 
     def cause(self, text: str) -> None:
         """Go from a fact to the command that caused it. Only a run has commands."""
-        _nothing(text)
+        expect_nothing(text)
         self._move(self.cursor.cause)
 
     def undo(self, text: str) -> None:
         """Return to where you were before the last move."""
-        _nothing(text)
+        expect_nothing(text)
         if not self._trail:
             raise ClewError("there is no move to undo")
         self._show_stop(self.cursor.goto(self._trail[-1]))
@@ -123,11 +120,11 @@ class Debugger:
         watch yarn.scheduler.capacity.root.etl.capacity
         watch SELECT count(*) FROM apps WHERE state = 'ACCEPTED'
         """
-        self._show_added(self.cursor.watch(_needed(text, "a value, such as root.used_mb")))
+        self._show_added(self.cursor.watch(needed(text, "a value, such as root.used_mb")))
 
     def delete(self, text: str) -> None:
         """Remove these breakpoints and watches, or all."""
-        for number in [_number(word) for word in text.split()]:
+        for number in [read_number(word) for word in text.split()]:
             self.cursor.delete(number)
         if not text:
             self.cursor.delete()
@@ -141,12 +138,12 @@ class Debugger:
 
     def where(self, text: str) -> None:
         """Show the current event again, with all that it changed."""
-        _nothing(text)
+        expect_nothing(text)
         self._show_stop(self.cursor.goto(self.cursor._when), whole=True)
 
     def around(self, text: str) -> None:
         """List the events around this one: 11, or N."""
-        rows = self.cursor._around(min(_number(text or "11"), 10_000))
+        rows = self.cursor._around(min(read_number(text or "11"), 10_000))
         if not self._show(rows):
             print_events(rows, self.cursor.seq, self.zone)
 
@@ -159,28 +156,29 @@ class Debugger:
         """
         if text.partition(" ")[0] in _BORROWED:
             self.execute(text)
-        elif text in _OTHER_TABLES:
-            self.sql(_TABLE_QUERY.format(text))
+        elif text in self.cursor._tables:
+            self.sql(f"SELECT * FROM {text}")
         elif text.lower().startswith(("select ", "with ")):
             self.sql(text)
-        elif not self._show({"value": (value := self.cursor.value(_needed(text, "a value, an id or a table")))}):
+        elif not self._show({"value": (value := self.cursor.value(needed(text, "a value, an id or a table")))}):
             print_value(value, self.zone)
 
     def sql(self, text: str) -> None:
         """Run a query on the tables as they are here. A line that begins with SELECT needs no `sql`."""
         if self._as_json:
-            self._show(self.cursor.sql(_needed(text, "a query")))
+            self._show(self.cursor.sql(needed(text, "a query")))
         else:
-            self._borrow("sql", "--at", self.cursor._when, "--", _needed(text, "a query"))
+            self._borrow("sql", "--at", self.cursor._when, "--", needed(text, "a query"))
 
     def diff(self, text: str) -> None:
-        """Show what changed from that moment to this one."""
-        self._borrow("diff", "--", _needed(text, "a time or an event"), self.cursor._when)
+        """Show what changed from that moment to this one, or to a second one."""
+        moments = split_words(re.sub(r"(?<=\d{4}-\d\d-\d\d) (?=\d)", "T", needed(text, "a time or an event")))
+        self._borrow("diff", *moments, *[self.cursor._when] * (sum(word[:1] != "-" for word in moments) == 1))
 
     def history(self, text: str) -> None:
         """Show one thing's whole timeline; by default that of the focus, or of the current event's subject."""
         name = self.focused or self.cursor.stop["subject"] or ""
-        self._borrow("history", *(_words(text) or [_needed(name, "an id")]))
+        self._borrow("history", *(split_words(text) or [needed(name, "an id")]))
 
     def help(self, text: str) -> None:
         """List the commands, or explain one."""
@@ -269,7 +267,7 @@ SECTIONS = {
         "list": Command(Debugger.around, "[N]", ("l",)),
         "print": Command(Debugger.show, "VALUE", ("p", "show")),
         "sql": Command(Debugger.sql, "QUERY"),
-        "diff": Command(Debugger.diff, "WHEN"),
+        "diff": Command(Debugger.diff, "WHEN [WHEN]"),
         "history": Command(Debugger.history, "[ID]"),
         "help": Command(Debugger.help, "[COMMAND]", ("h", "?")),
         "quit": Command(Debugger.quit, "", ("q", "exit")),
@@ -303,36 +301,3 @@ def overview() -> str:
     lines.append(f"\nThese show the current position, and take their usual options: {', '.join(_BORROWED)}.")
     lines.append("A VALUE is ID.COLUMN, an id, a property or a query. Enter repeats a move, and Tab completes.")
     return "\n".join(lines)
-
-
-def _count(text: str) -> tuple[int, str | None]:
-    """From `3`, `ID`, `3 ID` or `ID 3`."""
-    if match := re.fullmatch(r"(-?[0-9]{1,18})(?:\s+(.*))?", text):
-        return int(match[1]), match[2]
-    if match := re.fullmatch(r"(\S+)\s+([0-9]{1,18})", text):
-        return int(match[2]), match[1]
-    return 1, text or None
-
-
-def _number(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,18}", text):
-        raise ClewError(f"{text!r} is not a number")
-    return int(text)
-
-
-def _needed(text: str, what: str) -> str:
-    if not text:
-        raise ClewError(f"that needs {what}")
-    return text
-
-
-def _nothing(text: str) -> None:
-    if text:
-        raise ClewError(f"that command takes nothing, not {text!r}")
-
-
-def _words(text: str) -> list[str]:
-    try:
-        return shlex.split(text)
-    except ValueError:
-        raise ClewError("a quotation mark is not closed") from None

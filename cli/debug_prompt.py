@@ -15,6 +15,7 @@ from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from clew import ClewError
 from clew.cli import output
 from clew.cli.debug_commands import COMMANDS, MOVES, NAMES, Debugger, name_of
+from clew.cli.debug_words import lines_of
 
 _WORDS_BY_ARGUMENT = {
     "ID": ("id",),
@@ -63,7 +64,7 @@ def typed_lines(debugger: Debugger) -> Iterator[str]:
         except EOFError:
             return
         move = line if _is_move(line) else ""
-        yield from line.splitlines()
+        yield from filter(None, lines_of(line))
 
 
 def _prompt(debugger: Debugger) -> str:

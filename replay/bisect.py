@@ -12,8 +12,10 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 
+from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.replay import moments, probes
+from clew.replay.checkpoints import step_at
 from clew.replay.history import event_row
 from clew.replay.opening import reading
 from clew.replay.queries import query
@@ -36,8 +38,10 @@ def bisect(
 ) -> Data | None:
     """The event, with the first `rows` that the query returns after it."""
     probe = probes.condition(reader, sql, parameters)
-    first, last = max(moments.cluster_at(reader, start).step, 1), moments.cluster_at(reader, end).step
-    step = _search(reader, probe, sql, first, last, progress) if first <= last else None
+    first, last = max(step_at(reader, start), 1), step_at(reader, end)
+    if first > last > 0:
+        raise ClewError("the search would end before it begins")
+    step = _search(reader, probe, sql, first, last, progress) if last else None
     if step is None:
         return None
     (event,) = reader.events(step - 1, step)

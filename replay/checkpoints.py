@@ -5,12 +5,26 @@ from clew.core.capacity import config_of, shares_of
 from clew.core.entities import Container
 from clew.core.state import Cluster
 from clew.replay.moments import advance
+from clew.replay.when import Position
 from clew.store.reader import END, Reader
 
 SPACING = 400
 MOST_KEPT = 24
 LOOK_BEHIND = 100
 """Steps. Walking back over them gives time to replay, a little at each, the stretch before the last snapshot."""
+
+
+def step_at(reader: Reader, position: Position) -> int:
+    """Finds it by the events' times alone, which is far quicker than replaying them."""
+    if position.ms == END:
+        return min(position.step, reader.last_step())
+    step: int = reader.value("SELECT max(step) FROM snapshots WHERE ms <= ?", position.ms) or 0
+    for cursor in list(reader.stored_events(step)):
+        for _, ms, *_ in cursor:
+            if ms > position.ms:
+                return step
+            step += 1
+    return step
 
 
 class Checkpoint:

@@ -14,8 +14,7 @@ from clew.replay.moments import advance
 from clew.replay.probes import evaluate
 from clew.replay.traps import Trap
 from clew.replay.values import Value, plain
-from clew.replay.when import Position
-from clew.store.reader import END, Reader
+from clew.store.reader import Reader
 
 _NO_EVENT = dict.fromkeys(["seq", "time", "type", "subject", "summary", "data", "cause", "text", "source", "line"])
 
@@ -39,19 +38,6 @@ def describe_stop(
 def value_in(reader: Reader, value: Value, cluster: Cluster) -> Any:
     with Mirror(reader, value.probe, cluster):
         return plain(value, evaluate(reader.connection, value.probe))
-
-
-def step_at(reader: Reader, position: Position) -> int:
-    """Finds it by the events' times alone, which is far quicker than replaying them."""
-    if position.ms == END:
-        return min(position.step, reader.last_step())
-    step: int = reader.value("SELECT max(step) FROM snapshots WHERE ms <= ?", position.ms) or 0
-    for cursor in list(reader.stored_events(step)):
-        for _, ms, *_ in cursor:
-            if ms > position.ms:
-                return step
-            step += 1
-    return step
 
 
 def _watched(reader: Reader, number: int | None, value: Value, before: Cluster, after: Cluster) -> Data:

@@ -114,7 +114,9 @@ def _identify(reader: Reader, name: str) -> Thing:
     try:
         return identify(reader, name)
     except ClewError as error:
-        if near := get_close_matches(name, [*event_types(), *STATES], n=1, cutoff=0.75):
+        groups = {f"{kind.partition('.')[0]}.*" for kind in event_types()}
+        near = get_close_matches(name[:100], [*event_types(), *STATES, *groups], n=1, cutoff=0.7)
+        if near := [name.upper()] if name.upper() in STATES else near:
             raise ClewError(f"{name!r} is no event type, state or id; did you mean {near[0]}?") from error
         raise
 

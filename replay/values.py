@@ -8,6 +8,7 @@ from clew.core.tables import TABLES
 from clew.events.errors import ClewError
 from clew.replay import probes
 from clew.replay.names import identify
+from clew.replay.queries import _as_json_value
 from clew.store.reader import Reader
 
 QUERY = re.compile(r"\s*(?:select|with)\b(?![.\-_:])", re.I)
@@ -25,8 +26,10 @@ def read_value(reader: Reader, text: str) -> Value:
     text = text.strip()
     if QUERY.match(text):
         return Value(text, probes.value(reader, text))
-    if text.startswith("yarn."):
-        return Value(text, _cell(reader, "settings", "value", text))
+    if text.startswith("yarn.") and not _names_a_thing(reader, text):
+        return _property(reader, text)
+    if text.partition(".")[0] in (*TABLES, *_COLUMNS) and not _names_a_thing(reader, text):
+        raise ClewError(f"{text!r} is no value; name a thing and a column, as in root.used_mb, or give a query")
     name, column = _split(reader, text)
     thing = identify(reader, name)
     if thing.kind == "host":
@@ -43,9 +46,17 @@ def read_value(reader: Reader, text: str) -> Value:
 
 def plain(value: Value, rows: list[Any]) -> Any:
     """None for no row, a scalar for one cell, a dict for one row, and else a list of those."""
-    rows = [[cell.hex() if isinstance(cell, bytes) else cell for cell in row] for row in rows]
+    rows = [list(map(_as_json_value, row)) for row in rows]
     shaped = [row[0] if len(row) == 1 else dict(zip(value.probe.names, row, strict=True)) for row in rows]
     return shaped if len(shaped) > 1 else next(iter(shaped), None)
+
+
+def _property(reader: Reader, name: str) -> Value:
+    known = [one for (one,) in reader.connection.execute("SELECT DISTINCT name FROM main.setting_changes")]
+    if name not in known:
+        near = get_close_matches(name[:300], known, n=1)
+        raise ClewError(f"the log never shows the property {name}" + (f"; did you mean {near[0]}?" if near else ""))
+    return Value(name, _cell(reader, "settings", "value", name))
 
 
 def _split(reader: Reader, text: str) -> tuple[str, str | None]:
@@ -60,6 +71,10 @@ def _split(reader: Reader, text: str) -> tuple[str, str | None]:
             raise
         return match[1], match[2]
     return text, None
+
+
+def _names_a_thing(reader: Reader, text: str) -> bool:
+    return _is_known(reader, text) or _is_known(reader, text.rpartition(".")[0])
 
 
 def _is_known(reader: Reader, name: str) -> bool:

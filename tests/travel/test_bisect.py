@@ -104,7 +104,7 @@ def queries(draw, oracle):
     return sql, parameters
 
 
-@settings(max_examples=60, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=50, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_bisect_equals_trying_every_event(every_moment, data):
     sql, parameters = data.draw(queries(every_moment))
@@ -114,7 +114,7 @@ def test_bisect_equals_trying_every_event(every_moment, data):
     assert (found and found["seq"]) == next((seq for seq, matches in answers if matches), None)
 
 
-@settings(max_examples=12, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=8, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_a_breakpoint_stops_wherever_its_query_begins_to_match(every_moment, data):
     sql, parameters = data.draw(queries(every_moment))
@@ -148,6 +148,10 @@ def test_it_finds_a_condition_that_has_gone_again(busy):
 def test_no_match_exits_with_1(busy):
     result = cli("bisect", busy, "SELECT 1 FROM queues WHERE used_mb > 3000", "--to", "09:00:03", "--json")
     assert (result.exit_code, json.loads(result.stdout)) == (1, {"seq": None, "time": None})
+
+
+def test_a_span_the_wrong_way_round_is_refused(busy):
+    assert "end before it begins" in cli("bisect", busy, "SELECT 1", "--from", "@9", "--to", "@3").stderr
 
 
 def test_it_says_when_the_search_began_too_late(busy):

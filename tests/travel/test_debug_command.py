@@ -78,6 +78,10 @@ def test_a_script_on_stdin_equals_one_in_options(db):
         ("break", "needs an event type"),
         ("break SELECT nope FROM apps", "no such column"),
         ("watch root.used", "did you mean used_mb?"),
+        ("watch used_mb", "as in root.used_mb"),
+        ("watch yarn.nope", "never shows the property"),
+        ("break killed", "did you mean KILLED?"),
+        ("break app", "did you mean app.*?"),
         ("SELEC 1", "no command"),
         ("sql DELETE FROM apps", "only reading"),
         ("delete 7", "no breakpoint or watch 7"),
@@ -94,10 +98,23 @@ def test_a_mistake_gets_a_message_and_keeps_the_position(db, mistake, message):
 
 
 def test_tables_and_queries_show_the_current_position(db):
-    script = "containers --live; SELECT count(*) AS n, ';' AS t FROM containers; print h1.used_mb; diff @9; p attempts"
+    script = (
+        "containers --live; SELECT count(*) AS n, ';' AS t\n  FROM containers; print h1.used_mb; diff @9; p attempts"
+    )
     containers, counted, used, diff, attempts = replies(db, script, "--at", "09:00:03")
     assert (len(containers), counted, used) == (2, [{"n": 2, "t": ";"}], {"value": 2048})
     assert (diff["events"], attempts[0]["app"]) == (1, APP)
+
+
+def test_diff_takes_a_pasted_time_or_two_moments(db):
+    pasted, two = replies(db, "diff 2026-03-02 09:00:02,000; diff @8 @10", "--at", "@10")
+    assert pasted == two
+
+
+def test_a_property_is_a_value(recorded):
+    name = "yarn.scheduler.capacity.root.batch.capacity"
+    stop, shown = replies(recorded("incidents/node-unhealthy").path, f"last {name}; print {name}", "--at", "end")
+    assert (stop["watches"][0]["old"], float(shown["value"])) == (None, 25)
 
 
 def test_focus_and_undo(db):
