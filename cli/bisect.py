@@ -1,6 +1,5 @@
 """The first event after which a query returns a row."""
 
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,12 +11,10 @@ import click
 
 from clew.cli import output
 from clew.cli.diff import print_event
-from clew.cli.options import json_option, store_argument
+from clew.cli.options import json_option, parameters_option, store_argument
 
 if TYPE_CHECKING:
     from clew import Store
-
-_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 @click.command("bisect", context_settings={"ignore_unknown_options": True})  # A query may start with a -- comment.
@@ -25,10 +22,10 @@ _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 @click.argument("sql")
 @click.option("--from", "start", metavar="WHEN", help="Search from this moment on.")
 @click.option("--to", "end", metavar="WHEN", help="Search up to this moment.")
-@click.option("-p", "--param", "parameters", nargs=2, multiple=True, metavar="NAME VALUE", help="Fill :NAME.")
+@parameters_option
 @json_option
 def command(
-    store: "Store", sql: str, start: str | None, end: str | None, parameters: Sequence[tuple[str, str]], as_json: bool
+    store: "Store", sql: str, start: str | None, end: str | None, parameters: dict[str, object], as_json: bool
 ) -> None:
     """Find the first event after which a query returns a row, even if the condition comes and goes.
 
@@ -37,12 +34,11 @@ def command(
     \b
     clew bisect night.db "SELECT * FROM queues WHERE id = 'root.etl' AND used_mb > 65536"
     """
-    values = {name.lstrip(":"): int(value) if _WHOLE_NUMBER.fullmatch(value) else value for name, value in parameters}
     for when in filter(None, (start, end)):
         output.note(store.state(when).note)
     with progress_line() as progress:
         query = sys.stdin.read() if sql == "-" else sql
-        found = store.bisect(query, start=start, end=end, parameters=values, progress=progress)
+        found = store.bisect(query, start=start, end=end, parameters=parameters, progress=progress)
     if found is None:
         if as_json:
             output.print_json({"seq": None, "time": None})

@@ -1,6 +1,7 @@
 """Arguments and options that commands share."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import click
@@ -19,3 +20,20 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 def format_options(command: Decorated) -> Decorated:
     """`--json` and `--csv` for a list. Pass both to `output.print_rows`."""
     return json_option(click.option("--csv", "as_csv", is_flag=True, help="Print CSV, with times in UTC.")(command))
+
+
+def _parameter_values(_: click.Context, __: click.Parameter, pairs: Sequence[tuple[str, str]]) -> dict[str, object]:
+    whole_number = re.compile(r"0|-?[1-9][0-9]{0,17}")
+    return {name.lstrip(":"): int(value) if whole_number.fullmatch(value) else value for name, value in pairs}
+
+
+parameters_option = click.option(
+    "-p",
+    "--param",
+    "parameters",
+    nargs=2,
+    multiple=True,
+    callback=_parameter_values,
+    metavar="NAME VALUE",
+    help="Fill :NAME.",
+)

@@ -1,7 +1,6 @@
 """Read-only SQL."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
@@ -11,33 +10,30 @@ from typing import TYPE_CHECKING
 import click
 
 from clew.cli import output
-from clew.cli.options import at_option, format_options, store_argument
+from clew.cli.options import at_option, format_options, parameters_option, store_argument
 
 if TYPE_CHECKING:
     from clew import Store
-
-_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 @click.command("sql", context_settings={"ignore_unknown_options": True})  # A query may start with a -- comment.
 @store_argument
 @click.argument("sql")
 @at_option
-@click.option("-p", "--param", "parameters", nargs=2, multiple=True, metavar="NAME VALUE", help="Fill :NAME.")
+@parameters_option
 @click.option("--timeout", type=click.FloatRange(0), default=60, show_default=True, help="In seconds; 0 for none.")
 @format_options
 def command(
     store: "Store",
     sql: str,
     at: str | None,
-    parameters: Sequence[tuple[str, str]],
+    parameters: dict[str, object],
     timeout: float,
     as_json: bool,
     as_csv: bool,
 ) -> None:
     """Run a read-only query. With --at, every table is as it was then. Times in SQL are UTC; `-` reads stdin."""
-    values = {name.lstrip(":"): int(value) if _WHOLE_NUMBER.fullmatch(value) else value for name, value in parameters}
-    print_query(store, sys.stdin.read() if sql == "-" else sql, at, as_json, as_csv, values, timeout)
+    print_query(store, sys.stdin.read() if sql == "-" else sql, at, as_json, as_csv, parameters, timeout)
 
 
 def print_query(

@@ -94,10 +94,10 @@ def _stream(cursor: sqlite3.Cursor, deadline: Deadline) -> Iterator[tuple[object
         size = min(2 * size, _BATCH)
         with deadline.paused():
             for row in batch:
-                yield tuple(map(_as_json_value, row))
+                yield tuple(map(as_json_value, row))
 
 
-def _as_json_value(value: object) -> object:
+def as_json_value(value: object) -> object:
     if isinstance(value, bytes):
         return value.hex()
     return str(value) if isinstance(value, float) and math.isinf(value) else value

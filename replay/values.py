@@ -8,7 +8,7 @@ from clew.core.tables import TABLES
 from clew.events.errors import ClewError
 from clew.replay import probes
 from clew.replay.names import identify
-from clew.replay.queries import _as_json_value
+from clew.replay.queries import as_json_value
 from clew.store.reader import Reader
 
 QUERY = re.compile(r"\s*(?:select|with)\b(?![.\-_:])", re.I)
@@ -46,7 +46,7 @@ def read_value(reader: Reader, text: str) -> Value:
 
 def plain(value: Value, rows: list[Any]) -> Any:
     """None for no row, a scalar for one cell, a dict for one row, and else a list of those."""
-    rows = [list(map(_as_json_value, row)) for row in rows]
+    rows = [list(map(as_json_value, row)) for row in rows]
     shaped = [row[0] if len(row) == 1 else dict(zip(value.probe.names, row, strict=True)) for row in rows]
     return shaped if len(shaped) > 1 else next(iter(shaped), None)
 
