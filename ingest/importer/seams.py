@@ -4,20 +4,25 @@ Which two files are neighbours can change with each import, as one arrives that 
 provisional: it gives way to one that was read whole, and is taken back when its files turn out not to touch.
 """
 
+import re
+
 from msgspec.structs import replace
 
+from clew.ingest.files.cleaning import tidy
 from clew.ingest.importer.alignment import precedes
 from clew.ingest.importer.batches import rows_of
 from clew.ingest.importer.merging import Cursor, Merger, Piece
 from clew.ingest.importer.overlap import shared_characters
 from clew.ingest.importer.ownership import timed_records
 from clew.ingest.importer.stored import StoredRecords, tidy_records
+from clew.ingest.parser import parse
 from clew.replay.recorder import Recorder
 from clew.store.reader import Text
 
 Seam = tuple[int, int]
 
 _CONTEXT_RECORDS = 50
+_LATER_LINES = re.compile(r"\tat |\w ?= ?\S|\w(?:Exception|Error)\b|_MSG:|\*{10}|Container |Diagnostics|Failing ")
 
 
 class Seams:
@@ -92,7 +97,7 @@ class Seams:
         tail = "\n".join(body.split("\n")[top:])
         records, note = tidy_records(tail + rest), self._notes[text_id]
         rows, _ = rows_of(records, text.first_line + top, note.offset_ms)
-        if not rows or (seam and records == tidy_records(tail)):
+        if not rows or (seam and not _is_continued(tail, rest)):
             return
         note = replace(note, begins=False, ends=False, torn=False, seam=seam)
         piece = Piece(text.source, text.first_line + top, tail + rest, records, rows, note)
@@ -102,3 +107,11 @@ class Seams:
         events = self._recorder.log.events_between(text.first_ms or 0, text.last_ms or 0)
         line = next(reversed(self._stored.block(text).keys), None)
         return [event.seq for event in events if (event.text, event.line) == (text.id, line)]
+
+
+def _is_continued(tail: str, rest: str) -> bool:
+    """What stands above a file's first record may as well be a title or a prompt."""
+    alone, sewn = tidy_records(tail)[-1], tidy_records(tail + rest)[-1]
+    if alone == sewn or tidy(f"\n{rest}") == "" or not parse(*sewn[2:]):
+        return False
+    return not tail.endswith("\n") or "\n" in alone[4] or alone[2] != "INFO" or bool(_LATER_LINES.search(rest))

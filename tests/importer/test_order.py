@@ -46,6 +46,24 @@ def test_a_record_that_was_cut_is_superseded_when_the_file_grows(tmp_path, cut):
     assert history(imported(tmp_path, text, part)) == whole
 
 
+@pytest.mark.parametrize("end", ["\n", ""])
+@pytest.mark.parametrize("title", ["The rest of the log:\n", "[yarn@rm1 logs]$ cat rm.log\n"])
+def test_a_title_is_not_taken_for_the_rest_of_the_file_before(tmp_path, title, end):
+    earlier, later = allocation(f"{SECOND},000", 1), allocation("2026-03-02 09:00:05,000", 2)
+    assert history(imported(tmp_path, earlier[:-1] + end, title + later)) == history(
+        imported(tmp_path, earlier + later)
+    )
+
+
+def test_a_record_that_was_put_together_wrongly_is_taken_back(tmp_path):
+    one = f"{SECOND},000 ERROR {RM}.ResourceManager: first\n"
+    two = f"\tat a.First\n2026-03-02 09:00:03,000 ERROR {RM}.ResourceManager: second\n"
+    three = "\tat a.Second\n" + allocation("2026-03-02 09:00:05,000", 1)
+    whole = history(imported(tmp_path, one + two + three))
+    assert history(imported(tmp_path, one, three, two)) == whole
+    assert history(imported(tmp_path, one, three, one + two + three)) == whole
+
+
 def test_greps_and_then_the_whole_log(tmp_path):
     text = recorded("incidents/am-failed")
     lines = text.splitlines(keepends=True)
