@@ -36,11 +36,13 @@ def paragraph(text: str, label: str = "", indent: int = 0, bold: bool = False) -
         )
 
 
-def print_evidence(items: Sequence[Row], zone: str, indent: int) -> None:
-    """One line for each: where it is, and the start of its message. `--json` has the whole record."""
+def print_evidence(items: Sequence[Row], zone: str, near: str | None, indent: int) -> None:
+    """Where each is, and the start of its message. The date is left out if all share it with the time `near`."""
+    days = {output.local(time, zone)[:10] for time in (near, *(item["time"] for item in items))}
+    shown = slice(11 if len(days) == 1 else 0, 19)
     places = [safe(_place(item)) for item in items]
     for item, place in zip(items, places, strict=True):
-        opening = f"{' ' * indent}{place:{max(map(len, places))}}  {output.local(item['time'], zone)[11:19]}  "
+        opening = f"{' ' * indent}{place:{max(map(len, places))}}  {output.local(item['time'], zone)[shown]}  "
         message = safe(
             " ".join(item["text"][header.end() if (header := _HEADER.match(item["text"])) else 0 :][:999].split())
         )

@@ -95,7 +95,7 @@ def _print_finding(store: "Store", number: int, finding: Row, zone: str) -> None
     click.echo(f"{_label(number, finding)}  {output.local(finding['time'], zone)[:19]}{_whom(finding)}")
     prose.paragraph(finding["summary"], indent=3, bold=True)
     prose.paragraph(" ".join(finding["details"]), indent=3)
-    prose.print_evidence(finding["evidence"][-2:], zone, indent=3)
+    prose.print_evidence(finding["evidence"][-2:], zone, finding["time"], indent=3)
     prose.print_commands(store, finding["next"], indent=3)
 
 

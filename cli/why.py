@@ -55,7 +55,7 @@ def print_answer(store: "Store", answer: Row) -> None:
     for remedy in answer["remedies"]:
         prose.paragraph(remedy, "- ", indent=2)
     _section("Evidence", answer["evidence"])
-    prose.print_evidence(answer["evidence"], zone, indent=2)
+    prose.print_evidence(answer["evidence"], zone, answer["time"], indent=2)
     _section("Next", answer["next"])
     prose.print_commands(store, answer["next"], indent=2)
 

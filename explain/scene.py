@@ -1,13 +1,16 @@
 """One moment of a store, and the events that led to it."""
 
+from collections.abc import Callable, Hashable
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from clew.core.state import Cluster
 from clew.events.shapes import Data, Event
 from clew.events.times import utc_ms
 from clew.replay.when import local_text
 from clew.store.reader import END, Reader
+
+Result = TypeVar("Result")
 
 
 class Scene:
@@ -18,7 +21,7 @@ class Scene:
         at_the_end = asked_ms == END and cluster.step == reader.last_step()
         self.now = max(cluster.ms, min(asked_ms, self.span[1])) if asked_ms != END or at_the_end else cluster.ms
         self.is_run = cluster.source == "run"
-        self.memo: dict[Any, Any] = {}
+        self._known: dict[Hashable, Any] = {}
 
     @cached_property
     def span(self) -> tuple[int, int]:
@@ -26,6 +29,12 @@ class Scene:
         first_ms, last_ms = self.reader.span() or (0, 0)
         last_line_ms = self.reader.value("SELECT max(last_ms) FROM main.texts") if self.reader.source == "import" else 0
         return first_ms, max(last_ms, last_line_ms or 0)
+
+    def once(self, key: Hashable, work: Callable[[], Result]) -> Result:
+        """Many applications wait for the same reason, and a pass over 10,000 nodes is worth sharing."""
+        if key not in self._known:
+            self._known[key] = work()
+        return cast(Result, self._known[key])
 
     def events(self, subject: str, *types: str) -> list[Event]:
         return self.where(f"subject = ? AND type IN ({_marks(types)})", subject, *types)

@@ -29,10 +29,13 @@ class Examined(NamedTuple):
 def findings(survey: Survey, waits: list[Wait], causes: list[Finding]) -> list[Finding]:
     """A wait for lack of nodes is added to the finding among `causes` that took them away.
 
-    One that goes into a gap in the log and never comes out has most likely ended there.
+    One that goes into a gap in the log and never comes out has most likely ended there. One for an AM that never
+    registered is told as that AM's failure.
     """
     gaps = [one.first.ms for one in causes if one.kind == "log-gap"]
     long = [wait for wait in waits if wait.is_long and not (wait.open and any(ms >= wait.start.ms for ms in gaps))]
+    expired = {row["id"] for row in survey.scene.reader.rows("SELECT id FROM attempts WHERE cause = 'am-expired'")}
+    long = [wait for wait in long if wait.stage != "registration" or wait.start.subject not in expired]
     examined, skipped = _examine(survey, sorted(long, key=lambda wait: -wait.length_ms))
     found = []
     for group in grouped(examined, lambda one: (one.answer.cause, one.answer.where)).values():
@@ -85,9 +88,7 @@ def _ask(scene: Scene, wait: Wait) -> Examined | None:
         return None
     alike = app.activation == "pending" and wait.stage == "container"
     key = ("wait", app.queue, app.user, app.partition, app.am_mb, app.am_vcores) if alike else ("wait", app.id)
-    if key not in scene.memo:
-        scene.memo[key] = why.explain_wait(scene, app)
-    return Examined(wait, scene.memo[key], scene)
+    return Examined(wait, scene.once(key, lambda: why.explain_wait(scene, app)), scene)
 
 
 def _add_to_outage(group: list[Examined], causes: list[Finding]) -> bool:
@@ -117,34 +118,37 @@ def _finding(kind: str, waits: list[Wait], summary: str) -> Finding:
 
 def _waited(survey: Survey, group: list[Examined]) -> Finding:
     (wait, answer, scene), apps = group[0], {one.wait.app for one in group}
-    length = period(wait.length_ms)
+    length, at = period(wait.length_ms), scene.clock(scene.now)
     who = f"{wait.app} waited {length}" if len(apps) == 1 else f"{len(apps):,} applications waited up to {length}"
     cause = f" ({answer.cause})" if answer.cause not in ("none", "unknown") else ""
-    moment = f"At {scene.clock(scene.now)}," if len(apps) == 1 else f"The longest wait, at {scene.clock(scene.now)}:"
-    summary = f"{who} for an AM{cause}. {moment} {answer.clause}"
-    finding = _finding("long-wait", [one.wait for one in group], sentence(summary))
-    confirmations = [text for basis, text in answer.reasons if basis == "hindsight"]
-    if answer.cause == "reserved" or confirmations:
+    moment = f"At {at}," if len(apps) == 1 else f"The longest wait, at {at}:"
+    summary = sentence(f"{who} for an AM{cause}. {moment} {answer.clause}")
+    finding = _finding("long-wait", [one.wait for one in group], summary)
+    if proof := _proof_of_reservation(answer):
         finding.kind, finding.subject = "long-reservation", answer.where
         finding.summary = f"{who} for an AM, because the room that would do was reserved for {answer.where}."
-        finding.details += [
-            *(text for basis, text in answer.reasons if basis != "unknown" and scene.is_run),
-            *confirmations,
-        ][:1]
-    if answer.holding and (largest := holders(scene, answer.holding)[:1]) and not answer.holding.masters:
-        top = largest[0]
-        finding.details.append(
-            f"{top['id']} of {top['user'] or 'an unknown user'} held the most, {top['memory_mb']} MB."
-        )
-    if answer.cause == "no-nodes":
-        finding.details += [text for _, text in answer.reasons]
+        finding.details.append(proof)
     if still := sum(one.wait.open for one in group):
         finding.details.append(f"{'It was' if len(apps) == 1 else f'{still:,} were'} still waiting at the end.")
-    finding.details += answer.remedies[:1]
+    finding.details += _circumstances(scene, answer) + answer.remedies[:1]
     queued = scene.latest(wait.app, "app.enqueued") if wait.stage == "container" else None
     finding.cited = [queued or wait.start, *answer.cited[:2]]
     finding.next += [["why", wait.app, *survey.at(scene.now)], *(one for one in answer.next if one[0] == "whatif")]
     return finding
+
+
+def _proof_of_reservation(answer: Answer) -> str | None:
+    """Unlike `why`, a report may conclude from hindsight, which a wait has only for a reservation's node."""
+    return next((text for basis, text in answer.reasons if basis == "hindsight" or answer.cause == "reserved"), None)
+
+
+def _circumstances(scene: Scene, answer: Answer) -> list[str]:
+    if answer.cause == "no-nodes":
+        return [text for _, text in answer.reasons]
+    largest = holders(scene, answer.holding)[:1] if answer.holding and not answer.holding.masters else []
+    return [
+        f"{top['id']} of {top['user'] or 'an unknown user'} held the most, {top['memory_mb']} MB." for top in largest
+    ]
 
 
 def _reservations(survey: Survey, told: set[str | None]) -> list[Finding]:
@@ -152,12 +156,10 @@ def _reservations(survey: Survey, told: set[str | None]) -> list[Finding]:
     made = {event.subject: event for event in reversed(survey.every("container.state"))}
     old: list[tuple[Event, int, str]] = []
     for event in made.values():
-        if survey.scene.now - event.ms >= LONG_RESERVATION_MS and (
-            row := survey.scene.row("containers", event.subject)
-        ):
+        if (row := survey.scene.row("containers", event.subject)) and row["app"] not in told:
             ended = row["started"] or row["ended"]
             end_ms = utc_ms(ended) if ended else survey.scene.now if row["state"] == "RESERVED" else event.ms
-            if end_ms - event.ms >= LONG_RESERVATION_MS and end_ms >= survey.from_ms and row["app"] not in told:
+            if end_ms - event.ms >= LONG_RESERVATION_MS and end_ms >= survey.from_ms:
                 old.append((event, end_ms, row["app"]))
     found = []
     for episode in episodes(old, lambda one: one[0].ms):

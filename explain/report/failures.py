@@ -12,8 +12,8 @@ from clew.explain.why.answer import Answer
 from clew.explain.why.refusals import is_invalid_ask, refusal
 from clew.explain.wording import count, listing, sentence
 
-_FAILED_APPS = """SELECT * FROM apps WHERE (final_status = 'FAILED' OR state = 'FAILED'
-    OR diagnostics LIKE '%Failing the application%') AND coalesce(ended, ?1) >= ?1 ORDER BY ended, id"""
+_FAILED_APPS = f"""SELECT * FROM apps WHERE (final_status = 'FAILED' OR state = 'FAILED'
+    OR diagnostics LIKE '%{endings.GIVING_UP}%') AND coalesce(ended, ?1) >= ?1 ORDER BY ended, id"""
 _FAILED_ATTEMPTS = """SELECT a.*, (SELECT cause FROM containers WHERE id = a.am_container) AS master_cause,
         (SELECT node FROM containers WHERE id = a.am_container) AS node
     FROM attempts AS a WHERE (state = 'FAILED' OR cause = 'launch-failed') AND coalesce(ended, ?1) >= ?1 ORDER BY id"""
@@ -51,11 +51,11 @@ def findings(survey: Survey) -> list[Finding]:
 def _ending(survey: Survey, subject: str, changes: dict[str | None, list[Event]]) -> Event | None:
     """None for what was only recovered as failed, since it failed before the log begins."""
     own = changes.get(subject, [])
-    endings_ = [event for event in own if event.data["new"] in endings.ENDINGS and event.data["old"] != "NEW"]
+    ends = [event for event in own if event.data["new"] in endings.ENDINGS and event.data["old"] != "NEW"]
     rejected = [event for event in own if event.data.get("trigger") == "APP_REJECTED"]
     if not own:
-        endings_ = survey.scene.events(subject, "app.outcome", "app.concluded", "app.summarized", "attempt.outcome")
-    return next((event for event in endings_ or rejected if event.ms >= survey.from_ms), None)
+        ends = survey.scene.events(subject, "app.outcome", "app.concluded", "app.summarized", "attempt.outcome")
+    return next((event for event in ends or rejected if event.ms >= survey.from_ms), None)
 
 
 def _by_reason(survey: Survey, failures: list[Failure]) -> list[tuple[Answer, list[Failure]]]:
@@ -92,7 +92,7 @@ def _finding(answer: Answer, group: list[Failure], summary: str) -> Finding:
     finding.apps, finding.cited = [one.app for one in group], [first.event, *answer.cited[-1:]]
     nodes = [node for one in group for node in one.nodes]
     if len(nodes) > 1 and len(set(nodes)) == 1:
-        finding.details.append(f"All {len(nodes):,} AMs were on that one node.")
+        finding.details.append(f"Every attempt had its AM on {nodes[0]}.")
     finding.next.append(["why", first.row["id"]])
     return finding
 

@@ -171,8 +171,9 @@ def _restarted(survey: Survey, group: list[Restart]) -> Finding:
 def _describe_toll(survey: Survey, finding: Finding, group: list[Restart]) -> None:
     scene, details, worst = survey.scene, finding.details, max(group, key=lambda one: len(one.lost) + one.containers)
     if len(group) == 1 and (down_ms := worst.start.ms - worst.last.ms) >= 1000:
-        bound = "at most " if worst.manner == "silence" else ""
-        details.append(f"It was down for {bound}{period(down_ms)}, from {scene.clock(worst.last.ms)}.")
+        length, since = period(down_ms), scene.clock(worst.last.ms)
+        died = f"The old RM's last event was at {since}, {length} earlier."
+        details.append(died if worst.manner == "silence" else f"It was down for {length}, from {since}.")
     recovered, lost = [app for one in group for app in one.recovered], [app for one in group for app in one.lost]
     finding.apps += lost + recovered
     finding.containers = sum(one.containers for one in group)

@@ -35,6 +35,8 @@ class Ask(NamedTuple):
         return self.app.user or ""
 
     def takes(self, node: Node) -> bool:
+        if not self.avoided and self.only is None:
+            return True
         names = (node.id, host_of(node.id), node.rack)
         return self.avoided.isdisjoint(names) and (self.only is None or not self.only.isdisjoint(names))
 
@@ -79,10 +81,8 @@ def _strict_places(demand: Demand) -> frozenset[str] | None:
 
 
 def reservations(scene: Scene) -> list[Container]:
-    if "reservations" not in scene.memo:
-        scene.memo["reservations"] = [one for one in scene.cluster.containers.values() if one.state == "RESERVED"]
-    found: list[Container] = scene.memo["reservations"]
-    return found
+    containers = scene.cluster.containers.values()
+    return scene.once("reservations", lambda: [one for one in containers if one.state == "RESERVED"])
 
 
 def reserved_ask(scene: Scene, app: App) -> Ask | None:
@@ -98,16 +98,15 @@ def master_ask(scene: Scene, frame: Frame, app: App) -> Ask:
 
 
 def nodes_of(scene: Scene, partition: str) -> list[Node]:
-    if ("nodes", partition) not in scene.memo:
-        nodes = scene.cluster.nodes.values()
-        scene.memo["nodes", partition] = [node for node in nodes if node.scheduled and node.partition == partition]
-    found: list[Node] = scene.memo["nodes", partition]
-    return found
+    nodes = scene.cluster.nodes.values()
+    return scene.once(
+        ("nodes", partition), lambda: [one for one in nodes if one.scheduled and one.partition == partition]
+    )
 
 
 def largest_ask(scene: Scene, frame: Frame, app: App) -> Ask:
     """The RM refuses an ask above the maximum allocation, which it lowers to the size of the largest node."""
-    sizes = [size_of(node) for node in nodes_of(scene, app.partition)]
+    sizes = scene.once(("sizes", app.partition), lambda: set(map(size_of, nodes_of(scene, app.partition))))
     mb, vcores = frame.config.queues[app.queue or "root"].maximum_allocation
     if sizes and scene.cluster.started is not None:
         mb, vcores = least((mb, vcores), reduce(greatest, sizes))

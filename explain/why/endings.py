@@ -10,8 +10,9 @@ from clew.explain.wording import count, gist, sentence
 
 ENDINGS = ("FINAL_SAVING", "KILLING", "FINISHING", "FINISHED", "FAILED", "KILLED")
 NOT_ITS_FAULT = (*nodes.CAUSES.values(), "preempted")
+GIVING_UP = "Failing the application"
 
-_CAUSES_BY_TRIGGER = {"LAUNCH_FAILED": "launch-failed", "EXPIRE": "am-expired", "KILL": "killed"}
+_CAUSES_BY_TRIGGER = {"LAUNCH_FAILED": "launch-failed", "EXPIRE": "am-expired"}
 _AFTER_PREAMBLE = re.compile(r"Diagnostics: *(?:\[[\d: .-]+\])?(.*?)(?:For more detailed output|Failing th|\Z)", re.S)
 _AFTER_EXIT_CODE = re.compile(r"exitCode: -?\d+ due to: (.*?)(?:Failing th|\Z)", re.S)
 _EXIT_CODE = re.compile(r"exited with +exitCode: (-?\d{1,9})")
@@ -33,23 +34,31 @@ def explain_app_end(scene: Scene, app: Data) -> Answer:
     elif app["state"] in ("KILLED", "KILLING") or ("KILL" in triggers and app["state"] == "FINAL_SAVING"):
         answer = _killed(scene, app, at)
     elif _was_rejected(app, changes, attempts):
-        answer = Answer(
-            "rejected", f"was rejected{at}{_because(_REJECTION_PREAMBLE.sub('', app['diagnostics'] or ''))}"
-        )
+        reason = _REJECTION_PREAMBLE.sub("", app["diagnostics"] or "")
+        answer = Answer("rejected", f"was rejected{at}{_because(reason)}")
         answer.seen("It never had an attempt.", scene.latest(app["id"], "app.rejected"))
-    elif app["state"] == "FAILED" or ("ATTEMPT_FAILED" in triggers and app["state"] == "FINAL_SAVING"):
+    elif has_failed(app):
         answer = _failed(scene, app, attempts, at)
+    elif app["state"] == "FINAL_SAVING":
+        answer = Answer("unknown", f"began to end{at}, and the RM is storing the outcome")
+        answer.unknown("The outcome, which the next lines have.")
     else:
         answer = _finished(app, at)
     answer.summary = sentence(f"it {answer.clause}")
     return answer.cite(first, scene.latest(app["id"], "app.summarized", "app.concluded", "app.outcome"))
 
 
+def has_failed(app: Data) -> bool:
+    """The RM gives up on an application some lines before its state says so."""
+    given_up = app["state"] != "FINISHED" and GIVING_UP in (app["diagnostics"] or "")
+    return app["state"] == "FAILED" or given_up
+
+
 def explain_attempt_end(scene: Scene, attempt: Data, app: Data | None) -> Answer:
     """For an attempt that failed. `app` is given for its last one, since a log has the diagnostics only there."""
     event = scene.entered(attempt["id"], "attempt", "FINAL_SAVING") or scene.entered(attempt["id"], "attempt", "FAILED")
     diagnostics = attempt["diagnostics"] or (app and app["diagnostics"]) or ""
-    cause, master = failure_cause(attempt, event, diagnostics), scene.row("containers", attempt["am_container"])
+    cause, master = _failure_cause(attempt, event, diagnostics), scene.row("containers", attempt["am_container"])
     on = f" on {master['node']}" if master and master["node"] else ""
     if cause == "launch-failed":
         reason = diagnostics.partition("Got exception: ")[2] or diagnostics
@@ -72,12 +81,16 @@ def explain_attempt_end(scene: Scene, attempt: Data, app: Data | None) -> Answer
     return answer.cite(event, scene.latest(attempt["id"], "attempt.outcome"))
 
 
-def failure_cause(attempt: Data, event: Event | None, diagnostics: str) -> str:
-    """Before 2.8 a change of state names no trigger, and only the diagnostics tell."""
+def _failure_cause(attempt: Data, event: Event | None, diagnostics: str) -> str:
     if attempt["cause"] in ("launch-failed", "am-expired"):
         return str(attempt["cause"])
-    if event and event.data.get("trigger") in ("LAUNCH_FAILED", "EXPIRE"):
+    if event and event.data.get("trigger") in _CAUSES_BY_TRIGGER:
         return _CAUSES_BY_TRIGGER[event.data["trigger"]]
+    return _cause_in(diagnostics)
+
+
+def _cause_in(diagnostics: str) -> str:
+    """Before 2.8 a change of state names no trigger, and only the diagnostics tell."""
     if "due to Error launching" in diagnostics:
         return "launch-failed"
     return "am-expired" if re.search(r"ApplicationMaster for attempt \S+ timed out", diagnostics) else "am-failed"
@@ -112,17 +125,12 @@ def _killed(scene: Scene, app: Data, at: str) -> Answer:
 
 def _failed(scene: Scene, app: Data, attempts: list[Data], at: str) -> Answer:
     if not attempts:
-        unseen = {"id": "", "cause": None, "exit_status": None}
-        cause = (
-            failure_cause(unseen, None, app["diagnostics"] or "")
-            if "due to" in (app["diagnostics"] or "")
-            else "unknown"
-        )
+        cause = _cause_in(app["diagnostics"]) if GIVING_UP in (app["diagnostics"] or "") else "unknown"
         answer = Answer(cause, f"failed{at}{_because(app['diagnostics'])}")
         return answer.unknown("Its attempts, which ended before this log begins. The earlier files would show them.")
     last = explain_attempt_end(scene, attempts[-1], app)
     tries = count(int(attempts[-1]["id"].rpartition("_")[2]), "attempt")
-    answer = Answer(last.cause, f"failed{at}, after {tries}: {last.clause}", where=last.clause, next=last.next)
+    answer = Answer(last.cause, f"failed{at}, after {tries}: {last.clause}", next=last.next)
     for attempt in attempts[-_MOST_ATTEMPTS:]:
         one = last if attempt is attempts[-1] else explain_attempt_end(scene, attempt, None)
         clause = one.clause.partition(": ")[0]

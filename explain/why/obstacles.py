@@ -46,13 +46,10 @@ def may_exceed_share(scene: Scene, frame: Frame, ask: Ask) -> Size | None:
 
 def _free(scene: Scene, partition: str) -> Size:
     """A node gets a killed container's memory back later than the queues do, so both are asked."""
-    if ("free", partition) not in scene.memo:
-        usage = scene.cluster.queues["root"].usage
-        allocated = minus(used(usage, partition), reserved(usage, partition))
-        by_queues = left(scene.cluster.totals.get(partition, NOTHING), allocated)
-        scene.memo["free", partition] = min(by_queues, add_up([free_on(one) for one in nodes_of(scene, partition)]))
-    free: Size = scene.memo["free", partition]
-    return free
+    usage = scene.cluster.queues["root"].usage
+    allocated = minus(used(usage, partition), reserved(usage, partition))
+    by_nodes = scene.once(("free", partition), lambda: add_up([free_on(one) for one in nodes_of(scene, partition)]))
+    return min(left(scene.cluster.totals.get(partition, NOTHING), allocated), by_nodes)
 
 
 def _tradable(frame: Frame, ask: Ask) -> Size:

@@ -17,18 +17,20 @@ def free_on(node: Node) -> Size:
 
 def with_room(scene: Scene, frame: Frame, ask: Ask) -> list[Node]:
     """Whether or not they are reserved, or the ask would take them."""
-    key = "room", ask.partition, ask.size
-    if key not in scene.memo:
-        nodes = nodes_of(scene, ask.partition)
-        scene.memo[key] = [
-            node for node in nodes if node.state == "RUNNING" and frame.calculator.has_room(free_on(node), ask.size)
-        ]
-    found: list[Node] = scene.memo[key]
-    return found
+    nodes, has_room = nodes_of(scene, ask.partition), frame.calculator.has_room
+    return scene.once(
+        ("room", ask.partition, ask.size),
+        lambda: [node for node in nodes if node.state == "RUNNING" and has_room(free_on(node), ask.size)],
+    )
 
 
 def open_nodes(scene: Scene, frame: Frame, ask: Ask) -> list[Node]:
-    return [node for node in with_room(scene, frame, ask) if ask.takes(node) and not _rival_on(scene, node, ask)]
+    """Those with room that the ask would take, and that no other application has reserved."""
+    has_reserved = reserved(ask.app.usage, ask.partition) != NOTHING
+    return scene.once(
+        ("open", ask.partition, ask.size, ask.avoided, ask.only, has_reserved and ask.app.id),
+        lambda: [node for node in with_room(scene, frame, ask) if ask.takes(node) and not _rival_on(scene, node, ask)],
+    )
 
 
 def unplaced_rivals(scene: Scene, ask: Ask) -> list[Container]:
@@ -37,15 +39,14 @@ def unplaced_rivals(scene: Scene, ask: Ask) -> list[Container]:
 
 
 def placement(scene: Scene, frame: Frame, ask: Ask) -> Answer | None:
+    if open_nodes(scene, frame, ask):
+        return _reserved_room(scene, frame, ask)
     roomy = with_room(scene, frame, ask)
-    taken = [node for node in roomy if ask.takes(node)]
-    if not taken:
-        answer = _shunned(frame, ask, roomy) if roomy else _fragmented(scene, frame, ask)
-        answer.holding = Holding("Applications in the cluster", "root", ask.partition)
-        return _with_own_reservations(scene, ask, answer)
-    if not open_nodes(scene, frame, ask):
+    if taken := [node for node in roomy if ask.takes(node)]:
         return _reserved_nodes(scene, frame, ask, taken)
-    return _reserved_room(scene, frame, ask)
+    answer = _shunned(frame, ask, roomy) if roomy else _fragmented(scene, frame, ask)
+    answer.holding = Holding("Applications in the cluster", "root", ask.partition)
+    return _with_own_reservations(scene, ask, answer)
 
 
 def _rival_on(scene: Scene, node: Node, ask: Ask) -> Container | None:
@@ -55,7 +56,8 @@ def _rival_on(scene: Scene, node: Node, ask: Ask) -> Container | None:
 
 def _fragmented(scene: Scene, frame: Frame, ask: Ask) -> Answer:
     nodes = nodes_of(scene, ask.partition)
-    rooms = [free_on(node) for node in nodes if node.state == "RUNNING"] or [NOTHING]
+    rooms = scene.once(("rooms", ask.partition), lambda: [free_on(one) for one in nodes if one.state == "RUNNING"])
+    rooms = rooms or [NOTHING]
     clause = f"{amount(frame, add_up(rooms))} is free, but no one node has {needs(frame, ask)}"
     answer = Answer("no-fit", clause, where=partition_name(ask.partition))
     if not any(frame.calculator.fits(ask.size, size_of(node)) for node in nodes):

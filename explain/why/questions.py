@@ -8,7 +8,7 @@ from clew.explain.why.answer import Answer
 from clew.explain.wording import count, listing, period
 from clew.replay.names import Thing
 
-_LIVE_ATTEMPTS_END = ("FINISHING", "FINISHED", "KILLED", "FORGOTTEN")
+_NOT_UNDER_WAY = (None, *endings.ENDINGS, "FORGOTTEN")
 
 
 def resolved(scene: Scene, thing: Thing) -> Thing:
@@ -43,12 +43,10 @@ def _not_yet(scene: Scene, thing: Thing) -> Answer:
 
 def _application(scene: Scene, row: Data) -> Answer:
     app = scene.cluster.apps.get(row["id"])
-    if row["state"] in (*endings.ENDINGS, "FORGOTTEN") or app is None:
+    if row["state"] in (*endings.ENDINGS, "FORGOTTEN") or endings.has_failed(row) or app is None:
         return endings.explain_app_end(scene, row)
     attempt = scene.cluster.attempts.get(app.attempt or "")
-    if app.state is None and (
-        attempt is None or attempt.state in (None, "FINAL_SAVING", "FAILED", *_LIVE_ATTEMPTS_END)
-    ):
+    if app.state is None and (attempt is None or attempt.state in _NOT_UNDER_WAY):
         answer = Answer("unknown", summary="The log names it, but shows no state for it; the earlier files would.")
     elif app.state == "RUNNING" or (attempt and attempt.state == "RUNNING"):
         answer = waits.explain_running(scene, app)

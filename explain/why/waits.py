@@ -183,4 +183,4 @@ def _unhindered(scene: Scene, frame: Frame, ask: Ask) -> Answer:
         return Answer("none", f"the RM has just recovered, and schedules nothing before {scene.clock(resumes)}")
     nodes = open_nodes(scene, frame, ask)
     answer = Answer("none", "no limit is in the way, so it only needs its turn at a node's heartbeat")
-    return answer.inferred(f"There is room on {listing(node.id for node in nodes)}.")
+    return answer.inferred(f"There is room on {count(len(nodes), 'node')}, such as {nodes[0].id}.")

@@ -155,6 +155,14 @@ def test_the_start_of_a_standby_is_no_restart(tmp_path):
             "error",
             "logged 3 errors from 09:00:00 to 09:00:02",
         ),
+        (
+            [
+                f"09:00:00 INFO RMAppImpl: Application {APP} failed 2 times due to ApplicationMaster for attempt "
+                f"{ATTEMPT} timed out. Failing the application."
+            ],
+            "app-failed",
+            "timed out",
+        ),
         (["09:00:00 INFO RMNodeImpl: Node h1:8041 reported UNHEALTHY with details: bad"], "node-unhealthy", "bad"),
         ([f"09:00:00 {SUBMISSION}", "09:03:00 INFO NodesListManager: idle"], "long-wait", "state store"),
     ],
