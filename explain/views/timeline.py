@@ -21,7 +21,13 @@ ACTIVITY_SAMPLES = 6000
 
 _UNKNOWN = -1
 _EPOCH_MS = "CAST(round((julianday(time) - 2440587.5) * 86400000) AS INTEGER)"
-_PEAKS = "SELECT queue, max(used_mb) FROM main.queue_usage GROUP BY queue"
+_SUMMARY = "SELECT queue, max(used_mb), max(iif(used_mb IS NULL, time, NULL)) FROM main.queue_usage GROUP BY queue"
+_SEEN_CHANGES = f"""WITH seen AS (
+        SELECT iif(queue GLOB '{ROOT}.*', queue, '{ROOT}') AS queue, memory_mb, started, c.ended
+        FROM main.containers AS c JOIN main.apps ON apps.id = app WHERE memory_mb NOT NULL AND started <= ?)
+    SELECT max({_EPOCH_MS}), queue, sum(mb) FROM (SELECT started AS time, queue, memory_mb AS mb FROM seen
+        UNION ALL SELECT ended, queue, -memory_mb FROM seen WHERE ended NOT NULL)
+    GROUP BY substr(time, 1, 19), queue ORDER BY 1"""
 _QUEUE_COLUMNS = ["used_mb", "pending_mb", "cluster_mb"]
 
 
@@ -59,27 +65,56 @@ class Series(NamedTuple):
         return sorted(set(times))
 
 
+class Usage(NamedTuple):
+    """A queue over the whole log. `seen` is a lower bound, for the times at which its usage is unknown."""
+
+    bands: list[str]
+    series: dict[tuple[str, str], Series]
+    seen: dict[str, Series]
+    unknown_queues: bool
+
+
 def timeline(visit: Visit) -> Data:
-    """The bands are sampled at the same instants, so that they add up to `used_mb`, and no spike is averaged away."""
+    """The bands are sampled at the same instants, so that they add up, and no spike is averaged away."""
     reader, (start, end) = visit.reader, visit.window
     focus = visit.thing.id if visit.asked.id else ROOT
-    peaks = visit.remember("peaks", lambda: dict(reader.connection.execute(_PEAKS)))
-    bands = choose_bands({queue: peak for queue, peak in peaks.items() if peak}, focus)
-    series = visit.remember(("usage", focus), lambda: _series(reader, "queue", [ROOT, focus, *bands], _QUEUE_COLUMNS))
+    bands, series, seen, unknown_queues = visit.remember(("usage", focus), lambda: _usage(reader, focus))
     used = series[focus, "used_mb"]
     # A second's sample is taken at its last event, so the log's first second is not unknown for having none yet.
-    sampled_from = used.times[0] if used.times and start < used.times[0] < min(start + 1000, end) else start
-    times, capacity = used.peaks(sampled_from, end), series[ROOT, "cluster_mb"]
+    first = next((ms for ms in used.times[:1] if start < ms < min(start + 1000, end)), start)
+    times = sorted({*used.peaks(first, end), *seen[focus].peaks(first, end)})
+    used_mb = used.at(times)
+
+    def stacked(queue: str) -> list[int | None]:
+        choices = zip(used_mb, series[queue, "used_mb"].at(times, 0), seen[queue].at(times, 0), strict=True)
+        return [at_least if whole is None else exact for whole, exact, at_least in choices]
+
     return {
         "queue": focus,
         "window": (start, end),
         "times": times,
-        **{column: series[focus, column].at(times) for column in ("used_mb", "pending_mb")},
-        "capacity": capacity.changes().points(sampled_from, end),
-        "bands": [{"queue": queue, "used_mb": series[queue, "used_mb"].at(times, before=0)} for queue in bands],
-        "unknown_queues": any(peak is None and queue.startswith(f"{focus}.") for queue, peak in peaks.items()),
+        "used_mb": used_mb,
+        "stacked_mb": stacked(focus),
+        "pending_mb": series[focus, "pending_mb"].at(times),
+        "capacity": series[ROOT, "cluster_mb"].changes().points(first, end),
+        "bands": [{"queue": queue, "used_mb": stacked(queue)} for queue in bands],
+        "unknown_queues": unknown_queues,
         "activity": _activity(reader, start, end),
     }
+
+
+def _usage(reader: Reader, focus: str) -> Usage:
+    summary = reader.connection.execute(_SUMMARY).fetchall()
+    unknown_until = next((until for queue, _, until in summary if queue == focus), None)
+    seen = _seen_usage(reader, unknown_until) if unknown_until else {}
+    peaks = {queue: max(one.values) for queue, one in seen.items()} | {queue: mb for queue, mb, _ in summary if mb}
+    bands = choose_bands({queue: mb for queue, mb in peaks.items() if mb}, focus)
+    return Usage(
+        bands,
+        _series(reader, "queue", [ROOT, focus, *bands], _QUEUE_COLUMNS),
+        {queue: seen.get(queue, Series((), ())) for queue in (focus, *bands)},
+        bool(seen) or any(mb is None and queue.startswith(f"{focus}.") for queue, mb, _ in summary),
+    )
 
 
 def node_usage(visit: Visit, start: int, end: int) -> Data:
@@ -116,6 +151,18 @@ def _series(reader: Reader, kind: str, ids: list[str], columns: list[str]) -> di
         for key, numbers in flat.items()
         for index, column in enumerate(columns, 1)
     }
+
+
+def _seen_usage(reader: Reader, until: str) -> dict[str, Series]:
+    """By queue, from the containers whose start and size are known. Each counts at its last size, in its last queue."""
+    seen: defaultdict[str, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+    for ms, path, change_mb in reader.connection.execute(_SEEN_CHANGES, (until,)):
+        names = path.split(".")
+        for depth in range(len(names)):
+            times, values = seen[".".join(names[: depth + 1])]
+            values.append(change_mb + (values[-1] if values else 0))
+            times.append(ms)
+    return {queue: Series(*columns) for queue, columns in seen.items()}
 
 
 def _activity(reader: Reader, start: int, end: int) -> list[int]:

@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import groupby
 
 import pytest
 from serving import FIRST, SECOND
@@ -59,6 +60,7 @@ def test_nothing_kept_outlives_an_import_into_the_past(tmp_path):
     ask = asker(path)
     assert ask("overview", at="09:00:05")["queues"][0]["used_mb"] is None
     assert set(ask("timeline")["used_mb"]) == {None}
+    assert [mb for mb, _ in groupby(ask("timeline")["stacked_mb"])] == [0, 1024, 2048, 3072, 2048, 1024, 0]
     record(path, facts[:4], after=0)
     assert ask("overview", at="09:00:05")["queues"][0]["used_mb"] == 3072
     assert 3072 in ask("timeline")["used_mb"]

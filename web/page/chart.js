@@ -39,16 +39,13 @@ export function drawUsage(element, usage, span) {
   drawAxes(svg, x, y, bottom);
   drawUnknown(svg, usage, x, floor);
   drawBands(svg, usage, x, y);
+  // The outline keeps a spike visible that is narrower than a pixel.
+  svg.append("path").attr({ class: "outline", d: steps(x, y)(held(usage, usage.stacked_mb)) });
   if (showsCapacity(usage)) {
-    const line = d3.svg
-      .line()
-      .interpolate("step-after")
-      .defined((point) => point.mb !== null)
-      .x((point) => x(point.ms))
-      .y((point) => y(point.mb));
-    svg
-      .append("path")
-      .attr({ class: "capacity", d: line(held({ ...usage, times: usage.capacity.times }, usage.capacity.values)) });
+    svg.append("path").attr({
+      class: "capacity",
+      d: steps(x, y)(held({ ...usage, times: usage.capacity.times }, usage.capacity.values)),
+    });
   }
   if (hasPending) drawStrip(svg, "pending", held(usage, usage.pending_mb), x, floor + STRIP_PX);
   const [start, end] = usage.window;
@@ -63,17 +60,19 @@ export function legendOf(usage) {
       h("li", h(`i.swatch.${colour}`), queue ? thing(queue, shortName(queue, usage)) : restName(usage)),
     );
   if (showsCapacity(usage)) entries.unshift(h("li", h("i.swatch.capacity"), "cluster"));
-  if (showsUnknown(usage)) entries.push(h("li", h("i.swatch.hatched"), "unknown"));
-  return [
-    h("div.quiet", { title: usage.queue }, usage.queue === "root" ? "Memory by queue" : `Memory in ${usage.queue}`),
-    h("ul", entries),
-  ];
+  if (showsUnknown(usage)) entries.push(h("li", h("i.swatch.hatched"), "unknown; at least this"));
+  return [h("div.quiet", { title: usage.queue }, titleOf(usage)), h("ul", entries)];
 }
 
 export function describeAt(usage, ms) {
   const indexAt = (times) => Math.max(d3.bisectRight(times, ms) - 1, 0);
   const index = indexAt(usage.times);
-  const line = (name, mb, swatch) => h("div", h("span", swatch && h(`i.swatch.${swatch}`), name), memory(mb));
+  const line = (name, mb, swatch) =>
+    h(
+      "div",
+      h("span", swatch && h(`i.swatch.${swatch}`), name),
+      h("span", swatch && usage.used_mb[index] === null && "≥ ", memory(mb)),
+    );
   return [
     h("b", clock(ms)),
     layersOf(usage)
@@ -90,10 +89,12 @@ export function describeAt(usage, ms) {
 /** The bands, and on top of them whatever else the queue holds. */
 function layersOf(usage) {
   const layers = usage.bands.map(({ queue, used_mb }, index) => ({ queue, colour: `band-${index}`, values: used_mb }));
-  const rest = usage.used_mb.map((mb, index) =>
-    mb === null ? null : mb - d3.sum(layers, ({ values }) => values[index]),
-  );
+  const rest = usage.stacked_mb.map((mb, index) => mb - d3.sum(layers, ({ values }) => values[index]));
   return rest.some((mb) => mb > 0) ? [...layers, { colour: "band-rest", values: rest }] : layers;
+}
+
+function titleOf({ queue }) {
+  return queue === "root" ? "Memory by queue" : `Memory in ${queue}`;
 }
 
 function restName({ bands, unknown_queues: unknownQueues }) {
@@ -103,8 +104,7 @@ function restName({ bands, unknown_queues: unknownQueues }) {
 
 const shortName = (queue, usage) =>
   queue === usage.queue ? queue.split(".").pop() : queue.slice(usage.queue.length + 1);
-const peakOf = (usage) =>
-  d3.max(usage.times, (_, index) => usage.used_mb[index] ?? d3.sum(usage.bands, (band) => band.used_mb[index]));
+const peakOf = (usage) => d3.max(usage.stacked_mb);
 
 function showsUnknown(usage) {
   const unknownMs = d3.sum(d3.pairs(held(usage, usage.used_mb)), ([from, to]) =>
@@ -127,6 +127,15 @@ function memoryScale(usage, floor) {
 /** Points whose last value lasts to the end of the span. */
 function held(usage, values) {
   return [...usage.times.map((ms, index) => ({ ms, mb: values[index] })), { ms: usage.window[1], mb: values.at(-1) }];
+}
+
+function steps(x, y) {
+  return d3.svg
+    .line()
+    .interpolate("step-after")
+    .defined((point) => point.mb !== null)
+    .x((point) => x(point.ms))
+    .y((point) => y(point.mb));
 }
 
 function drawAxes(svg, x, y, bottom) {

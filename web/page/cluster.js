@@ -42,11 +42,8 @@ export function clusterView() {
 
 function worstFinding() {
   const [worst, ...others] = report()?.findings ?? [];
-  if (!worst)
-    return h(
-      "p.headline.quiet",
-      report()?.error ?? (report() ? "The report has no findings." : "Looking for findings…"),
-    );
+  if (report()?.error) return h("p.headline.error", { role: "alert" }, `There is no report: ${report().error}`);
+  if (!worst) return h("p.headline.quiet", report() ? "The report has no findings." : "Looking for findings…");
   const more = h(
     "a",
     { href: viewHref({ view: "findings" }) },
@@ -124,7 +121,7 @@ function holderList(apps) {
   ];
   return [
     h("h2", "Largest running applications"),
-    apps.length ? table(columns, apps) : nothing("No application is running."),
+    apps.length ? table(columns, apps) : nothing("No application is seen to run."),
   ];
 }
 

@@ -6,7 +6,7 @@ import { heatMap } from "./heat.js";
 import { known, memory, nothing, number, state, table, thing, toneOf } from "./parts.js";
 
 const MOST_TILES = 30;
-const VAST = 1500;
+const VAST = 200;
 const MOST_TROUBLED = 50;
 const MOST_GROUPS = 60;
 const MEASURES = { memory: ["used_mb", "memory_mb"], vcores: ["used_vcores", "vcores"] };
