@@ -10,7 +10,6 @@ import click
 
 from clew import ClewError
 from clew.cli import output
-from clew.cli.bisect import progress_line
 from clew.cli.debug_commands import Debugger
 from clew.cli.debug_words import lines_of
 from clew.cli.options import store_argument
@@ -55,8 +54,7 @@ def command(store: "Store", at: str, script: Sequence[str], as_json: bool) -> No
 
 def _run(debugger: Debugger, text: str, interactive: bool, as_json: bool) -> bool:
     try:
-        with progress_line() as debugger.cursor._progress:
-            debugger.execute(text)
+        debugger.execute(text)
         return True
     except KeyboardInterrupt:
         if not interactive:

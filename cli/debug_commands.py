@@ -10,7 +10,7 @@ import click
 
 from clew import ClewError
 from clew.cli import output
-from clew.cli.bisect import print_rows
+from clew.cli.bisect import print_rows, progress_line
 from clew.cli.debug_stops import print_events, print_stop, print_value
 from clew.cli.debug_words import expect_nothing, needed, read_count, read_number, split_words
 from clew.cli.main import clew as clew_command
@@ -198,7 +198,8 @@ class Debugger:
 
     def _move(self, move: Callable[[], Row]) -> None:
         origin = self.cursor.seq
-        stop = move()
+        with progress_line() as self.cursor._progress:
+            stop = move()
         if stop["seq"] != origin:
             self._trail.append(origin or 0)
         self._show_stop(stop, moved=stop["seq"] != origin)

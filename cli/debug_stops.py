@@ -22,7 +22,7 @@ def print_stop(stop: Row, zone: str, whole: bool = False) -> None:
         click.echo("Before the first event.")
     else:
         print_event(stop, zone)
-    changes = stop["changes"] if whole else stop["changes"][:MOST_CHANGES]
+    changes = stop["changes"] if whole else _telling(stop["changes"])
     for change in changes:
         title = " ".join(filter(None, [{"added": "new", "removed": "gone"}.get(change["change"]), change["id"]]))
         click.echo(f"  {change['table']:11} {output.safe(title)}: {spell_change(change, zone)}".rstrip(": "))
@@ -56,6 +56,12 @@ def print_events(rows: Sequence[Row], current: int | None, zone: str) -> None:
         Column("WHAT", lambda row: coloured_summary(row, 60)),
     ]
     output.print_table(columns, rows)
+
+
+def _telling(changes: list[Row]) -> list[Row]:
+    """One container moves the limits of most other queues a little."""
+    direct = [change for change in changes if not all(name.endswith("limit_mb") for name in change["fields"])]
+    return (direct or changes)[:MOST_CHANGES]
 
 
 def _print_watch(watch: Row, zone: str) -> None:
