@@ -10,12 +10,26 @@ from clew.core.state import Cluster, Effect
 from clew.events.ids import attempt_id
 from clew.events.shapes import Data
 
+_SUBMISSIONS_AT_ONCE = 200
+
 
 def change_app_state(cluster: Cluster, subject: str, data: Data) -> None:
     plain.change_app_state(cluster, subject, data)
     app = cluster.apps[subject]
     if data["new"] == "NEW_SAVING" and app.submitted is None:
         app.submitted = cluster.ms
+    app.priority = cluster.inference.priorities.pop(subject, app.priority)
+
+
+def prioritize(cluster: Cluster, subject: str, data: Data) -> None:
+    """A submission's priority is logged before the checks that decide whether there will be an application at all."""
+    if subject in cluster.apps:
+        plain.prioritize(cluster, subject, data)
+        return
+    waiting = cluster.inference.priorities
+    waiting[subject] = data["priority"]
+    if len(waiting) > _SUBMISSIONS_AT_ONCE:
+        del waiting[next(iter(waiting))]
 
 
 def reject(cluster: Cluster, subject: str, data: Data) -> None:
@@ -121,6 +135,7 @@ def refuse_trigger(cluster: Cluster, subject: str | None, data: Data) -> None:
 
 EFFECTS: dict[str, Effect] = {
     "app.state": change_app_state,
+    "app.prioritized": prioritize,
     "app.rejected": reject,
     "app.concluded": conclude,
     "app.summarized": conclude,

@@ -56,6 +56,7 @@ class Inference(Struct):
     leaving: dict[str, int] = {}  # Nodes whose containers the scheduler is about to kill, and since when.
     reported: tuple[str, int, int] | None = None  # The container that is being recovered, and its size.
 
+    priorities: dict[str, int] = {}  # Of the latest submissions, which the RM may yet refuse without a trace.
     queue_names: dict[str, str] = {}  # By application, a short name whose path is not known yet.
     moved_waiting: dict[str, str] = {}  # The queue of each one that is pending after a move, and may count as active.
     ancestors: list[str] = []  # The application that is being accepted, then its queue's ancestors.

@@ -124,7 +124,7 @@ def _failed(diagnostics: str, app: str) -> Drafts:
 
 @RULES.on(
     "CapacityScheduler",
-    rf"Accepted application {APP} from user: {NAME}, in queue: {NAME}\s*$",
+    rf"Accepted application {APP} from user: {NAME}, in queue: {NAME}",
     f"Accepted application {_APP} from user: ana, in queue: etl",
 )
 def _accepted(app: str, user: str, queue: str) -> Drafts:

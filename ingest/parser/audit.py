@@ -87,12 +87,12 @@ def _id_in(pattern: re.Pattern[str], text: str | None) -> str | None:
 
 @RULES.on(
     "RMAppManager$ApplicationSummary ApplicationSummary",
-    rf"appId={APP},(.*)",
+    rf"appId={APP},([^\n]*)",
     rf"appId={_APP},name=select a\, b,user=ana,queue=root.etl,state=FINISHED,trackingUrl=N/A,appMasterHost=h1,"
     "startTime=1772442003000,finishTime=1772442009000,finalStatus=FAILED",
 )
 def _summary(app: str, rest: str) -> Drafts:
-    fields, last = _summary_fields(rest)
+    fields, last = _summary_fields(rest.rstrip())
     if fields.get("state") not in lifecycles.APP.final - {"FORGOTTEN"}:
         return None
     data = sparse(state=fields["state"], diagnostics=clipped(fields.get("diagnostics")))

@@ -96,7 +96,7 @@ def _host_resized(host: str, old_mb: str, old_vcores: str, memory_mb: str, vcore
     return (("node.resized", host, {"memory_mb": int(memory_mb), "vcores": int(vcores), "old_mb": int(old_mb)}),)
 
 
-@RULES.on(_LABELS, r"(Add|Remove) labels: \[(.*)\]", "Add labels: [<gpu:exclusivity=false>,<ssd:exclusivity=true>]")
+@RULES.on(_LABELS, r"(Add|Remove) labels: \[([^\]]*)\]", "Add labels: [<gpu:exclusivity=false>,<ssd:exclusivity=true>]")
 def _partitions(action: str, labels: str) -> Drafts:
     named = [found.groups() for label in labels.split(",") if (found := _LABEL.fullmatch(label))]
     if action == "Remove":

@@ -201,7 +201,7 @@ def _preemption(dump: str) -> Drafts:
 
 @RULES.on(
     "ResourceManager",
-    r"Using Scheduler: ([\w.]+Scheduler)\s*$",
+    r"Using Scheduler: ([\w.]+Scheduler)(?!\S)",
     "Using Scheduler: org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler",
 )
 def _scheduler_class(name: str) -> Drafts:

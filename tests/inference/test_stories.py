@@ -272,3 +272,9 @@ def test_an_audit_log_alone_gives_sizes_and_does_not_pile_up():
 def test_a_damaged_queue_path_is_left_unknown(queue):
     folded = log(f"CapacityScheduler: Accepted application {APP} from user: ana, in queue: {queue}")
     assert (cell(folded, "apps", APP, "queue"), list(folded.by_id("queues"))) == (None, ["root"])
+
+
+def test_a_submission_that_is_refused_after_its_priority_leaves_no_row():
+    line = f"CapacityScheduler: Priority '3' is acceptable in queue : etl for application: {APP}"
+    assert log(line).rows("apps") == []
+    assert cell(log(line, SUBMITTED), "apps", APP, "priority") == 3

@@ -67,3 +67,7 @@ def test_an_old_invalid_ask_gives_the_one_resource_that_it_names():
     line = f"Invalid resource ask by application {ATTEMPT}\na.BException: Invalid, requestedMemory=9216, maxMemory=8192"
     data = parse("WARN", "ApplicationMasterService", line)[0][2]
     assert (data["memory_mb"], data["max_mb"], data.get("vcores")) == (9216, 8192, None)
+
+
+def test_a_damaged_name_is_not_taken_for_a_shorter_one():
+    assert parse("INFO", "LeafQueue", f"Application {APP} from user: ana activated in queue: root.e\ufffdtl") is None

@@ -32,6 +32,18 @@ def test_a_cut_or_damaged_sample_gives_valid_events_and_no_other_figure(rule):
 
 
 @by_sample
+def test_blank_lines_and_a_prompt_below_change_no_name_or_figure(rule):
+    def short_values(message):
+        drafts = parse("INFO", rule.loggers[0], message)
+        free_text = {"diagnostics", "reason", "report", "message", "stack"}
+        return [
+            (kind, subject, {k: v for k, v in data.items() if k not in free_text}) for kind, subject, data in drafts
+        ]
+
+    assert short_values(f"{rule.sample}\n\n[ana@rm logs]$") == short_values(rule.sample)
+
+
+@by_sample
 def test_spaces_for_tabs_change_nothing(rule):
     logger = rule.loggers[0]
     assert parse("INFO", logger, rule.sample.replace("\t", "    ")) == parse("INFO", logger, rule.sample)
