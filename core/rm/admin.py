@@ -52,11 +52,11 @@ def change_settings(turn: Turn, properties: dict[str, str]) -> None:
 
 def load_queues(turn: Turn, refresh: bool = False) -> None:
     cluster, config = turn.cluster, settings_of(turn.cluster)
-    for path in [path for path in cluster.queues if path not in config.queues]:
-        if path in cluster.queues:
-            turn.emit("queue.removed", path, {})
+    running = cluster.rm.scheduler.children.keys() | cluster.rm.scheduler.leaves.keys()
+    for path in sorted(running - config.queues.keys()):
+        turn.emit("queue.removed", path, {})
     for path in config.queues:
-        if path not in cluster.queues:
+        if path not in running and (refresh or path not in cluster.queues):
             turn.emit("queue.added", path, {})
     turn.emit("queues.loaded", None, {"refresh": True} if refresh else {})
 
@@ -84,7 +84,7 @@ def partition_node(turn: Turn, data: Data) -> None:
     _require_labels(cluster)
     if name and name not in cluster.partitions:
         raise Refusal("YarnException", f"the cluster has no partition {name}")
-    if cluster.labels.get(node_id) != name:
+    if cluster.labels.get(node_id.removesuffix(":0")) != name:
         drop_reservations(turn, host_of(node_id))
         turn.emit("node.partitioned", node_id, {"partition": name})
         admission.rebalance(turn)

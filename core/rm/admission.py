@@ -58,7 +58,9 @@ def _parallel_room(cluster: Cluster, app: App) -> dict[tuple[str, str], int]:
     room = {("user", user): most - scheduler.parallel_by_user.get(user, 0)}
     for queue in cluster.lineage(app.queue):
         running = (
-            queue.active_apps + queue.pending_apps if queue.leaf else scheduler.parallel_by_parent.get(queue.id, 0)
+            queue.active_apps + queue.pending_apps
+            if queue.id == app.queue
+            else scheduler.parallel_by_parent.get(queue.id, 0)
         )
         room["queue", queue.id] = config.queues[queue.id].max_parallel_apps - running
     return room

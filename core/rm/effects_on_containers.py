@@ -33,7 +33,7 @@ def change_state(cluster: Cluster, subject: str, data: Data) -> None:
 
 
 def _recover(cluster: Cluster, claim: Claim, container: Container) -> None:
-    holdings.hold(claim, container.id, cluster.rm.links[container.node or ""].running[container.id].partition)
+    holdings.hold(claim, container, cluster.rm.links[container.node or ""].running[container.id].partition)
     holdings.charge(cluster, cluster.apps[container.app], container.partition, size_of(container), unsorts=False)
 
 

@@ -150,7 +150,12 @@ def attach(cluster: Cluster, subject: str, data: Data) -> None:
         users.start_asking(cluster, app.queue or ROOT, app.user or "", subject)
 
 
+def keep_row(cluster: Cluster, subject: str, data: Data) -> None:
+    """Like any other thing that has ended, a removed queue stays in its table."""
+
+
 EFFECTS: dict[str, Effect] = {
+    "queue.removed": keep_row,
     "queues.rebalanced": rebalance,
     "queues.reconsidered": reconsider,
     "scheduler.searched": note_search,

@@ -58,5 +58,5 @@ def _holdings(cluster: Cluster, path: str) -> Iterator[Holding]:
             for by_node in claim.reservations.values()
             for node in hash_order(by_node, node_hash)
         ]
-        borrowed = [container for container in live if container.partition and not claim.containers[container.id]]
+        borrowed = [cluster.containers[container_id] for container_id in claim.borrowed]
         yield Holding(live, reserved, borrowed, cluster.rm.jobs[app_id].master)

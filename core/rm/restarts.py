@@ -2,7 +2,7 @@
 
 from clew.core.config import read_config
 from clew.core.entities import App
-from clew.core.rm import admin, apps, attempts
+from clew.core.rm import admin, admission, apps, attempts
 from clew.core.rm.attributes import FROM_NODE
 from clew.core.rm.names import Refusal
 from clew.core.rm.turn import Turn
@@ -40,6 +40,8 @@ def restart(turn: Turn, data: Data) -> None:
     _forget_reported_attributes(turn)
     for host in cluster.rm.excluded:
         _list_as_decommissioned(turn, f"{host}:-1")
+    if cluster.labels:  # Reading them back from their store counts as a change.
+        turn.later(admission.rebalance)
     for app_id in sorted(cluster.rm.jobs, key=age):
         _recover(turn, cluster.apps[app_id], states[app_id])
 
@@ -83,6 +85,7 @@ def _recover(turn: Turn, app: App, attempt_state: str | None) -> None:
         return
     turn.emit("app.placed", app.id, {"queue": queue.path})
     if attempt_state == "SCHEDULED":
+        turn.later(admission.activate, queue.path)  # The attempt before it is recovered too, and leaves at once.
         turn.later(attempts.start, app, number)
     elif config.work_preserving:
         attempts.add(turn, attempt, recovered=True)

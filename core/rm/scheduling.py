@@ -8,7 +8,7 @@ from clew.core.scheduler.frame import Frame, frame_of
 from clew.core.scheduler.offer import RENEWED, Proposal, host_of, size_of
 from clew.core.scheduler.search import Search
 from clew.core.scheduler.state import ANYWHERE
-from clew.core.state import ROOT, Cluster
+from clew.core.state import ROOT
 from clew.events.shapes import Data
 
 

@@ -53,13 +53,12 @@ def use_up(cluster: Cluster, app: App, claim: Claim, key: str, location: str) ->
 
 
 def give_back(cluster: Cluster, app: App, container: Container, partition: str, asks: dict[str, Ask]) -> None:
-    """A container that ends before its AM has heard of it is asked for again."""
-    key = key_of(container)
+    """A container that ends before its AM has heard of it is asked for again. A stand-in becomes an ordinary ask."""
+    key = str(container.priority)
     if demand := cluster.rm.scheduler.claims[app.id].demands.get(key):
         for location, ask in asks.items():
             ask.count += demand.asks[location].count if location in demand.asks else 0
-    node = container.node if container.stands_in_for else None
-    replace(cluster, app, key, Demand(container.priority or 0, container.stands_in_for, node, partition, asks))
+    replace(cluster, app, key, Demand(container.priority or 0, partition=partition, asks=asks))
 
 
 def withdraw(cluster: Cluster, app: App, claim: Claim, key: str) -> None:

@@ -1,6 +1,6 @@
 """What the scheduler takes as given until the settings or the cluster's size change."""
 
-from clew.core.capacity import config_of, shares_of
+from clew.core.capacity import config_of, shares_of, sizes_of
 from clew.core.config import NO_SHARE, Config, Share, Shares
 from clew.core.config.arithmetic import NOTHING, Size, add_up
 from clew.core.entities import Usage
@@ -42,7 +42,7 @@ def frame_of(cluster: Cluster) -> Frame:
     derived = cluster.derived
     frame: Frame | None = derived.get("frame")
     if frame is None or frame.shares is not derived.get("shares"):
-        frame = cluster.derived["frame"] = Frame(settings_of(cluster), shares_of(cluster), dict(cluster.totals))
+        frame = cluster.derived["frame"] = Frame(settings_of(cluster), shares_of(cluster), sizes_of(cluster))
     return frame
 
 

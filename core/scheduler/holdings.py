@@ -12,7 +12,7 @@ from clew.core.state import ROOT, Cluster
 def allocate(cluster: Cluster, app: App, claim: Claim, container: Container, was_reserved: bool) -> None:
     """A fulfilled reservation is already charged, and Hadoop forgets to put its application in fair order."""
     key = demand.key_of(container)
-    hold(claim, container.id, claim.demands[key].partition)
+    hold(claim, container, claim.demands[key].partition)
     claim.unclaimed.setdefault(container.id, {})[ANYWHERE] = demand.use_up(cluster, app, claim, key, ANYWHERE)
     if container.stands_in_for:
         claim.increases[container.id] = container.stands_in_for
@@ -23,8 +23,10 @@ def allocate(cluster: Cluster, app: App, claim: Claim, container: Container, was
         charge(cluster, app, container.partition, size_of(container))
 
 
-def hold(claim: Claim, container_id: str, asked_partition: str) -> None:
-    claim.containers[container_id] = asked_partition
+def hold(claim: Claim, container: Container, asked_partition: str) -> None:
+    claim.containers[container.id] = asked_partition
+    if container.partition and not asked_partition:
+        claim.borrowed[container.id] = None
     if len(claim.containers) > claim.most_containers:
         claim.most_containers += 1
 
@@ -33,6 +35,8 @@ def reserve(cluster: Cluster, app: App, claim: Claim, container: Container) -> N
     key = demand.key_of(container)
     claim.last_container += 1
     claim.reservations.setdefault(key, {})[container.node or ""] = container.id
+    if container.partition and not claim.demands[key].partition:
+        claim.borrowed[container.id] = None
     _reset_renewals(claim, key)
     charge(cluster, app, container.partition, size_of(container))
 
@@ -45,8 +49,8 @@ def release(cluster: Cluster, app: App, claim: Claim, container: Container) -> N
         _drop_reservation(claim, container)
     elif asks := claim.unclaimed.pop(container.id, None):
         demand.give_back(cluster, app, container, asked_partition, asks)
-    if claim.increases or claim.decreases or claim.confirmed or claim.warnings:
-        for by_container in (claim.increases, claim.decreases, claim.confirmed, claim.warnings):
+    for by_container in (claim.borrowed, claim.increases, claim.decreases, claim.confirmed, claim.warnings):
+        if by_container:
             by_container.pop(container.id, None)
 
 

@@ -44,6 +44,7 @@ class Claim(Record):
 
     last_container: int = 0
     containers: dict[str, str] = {}  # Each live one, with the partition that it was asked for.
+    borrowed: dict[str, None] = {}  # Containers and reservations placed in a partition that they did not ask for.
     most_containers: int = 0
     reservations: dict[str, dict[str, str]] = {}  # By key, then node.
     unclaimed: dict[str, dict[str, Ask]] = {}  # Allocated but not collected, with the asks that each one used up.

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from clew.core import rows
 from clew.core.apply import empty_cluster
-from clew.core.lifecycles import CONTAINER
+from clew.core.capacity import config_of
+from clew.core.lifecycles import APP, CONTAINER
 from clew.core.rm.resource_manager import ResourceManager
 from clew.core.tables import TABLES
 
@@ -98,10 +99,8 @@ def _compare(driver, truth, changes, touched):
     for (table, key), wanted in truth.items() if touched else ():
         if key in touched or table in ("queues", "nodes"):
             row = cells(driver.cluster, table, key)
-            if row is None and (
-                table == "queues"
-                or wanted["state"] in ("FINISHED", "FAILED", "KILLED", "COMPLETED", "RELEASED", "EXPIRED")
-            ):
+            settled = row is None and wanted.get("state") in APP.final | CONTAINER.final
+            if settled or (table == "queues" and key not in config_of(driver.cluster).queues):
                 continue
             for column, value in wanted.items():
                 if row is None or row[column] != value:

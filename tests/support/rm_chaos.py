@@ -170,6 +170,7 @@ class Chaos:
         started = self.some(self.containers("ACQUIRED", node=node), 0.6)
         unstarted = {key for job in self.cluster.rm.jobs.values() for key in job.unstarted}
         late = self.containers("KILLED", "RELEASED", "EXPIRED", "FORGOTTEN", node=node)
+        unstarted -= {attempt.am_container for attempt in self.cluster.attempts.values()}
         started += self.some([key for key in late if key in unstarted or not self.tame], 0.1)
         return {
             "op": "node.heartbeat",
@@ -267,7 +268,7 @@ class Chaos:
     def user(self):
         name = self.name()
         claim = self.cluster.rm.scheduler.claims.get(self.cluster.rm.names.get(name))
-        if self.chance(0.4) and not (self.tame and claim and claim.reservations):
+        if self.chance(0.4) and not (self.tame and claim and (claim.reservations or not claim.runs)):
             return {"op": "app.move", "app": name, "queue": self.queue()}
         if self.chance(0.6) and not (self.tame and claim and not claim.runs):
             return {"op": "app.priority", "app": name, "priority": self.random.randint(-1, 7)}
@@ -294,6 +295,8 @@ class Chaos:
             {"op": "node.unregister", "node": node},
             {"op": "node.decommission", "node": node, "graceful": self.chance(0.7)},
         ]
+        if self.tame and self.containers("KILLED", "RELEASED", node=node, node_holds=True):
+            options = [option for option in options if option["op"] != "node.partition"]
         return self.pick(rare if self.chance(0.12) else options)
 
     def values(self, prefix):

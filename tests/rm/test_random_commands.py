@@ -1,0 +1,87 @@
+"""What must hold whatever the built-in RM is told."""
+
+from random import Random
+
+from deciding import Driver
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rm_chaos import Chaos
+
+from clew.core.apply import apply, empty_cluster, freeze, thaw
+from clew.core.invariants import violations
+from clew.core.rm.invariants import INVARIANTS
+from clew.core.rm.resource_manager import ResourceManager
+from clew.core.rows import app_row, container_row, node_row, queue_row
+from clew.events.catalogue import validate
+
+SEEDS = st.integers(0, 2**32)
+
+
+def examples(count):
+    return settings(max_examples=count, derandomize=True, deadline=None, database=None)
+
+
+def play(seed, count):
+    """Yields the driver after each command, with the command and its reply."""
+    driver = Driver()
+    for command in Chaos(Random(seed), driver).commands(count):
+        yield driver, command, driver.send(**command)
+
+
+@examples(12)
+@given(SEEDS)
+def test_the_invariants_hold_and_every_event_is_valid_and_legal(seed):
+    for line, (driver, command, _) in enumerate(play(seed, 600)):
+        if line % 10 == 0 or not command["op"].endswith(("heartbeat", "allocate")):
+            assert violations(driver.cluster, INVARIANTS) == [], (line, command)
+    validate((kind, data) for _, kind, _, data in driver.events)
+    assert driver.cluster.outbox["findings"] == []
+
+
+@examples(6)
+@given(SEEDS)
+def test_applying_the_events_gives_the_state_that_deciding_gave(seed):
+    *_, (driver, _, _) = play(seed, 600)
+    replayed = empty_cluster("run")
+    for seq, event in enumerate(driver.events, 1):
+        apply(replayed, seq, *event)
+    assert freeze(replayed) == freeze(driver.cluster)
+
+
+@examples(3)
+@given(SEEDS)
+def test_a_run_can_go_on_from_a_snapshot_at_every_line(seed):
+    resumed = Driver()
+    for _, command, reply in (steps := list(play(seed, 350))):
+        assert resumed.send(**command) == reply
+        resumed.rm = ResourceManager(thaw("run", freeze(resumed.cluster)))
+    unbroken = steps[-1][0]
+    assert resumed.events == unbroken.events
+    assert freeze(resumed.cluster) == freeze(unbroken.cluster)
+
+
+def tables(cluster):
+    return (
+        [container_row(container) for container in cluster.containers.values() if container.ended is None],
+        [app_row(cluster, cluster.apps[app]) for app in cluster.rm.jobs],
+        [node_row(cluster, node) for node in cluster.nodes.values()],
+        [queue_row(cluster, queue) for queue in cluster.queues.values()],
+    )
+
+
+@examples(4)
+@given(SEEDS)
+def test_a_refused_command_changes_no_table_and_leaves_its_reason(seed):
+    steps, driver = list(play(seed, 600)), Driver()
+    for _, command, reply in steps:
+        if "error" not in reply:
+            driver.send(**command)
+            continue
+        driver.send("wait", at=command["at"])
+        before, seen = tables(driver.cluster), len(driver.events)
+        driver.send(**command)
+        assert tables(driver.cluster) == before
+        assert [(kind, data) for _, kind, _, data in driver.events[seen + 1 :]] == [
+            ("command.refused", {"op": command["op"], **reply})
+        ]
+    assert any("error" in reply for _, _, reply in steps)
