@@ -3,6 +3,7 @@
 import msgspec
 
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
+from clew.core.state import Row
 from clew.events.shapes import Data
 from clew.events.times import utc_ms, utc_text
 from clew.explain.views.timeline import node_usage
@@ -64,7 +65,7 @@ def _members(visit: Visit, start: int, end: int) -> Data:
 
 def _lanes(reader: Reader, things: list[Data]) -> list[Data]:
     ids = msgspec.json.encode([thing["id"] for thing in things]).decode()
-    stated = [
+    stated: list[Row] = [
         (event.seq, event.ms, event.subject, event.data["old"], event.data["new"])
         for event in reader.events_where(f"subject {_AMONG} AND +type {_AMONG}", ids, _STATE_CHANGES)
     ]

@@ -39,6 +39,7 @@ def moment(visit: Visit) -> Data:
     event = reader.event(cluster.seq) if cluster.step else None
     return {
         "ms": None if first is None or last is None else min(max(asked_ms, first), last),
+        "store": store(visit),
         "step": cluster.step,
         "note": position.note,
         "event": event and with_links(reader, [event_row(reader, event)])[0],

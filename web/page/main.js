@@ -54,6 +54,11 @@ async function drawMoment(asked) {
     return;
   }
   root.classList.remove("stale");
+  // The store may have grown since the last poll.
+  if (moment.store.digest !== store.digest) {
+    Object.assign(store, moment.store);
+    drawChrome();
+  }
   showMoment(moment, asked.at);
   const drawn = openView(asked)
     .update(asked, moment)
