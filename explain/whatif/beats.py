@@ -9,8 +9,12 @@ _FEWEST_GAPS = 10
 
 
 class Beats:
-    def __init__(self, known: Iterable[int], period_ms: int, silences: Sequence[tuple[int, int]] = ()) -> None:
-        self.period_ms, self._silences = period_ms, sorted(silences)
+    """A call on record is waited for if it is at most `patience` periods away."""
+
+    def __init__(
+        self, known: Iterable[int], period_ms: int, silences: Sequence[tuple[int, int]] = (), patience: float = 1.5
+    ) -> None:
+        self.period_ms, self._silences, self._patience = period_ms, sorted(silences), patience
         self._known: list[int] = []
         for ms in sorted(known):
             if not self._known or ms - self._known[-1] > min(_SAME_CALL_MS, period_ms // 4):
@@ -34,6 +38,8 @@ class Beats:
         index = bisect_left(known, ms)
         if index == len(known):
             return ms + (known[-1] - ms) % period
+        if known[index] - ms <= self._patience * period:
+            return known[index]
         if index == 0:
             return ms + (known[0] - ms) % period
         start, gap = known[index - 1], known[index] - known[index - 1]

@@ -81,7 +81,7 @@ def _job(history: History, app: App, plans: list[Plan], size: Size, name: str | 
         **({"partition": app.partition} if app.partition else {}),
         **history.submissions.get(app.id, {}),
         "app": name or app.id,
-        "max_attempts": max(1, failures + (app.state != "FAILED")),
+        "max_attempts": max(1, failures) if app.state == "FAILED" else max(2, failures + 1),
     }
     submission.pop("note", None)
     orders = list(history.orders[app.id])

@@ -33,7 +33,7 @@ class Work:
 
 @dataclass
 class Life:
-    """One attempt. `reached` has the first time at which each trigger moved it."""
+    """One attempt. `reached` has the time at which it first got to each step."""
 
     attempt: Attempt
     first_ms: int
@@ -49,7 +49,8 @@ class Life:
 MOST_ASKED = 100_000
 """Of one ask. An AM that wants all it can get may name any count."""
 
-_STEPS = {"ALLOCATED_SAVING": "granted", "LAUNCHED": "launched", "RUNNING": "registered", "FINAL_SAVING": "ending"}
+_STEPS = {"ALLOCATED_SAVING": "granted", "LAUNCHED": "launched", "RUNNING": "registered"}
+_STEPS |= dict.fromkeys(["FINAL_SAVING", "FINISHING", "FINISHED", "FAILED", "KILLED"], "ending")
 
 
 class History:

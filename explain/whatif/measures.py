@@ -52,10 +52,11 @@ class Measures:
         """`waited_s` is the wait so far of one that never got its AM, and otherwise the same as `wait_s`."""
         submitted, granted = self._times.get(app.id, (app.submitted, app.am_granted))
         granted = granted or app.am_granted
+        over = app.since if app.state == "FORGOTTEN" else app.ended
         return {
             "state": app.state,
             "wait_s": _seconds(submitted, granted),
-            "waited_s": None if app.unmanaged else _seconds(submitted, granted or app.ended or end_ms),
+            "waited_s": None if app.unmanaged else _seconds(submitted, granted or over or end_ms),
             "run_s": _seconds(granted, app.ended),
         }
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import pairwise
 from statistics import median_low
+from typing import Literal
 
 from clew.core.entities import App
 from clew.core.scheduler.state import ANYWHERE
@@ -66,25 +67,20 @@ class Planner:
         plan.asks = [(_cue("done", done, ms, registered), group) for ms, group in sorted(by_time.items())]
         plan.blacklists = [(_cue("done", done, ms, registered), lists) for ms, lists in life.blacklists]
         grants = sorted(one.granted for _, one, _ in tasks if one.container)
-        plan.ending = self._ending(
-            app,
-            life,
-            master,
-            [_cue(*pair, life.reached.get("ending", 0), registered) for pair in (("done", done), ("granted", grants))],
-        )
+        if (ending_ms := life.reached.get("ending")) is not None:
+            cue = _cue("done", done, ending_ms, registered)
+            plan.ending = self._ending(app, life, master, _last_cue(cue, grants, ending_ms, registered), cue.number)
 
-    def _ending(self, app: App, life: Life, master: Work | None, cues: list[Cue]) -> Ending | None:
-        """It follows the last container to end or, where they all ran to the last, the last to be granted."""
-        attempt, ms = life.attempt, life.reached.get("ending")
-        if ms is None or attempt.state == "KILLED" or (master and _was_taken(master)):
+    def _ending(self, app: App, life: Life, master: Work | None, cue: Cue, done: int) -> Ending | None:
+        attempt, ms = life.attempt, life.reached["ending"]
+        if attempt.state == "KILLED" or (master and _was_taken(master)):
             return None
-        cue = min(cues, key=lambda cue: cue.delay_ms)
         if attempt.state == "FAILED":
             status = attempt.exit_status if attempt.exit_status not in (None, 0, -1000) else 1
-            return Ending(cue, cues[0].number, None, status or 1, 0)
+            return Ending(cue, done, None, status or 1, 0)
         exited = (_ended(master) if master else None) or ms
         lead_ms = self._lead_ms(master, exited) if master else 0
-        return Ending(cue, cues[0].number, app.final_status or "SUCCEEDED", 0, max(0, exited - lead_ms - ms))
+        return Ending(cue, done, app.final_status or "SUCCEEDED", 0, max(0, exited - lead_ms - ms))
 
     def _date_asks(self, app: App, life: Life, work: list[Work], registered: int) -> None:
         """For a log. A reservation shows an ask as surely as a grant does, and an AM first asks in its first call."""
@@ -189,7 +185,14 @@ def _retries(work: list[Work], by_ask: bool) -> dict[int, Work]:
     return retries
 
 
-def _cue(after: str, times: list[int], ms: int, registered: int) -> Cue:
+def _last_cue(done: Cue, grants: list[int], ms: int, registered: int) -> Cue:
+    """An AM ends after its last container or, if it kept them to the end, a fixed time after it had half of them."""
+    if not grants or ms - grants[-1] >= done.delay_ms:
+        return done
+    return _cue("granted", grants[: (len(grants) + 1) // 2], ms, registered)
+
+
+def _cue(after: Literal["granted", "done"], times: list[int], ms: int, registered: int) -> Cue:
     count = bisect_right(times, ms)
     delay_ms = max(0, ms - (times[count - 1] if count else registered))
-    return Cue("done" if after == "done" else "granted", count, delay_ms)
+    return Cue(after, count, delay_ms)

@@ -60,7 +60,9 @@ class Surroundings:
             period_ms = usual_gap(series, 0.5, period_ms)
         elif (seen_ms := usual_gap(series, 0.25, period_ms)) <= 3 * period_ms:  # A quiet log says little of the pace.
             period_ms = seen_ms
-        return {node: Beats(self._beats[node], period_ms, self._silences[node]) for node in self._ever}, period_ms
+        patience = 5 if self._cluster.source == "run" else 1.5  # A run has every heartbeat, so its short gaps are real.
+        beats = {node: Beats(self._beats[node], period_ms, self._silences[node], patience) for node in self._ever}
+        return beats, period_ms
 
     def _add(self, op: str, ms: int | None = None, **data: object) -> None:
         self._commands.append((self._cluster.ms if ms is None else ms, op, data))
@@ -76,9 +78,11 @@ class Surroundings:
             self._partition(name, data)
 
     def _restart(self, subject: None, data: Data) -> None:
-        self._awaited = dict.fromkeys(self._present, self._cluster.ms) | self._awaited
-        for node in self._present:
-            self._silences[node].append((self._last_heard_ms, self._cluster.ms + _RECOVERY_WAIT_MS))
+        now = self._cluster.ms
+        self._awaited = dict.fromkeys(self._present, now) | self._awaited
+        if any(app.state == "FORGOTTEN" and app.since == now for app in self._cluster.apps.values()):
+            for node in self._present:
+                self._silences[node].append((self._last_heard_ms, now + _RECOVERY_WAIT_MS))
 
     def _partition(self, subject: str, data: Data) -> None:
         self._add("partitions.add", partition=subject, exclusive=self._cluster.partitions[subject])
