@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from clew.core.config import read_config, unknown_property, unmodelled
 from clew.core.config.properties import CS
+from clew.core.scheduler.calculator import within
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.explain.whatif.beats import Beats
@@ -73,6 +74,9 @@ def changed(baseline: Workload, changes: Changes, is_log: bool, notes: list[str]
     commands = [command for command in baseline.commands if command[2].get("node") not in changes.drop_nodes]
     added = _added_nodes(baseline, changes.add_nodes)
     names = [data["node"] for _, op, data in added if op == "node.register"]
+    least = read_config(settings[0][1]).minimum_allocation
+    if any(op == "node.register" and not within(least, (data["memory_mb"], data["vcores"])) for _, op, data in added):
+        raise ClewError(f"--add-nodes: the RM turns away a node below the minimum allocation of {least[0]} MB")
     period_ms = baseline.heartbeat_ms
     beats = {name: Beats([period_ms * place // len(names)], period_ms) for place, name in enumerate(names)}
     commands = sorted(commands + added, key=lambda command: command[0])

@@ -43,7 +43,9 @@ def compare(reader: Reader, changes: Changes, out: Path | None, progress: Progre
     whatif = changed(baseline, changes, reader.source == "import", notes)
     sides = {"actual": history.measures.rows(workload.end_ms)}
     sides["baseline"] = _simulate(baseline, "baseline", notes, lambda share: progress(share / 2))
-    sides["whatif"] = _simulate(whatif, "what-if", notes, lambda share: progress(0.5 + share / 2), out, reader)
+    if out or whatif != baseline:
+        sides["whatif"] = _simulate(whatif, "what-if", notes, lambda share: progress(0.5 + share / 2), out, reader)
+    sides.setdefault("whatif", sides["baseline"])
     apps = [
         {"id": app.id, "name": app.name, "user": app.user, "queue": app.queue or app.asked_queue}
         | {side: sides[side].get(app.id, _REFUSED) for side in SIDES}

@@ -89,7 +89,7 @@ class Planner:
         for one in work:
             if one.kind is None and one.container and one.size:
                 shown = min([one.granted, *life.reserved[bisect_right(life.reserved, previous) :][:1]])
-                idle_ms = self._history.room.last_idle_ms(claimant, one.size[0], previous, shown, least_ms)
+                idle_ms = self._history.room.last_idle_ms(claimant, one.size, previous, shown, least_ms)
                 asked = max(registered, min(idle_ms or asked, shown - 1))
                 partition = app.partition and one.container.partition
                 one.asked, one.kind = asked, Kind(1, one.size, partition, ((ANYWHERE, True),))

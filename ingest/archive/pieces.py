@@ -1,13 +1,9 @@
-"""What an executor does with a file's bytes: it hands them to the reader that `import` uses.
-
-A large plain file comes in splits that end at any line. Each split gives its last records to the next, so that no
-record, and no millisecond, is parsed in two halves.
-"""
+"""What an executor does with a file's bytes: it hands them to the reader that `import` uses."""
 
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -15,10 +11,7 @@ import msgspec
 
 from clew.events.errors import ClewError
 from clew.ingest.archive.layout import DAY_MS, day_of
-from clew.ingest.files.chunks import READ_BYTES, start_of_last_millisecond
 from clew.ingest.files.inputs import Input
-from clew.ingest.files.limits import RECORD_CHARACTERS
-from clew.ingest.files.prefixes import OPENING
 from clew.ingest.importer.alignment import OPEN_END
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.breaks import JITTER_MS
@@ -27,8 +20,6 @@ from clew.ingest.importer.survey import Log, Skipped, survey
 from clew.ingest.importer.zones import zone_warning
 from clew.store.packing import pack
 
-PLAN_SCHEMA = "path string, start long, carried binary, kept long, first_line long, last boolean, is_log boolean"
-
 _OTHER_KINDS = ("empty", "a log of the", "not a ResourceManager log")
 _PACKED_NAMES = (".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".tar")
 
@@ -36,16 +27,6 @@ _PACKED_NAMES = (".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".tar")
 class Reading(NamedTuple):
     zone: str
     encoding: str
-
-
-class Split(NamedTuple):
-    """What the first pass learns of a split. It keeps `kept` bytes, and `tail` is the rest."""
-
-    start: int
-    kept: int
-    lines: int
-    tail: bytes
-    is_log: bool
 
 
 class Piece(NamedTuple):
@@ -78,32 +59,10 @@ class Account(NamedTuple):
     warnings: list[str]
 
 
-def examine(start: int, content: bytes, encoding: str) -> Split:
-    with _on_disk("", content) as source:
-        try:
-            is_log = bool(survey([source], encoding, lambda _: None)[0])
-        except ClewError:
-            is_log = True  # The second pass meets the same fault, and reports it with its line.
-    kept = _start_of_tail(content)
-    return Split(start, kept, content.count(b"\n", 0, kept), content[kept:][-2 * RECORD_CHARACTERS :], is_log)
-
-
-def plan(path: str, splits: Iterable[Split]) -> Iterator[tuple[str, int, bytes, int, int, bool, bool]]:
-    """For each split of a file, a row of PLAN_SCHEMA."""
-    ordered = sorted(splits)
-    is_log, carried, line = any(split.is_log for split in ordered), b"", 1
-    for split in ordered:
-        if split.kept or split is ordered[-1]:
-            yield path, split.start, carried, split.kept, line, split is ordered[-1], is_log
-            line += carried.count(b"\n") + split.lines
-            carried = b""
-        carried = (carried + split.tail)[-2 * RECORD_CHARACTERS :]
-
-
 def parse(piece: Piece, reading: Reading) -> Iterator[Parsed | Account]:
     """A file that turns out to be damaged gives no batches at all, so they wait on disk until its end."""
     account = Account(piece.name, set(), [], [], [], [])
-    with _on_disk(piece.name, piece.content) as source, tempfile.TemporaryFile() as held:
+    with on_disk(piece.name, piece.content) as source, tempfile.TemporaryFile() as held:
         sizes: list[int] = []
         try:
             for parsed in _parsed(piece, _logs(piece, source, reading, account), reading, account):
@@ -116,16 +75,8 @@ def parse(piece: Piece, reading: Reading) -> Iterator[Parsed | Account]:
     yield account
 
 
-def _start_of_tail(content: bytes) -> int:
-    start = content.rfind(b"\n", 0, max(0, len(content) - READ_BYTES)) + 1
-    if cut := start_of_last_millisecond(content[start:].decode("latin-1")):
-        return start + cut
-    text = content.decode("latin-1")  # Its lines have prefixes, or its last record is very long.
-    return text.rfind("\n", 0, max((found.start() for found in OPENING.finditer(text)), default=0)) + 1
-
-
 @contextmanager
-def _on_disk(name: str, content: bytes) -> Iterator[Input]:
+def on_disk(name: str, content: bytes) -> Iterator[Input]:
     with tempfile.NamedTemporaryFile() as file:
         file.write(content)
         file.flush()

@@ -9,7 +9,7 @@ from py4j.protocol import Py4JJavaError
 from pyspark.sql import functions
 
 from clew.events.errors import ClewError
-from clew.ingest.archive import pieces
+from clew.ingest.archive import splits
 from clew.ingest.archive.hadoop_files import File, HadoopFiles, java_reason, literal, shown
 from clew.ingest.archive.pieces import Piece
 from clew.ingest.files.decompression import decompressor_for
@@ -84,10 +84,10 @@ class Sources:
     def _split_pieces(self) -> Iterator[Any]:
         if not self._split:
             return
-        splits = self._splits()
-        examined = splits.rdd.map(partial(_examined, encoding=self._encoding))
-        plans = examined.groupByKey().flatMap(lambda file: pieces.plan(*file))
-        planned = splits.join(self._spark.createDataFrame(plans, pieces.PLAN_SCHEMA), ["path", "start"])
+        rows = self._splits()
+        examined = rows.rdd.map(partial(_examined, encoding=self._encoding))
+        plans = examined.groupByKey().flatMap(lambda file: splits.plan(*file))
+        planned = rows.join(self._spark.createDataFrame(plans, splits.CUT_SCHEMA), ["path", "start"])
         open_ended = {shown(path) for path, closed in self._split.items() if not closed}
         yield planned.rdd.map(partial(_split_piece, open_ended=open_ended))
 
@@ -112,12 +112,11 @@ def _whole_piece(row: Any) -> Piece:
     return Piece(shown(row.path), bytes(row.content))
 
 
-def _examined(row: Any, encoding: str) -> tuple[str, pieces.Split]:
-    return row.path, pieces.examine(row.start, bytes(row.content), encoding)
+def _examined(row: Any, encoding: str) -> tuple[str, splits.Split]:
+    return row.path, splits.examine(row.start, bytes(row.content), encoding)
 
 
 def _split_piece(row: Any, open_ended: set[str]) -> Piece:
     name = shown(unquote(row.path))
-    content = bytes(row.carried) + bytes(row.content if row.last else row.content[: row.kept])
-    content = content[:-1] if row.last and name in open_ended else content
-    return Piece(name, content, row.first_line, row.last, row.is_log)
+    cut = splits.Cut._make(row[field] for field in splits.Cut._fields)
+    return cut.piece(name, bytes(row.content[:-1] if cut.last and name in open_ended else row.content))

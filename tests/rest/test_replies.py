@@ -1,0 +1,127 @@
+import gzip
+import json
+from functools import cache
+from urllib.parse import parse_qs
+
+import pytest
+from rest_replies import compare
+from stores import RECORDINGS
+
+import clew
+
+MOMENT = "2026-04-18T11:59:51.815Z"
+FAMILIES = ["queues", "admin", "faults", "partitions", "resizing", "restart"]
+
+
+@pytest.fixture(scope="module")
+def store_of(tmp_path_factory):
+    @cache
+    def made(source, family):
+        store = clew.open(tmp_path_factory.mktemp(source) / f"{family}.db")
+        stem = RECORDINGS / f"workloads/{family}/{family}-1"
+        store.run(f"{stem}.jsonl.gz") if source == "run" else store.import_logs(f"{stem}.log.gz")
+        return store
+
+    return made
+
+
+@pytest.fixture
+def get(store_of):
+    def reply(url, source="run", at=MOMENT):
+        path, _, query = url.partition("?")
+        return store_of(source, "queues")._rest(path, parse_qs(query), at)
+
+    return reply
+
+
+@pytest.mark.parametrize(
+    ("source", "family"),
+    [("run", name) for name in FAMILIES] + [("log", name) for name in ("queues", "restart", "fair")],
+)
+def test_every_field_that_is_served_equals_hadoops(store_of, source, family):
+    replies = json.loads(gzip.decompress((RECORDINGS / f"rest/{family}-1.json.gz").read_bytes()))["replies"]
+    pairs = list(compare(store_of(source, family), RECORDINGS / f"workloads/{family}/{family}-1.jsonl.gz", replies))
+    assert [pair for pair in pairs if pair[2] != pair[3]] == []
+    served = {way[-1] for _, way, _, _ in pairs}
+    assert served >= {"state", "finalStatus", "allocatedMB", "elapsedTime", "availMemoryMB", "appsRunning", "queueName"}
+
+
+def test_what_a_log_does_not_show_is_left_out(get):
+    assert "pendingMB" in get("metrics")[1]["clusterMetrics"]
+    assert "pendingMB" not in get("metrics", "log")[1]["clusterMetrics"]
+    assert get("apps?applicationTags=nightly", "log")[0] == 400
+
+
+@pytest.mark.parametrize(
+    ("query", "passes"),
+    [
+        ("states=running,Accepted", lambda app: app["state"] != "FINISHED"),
+        ("state=FINISHED&finalStatus=FAILED", lambda app: app["finalStatus"] == "FAILED"),
+        ("queue=ml-day", lambda app: app["queue"] == "root.ml.ml-day"),
+        ("queue=root.ml", lambda app: app["queue"].startswith("root.ml.") and app["state"] != "FINISHED"),
+        ("applicationTypes=tez,spark", lambda app: app["applicationType"] != "MAPREDUCE"),
+        ("name=job2", lambda app: app["name"] == "job2"),
+        ("startedTimeBegin=1776513514869", lambda app: app["startedTime"] >= 1776513514869),
+        ("finishedTimeBegin=1&finishedTimeEnd=1776513559431", lambda app: 0 < app["finishedTime"] <= 1776513559431),
+    ],
+)
+def test_filters(get, query, passes):
+    everything = get("apps")[1]["apps"]["app"]
+    expected = [app for app in everything if passes(app)]
+    assert 0 < len(expected) < len(everything)
+    assert get(f"apps?{query}") == (200, {"apps": {"app": expected}})
+
+
+def test_limit_and_deselection(get):
+    assert get("apps?limit=2")[1]["apps"]["app"] == get("apps")[1]["apps"]["app"][:2]
+    assert any("resourceRequests" in app for app in get("apps")[1]["apps"]["app"])
+    assert not any("resourceRequests" in app for app in get("apps?deSelects=resourceRequests")[1]["apps"]["app"])
+    assert get("nodes?states=LOST,shutdown") == (200, {"nodes": {}})
+
+
+@pytest.mark.parametrize(
+    ("url", "status", "exception", "message"),
+    [
+        ("apps/application_1_1", 404, "NotFound", "app with id: application_1_1 not found"),
+        ("apps/foo", 400, "BadRequest", "Invalid ApplicationId prefix: foo. The valid ApplicationId should start"),
+        ("apps/application_1_x/state", 400, "BadRequest", "Invalid ApplicationId: application_1_x"),
+        ("nodes/foo", 400, "IllegalArgument", "Invalid NodeId [foo]. Expected host:port"),
+        ("nodes/foo:1", 404, "NotFound", "nodeId, foo:1, is not found"),
+        ("nodes/foo:x", 400, "IllegalArgument", 'For input string: "x"'),
+        (
+            "nodes?states=foo",
+            400,
+            "IllegalArgument",
+            "No enum constant org.apache.hadoop.yarn.api.records.NodeState.FOO",
+        ),
+        ("apps?states=foo", 400, "BadRequest", "Invalid application-state foo specified. It should be one of [NEW, "),
+        ("apps?finalStatus=foo", 400, "IllegalArgument", "No enum constant"),
+        ("apps?limit=0", 400, "BadRequest", "limit value must be greater then 0"),
+        ("apps?limit=x", 400, "BadRequest", "limit value must be a number!"),
+        ("apps?queue=nope", 400, "BadRequest", "Unknown queue: nope"),
+        ("apps?deSelects=x", 400, "BadRequest", "Invalid deSelects string x specified."),
+        (
+            "apps?startedTimeBegin=5&startedTimeEnd=2",
+            400,
+            "BadRequest",
+            "startedTimeEnd must be greater than startTime",
+        ),
+        ("reservation/list", 404, "NotFound", "clew does not serve reservation/list"),
+    ],
+)
+def test_errors_are_hadoops(get, url, status, exception, message):
+    code, body = get(url)
+    assert (code, body["RemoteException"]["exception"]) == (status, f"{exception}Exception")
+    assert body["RemoteException"]["message"].startswith(message)
+
+
+def test_a_bad_moment_is_a_bad_request(get):
+    code, body = get("info", at="soon")
+    assert (code, "cannot read the time" in body["RemoteException"]["message"]) == (400, True)
+
+
+@pytest.mark.parametrize("source", ["run", "log"])
+def test_before_the_start_there_is_nothing(get, source):
+    assert get("apps", source, "2020-01-01") == (200, {"apps": {}})
+    assert get("nodes", source, "2020-01-01") == (200, {"nodes": {}})
+    assert get("metrics", source, "2020-01-01")[0] == get("scheduler", source, "2020-01-01")[0] == 200
