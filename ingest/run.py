@@ -50,7 +50,8 @@ def run_scenario(path: Path, scenario: Scenario, settings: Mapping[str, str], li
     first = next(iter(scenario), None)
     if first is None:
         if not path.exists():
-            raise ClewError(f"{scenario.name or 'the scenario'} holds no commands")
+            raise ClewError(f"{scenario.name} holds no commands")
+        listener.note(f"{scenario.name} holds no commands; nothing was added")
         return
     with recording(path, "run") as recorder:
         run = _Run(recorder, scenario, settings, listener)

@@ -14,7 +14,7 @@ import msgspec
 
 from clew.events.errors import ClewError
 from clew.ingest.scenario_steps import Step, read_step
-from clew.ingest.scenario_text import LineError, numbered_lines
+from clew.ingest.scenario_text import MAX_VALUES, LineError, numbered_lines
 
 DEFAULT_GAP_MS = 1000
 _BLOCK_STEPS = 4096
@@ -76,7 +76,7 @@ def _commands(path: Path, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[in
     if first is None:
         return
     suffix, opening = Path(path.name.lower().removesuffix(".gz")).suffix, first[1].lstrip()[0]
-    if suffix in (".yaml", ".yml") or (suffix not in (".jsonl", ".ndjson") and opening != "{"):
+    if opening == "[" or suffix in (".yaml", ".yml") or (suffix not in (".jsonl", ".ndjson") and opening != "{"):
         from clew.ingest.scenario_yaml import yaml_commands
 
         yield from yaml_commands(itertools.chain([(first[0], "\n" * (first[0] - 1) + first[1])], lines))
@@ -93,6 +93,8 @@ def _json_commands(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, obje
     for number, line in lines:
         if line[0] != "{" and _is_blank(line):
             continue
+        if len(line) > MAX_VALUES and line.count(",") >= MAX_VALUES:  # Each fault in a value costs a kilobyte.
+            raise LineError(number, f"is past the limit of {MAX_VALUES:,} values for a command")
         try:
             command = decode(line.lstrip("\ufeff"))  # Files joined by `cat` keep their byte order marks.
         except UnicodeError:

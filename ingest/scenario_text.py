@@ -9,6 +9,7 @@ from typing import IO
 from clew.events.errors import ClewError
 
 MAX_LINE_CHARACTERS = 4 << 20
+MAX_VALUES = 200_000
 MAX_EXPANSION = 200
 FREE_EXPANSION_BYTES = 8 << 20
 

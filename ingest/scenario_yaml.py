@@ -10,11 +10,10 @@ from typing import Any
 import yaml
 
 from clew.ingest.scenario_steps import field_types
-from clew.ingest.scenario_text import LineError
+from clew.ingest.scenario_text import MAX_VALUES, LineError
 
 MAX_CHARACTERS = 16 << 20
 MAX_DEPTH = 16
-MAX_VALUES = 200_000
 MAX_ALIASED_CHARACTERS = 16 << 20
 
 _VALUE_OVERHEAD = 16

@@ -75,8 +75,6 @@ def _json_properties(path: Path, content: bytes) -> Iterator[Property]:
 
 def _pairs(document: Any) -> Iterator[tuple[Any, Any]]:
     match document:
-        case {"name": name, **rest} | {"key": name, **rest}:
-            yield name, rest.get("value")
         case {"properties": dict(values)} | {"Properties": dict(values)}:
             yield from values.items()
         case {"items": list(entries)}:
@@ -84,6 +82,8 @@ def _pairs(document: Any) -> Iterator[tuple[Any, Any]]:
             yield from _pairs(entries)
         case {"property": entries} | {"properties": entries}:
             yield from _pairs(entries)
+        case {"name": name, **rest} | {"key": name, **rest}:
+            yield name, rest.get("value")
         case list(entries) if entries:
             for entry in entries:
                 yield from _pairs(entry)

@@ -11,6 +11,7 @@ CS = "yarn.scheduler.capacity."
 RM = "yarn.resourcemanager."
 PREEMPTION = RM + "monitor.capacity.preemption."
 
+MAX_NAME_CHARACTERS = 2000
 MAX_SUBSTITUTIONS = 20
 MAX_VALUE_CHARACTERS = 1 << 20
 
@@ -43,6 +44,8 @@ class Properties:
 
     def __init__(self, values: Mapping[str, str]) -> None:
         self.values = {name: value for name, value in values.items() if value}
+        if len(longest := max(self.values, key=len, default="")) > MAX_NAME_CHARACTERS:
+            raise refusal(quoted(longest), f"is past the limit of {MAX_NAME_CHARACTERS:,} characters for a name")
 
     def get(self, name: str) -> str | None:
         value = self.values.get(name)

@@ -7,6 +7,29 @@ from stage import USERS, Stage
 CS = "yarn.scheduler.capacity."
 RM = "yarn.resourcemanager."
 RM_PACKAGE = "org.apache.hadoop.yarn.server.resourcemanager."
+PREEMPTION = RM + "monitor.capacity.preemption."
+KNOBS = {
+    "yarn.scheduler.minimum-allocation-mb": [256, 512, 2048],
+    "yarn.scheduler.maximum-allocation-mb": [6144, 32768],
+    CS + "per-node-heartbeat.maximum-offswitch-assignments": [2, 5, 100],
+    CS + "per-node-heartbeat.maximum-container-assignments": [-1, 2],
+    CS + "per-node-heartbeat.multiple-assignments-enabled": [False],
+    CS + "rack-locality-additional-delay": [0, 3],
+    CS + "rack-locality-full-reset": [False],
+    CS + "reservations-continue-look-all-nodes": [False],
+    CS + "global-queue-max-application": [4],
+    RM + "am.max-attempts": [1, 4],
+    RM + "am-scheduling.node-blacklisting-enabled": [True],
+    RM + "am-scheduling.node-blacklisting-disable-threshold": [0.8],
+    RM + "auto-update.containers": [True],
+    RM + "node-labels.am.allow-non-exclusive-allocation": [True],
+    RM + "work-preserving-recovery.enabled": [False],
+    RM + "work-preserving-recovery.scheduling-wait-ms": [0, 20_000],
+    PREEMPTION + "monitoring_interval": [1000, 7000],
+    PREEMPTION + "max_wait_before_kill": [0, 5000],
+    PREEMPTION + "max_ignored_over_capacity": [0, 0.5],
+    PREEMPTION + "conservative-drf": [True],
+}
 
 
 def first_settings(stage: Stage) -> dict:
@@ -31,13 +54,13 @@ def first_settings(stage: Stage) -> dict:
         conf["yarn.node-labels.enabled"] = True
     if stage.has("preemption"):
         conf[RM + "scheduler.monitor.enable"] = True
-        conf[RM + "monitor.capacity.preemption.total_preemption_per_round"] = pick([0.1, 0.3])
-        conf[RM + "monitor.capacity.preemption.natural_termination_factor"] = pick([0.2, 1.0])
+        conf[PREEMPTION + "total_preemption_per_round"] = pick([0.1, 0.3])
+        conf[PREEMPTION + "natural_termination_factor"] = pick([0.2, 1.0])
     if stage.has("restart"):
         conf[RM + "recovery.enabled"] = True
         conf[RM + "store.class"] = RM_PACKAGE + "recovery.FileSystemRMStateStore"
     stage.conf = conf
-    return conf | capacities(stage) | mappings(stage) | limits(stage)
+    return conf | knobs(stage) | capacities(stage) | mappings(stage) | limits(stage)
 
 
 def changed_settings(stage: Stage) -> dict:
@@ -153,3 +176,10 @@ def limits(stage: Stage) -> dict:
             conf[key + f"user-settings.{pick(USERS)}.weight"] = pick([0.5, 1])
             conf[key + "default-application-priority"] = pick([0, 3])
     return conf | {CS + "root.ordering-policy": pick(["utilization", "priority-utilization"])}
+
+
+def knobs(stage: Stage) -> dict:
+    if not stage.has("knobs"):
+        return {}
+    by_size = {f"{CS}{path}.ordering-policy.fair.enable-size-based-weight": [True] for path in paths(stage)}
+    return {name: stage.random.choice(values) for name, values in (KNOBS | by_size).items() if stage.chance(0.35)}

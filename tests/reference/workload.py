@@ -28,6 +28,9 @@ FAMILIES = {
     "limits": {"queues", "limits", "refresh"},
     "contention": {"queues", "preemption", "big", "dominant", "partitions"},
     "protection": {"queues", "preemption", "limits"},
+    "tuned-placement": {"queues", "knobs", "locality", "big", "faults", "either-calculator"},
+    "tuned-preemption": {"queues", "knobs", "preemption", "partitions", "either-calculator"},
+    "tuned-recovery": {"queues", "knobs", "restart", "resize"},
 }
 SECONDS = 240
 

@@ -38,7 +38,7 @@ def read(tmp_path):
         ("s.jsonl", LINES.replace("8589934592", "8589934592.0")),
         ("s.jsonl.gz", gzip.compress(LINES.encode())),
         ("s", gzip.compress(LINES.encode()[:99]) + gzip.compress(LINES.encode()[99:])),
-        ("s.json", json.dumps(COMMANDS, indent="\t")),
+        ("s.jsonl", json.dumps(COMMANDS, indent="\t")),
         ("s.yaml", yaml.safe_dump(COMMANDS)),
         ("s.YML", "\ufeff" + yaml.safe_dump(COMMANDS, default_flow_style=True).replace("\n", "\r\n")),
         ("s.txt", yaml.safe_dump_all(COMMANDS, explicit_start=True)),
@@ -91,6 +91,7 @@ def test_in_yaml_the_field_decides_the_type(read):
         ('{"op": "queues.refresh", "conf": {"a.b": [1]}}', "conf.a.b: should be a valid string, not a list"),
         ('{"op": "wait", "note": "\udce9"}', "is not UTF-8 text"),
         pytest.param("[" * 100_000, "is nested past the limit", id="deep"),
+        pytest.param("[" + "{}," * 200_000, "is past the limit of 200,000 values", id="wide"),
         pytest.param("x" * (5 << 20), "is past the limit of 4 MB for a line", id="long"),
     ],
 )
