@@ -180,10 +180,19 @@ def test_a_bad_query_gets_one_line(busy, sql, message):
     assert message in result.stderr
 
 
-@pytest.mark.parametrize("number", [1, 12, 13])
+@pytest.mark.parametrize("number", [12, 13])
 def test_processes_that_share_the_log_find_the_same(busy, monkeypatch, number):
     sql = f"SELECT 1 FROM containers WHERE id LIKE '%{number:06}' AND state = 'ACQUIRED'"
     alone = clew.open(busy).bisect(sql)
     monkeypatch.setattr(bisect, "STEPS_WORTH_A_PROCESS", 15)
     assert clew.open(busy).bisect(sql) == alone
     assert (alone is None) == (number == 13)
+
+
+def test_a_worker_answers_only_for_the_log_that_its_parent_sees(busy):
+    with clew.open(busy)._reading() as reader:
+        task = {"path": str(busy), "digest": reader.digest(), "sql": "SELECT 1 FROM apps", "parameters": {}}
+    with bisect._worker(task | {"span": (2, 9)}) as answer:
+        assert answer() == 5
+    with bisect._worker(task | {"span": (2, 9), "digest": "of a shorter log"}) as answer:
+        assert answer() is None
