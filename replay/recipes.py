@@ -92,15 +92,14 @@ def _unless_equal(cluster: Cluster, name: str, make: Callable[[str], list[Row]])
 
 
 def _queue_maker(cluster: Cluster, name: str, columns: frozenset[str]) -> Callable[[str], list[Row]]:
-    limits, only_usage = bool(columns & LIMITS), name == "queues" and columns <= _USAGE
-    blanks = (None,) * 4
+    if name == "queues" and columns <= _USAGE | _SHARES:
+        return _usage_maker(cluster, bool(columns & _SHARES))
+    limits = bool(columns & LIMITS)
 
     def make(path: str) -> list[Row]:
         queue = _peek(cluster.queues, path)
         if queue is None:
             return []
-        if only_usage:
-            return [(path, queue.parent, None, None, *rows.queue_usage(cluster, queue), *blanks)]
         if name == "queues":
             return [rows.queue_row(cluster, queue, limits)]
         return list(rows.queue_user_rows(cluster, queue, limits))
@@ -108,11 +107,27 @@ def _queue_maker(cluster: Cluster, name: str, columns: frozenset[str]) -> Callab
     return make
 
 
+def _usage_maker(cluster: Cluster, with_shares: bool) -> Callable[[str], list[Row]]:
+    """For the commonest question. A queue's other columns stay as they were while the shares do, or are not wanted."""
+    first, last = (TABLES["queues"].columns.index(column) for column in ("used_mb", "pending_mb"))
+    frames: dict[str, tuple[object, Row, Row]] = {}
+
+    def make(path: str) -> list[Row]:
+        queue = _peek(cluster.queues, path)
+        if queue is None:
+            return []
+        shares, frame = with_shares and shares_of(cluster), frames.get(path)
+        if frame is None or frame[0] is not shares:
+            row = rows.queue_row(cluster, queue, limits=False)
+            frame = frames[path] = shares, row[:first], row[last + 1 :]
+        return [frame[1] + rows.queue_usage(cluster, queue) + frame[2]]
+
+    return make
+
+
 def _queue_recipe(cluster: Cluster, name: str, columns: frozenset[str]) -> Recipe:
     recipe = Recipe(("queues", "changed_queues"), _queue_maker(cluster, name, columns), groups=_lineages)
-    looks = [_queue_books(cluster)]
-    if columns & (_SHARES | LIMITS):
-        looks.append(partial(shares_of, cluster))
+    looks = [_queue_books(cluster, with_shares=bool(columns & (_SHARES | LIMITS)))]
     if columns & LIMITS:
         looks += [partial(config_of, cluster), partial(_has_unsized, cluster)]
     if "am_limit_mb" in columns:  # It depends on what the other queues leave.
@@ -129,14 +144,15 @@ def _scheduler(cluster: Cluster) -> object:
     return scheduler.unbalanced, type(scheduler.leaves) is not dict and id(scheduler.leaves)
 
 
-def _queue_books(cluster: Cluster) -> Callable[[], object]:
+def _queue_books(cluster: Cluster, with_shares: bool = False) -> Callable[[], object]:
     """What decides whether the figures of queues and applications are known."""
 
     def books() -> object:
         root, unplaced = _peek(cluster.queues, ROOT), cluster.unplaced
         is_placed = not (unplaced.containers or unplaced.reservations)
         is_booked = root is not None and root.unseen == (0, 0)
-        return cluster.started, cluster.scheduler, is_placed, not cluster.unsized_departures, is_booked
+        shares = with_shares and shares_of(cluster)
+        return cluster.started, cluster.scheduler, is_placed, not cluster.unsized_departures, is_booked, shares
 
     return books
 
@@ -157,7 +173,7 @@ def _nodes_named(cluster: Cluster, keys: set[str]) -> list[str]:
 
 
 def _lineages(paths: set[str]) -> Iterable[str]:
-    return set().union(*map(_lineage, paths))
+    return _lineage(*paths) if len(paths) == 1 else set().union(*map(_lineage, paths))
 
 
 @lru_cache(maxsize=4096)

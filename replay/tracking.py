@@ -84,6 +84,7 @@ class Follower:
         self.projected: Callable[[Row], Row] = (
             itemgetter(*places) if len(places) > 1 else lambda row: tuple(row[place] for place in places)
         )
+        self._project_live = (lambda row: self.projected((*row, None))) if "settled" in columns else self.projected
         self._earlier = _earlier_rows(reader, name) if name in REVIVABLE else {}
         self._recipe = recipe = recipe_for(cluster, name, frozenset(columns))
         self._look = recipe.circumstances
@@ -119,7 +120,7 @@ class Follower:
             if (only is None or group == only) and (made := make(group)) is not None:
                 if self._earlier and made:
                     made = [self._inherited((*made[0], None), self._cluster.step)[:-1]]
-                now = [self.projected((*row, None)) for row in made]
+                now = list(map(self._project_live, made))
                 if now != held.get(group, []):
                     held[group] = now
                     changes.append((self.name, group, now))

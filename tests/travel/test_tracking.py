@@ -13,8 +13,8 @@ from clew.store.projections import REVIVABLE, overlay
 
 # The choice of columns decides which short cuts a follower takes.
 NARROW = [
-    ("queues", "id used_mb used_vcores reserved_mb pending_mb"),
-    ("queues", "id guaranteed_mb max_mb"),
+    ("queues", "id used_mb used_vcores reserved_mb pending_mb parent"),
+    ("queues", "id guaranteed_mb max_mb used_mb settled"),
     ("queues", "id am_mb active_apps pending_apps"),
     ("queue_users", "queue user used_mb pending_mb active_apps pending_apps"),
     ("queues", "id am_limit_mb"),
