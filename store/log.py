@@ -1,6 +1,5 @@
 """Appends to the tables that are truth. It derives nothing but the order."""
 
-from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from operator import itemgetter
 from typing import NamedTuple
@@ -113,21 +112,14 @@ class LogWriter:
 
     def events_between(self, from_ms: int, to_ms: int) -> list[Located]:
         """In replay order, this transaction's included. Events without a text are left out."""
-        found = [
-            Located(seq, ms, early_ms, text.id, line)
+        found = {
+            seq: Located(seq, ms, early_ms, text.id, line)
             for text in self._reader.texts(from_ms, to_ms)
             for seq, ms, early_ms, line in self._connection.execute(
                 f"SELECT seq, ms, early_ms, line {_EVENTS_OF_TEXT} AND ms BETWEEN ? AND ?", (text.id, from_ms, to_ms)
             )
-        ]
-        runs = sorted(self.runs(), key=itemgetter(1))
-        firsts = [run.seq for run in runs]
-
-        def step(event: Located) -> int:
-            run = runs[bisect_right(firsts, event.seq) - 1]
-            return run.step + event.seq - run.seq
-
-        return sorted(found, key=step)
+        }
+        return [found[seq] for seq in self._order.sorted(found)]
 
     def last_before(self, ms: int) -> int:
         """The seq of the last event in replay order that is earlier than `ms`, or 0."""

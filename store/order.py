@@ -6,6 +6,8 @@ Each placement says that the events from its `first_seq` up to the next placemen
 
 import sqlite3
 from bisect import bisect_right, insort
+from collections import defaultdict
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -61,6 +63,25 @@ class ReplayOrder:
                 step += length
             first = self._next[first]
         return runs
+
+    def sorted(self, seqs: Iterable[int]) -> list[int]:
+        """In replay order. Events of one stretch of time are neighbours, and then the cost is theirs alone."""
+        ranges: defaultdict[int, list[int]] = defaultdict(list)
+        for seq in sorted(seqs):
+            ranges[self._firsts[bisect_right(self._firsts, seq) - 1]].append(seq)
+        starts = ranges.keys() - set(map(self._live_after, ranges))
+        first = starts.pop() if len(starts) == 1 else self._live_after(0)
+        ordered: list[int] = []
+        while ranges and first is not None:
+            ordered += ranges.pop(first, ())
+            first = self._live_after(first)
+        return ordered
+
+    def _live_after(self, first: int) -> int | None:
+        following = self._next[first]
+        while following is not None and following in self._withdrawn:
+            following = self._next[following]
+        return following
 
     def _cut_after(self, seq: int) -> int:
         """Makes `seq` the last of its range, and returns that range."""
