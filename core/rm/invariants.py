@@ -70,7 +70,7 @@ def jobs_are_the_unfinished_apps(cluster: Cluster) -> Iterator[str]:
         yield f"{app} is {'unfinished but forgotten' if app in unfinished else 'finished but still under way'}"
 
 
-def uncollected_or_unstarted_containers_are_tracked(cluster: Cluster) -> Iterator[str]:
+def unstarted_containers_are_tracked(cluster: Cluster) -> Iterator[str]:
     """Otherwise one would hold its memory for ever."""
     for container in cluster.containers.values():
         if container.state == "ACQUIRED" and container.id not in cluster.rm.timers["timer.tokens"].watched:
@@ -88,5 +88,5 @@ INVARIANTS: tuple[Invariant, ...] = (
     only_scheduled_nodes_hold_containers,
     queued_apps_are_on_their_queues_lists,
     jobs_are_the_unfinished_apps,
-    uncollected_or_unstarted_containers_are_tracked,
+    unstarted_containers_are_tracked,
 )

@@ -114,5 +114,5 @@ class SchedulerState(Record):
     nodes_by_memory: dict[int, int] = {}  # How many have each amount, to find the largest.
     nodes_by_vcores: dict[int, int] = {}
     unbalanced: bool = False  # The cluster changed while no application was there to notice.
-    paused_until: int = 0  # After a recovery, nodes get time to report their containers.
+    paused_until: int = -1  # After a recovery, nodes get time to report their containers.
     warned: dict[str, int] = {}  # When each container was first chosen for preemption.
