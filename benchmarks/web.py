@@ -6,7 +6,6 @@ import random
 import shutil
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
@@ -23,8 +22,12 @@ QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networ
 # Both clocks run inside the page, and stop at the frame after the last panel has been drawn.
 STOPWATCH = """
 const drawn = (isDone) => new Promise((resolve) => {
-  const look = () => requestAnimationFrame(() => (isDone() ? setTimeout(() => resolve(performance.now())) : look()));
-  look();
+  const watcher = new MutationObserver(() => {
+    if (!isDone()) return;
+    watcher.disconnect();
+    requestAnimationFrame(() => setTimeout(() => resolve(performance.now())));
+  });
+  watcher.observe(document, { subtree: true, childList: true, attributeFilter: ["data-at"] });
 });
 const shownAt = () => document.querySelector("main")?.dataset.at;
 window.usable = drawn(() => shownAt() && document.querySelector("#usage path") && document.querySelector("#queues td"));
@@ -101,5 +104,4 @@ def visit(client, chance, span, apps):
 
 
 if __name__ == "__main__":
-    began = time.perf_counter()
-    print(json.dumps(measure(Path(sys.argv[1])), indent=2), f"in {time.perf_counter() - began:.0f} s")
+    print(json.dumps(measure(Path(sys.argv[1])), indent=2))

@@ -118,10 +118,12 @@ function lay(groups, width) {
 }
 
 function penFor(canvas, width, height) {
-  Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+  const pixels = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
+  if (canvas.width !== pixels.width || canvas.height !== pixels.height) Object.assign(canvas, pixels);
   Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
   const pen = canvas.getContext("2d");
-  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  pen.clearRect(0, 0, width, height);
   return pen;
 }
 

@@ -2,6 +2,9 @@
 
 import { h, patch } from "./dom.js";
 
+// What is on show fades if its successor takes longer than this.
+const LATE_MS = 700;
+
 /** What the server last said of the store: name, digest, source, zone, span and events. */
 export const store = {};
 
@@ -49,6 +52,7 @@ export class Feed {
     this.#abort.abort();
     this.#abort = new AbortController();
     this.#running = this.#answered = undefined;
+    this.#host.classList.remove("stale");
     this.#host.removeAttribute("aria-busy");
   }
 
@@ -57,11 +61,14 @@ export class Feed {
     this.#host.setAttribute("aria-busy", "true");
     for (let asked; asked?.key !== this.#wanted.key;) {
       asked = this.#wanted;
+      const late = setTimeout(() => signal.aborted || this.#host.classList.add("stale"), LATE_MS);
       const { answer, error } = await ask(this.#view, asked.question, signal).then(
         (answer) => ({ answer }),
         (error) => ({ error }),
       );
+      clearTimeout(late);
       if (signal.aborted) return;
+      this.#host.classList.remove("stale");
       this.#answered = error?.passing ? undefined : asked.key;
       this.#repeat = () => this.#show(answer, error, asked.question);
       this.#repeat();
