@@ -25,7 +25,7 @@ _ASKS_UNSEEN = "Whether it wants more. Asks are not logged; its AM's log, or the
 
 def master(scene: Scene, frame: Frame, ask: Ask, waited_ms: int) -> Answer:
     """For an activated application whose AM has no container."""
-    if answer := binding(scene, frame, ask):
+    if answer := _certain(scene, frame, ask):
         return answer
     if not books_are_whole(scene):
         return Answer("unknown", "the log does not show all that the cluster holds").unknown(missing(scene, ask.app))
@@ -46,7 +46,7 @@ def running(scene: Scene, frame: Frame | None, app: App) -> Answer:
         answer = Answer("unknown", "the log cannot show whether it gets all that it asks for")
         return answer.unknown(_ASKS_UNSEEN).unknown(missing(scene, app))
     wanted = asks.reserved_ask(scene, app)
-    if wanted and (shown := binding(scene, frame, wanted) or _behind_reservation(scene, frame, wanted)):
+    if wanted and (shown := _certain(scene, frame, wanted) or _behind_reservation(scene, frame, wanted)):
         shown.clause = f"its reservation shows that it waits for {amount(frame, wanted.size)}: {shown.clause}"
         return shown
     largest = asks.largest_ask(scene, frame, app)
@@ -59,7 +59,15 @@ def running(scene: Scene, frame: Frame | None, app: App) -> Answer:
     if doubt := _behind_reservation(scene, frame, largest) or _over_share(scene, frame, largest):
         return Answer("unknown", f"the log cannot show whether it wants more, and {doubt.clause}").unknown(_ASKS_UNSEEN)
     answer = Answer("none", "the log shows no fault")
-    return answer.inferred(f"Asks are not logged, but one of up to {amount(frame, largest.size)} would be granted.")
+    most = amount(frame, largest.size)
+    return answer.inferred(f"Asks are not logged, but one of up to {most} would be granted, if any node will do.")
+
+
+def _certain(scene: Scene, frame: Frame, ask: Ask) -> Answer | None:
+    answer = binding(scene, frame, ask)
+    if answer and answer.cause != "user-limit" and (doubt := _over_share(scene, frame, ask)):
+        answer.unknown(f"Whether the user limit binds as well: {doubt.clause}.")
+    return answer
 
 
 def _behind_reservation(scene: Scene, frame: Frame, ask: Ask) -> Answer | None:
