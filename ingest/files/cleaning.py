@@ -11,6 +11,7 @@ from clew.ingest.parser import RECORD_START, daemon
 from clew.ingest.parser.daemons import RESOURCE_MANAGER
 
 _SAMPLE = 32 * 1024
+_LONGEST_PROMPT = 500
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _STRAY = {"\0": "", "\ufeff": "", "\u200b": "", "\xa0": " "}
 # A level that follows a timestamp which is not at the start of its line. Patterns that begin with a word are quick.
@@ -58,7 +59,9 @@ def tidy(message: str) -> str:
     if "\n" not in message:
         return message.rstrip()
     first, *rest = map(str.rstrip, message.split("\n"))
-    return "\n".join([first, *(line for line in rest if line and not _NOT_FROM_THE_LOG.fullmatch(line))])
+    return "\n".join(
+        [first, *(line for line in rest if line and not _NOT_FROM_THE_LOG.fullmatch(line, 0, _LONGEST_PROMPT))]
+    )
 
 
 def _without_stray_characters(text: str) -> str:

@@ -30,5 +30,5 @@ def unescaped(text: str) -> str:
 def _docker_line(line: str) -> str:
     try:
         return msgspec.json.decode(line, type=_DockerLine).log.rstrip("\r\n").replace("\n", " ")
-    except ValueError:
+    except (ValueError, RecursionError):
         return line

@@ -11,7 +11,7 @@ from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from clew.ingest.importer.breaks import JITTER_MS
 
@@ -23,6 +23,7 @@ Span = tuple[int, int]
 
 Key = tuple[int, str, str]
 
+_MOST_ALIKE = 20
 _SIDE_LOGGERS = {"RMAuditLogger", "RMAppManager$ApplicationSummary"}
 _HAPPENS_ONCE = re.compile(r"Transitioned from|State change from|Assigned container|eleased container")
 
@@ -114,7 +115,17 @@ def _match(places: Iterable[int], indexes: Iterable[int], stored: list[Entry], n
     waiting: defaultdict[Key, deque[int]] = defaultdict(deque)
     for at in places:
         waiting[stored[at].key].append(at)
-    return {index: queue.popleft() for index in indexes if (queue := waiting.get(new[index].key))}
+    indexes = [index for index in indexes if waiting.get(new[index].key)]
+    twins = {}
+    # Records with one first line can differ below it, so those that are equal throughout choose first.
+    for index in indexes:
+        queue = waiting[new[index].key]
+        same = next((at for at in islice(queue, _MOST_ALIKE) if stored[at].message == new[index].message), None)
+        if same is not None:
+            queue.remove(same)
+            twins[index] = same
+    twins |= {index: queue.popleft() for index in indexes if index not in twins and (queue := waiting[new[index].key])}
+    return dict(sorted(twins.items()))
 
 
 def _match_cut(stored: list[Entry], new: list[Entry], twins: dict[int, int], apart: set[int]) -> dict[int, int]:

@@ -150,13 +150,16 @@ def _certain(stored: list[Entry], new: list[Entry], text: str, blocks: list[Bloc
     places = {(entry.text_id, entry.line): at for at, entry in enumerate(stored)}
     keys = [entry.key for entry in new]
     twins: dict[int, int] = {}
+    anchors = {entry.key for entry in new if entry.is_anchor}
     settled = set()
     for block in blocks:
         lines = list(block.keys)
         stretch = shared_records(list(block.keys.values()), block.body, keys, text) if len(lines) > 1 else []
         twins |= {index: places[line] for at, index in stretch if (line := (block.text.id, lines[at])) in places}
         one, other = sorted([block.note.span, new[0].span])
-        if stretch or (precedes(one, other) and one[1] < other[1] and len(lines) > 1):
+        only_touch = precedes(one, other) and one[0] < other[0] and one[1] < other[1] and len(lines) > 1
+        shared = anchors.intersection(block.keys.values())
+        if (stretch or only_touch) and shared <= {keys[index] for _, index in stretch}:
             settled.add(block.text.id)
     return twins, settled
 

@@ -70,7 +70,7 @@ class Seams:
     def _is_covered(self, seam: Seam) -> bool:
         """Whether a third file goes on past the end of the one, or begins before the other."""
         above, below = (self._stored.block(self._texts[text]) for text in seam)
-        if not above.keys or not below.keys:
+        if not above.keys or not below.keys or below.body in above.body:
             return True
         last, first = next(reversed(above.keys.values())), next(iter(below.keys.values()))
         end_ms, start_ms = sorted([above.note.span[1], below.note.first_ms])

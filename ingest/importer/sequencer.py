@@ -46,18 +46,22 @@ class Sequencer:
             self._files[batch.writer] = _File()
         file = self._files[batch.writer]
         batch = self._in_its_pass(source, batch, file)
-        if batch.first_ms < file.last_ms - JITTER_MS:
-            seconds = (file.last_ms - batch.first_ms) / 1000
-            self._warn(
-                f"{source}: line {batch.first_line}: the clock steps back by {seconds:,.1f} s; the order of the lines "
-                f"is kept, and time stands at {local_text(file.last_ms, self._reader.zone)} until it catches up"
-            )
+        self._warn_of_steps_back(f"{source}: line {batch.first_line}", batch, file)
         file.first_ms = batch.first_ms if file.first_ms is None else file.first_ms
         file.last_ms = batch.last_ms
         note = Note(file.first_ms, batch.last_ms if batch.ends else None, batch.offset.ms, batch.begins, batch.ends)
         note.torn, note.guessed = batch.begins and batch.torn, file.in_second_pass is None
         self._place(source, batch, note, file.cursor)
         return batch
+
+    def _warn_of_steps_back(self, place: str, batch: Batch, file: _File) -> None:
+        if batch.first_ms < file.last_ms - JITTER_MS:
+            self._warn(
+                f"{place}: the clock steps back by {(file.last_ms - batch.first_ms) / 1000:,.1f} s; the order of the "
+                f"lines is kept, and time stands at {local_text(file.last_ms, self._reader.zone)} until it catches up"
+            )
+        if batch.last_ms < batch.first_ms - JITTER_MS:
+            self._warn(f"{place}: the timestamps run backwards; if the newest line is first, reverse the file with tac")
 
     def _starts_over(self, batch: Batch, file: _File) -> bool:
         """Whether the file goes back to a record that it had before, as when one was joined to itself."""

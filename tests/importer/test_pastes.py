@@ -136,3 +136,7 @@ def test_a_stray_byte_is_reported_and_harms_nothing_else(tmp_path, clean):
 def test_other_encodings(tmp_path, encoding):
     store = imported(tmp_path, re.sub(r"\bana\b", "zoë", recorded()).encode(encoding), encoding=encoding)
     assert {app["user"] for app in store.state().apps()} == {"zoë"}
+
+
+def test_json_that_only_looks_like_dockers(tmp_path, clean):
+    assert history(imported(tmp_path, '{"log":"x","deep":' + "[" * 100_000 + "\n" + SCRAP)) == history(clean[SCRAP])

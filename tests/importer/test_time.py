@@ -104,3 +104,8 @@ def test_the_printed_time_is_kept(tmp_path):
     store = imported(tmp_path, allocation("2026-03-02 09:00:01,250", 1) + allocation("2026-03-02 09:00:01,100", 2))
     ms = int(datetime(2026, 3, 2, 9, 0, 1, tzinfo=UTC).timestamp()) * 1000 + 250
     assert store.sql("SELECT ms, early_ms FROM log") == [{"ms": ms, "early_ms": 0}, {"ms": ms, "early_ms": 150}]
+
+
+def test_a_log_with_its_newest_line_first_gets_a_warning(tmp_path):
+    text = "".join(allocation(f"2026-03-02 09:00:01,{n}00", n) for n in range(9, 0, -1))
+    assert ["run backwards" in warning for warning in warnings(tmp_path, text)] == [True]
