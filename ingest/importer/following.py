@@ -18,6 +18,7 @@ from clew.ingest.importer.importing import Import, Options, Paths, checked_setti
 from clew.ingest.importer.reading import Writers
 from clew.ingest.importer.summary import event_count
 from clew.ingest.importer.survey import Log, nothing_to_import, survey
+from clew.ingest.importer.worker import reader_of
 from clew.replay.opening import reading
 from clew.replay.when import zone_named
 
@@ -171,7 +172,8 @@ def follow(store: Path, paths: Paths, options: Options, interval_s: float) -> Ge
             watch.start_near_end(log)
         if len(files) < len(paths):
             watch.start_on_stdin()
-        started.add_logs(logs)
+        with reader_of(logs) as read:
+            started.add_logs(logs, read)
         size = watch.look()
         summary = _commit(started)
         while True:

@@ -17,7 +17,7 @@ from clew.ingest.importer.seams import Seams
 from clew.ingest.importer.sequencer import Sequencer
 from clew.ingest.importer.summary import Tally, event_count
 from clew.ingest.importer.survey import Log, Skipped, in_reading_order, nothing_to_import, survey
-from clew.ingest.importer.worker import messages
+from clew.ingest.importer.worker import Read, reader_of
 from clew.replay.opening import reading
 from clew.replay.recorder import Recorder, recording
 from clew.replay.when import zone_named
@@ -39,11 +39,11 @@ class Import:
         self.recorder, self.options, self.tally = recorder, options, Tally(recorder.reader)
         self._settings = settings
 
-    def add_logs(self, logs: list[Log]) -> None:
+    def add_logs(self, logs: list[Log], read: Read) -> None:
         zone, texts = self.recorder.reader.zone, self._text_count()
         task = Task(in_reading_order(logs, zone_named(zone)), self.options.encoding, zone)
         source, sequencer = "", self.sequencer()
-        with closing(messages(task)) as stream:
+        with closing(read(task)) as stream:
             for message in stream:
                 match message:
                     case Opened():
@@ -87,8 +87,8 @@ def import_logs(store: Path, paths: Paths, options: Options) -> Data:
         )
         if not logs and (paths or not settings):
             raise nothing_to_import(skipped, warnings)
-        with opened(store, options, settings, skipped, warnings) as started:
-            started.add_logs(logs)
+        with reader_of(logs) as read, opened(store, options, settings, skipped, warnings) as started:
+            started.add_logs(logs, read)
             started.put_settings_first()
     with reading(store) as reader:
         return started.tally.summary(reader)

@@ -1,7 +1,7 @@
 """Reads surveyed logs into a stream of batches and remarks. It runs in a worker process when they are large."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from datetime import tzinfo
 
@@ -62,7 +62,7 @@ class Writers:
         return Closed(dict(sum((batcher.others for batcher in self._batchers.values()), Counter[str]())))
 
 
-def read(task: Task) -> Iterator[Message]:
+def read(task: Task) -> Generator[Message]:
     total, done = sum(source.size for source in {log.input for log in task.logs}) or 1, 0.0
     members = Counter(log.input for log in task.logs)
     remarks: list[str] = []

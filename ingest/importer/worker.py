@@ -8,16 +8,22 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from queue import Queue
 from threading import Thread
-from typing import IO
+from typing import IO, cast
 
 import msgspec
 
+from clew.events.catalogue import models
 from clew.events.errors import ClewError
 from clew.ingest.files.limits import MIB
 from clew.ingest.importer.reading import Message, Task, read
+from clew.ingest.importer.survey import Log
+
+Read = Callable[[Task], Generator[Message]]
 
 WORTH_A_WORKER_BYTES = 12 * MIB
 _USUAL_COMPRESSION = 15
@@ -29,40 +35,47 @@ class _End(msgspec.Struct, tag=True):
     error: str | None = None
 
 
-def messages(task: Task) -> Generator[Message]:
-    """The same messages with a worker as without."""
-    inputs = {log.input: log.packed for log in task.logs}
+@contextmanager
+def reader_of(logs: list[Log]) -> Iterator[Read]:
+    """Gives the same messages with a worker as without. A worker starts now, to be ready when the store is."""
+    inputs = {log.input: log.packed for log in logs}
     size = sum(source.size * (_USUAL_COMPRESSION if packed else 1) for source, packed in inputs.items())
     if size < WORTH_A_WORKER_BYTES or os.name != "posix" or not sys.executable:
-        yield from read(task)
-    else:
-        yield from from_worker(task)
-
-
-def from_worker(task: Task) -> Generator[Message]:
-    descriptors = {log.input.location for log in task.logs if isinstance(log.input.location, int)}
-    decode = msgspec.msgpack.Decoder(Message | _End).decode
-    command = [sys.executable, "-c", _START, *sys.path]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, pass_fds=[*descriptors]) as process:
+        yield read
+        return
+    with subprocess.Popen(
+        [sys.executable, "-c", _START, *sys.path],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        pass_fds=[source.location for source in inputs if isinstance(source.location, int)],
+    ) as process:
         try:
-            if process.stdin is None or process.stdout is None:
-                return
-            process.stdin.write(msgspec.msgpack.encode(task))
-            process.stdin.close()
-            while not isinstance(message := decode(_frame(process.stdout)), _End):
-                yield message
-            if message.error:
-                raise ClewError(message.error)
+            yield partial(_read_through, cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout))
         finally:
             process.kill()
+
+
+def _read_through(request: IO[bytes], reply: IO[bytes], task: Task) -> Generator[Message]:
+    with suppress(BrokenPipeError), request:
+        request.write(msgspec.msgpack.encode(task))
+    models()  # The first append needs them, and until then this process has nothing to do.
+    decode = msgspec.msgpack.Decoder(Message | _End).decode
+    while not isinstance(message := decode(_frame(reply)), _End):
+        yield message
+    if message.error:
+        raise ClewError(message.error)
 
 
 def serve() -> None:
     """The worker's side. It ends by itself when the importer dies, as its next write fails."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    task = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=Task)
     gc.set_threshold(200_000)
+    models()
+    if not (request := sys.stdin.buffer.read()):
+        return
+    task = msgspec.msgpack.decode(request, type=Task)
+    _widen(sys.stdout.buffer)
     frames: Queue[bytes] = Queue(_MESSAGES_AHEAD)
     Thread(target=_send, args=(frames,), daemon=True).start()
     encode = msgspec.msgpack.Encoder().encode
@@ -73,6 +86,14 @@ def serve() -> None:
     except ClewError as error:
         frames.put(encode(_End(str(error))))
     frames.join()
+
+
+def _widen(pipe: IO[bytes]) -> None:
+    """With room for a whole batch, the importer never waits in the middle of one. Only Linux can, and may refuse."""
+    import fcntl
+
+    with suppress(AttributeError, OSError):
+        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, MIB)
 
 
 def _send(frames: Queue[bytes]) -> None:

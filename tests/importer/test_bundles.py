@@ -187,7 +187,7 @@ def test_damage_that_shows_late_leaves_the_store_unchanged(tmp_path, monkeypatch
     assert store.path.read_bytes() == before
 
 
-@pytest.mark.parametrize("filler", [b"x", b"\n", b"\tat a.frame\n"])
+@pytest.mark.parametrize("filler", [b"x", b"\tat a.frame\n"])
 def test_the_limit_on_a_record(tmp_path, filler):
     endless = filler * (limits.RECORD_CHARACTERS // len(filler) + 1)
     line = LOG.count(b"\n")

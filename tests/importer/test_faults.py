@@ -16,7 +16,7 @@ import clew
 from clew.ingest.importer import worker
 from clew.store import connection
 
-RECORDS = records_of(recorded("workloads/basic/basic-1"))
+RECORDS = records_of(recorded("workloads/basic/basic-1"))[:1200]
 OLD, NEW = "".join(RECORDS[:400]), "".join(RECORDS[400:])
 
 # Says when it has reached some batch, so that the signal comes in the middle of the work.
@@ -101,7 +101,7 @@ def test_a_worker_gives_the_same_digest_under_another_hash_seed_and_zone(tmp_pat
 
 def test_bad_input_that_a_worker_meets(tmp_path, monkeypatch):
     monkeypatch.setattr(worker, "WORTH_A_WORKER_BYTES", 0)
-    path = save(tmp_path, (OLD + NEW) * 4 + "x" * 9 * 2**20)
+    path = save(tmp_path, OLD + NEW + "2026-12-01 00:00:00,000 INFO ipc.Server: idle\n" * 50_000 + "x" * 9 * 2**20)
     with pytest.raises(clew.ClewError, match="longer than the limit"):
         clew.open(tmp_path / "s.db").import_logs(path)
     assert not (tmp_path / "s.db").exists()

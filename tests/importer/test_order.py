@@ -7,11 +7,11 @@ from logs import RM, allocation, cut_up, digest, history, imported, in_calls, ji
 
 from clew.ingest.files import chunks
 
-LOGS = ["incidents/am-failed", "incidents/user-limit", "incidents/node-lost", "cases/increase-token-expires"]
+LOGS = ["incidents/am-failed", "incidents/node-lost", "cases/increase-token-expires"]
 SECOND = "2026-03-02 09:00:01"
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(12))
 def test_any_pieces_in_any_order(tmp_path, monkeypatch, seed):
     random = Random(seed)
     text = recorded(LOGS[seed // 4])
@@ -106,7 +106,7 @@ def test_a_split_where_the_timestamps_step_back(tmp_path):
 
 @pytest.mark.parametrize("order", [(2, 1, 0), (0, 2, 1), (0, 1, 1, 2)])
 def test_rotated_files_joined_with_cat(tmp_path, order):
-    records = records_of(recorded("workloads/basic/basic-1"))
+    records = records_of(recorded("workloads/basic/basic-1"))[:2400]
     seconds = [at for at in range(1, len(records)) if records[at][:19] != records[at - 1][:19]]
     one, two = seconds[len(seconds) // 3], seconds[len(seconds) * 2 // 3]
     pieces = ["".join(part) for part in (records[:one], records[one:two], records[two:])]

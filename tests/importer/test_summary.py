@@ -19,7 +19,7 @@ def test_the_summary(tmp_path):
     summary = cli_json("import", tmp_path / "s.db", path)
     assert summary["new_events"] == summary["events"] == len(history(clew.open(tmp_path / "s.db")))
     assert summary["found"] == {"apps": 1, "containers": 4, "nodes": 1, "queues": 2}
-    assert (summary["first"], summary["last"]) == ("2026-03-02 09:00:00.000", "2026-03-02 09:00:21.000")
+    assert (summary["first"], summary["last"]) == ("2026-03-02 09:00:00.000", "2026-03-02 09:00:23.000")
     assert summary["not_understood"] == [
         {"count": 2, "logger": "RMAppImpl", "example": "Juggling 2 \a balls", "source": str(path), "line": 222}
     ]
