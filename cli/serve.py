@@ -1,6 +1,5 @@
 """The web page and the REST API."""
 
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -43,5 +42,4 @@ def command(store: "Store", port: int, host: str, names: tuple[str, ...], at: st
     click.echo(server.url)
     fixed = "" if at is None else f" /ws/v1/cluster answers for {at}."
     click.echo(safe(f"Serving {store.path}, with times in {zone}.{fixed} Ctrl-C stops."), err=True)
-    with suppress(KeyboardInterrupt):
-        server.run()
+    server.run_until_interrupted()

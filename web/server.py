@@ -1,8 +1,11 @@
 """Listens on an address, and serves a store there."""
 
 import errno
+import os
 import socket
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from ipaddress import ip_address
 
 import uvicorn
@@ -11,6 +14,7 @@ from clew import ClewError, Store
 from clew.web.guard import Guard
 from clew.web.routes import application
 
+GRACE_S = 1
 MAX_REQUEST_BYTES = 256 * 1024
 """A query travels in the address, so that it can be linked to."""
 
@@ -40,9 +44,22 @@ class Server:
         self._server = uvicorn.Server(config)
 
     def run(self) -> None:
-        """Returns after Ctrl-C or `stop`."""
+        """Returns after `stop`."""
         with self._socket:
             self._server.run([self._socket])
+
+    def run_until_interrupted(self) -> None:
+        """Nothing is being written, so Ctrl-C need not wait for a slow query or a report."""
+        pool = ThreadPoolExecutor(1)
+        running = pool.submit(self.run)
+        try:
+            running.result()
+        except KeyboardInterrupt:
+            self.stop()
+            with suppress(KeyboardInterrupt):
+                wait([running], GRACE_S)
+            if not running.done():
+                os._exit(0)
 
     def stop(self) -> None:
         self._server.should_exit = True
