@@ -70,7 +70,7 @@ def _lanes(reader: Reader, things: list[Data]) -> list[Data]:
         for event in reader.events_where(f"subject {_AMONG} AND +type {_AMONG}", ids, _STATE_CHANGES)
     ]
     sql = f"SELECT seq, time, subject, old_state, new_state FROM main.inferred_transitions WHERE subject {_AMONG}"
-    inferred = [(seq, utc_ms(time), *rest) for seq, time, *rest in reader.connection.execute(sql, (ids,))]
+    inferred: list[Row] = [(seq, utc_ms(time), *rest) for seq, time, *rest in reader.connection.execute(sql, (ids,))]
     lanes: dict[str, Data] = {thing["id"]: thing | {"states": []} for thing in things}
     for seq, ms, subject, old, new in sorted(stated + inferred, key=lambda change: reader.step_of(change[0]) or 0):
         states, final = lanes[subject]["states"], _FINAL[lanes[subject]["kind"]]
