@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
+from statistics import fmean, median
 
 import clew
 
@@ -24,11 +25,11 @@ def baseline_apps(stem: str, source: str) -> list[dict]:
 
 
 def error(apps: list[dict], figure: str) -> str:
-    """The mean absolute error, and the sum of the errors as a share of the sum of the real figures."""
+    """The median and the mean absolute error, and the errors' sum as a share of the sum of the real figures."""
     pairs = [(app["actual"][figure], app["baseline"][figure]) for app in apps]
     pairs = [pair for pair in pairs if None not in pair]
-    total = sum(abs(simulated - real) for real, simulated in pairs)
-    return f"{total / len(pairs):.1f} s, {total / sum(real for real, _ in pairs):.0%}"
+    errors = [abs(simulated - real) for real, simulated in pairs]
+    return f"{median(errors):.1f} / {fmean(errors):.1f} s ({sum(errors) / sum(real for real, _ in pairs):.0%})"
 
 
 def main(folder: Path) -> None:

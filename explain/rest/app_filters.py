@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from clew.events.times import utc_ms
 from clew.explain.rest.scene import Scene
 from clew.explain.rest.shapes import IllegalArgumentError, RemoteError
 from clew.explain.rest.stories import Story
@@ -63,7 +62,7 @@ class AppFilter:
             and (not self._types or (row["type"] or "").lower() in self._types)
             and (not self._states or story.state in self._states)
             and (self._queues is None or self._is_in_queue(story, self._queues))
-            and _is_within(row["submitted"] and utc_ms(row["submitted"]), self._started)
+            and _is_within(story.started, self._started)
             and _is_within(story.finished, self._finished)
         )
 

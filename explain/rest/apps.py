@@ -2,7 +2,7 @@
 
 import re
 
-from clew.core.config.arithmetic import NOTHING, add_up
+from clew.core.config.arithmetic import NOTHING, Size, add_up
 from clew.core.scheduler.java import text_hash
 from clew.events.ids import app_id
 from clew.events.shapes import Data
@@ -10,7 +10,7 @@ from clew.events.times import utc_ms
 from clew.explain.rest.app_filters import AppFilter, Query, deselected
 from clew.explain.rest.scene import Scene
 from clew.explain.rest.shapes import NotFoundError, RemoteError, known, listed, map_order, percent, resource, sized
-from clew.explain.rest.stories import ENDED, Story, containers_of, remembered_apps, stories_of
+from clew.explain.rest.stories import ENDED, Story, containers_of, remembered_apps, seconds_held, stories_of
 
 _USAGE = ("allocatedMB", "allocatedVCores", "reservedMB", "reservedVCores", "runningContainers")
 _SHARES = ("queueUsagePercentage", "clusterUsagePercentage")
@@ -59,11 +59,13 @@ def _apps(scene: Scene, stories: list[Story], query: Query) -> list[Data]:
     whole = [story.id for story in stories if story.seen_from_start and not story.recovered]
     preempted = containers_of(scene, whole, f"exit_status = {_PREEMPTED}")
     losses = {key: preempted[key] for key in whole}
+    consumed = _consumed(scene, stories, whole)
     replies = [
         _identity(scene, story)
         | _progress(scene, story)
         | _master(scene, story)
         | _usage(scene, story)
+        | sized("memorySeconds", "vcoreSeconds", consumed.get(story.id))
         | _preemption(story, losses.get(story.id))
         for story in stories
     ]
@@ -71,7 +73,7 @@ def _apps(scene: Scene, stories: list[Story], query: Query) -> list[Data]:
 
 
 def _identity(scene: Scene, story: Story) -> Data:
-    row, asked = story.row, story.submission
+    row, asked = story.row, story.told
     return known(
         id=story.id,
         user=row["user"],
@@ -87,8 +89,7 @@ def _identity(scene: Scene, story: Story) -> Data:
 
 
 def _progress(scene: Scene, story: Story) -> Data:
-    started = story.row["submitted"] and utc_ms(story.row["submitted"])
-    finished = story.finished
+    started, finished = story.started, story.finished
     tracking = "ApplicationMaster" if story.state == "RUNNING" else "History" if story.state in ENDED else "UNASSIGNED"
     return known(
         state=story.state,
@@ -97,7 +98,7 @@ def _progress(scene: Scene, story: Story) -> Data:
         trackingUI=tracking if story.attempts and story.state else None,
         diagnostics=_diagnostics(scene, story),
         startedTime=started,
-        launchTime=(story.launched or 0) if story.seen_from_start else None,
+        launchTime=story.told.get("launch_ms", (story.launched or 0) if story.seen_from_start else None),
         finishedTime=finished,
         elapsedTime=(finished or scene.now) - started if started and finished is not None else None,
     )
@@ -165,6 +166,16 @@ def _requests(scene: Scene, app: str) -> list[Data] | None:
         for location in map_order(demand.asks, text_hash)
         for ask in [demand.asks[location]]
     ] or None
+
+
+def _consumed(scene: Scene, stories: list[Story], whole: list[str]) -> dict[str, Size]:
+    """Only for those that have ended: until then Hadoop's figure depends on when it was last asked for."""
+    ended = [story for story in stories if story.row["state"] in ENDED]
+    if scene.is_run:
+        since_start = {story.id for story in ended if not story.row["ended_earlier"]}
+        return {} if scene.has_resized else seconds_held(scene, sorted(since_start.intersection(whole)))
+    summaries = {story.id: story.told for story in ended if {"memory_seconds", "vcore_seconds"} <= story.told.keys()}
+    return {key: (told["memory_seconds"], told["vcore_seconds"]) for key, told in summaries.items()}
 
 
 def _preemption(story: Story, lost: list[Data] | None) -> Data:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from clew.core.config.arithmetic import Size
 from clew.events.ids import app_of_attempt
 from clew.events.shapes import Data, Event
-from clew.events.times import utc_text
+from clew.events.times import utc_ms, utc_text
 from clew.explain.rest.scene import Scene
 
 ENDED = ("FINISHED", "FAILED", "KILLED")
@@ -23,7 +24,7 @@ class Story:
 
     row: Data
     state: str | None = None
-    submission: Data = field(default_factory=dict)
+    told: Data = field(default_factory=dict)  # At its submission, and in its summary.
     attempts: list[Data] = field(default_factory=list)
     seen_from_start: bool = False
     recovered: bool = False
@@ -39,11 +40,17 @@ class Story:
         return self.row["final_status"] or ("UNDEFINED" if self.state and self.state not in ENDED else None)
 
     @property
+    def started(self) -> int | None:
+        submitted = self.row["submitted"]
+        started: int | None = self.told.get("start_ms", utc_ms(submitted) if submitted else None)
+        return started
+
+    @property
     def finished(self) -> int | None:
         """0 while it runs."""
         if self.state is None:
             return None
-        return self.finishes.get(self.id) if self.state in ENDED else 0
+        return self.told.get("finish_ms", self.finishes.get(self.id)) if self.state in ENDED else 0
 
 
 def remembered_apps(scene: Scene, app_id: str | None = None) -> list[Data]:
@@ -85,15 +92,23 @@ def stories_of(scene: Scene, rows: list[Data]) -> list[Story]:
 
 def containers_of(scene: Scene, app_ids: list[str], condition: str) -> defaultdict[str, list[Data]]:
     found = defaultdict[str, list[Data]](list)
-    sql = f"SELECT app, id, memory_mb, vcores, started, ended FROM containers WHERE app {_LISTED} AND {condition}"
+    sql = f"SELECT app, id, memory_mb, vcores FROM containers WHERE app {_LISTED} AND {condition}"
     for row in scene.tables.rows(sql, _as_json(app_ids)):
         found[row["app"]].append(row)
     return found
 
 
+def seconds_held(scene: Scene, app_ids: list[str]) -> dict[str, Size]:
+    """Hadoop rounds down for each container."""
+    ms = "CAST(round((julianday(ended) - julianday(started)) * 86400000) AS INTEGER)"
+    sql = f"""SELECT app, sum(memory_mb * {ms} / 1000) AS memory, sum(vcores * {ms} / 1000) AS vcores
+        FROM containers WHERE app {_LISTED} AND exit_status IS NOT NULL AND started IS NOT NULL GROUP BY app"""
+    return {row["app"]: (row["memory"], row["vcores"]) for row in scene.tables.rows(sql, _as_json(app_ids))}
+
+
 def _tell(story: Story, event: Event) -> None:
     if not event.type.endswith(".state"):
-        story.submission |= event.data
+        story.told |= event.data
         return
     old, new = event.data["old"], event.data["new"]
     if event.data.get("trigger") == "RECOVER":

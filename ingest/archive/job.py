@@ -138,7 +138,7 @@ def _account_for(sources: Sources, accounts: list[Account]) -> Data:
     skipped = sorted({*sources.skipped, *(one for account in accounts for one in account.skipped)})
     unreadable = {*sources.unreadable, *(one for account in accounts for one in account.unreadable)}
     if not read:
-        raise nothing_to_import([*sorted(unreadable), *skipped])
+        raise nothing_to_import([*sorted(unreadable), *skipped], [])
     unreadable |= {one for one in skipped if one.source in sources.named and one.reason != "empty"}
     return {
         "files": read,

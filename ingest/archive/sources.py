@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
@@ -57,6 +58,7 @@ class Sources:
             elif path != out and not path.startswith(f"{out}/cluster="):
                 try:
                     yield from self._walk(self._files.children(path), out)
+                    self.unreadable += _broken_links(path)
                 except Py4JJavaError as error:
                     self.unreadable.append(Skipped(shown(path), java_reason(error)))
 
@@ -106,6 +108,12 @@ class Sources:
         """Without the option, folders named like `host=rm1` would be taken for columns, and could conflict."""
         self._spark.conf.set("spark.sql.files.maxPartitionBytes", self._split_bytes)
         return self._spark.read.option("recursiveFileLookup", "true")
+
+
+def _broken_links(folder: str) -> list[Skipped]:
+    """Hadoop leaves them out of a local folder's listing without a word."""
+    entries = Path(shown(folder)).iterdir() if folder.startswith("file:") else ()
+    return [Skipped(str(entry), "a link to nothing") for entry in entries if not entry.exists()]
 
 
 def _whole_piece(row: Any) -> Piece:
