@@ -54,10 +54,18 @@ def _copied(containers: dict[str, Container]) -> dict[str, Container]:
 class Checkpoints:
     def __init__(self) -> None:
         self._kept: dict[int, Checkpoint] = {}
+        self._latest: dict[int, Cluster] = {}
 
     def state(self, reader: Reader, step: int) -> Cluster:
         """A private copy."""
         return advance(reader, self._approach(reader, step, END), step)
+
+    def around(self, reader: Reader, step: int) -> tuple[Cluster, Cluster]:
+        """The states before and after an event, only to be read: a step either way uses one of them again."""
+        before = self._latest.get(max(step - 1, 0)) or self.state(reader, max(step - 1, 0))
+        after = self._latest.get(step) or advance(reader, Checkpoint(before).restore(again=False), step)
+        self._latest = {before.step: before, after.step: after}
+        return before, after
 
     def prepare(self, reader: Reader, step: int, hurried: bool) -> None:
         """Gets ready for steps back from here. If hurried, it does only a small part of that."""

@@ -7,10 +7,9 @@ from clew.core.state import Cluster
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.replay.changes import described, differences
-from clew.replay.checkpoints import Checkpoint, Checkpoints
+from clew.replay.checkpoints import Checkpoints
 from clew.replay.history import event_row
 from clew.replay.mirror import Mirror
-from clew.replay.moments import advance
 from clew.replay.probes import evaluate
 from clew.replay.traps import Trap
 from clew.replay.values import Value, plain
@@ -22,8 +21,7 @@ _NO_EVENT = dict.fromkeys(["seq", "time", "type", "subject", "summary", "data", 
 def describe_stop(
     reader: Reader, checkpoints: Checkpoints, step: int, traps: Sequence[tuple[int | None, Trap]]
 ) -> Data:
-    before = checkpoints.state(reader, max(step - 1, 0))
-    after = advance(reader, Checkpoint(before).restore(again=False), step)
+    before, after = checkpoints.around(reader, step)
     events = list(reader.events(before.step, step))
     stop = event_row(reader, events[0]) if events else dict(_NO_EVENT)
     command = reader.event(stop["cause"]) if stop["cause"] else None

@@ -32,6 +32,7 @@ def test_any_walk_restores_the_state_exactly(recorded, monkeypatch, source):
         with store._reading() as reader:
             replayed = moments.cluster_at(reader, Position(step=cursor._step))
             assert freeze(cursor._checkpoints.state(reader, cursor._step)) == freeze(replayed)
+            assert freeze(cursor._checkpoints.around(reader, cursor._step)[1]) == freeze(replayed)
     assert cursor._step > 40
 
 
