@@ -81,7 +81,8 @@ class Checkpoints:
         base = self._nearest(reader, step)
         kept = self._kept.get(base)
         cluster = kept.restore() if kept else self._keep(reader.snapshot(base), step)
-        for stop in range(base + SPACING, step + 1, SPACING)[:most_strides][-2:]:
+        strides = most_strides if kept else most_strides - 1  # Reading a snapshot takes as long as one.
+        for stop in range(base + SPACING, step + 1, SPACING)[:strides][-2:]:
             self._keep(advance(reader, cluster, stop), step)
         return cluster
 
