@@ -13,10 +13,11 @@ from clew.core.config.validation import check_start
 CALCULATOR = CS + "resource-calculator"
 _CALCULATORS = "org.apache.hadoop.yarn.util.resource."
 _USER_PARALLEL = re.compile(re.escape(CS) + r"user\.(.+)\.max-parallel-apps")
+_MONITOR = RM + "scheduler.monitor."
 _REFRESHABLE = (
     CS,
     PREEMPTION,
-    RM + "scheduler.monitor.",
+    _MONITOR,
     "yarn.scheduler.maximum-allocation-",
     "yarn.scheduler.queue-placement-rules",
 )
@@ -82,7 +83,11 @@ def read_config(properties: Mapping[str, str], *, check: bool = True) -> Config:
 def in_force(running: Mapping[str, str], files: Mapping[str, str]) -> dict[str, str]:
     """The properties that hold after a refresh of queues. Whatever else changed in the files waits for a restart."""
     kept = {name: value for name, value in running.items() if not _is_refreshed(name)}
-    return kept | {name: value for name, value in files.items() if _is_refreshed(name) or not _is_yarn(name)}
+    taken = {name: value for name, value in files.items() if _is_refreshed(name) or not _is_yarn(name)}
+    # A refresh reads no defaults, so it starts a monitor only if the files name the policy.
+    if not files.get(_MONITOR + "policies") and not Properties(running).flag(_MONITOR + "enable", False):
+        taken.pop(_MONITOR + "enable", None)
+    return kept | taken
 
 
 def _is_refreshed(name: str) -> bool:
@@ -123,8 +128,7 @@ def _is_dominant(values: Properties) -> bool:
 def _preemption(values: Properties) -> Preemption:
     policy = "ProportionalCapacityPreemptionPolicy"
     return Preemption(
-        enabled=values.flag(RM + "scheduler.monitor.enable", False)
-        and policy in values.text(RM + "scheduler.monitor.policies", policy),
+        enabled=values.flag(_MONITOR + "enable", False) and policy in values.text(_MONITOR + "policies", policy),
         observe_only=values.flag(PREEMPTION + "observe_only", False),
         interval_ms=values.integer(PREEMPTION + "monitoring_interval", 3000, 64),
         wait_before_kill_ms=values.integer(PREEMPTION + "max_wait_before_kill", 15_000, 64),

@@ -49,7 +49,7 @@ public final class Truth {
     }
     AbstractYarnScheduler<?, ?> scheduler = (AbstractYarnScheduler<?, ?>) rm.getScheduler();
     if (scheduler instanceof CapacityScheduler capacity) {
-      queue(capacity.getRootQueue());
+      queue(capacity.getRootQueue(), rm.getNodeLabelManager().getClusterNodeLabelNames());
       Set<String> paths = capacity.getCapacitySchedulerQueueManager().getQueues().keySet();
       queues.stream().filter(path -> !paths.contains(path)).forEach(path -> {
         row("queues", path, "removed", true);
@@ -96,9 +96,10 @@ public final class Truth {
     return queues;
   }
 
-  private void queue(CSQueue queue) {
+  private void queue(CSQueue queue, Set<String> partitions) {
     ResourceUsage usage = queue.getQueueResourceUsage();
-    Set<String> labels = queue.getConfiguredNodeLabels();
+    List<String> labels = queue.getConfiguredNodeLabels().stream()
+        .filter(label -> label.isEmpty() || partitions.contains(label)).toList();
     row("queues", queue.getQueuePath(), "used_mb", mb(usage.getAllUsed()),
         "used_vcores", usage.getAllUsed().getVirtualCores(), "reserved_mb", mb(usage.getAllReserved()),
         "pending_mb", mb(usage.getAllPending()),
@@ -111,7 +112,7 @@ public final class Truth {
     } else {
       // A refresh can turn a leaf into a parent.
       row("queues", queue.getQueuePath(), "active_apps", null, "pending_apps", null, "am_mb", null);
-      queue.getChildQueues().forEach(this::queue);
+      queue.getChildQueues().forEach(child -> queue(child, partitions));
     }
   }
 
