@@ -25,7 +25,9 @@ def wrapped_width(lines: list[str]) -> int | None:
     openings = [(line, below) for line, below in pairwise(lines) if OPENING.match(line)]
     broken = [line for line, below in openings if _continues(line, below, width)]
     headless = any(not RECORD_START.match(line) for line in broken)
-    return width if len(broken) > len(openings) / 2 and (headless or len(broken) >= 3) else None
+    # One error that repeats has first lines of one length too, each with more below it. INFO lines seldom have.
+    plain = sum(" INFO " in line for line in broken)
+    return width if len(broken) > len(openings) / 2 and (headless or plain >= 3) else None
 
 
 def unwrapped(lines: list[str], width: int) -> list[str]:

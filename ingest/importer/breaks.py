@@ -9,9 +9,10 @@ CONTEXT = 2**17
 """How many characters on each side of a break are consulted."""
 
 _LARGEST_STEP_MS = 65 * 60_000
-_ID = r"(?:application|appattempt|container(?:_e\d+)?)_(\d{13})_(\d{1,10})(?:_(\d\d)_(\d{1,15}))?"
-_MENTION = re.compile(_ID, re.ASCII)
-_BIRTH = re.compile(_ID + r" (?:State change|Container Transitioned) from NEW to (?:NEW_SAVING|ALLOCATED|RESERVED)")
+_CHANGE = r"\b((?:application|container)_\w{1,60}) (?:State change|Container Transitioned) from "
+_BIRTH = re.compile(_CHANGE + "NEW to (?:NEW_SAVING|ALLOCATED)", re.ASCII)
+_LATER_CHANGE = re.compile(_CHANGE + "(?!NEW to|RESERVED)", re.ASCII)
+_APPLICATION = re.compile(r"_(\d{13})_(\d{4,10})", re.ASCII)
 _OWN_FILE = re.compile(r"STARTUP_MSG|RMAuditLogger|ApplicationSummary")
 
 
@@ -35,16 +36,16 @@ def _begins_a_file(after: str) -> bool:
 
 
 def _has_older_ids(before: str, after: str) -> bool | None:
-    """The RM counts applications, and each attempt's containers, upwards whatever its clock does."""
-    highest: dict[tuple[str, ...], int] = {}
-    for cluster, app, attempt, container in set(_MENTION.findall(before)):
-        highest[cluster,] = max(int(app), highest.get((cluster,), 0))
-        if container:
-            highest[cluster, app, attempt] = max(int(container), highest.get((cluster, app, attempt), 0))
-    for birth in _BIRTH.finditer(after):
-        cluster, app, attempt, container = birth.groups()
-        known = highest.get((cluster, app, attempt) if container else (cluster,))
-        if known is not None:
-            return int(container or app) < known + bool(container)
-    born = {birth.groups("") for birth in _BIRTH.finditer(before)}
-    return False if born.intersection(_MENTION.findall(after)) else None
+    """Whatever its clock does, the RM makes a thing before it changes it, and counts applications upwards."""
+    if not set(_BIRTH.findall(after)).isdisjoint(_LATER_CHANGE.findall(before)):
+        return True
+    if not set(_BIRTH.findall(before)).isdisjoint(_LATER_CHANGE.findall(after)):
+        return False
+    newest_before, newest_after = _newest_application(before), _newest_application(after)
+    if not newest_before or not newest_after or newest_before == newest_after:
+        return None
+    return newest_after < newest_before
+
+
+def _newest_application(text: str) -> tuple[int, int] | None:
+    return max(((int(start), int(number)) for start, number in set(_APPLICATION.findall(text))), default=None)

@@ -140,3 +140,10 @@ def test_other_encodings(tmp_path, encoding):
 
 def test_json_that_only_looks_like_dockers(tmp_path, clean):
     assert history(imported(tmp_path, '{"log":"x","deep":' + "[" * 100_000 + "\n" + SCRAP)) == history(clean[SCRAP])
+
+
+def test_an_error_that_repeats_is_not_taken_for_wrapped_lines(tmp_path):
+    text = "".join(
+        f"2026-03-02 09:00:0{n},000 ERROR {RM}.ResourceManager: Broken\njava.io.IOException: {n}\n" for n in range(4)
+    )
+    assert [event[3]["message"] for event in history(imported(tmp_path, text))] == ["Broken"] * 4
