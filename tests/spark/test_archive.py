@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from archives import alive, moments, slowed_log
@@ -86,6 +87,12 @@ def test_the_events_are_those_of_a_plain_import(spark, archived, plain):
     _, out, _ = archived
     assert sorted(path.name for path in (out / "cluster=east").glob("day=*")) == [f"day={day}" for day in DAYS]
     assert archived_events(spark, out) == plain.sql(f"SELECT {EVENT} FROM events ORDER BY step")
+
+
+def test_the_audit_in_the_docs_runs(spark, archived):
+    query = (Path(__file__).parents[2] / "docs/archive.md").read_text().partition("```sql")[2].partition("```")[0]
+    rows = spark.sql(query.replace("hdfs:///archive", str(archived[1])).replace("'LOST'", "'RUNNING'")).collect()
+    assert {(str(row.month), row.state, row.times) for row in rows} == {("2027-03-01", "RUNNING", 1)}
 
 
 def test_a_split_file_keeps_its_line_numbers(spark, archived, plain):
