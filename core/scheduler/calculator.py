@@ -1,8 +1,8 @@
 """The two ways in which the CapacityScheduler compares and rounds sizes."""
 
-from math import ceil, inf, nan
+from math import ceil, inf, isfinite, nan
 
-from clew.core.config.arithmetic import NOTHING, Size, f32
+from clew.core.config.arithmetic import NOTHING, Size, f32, truncate
 
 _EXACT = 2**24
 """A 32-bit float holds every integer up to this."""
@@ -97,7 +97,7 @@ class MemoryCalculator:
         return mb, 1 if mb > 0 else 0
 
     def scale_up(self, size: Size, factor: float) -> Size:
-        return self.round_up((int(size[0] * factor + 0.5), 0))
+        return self.round_up((truncate(size[0] * factor + 0.5), 0))
 
     def scale_down(self, size: Size, factor: float) -> Size:
         return self.round_down(times(size, factor))
@@ -144,7 +144,7 @@ class DominantCalculator(MemoryCalculator):
         return _down(size[0], self.step[0]), _down(size[1], self.step[1])
 
     def scale_up(self, size: Size, factor: float) -> Size:
-        return self.round_up((ceil(f32(size[0] * factor)), ceil(f32(size[1] * factor))))
+        return self.round_up((_ceiling(size[0] * factor), _ceiling(size[1] * factor)))
 
     def normalize(self, size: Size, maximum: Size) -> Size:
         return least(self.round_up(greatest(size, self.step)), maximum)
@@ -152,6 +152,12 @@ class DominantCalculator(MemoryCalculator):
 
 Calculator = MemoryCalculator
 """Either calculator."""
+
+
+def _ceiling(value: float) -> int:
+    """Of the nearest 32-bit float, which an absurd setting can make infinite."""
+    rounded = f32(value)
+    return ceil(rounded) if isfinite(rounded) else truncate(rounded)
 
 
 def _shares(size: Size, whole: Size) -> tuple[float, float]:

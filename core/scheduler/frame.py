@@ -17,7 +17,8 @@ class Frame:
         self.shares = shares
         self.totals = totals
         self.whole = add_up(list(totals.values()))
-        self.calculator = calculator_of(config)
+        kind = DominantCalculator if config.dominant else MemoryCalculator
+        self.calculator: Calculator = kind(config.minimum_allocation)
         self.least_user_limits: dict[tuple[str, str], float] = {}
 
     def share(self, path: str, partition: str) -> Share:
@@ -25,10 +26,6 @@ class Frame:
 
     def total(self, partition: str) -> Size:
         return self.totals.get(partition, NOTHING)
-
-
-def calculator_of(config: Config) -> Calculator:
-    return (DominantCalculator if config.dominant else MemoryCalculator)(config.minimum_allocation)
 
 
 def settings_of(cluster: Cluster) -> Config:

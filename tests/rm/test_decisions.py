@@ -174,6 +174,15 @@ def test_the_figures_are_those_that_stop_the_scheduler():
     assert [level.limit[0] for level in figures.levels(rm.cluster, "root.other", "")] == [8192, 3072]
 
 
+@pytest.mark.parametrize("calculator", ["Default", "Dominant"])
+def test_limits_beyond_a_32_bit_float_are_no_limits(calculator):
+    names = "maximum-am-resource-percent", "root.default.user-limit-factor"
+    conf = {CS + "resource-calculator": f"org.apache.hadoop.yarn.util.resource.{calculator}ResourceCalculator"}
+    rm = running(conf | {CS + name: "1e38" for name in names})
+    rm.send("app.submit", app="b", user="ana")
+    assert rm.cluster.queues["root.default"].active_apps == 2
+
+
 def claim(cluster):
     return cluster.rm.scheduler.claims[APP]
 
