@@ -51,10 +51,13 @@ def compare(reader: Reader, changes: Changes, out: Path | None, progress: Progre
         | {side: sides[side].get(app.id, _REFUSED) for side in SIDES}
         for app in (history.measures.apps[job.id] for job in workload.jobs)
     ]
+    # One that was under way when the log began starts afresh in a simulation, so its times cannot be held to its own.
+    earlier = {job.id for job in workload.jobs if job.submitted_ms <= workload.start_ms and reader.source == "import"}
+    whole = [app for app in apps if app["id"] not in earlier]
     return {
         "demand": "recorded" if reader.source == "run" else "inferred",
         "heartbeat_s": workload.heartbeat_ms / 1000,
-        "baseline_error": {"wait": _error(apps, "waited_s"), "run": _error(apps, "run_s")},
+        "baseline_error": {"wait": _error(whole, "waited_s"), "run": _error(whole, "run_s")},
         "total": _summary(apps),
         "queues": _queues(apps),
         "apps": apps,

@@ -113,14 +113,15 @@ def _cut(archive: Archive, started: Import, from_ms: int, to_ms: int) -> None:
         text = recorder.add_text(source, pack_text(""), 1, from_ms, from_ms, Note(from_ms).as_text())
         if from_ms > archive.manifest.first_ms:
             recorder.append(checkpoints.restated(cluster, from_ms), text)
-    append_runs(recorder, _tallied(runs, started))
+    append_runs(recorder, _tallied(runs, started, from_ms, to_ms))
 
 
-def _tallied(runs: Runs, started: Import) -> Runs:
+def _tallied(runs: Runs, started: Import, from_ms: int, to_ms: int) -> Runs:
+    """A text can reach beyond the window, but the store must not seem to cover that time."""
     for block, rows in runs:
         records = len({row[6] for row in rows})
         started.tally.count(block.source, (rows[0][0], rows[-1][0]), records, len(rows))
-        yield block, rows
+        yield block._replace(first_ms=max(block.first_ms, from_ms), last_ms=min(block.last_ms, to_ms)), rows
 
 
 def _check_same_window(started: Import, source: str) -> None:

@@ -146,6 +146,7 @@ def test_a_window_equals_the_plain_import_from_its_own_days_alone(archive, plain
         assert alive(window, at) == alive(plain, at)
     assert min(row["started"] or SINCE for row in window.containers(at=SINCE, live=True)) < "2027-03-02"
     assert window.sql("SELECT * FROM findings") == []
+    assert window.sql("SELECT datetime(max(last_ms) / 1000, 'unixepoch') AS t FROM texts")[0]["t"] <= f"{UNTIL}:00"
     before = window.state().as_dict()
     window.rebuild()
     assert window.state().as_dict() == before
