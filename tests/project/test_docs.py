@@ -1,0 +1,48 @@
+"""What can drift is generated or run."""
+
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+from stores import cli
+
+from clew.cli.main import COMMANDS
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_the_generated_pages_are_current():
+    for path, text in runpy.run_path(ROOT / "docs" / "generate.py")["pages"]():
+        assert path.read_text("utf-8") == text, f"{path.name} is stale: run `make docs`"
+
+
+def test_the_readme_lists_every_page_and_the_manual_every_command():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    manual = "".join(page.read_text("utf-8") for page in PAGES if page.name != "commands.md")
+    assert [name for name in COMMANDS if not re.search(rf"clew {name}\b|`{name}`", manual)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)", page.read_text("utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", linked.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+def test_the_readmes_output_is_real(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cli("demo")
+    monkeypatch.chdir(tmp_path / "clew-demo")
+    examples = PAGES[0].read_text("utf-8").split("```console\n")[1].split("```")[0].split("$ clew ")[1:]
+    assert examples
+    for example in examples:
+        command, _, shown = example.partition("\n")
+        printed = cli(*shlex.split(command)).stdout
+        assert " ".join(printed.split()).startswith(" ".join(shown.split()).rstrip("… "))
