@@ -1,7 +1,7 @@
 """Inserts many rows quickly."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -16,15 +16,30 @@ def insert_many(
     """Returns how many went in. Most of executemany's time goes into starting each statement, so rows share them."""
     if not rows:
         return 0
-    one = f"({', '.join('?' * len(rows[0]))})"
-    start, size = f"{verb} INTO {target} VALUES ", _ROWS_PER_STATEMENT
-    whole = len(rows) - len(rows) % size
-    groups = (tuple(chain.from_iterable(rows[first : first + size])) for first in range(0, whole, size))
+    values, marks = _without_null_columns(list(chain.from_iterable(rows)), len(rows[0]))
+    start, one, width = f"{verb} INTO {target} VALUES ", f"({', '.join(marks)})", marks.count("?")
+    whole = len(values) - len(values) % (width * _ROWS_PER_STATEMENT)
     before = connection.total_changes
     try:
         if whole:
-            connection.executemany(start + ", ".join([one] * size), groups)
-        connection.executemany(start + one, rows[whole:])
+            connection.executemany(
+                start + ", ".join([one] * _ROWS_PER_STATEMENT), _cut(values[:whole], width * _ROWS_PER_STATEMENT)
+            )
+        connection.executemany(start + one, _cut(values[whole:], width))
     except OverflowError:
         raise ClewError("a size, or a sum of sizes, does not fit in 64 bits") from None
     return connection.total_changes - before
+
+
+def _without_null_columns(values: list[Any], width: int) -> tuple[list[Any], list[str]]:
+    """Binding None costs several times as much as binding a value, so a column of them is written into the SQL."""
+    marks, height = ["?"] * width, len(values) // width
+    for column in range(width - 1, 0, -1):
+        if values[column] is None and values[column::width].count(None) == height:
+            del values[column::width]
+            marks[column], width = "NULL", width - 1
+    return values, marks
+
+
+def _cut(values: list[Any], size: int) -> Iterator[list[Any]]:
+    return (values[first : first + size] for first in range(0, len(values), size))
