@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from clew.ingest.files.prefixes import OPENING
-from clew.ingest.parser import RECORD_START
+from clew.ingest.parser import RECORD_START, parse, records
 
 _WIDTHS = range(40, 201)
 # Lines that Hadoop itself begins inside a record: stack frames, banners, and the settings in a queue's dump.
@@ -12,6 +12,10 @@ _OWN_LINE = re.compile(
     r"\s+at \S|\s+\.\.\. \d|Caused by: |[A-Z]+_MSG:|/?\*{10}"
     r"|(?:[a-z]+[A-Z]\w*|capacity|state|acls|priority) = |effectiveMinResource="
 )
+_THROWABLE = re.compile(r"(?:[a-z]\w*\.)+[A-Z][\w$]*(?:Exception|Error|Throwable)\b")
+_PARTICULARS = re.compile(r"\S*\d\S*")
+_KINDS_THAT_ARE_NO_CHANCE = 3
+_LINES_TRIED = 200
 _WORD_BORDER = re.compile(r"[a-z]:\n|\norg\.apache")
 _SPLIT_WORD = re.compile(r"[^\W\d]-$")
 
@@ -23,17 +27,37 @@ def wrapped_width(lines: list[str]) -> int | None:
     if width not in _WIDTHS:
         return None
     openings = [(line, below) for line, below in pairwise(lines) if OPENING.match(line)]
-    broken = [line for line, below in openings if _continues(line, below, width)]
-    headless = any(not RECORD_START.match(line) for line in broken)
-    # One error that repeats has first lines of one length too, each with more below it. INFO lines seldom have.
-    plain = sum(" INFO " in line for line in broken)
-    return width if len(broken) > len(openings) / 2 and (headless or plain >= 3) else None
+    broken = [(line, below) for line, below in openings if _continues(line, below, width)]
+    if len(broken) <= len(openings) / 2:
+        return None
+    # Full lines prove nothing: one message that repeats has first lines of one length too, each with more below it.
+    if any(not RECORD_START.match(line) for line, _ in broken) or _are_of_many_kinds(broken):
+        return width
+    return width if _understood(unwrapped(lines, width)) > _understood(lines) else None
+
+
+def _are_of_many_kinds(broken: list[tuple[str, str]]) -> bool:
+    kinds = {_PARTICULARS.sub("", line) for line, below in broken if not _THROWABLE.match(below)}
+    return len(kinds) >= _KINDS_THAT_ARE_NO_CHANCE
+
+
+def _understood(lines: list[str]) -> int:
+    """How many fields the first records give. Any warning or error gives some, however it is broken."""
+    first = records("\n".join(filter(None, lines[:_LINES_TRIED])))
+    drafts = [draft for _, _, level, logger, message in first for draft in parse(level, logger, message) or ()]
+    return sum(1 + len(data) for kind, _, data in drafts if kind != "rm.problem")
 
 
 def unwrapped(lines: list[str], width: int) -> list[str]:
     """The same number of lines, so that their numbers hold: a line that was moved up leaves an empty one."""
     breaks = [line for line, below in pairwise(lines) if OPENING.match(line) and _continues(line, below, width)]
-    anywhere = all(len(line) == width for line in breaks)
+    if any(len(line) != width for line in breaks):
+        return _joined(lines, width, anywhere=False)
+    # A terminal fills every line. So does mail if the lines are all alike, but it drops the space at the break.
+    return max(_joined(lines, width, anywhere=True), _joined(lines, width, anywhere=False), key=_understood)
+
+
+def _joined(lines: list[str], width: int, anywhere: bool) -> list[str]:
     splits_words = all(len(line.rstrip()) <= width for line in lines)
     pieces = [[line] for line in lines]
     top = 0
@@ -57,6 +81,8 @@ def _is_full(line: str, width: int) -> bool:
 def _continues(line: str, below: str, width: int) -> bool:
     """A wrapper breaks a line only where the next word does not fit."""
     if not line.strip() or not below.strip() or OPENING.match(below) or _OWN_LINE.match(below):
+        return False
+    if _THROWABLE.match(below) and not line.endswith((":", " ")):
         return False
     gap = 8 if "OPERATION=" in line or re.match(r"\s*[A-Z]+=", below) else 1
     return len(line.expandtabs()) + gap + len(below.split(maxsplit=1)[0]) >= width + (not line.endswith(" "))

@@ -147,3 +147,32 @@ def test_an_error_that_repeats_is_not_taken_for_wrapped_lines(tmp_path):
         f"2026-03-02 09:00:0{n},000 ERROR {RM}.ResourceManager: Broken\njava.io.IOException: {n}\n" for n in range(4)
     )
     assert [event[3]["message"] for event in history(imported(tmp_path, text))] == ["Broken"] * 4
+
+
+REPEATED = {
+    "a throwable": ("ERROR {}.ResourceManager: Reading INFO failed: ", "java.io.IOException: no space"),
+    "a second sentence": ("WARN {}.ResourceManager: No INFO from the store", "Trying again"),
+    "a health report": ("INFO {}.rmnode.RMNodeImpl: Node h:1 reported UNHEALTHY with details: ERROR", "disk is full"),
+    "a failed service": (
+        "INFO org.apache.hadoop.service.AbstractService: Service ResourceManager failed in state STARTED",
+        "java.net.BindException: Address in use",
+    ),
+}
+
+
+@pytest.mark.parametrize("prefix", ["", "> "])
+@pytest.mark.parametrize("kind", REPEATED)
+def test_a_message_of_two_lines_that_repeats_keeps_them(tmp_path, kind, prefix):
+    first, second = REPEATED[kind]
+    text = "".join(f"2026-03-02 09:00:0{n},000 {first.format(RM)}\n{second}\n" for n in range(4))
+    too_wide_to_be_wrapped = f"2026-03-02 09:00:09,000 DEBUG {RM}.ResourceManager: {'so on ' * 50}\n"
+    expected = history(imported(tmp_path, text + too_wide_to_be_wrapped))
+    assert len(expected) >= 4
+    assert history(imported(tmp_path, prefixed(prefix)(text))) == expected
+
+
+@pytest.mark.parametrize("width", [120, 160])
+@pytest.mark.parametrize("count", [1, 5])
+def test_one_kind_of_line_wrapped_after_its_header(tmp_path, count, width):
+    text = "".join(allocation("2026-03-02 09:00:01,000", number + 1) for number in range(count))
+    assert history(imported(tmp_path, wrapped(width)(text))) == history(imported(tmp_path, text))
