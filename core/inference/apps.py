@@ -58,7 +58,7 @@ def conclude(cluster: Cluster, subject: str, data: Data) -> None:
 def _place_at_end(cluster: Cluster, app: App, data: Data) -> None:
     name = None if app.queue else data.get("queue")
     if name and app.attempt is None and name not in cluster.queues:  # Rejected: the queue need not exist.
-        app.asked_queue, name = queue_names.path_of(cluster, name) or name, None
+        app.asked_queue, name = queue_names.path_at_rejection(cluster, name), None
     queue_names.place(cluster, app, name, data.get("user"))
 
 

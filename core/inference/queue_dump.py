@@ -72,7 +72,10 @@ def take_effect(cluster: Cluster, subject: None, data: Data) -> None:
     plain.change_settings(cluster, None, {"changes": dict.fromkeys(inference.dumped_properties) | changes})
     inference.dumped_properties = [name for name, value in changes.items() if value and name.startswith(_PREFIX)]
     for queue in dump:  # One that is gone keeps its row, like an application that has ended.
-        cluster.queue(queue.path).leaf = queue.leaf
+        known = cluster.queue(queue.path)
+        known.leaf = queue.leaf
+        if not queue.leaf:  # Only a leaf counts applications, and this may have been one.
+            known.unseen_apps = None
     place_waiting(cluster)
     cluster.scheduler = "capacity"
 

@@ -1,5 +1,7 @@
 """A queue has two spellings. The tables use its path, so a short name waits until some line gives that."""
 
+from collections.abc import Iterable
+
 from clew.core.entities import App
 from clew.core.inference import unseen
 from clew.core.ledger import reassign
@@ -7,6 +9,8 @@ from clew.core.state import ROOT, Cluster
 
 DEEPEST = 100
 """A longer path is taken for damage."""
+
+_CHILDREN = "yarn.scheduler.capacity.{}.queues"
 
 
 def path_of(cluster: Cluster, name: str) -> str | None:
@@ -21,12 +25,36 @@ def path_of(cluster: Cluster, name: str) -> str | None:
 
 
 def _paths_by_name(cluster: Cluster) -> dict[str, str | None]:
+    """A queue that a refresh has removed keeps its row, but yields its name to one that is configured."""
+    configured = [path for path in cluster.queues if not _is_unlisted(cluster, path)]
+    return _by_name(cluster.queues) | _by_name(configured)
+
+
+def _by_name(paths: Iterable[str]) -> dict[str, str | None]:
     """From 3.3 two queues may have one name, which then means neither."""
-    paths: dict[str, str | None] = {}
-    for path in cluster.queues:
+    found: dict[str, str | None] = {}
+    for path in paths:
         name = path.rpartition(".")[2]
-        paths[name] = None if name in paths else path
-    return paths
+        found[name] = None if name in found else path
+    return found
+
+
+def _is_unlisted(cluster: Cluster, path: str) -> bool:
+    """The settings give the tree without this queue: it was removed, or a submission created it."""
+    parent, _, name = path.rpartition(".")
+    if not parent or _CHILDREN.format(ROOT) not in cluster.settings:
+        return False
+    siblings = cluster.settings.get(_CHILDREN.format(parent), "")
+    return name not in siblings.replace(",", " ").split() or _is_unlisted(cluster, parent)
+
+
+def path_at_rejection(cluster: Cluster, name: str) -> str:
+    """Hadoop completes a name only if the queue exists. One that is unlisted does while it has applications."""
+    path = path_of(cluster, name)
+    queue = cluster.queues.get(path or "")
+    if queue is None or (_is_unlisted(cluster, queue.id) and not queue.active_apps + queue.pending_apps):
+        return name
+    return queue.id
 
 
 def place(cluster: Cluster, app: App, name: str | None, user: str | None) -> None:

@@ -15,6 +15,7 @@ STEMS = sorted(
     str(path).removesuffix(".log.gz") for path in RECORDINGS.rglob("*.log.gz") if "settings" not in path.parts
 )
 BUSY = [stem for stem in STEMS if "workloads" in stem or stem.endswith("moved-while-pending")]
+RESHAPED = ["parent-becomes-leaf", "queue-stopped", "queues-added-and-removed"]
 AUDITED = {"container.charged", "container.discharged", "app.submitted", "app.concluded", "app.summarized"}
 SHOWN = {"containers": ["vcores"], "attempts": ["state"], "apps": ["state", "user", "queue", "allocated_mb"]}
 SHOWN |= {"nodes": ["state", "memory_mb", "partition"], "queues": []}
@@ -55,6 +56,23 @@ def test_a_whole_log_gives_the_truth_and_no_findings(stem):
         assert list(unknown_cells(folded, truth)) == []
     assert folded.rows("findings") == []
     assert violations(folded.cluster) == []
+
+
+@each([str(RECORDINGS / "settings" / name) for name in RESHAPED])
+def test_queues_that_a_refresh_removes_or_reshapes(stem):
+    folded = Fold(events(stem))
+    for ms, truth in truths(stem):
+        assert list(wrong_cells(folded.to(ms), truth)) == []
+        assert [cell for cell in unknown_cells(folded, truth) if cell[0] == "apps"] == []
+
+
+def test_a_name_that_moves_to_another_parent_means_the_new_queue():
+    folded = Fold(events(str(RECORDINGS / "settings" / "parent-becomes-leaf"))).to()
+    changes = {"yarn.scheduler.capacity.root.a.queues": "x", "yarn.scheduler.capacity.root.a.x.capacity": "100"}
+    app, ms = "application_1772442000000_0009", folded.cluster.ms
+    folded.events = [*folded.events, (ms, "settings.changed", None, {"changes": changes})]
+    folded.events.append((ms, "app.placed", app, {"queue": "x", "user": "ana"}))
+    assert folded.to().by_id("apps")[app]["queue"] == "root.a.x"
 
 
 @each(BUSY)

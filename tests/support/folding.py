@@ -64,6 +64,8 @@ def truths(stem):
         for name, rows in changes.items():
             for key, cells in rows.items():
                 tables[name].setdefault(key, {}).update(cells)
+                if cells.get("removed"):
+                    del tables[name][key]
         if ms != later:
             yield ms, tables
 
