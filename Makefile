@@ -31,5 +31,6 @@ $(BIN)/uv:
 .venv/.test: EXTRAS := [test]
 .venv/.lint: EXTRAS := [test,lint]
 .venv/.demo .venv/.test .venv/.lint: pyproject.toml $(SOURCE_FOLDERS) | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.$(EXTRAS)'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.$(EXTRAS)'
+	$(BIN)/python -m compileall -q build/__editable__.*
 	@touch $@
