@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from clew.ingest.files.escapes import unescaped
@@ -22,11 +23,16 @@ _DISPLACED = {
     )
     for level in ("INFO", "WARN", "ERROR", "FATAL")
 }
-_NOT_FROM_THE_LOG = re.compile(
-    r"""--|\.{3,}|…|\[\.\.\.\]|```\w*|\{(?:code|noformat)[^}]*\}|==>\ .*\ <==|--\ .*\ --|\^C
-    |(?:\[?[\w.-]+@[\w.-]+[^$\#]{0,200}|(?:ba)?sh-[\d.]+)?[$\#](?:\ .*)?""",
-    re.VERBOSE,
+_FENCE = r"```\w*|\{(?:code|noformat)[^}]*\}|(?:</(?:pre|code)>)+"
+_PROMPT = r"(?:\(\S+\) )?\[?[\w.-]+@[\w.-]+(?:[^$#]{0,200}[$#]| \S+ %)|(?:ba)?sh-[\d.]+[$#]|PS [A-Z]:\\[^>]*>|➜"
+_END_OF_PASTE = re.compile(rf"{_FENCE}|~~~\w*|(?:{_PROMPT})(?: .*)?")
+_NOT_FROM_THE_LOG = re.compile(r"--|\.{3,}|…|\[\.\.\.\]|==> .* <==|-- .* --|\^C|lines \d+-\d+.*|\(END\)|[$#](?: .*)?")
+# What follows a log that lacks its final newline. Only a prompt in brackets shows where it begins.
+_GLUED_END = re.compile(
+    r"(?:```|\{code\}|\{noformat\}|(?:</(?:pre|code)>)+|(?:\([\w.-]+\) )?\[[\w.-]+@[\w.-]+ [^\]\n]*\][$#]) *$",
+    re.MULTILINE,
 )
+_TAIL = 2000
 
 
 class Passage(NamedTuple):
@@ -40,6 +46,8 @@ class Passage(NamedTuple):
 def clean(text: str, first_line: int, writer: str = "") -> list[Passage]:
     """The passages in whole lines of a file. `writer` is whose line came just before them."""
     text = _without_stray_characters(unescaped(text))
+    if _GLUED_END.search(text, max(0, len(text) - _TAIL)):
+        text = text[:-_TAIL] + _GLUED_END.sub(_unless_alone, text[-_TAIL:])
     sample = text[:_SAMPLE]
     displaced = any(pattern.search(text if level == "INFO" else sample) for level, pattern in _DISPLACED.items())
     if not displaced and not wrapped_width(sample.split("\n")):
@@ -59,9 +67,14 @@ def tidy(message: str) -> str:
     if "\n" not in message:
         return message.rstrip()
     first, *rest = map(str.rstrip, message.split("\n"))
-    return "\n".join(
-        [first, *(line for line in rest if line and not _NOT_FROM_THE_LOG.fullmatch(line, 0, _LONGEST_PROMPT))]
-    )
+    pasted = takewhile(lambda line: not _END_OF_PASTE.fullmatch(line, 0, _LONGEST_PROMPT), filter(None, rest))
+    return "\n".join([first, *(line for line in pasted if not _NOT_FROM_THE_LOG.fullmatch(line, 0, _LONGEST_PROMPT))])
+
+
+def _unless_alone(mark: re.Match[str]) -> str:
+    """A mark on a line of its own, even a quoted one, stays to show where the paste ends."""
+    before = mark.string[: mark.start()].rpartition("\n")[2]
+    return "" if before.strip("> \t") else mark[0]
 
 
 def _without_stray_characters(text: str) -> str:

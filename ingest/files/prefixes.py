@@ -22,9 +22,11 @@ _SELF_EVIDENT = [
         rf"(){_ISO_TIME}(?: std(?:out|err) F)? ?",
         r"()\d+[:-]",
         r"() *\d+\t",
+        r"() +\d+ ",
         r"()(?<=[> ])",
     )
 ]
+_QUOTED_INDENT = re.compile(rf"{_QUOTE}( +)")
 _GREP = re.compile(rf"{_QUOTE}(\S+?|\S.*?/.*?|\S.*?\.(?:log|out|txt)\S*?|\(standard input\))([:-])(\d+\2)?")
 
 
@@ -56,6 +58,8 @@ def _patterns(prefixes: set[str], every_record: bool) -> list[re.Pattern[str]]:
 def _pattern(prefix: str, every_record: bool) -> str:
     if prefix.isspace():
         return f"(){re.escape(prefix)}"
+    if indented := _QUOTED_INDENT.fullmatch(prefix):
+        return rf"(){_QUOTE}(?<=[> ]) {{0,{len(indented[1])}}}"
     for pattern in _SELF_EVIDENT:
         if pattern.fullmatch(prefix) or pattern.fullmatch(prefix.rstrip(" ")):
             return pattern.pattern

@@ -176,3 +176,28 @@ def test_a_message_of_two_lines_that_repeats_keeps_them(tmp_path, kind, prefix):
 def test_one_kind_of_line_wrapped_after_its_header(tmp_path, count, width):
     text = "".join(allocation("2026-03-02 09:00:01,000", number + 1) for number in range(count))
     assert history(imported(tmp_path, wrapped(width)(text))) == history(imported(tmp_path, text))
+
+
+CRASH = (
+    f"2026-03-02 09:00:01,000 FATAL {RM}.ResourceManager: Error starting ResourceManager\n"
+    "java.lang.IllegalStateException: no queues\n\tat org.example.A.b(A.java:1)\n"
+    "Caused by: java.io.IOException: sent by ana@rm1 at 100%\n\t... 5 more\n"
+)
+ENDINGS = [
+    *("\n```\n\nAny idea?\n", "\n~~~\n", "\n</pre>\n", "\nlines 1-40/40 (END)", "```", "{code}\n", PROMPT),
+    *("\nana@mac logs % ", "\n➜  logs ", "\nPS C:\\logs> ", f"\n(base) {PROMPT}date\nMon Mar  2 09:10:00 UTC 2026\n"),
+    f"\n(base) {PROMPT}",
+]
+AROUND_EACH_LINE = [">     {line}", "{number:7} {line}", "`{line}`"]
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_what_follows_a_paste_is_no_part_of_its_last_record(tmp_path, ending):
+    (event,) = history(imported(tmp_path, CRASH.rstrip() + ending))
+    assert event[3]["stack"].endswith("100%\n\t... 5 more")
+
+
+@pytest.mark.parametrize("form", AROUND_EACH_LINE)
+def test_marks_around_the_lines_of_a_stack(tmp_path, form):
+    text = "".join(form.format(number=n, line=line) + "\n" for n, line in enumerate(CRASH.splitlines(), 8))
+    assert history(imported(tmp_path, text)) == history(imported(tmp_path, CRASH))
