@@ -16,12 +16,19 @@ from clew.events.errors import ClewError
 if TYPE_CHECKING:
     from clew._archiving import archive
     from clew._cursor import Cursor
+    from clew._demo import demo
     from clew._state import State
     from clew._store import Store
 
-__all__ = ["ClewError", "Cursor", "State", "Store", "archive", "open"]
+__all__ = ["ClewError", "Cursor", "State", "Store", "archive", "demo", "open"]
 
-_LAZY = {"Cursor": "clew._cursor", "State": "clew._state", "Store": "clew._store", "archive": "clew._archiving"}
+_LAZY = {
+    "Cursor": "clew._cursor",
+    "State": "clew._state",
+    "Store": "clew._store",
+    "archive": "clew._archiving",
+    "demo": "clew._demo",
+}
 
 
 def open(path: str | PathLike[str]) -> "Store":

@@ -2,17 +2,15 @@
 
 import os
 import re
-from collections.abc import Sequence
 from typing import Any
 
+from clew._base import AnyPath, Paths, listed
 from clew.events.errors import ClewError
-
-_Path = str | os.PathLike[str]
 
 
 def archive(
-    logs: _Path | Sequence[_Path],
-    out: _Path,
+    logs: Paths,
+    out: AnyPath,
     *,
     master: str | None = None,
     cluster: str = "default",
@@ -37,6 +35,5 @@ def archive(
     check_installed()
     from clew.ingest.archive.job import Job
 
-    paths = [logs] if isinstance(logs, str | os.PathLike) else logs
     with spark_session(master) as spark:
-        return Job(spark, os.fspath(out), cluster).run([os.fspath(path) for path in paths], tz, encoding)
+        return Job(spark, os.fspath(out), cluster).run([os.fspath(path) for path in listed(logs)], tz, encoding)

@@ -1,12 +1,12 @@
 """SQL, audits, verification and export."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from os import PathLike
-from pathlib import Path
 from typing import BinaryIO
 
-from clew._base import StoreBase, When
+from clew._base import AnyPath, StoreBase, When, expanded
+from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.replay import moments, queries
 from clew.replay.when import resolve
@@ -24,7 +24,10 @@ class Auditing(StoreBase):
         parameters: Mapping[str, object] | None = None,
         timeout_s: float | None = queries.DEFAULT_TIMEOUT_S,
     ) -> list[Data]:
-        """Runs a read-only query, with every table as it was at that moment. `parameters` fill its `:names`."""
+        """Runs a read-only query, with every table as it was at that moment. `parameters` fill its `:names`.
+
+        Returns a dict for each row. A `timeout_s` of None is no limit.
+        """
         with self._query(sql, at, parameters, timeout_s) as (columns, rows, _):
             return [dict(zip(columns, row, strict=True)) for row in rows]
 
@@ -35,7 +38,8 @@ class Auditing(StoreBase):
         return [audit._asdict() for audit in audits().values()]
 
     def audit(self, name: str, at: When = None) -> list[Data]:
-        return self.sql(self._audit_sql(name), at)
+        """The rows of one of those."""
+        return self.sql(self._audit(name)["sql"], at)
 
     def verify(self, digest: str | None = None, grown: bool = False) -> Data:
         """Returns `ok`, `digest`, `events`, `decided_again`, `problems` and `notes`.
@@ -44,11 +48,15 @@ class Auditing(StoreBase):
         """
         from clew.replay.verification import verify
 
+        if digest is None and grown:
+            raise ClewError("--grown needs the --digest that the store has grown from")
+        if digest is not None and not re.fullmatch(r"[0-9a-fA-F]{64}", digest.strip()):
+            raise ClewError(f"{digest!r:.100} is not a digest, which has 64 hexadecimal digits")
         return verify(self.path, digest, grown)
 
     def export(
         self,
-        folder: str | PathLike[str],
+        folder: AnyPath,
         tables: Sequence[str] = (),
         format: str = "jsonl",
         at: When = None,
@@ -58,7 +66,7 @@ class Auditing(StoreBase):
         from clew.replay.exporting import export
 
         with self._as_of(at) as (reader, _):
-            return export(reader, Path(folder), [tables] if isinstance(tables, str) else tables, format, overwrite)
+            return export(reader, expanded(folder), [tables] if isinstance(tables, str) else tables, format, overwrite)
 
     def _export_lines(self, file: BinaryIO, table: str, at: When) -> None:
         from clew.replay.exporting import chosen_tables, write_json_lines
@@ -66,10 +74,10 @@ class Auditing(StoreBase):
         with self._as_of(at) as (reader, _):
             write_json_lines(reader, chosen_tables([table])[0], file)
 
-    def _audit_sql(self, name: str) -> str:
+    def _audit(self, name: str) -> Data:
         from clew.explain.audits import audit_named
 
-        return audit_named(name).sql
+        return audit_named(name)._asdict()
 
     @contextmanager
     def _query(

@@ -1,22 +1,25 @@
 """What every part of `Store` stands on."""
 
+import os
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from os import PathLike
 from pathlib import Path
 
 from clew.events.times import utc_ms
 from clew.replay.opening import reading
 from clew.replay.when import When, local_text
+from clew.store.connection import connect, plain_errors
 from clew.store.reader import Reader
 
-__all__ = ["StoreBase", "When", "local_time"]
+__all__ = ["AnyPath", "Paths", "StoreBase", "When", "expanded", "listed", "local_time"]
+
+AnyPath = str | os.PathLike[str]
+Paths = AnyPath | Sequence[AnyPath]
 
 
 class StoreBase:
-    """Each call reads in a transaction of its own, so a store can be shared by threads and needs no closing."""
-
-    def __init__(self, path: str | PathLike[str]) -> None:
-        self.path = Path(path).expanduser()
+    def __init__(self, path: AnyPath) -> None:
+        self.path = expanded(path)
 
     def __repr__(self) -> str:
         return f"clew.open({str(self.path)!r})"
@@ -29,6 +32,21 @@ class StoreBase:
 
     def _reading(self) -> AbstractContextManager[Reader]:
         return reading(self.path)
+
+    def _refuse_other_files(self) -> None:
+        """Writers call this before they read their input, so that swapped arguments are named as the fault."""
+        if self.path.exists():
+            with plain_errors(self.path):
+                connect(self.path).close()
+
+
+def expanded(path: AnyPath) -> Path:
+    """As in a shell, a `~name` that is no user's stays as it is, where `Path.expanduser` would raise."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def listed(paths: Paths) -> Sequence[AnyPath]:
+    return [paths] if isinstance(paths, str | os.PathLike) else paths
 
 
 def local_time(utc_text: str, zone: str) -> str:

@@ -65,12 +65,13 @@ class Cursor:
 
     @property
     def seq(self) -> int | None:
-        """None before the first event, like `time`, which is in UTC."""
+        """The number of the event here; None before the first."""
         seq: int | None = self._stop["seq"]
         return seq
 
     @property
     def time(self) -> str | None:
+        """Its time, in UTC."""
         time: str | None = self._stop["time"]
         return time
 
@@ -156,14 +157,16 @@ class Cursor:
         ]
 
     def value(self, value: str) -> Any:
-        """None if it is unknown, or its thing does not exist yet."""
+        """What the value is here. None if it is unknown, or its thing does not exist yet."""
         with self._reading() as reader:
             return value_in(reader, read_value(reader, value), self._checkpoints.state(reader, self._step))
 
     def state(self) -> "State":
+        """The cluster at this position, as a `State`."""
         return self._store.state(self._when)
 
     def sql(self, sql: str, parameters: Mapping[str, object] | None = None) -> list[Data]:
+        """Runs a read-only query on the tables as they are here."""
         return self._store.sql(sql, self._when, parameters)
 
     @property

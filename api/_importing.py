@@ -1,20 +1,17 @@
 """Appending RM logs to a store."""
 
-from collections.abc import Callable, Generator, Sequence
-from os import PathLike
+from collections.abc import Callable, Generator
 from typing import Any
 
-from clew._base import StoreBase, When
-
-_Path = str | PathLike[str]
+from clew._base import AnyPath, Paths, StoreBase, When, listed
 
 
 class Importing(StoreBase):
     def import_logs(
         self,
-        *paths: _Path,
+        *paths: AnyPath,
         tz: str | None = None,
-        conf: _Path | Sequence[_Path] = (),
+        conf: Paths = (),
         encoding: str = "utf-8",
         since: When = None,
         until: When = None,
@@ -28,7 +25,8 @@ class Importing(StoreBase):
         from clew.ingest.archive.layout import is_archive
         from clew.ingest.importer.importing import Options, import_logs
 
-        options = Options(tz, _listed(conf), encoding, progress)
+        self._refuse_other_files()
+        options = Options(tz, listed(conf), encoding, progress)
         if since or until or any(map(is_archive, paths)):
             from clew.ingest.archive.window import import_window
 
@@ -37,9 +35,9 @@ class Importing(StoreBase):
 
     def follow(
         self,
-        *paths: _Path,
+        *paths: AnyPath,
         tz: str | None = None,
-        conf: _Path | Sequence[_Path] = (),
+        conf: Paths = (),
         encoding: str = "utf-8",
         progress: Callable[[float], None] | None = None,
         interval_s: float = 0.5,
@@ -51,8 +49,5 @@ class Importing(StoreBase):
         from clew.ingest.importer.following import follow
         from clew.ingest.importer.importing import Options
 
-        return follow(self.path, paths, Options(tz, _listed(conf), encoding, progress), interval_s)
-
-
-def _listed(paths: _Path | Sequence[_Path]) -> Sequence[_Path]:
-    return [paths] if isinstance(paths, str | PathLike) else paths
+        self._refuse_other_files()
+        return follow(self.path, paths, Options(tz, listed(conf), encoding, progress), interval_s)

@@ -6,28 +6,38 @@ from clew._base import StoreBase, When
 from clew._state import State
 from clew.events.shapes import Data
 from clew.replay.filters import Filters
+from clew.replay.when import resolve
 
 
 class Reading(StoreBase):
     def state(self, at: When = None) -> State:
-        """The cluster at a time or `@SEQ`; by default at the end of the log."""
+        """The cluster at a moment, as a `State`; by default at the end of the log."""
         return State(self, at)
 
     def queues(self, at: When = None, **filters: Unpack[Filters]) -> list[Data]:
-        """Short for `state(at).queues(...)`, as are the next four."""
+        """Short for `state(at).queues(...)`."""
         return self.state(at).queues(**filters)
 
     def nodes(self, at: When = None, **filters: Unpack[Filters]) -> list[Data]:
+        """Short for `state(at).nodes(...)`."""
         return self.state(at).nodes(**filters)
 
     def apps(self, at: When = None, **filters: Unpack[Filters]) -> list[Data]:
+        """Short for `state(at).apps(...)`."""
         return self.state(at).apps(**filters)
 
     def containers(self, at: When = None, **filters: Unpack[Filters]) -> list[Data]:
+        """Short for `state(at).containers(...)`."""
         return self.state(at).containers(**filters)
 
     def attributes(self, at: When = None, **filters: Unpack[Filters]) -> list[Data]:
+        """Short for `state(at).attributes(...)`."""
         return self.state(at).attributes(**filters)
+
+    def _note(self, at: When) -> str | None:
+        """The warning for a moment outside the log, without replaying to it."""
+        with self._reading() as reader:
+            return resolve(reader, at).note
 
     def rebuild(self) -> int:
         """Drops everything that is derived, and replays the log. Returns the number of events."""

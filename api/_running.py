@@ -1,22 +1,21 @@
 """Driving the built-in ResourceManager."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from clew._base import StoreBase
+from clew._base import AnyPath, Paths, StoreBase, listed
 
 if TYPE_CHECKING:
     from clew.ingest.run import Outcome as Outcome
     from clew.ingest.scenario import Scenario
 
-_Path = str | PathLike[str]
 _Reply = dict[str, Any]
 
 
 class Running(StoreBase):
-    def run(self, scenario: _Path | Iterable[Mapping[str, Any]], *, conf: _Path | Sequence[_Path] = ()) -> list[_Reply]:
+    def run(self, scenario: AnyPath | Iterable[Mapping[str, Any]], *, conf: Paths = ()) -> list[_Reply]:
         """Runs a scenario's file, or a list of commands, and returns one reply for each command.
 
         `conf` names files of settings for `start`. A setting that is not modelled gives a UserWarning.
@@ -36,7 +35,7 @@ class Running(StoreBase):
 
         return self._replies(scenario_of([{"op": op, **fields}]), ())[0]
 
-    def _replies(self, scenario: "_Path | Scenario", conf: _Path | Sequence[_Path]) -> list[_Reply]:
+    def _replies(self, scenario: "AnyPath | Scenario", conf: Paths) -> list[_Reply]:
         replies: list[_Reply] = []
         found: list[str] = []
         self._run(scenario, conf, lambda done: replies.extend(one.reply for one in done if one.line), found.append)
@@ -46,8 +45,8 @@ class Running(StoreBase):
 
     def _run(
         self,
-        scenario: "_Path | Scenario",
-        conf: _Path | Sequence[_Path],
+        scenario: "AnyPath | Scenario",
+        conf: Paths,
         outcomes: "Callable[[list[Outcome]], None]",
         warning: Callable[[str], None],
         note: Callable[[str], None] = lambda _: None,
@@ -57,6 +56,7 @@ class Running(StoreBase):
         from clew.ingest.scenario import Scenario, read_scenario
         from clew.ingest.settings import read_settings
 
-        settings = read_settings([conf] if isinstance(conf, str | PathLike) else conf)
+        self._refuse_other_files()
+        settings = read_settings(listed(conf))
         checked = scenario if isinstance(scenario, Scenario) else read_scenario(scenario)
         run_scenario(self.path, checked, settings, Listener(outcomes, warning, note, from_the_top))

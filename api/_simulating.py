@@ -1,14 +1,10 @@
 """Other views of the same history: the RM's own replies, and the same workload under other settings."""
 
 from collections.abc import Callable, Mapping, Sequence
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
-from clew._base import StoreBase, When
+from clew._base import AnyPath, Paths, StoreBase, When, expanded, listed
 from clew.events.shapes import Data
-
-_Path = str | PathLike[str]
 
 
 class Simulating(StoreBase):
@@ -16,10 +12,10 @@ class Simulating(StoreBase):
         self,
         settings: Mapping[str, object] | None = None,
         *,
-        conf: _Path | Sequence[_Path] = (),
+        conf: Paths = (),
         add_nodes: int | str | Sequence[str] = (),
         drop_nodes: str | Sequence[str] = (),
-        out: _Path | None = None,
+        out: AnyPath | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> dict[str, Any]:
         """Runs the store's workload on the built-in RM, as it was and with changes. Returns `clew whatif --json`.
@@ -33,12 +29,12 @@ class Simulating(StoreBase):
 
         changes = Changes(
             {name.strip(): _as_text(value) for name, value in (settings or {}).items()},
-            read_settings([conf] if isinstance(conf, str | PathLike) else conf),
+            read_settings(listed(conf)),
             [str(add_nodes)] if isinstance(add_nodes, int | str) else add_nodes,
             [drop_nodes] if isinstance(drop_nodes, str) else drop_nodes,
         )
         with self._reading() as reader:
-            return compare(reader, changes, Path(out).expanduser() if out else None, progress or (lambda _: None))
+            return compare(reader, changes, expanded(out) if out else None, progress or (lambda _: None))
 
     def _rest(self, path: str, query: Mapping[str, list[str]], at: When = None) -> tuple[int, Data]:
         """The status and body with which the RM would have answered a path under /ws/v1/cluster."""

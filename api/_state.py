@@ -18,9 +18,12 @@ _LISTED = ("containers", "attempts", "apps", "nodes", "queues", "queue_users", "
 
 
 class State:
-    """`seq` and `time` (UTC) name the last event that it includes, and `note` warns of a moment outside the log.
+    """The cluster at one moment. `Store.state` makes one.
 
-    The lists take the filters `state`, `queue`, `user`, `node`, `app` and `live`. Unknown values are None.
+    `seq` and `time` (UTC) name the last event that it includes, and `note` warns of a moment outside the log.
+
+    Each list has a dict for each row, with None for what is unknown. The filters are `state` (one or a list), `queue`,
+    `user`, `node`, `app` and `live=True`, and mean what the options of `clew containers` do.
     """
 
     def __init__(self, store: StoreBase, at: When) -> None:
@@ -36,25 +39,30 @@ class State:
         return f"<clew.State at {self.time}, event {self.seq}>"
 
     def as_dict(self) -> dict[str, list[Data]]:
-        """Every table's rows, ended things included. It does not depend on the order in which files were imported."""
+        """Lists of rows by table, as `clew state --json` prints them. The order of importing makes no difference."""
         with self._showing(_LISTED) as reader:
             tables = {name: moments.table_rows(reader, name) for name in _LISTED}
         resizes = [{key: value for key, value in row.items() if key != "seq"} for row in tables["resizes"]]
         return tables | {"resizes": sorted(resizes, key=lambda row: (row["requested"], row["container"]))}
 
     def queues(self, **filters: Unpack[Filters]) -> list[Data]:
+        """Takes `queue` and `user`."""
         return self._rows("queues", filters)
 
     def nodes(self, **filters: Unpack[Filters]) -> list[Data]:
+        """Takes every filter. `queue`, `user` and `app` keep the nodes that hold such containers."""
         return self._rows("nodes", filters)
 
     def apps(self, **filters: Unpack[Filters]) -> list[Data]:
+        """Takes every filter. `node` keeps the applications that have had a container there."""
         return self._rows("apps", filters)
 
     def containers(self, **filters: Unpack[Filters]) -> list[Data]:
+        """Takes every filter."""
         return self._rows("containers", filters)
 
     def attributes(self, **filters: Unpack[Filters]) -> list[Data]:
+        """Takes `node`."""
         return self._rows("attributes", filters)
 
     def _rows(self, table: str, filters: Filters) -> list[Data]:

@@ -10,4 +10,7 @@ from clew._travelling import Travelling
 
 
 class Store(Importing, Running, Reading, Travelling, Auditing, Explaining, Simulating):
-    """One cluster's log and all that is derived from it. Each command of `clew` is a method here."""
+    """One cluster's log and all that is derived from it. `clew.open` makes one.
+
+    Each call reads in a transaction of its own, so threads can share a store, and it needs no closing.
+    """

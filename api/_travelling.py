@@ -34,8 +34,9 @@ class Travelling(StoreBase):
     ) -> Data:
         """The `changes` to the tables from one moment to another, largest first. A moment left out is the log's end.
 
-        With `against`, they lead from this store at `start` to the other one at `end`, or at `start` too. With
-        `against` and no moment, the result is the first event at which the two logs differ.
+        `against` is another store. The changes then lead from this one at `start` to that one at `end`, which defaults
+        to `start`. With `against` and no moment, it returns `same`, `shared_events`, and the first `event` here that
+        differs from the `other`.
         """
         return self._diff(start, end, against, None)
 
@@ -65,7 +66,7 @@ class Travelling(StoreBase):
     ) -> Data | None:
         """The first event after which the query returns a row, with the first `rows`; None if there is none.
 
-        `progress` is told now and then what fraction has been searched.
+        `already` is true if it had a row at `start`. `progress` is called now and then with the share searched.
         """
         from clew.replay.bisect import bisect
 

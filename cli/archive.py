@@ -38,15 +38,14 @@ def command(
     for label, files in (("Skipped", summary["skipped"]), ("Unreadable", summary["unreadable"])):
         for file in files:
             click.echo(f"{label}: {safe(file['source'])}: {safe(file['reason'])}", err=True)
-    for warning in summary["warnings"]:
-        click.echo(f"Warning: {safe(warning)}", err=True)
+    output.warn(*summary["warnings"])
     if summary["unreadable"]:
         sys.exit(1)
 
 
 def _print_summary(summary: Row) -> None:
     files, zone = len(summary["files"]), summary["zone"]
-    output.heading(f"Added {summary['new_events']:,} events from {files:,} {'file' if files == 1 else 'files'}")
+    output.heading(f"Added {output.counted(summary['new_events'], 'event')} from {output.counted(files, 'file')}")
     if not summary["first"]:
         return
     first, last = local(summary["first"], zone), local(summary["last"], zone)

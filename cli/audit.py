@@ -21,13 +21,15 @@ if TYPE_CHECKING:
 @format_options
 def command(store: "Store", name: str | None, at: str | None, show_sql: bool, as_json: bool, as_csv: bool) -> None:
     """Run a ready-made audit query; without NAME, list them. Times are UTC."""
-    if name is None and show_sql:
-        click.echo("\n".join(audit["sql"] for audit in store.audits()))
-    elif name is None:
-        if not output.print_rows(store.audits(), ["name", "about", "sql"], as_json, as_csv):
-            columns = [output.Column("NAME", itemgetter("name")), output.Column("SHOWS", itemgetter("about"))]
-            output.print_table(columns, store.audits())
-    elif show_sql:
-        click.echo(store._audit_sql(name), nl=False)
+    if name is not None and not show_sql:
+        print_query(store, store._audit(name)["sql"], at, as_json, as_csv)
+        return
+    output.note(store._note(at))  # It also refuses `clew audit NAME`, which would take the name for the store.
+    audits = store.audits() if name is None else [store._audit(name)]
+    if output.print_rows(audits, ["name", "about", "sql"], as_json, as_csv):
+        return
+    if show_sql:
+        click.echo("\n".join(audit["sql"] for audit in audits), nl=False)
     else:
-        print_query(store, store._audit_sql(name), at, as_json, as_csv)
+        columns = [output.Column("NAME", itemgetter("name")), output.Column("SHOWS", itemgetter("about"))]
+        output.print_table(columns, audits)

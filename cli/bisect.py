@@ -35,7 +35,7 @@ def command(
     clew bisect night.db "SELECT * FROM queues WHERE id = 'root.etl' AND used_mb > 65536"
     """
     for when in filter(None, (start, end)):
-        output.note(store.state(when).note)
+        output.note(store._note(when))
     with progress_line() as progress:
         query = sys.stdin.read() if sql == "-" else sql
         found = store.bisect(query, start=start, end=end, parameters=parameters, progress=progress)

@@ -1,8 +1,6 @@
 """A first look at clew, on a bad night that was staged on Hadoop's own ResourceManager."""
 
-import gzip
 import tempfile
-from importlib.resources import files
 from itertools import count
 from pathlib import Path
 
@@ -17,7 +15,7 @@ SUGGESTIONS = {
     "Why was a job still waiting at 03:12?": ["why", "daily-revenue", "--at", "03:12"],
     "The queues at that moment": ["queues", "--at", "03:12"],
     "What changed when the disk filled": ["diff", "03:12", "03:13"],
-    "Who held memory then, in SQL": ["sql", "select name, user, allocated_mb from apps", "--at", "03:12"],
+    "Who held memory then, in SQL": ["sql", "select id, user, allocated_mb from apps", "--at", "03:12"],
     "The night in a browser, with a time slider": ["serve"],
 }
 
@@ -53,10 +51,8 @@ def _new_folder() -> Path:
 
 
 def _tell_incident(folder: Path) -> None:
-    log, store = folder / "resourcemanager.log", clew.open(folder / "night.db")
-    log.write_bytes(gzip.decompress(files("clew.cli").joinpath("demo.log.gz").read_bytes()))
-    output.heading(f"$ {output.command_line(store, 'import', str(log))}")
-    store.import_logs(log)
+    store = clew.demo(folder)
+    output.heading(f"$ {output.command_line(store, 'import', str(folder / 'resourcemanager.log'))}")
     output.heading(f"$ {output.command_line(store, 'report')}")
     print_report(store, store.report())
     click.echo()

@@ -24,7 +24,7 @@ _IMPLIED = {"app", "attempt", "host", "port", "parent", "container", "started", 
 @store_argument
 @click.argument("start", metavar="[WHEN", required=False)
 @click.argument("end", metavar="[WHEN]]", required=False)
-@click.option("--against", metavar="OTHER", type=click.Path(), help="Compare with another store.")
+@click.option("--against", metavar="OTHER", help="Compare with another store.")
 @click.option("--all", "everything", is_flag=True, help=f"List every change, not the {MOST_ROWS} largest of a table.")
 @json_option
 def command(
@@ -36,7 +36,9 @@ def command(
     the two stores' tables at that moment.
     """
     if start is None and against is None:
-        raise click.UsageError("give two moments, or --against OTHER")
+        raise click.UsageError("give one moment or two, or --against OTHER")
+    if against is None and start and start.endswith(".db"):
+        raise click.UsageError(f"to compare two stores, give --against {output.safe(start)}")
     result = store._diff(start, end, against, None if everything or as_json else MOST_ROWS)
     for note in dict.fromkeys(result[side]["note"] for side in ("from", "to") if side in result):
         output.note(note)
@@ -53,7 +55,7 @@ def _print_diff(result: Row, zone: str) -> None:
     if result["events"] is None:
         output.heading(f"From this store at {first} to the other at {last} {zone}")
     else:
-        output.heading(f"From {first} to {last} {zone}: {result['events']:,} event{'s' * (result['events'] != 1)}")
+        output.heading(f"From {first} to {last} {zone}: {output.counted(result['events'], 'event')}")
     if not result["changes"]:
         click.echo("No table differs.")
     for table in _TABLES:

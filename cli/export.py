@@ -15,9 +15,11 @@ if TYPE_CHECKING:
 
 @click.command("export")
 @store_argument
-@click.argument("folder", default="-", type=click.Path(file_okay=False, allow_dash=True))
+@click.argument("folder", default="-")
 @click.option("--table", "tables", multiple=True, metavar="NAME", help="Only this table. Repeat it for several.")
-@click.option("--format", "file_format", type=click.Choice(["jsonl", "parquet"]), default="jsonl", show_default=True)
+@click.option(
+    "--format", "file_format", type=click.Choice(["jsonl", "parquet"]), default="jsonl", help="Default: jsonl."
+)
 @at_option
 @click.option("--overwrite", is_flag=True, help="Replace files that are already in the folder.")
 @json_option
@@ -25,6 +27,7 @@ def command(
     store: "Store", folder: str, tables: Sequence[str], file_format: str, at: str | None, overwrite: bool, as_json: bool
 ) -> None:
     """Write each table to a file in FOLDER. Without one, print the events, or one --table, as JSON Lines."""
+    output.note(store._note(at))
     if folder == "-":
         if len(tables) > 1 or file_format != "jsonl":
             raise click.UsageError("Parquet, or more than one table, needs a FOLDER")

@@ -38,7 +38,7 @@ def command(store: "Store", name: str, containers: bool, verbose: bool, as_json:
     elif not output.print_rows(history["events"], _CSV.split(), as_json, as_csv):
         print_history(history, store.zone, verbose)
         if count := history["containers_left_out"]:
-            output.note(f"--containers adds the events of {count:,} container{'s' * (count > 1)}")
+            output.note(f"--containers adds the events of {output.counted(count, 'container')}")
 
 
 def print_history(history: Row, zone: str, verbose: bool = False) -> None:

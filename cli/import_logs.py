@@ -11,7 +11,7 @@ import click
 
 from clew.cli import output
 from clew.cli.options import json_option, store_argument
-from clew.cli.output import Column, Row, local, safe
+from clew.cli.output import Column, Row, counted, local
 
 if TYPE_CHECKING:
     from clew import Store
@@ -25,7 +25,7 @@ BAR_WIDTH = 30
 @click.command("import")
 @store_argument
 @click.argument("paths", metavar="PATH...", nargs=-1)
-@click.option("--tz", metavar="ZONE", help="The zone of the timestamps, such as Europe/Berlin. Default: UTC.")
+@click.option("--tz", metavar="ZONE", help="The timestamps' zone, such as Europe/Berlin. Default: the store's, or UTC.")
 @click.option("--conf", metavar="FILE", multiple=True, help="Scheduler settings that hold from the start of the log.")
 @click.option("--encoding", metavar="NAME", default="utf-8", help="The logs' encoding. Default: utf-8.")
 @click.option("--from", "since", metavar="WHEN", help="Cut a window from what `clew archive` wrote, starting here.")
@@ -45,7 +45,7 @@ def command(
 ) -> None:
     """Append ResourceManager logs to a store, which is made if need be.
 
-    A PATH is a file, a folder, a glob, an archive, or - for stdin. Files may come in any order and may overlap.
+    A PATH is a file, a folder, a glob, a zip or tar, or - for stdin. Files may come in any order and may overlap.
     """
     if not paths and not conf:
         raise click.UsageError("Missing argument 'PATH...'. The store comes first, and then the logs.")
@@ -64,18 +64,18 @@ def command(
     else:
         print_summary(store, summary)
     if not follow:
-        _warn(summary["warnings"])
+        output.warn(*summary["warnings"])
 
 
 def print_summary(store: "Store", summary: Row) -> None:
     files, zone = summary["files"], summary["zone"]
-    records = _counted(sum(file["records"] for file in files), "record")
-    added = f"Added {_counted(summary['new_events'], 'event')}" if summary["new_events"] > 0 else "Added no events"
-    output.heading(f"{added} from {records} in {_counted(len(files), 'file')}")
+    records = counted(sum(file["records"] for file in files), "record")
+    added = f"Added {counted(summary['new_events'], 'event')}" if summary["new_events"] > 0 else "Added no events"
+    output.heading(f"{added} from {records} in {counted(len(files), 'file')}")
     if summary["first"]:
         click.echo(f"Log     {local(summary['first'], zone)} to {local(summary['last'], zone)} {zone}")
     nouns = {"apps": "application", "containers": "container", "nodes": "node", "queues": "queue"}
-    click.echo(f"Found   {', '.join(_counted(summary['found'][table], noun) for table, noun in nouns.items())}")
+    click.echo(f"Found   {', '.join(counted(summary['found'][table], noun) for table, noun in nouns.items())}")
     if len(files) > 1:
         columns = [
             Column("FILE", lambda row: row["source"]),
@@ -104,30 +104,21 @@ def _print_some(title: str, columns: Sequence[Column], rows: Sequence[Row], most
         click.echo(f"and {len(rows) - most:,} more, which --json lists")
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _warn(warnings: Sequence[str]) -> None:
-    for warning in warnings:
-        click.echo(f"Warning: {safe(warning)}", err=True)
-
-
 def _follow(looks: Generator[Row], progress: "_Progress") -> Row:
     """Being stopped is how following ends, so it is no failure."""
     with closing(looks):
         summary = next(looks)
         progress.close()
-        _warn(summary["warnings"])
+        output.warn(*summary["warnings"])
         before = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            click.echo(f"Following, with {_counted(summary['events'], 'event')} so far. Ctrl-C stops.", err=True)
+            click.echo(f"Following, with {counted(summary['events'], 'event')} so far. Ctrl-C stops.", err=True)
             for latest in looks:
-                _warn([warning for warning in latest["warnings"] if warning not in summary["warnings"]])
+                output.warn(*[warning for warning in latest["warnings"] if warning not in summary["warnings"]])
                 summary = latest
                 if summary["last"]:
                     time_shown = local(summary["last"], summary["zone"])
-                    progress.status(f"{_counted(summary['events'], 'event')}, the last at {time_shown}")
+                    progress.status(f"{counted(summary['events'], 'event')}, the last at {time_shown}")
         except KeyboardInterrupt:
             pass
         finally:

@@ -1,7 +1,9 @@
 """The `clew` command. A subcommand's module is loaded only when it runs, so `--help` is instant."""
 
 import io
+import re
 import sys
+from contextlib import suppress
 from importlib import import_module
 
 import click
@@ -45,6 +47,9 @@ SECTIONS = {
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
 
+_DAY = r"(--\w+=)?(\d{4}-\d\d-\d\d|\d\d(\d\d)?/\d\d/\d\d)"
+_CLOCK = r"\d\d?:\d\d[\d:.,Z+-]*"
+
 
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -57,6 +62,13 @@ class LazyGroup(click.Group):
         command: click.Command = getattr(import_module(f"clew.cli.{module}"), name)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {args[0]!r}.{_advice(args)}")
+        return super().resolve_command(ctx, _with_whole_timestamps(args))
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in SECTIONS.items():
             with formatter.section(title):
@@ -64,7 +76,10 @@ class LazyGroup(click.Group):
 
     def invoke(self, ctx: click.Context) -> object:
         try:
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()  # Here a closed pipe or a full disk can still be handled.
         except ClewError as error:
             message = str(error)
         except BrokenPipeError:
@@ -76,6 +91,27 @@ class LazyGroup(click.Group):
         from clew.cli.output import safe
 
         raise click.ClickException(safe(message))
+
+
+def _advice(args: list[str]) -> str:
+    from difflib import get_close_matches
+
+    if args[0] == "help":
+        return " Use --help, alone or after a command."
+    if args[1:] and args[1] in COMMANDS:
+        return f" The command comes first, as in `clew {args[1]} DB`."
+    return "".join(f" Did you mean {name!r}?" for name in get_close_matches(args[0], COMMANDS, n=1))
+
+
+def _with_whole_timestamps(args: list[str]) -> list[str]:
+    """The shell splits a timestamp that was pasted without quotes, and `diff` would take it for two moments."""
+    words = args[:1]
+    for word in args[1:]:
+        if re.fullmatch(_DAY, words[-1]) and re.fullmatch(_CLOCK, word):
+            words[-1] += f" {word}"
+        else:
+            words.append(word)
+    return words
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -93,4 +129,16 @@ def clew() -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    clew(prog_name="clew")
+    try:
+        clew(prog_name="clew")
+    finally:
+        _drop_unwritable_output()
+
+
+def _drop_unwritable_output() -> None:
+    """The failure has been reported, and Python would report it again as it exits."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with suppress(OSError):
+            sys.stdout.close()

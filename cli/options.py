@@ -10,7 +10,7 @@ import clew
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
-store_argument = click.argument("store", metavar="DB", type=click.Path(), callback=lambda _, __, path: clew.open(path))
+store_argument = click.argument("store", metavar="DB", callback=lambda _, __, path: clew.open(path))
 at_option = click.option(
     "--at", metavar="WHEN", help="An ISO time, a timestamp from the log, a time of day, or @SEQ. Default: the end."
 )
@@ -35,5 +35,5 @@ parameters_option = click.option(
     multiple=True,
     callback=_parameter_values,
     metavar="NAME VALUE",
-    help="Fill :NAME.",
+    help="Give :NAME in the query this value. Repeat it for several.",
 )

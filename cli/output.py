@@ -49,6 +49,15 @@ def note(message: str | None) -> None:
         click.echo(f"Note: {safe(message)}", err=True)
 
 
+def warn(*messages: str) -> None:
+    for message in messages:
+        click.echo(f"Warning: {safe(message)}", err=True)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def heading(text: str) -> None:
     click.secho(safe(text), bold=True)
 

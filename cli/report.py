@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from clew import ClewError
+from clew._base import expanded
 from clew.cli import output, prose
 from clew.cli.options import json_option, store_argument
 from clew.cli.output import Row
@@ -27,7 +28,7 @@ _COLOURS = {"critical": "red", "major": "yellow", "minor": None}
 @click.option(
     "--all", "everything", is_flag=True, help="Show every finding in full, and the lines that were set aside."
 )
-@click.option("--html", "page", metavar="FILE", type=click.Path(dir_okay=False), help="Write one page with charts.")
+@click.option("--html", "page", metavar="FILE", help="Write one page with charts.")
 @json_option
 def command(
     store: "Store", start: str | None, end: str | None, everything: bool, page: str | None, as_json: bool
@@ -37,8 +38,9 @@ def command(
     The page from --html needs no network and runs no script, so it can be attached to a ticket.
     """
     if page is not None:
-        _write_page(store, start, end, Path(page).expanduser())
+        _write_page(store, start, end, expanded(page))
         if not as_json:
+            output.note(store._note(end) or store._note(start))
             return
     report = store.report(start, end)
     output.note(report["note"])

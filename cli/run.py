@@ -20,12 +20,11 @@ MOST_LATER_REFUSALS = 20
 
 @click.command("run")
 @store_argument
-@click.argument("scenario", type=click.Path(allow_dash=True))
+@click.argument("scenario")
 @click.option(
     "--conf",
     metavar="FILE",
     multiple=True,
-    type=click.Path(),
     help="Settings for `start`, such as capacity-scheduler.xml or yarn-site.xml. A later file wins.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one reply for each command, as JSON Lines.")
@@ -36,14 +35,12 @@ def command(store: "Store", scenario: str, conf: tuple[str, ...], as_json: bool)
     If a run is interrupted, the same command finishes it.
     """
     account = Account()
-    store._run(scenario, conf, _print_replies if as_json else account.add, _warn, output.note, from_the_top=as_json)
+    store._run(
+        scenario, conf, _print_replies if as_json else account.add, output.warn, output.note, from_the_top=as_json
+    )
     if account.commands:
         click.echo(f"\n{account.summary()}")
         click.echo(f"Next: {output.command_line(store, 'state')}")
-
-
-def _warn(message: str) -> None:
-    click.echo(f"Warning: {output.safe(message)}", err=True)
 
 
 def _print_replies(outcomes: "list[Outcome]") -> None:
@@ -74,8 +71,7 @@ class Account:
                     click.echo(f"{'...':>10}  from here on only the first refusals; --json prints every reply")
 
     def summary(self) -> str:
-        commands = f"{self.commands:,} command{'s' * (self.commands != 1)}"
-        events = f"{self.events:,} event{'s' * (self.events != 1)}"
+        commands, events = output.counted(self.commands, "command"), output.counted(self.events, "event")
         return f"Ran {commands} ({self.refused:,} refused) to {output.duration(self.at_ms)} after the start: {events}."
 
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.argument("sql")
 @at_option
 @parameters_option
-@click.option("--timeout", type=click.FloatRange(0), default=60, show_default=True, help="In seconds; 0 for none.")
+@click.option("--timeout", type=click.FloatRange(0), default=60, metavar="SECONDS", help="Default: 60; 0 for none.")
 @format_options
 def command(
     store: "Store",
@@ -32,7 +32,14 @@ def command(
     as_json: bool,
     as_csv: bool,
 ) -> None:
-    """Run a read-only query. With --at, every table is as it was then. Times in SQL are UTC; `-` reads stdin."""
+    """Run a read-only query. With --at, every table is as it was then. Times in SQL are UTC; `-` reads stdin.
+
+    The main tables are events, transitions, queues, nodes, apps, attempts and containers.
+
+    \b
+    clew sql night.db "SELECT id, used_mb, max_mb FROM queues" --at 03:12:07
+    clew sql night.db "PRAGMA table_info(apps)"
+    """
     print_query(store, sys.stdin.read() if sql == "-" else sql, at, as_json, as_csv, parameters, timeout)
 
 

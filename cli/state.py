@@ -22,7 +22,7 @@ MOST_ROWS = 5
 @at_option
 @json_option
 def command(store: "Store", at: str | None, as_json: bool) -> None:
-    """Show the cluster at a moment. --json gives every row of every table."""
+    """Show the cluster at a moment. --json gives every queue, node, application, attempt and container."""
     if as_json:
         moment = store.state(at)
         output.note(moment.note)

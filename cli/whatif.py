@@ -32,7 +32,7 @@ ROUGH_SHARE = 0.25
     help="Add nodes. Without a size they are like the most common one.",
 )
 @click.option("--drop-node", metavar="NODE", multiple=True, help="Run without this node or host.")
-@click.option("--out", metavar="DB", type=click.Path(), help="Keep the changed run as a new store.")
+@click.option("--out", metavar="DB", help="Keep the changed run as a new store.")
 @json_option
 def command(
     store: "Store",

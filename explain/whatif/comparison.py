@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from difflib import get_close_matches
 from pathlib import Path
 from statistics import fmean
 
@@ -67,8 +68,12 @@ def compare(reader: Reader, changes: Changes, out: Path | None, progress: Progre
 
 
 def _nodes_named(reader: Reader, text: str) -> list[str]:
-    thing = identify(reader, text)
     nodes = [row["id"] for row in reader.rows("SELECT id FROM nodes")]
+    try:
+        thing = identify(reader, text)
+    except ClewError:
+        nearest = get_close_matches(text[:200], nodes, n=3, cutoff=0) or ["none"]
+        raise ClewError(f"--drop-node {text}: that names no one node; the nearest are {', '.join(nearest)}") from None
     if named := [node for node in nodes if thing.id in (node, host_and_port(node)[0])]:
         return named
     raise ClewError(f"--drop-node {text}: that is no node, but the {thing.kind} {thing.id}")
