@@ -1,6 +1,7 @@
 import _thread
 import csv
 import io
+import sqlite3
 import threading
 
 import pytest
@@ -82,6 +83,7 @@ def test_a_runaway_query_hits_the_limit(store):
 
 
 def test_ctrl_c_stops_a_query(store):
+    sqlite3.enable_callback_tracebacks(False)  # Importing Datasette turns them on.
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.2, _thread.interrupt_main).start()
         store.sql(ENDLESS + "SELECT count(*) FROM n")
