@@ -1,5 +1,6 @@
 """The cluster at a moment."""
 
+from importlib import import_module
 from typing import Unpack
 
 from clew._base import StoreBase, When
@@ -38,6 +39,12 @@ class Reading(StoreBase):
         """The warning for a moment outside the log, without replaying to it."""
         with self._reading() as reader:
             return resolve(reader, at).note
+
+    def serve(self, port: int = 8188, at: str | None = None) -> None:
+        """Serves the page and the REST API on loopback until Ctrl-C. `at` fixes the moment of `/ws/v1/cluster`."""
+        self.state(at)  # Refuses a bad store or time before anything listens.
+        # The front end stands on this API, so it is found by name when it is needed.
+        import_module("clew.web.server").Server(self, "127.0.0.1", port, at=at).run()
 
     def rebuild(self) -> int:
         """Drops everything that is derived, and replays the log. Returns the number of events."""

@@ -29,9 +29,12 @@ def node(number):
 
 def commands(nodes, apps):
     """Every application gets its AM, and one in ten gets two more containers."""
-    yield "start", {"conf": settings()}
+    # Hadoop logs a line for every queue whenever a node joins, so the queues come after the nodes.
+    one_leaf = {CS + "root.queues": PARENTS[0], f"{CS}root.{PARENTS[0]}.queues": LEAVES[0]}
+    yield "start", {"conf": settings() | one_leaf}
     for number in range(nodes):
         yield "node.register", {"node": node(number), "memory_mb": 65536, "vcores": 32}
+    yield "queues.refresh", {"conf": settings()}
     for number in range(apps):
         app, home = f"job{number}", node(number % nodes)
         yield "app.submit", {"app": app, "user": f"user{number % 200}", "queue": LEAVES[number % len(LEAVES)]}
@@ -61,6 +64,17 @@ def heartbeat_us(nodes, beats=2000):
     for number in range(1000):
         rm.execute(START_MS, "am.allocate", {"app": f"job{number}", "ask": [{"count": 4, "memory_mb": 2048}]})
     return idle, _time_heartbeats(rm, nodes, beats)
+
+
+def node_join_ms(joins=20):
+    """Every queue and active application is rebalanced, so this does grow with the cluster."""
+    rm = ResourceManager(empty_cluster("run"))
+    for op, data in commands(10_000, APPS):
+        rm.execute(START_MS, op, data)
+    began = time.process_time()
+    for number in range(10_000, 10_000 + joins):
+        rm.execute(START_MS, "node.register", {"node": node(number), "memory_mb": 65536, "vcores": 32})
+    return (time.process_time() - began) / joins * 1000
 
 
 def _time_heartbeats(rm, nodes, beats):

@@ -139,6 +139,7 @@ class Benchmark:
         for kind, small, big in zip(("An idle heartbeat", "A heartbeat that grants"), few, many, strict=True):
             measured = f"{small:.0f} µs at 1,000 nodes, {big:.0f} µs at 10,000; ratio {big / small:.2f}"
             row(kind, measured, "flat (under 1.3)", big / small < 1.3)
+        print(f"| A node joins the large cluster | {large_cluster.node_join_ms():.0f} ms | none | |")
 
     def every_command(self):
         middle = ("--at", "09:00:45")

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -75,6 +76,8 @@ def _commands(path: Path, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[in
     first = next((numbered for numbered in lines if not _is_blank(numbered[1])), None)
     if first is None:
         return
+    if re.match(r"\d[\d/-]{7,9}[ T]\d\d:\d\d:\d\d", first[1]):
+        raise LineError(first[0], "this is a log, not a scenario; use `clew import`")
     suffix, opening = Path(path.name.lower().removesuffix(".gz")).suffix, first[1].lstrip()[0]
     if opening == "[" or suffix in (".yaml", ".yml") or (suffix not in (".jsonl", ".ndjson") and opening != "{"):
         from clew.ingest.scenario_yaml import yaml_commands

@@ -12,6 +12,7 @@ from clew.core.tables import TABLES
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.replay.moments import show, table_rows
+from clew.replay.names import identify
 from clew.store.reader import Reader
 
 
@@ -103,8 +104,11 @@ def _nodes(reader: Reader, name: str) -> list[str]:
 
 
 def _apps(reader: Reader, name: str) -> list[str]:
-    """An id or a name."""
-    return _column(reader, "SELECT id FROM main.apps WHERE ? IN (id, name)", name)
+    """All that have the name, or else the one that any spelling of an id means."""
+    if named := _column(reader, "SELECT id FROM main.apps WHERE name = ?", name):
+        return named
+    thing = identify(reader, name)
+    return [thing.id] if thing.kind == "app" else []
 
 
 def _users(reader: Reader, name: str) -> list[str]:

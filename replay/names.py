@@ -1,7 +1,6 @@
 """Finds a thing by any spelling of its id."""
 
 import re
-from difflib import get_close_matches
 from typing import Literal, NamedTuple
 
 from clew.events.errors import ClewError
@@ -102,9 +101,11 @@ def _nearest(reader: Reader, name: str) -> list[str]:
             after = f"SELECT id FROM main.{table} WHERE id > ?1 ORDER BY id LIMIT 2"
             both = f"SELECT * FROM ({before}) UNION SELECT * FROM ({after})"
             return [key for (key,) in reader.connection.execute(both, (name,))]
+    from difflib import get_close_matches
+
     known = reader.connection.execute(
         "SELECT id FROM main.nodes UNION SELECT id FROM main.queues "
         "UNION SELECT * FROM (SELECT id FROM main.apps ORDER BY id DESC LIMIT 1000) "
         "UNION SELECT * FROM (SELECT DISTINCT name FROM main.apps WHERE name NOT NULL LIMIT 1000)"
     )
-    return get_close_matches(name[:200], [key for (key,) in known], n=3, cutoff=0.4)
+    return get_close_matches(name[:200], [key for (key,) in known], n=3, cutoff=0.55)

@@ -6,8 +6,10 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 
+from clew.core.tables import TABLES
 from clew.events.errors import ClewError
 from clew.store.connection import error_code
+from clew.store.derived import VIEWS
 from clew.store.reader import Reader
 
 DEFAULT_TIMEOUT_S = 60.0
@@ -73,6 +75,8 @@ def explained(error: sqlite3.Error, deadline: Deadline) -> BaseException:
         return ClewError("SQL: only reading is allowed")
     if message.startswith("You did not supply a value"):
         return ClewError(f"SQL: no value was given for {message.split()[-1].rstrip('.')}")
+    if message.startswith("no such table"):
+        message += f"; there are {', '.join([*VIEWS, *TABLES])}"
     return ClewError(f"SQL: {message}")
 
 

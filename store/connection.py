@@ -47,7 +47,7 @@ def connect(path: Path, create: bool = False) -> sqlite3.Connection:
     if path.is_dir():
         raise ClewError(f"{path} is a folder, not a clew store")
     if not create and not path.exists():
-        raise ClewError(f"{path} does not exist; `clew import` or `clew run` makes a store")
+        raise ClewError(f"{path} does not exist; the store comes first, and `clew import` or `clew run` makes one")
     try:
         return _connect(path, "mode=rwc" if create else "mode=rw")
     except sqlite3.OperationalError as error:

@@ -38,6 +38,7 @@ def test_filters(store):
     assert [row["id"] for row in store.queues(AT, queue="ml")] == ["root.ml", "root.ml.ml-day", "root.ml.ml-night"]
     assert [row["id"] for row in store.nodes(AT, state="LOST")] == ["dn4.example.com:8041"]
     assert len(store.nodes(AT, live=True)) == len(tables["nodes"]) - 1
+    assert store.containers(AT, app="3") == store.containers(AT, app="job3") != []
     assert {row["user"] for row in store.apps(AT, user="bo")} == {"bo"}
 
 

@@ -110,6 +110,7 @@ def test_a_fault_names_file_line_and_field(read, line, message):
         ("- *absent", "line 1: *absent refers to no anchor"),
         ("- !!python/object/apply:os.getcwd []", "line 1: a command is an object"),
         ("- op: wait\n- \0", "line 2: is not UTF-8 text"),
+        (b"2026-03-02 09:00:00,000 INFO a.B: c", "line 1: this is a log, not a scenario"),
         (gzip.compress(b"- op: wait\n" * 9, mtime=0)[:-9], "the gzip data is damaged or cut short"),
         pytest.param("- " + "[" * 100, "16 deep", id="deep"),
         pytest.param(LAUGHS, "aliases expand past the limit", id="aliases"),
