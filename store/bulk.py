@@ -11,9 +11,12 @@ _ROWS_PER_STATEMENT = 128
 
 
 def insert_many(
-    connection: sqlite3.Connection, target: str, rows: Sequence[Sequence[Any]], verb: str = "INSERT"
+    connection: sqlite3.Connection, target: str, rows: Sequence[Sequence[Any]], verb: str = "INSERT OR FAIL"
 ) -> int:
-    """Returns how many went in. Most of executemany's time goes into starting each statement, so rows share them."""
+    """Returns how many went in. Most of executemany's time goes into starting each statement, so rows share them.
+
+    A plain INSERT would copy each page that it touches, to be able to undo itself. Callers drop the whole transaction.
+    """
     if not rows:
         return 0
     values, marks = _without_null_columns(list(chain.from_iterable(rows)), len(rows[0]))
