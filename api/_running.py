@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from clew._base import AnyPath, Paths, StoreBase, listed
 
 if TYPE_CHECKING:
-    from clew.ingest.run import Outcome as Outcome
+    from clew.ingest.deciding import Outcome as Outcome
     from clew.ingest.scenario import Scenario
 
 _Reply = dict[str, Any]

@@ -96,7 +96,11 @@ class Benchmark:
         import travel
 
         for work, seconds in travel.measure(self.imported).items():
-            self.within(f"Debugger: {work.replace('_', ' ')}", seconds, 5 if "bisect" in work else 0.3 if "jump" in work else 0.05)
+            self.within(
+                f"Debugger: {work.replace('_', ' ')}",
+                seconds,
+                5 if "bisect" in work else 0.3 if "jump" in work else 0.05,
+            )
 
     def serving(self):
         import web

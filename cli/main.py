@@ -1,5 +1,7 @@
 """The `clew` command. A subcommand's module is loaded only when it runs, so `--help` is instant."""
 
+import atexit
+import gc
 import io
 import re
 import sys
@@ -127,6 +129,9 @@ def clew() -> None:
 
 
 def main() -> None:
+    # A state is many objects and no cycles. Searching it, on the way and at exit, takes a tenth of a quick command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

@@ -1,6 +1,7 @@
 """Drives the built-in ResourceManager through a scenario, and records what it decides."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -10,30 +11,23 @@ import msgspec
 from clew.core.capacity import config_of
 from clew.core.config import read_config, unmodelled
 from clew.core.config.properties import CS
-from clew.core.rm.resource_manager import SCHEDULER_VERSION, ResourceManager
+from clew.core.rm.resource_manager import SCHEDULER_VERSION
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
+from clew.ingest.deciding import Outcome, Task, decide, decide_for
 from clew.ingest.run_progress import Progress, RunNote, digest, find_progress, notes, prefix_digests
-from clew.ingest.scenario import DEFAULT_GAP_MS, Scenario, too_early
-from clew.ingest.scenario_steps import Step
+from clew.ingest.scenario import Scenario, too_early
+from clew.ingest.scenario_blocks import DEFAULT_GAP_MS, Step
+from clew.ingest.scenario_steps import COMMANDS
 from clew.replay.moments import cluster_at
 from clew.replay.recorder import Recorder, recording
 from clew.replay.when import Position
 from clew.store.packing import pack_text
 
-COMMIT_EVERY = 50_000
+COMMIT_EVERY = 100_000
 """Events. An interruption loses at most these, and the next run decides them again."""
 
 ONE_QUEUE = {CS + "root.queues": "default", CS + "root.default.capacity": "100"}
-
-
-class Outcome(NamedTuple):
-    """A command or, with no `line`, a timer. `events` starts with it and goes on with its facts."""
-
-    line: int | None
-    at_ms: int
-    reply: Data
-    events: Sequence[tuple[int, str, str | None, Data]]
 
 
 class Listener(NamedTuple):
@@ -84,7 +78,7 @@ class _Run:
             return []
         if earlier and earlier[0].scheduler_version != SCHEDULER_VERSION:
             self.listener.warning(f"{self.reader.path} was run by another version of clew's scheduler")
-        return self._record(islice(self.scenario, done, None), self._text(digests[self.scenario.count], progress))
+        return self._record(done, self._text(digests[self.scenario.count], progress))
 
     def _prepare_start(self, step: Step) -> None:
         if step.op != "start":
@@ -128,8 +122,7 @@ class _Run:
         )
         if self.listener.from_the_top:
             cluster = cluster_at(self.reader, Position(step=progress.note.after_step))
-            steps, now_ms = islice(self.scenario, progress.done), max(0, cluster.ms - self.origin_ms)
-            for outcome in self._decide(ResourceManager(cluster), steps, now_ms):
+            for outcome in decide(cluster, self._task(0, progress.done, max(0, cluster.ms - self.origin_ms))):
                 self.listener.outcomes([outcome])
                 cluster.outbox.clear()
 
@@ -151,36 +144,28 @@ class _Run:
             self.scenario.name or "Python", pack_text(""), note=msgspec.json.encode(note).decode()
         )
 
-    def _record(self, steps: Iterable[Step], text: int) -> list[Outcome]:
-        recorder, cluster = self.recorder, self.recorder.cluster
+    def _task(self, first: int, end: int, now_ms: int) -> Task:
+        return Task(self.scenario.blocks, first, end, self.origin_ms, now_ms, self.conf)
+
+    def _record(self, done: int, text: int) -> list[Outcome]:
+        recorder, task = self.recorder, self._task(done, self.scenario.count, self.now_ms)
+        recorder.validated_types = COMMANDS.keys() - {"start"}  # Which has since been given its settings.
         unheard: list[Outcome] = []
-        commit_at = cluster.step + COMMIT_EVERY
-        for outcome in self._decide(ResourceManager(cluster), steps, self.now_ms):
-            recorder.append_decided(outcome.events, text, outcome.line)
-            unheard.append(outcome)
-            _, op, _, data = outcome.events[0]
-            if op == "queues.refresh" and "error" not in outcome.reply:
-                self._warn_of_changes(data.get("conf", {}))
-            # Committing only after a whole line leaves the store's time at that line's, for the next one to count from.
-            if cluster.step >= commit_at and outcome.line:
-                recorder.commit()
-                self.listener.outcomes(unheard)
-                unheard, commit_at = [], cluster.step + COMMIT_EVERY
+        with closing(decide_for(recorder.projector, task, COMMIT_EVERY)) as stretches:
+            for stretch in stretches:
+                for outcome in stretch.outcomes:
+                    recorder.append_decided(outcome.events, text, outcome.line)
+                    _, op, _, data = outcome.events[0]
+                    if op == "queues.refresh" and "error" not in outcome.reply:
+                        self._warn_of_changes(data.get("conf", {}))
+                unheard += stretch.outcomes
+                if stretch.commits:
+                    recorder.commit(indexed=False)
+                    self.listener.outcomes(unheard)
+                    unheard = []
         return unheard
 
     def _warn_of_changes(self, changes: Mapping[str, str | None]) -> None:
         if config := config_of(self.recorder.cluster):
             for warning in unmodelled({name: value for name, value in changes.items() if value}, config):
                 self.listener.warning(warning)
-
-    def _decide(self, manager: ResourceManager, steps: Iterable[Step], now_ms: int) -> Iterator[Outcome]:
-        """Timers that are due fire before the command."""
-        origin_ms = self.origin_ms
-        for line, at_ms, op, data in steps:
-            if op == "start":
-                now_ms, data = 0, data | {"conf": self.conf}
-            else:
-                now_ms = now_ms + DEFAULT_GAP_MS if at_ms is None else at_ms
-                while timer := manager.due(origin_ms + now_ms):
-                    yield Outcome(None, timer[0] - origin_ms, *manager.execute(timer[0], timer[1], timer[3]))
-            yield Outcome(line, now_ms, *manager.execute(origin_ms + now_ms, op, data))

@@ -39,7 +39,7 @@ def prefix_digests(scenario: Scenario, lengths: Iterable[int]) -> dict[int, str]
     wanted, digests, running = set(lengths), {}, hashlib.sha256()
     encode = msgspec.json.Encoder(order="sorted").encode
     for length, step in enumerate(scenario, 1):
-        running.update(encode(step[1:]))
+        running.update(encode((step.at_ms, step.op, step.data)))
         if length in wanted:
             digests[length] = running.hexdigest()
     return digests

@@ -4,7 +4,6 @@ import io
 import itertools
 import re
 import sys
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from os import PathLike
@@ -14,10 +13,10 @@ from typing import cast
 import msgspec
 
 from clew.events.errors import ClewError
-from clew.ingest.scenario_steps import Step, read_step
+from clew.ingest.scenario_blocks import DEFAULT_GAP_MS, Step, packed, unpacked
+from clew.ingest.scenario_steps import read_step
 from clew.ingest.scenario_text import MAX_VALUES, LineError, numbered_lines
 
-DEFAULT_GAP_MS = 1000
 _BLOCK_STEPS = 4096
 
 
@@ -27,18 +26,17 @@ class Scenario:
     def __init__(self, name: str, commands: Iterable[tuple[int, object]]) -> None:
         self.name = name
         self.count = 0
-        self._blocks: list[bytes] = []
+        self.blocks: list[bytes] = []
         steps = _in_order(_steps(commands))
         try:
             while block := list(itertools.islice(steps, _BLOCK_STEPS)):
                 self.count += len(block)
-                self._blocks.append(zlib.compress(msgspec.msgpack.encode(block), 1))
+                self.blocks.append(packed(block))
         except LineError as fault:
             raise self.fault(fault.line, str(fault)) from None
 
     def __iter__(self) -> Iterator[Step]:
-        for block in self._blocks:
-            yield from msgspec.msgpack.decode(zlib.decompress(block), type=list[Step])
+        return unpacked(self.blocks)
 
     def fault(self, line: int, reason: str) -> ClewError:
         return ClewError(f"{self.name}, line {line}: {reason}" if self.name else reason)

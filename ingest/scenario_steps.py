@@ -3,7 +3,7 @@
 import difflib
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -12,6 +12,7 @@ from clew.events.commands import CONTAINER_PATTERN, NODE_PATTERN, ScenarioComman
 from clew.events.errors import ClewError
 from clew.events.model import MODELS
 from clew.events.shapes import Data
+from clew.ingest.scenario_blocks import Step
 from clew.ingest.settings import as_text
 
 MAX_SECONDS = 366 * 86_400
@@ -19,15 +20,6 @@ COMMANDS = {name: model for name, model in MODELS.items() if issubclass(model, S
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SHAPES = {NODE_PATTERN: "host:port", CONTAINER_PATTERN: "a container's id or NAME/N"}
-
-
-class Step(NamedTuple):
-    """`at_ms` counts from the start, and is None for a second after the step before. For `start` it is the time."""
-
-    line: int
-    at_ms: int | None
-    op: str
-    data: Data
 
 
 def read_step(line: int, typed: object) -> Step:

@@ -14,13 +14,16 @@ from clew.store.reader import END, Reader, shared_data
 SNAPSHOT_EVERY = 12_000
 """Steps. A bigger cluster gets them further apart, so that writing them stays a fixed share of the work."""
 
+Snapshot = tuple[int, int, int | None, bytes]
+"""A row of `snapshots`: the step, its time, the step at which the next is due, and the state."""
+
 
 class Projector:
     def __init__(self, reader: Reader, step: int = END) -> None:
         """Goes back to the last snapshot at or before the step, and discards what was derived after it."""
         self._reader, self._connection = reader, reader.connection
         self.cluster: Cluster = reader.snapshot(step)
-        self._interval: int | None = reader.value("SELECT snapshot_every FROM fold")
+        self.interval: int | None = reader.value("SELECT snapshot_every FROM fold")
         self.reopen()
 
     def reopen(self) -> None:
@@ -28,10 +31,10 @@ class Projector:
         self._connection.execute("DELETE FROM snapshots WHERE step > ?1 OR step = ?1 AND next_step IS NULL", (step,))
         projections.rewind(self._connection, step)
         due = self._reader.value("SELECT next_step FROM snapshots ORDER BY step DESC LIMIT 1")
-        self._snapshot_due: int = due or self._interval or SNAPSHOT_EVERY
+        self.snapshot_due: int = due or self.interval or SNAPSHOT_EVERY
 
     def fold(self, first_seq: int, rows: Iterable[LogRow]) -> None:
-        cluster, due = self.cluster, self._snapshot_due
+        cluster, due = self.cluster, self.snapshot_due
         for seq, (ms, _, kind, subject, data, cause, _) in enumerate(rows, first_seq):
             if cluster.step >= due and cause is None:
                 due = self.snapshot_if_due()
@@ -39,7 +42,7 @@ class Projector:
 
     def catch_up(self, log: Reader) -> None:
         """Folds the stored events that come after the state."""
-        cluster, due = self.cluster, self._snapshot_due
+        cluster, due = self.cluster, self.snapshot_due
         with log.replaying(cluster):
             for cursor in log.stored_events(cluster.step):
                 for seq, ms, kind, subject, data, cause in cursor:
@@ -49,27 +52,34 @@ class Projector:
 
     def snapshot_if_due(self) -> int:
         """Call it only between commands, so that a run and its replay agree. Returns when the next is due."""
-        cluster = self.cluster
-        if cluster.step >= self._snapshot_due:
-            live_things = len(cluster.containers) + len(cluster.apps) + len(cluster.nodes)
-            self._snapshot_due = cluster.step + (self._interval or max(SNAPSHOT_EVERY, 2 * live_things))
-            self._write_snapshot(self._snapshot_due)
-        return self._snapshot_due
+        if self.cluster.step >= self.snapshot_due:
+            self.keep(snapshot_of(self.cluster, next_snapshot(self.cluster, self.interval)))
+        return self.snapshot_due
 
     def finish(self) -> None:
         """Makes the tables show the end of the log."""
         self.snapshot_if_due()
         if self.cluster.step != (self._reader.value("SELECT max(step) FROM snapshots") or 0):
-            self._write_snapshot(None)
+            self.keep(snapshot_of(self.cluster, None))
         projections.write_live(self._connection, self.cluster)
 
-    def _write_snapshot(self, next_step: int | None) -> None:
-        cluster = self.cluster
-        snapshot = (cluster.step, cluster.ms, next_step, pack(freeze(cluster)))
+    def keep(self, snapshot: Snapshot) -> None:
+        """Writes it, with the rows that have settled since the one before."""
+        self.snapshot_due = snapshot[2] or self.snapshot_due
         self._connection.execute("INSERT INTO snapshots VALUES (?, ?, ?, ?)", snapshot)
-        for name, rows in cluster.outbox.items():
+        for name, rows in self.cluster.outbox.items():
             projections.write(self._connection, name, rows)
-        cluster.outbox.clear()
+        self.cluster.outbox.clear()
+
+
+def snapshot_of(cluster: Cluster, next_step: int | None) -> Snapshot:
+    return cluster.step, cluster.ms, next_step, pack(freeze(cluster))
+
+
+def next_snapshot(cluster: Cluster, interval: int | None) -> int:
+    """The step at which one is due, after one of this state."""
+    live_things = len(cluster.containers) + len(cluster.apps) + len(cluster.nodes)
+    return cluster.step + (interval or max(SNAPSHOT_EVERY, 2 * live_things))
 
 
 def chosen_interval() -> int | None:

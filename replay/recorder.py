@@ -2,7 +2,7 @@
 
 import gc
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -30,7 +30,8 @@ class Recorder:
         self.reader = reader
         self.log = LogWriter(reader)
         self.committed = False
-        self._projector = Projector(reader)
+        self.validated_types: Container[str] = ()  # Of decided events that their source has validated already.
+        self.projector = Projector(reader)
         self._folded_runs: list[Run] | None = None  # Set once an append has changed the past.
         self._decided: list[NewEvent] = []
         self._decided_text: int | None = None
@@ -38,7 +39,7 @@ class Recorder:
     @property
     def cluster(self) -> Cluster:
         """The state at the end of the log. If the past was changed, it lags until `commit`."""
-        return self._projector.cluster
+        return self.projector.cluster
 
     def add_text(
         self,
@@ -60,7 +61,7 @@ class Recorder:
                 self._change_past()
             self.log.append(rows, text, after)
             if self._folded_runs is None:
-                self._projector.fold(first_seq, rows)
+                self.projector.fold(first_seq, rows)
         return first_seq
 
     def withdraw(self, seqs: Iterable[int]) -> None:
@@ -79,26 +80,28 @@ class Recorder:
         for ms, kind, subject, data in events:
             self._decided.append((ms, 0, kind, subject, data, cause, line))
             cause = command_seq
-        self._projector.snapshot_if_due()
+        self.projector.snapshot_if_due()
 
-    def commit(self) -> None:
+    def commit(self, indexed: bool = True) -> None:
         """Commits, and goes on in a new transaction. It rewrites every live row, so it is not for each event."""
-        self.finish()
+        self.finish(indexed)
         version = self.reader.value("PRAGMA data_version")
         self.reader.connection.execute("BEGIN IMMEDIATE")
         if version != self.reader.value("PRAGMA data_version"):
             raise ClewError(f"{self.reader.path} was written by another process meanwhile; repeat the command")
-        self._projector.reopen()
+        self.projector.reopen()
 
-    def finish(self) -> None:
+    def finish(self, indexed: bool = True) -> None:
         self._write_decided()
         self.log.finish()
+        if indexed:
+            self.log.index_subjects()
         _write_steps(self.reader, self.log.runs())
         if self._folded_runs is not None:
-            self._projector = Projector(self.reader, shared_steps(self._folded_runs, self.log.runs()))
-            self._projector.catch_up(self.reader)
+            self.projector = Projector(self.reader, shared_steps(self._folded_runs, self.log.runs()))
+            self.projector.catch_up(self.reader)
             self._folded_runs = None
-        self._projector.finish()
+        self.projector.finish()
         self.reader.connection.execute("COMMIT")
         self.committed = True
 
@@ -108,7 +111,7 @@ class Recorder:
 
     def _write_decided(self) -> None:
         if self._decided:
-            self.log.append(encode(self._decided), self._decided_text, self.log.tail)
+            self.log.append(encode(self._decided, self.validated_types), self._decided_text, self.log.tail)
             self._decided = []
 
 
@@ -192,7 +195,7 @@ def _write_steps(reader: Reader, runs: list[Run]) -> None:
 def _rare_cycle_collection() -> Iterator[None]:
     """Events and rows hold no cycles, and looking for them in every batch is wasted time."""
     threshold = gc.get_threshold()
-    gc.set_threshold(200_000, *threshold[1:])
+    gc.set_threshold(2_000_000, *threshold[1:])
     try:
         yield
     finally:

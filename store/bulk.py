@@ -19,7 +19,7 @@ def insert_many(
     """
     if not rows:
         return 0
-    values, marks = _without_null_columns(list(chain.from_iterable(rows)), len(rows[0]))
+    values, marks = _without_blank_columns(list(chain.from_iterable(rows)), len(rows[0]))
     start, one, width = f"{verb} INTO {target} VALUES ", f"({', '.join(marks)})", marks.count("?")
     whole = len(values) - len(values) % (width * _ROWS_PER_STATEMENT)
     before = connection.total_changes
@@ -34,13 +34,13 @@ def insert_many(
     return connection.total_changes - before
 
 
-def _without_null_columns(values: list[Any], width: int) -> tuple[list[Any], list[str]]:
-    """Binding None costs several times as much as binding a value, so a column of them is written into the SQL."""
+def _without_blank_columns(values: list[Any], width: int) -> tuple[list[Any], list[str]]:
+    """Binding is most of the work, so a column that is all null or all zero is written into the SQL."""
     marks, height = ["?"] * width, len(values) // width
     for column in range(width - 1, 0, -1):
-        if values[column] is None and values[column::width].count(None) == height:
+        if (first := values[column]) in (None, 0) and values[column::width].count(first) == height:
             del values[column::width]
-            marks[column], width = "NULL", width - 1
+            marks[column], width = "NULL" if first is None else "0", width - 1
     return values, marks
 
 

@@ -1,6 +1,6 @@
 """Appends to the tables that are truth. It derives nothing but the order."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 from zlib import crc32
@@ -28,7 +28,7 @@ class Located(NamedTuple):
     line: int | None
 
 
-def encode(events: Sequence[NewEvent]) -> list[LogRow]:
+def encode(events: Sequence[NewEvent], validated_types: Container[str] = ()) -> list[LogRow]:
     """Validates events and gives their stored form. It needs no store, so a worker process can do it."""
     from clew.events.catalogue import validate
 
@@ -37,7 +37,7 @@ def encode(events: Sequence[NewEvent]) -> list[LogRow]:
     times, early, kinds, subjects, data, causes, lines = zip(*events, strict=True)
     texts = msgspec.json.Encoder().encode_lines(data).decode().split("\n")[:-1]
     distinct = dict(zip(zip(kinds, texts, strict=True), data, strict=True))  # Most events repeat another's data.
-    validate((kind, value) for (kind, _), value in distinct.items())
+    validate((kind, value) for (kind, _), value in distinct.items() if kind not in validated_types)
     return list(zip(times, early, kinds, subjects, texts, causes, lines, strict=True))
 
 
@@ -103,12 +103,18 @@ class LogWriter:
     def finish(self) -> None:
         """Seals what is open, and records the digest if anything was appended."""
         self._sealer.seal_rest()
-        self._connection.execute("PRAGMA threads = 2")
-        self._connection.execute("CREATE INDEX IF NOT EXISTS log_subject ON log (subject) WHERE subject IS NOT NULL")
         sizes = chain.extent(self._connection)
         digest = chain.digest_at(self._connection, sizes)
         if digest != self._reader.value("SELECT digest FROM commits ORDER BY id DESC LIMIT 1"):
             self._connection.execute("INSERT INTO commits VALUES (NULL, ?, ?, ?, ?, ?, ?)", (*sizes, digest))
+
+    def index_subjects(self) -> None:
+        """One sort at the end costs less than keeping the index level, and least in runs that fit the CPU's cache."""
+        usual = self._reader.value("PRAGMA cache_size")
+        self._connection.execute("PRAGMA cache_size = -2000")
+        self._connection.execute("PRAGMA threads = 2")
+        self._connection.execute("CREATE INDEX IF NOT EXISTS log_subject ON log (subject) WHERE subject IS NOT NULL")
+        self._connection.execute(f"PRAGMA cache_size = {usual}")
 
     def events_between(self, from_ms: int, to_ms: int) -> list[Located]:
         """In replay order, this transaction's included. Events without a text are left out."""

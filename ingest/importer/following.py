@@ -15,10 +15,9 @@ from clew.ingest.files.inputs import STDIN, Input, expand, gathered, printable
 from clew.ingest.files.prefixes import OPENING
 from clew.ingest.files.tails import FileTail, PipeTail, Version, version_of
 from clew.ingest.importer.importing import Import, Options, Paths, checked_settings, is_part_of, opened
-from clew.ingest.importer.reading import Writers
+from clew.ingest.importer.reading import Writers, reader_of
 from clew.ingest.importer.summary import event_count
 from clew.ingest.importer.survey import Log, nothing_to_import, survey
-from clew.ingest.importer.worker import reader_of
 from clew.replay.opening import reading
 from clew.replay.when import zone_named
 

@@ -12,12 +12,11 @@ from clew.ingest.files.chunks import check_encoding
 from clew.ingest.files.inputs import gathered
 from clew.ingest.importer import given_settings
 from clew.ingest.importer.batches import Batch
-from clew.ingest.importer.reading import Closed, Opened, Progress, Remark, Task
+from clew.ingest.importer.reading import Closed, Opened, Progress, Read, Remark, Task, reader_of
 from clew.ingest.importer.seams import Seams
 from clew.ingest.importer.sequencer import Sequencer
 from clew.ingest.importer.summary import Tally, event_count
 from clew.ingest.importer.survey import Log, Skipped, in_reading_order, nothing_to_import, survey
-from clew.ingest.importer.worker import Read, reader_of
 from clew.replay.opening import reading
 from clew.replay.recorder import Recorder, recording
 from clew.replay.when import zone_named

@@ -1,18 +1,25 @@
 """Reads surveyed logs into a stream of batches and remarks. It runs in a worker process when they are large."""
 
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from datetime import tzinfo
+from functools import partial
 
 import msgspec
 
+from clew.events.catalogue import models
 from clew.events.errors import ClewError
+from clew.ingest import worker
 from clew.ingest.files.chunks import Chunk, chunks
+from clew.ingest.files.limits import MIB
 from clew.ingest.files.unpacking import Unpacking
 from clew.ingest.importer.batches import Batch, Batcher
 from clew.ingest.importer.survey import Log
 from clew.replay.when import zone_named
+
+WORTH_A_WORKER_BYTES = 12 * MIB
+_USUAL_COMPRESSION = 15
 
 
 class Task(msgspec.Struct):
@@ -41,6 +48,7 @@ class Remark(msgspec.Struct, tag=True):
 
 
 Message = Opened | Batch | Closed | Progress | Remark
+Read = Callable[[Task], Generator[Message]]
 
 
 class Writers:
@@ -60,6 +68,29 @@ class Writers:
 
     def closed(self) -> Closed:
         return Closed(dict(sum((batcher.others for batcher in self._batchers.values()), Counter[str]())))
+
+
+@contextmanager
+def reader_of(logs: list[Log]) -> Iterator[Read]:
+    """Gives the same messages with a worker as without."""
+    inputs = {log.input: log.packed for log in logs}
+    size = sum(source.size * (_USUAL_COMPRESSION if packed else 1) for source, packed in inputs.items())
+    if size < WORTH_A_WORKER_BYTES or not worker.IS_AVAILABLE:
+        yield read
+        return
+    files = [source.location for source in inputs if isinstance(source.location, int)]
+    with worker.in_worker(_read_for_parent, files) as work:
+        yield partial(_read_through, work)
+
+
+def _read_through(work: worker.Work, task: Task) -> Generator[Message]:
+    messages = work(msgspec.msgpack.encode(task))
+    models()  # The first append needs them, and until then this process has nothing to do.
+    yield from map(msgspec.msgpack.Decoder(Message).decode, messages)
+
+
+def _read_for_parent(request: bytes) -> Iterator[bytes]:
+    return map(msgspec.msgpack.encode, read(msgspec.msgpack.decode(request, type=Task)))
 
 
 def read(task: Task) -> Generator[Message]:

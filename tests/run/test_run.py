@@ -10,7 +10,7 @@ from stores import RECORDINGS, cli
 
 import clew
 from clew.cli.demo_resize import WORKER, tell
-from clew.ingest import run
+from clew.ingest import deciding, run
 
 CS = "yarn.scheduler.capacity."
 START = {"op": "start", "time": "2026-03-02T09:00:00Z"}
@@ -77,14 +77,32 @@ def test_commands_without_a_time_run_each_time(tmp_path):
     assert store.state().time == "2026-03-02 09:00:02.000"
 
 
+@pytest.mark.parametrize("name", ["workloads/faults/faults-1", "workloads/preemption/preemption-1"])
+def test_a_worker_decides_the_same_and_goes_on_from_a_store(tmp_path, monkeypatch, name):
+    monkeypatch.setenv("CLEW_SNAPSHOT_EVERY", "70")
+    monkeypatch.setattr(run, "COMMIT_EVERY", 150)
+    commands, stores = Recording(RECORDINGS / name).commands, []
+    refresh = {"op": "queues.refresh", "conf": {CS + "lazy-preemption-enabled": True}}
+    for threshold in (10**9, 0):
+        monkeypatch.setattr(deciding, "WORTH_A_WORKER_COMMANDS", threshold)
+        store = clew.open(tmp_path / f"{threshold}.db")
+        with pytest.warns(UserWarning, match="lazy-preemption-enabled"):
+            replies = store.run(commands[:100]) + store.run([*commands[100:], refresh, {"op": "wait"}])
+        assert store.verify()["ok"]
+        stores.append((replies, store.verify()["digest"], store.state().as_dict()))
+    assert stores[0] == stores[1]
+
+
+@pytest.mark.parametrize("worker_from", [0, 10**9])
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGINT, "full disk"])
-def test_the_same_run_finishes_an_interrupted_one(tmp_path, fault):
+def test_the_same_run_finishes_an_interrupted_one(tmp_path, fault, worker_from):
     def limit_files():
         if fault == "full disk":
             resource.setrlimit(resource.RLIMIT_FSIZE, (2_500_000, 2_500_000))
 
     db = tmp_path / "run.db"
-    code = "import clew.ingest.run as run, clew.cli.main as cli; run.COMMIT_EVERY = 50; cli.main()"
+    code = "from clew.ingest import deciding, run; from clew.cli.main import main; run.COMMIT_EVERY = 50; "
+    code += f"deciding.WORTH_A_WORKER_COMMANDS = {worker_from}; main()"
     arguments = [sys.executable, "-c", code, "run", db, BUSY.scenario, "--json"]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=limit_files) as child:
         child.stdout.readline()

@@ -25,7 +25,7 @@ LAUGHS = "- op: wait\n  a0: &a0 [x]\n" + "".join(f"  a{n + 1}: &a{n + 1} [{f'*a{
 def read(tmp_path):
     def read(name, content):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return [step[1:] for step in read_scenario(tmp_path / name)]
+        return [(step.at_ms, step.op, step.data) for step in read_scenario(tmp_path / name)]
 
     return read
 
