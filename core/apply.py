@@ -10,7 +10,7 @@ from clew.core.settling import end_second
 from clew.core.state import Cluster, Source
 from clew.events.shapes import Data
 
-FOLD_VERSION = 1
+FOLD_VERSION = 2
 """Raise this with any change to the state or to what an event does to it: stores then derive everything again."""
 
 # Each module has EFFECTS, which add to the plain ones or replace them, and STATE, the type of its own state.

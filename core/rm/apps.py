@@ -101,7 +101,7 @@ def kill(turn: Turn, data: Data) -> None:
 
 def prioritize(turn: Turn, data: Data) -> None:
     app, priority = _under_way(turn.cluster, data["app"]), min(data["priority"], settings_of(turn.cluster).max_priority)
-    if app and app.priority != priority:
+    if app and not priority == app.priority == turn.cluster.rm.jobs[app.id].admitted_priority:
         turn.emit("app.prioritized", app.id, {"priority": priority, "by": data.get("user", "yarn")})
 
 

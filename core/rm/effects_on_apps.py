@@ -21,13 +21,16 @@ def take_id(cluster: Cluster, subject: str, data: Data) -> None:
 def file(cluster: Cluster, subject: str, data: Data) -> None:
     app = cluster.apps[subject]
     size = app.am_mb or 0, app.am_vcores or 0
-    cluster.rm.jobs[subject] = Job(app.name or "", size, app.partition, data.get("partition"), data["max_attempts"])
+    job = Job(app.name or "", size, app.partition, data.get("partition"), data["max_attempts"], app.priority or 0)
+    cluster.rm.jobs[subject] = job
     cluster.rm.names[app.name or ""] = subject
 
 
 def place(cluster: Cluster, subject: str, data: Data) -> None:
     shared.place(cluster, subject, data)
-    cluster.rm.jobs[subject].accepted = True
+    job = cluster.rm.jobs[subject]
+    job.accepted = True
+    job.admitted_priority = cluster.apps[subject].priority = job.stored_priority
 
 
 def remove_app(cluster: Cluster, subject: str, data: Data) -> None:
@@ -92,7 +95,8 @@ def add_attempt(cluster: Cluster, subject: str, data: Data) -> None:
     set_master(cluster, app, *job.am_size, job.am_partition)
     id_stem = container_id(subject, 0, cluster.epoch or 0).removesuffix("000000")
     awaits_master = not app.unmanaged and job.master is None
-    cluster.rm.scheduler.claims[app.id] = Claim(subject, id_stem, cluster.ms, "recovered" in data, awaits_master)
+    claim = Claim(subject, id_stem, cluster.ms, "recovered" in data, awaits_master, job.admitted_priority)
+    cluster.rm.scheduler.claims[app.id] = claim
 
 
 def remove_attempt(cluster: Cluster, subject: str, data: Data) -> None:

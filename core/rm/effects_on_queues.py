@@ -124,8 +124,14 @@ def hold_back(cluster: Cluster, subject: str, data: Data) -> None:
 
 
 def prioritize(cluster: Cluster, subject: str, data: Data) -> None:
+    """Hadoop compares the new priority with the admitted one, so it shows a change back to that, and ignores it."""
     shared.prioritize(cluster, subject, data)
-    seating.reseat(cluster, cluster.apps[subject])
+    job = cluster.rm.jobs[subject]
+    if data["priority"] != job.admitted_priority:
+        job.stored_priority = data["priority"]
+        if claim := cluster.rm.scheduler.claims.get(subject):
+            claim.priority = data["priority"]
+            seating.reseat(cluster, cluster.apps[subject])
 
 
 def detach(cluster: Cluster, subject: str, data: Data) -> None:

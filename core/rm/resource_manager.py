@@ -11,7 +11,7 @@ from clew.events.errors import ClewError
 from clew.events.ids import app_id
 from clew.events.shapes import Data
 
-SCHEDULER_VERSION = 1
+SCHEDULER_VERSION = 2
 """Raise this with any change to the facts that a command leads to."""
 
 _DECIDERS: dict[str, Callable[[Turn, Data], Reply | None]] = {

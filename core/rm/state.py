@@ -23,6 +23,8 @@ class Job(Record):
     am_partition: str
     partition: str | None  # The default for its asks.
     max_attempts: int
+    stored_priority: int  # What it will have after a restart.
+    admitted_priority: int = 0  # What each new attempt starts with, whatever has been set since.
     accepted: bool = False
     failures: int = 0  # Those that count towards `max_attempts`.
     bad_hosts: dict[str, None] = {}  # Where its AM has failed.

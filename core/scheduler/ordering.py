@@ -23,8 +23,8 @@ def queue_rank(cluster: Cluster, frame: Frame, path: str, partition: str, by_pri
     return not queue.can_access(partition), unguaranteed, fullness >= 1, -priority, fullness, *larger_first
 
 
-def fifo_rank(app: App) -> tuple[int, int, int]:
-    return -(app.priority or 0), *age(app.id)
+def fifo_rank(cluster: Cluster, app_id: str) -> tuple[int, int, int]:
+    return -cluster.rm.scheduler.claims[app_id].priority, *age(app_id)
 
 
 def age(app_id: str) -> tuple[int, int]:

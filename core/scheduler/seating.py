@@ -117,7 +117,7 @@ def _leaf(cluster: Cluster, app: App) -> Leaf:
 
 def _seat(cluster: Cluster, app: App) -> Seat:
     """Among those that wait, recovered applications come first."""
-    rank = not cluster.rm.scheduler.claims[app.id].recovered, *fifo_rank(app)
+    rank = not cluster.rm.scheduler.claims[app.id].recovered, *fifo_rank(cluster, app.id)
     return Seat(app.user or "", (app.am_mb or 0, app.am_vcores or 0), app.partition, rank)
 
 
@@ -131,7 +131,7 @@ def _join_waiting(cluster: Cluster, leaf: Leaf, app_id: str) -> None:
 
 def _join_active(cluster: Cluster, leaf: Leaf, app_id: str) -> None:
     if app_id not in leaf.active:
-        insort(leaf.active, app_id, key=lambda other: fifo_rank(cluster.apps[other]))
+        insort(leaf.active, app_id, key=lambda other: fifo_rank(cluster, other))
 
 
 def _count_as_active(leaf: Leaf, seat: Seat) -> None:

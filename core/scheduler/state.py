@@ -34,6 +34,7 @@ class Claim(Record):
     started: int
     recovered: bool
     awaits_master: bool
+    priority: int
     runs: bool = False  # It counts against the limits on parallel applications.
     demands: dict[str, Demand] = {}
     keys: list[str] = []  # The demands that still want something, in the order in which they are served.

@@ -37,6 +37,7 @@ def test_an_import_goes_on_in_it(tmp_path):
 
 def test_a_run_goes_on_in_it(tmp_path):
     store = unpacked("format-1-run", tmp_path)
-    store.send("app.kill", app="a", user="ops")
+    with pytest.warns(UserWarning, match="another version of clew's scheduler"):
+        store.send("app.kill", app="a", user="ops")
     assert [row["state"] for row in store.apps()] == ["KILLED"]
     assert store.verify(EXPECTED["format-1-run"]["digest"], grown=True)["problems"] == []
