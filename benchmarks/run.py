@@ -39,7 +39,7 @@ class Benchmark:
     def imports(self):
         """The two take turns, so that a change in the machine's load hits both."""
         turns = [(peers.lnav(self.log), clew("import", remove_store(self.store), self.log)) for _ in range(3)]
-        return typical(lnav for lnav, _ in turns), typical(ours for _, ours in turns)
+        return tuple(map(typical, zip(*turns, strict=True)))
 
     @property
     def imported(self):
@@ -72,7 +72,10 @@ class Benchmark:
 
     def running(self):
         scenario = Path(f"{self.log}.jsonl")
-        hadoop, ours = peers.hadoop(scenario), clew("run", remove_store(self.folder / "run.db"), scenario)
+        turns = [
+            (peers.hadoop(scenario), clew("run", remove_store(self.folder / "run.db"), scenario)) for _ in range(3)
+        ]
+        hadoop, ours = map(typical, zip(*turns, strict=True))
         speed, memory = hadoop.seconds / ours.seconds, ours.peak_mb / hadoop.peak_mb
         row(
             "`run`",
