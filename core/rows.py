@@ -160,7 +160,9 @@ def _app_counts(cluster: Cluster, queue: Queue) -> tuple[int | None, int | None]
     unseen = queue.unseen_apps or (_NOTHING if _activations_known(cluster, queue) else None)
     if unseen is None:
         return None, None
-    in_doubt = cluster.source == "import" and queue.id in cluster.inference.moved_waiting.values()
+    in_doubt = cluster.source == "import" and (
+        queue.id in cluster.inference.uncounted_queues or queue.id in cluster.inference.moved_waiting.values()
+    )
     return None if in_doubt else queue.active_apps + unseen[0], queue.pending_apps + unseen[1]
 
 

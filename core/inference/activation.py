@@ -50,6 +50,8 @@ def activate(cluster: Cluster, subject: str, data: Data) -> None:
         attempt = cluster.attempts.get(app.attempt or "")
         if app.activation is None and not (attempt and attempt.state == "SUBMITTED"):
             _adjust_unseen(queue, 0, -1)
+        elif subject in cluster.inference.moved_waiting and queue.unseen_apps and queue.unseen_apps[0]:
+            cluster.inference.uncounted_queues[queue.id] = None
         elif app.activation == "pending" and queue.books_known and total(app.usage.values()).containers:
             _adjust_unseen(queue, -1, 0)
     cluster.inference.moved_waiting.pop(subject, None)
@@ -77,6 +79,7 @@ def dequeue(cluster: Cluster, subject: str, data: Data) -> None:
 def count(cluster: Cluster, name: str, data: Data) -> None:
     if path := queue_names.path_of(cluster, name):
         queue = cluster.queue(path)
+        cluster.inference.uncounted_queues.pop(path, None)
         queue.unseen_apps = data["active_apps"] - queue.active_apps, data["pending_apps"] - queue.pending_apps
 
 

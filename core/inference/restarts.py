@@ -47,6 +47,7 @@ def _forget(cluster: Cluster, data: Data) -> None:
         remembered.clear()
     inference.resizing.clear()
     inference.moved_waiting.clear()
+    inference.uncounted_queues.clear()
     inference.negative_queues.clear()
 
 

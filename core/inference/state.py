@@ -59,6 +59,7 @@ class Inference(Struct):
     priorities: dict[str, int] = {}  # Of the latest submissions, which the RM may yet refuse without a trace.
     queue_names: dict[str, str] = {}  # By application, a short name whose path is not known yet.
     moved_waiting: dict[str, str] = {}  # The queue of each one that is pending after a move, and may count as active.
+    uncounted_queues: dict[str, None] = {}  # One of those was activated, and may have been in the last printed count.
     ancestors: list[str] = []  # The application that is being accepted, then its queue's ancestors.
     open_parents: list[str] = []  # In a dump of the queues, the path down to the one that is being described.
     dump: list[DumpedQueue] = []

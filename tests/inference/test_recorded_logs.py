@@ -66,6 +66,18 @@ def test_queues_that_a_refresh_removes_or_reshapes(stem):
         assert [cell for cell in unknown_cells(folded, truth) if cell[0] == "apps"] == []
 
 
+def test_a_miscounting_queue_has_no_count_between_a_doubtful_activation_and_its_next_line():
+    stem = str(RECORDINGS / "logs" / "activated-after-a-move")
+    folded, counts = Fold(events(stem)), []
+    for ms, truth in truths(stem):
+        counts.append(
+            (folded.to(ms).by_id("queues")["root.etl"]["active_apps"], truth["queues"]["root.etl"]["active_apps"])
+        )
+    assert all(ours in (None, true) for ours, true in counts)
+    assert (None, 6) in counts
+    assert counts[-1][0] is not None
+
+
 def test_a_name_that_moves_to_another_parent_means_the_new_queue():
     folded = Fold(events(str(RECORDINGS / "settings" / "parent-becomes-leaf"))).to()
     changes = {"yarn.scheduler.capacity.root.a.queues": "x", "yarn.scheduler.capacity.root.a.x.capacity": "100"}
