@@ -25,6 +25,7 @@ from clew.store.packing import pack_text
 Runs = Iterator[tuple[Block, list[LogRow]]]
 
 _BLOCKS_AT_A_TIME = 16
+_HDFS_ADVICE = "HDFS needs a Hadoop client, with JAVA_HOME, HADOOP_HOME and CLASSPATH=$(hadoop classpath --glob) set"
 
 
 class Archive:
@@ -161,4 +162,6 @@ def _named_errors(name: str) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError) as error:
-        raise ClewError(f"cannot read the archive {name}: {error}") from None
+        cause = str(error).partition("\n")[0]  # The rest can list every folder that a library was sought in.
+        advice = f"; {_HDFS_ADVICE}" if cause.startswith("Unable to load lib") else ""
+        raise ClewError(f"cannot read the archive {name}: {cause}{advice}") from None

@@ -3,6 +3,7 @@
 import gzip
 import shutil
 from itertools import groupby
+from unittest.mock import Mock
 
 import msgspec
 import pyarrow
@@ -196,6 +197,17 @@ def test_a_damaged_archive_is_named(archive, tmp_path):
     with pytest.raises(clew.ClewError, match="cannot read the archive"):
         clew.open(tmp_path / "window.db").import_logs(copy, since=SINCE, until=SINCE)
     assert not (tmp_path / "window.db").exists()
+
+
+@pytest.mark.parametrize("library", ["libjvm", "libhdfs"])
+def test_hdfs_without_its_client_gets_one_line_that_says_what_to_set(tmp_path, monkeypatch, library):
+    failure = OSError(f"Unable to load {library}" + f"\ndlopen(/opt/{library}.so) failed" * 70)
+    monkeypatch.setattr("pyarrow.fs.FileSystem", Mock(**{"from_uri.side_effect": failure}))
+    result = cli("import", tmp_path / "window.db", "hdfs:///archive", "--from", SINCE)
+    [line] = result.stderr.splitlines()
+    assert result.exit_code == 1
+    assert f"hdfs:///archive: Unable to load {library}; HDFS needs a Hadoop client, with JAVA_HOME" in line
+    assert "dlopen" not in line
 
 
 def test_without_java_or_spark_it_says_what_to_install(tmp_path, monkeypatch):
