@@ -5,6 +5,7 @@ import os
 import platform
 import subprocess
 import sys
+from contextlib import contextmanager
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +23,14 @@ def row(work, measured, target, met):
     print(f"| {work} | {measured} | {target} | {'met' if met else '**missed**'} |", flush=True)
 
 
+@contextmanager
+def written_whole(log):
+    """A log gets its name last, so that a later run never measures one that was cut short."""
+    draft = log.with_suffix(".draft")
+    yield draft
+    draft.replace(log)
+
+
 class Benchmark:
     def __init__(self, folder):
         self.folder = folder
@@ -31,8 +40,10 @@ class Benchmark:
         """Hadoop writes it once, and later runs use it again."""
         log = self.folder / f"flood-{containers}.log"
         if not log.exists():
-            command = [sys.executable, peers.REFERENCE / "flood.py", str(containers), log]
-            subprocess.run(command, check=True, stdout=sys.stderr)
+            with written_whole(log) as draft:
+                command = [sys.executable, peers.REFERENCE / "flood.py", str(containers), draft]
+                subprocess.run(command, check=True, stdout=sys.stderr)
+                Path(f"{draft}.jsonl").replace(f"{log}.jsonl")
         return log
 
     @cached_property
@@ -129,7 +140,8 @@ class Benchmark:
     def large(self):
         scenario, log = large_cluster.write_scenario(self.folder / "large.jsonl"), self.folder / "large.log"
         if not log.exists():
-            peers.hadoop(scenario, log)
+            with written_whole(log) as draft:
+                peers.hadoop(scenario, draft)
         for command, source in (("run", scenario), ("import", log)):
             store = remove_store(self.folder / f"large-{command}.db")
             times = {command: clew(command, store, source).seconds}
