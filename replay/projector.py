@@ -11,7 +11,7 @@ from clew.store.chain import LogRow
 from clew.store.packing import pack
 from clew.store.reader import END, Reader, shared_data
 
-SNAPSHOT_EVERY = 12_000
+SNAPSHOT_EVERY = 4_000
 """Steps. A bigger cluster gets them further apart, so that writing them stays a fixed share of the work."""
 
 Snapshot = tuple[int, int, int | None, bytes]
@@ -79,7 +79,7 @@ def snapshot_of(cluster: Cluster, next_step: int | None) -> Snapshot:
 def next_snapshot(cluster: Cluster, interval: int | None) -> int:
     """The step at which one is due, after one of this state."""
     live_things = len(cluster.containers) + len(cluster.apps) + len(cluster.nodes)
-    return cluster.step + (interval or max(SNAPSHOT_EVERY, 2 * live_things))
+    return cluster.step + (interval or max(SNAPSHOT_EVERY, live_things * 2 // 3))
 
 
 def chosen_interval() -> int | None:
