@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCE_FOLDERS := $(shell find api cli core events explain ingest replay store web -type d ! -name __pycache__)
+SOURCE_FOLDERS := $(shell find api cli core events explain ingest replay simulate store web -type d ! -name __pycache__)
 
 .PHONY: demo test lint docs benchmark install
 

@@ -8,7 +8,8 @@ from typing import BinaryIO
 from clew._base import AnyPath, StoreBase, When, expanded
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
-from clew.replay import moments, queries
+from clew.replay import moments
+from clew.replay.sql import queries
 from clew.replay.when import resolve
 from clew.store.reader import Reader
 

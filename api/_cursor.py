@@ -7,18 +7,18 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from clew._base import When
-from clew.core.tables import TABLES
+from clew.core.projections.tables import TABLES
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.events.times import utc_ms
-from clew.replay import traps
-from clew.replay.checkpoints import Checkpoints, step_at
-from clew.replay.completions import completions
+from clew.replay.debugger import breakpoints
+from clew.replay.debugger.breakpoints import Span, Trap
+from clew.replay.debugger.checkpoints import Checkpoints, step_at
+from clew.replay.debugger.completions import completions
+from clew.replay.debugger.stops import describe_stop, value_in
+from clew.replay.debugger.values import read_value
 from clew.replay.history import event_row
 from clew.replay.names import identify
-from clew.replay.stops import describe_stop, value_in
-from clew.replay.traps import Span, Trap
-from clew.replay.values import read_value
 from clew.replay.when import Position, resolve
 from clew.store.derived import VIEWS
 from clew.store.reader import END, Reader
@@ -91,19 +91,19 @@ class Cursor:
         with self._reading() as reader:
             if of is not None:
                 thing = identify(reader, of)
-                return self._count(reader, self._timelines.setdefault(thing.id, traps.events_of(thing)), count)
+                return self._count(reader, self._timelines.setdefault(thing.id, breakpoints.events_of(thing)), count)
             step = min(max(self._step + count, 0), reader.last_step())
             return self._move(reader, step, note=None if step == self._step + count else _end_note(count > 0))
 
     def next_change(self, count: int = 1) -> Data:
         """Like `step`, but passes over events that change no table, or only limits."""
         with self._reading() as reader:
-            return self._count(reader, traps.any_change(), count)
+            return self._count(reader, breakpoints.any_change(), count)
 
     def resume(self, backwards: bool = False) -> Data:
         """Runs to the nearest event that hits a breakpoint or changes a watched value, or else to that end."""
         with self._reading() as reader:
-            found = traps.stops(list(self._traps.values()), self._span(reader, not backwards), not backwards)
+            found = breakpoints.stops(list(self._traps.values()), self._span(reader, not backwards), not backwards)
             if not found:
                 return self._move(reader, 0 if backwards else reader.last_step(), note=_end_note(not backwards))
             return self._move(reader, *found[0])
@@ -111,9 +111,9 @@ class Cursor:
     def last_change(self, value: str) -> Data:
         """Goes to the event that gave the value what it has now. Repeated, it goes on to the change before."""
         with self._reading() as reader:
-            trap = traps.watch_on(read_value(reader, value))
+            trap = breakpoints.watch_on(read_value(reader, value))
             last = self._step - (self._blamed == (trap.name, self._step))
-            found = traps.stops([trap], self._span(reader, False, last + 1), forwards=False)
+            found = breakpoints.stops([trap], self._span(reader, False, last + 1), forwards=False)
             if not found:
                 return self._move(reader, self._step, note=f"no earlier event changed {trap.name}")
             stop = self._move(reader, *found[0])
@@ -133,14 +133,14 @@ class Cursor:
         """Takes any mix of a type (`container.*`), an id and a transition (`RUNNING->LOST`, `->KILLED`), or a query,
         which stops where it begins to return a row. Returns the number that `delete` takes."""
         with self._reading() as reader:
-            return self._add(traps.breakpoint_on(reader, condition))
+            return self._add(breakpoints.breakpoint_on(reader, condition))
 
     def watch(self, value: str) -> int:
         """Stops wherever the value changes. Returns the number that `delete` takes."""
         with self._reading() as reader:
             watched = read_value(reader, value)
             value_in(reader, watched, self._checkpoints.state(reader, self._step))
-            return self._add(traps.watch_on(watched))
+            return self._add(breakpoints.watch_on(watched))
 
     def delete(self, number: int | None = None) -> None:
         """Removes a breakpoint or a watch, or all of them."""
@@ -192,7 +192,7 @@ class Cursor:
         return self._traps_made
 
     def _count(self, reader: Reader, trap: Trap, count: int) -> Data:
-        found = traps.stops([trap], self._span(reader, count > 0), count > 0, min(abs(count), END))
+        found = breakpoints.stops([trap], self._span(reader, count > 0), count > 0, min(abs(count), END))
         note = f"there is no {'later' if count > 0 else 'earlier'} {trap.name}" if len(found) < abs(count) else None
         return self._move(reader, found[-1][0] if found else self._step, note=note)
 

@@ -6,7 +6,7 @@ from typing import Unpack
 from clew._base import StoreBase, When
 from clew._state import State
 from clew.events.shapes import Data
-from clew.replay.filters import Filters
+from clew.replay.sql.filters import Filters
 from clew.replay.when import resolve
 
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from clew._base import AnyPath, Paths, StoreBase, listed
 
 if TYPE_CHECKING:
-    from clew.ingest.deciding import Outcome as Outcome
-    from clew.ingest.scenario import Scenario
+    from clew.simulate.deciding import Outcome as Outcome
+    from clew.simulate.scenario.reading import Scenario
 
 _Reply = dict[str, Any]
 
@@ -20,7 +20,7 @@ class Running(StoreBase):
 
         `conf` names files of settings for `start`. A setting that is not modelled gives a UserWarning.
         """
-        from clew.ingest.scenario import scenario_of
+        from clew.simulate.scenario.reading import scenario_of
 
         return self._replies(
             scenario if isinstance(scenario, str | PathLike) else scenario_of(scenario, "commands"), conf
@@ -31,7 +31,7 @@ class Running(StoreBase):
 
         A command that Hadoop would refuse gets a reply with `error`; a malformed one raises ClewError.
         """
-        from clew.ingest.scenario import scenario_of
+        from clew.simulate.scenario.reading import scenario_of
 
         return self._replies(scenario_of([{"op": op, **fields}]), ())[0]
 
@@ -52,9 +52,9 @@ class Running(StoreBase):
         note: Callable[[str], None] = lambda _: None,
         from_the_top: bool = True,
     ) -> None:
-        from clew.ingest.run import Listener, run_scenario
-        from clew.ingest.scenario import Scenario, read_scenario
-        from clew.ingest.settings import read_settings
+        from clew.ingest.conf.files import read_settings
+        from clew.simulate.run import Listener, run_scenario
+        from clew.simulate.scenario.reading import Scenario, read_scenario
 
         self._refuse_other_files()
         settings = read_settings(listed(conf))

@@ -23,9 +23,9 @@ class Simulating(StoreBase):
         `settings` are Hadoop properties, which win over the files in `conf`. `add_nodes` is a count, or text such as
         "10:65536:32". `out` is a new store for the changed run.
         """
-        from clew.explain.whatif.changes import Changes
-        from clew.explain.whatif.comparison import compare
-        from clew.ingest.settings import read_settings
+        from clew.ingest.conf.files import read_settings
+        from clew.simulate.whatif.changes import Changes
+        from clew.simulate.whatif.comparison import compare
 
         changes = Changes(
             {name.strip(): _as_text(value) for name, value in (settings or {}).items()},
@@ -38,7 +38,7 @@ class Simulating(StoreBase):
 
     def _rest(self, path: str, query: Mapping[str, list[str]], at: When = None) -> tuple[int, Data]:
         """The status and body with which the RM would have answered a path under /ws/v1/cluster."""
-        from clew.explain.rest import answer
+        from clew.web.rest import answer
 
         with self._reading() as reader:
             return answer(reader, path, query, at)

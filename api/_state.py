@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from typing import Unpack
 
 from clew._base import StoreBase, When
-from clew.core.tables import TABLES
+from clew.core.projections.tables import TABLES
 from clew.events.shapes import Data
 from clew.events.times import utc_text
 from clew.replay import moments
-from clew.replay.filters import Filters, filtered_rows
 from clew.replay.overview import overview
+from clew.replay.sql.filters import Filters, filtered_rows
 from clew.replay.when import Position, resolve
 from clew.store.reader import Reader
 

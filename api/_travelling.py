@@ -68,7 +68,7 @@ class Travelling(StoreBase):
 
         `already` is true if it had a row at `start`. `progress` is called now and then with the share searched.
         """
-        from clew.replay.bisect import bisect
+        from clew.replay.sql.bisect import bisect
 
         with self._reading() as reader:
             span = resolve(reader, start or "start"), resolve(reader, end)

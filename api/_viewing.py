@@ -8,9 +8,9 @@ import msgspec
 from clew._base import StoreBase
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
-from clew.explain.views import findings, lives, moment, search, tables, things, timeline
-from clew.explain.views.memory import Memo, Playheads
-from clew.explain.views.visit import NotFoundError, Question, Visit
+from clew.web.views import details, findings, moment, search, state_spans, tables, timeline
+from clew.web.views.caches import Memo, Playheads
+from clew.web.views.request import NotFoundError, Question, Visit
 
 _VIEWS: dict[str, Callable[[Visit], Data]] = {
     "store": moment.store,
@@ -19,10 +19,10 @@ _VIEWS: dict[str, Callable[[Visit], Data]] = {
     "findings": findings.findings,
     "timeline": timeline.timeline,
     "search": search.search,
-    "thing": things.thing,
-    "history": things.history,
-    "step": things.step,
-    "life": lives.life,
+    "thing": details.thing,
+    "history": details.history,
+    "step": details.step,
+    "life": state_spans.life,
     "diff": tables.difference,
     "schema": tables.schema,
     "sql": tables.sql,

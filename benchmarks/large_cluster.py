@@ -3,7 +3,7 @@
 import json
 import time
 
-from clew.core.apply import empty_cluster
+from clew.core.fold.apply import empty_cluster
 from clew.core.rm.resource_manager import ResourceManager
 
 CS = "yarn.scheduler.capacity."

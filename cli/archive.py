@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import click
 
 import clew
-from clew.cli import output
 from clew.cli.options import json_option
-from clew.cli.output import Column, Row, local, safe
+from clew.cli.terminal import output
+from clew.cli.terminal.output import Column, Row, local, safe
 
 MOST_DAYS = 14
 

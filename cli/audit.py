@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clew.cli import output
 from clew.cli.options import at_option, format_options, store_argument
 from clew.cli.sql import print_query
+from clew.cli.terminal import output
 
 if TYPE_CHECKING:
     from clew import Store

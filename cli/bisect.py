@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clew.cli import output
 from clew.cli.diff import print_event
 from clew.cli.options import json_option, parameters_option, store_argument
+from clew.cli.terminal import output
 
 if TYPE_CHECKING:
     from clew import Store

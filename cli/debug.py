@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import click
 
 from clew import ClewError
-from clew.cli import output
-from clew.cli.debug_commands import Debugger
-from clew.cli.debug_words import lines_of
+from clew.cli.debugger.arguments import lines_of
+from clew.cli.debugger.commands import Debugger
 from clew.cli.options import store_argument
+from clew.cli.terminal import output
 
 if TYPE_CHECKING:
     from clew import Store
@@ -38,7 +38,7 @@ def command(store: "Store", at: str, script: Sequence[str], as_json: bool) -> No
     interactive = not script and sys.stdin.isatty()
     lines: Iterable[str]
     if interactive:
-        from clew.cli.debug_prompt import typed_lines
+        from clew.cli.debugger.prompt import typed_lines
 
         lines = typed_lines(debugger)
     else:

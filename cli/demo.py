@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 import clew
-from clew.cli import output
 from clew.cli.report import print_report
+from clew.cli.terminal import output
 
 FOLDER = "clew-demo"
 SUGGESTIONS = {

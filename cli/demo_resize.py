@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 import clew
-from clew.cli import output
-from clew.cli.output import Column, size
 from clew.cli.run import Account
+from clew.cli.terminal import output
+from clew.cli.terminal.output import Column, size
 
 WORKER = "container_1772420400000_0001_01_000002"
 MOMENTS = {

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import clew
-from clew.cli import output
 from clew.cli.history import coloured_summary, print_record, source_of
 from clew.cli.options import json_option, store_argument
-from clew.cli.output import Row, Styled
+from clew.cli.terminal import output
+from clew.cli.terminal.output import Row, Styled
 
 if TYPE_CHECKING:
     from clew import Store

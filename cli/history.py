@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clew.cli import output
 from clew.cli.options import format_options, store_argument
-from clew.cli.output import Column, Row, Styled
+from clew.cli.terminal import output
+from clew.cli.terminal.output import Column, Row, Styled
 
 if TYPE_CHECKING:
     from clew import Store

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clew.cli import output
 from clew.cli.options import json_option, store_argument
-from clew.cli.output import Column, Row, counted, local
+from clew.cli.terminal import output
+from clew.cli.terminal.output import Column, Row, counted, local
 
 if TYPE_CHECKING:
     from clew import Store

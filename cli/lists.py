@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from clew.cli import output
 from clew.cli.options import at_option, format_options, store_argument
-from clew.cli.output import Column, Row, shorten, size
-from clew.cli.queue_tree import LEGEND, print_queue_tree
+from clew.cli.terminal import output
+from clew.cli.terminal.output import Column, Row, shorten, size
+from clew.cli.terminal.queue_tree import LEGEND, print_queue_tree
 
 if TYPE_CHECKING:
     from clew import Store

@@ -90,7 +90,7 @@ class LazyGroup(click.Group):
             message = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
         except UnicodeEncodeError as error:
             message = f"{error.object!r:.200} is not valid Unicode"
-        from clew.cli.output import safe
+        from clew.cli.terminal.output import safe
 
         raise click.ClickException(safe(message))
 

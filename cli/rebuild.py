@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clew.cli import output
 from clew.cli.options import json_option, store_argument
+from clew.cli.terminal import output
 
 if TYPE_CHECKING:
     from clew import Store

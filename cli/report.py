@@ -9,9 +9,9 @@ import click
 
 from clew import ClewError
 from clew._base import expanded
-from clew.cli import output, prose
 from clew.cli.options import json_option, store_argument
-from clew.cli.output import Row
+from clew.cli.terminal import output, prose
+from clew.cli.terminal.output import Row
 
 if TYPE_CHECKING:
     from clew import Store

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clew.cli import output
 from clew.cli.options import store_argument
-from clew.cli.run_account import Names, describe_command, describe_effects
+from clew.cli.terminal import output
+from clew.cli.terminal.run_account import Names, describe_command, describe_effects
 
 if TYPE_CHECKING:
     from clew import Store

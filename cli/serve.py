@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from clew.cli.options import store_argument
-from clew.cli.output import note, safe
+from clew.cli.terminal.output import note, safe
 
 if TYPE_CHECKING:
     from clew import Store

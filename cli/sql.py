@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clew.cli import output
 from clew.cli.options import at_option, format_options, parameters_option, store_argument
+from clew.cli.terminal import output
 
 if TYPE_CHECKING:
     from clew import Store

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clew.cli import output
 from clew.cli.options import at_option, json_option, store_argument
-from clew.cli.output import Column, Row, local, size
-from clew.cli.queue_tree import print_queue_tree
+from clew.cli.terminal import output
+from clew.cli.terminal.output import Column, Row, local, size
+from clew.cli.terminal.queue_tree import print_queue_tree
 
 if TYPE_CHECKING:
     from clew import Store

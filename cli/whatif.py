@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import click
 
 from clew import ClewError
-from clew.cli import output
 from clew.cli.options import json_option, store_argument
-from clew.cli.output import Column, Row, Styled, safe
+from clew.cli.terminal import output
+from clew.cli.terminal.output import Column, Row, Styled, safe
 
 if TYPE_CHECKING:
     from clew import Store

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clew.cli import output, prose
 from clew.cli.options import at_option, json_option, store_argument
-from clew.cli.output import Column, Row
+from clew.cli.terminal import output, prose
+from clew.cli.terminal.output import Column, Row
 
 if TYPE_CHECKING:
     from clew import Store

@@ -10,7 +10,7 @@ import clew
 from clew.cli.main import SECTIONS
 from clew.cli.main import clew as group
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
-from clew.core.tables import TABLES
+from clew.core.projections.tables import TABLES
 from clew.events.catalogue import models
 from clew.events.model import Command
 

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from clew.core.ledger import HOLDING
-from clew.core.state import Cluster, Row
-from clew.core.tables import TABLES, Table
+from clew.core.projections.tables import TABLES, Table
+from clew.core.state.cluster import Cluster, Row
+from clew.core.state.ledger import HOLDING
 from clew.events.shapes import Data
-from clew.replay.recipes import LIMITS, Recipe, recipe_for
+from clew.replay.sql.row_sources import LIMITS, Recipe, recipe_for
 from clew.store.projections import overlay
 from clew.store.reader import END, Reader
 

@@ -2,8 +2,8 @@
 
 from itertools import chain, zip_longest
 
-from clew.core.state import Cluster
-from clew.core.tables import Table
+from clew.core.projections.tables import Table
+from clew.core.state.cluster import Cluster
 from clew.events.shapes import Data
 from clew.events.times import utc_text
 from clew.replay.changes import COMPARED, Rows, all_rows, compare, described, differences

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from clew.core.tables import TABLES, column_type
+from clew.core.projections.tables import TABLES, column_type
 from clew.events.errors import ClewError
 from clew.store.reader import Reader
 

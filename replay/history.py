@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
 from clew.events.shapes import Data, Event
 from clew.events.times import utc_text
-from clew.replay.belongings import AMONG, as_json, containers_of, events_of, subjects_of
 from clew.replay.evidence import evidence
 from clew.replay.names import Thing
+from clew.replay.related_events import AMONG, as_json, containers_of, events_of, subjects_of
 from clew.replay.wording import STATE_CHANGES, summarise
 from clew.store.reader import Reader
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from clew.core.apply import apply
-from clew.core.state import Cluster
-from clew.core.tables import TABLES
+from clew.core.fold.apply import apply
+from clew.core.projections.tables import TABLES
+from clew.core.state.cluster import Cluster
 from clew.events.shapes import Data
 from clew.replay.when import Position
 from clew.store.projections import show_as_of, show_present

@@ -1,6 +1,6 @@
 """The figures for one screen about a moment."""
 
-from clew.core.state import Cluster
+from clew.core.state.cluster import Cluster
 from clew.events.shapes import Data
 from clew.events.times import utc_text
 from clew.replay.moments import show, table_rows

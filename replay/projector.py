@@ -3,15 +3,15 @@
 import os
 from collections.abc import Iterable
 
-from clew.core.apply import apply, freeze
-from clew.core.levels import LEVELS, keep_levels
-from clew.core.state import Cluster
+from clew.core.fold.apply import apply, freeze
+from clew.core.projections.usage_history import LEVELS, keep_levels
+from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
 from clew.store import projections
 from clew.store.chain import LogRow
-from clew.store.levels import levels_before, packed
 from clew.store.packing import pack
 from clew.store.reader import END, Reader, shared_data
+from clew.store.usage_history import levels_before, packed
 
 SNAPSHOT_EVERY = 4_000
 """Steps. A bigger cluster gets them further apart, so that writing them stays a fixed share of the work."""

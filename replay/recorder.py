@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from clew.core.state import Cluster, Source
+from clew.core.state.cluster import Cluster, Source
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.replay.projector import Projector, chosen_interval

@@ -6,7 +6,7 @@ from itertools import groupby, zip_longest
 
 import msgspec
 
-from clew.core.apply import empty_cluster
+from clew.core.fold.apply import empty_cluster
 from clew.events.shapes import Event
 from clew.replay.evidence import spell
 from clew.store.reader import Reader

@@ -11,10 +11,10 @@ from typing import Any
 
 import msgspec
 
-from clew.core.apply import apply
-from clew.core.state import Cluster, Row
-from clew.core.tables import TABLES
-from clew.replay.recipes import recipe_for
+from clew.core.fold.apply import apply
+from clew.core.projections.tables import TABLES
+from clew.core.state.cluster import Cluster, Row
+from clew.replay.sql.row_sources import recipe_for
 from clew.store.projections import REVIVABLE, inherit
 from clew.store.reader import Reader, shared_data
 

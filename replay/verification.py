@@ -7,10 +7,10 @@ from functools import partial
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
-from clew.core.apply import FOLD_VERSION, thaw
-from clew.core.invariants import violations
-from clew.core.state import Row
-from clew.core.tables import TABLES
+from clew.core.fold.apply import FOLD_VERSION, thaw
+from clew.core.projections.tables import TABLES
+from clew.core.state.cluster import Row
+from clew.core.state.invariants import violations
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.replay.opening import reading

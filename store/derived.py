@@ -2,8 +2,8 @@
 
 import sqlite3
 
-from clew.core.apply import FOLD_VERSION
-from clew.core.tables import TABLES, column_type
+from clew.core.fold.apply import FOLD_VERSION
+from clew.core.projections.tables import TABLES, column_type
 from clew.store.reader import STEP_OF_SEQ
 
 _TIME = "strftime('%Y-%m-%d %H:%M:%f', ms / 1000.0, 'unixepoch')"

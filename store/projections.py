@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from clew.core.state import Cluster, Row
-from clew.core.tables import TABLES, Table, column_type
+from clew.core.projections.tables import TABLES, Table, column_type
+from clew.core.state.cluster import Cluster, Row
 from clew.store.bulk import insert_many
 from clew.store.derived import VIEWS
 from clew.store.reader import STEP_OF_SEQ

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from clew.core.apply import empty_cluster, thaw
-from clew.core.state import Cluster, Source
+from clew.core.fold.apply import empty_cluster, thaw
+from clew.core.state.cluster import Cluster, Source
 from clew.events.shapes import Data, Event
 from clew.store.chain import digest_at, extent
 from clew.store.connection import damaged

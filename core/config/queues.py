@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 from typing import Literal
 
-from clew.core.config.allotments import read_allotment, read_maximum_allocation
 from clew.core.config.arithmetic import Size
+from clew.core.config.capacity_values import read_allotment, read_maximum_allocation
 from clew.core.config.model import QueueConfig
 from clew.core.config.properties import CS, RM, Properties, quoted, refusal
 

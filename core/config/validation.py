@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from clew.core.config.allotments import property_name
 from clew.core.config.arithmetic import NOTHING, Size, add_up, exceeds, f32
+from clew.core.config.capacity_values import property_name
 from clew.core.config.model import Config, QueueConfig, Unit
 from clew.core.config.placement import check_rules
 from clew.core.config.properties import CS, PREEMPTION, RM, refusal

@@ -1,10 +1,10 @@
 """Applications and their attempts."""
 
-from clew.core.entities import App, Attempt
-from clew.core.fold.moves import check_move, copy_fields, enter
-from clew.core.ledger import reassign, set_activation, set_master
+from clew.core.fold.transitions import check_move, copy_fields, enter
 from clew.core.lifecycles import APP, ATTEMPT, Lifecycle
-from clew.core.state import Cluster, Effect
+from clew.core.state.cluster import Cluster, Effect
+from clew.core.state.entities import App, Attempt
+from clew.core.state.ledger import reassign, set_activation, set_master
 from clew.events.shapes import Data
 
 

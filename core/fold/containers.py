@@ -1,10 +1,10 @@
 """Containers and their changes of size."""
 
-from clew.core.entities import Container, Resize
-from clew.core.fold.moves import check_move, copy_fields, enter
-from clew.core.ledger import HOLDING, book, unbook
+from clew.core.fold.transitions import check_move, copy_fields, enter
 from clew.core.lifecycles import CONTAINER
-from clew.core.state import Cluster, Effect
+from clew.core.state.cluster import Cluster, Effect
+from clew.core.state.entities import Container, Resize
+from clew.core.state.ledger import HOLDING, book, unbook
 from clew.events.shapes import Data
 
 _DESCRIPTION = ("node", "memory_mb", "vcores", "priority", "partition", "version", "stands_in_for")

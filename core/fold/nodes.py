@@ -1,11 +1,11 @@
 """Nodes, their partitions and their hosts' attributes."""
 
-from clew.core.entities import Attribute, Node
 from clew.core.fold.containers import free
-from clew.core.fold.moves import check_move, copy_fields, enter
-from clew.core.ledger import count_node
+from clew.core.fold.transitions import check_move, copy_fields, enter
 from clew.core.lifecycles import NODE
-from clew.core.state import Cluster, Effect
+from clew.core.state.cluster import Cluster, Effect
+from clew.core.state.entities import Attribute, Node
+from clew.core.state.ledger import count_node
 from clew.events.ids import host_and_port
 from clew.events.shapes import Data
 

@@ -1,10 +1,10 @@
 """The start of a ResourceManager, which knows nothing of what the last one held."""
 
 from clew.core.fold import apps, containers, nodes
-from clew.core.fold.moves import copy_fields, enter, record_inferred
-from clew.core.ledger import add_pending, set_activation
+from clew.core.fold.transitions import copy_fields, enter, record_inferred
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
-from clew.core.state import Cluster, Effect
+from clew.core.state.cluster import Cluster, Effect
+from clew.core.state.ledger import add_pending, set_activation
 from clew.events.shapes import Data
 
 FORGOTTEN = "FORGOTTEN"

@@ -1,6 +1,6 @@
 """Properties, and the queues that they define."""
 
-from clew.core.state import EVERY_QUEUE, Cluster, Effect
+from clew.core.state.cluster import EVERY_QUEUE, Cluster, Effect
 from clew.events.shapes import Data
 from clew.events.times import utc_text
 

@@ -1,11 +1,11 @@
 """An application's way into a leaf queue and out of it, and the queue's counts of active and pending ones."""
 
-from clew.core.entities import App, Queue
 from clew.core.fold import apps as plain
-from clew.core.inference import queue_names, unseen
-from clew.core.ledger import reassign, total
+from clew.core.inference import earlier_containers, queue_names
 from clew.core.lifecycles import ATTEMPT
-from clew.core.state import Cluster, Effect
+from clew.core.state.cluster import Cluster, Effect
+from clew.core.state.entities import App, Queue
+from clew.core.state.ledger import reassign, total
 from clew.events.shapes import Data
 
 
@@ -34,7 +34,7 @@ def audit(cluster: Cluster, subject: str | None, data: Data) -> None:
     """All that the FairScheduler says of a move is this audit line. The next one for a container names the queue."""
     app = cluster.apps.get(subject or "")
     if app and data["operation"] == "Move Application Request" and cluster.scheduler == "fair":
-        unseen.lose_queues(cluster, keep_root=True)
+        earlier_containers.lose_queues(cluster, keep_root=True)
         reassign(cluster, app, None, app.user)
         app.asked_queue = None
 

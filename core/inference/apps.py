@@ -1,12 +1,12 @@
 """Applications and attempts, as far as their lines need context."""
 
-from clew.core.entities import App, Attempt
 from clew.core.fold import apps as plain
-from clew.core.fold.moves import copy_fields, record_inferred
+from clew.core.fold.transitions import copy_fields, record_inferred
 from clew.core.inference import queue_names
-from clew.core.ledger import set_master
 from clew.core.lifecycles import APP, ATTEMPT
-from clew.core.state import Cluster, Effect
+from clew.core.state.cluster import Cluster, Effect
+from clew.core.state.entities import App, Attempt
+from clew.core.state.ledger import set_master
 from clew.events.ids import attempt_id
 from clew.events.shapes import Data
 

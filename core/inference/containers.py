@@ -1,13 +1,21 @@
 """A container's story, which a log spreads over several lines: its state in one, its size and node in others."""
 
-from clew.core.entities import Container, Node
 from clew.core.fold import containers as plain
-from clew.core.fold.moves import check_move, enter, record_inferred
-from clew.core.inference import grants, growth, queue_names, reservations, stand_ins, totals, unseen
+from clew.core.fold.transitions import check_move, enter, record_inferred
+from clew.core.inference import (
+    container_updates,
+    earlier_containers,
+    grants,
+    queue_names,
+    reservations,
+    temporary_containers,
+    totals,
+)
 from clew.core.inference.endings import ending
-from clew.core.ledger import HOLDING, count_node, unbook
 from clew.core.lifecycles import CONTAINER
-from clew.core.state import Cluster, Effect
+from clew.core.state.cluster import Cluster, Effect
+from clew.core.state.entities import Container, Node
+from clew.core.state.ledger import HOLDING, count_node, unbook
 from clew.events.shapes import Data
 
 _STEPS = {old: new for old, new, _ in CONTAINER.edges if old != new and {old, new} <= HOLDING}
@@ -33,7 +41,7 @@ def change_state(cluster: Cluster, subject: str, data: Data) -> None:
     if old == "NEW":
         _begin(cluster, container or cluster.container(subject), data)
     else:
-        _go_on(cluster, container or unseen.meet(cluster, subject), data)
+        _go_on(cluster, container or earlier_containers.meet(cluster, subject), data)
 
 
 def _begin(cluster: Cluster, container: Container, data: Data) -> None:
@@ -60,7 +68,7 @@ def _begin(cluster: Cluster, container: Container, data: Data) -> None:
 def _go_on(cluster: Cluster, container: Container, data: Data) -> None:
     old, new = data["old"], data["new"]
     if container.stands_in_for is not None and new in HOLDING:
-        stand_ins.unmask(cluster, container)
+        temporary_containers.unmask(cluster, container)
     if container.state in ("RESERVED", "UNRESERVED"):
         reservations.close(cluster, container)
         if old == "RESERVED" and container.state == "UNRESERVED":
@@ -68,7 +76,7 @@ def _go_on(cluster: Cluster, container: Container, data: Data) -> None:
     if container.stands_in_for is None:
         check_move(cluster, CONTAINER, container, data)
     if container.unbooked and container.state is None:
-        unseen.admit_gap(cluster, container)
+        earlier_containers.admit_gap(cluster, container)
     if new in CONTAINER.final:
         _end(cluster, container, ending(cluster, container, old, new) | data)
     else:
@@ -77,20 +85,20 @@ def _go_on(cluster: Cluster, container: Container, data: Data) -> None:
 
 def _end(cluster: Cluster, container: Container, fields: Data) -> None:
     if container.unbooked:
-        unseen.depart(cluster, container)
+        earlier_containers.depart(cluster, container)
         fields = fields | {"node_holds": False}
     elif cluster.inference.seeded_queues and cluster.apps[container.app].queue is None:
-        unseen.lose_queues(cluster, keep_root=True)
+        earlier_containers.lose_queues(cluster, keep_root=True)
     plain.move(cluster, container, fields["new"], fields)
 
 
 def assign(cluster: Cluster, subject: str, data: Data) -> None:
-    container = cluster.containers.get(subject) or unseen.meet(cluster, subject)
+    container = cluster.containers.get(subject) or earlier_containers.meet(cluster, subject)
     node = cluster.nodes.get(data["node"]) or cluster.node(data["node"])
     memory_mb, vcores = data["memory_mb"], data["vcores"]
     grants.complete(cluster, container, memory_mb, vcores, node.id)
     if not (memory_mb and vcores) or container.stands_in_for is not None or container.app in cluster.inference.resizing:
-        stand_ins.recognise(cluster, container)
+        temporary_containers.recognise(cluster, container)
     if container.unbooked and container.state is None and memory_mb:  # Lines are missing, as in the output of grep.
         node.books_known = False
     if node.state == "FORGOTTEN":  # The start was that of a second process, and the first one works on.
@@ -110,13 +118,13 @@ def _adopt_node(cluster: Cluster, node: Node, data: Data) -> None:
 
 
 def unassign(cluster: Cluster, subject: str, data: Data) -> None:
-    container, node = unseen.meet(cluster, subject), cluster.node(data["node"])
+    container, node = earlier_containers.meet(cluster, subject), cluster.node(data["node"])
     plain.free(cluster, subject, data)
     plain.describe(cluster, subject, data)
     if container.state is None or container.state in HOLDING:
         _vanish(cluster, container)
     if container.unbooked:
-        unseen.credit(cluster, container, (data["memory_mb"], data["vcores"]))
+        earlier_containers.credit(cluster, container, (data["memory_mb"], data["vcores"]))
         node.books_known = False
     if node.memory_mb is None:
         _adopt_node(cluster, node, data | {"memory_mb": 0})
@@ -124,42 +132,42 @@ def unassign(cluster: Cluster, subject: str, data: Data) -> None:
 
 
 def adjust(cluster: Cluster, subject: str, data: Data) -> None:
-    growth.adjust(cluster, unseen.meet(cluster, subject), (data["memory_mb"], data["vcores"]))
+    container_updates.adjust(cluster, earlier_containers.meet(cluster, subject), (data["memory_mb"], data["vcores"]))
     totals.observe_node(cluster, cluster.node(data["node"]), data["used_mb"], data["used_vcores"])
 
 
 def describe(cluster: Cluster, subject: str, data: Data) -> None:
-    container = unseen.meet(cluster, subject)
+    container = earlier_containers.meet(cluster, subject)
     if container.node is None or container.memory_mb is None:
         plain.describe(cluster, subject, data)
 
 
 def charge(cluster: Cluster, subject: str, data: Data) -> None:
     """An audit line repeats what other lines say, and may come late from a file of its own, so it only fills gaps."""
-    container = cluster.containers.get(subject) or unseen.meet(cluster, subject)
+    container = cluster.containers.get(subject) or earlier_containers.meet(cluster, subject)
     if container.memory_mb is None and "memory_mb" in data:
         grants.complete(cluster, container, data["memory_mb"], data["vcores"], None)
-        stand_ins.recognise(cluster, container)
+        temporary_containers.recognise(cluster, container)
     if "partition" in data and data["partition"] != container.partition:
         plain.describe(cluster, subject, {"partition": data["partition"]})
     _learn_owner(cluster, container, data)
 
 
 def discharge(cluster: Cluster, subject: str, data: Data) -> None:
-    container = cluster.containers.get(subject) or unseen.meet(cluster, subject)
+    container = cluster.containers.get(subject) or earlier_containers.meet(cluster, subject)
     size = (data["memory_mb"], data["vcores"]) if "memory_mb" in data else None
     _learn_owner(cluster, container, data)
     if container.stands_in_for is not None or size == (0, 0):
-        stand_ins.discharge(cluster, container, size)
+        temporary_containers.discharge(cluster, container, size)
         return
     if container.ended is None:
         _vanish(cluster, container)
     if size is None:
         return
     if container.memory_mb != size[0] or container.vcores != size[1] or container.size_in_doubt:
-        growth.correct(cluster, container, size)
+        container_updates.correct(cluster, container, size)
     if container.unbooked:
-        unseen.credit(cluster, container, size)
+        earlier_containers.credit(cluster, container, size)
 
 
 def _learn_owner(cluster: Cluster, container: Container, data: Data) -> None:
@@ -174,7 +182,7 @@ def _vanish(cluster: Cluster, container: Container) -> None:
         return
     grants.stop_waiting(cluster)
     if container.unbooked:
-        unseen.depart(cluster, container)
+        earlier_containers.depart(cluster, container)
     reservations.close(cluster, container)
     unbook(cluster, container)
     container.state, container.ended = None, cluster.ms
@@ -184,7 +192,7 @@ def _vanish(cluster: Cluster, container: Container) -> None:
 def free(cluster: Cluster, subject: str, data: Data) -> None:
     container = cluster.containers.get(subject)
     if container is None or container.unbooked:
-        unseen.lose_nodes(cluster, container.node if container else None)
+        earlier_containers.lose_nodes(cluster, container.node if container else None)
     plain.free(cluster, subject, data)
 
 
@@ -193,7 +201,7 @@ def report(cluster: Cluster, subject: str, data: Data) -> None:
 
 
 def preempt(cluster: Cluster, subject: str, data: Data) -> None:
-    container = unseen.meet(cluster, subject)
+    container = earlier_containers.meet(cluster, subject)
     if container.ended is None:
         container.cause = "preempted"
 

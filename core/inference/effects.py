@@ -3,18 +3,18 @@
 from clew.core.inference import (
     activation,
     apps,
+    checkpoints,
     containers,
     nodes,
     queue_dump,
     reservations,
     restarts,
-    restating,
     settings,
-    stand_ins,
+    temporary_containers,
     totals,
 )
 from clew.core.inference.state import Inference
-from clew.core.state import Effect
+from clew.core.state.cluster import Effect
 
 STATE = Inference
 EFFECTS: dict[str, Effect] = {
@@ -25,8 +25,8 @@ EFFECTS: dict[str, Effect] = {
     **queue_dump.EFFECTS,
     **reservations.EFFECTS,
     **restarts.EFFECTS,
-    **restating.EFFECTS,
+    **checkpoints.EFFECTS,
     **settings.EFFECTS,
-    **stand_ins.EFFECTS,
+    **temporary_containers.EFFECTS,
     **totals.EFFECTS,
 }

@@ -1,8 +1,8 @@
 """Why a container ended. The line says only KILLED, so the cause and the exit status come from what went before."""
 
-from clew.core.entities import Container
 from clew.core.lifecycles import ATTEMPT
-from clew.core.state import Cluster
+from clew.core.state.cluster import Cluster
+from clew.core.state.entities import Container
 from clew.events.shapes import Data
 
 ABORTED = -100

@@ -4,9 +4,9 @@ Hadoop charges nothing until the second, so neither do the books. Where no secon
 without the audit log, the container is booked with its size unknown, and so are later ones at once.
 """
 
-from clew.core.entities import Container
-from clew.core.ledger import book, unbook
-from clew.core.state import Cluster
+from clew.core.state.cluster import Cluster
+from clew.core.state.entities import Container
+from clew.core.state.ledger import book, unbook
 
 
 def begin(cluster: Cluster, container: Container) -> None:

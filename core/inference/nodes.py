@@ -1,9 +1,9 @@
 """Nodes and partitions, as far as their lines need context."""
 
-from clew.core.entities import Node
 from clew.core.fold import containers as plain_containers
 from clew.core.fold import nodes as plain
-from clew.core.state import Cluster, Effect
+from clew.core.state.cluster import Cluster, Effect
+from clew.core.state.entities import Node
 from clew.events.ids import host_and_port
 from clew.events.shapes import Data
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from clew.core.fold import settings as plain
 from clew.core.inference.queue_names import path_of, place_waiting
 from clew.core.inference.state import DumpedQueue
-from clew.core.state import ROOT, Cluster, Effect
+from clew.core.state.cluster import ROOT, Cluster, Effect
 from clew.events.shapes import Data
 
 Properties = dict[str, str | None]

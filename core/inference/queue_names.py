@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from clew.core.entities import App
-from clew.core.inference import unseen
-from clew.core.ledger import reassign
-from clew.core.state import ROOT, Cluster
+from clew.core.inference import earlier_containers
+from clew.core.state.cluster import ROOT, Cluster
+from clew.core.state.entities import App
+from clew.core.state.ledger import reassign
 
 DEEPEST = 100
 """A longer path is taken for damage."""
@@ -85,7 +85,7 @@ def place_waiting(cluster: Cluster) -> None:
 
 def _move(cluster: Cluster, app: App, path: str | None, user: str | None) -> None:
     if path != app.queue and not app.books_known:  # It takes along containers that we have not seen.
-        unseen.lose_queues(cluster, keep_root=True)
+        earlier_containers.lose_queues(cluster, keep_root=True)
     reassign(cluster, app, path, user)
 
 

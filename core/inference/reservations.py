@@ -4,13 +4,13 @@ When several could be meant, the books drop the oldest, which gives the right su
 until later lines settle which it was.
 """
 
-from clew.core.entities import Container
 from clew.core.fold import containers as plain
-from clew.core.fold.moves import record_inferred
-from clew.core.inference import growth, stand_ins, unseen
+from clew.core.fold.transitions import record_inferred
+from clew.core.inference import container_updates, earlier_containers, temporary_containers
 from clew.core.inference.state import Size
-from clew.core.ledger import set_master, unbook
-from clew.core.state import Cluster, Effect
+from clew.core.state.cluster import Cluster, Effect
+from clew.core.state.entities import Container
+from clew.core.state.ledger import set_master, unbook
 from clew.events.ids import owners_of_container
 from clew.events.shapes import Data
 
@@ -32,7 +32,7 @@ def measure(cluster: Cluster, size: Size) -> None:
     elif min(size) >= 0 and max(size) > 0:
         plain.describe(cluster, container.id, {"memory_mb": size[0], "vcores": size[1]})
         cluster.inference.unchecked_reservation = container.id
-        stand_ins.recognise(cluster, container)
+        temporary_containers.recognise(cluster, container)
         if cluster.attempts[container.attempt].state == "SCHEDULED":
             set_master(cluster, app, *size, app.partition)
 
@@ -43,7 +43,7 @@ def measure_again(cluster: Cluster, difference: Size) -> bool:
     cluster.inference.unchecked_reservation = None
     if container is None or container.state != "RESERVED" or (container.memory_mb or 0) + difference[0] <= 0:
         return False
-    growth.adjust(cluster, container, difference)
+    container_updates.adjust(cluster, container, difference)
     return True
 
 
@@ -70,7 +70,7 @@ def end(cluster: Cluster, app_id: str, data: Data) -> None:
     if candidates and not (is_named or is_last or cluster.apps[app_id].books_known):
         _disown(cluster, candidates)
     elif not candidates:
-        unseen.lose_queues(cluster)
+        earlier_containers.lose_queues(cluster)
     elif is_named or (len(candidates) == 1 and not candidates[0].doubtful):
         if not is_fulfilled:
             _record_dropped(cluster, candidates[0])
@@ -96,7 +96,7 @@ def _disown(cluster: Cluster, candidates: list[Container]) -> None:
     for one in candidates:
         unbook(cluster, one)
         one.state, one.unbooked = None, True
-    unseen.lose_queues(cluster)
+    earlier_containers.lose_queues(cluster)
 
 
 def _candidates(live: list[Container], data: Data) -> list[Container]:

@@ -2,7 +2,7 @@
 
 from clew.core.fold import restarts as plain
 from clew.core.inference import grants, reservations
-from clew.core.state import ROOT, Cluster, Effect
+from clew.core.state.cluster import ROOT, Cluster, Effect
 from clew.events.shapes import Data
 
 _REPORTED_BY_NODES = "nm.yarn.io"

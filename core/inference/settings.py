@@ -1,9 +1,9 @@
 """Properties that a line or the user's `--conf` gives. They name the scheduler, and the paths of its queues."""
 
-from clew.core.capacity import config_of
 from clew.core.fold import settings as plain
 from clew.core.inference.queue_names import place_waiting
-from clew.core.state import Cluster, Effect
+from clew.core.scheduler.capacity.current_shares import config_of
+from clew.core.state.cluster import Cluster, Effect
 from clew.events.shapes import Data
 
 _SCHEDULER_CLASS = "yarn.resourcemanager.scheduler.class"

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from clew.core.entities import Record
+from clew.core.state.entities import Record
 
 Size = tuple[int, int]
 

@@ -3,11 +3,11 @@
 A difference is reported once and then carried as `unseen`, so the tables go on agreeing with the RM.
 """
 
-from clew.core.entities import Node, Queue, Usage
-from clew.core.inference import grants, reservations, unseen
+from clew.core.inference import earlier_containers, grants, reservations
 from clew.core.inference.queue_names import path_of
 from clew.core.inference.state import Size
-from clew.core.state import ROOT, Cluster, Effect
+from clew.core.state.cluster import ROOT, Cluster, Effect
+from clew.core.state.entities import Node, Queue, Usage
 from clew.events.shapes import Data
 
 NOTHING = (0, 0)
@@ -63,7 +63,7 @@ def observe_queue(cluster: Cluster, name: str, data: Data) -> None:
     if cluster.inference.fresh is not None:
         grants.stop_waiting(cluster)
     if cluster.unsized_departures:
-        unseen.lose_queues(cluster)
+        earlier_containers.lose_queues(cluster)
     page = queue.usage.get("") or Usage()  # The RM prints the default partition.
     beyond = (
         printed[0] - page.allocated_mb - page.reserved_mb,
@@ -84,7 +84,7 @@ def _has_one_partition(cluster: Cluster, data: Data) -> bool:
     inference, size = cluster.inference, cluster.printed_size
     if data.get("partial") or cluster.partitions:
         inference.plain_totals_needed, size = _PLAIN_TOTALS, None
-        unseen.lose_queues(cluster)
+        earlier_containers.lose_queues(cluster)
     elif "cluster_mb" in data and (data["used_mb"] or size):
         inference.plain_totals_needed = max(0, inference.plain_totals_needed - 1)
         size = None if inference.plain_totals_needed else (data["cluster_mb"], data["cluster_vcores"])

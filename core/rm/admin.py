@@ -3,18 +3,18 @@
 from clew.core.config import Config, check_refresh, in_force, read_config
 from clew.core.rm import admission, attempts, containers
 from clew.core.rm.attributes import LABEL_NAME
-from clew.core.rm.names import Refusal, container_named
+from clew.core.rm.dispatcher import Dispatcher
+from clew.core.rm.lookup import Refusal, container_named
 from clew.core.rm.nodes import drop_reservations
-from clew.core.rm.turn import Turn
-from clew.core.scheduler.frame import settings_of
-from clew.core.scheduler.offer import host_of
-from clew.core.state import Cluster
+from clew.core.scheduler.capacity.container_allocator import host_of
+from clew.core.scheduler.capacity.context import settings_of
+from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 
 
-def refresh_queues(turn: Turn, data: Data) -> None:
-    cluster = turn.cluster
+def refresh_queues(dispatcher: Dispatcher, data: Data) -> None:
+    cluster = dispatcher.cluster
     properties = in_force(cluster.settings, cluster.rm.files)
     try:
         config = read_config(properties)
@@ -22,10 +22,10 @@ def refresh_queues(turn: Turn, data: Data) -> None:
     except ClewError as fault:
         raise Refusal("YarnException", f"Failed to re-init queues : {fault}") from None
     _check_nobody_is_stranded(cluster, config)
-    change_settings(turn, properties)
-    load_queues(turn, refresh=True)
-    admission.rebalance(turn)
-    admission.admit_held_back(turn)
+    change_settings(dispatcher, properties)
+    load_queues(dispatcher, refresh=True)
+    admission.rebalance(dispatcher)
+    admission.admit_held_back(dispatcher)
 
 
 def _states(cluster: Cluster) -> dict[str, str]:
@@ -42,23 +42,23 @@ def _check_nobody_is_stranded(cluster: Cluster, config: Config) -> None:
             raise Refusal("YarnException", f"Failed to re-init queues : {app.queue} still has {app.id}")
 
 
-def change_settings(turn: Turn, properties: dict[str, str]) -> None:
-    running = turn.cluster.settings
+def change_settings(dispatcher: Dispatcher, properties: dict[str, str]) -> None:
+    running = dispatcher.cluster.settings
     changes: dict[str, str | None] = {name: None for name in running if name not in properties}
     changes.update({name: value for name, value in properties.items() if running.get(name) != value})
     if changes:
-        turn.emit("settings.changed", None, {"changes": changes})
+        dispatcher.emit("settings.changed", None, {"changes": changes})
 
 
-def load_queues(turn: Turn, refresh: bool = False) -> None:
-    cluster, config = turn.cluster, settings_of(turn.cluster)
+def load_queues(dispatcher: Dispatcher, refresh: bool = False) -> None:
+    cluster, config = dispatcher.cluster, settings_of(dispatcher.cluster)
     running = cluster.rm.scheduler.children.keys() | cluster.rm.scheduler.leaves.keys()
     for path in sorted(running - config.queues.keys()):
-        turn.emit("queue.removed", path, {})
+        dispatcher.emit("queue.removed", path, {})
     for path in config.queues:
         if path not in running and (refresh or path not in cluster.queues):
-            turn.emit("queue.added", path, {})
-    turn.emit("queues.loaded", None, {"refresh": True} if refresh else {})
+            dispatcher.emit("queue.added", path, {})
+    dispatcher.emit("queues.loaded", None, {"refresh": True} if refresh else {})
 
 
 def _require_labels(cluster: Cluster) -> None:
@@ -66,30 +66,32 @@ def _require_labels(cluster: Cluster) -> None:
         raise Refusal("YarnException", "Node-label-based scheduling is disabled. Please check yarn.node-labels.enabled")
 
 
-def add_partition(turn: Turn, data: Data) -> None:
-    _require_labels(turn.cluster)
+def add_partition(dispatcher: Dispatcher, data: Data) -> None:
+    _require_labels(dispatcher.cluster)
     name, exclusive = data["partition"].strip(), data.get("exclusive", True)
     if not LABEL_NAME.fullmatch(name):
         rule = "1 to 255 letters, digits, - and _, and starts with a letter or a digit"
         raise Refusal("YarnException", f"a partition's name has {rule}; {name[:300]!r} does not")
-    if name not in turn.cluster.partitions:
-        turn.emit("partition.added", name, {"exclusive": exclusive})
-    elif turn.cluster.partitions[name] != exclusive:
+    if name not in dispatcher.cluster.partitions:
+        dispatcher.emit("partition.added", name, {"exclusive": exclusive})
+    elif dispatcher.cluster.partitions[name] != exclusive:
         raise Refusal("YarnException", f"Exclusivity cannot be modified for an existing label with : {name}")
 
 
-def partition_node(turn: Turn, data: Data) -> None:
+def partition_node(dispatcher: Dispatcher, data: Data) -> None:
     """The node need not have registered yet."""
-    cluster, node_id, name = turn.cluster, data["node"], data["partition"].strip()
+    cluster, node_id, name = dispatcher.cluster, data["node"], data["partition"].strip()
     _require_labels(cluster)
     if name and name not in cluster.partitions:
         raise Refusal("YarnException", f"the cluster has no partition {name}")
     if cluster.labels.get(node_id.removesuffix(":0")) != name:
-        drop_reservations(turn, host_of(node_id))
-        turn.emit("node.partitioned", node_id, {"partition": name})
-        admission.rebalance(turn)
+        drop_reservations(dispatcher, host_of(node_id))
+        dispatcher.emit("node.partitioned", node_id, {"partition": name})
+        admission.rebalance(dispatcher)
 
 
-def kill_container(turn: Turn, data: Data) -> None:
-    if container := containers.live(turn.cluster, container_named(turn.cluster, data["container"])):
-        attempts.end_container(turn, container, containers.KILL._replace(diagnostics=data.get("diagnostics", "Killed")))
+def kill_container(dispatcher: Dispatcher, data: Data) -> None:
+    if container := containers.live(dispatcher.cluster, container_named(dispatcher.cluster, data["container"])):
+        attempts.end_container(
+            dispatcher, container, containers.KILL._replace(diagnostics=data.get("diagnostics", "Killed"))
+        )

@@ -2,11 +2,11 @@
 
 from clew.core.config import QueueConfig, application_limits
 from clew.core.config.arithmetic import NOTHING, Size
-from clew.core.entities import App
-from clew.core.rm.turn import Turn
-from clew.core.scheduler import limits, seating, users
-from clew.core.scheduler.frame import frame_of, settings_of
-from clew.core.state import ROOT, Cluster
+from clew.core.rm.dispatcher import Dispatcher
+from clew.core.scheduler.capacity import activation, limits, users
+from clew.core.scheduler.capacity.context import frame_of, settings_of
+from clew.core.state.cluster import ROOT, Cluster
+from clew.core.state.entities import App
 
 
 def objection(cluster: Cluster, app: App, queue: QueueConfig) -> str | None:
@@ -19,7 +19,7 @@ def objection(cluster: Cluster, app: App, queue: QueueConfig) -> str | None:
             return f"Queue {above.id} is STOPPED. Cannot {refusal}"
     most, most_for_user = application_limits(frame.config, queue, frame.shares, frame.whole)
     held_back = sum(cluster.apps[other].queue == queue.path for other in scheduler.held_back)
-    if (count := sum(seating.counts(leaf)) + held_back) >= most:
+    if (count := sum(activation.counts(leaf)) + held_back) >= most:
         return f"Queue {queue.path} already has {count} applications, cannot {refusal}"
     user = leaf.members.get(app.user or "")
     if (count := user.active_apps + user.pending_apps if user else 0) >= most_for_user:
@@ -27,24 +27,24 @@ def objection(cluster: Cluster, app: App, queue: QueueConfig) -> str | None:
     return None
 
 
-def admit(turn: Turn, app: App) -> None:
+def admit(dispatcher: Dispatcher, app: App) -> None:
     """Puts an attempt that the scheduler has just taken on in its queue, unless too many run in parallel."""
-    if _may_run(turn.cluster, app):
-        enqueue(turn, app)
+    if _may_run(dispatcher.cluster, app):
+        enqueue(dispatcher, app)
     else:
-        turn.emit("app.deferred", app.id, {})
+        dispatcher.emit("app.deferred", app.id, {})
 
 
-def admit_held_back(turn: Turn, after: App | None = None) -> None:
+def admit_held_back(dispatcher: Dispatcher, after: App | None = None) -> None:
     """After one application has left, only those under a limit that it has just opened get a chance."""
-    cluster = turn.cluster
+    cluster = dispatcher.cluster
     held_back = [cluster.apps[app_id] for app_id in cluster.rm.scheduler.held_back]
     if after and held_back:
         opened = {scope for scope, room in _parallel_room(cluster, after).items() if room == 1}
         held_back = [app for app in held_back if opened & _parallel_room(cluster, app).keys()]
     for app in held_back:
         if _may_run(cluster, app):
-            enqueue(turn, app)
+            enqueue(dispatcher, app)
 
 
 def _may_run(cluster: Cluster, app: App) -> bool:
@@ -66,20 +66,20 @@ def _parallel_room(cluster: Cluster, app: App) -> dict[tuple[str, str], int]:
     return room
 
 
-def enqueue(turn: Turn, app: App) -> None:
-    turn.emit("app.enqueued", app.id, {})
-    frame = frame_of(turn.cluster)
+def enqueue(dispatcher: Dispatcher, app: App) -> None:
+    dispatcher.emit("app.enqueued", app.id, {})
+    frame = frame_of(dispatcher.cluster)
     if frame.calculator.any_positive(frame.whole):
-        activate(turn, app.queue or ROOT)
+        activate(dispatcher, app.queue or ROOT)
 
 
-def activate(turn: Turn, path: str) -> None:
+def activate(dispatcher: Dispatcher, path: str) -> None:
     """Goes through the waiting applications. The first user's AM limit serves for all, whatever their weights."""
-    cluster, frame = turn.cluster, frame_of(turn.cluster)
+    cluster, frame = dispatcher.cluster, frame_of(dispatcher.cluster)
     leaf, queue = cluster.rm.scheduler.leaves[path], frame.config.queues[path]
     queue_limits: dict[str, Size] = {}
     user_limits: dict[str, Size] = {}
-    for app_id, seat in seating.waiting_list(cluster, leaf):
+    for app_id, seat in activation.waiting_list(cluster, leaf):
         user, partition = seat.user, seat.partition
         if partition not in queue_limits:
             queue_limits[partition] = limits.am_limit(frame, queue, partition, leaf.reach).limit
@@ -95,20 +95,20 @@ def activate(turn: Turn, path: str) -> None:
         if not limits.am_is_admitted(frame, seat.size, own, user_limits[partition], held):
             continue
         if app_id in leaf.waiting_ghosts:
-            turn.emit("ghost.activated", path, {"app": app_id})
+            dispatcher.emit("ghost.activated", path, {"app": app_id})
         else:
-            turn.emit("app.activated", app_id, {})
+            dispatcher.emit("app.activated", app_id, {})
 
 
-def rebalance(turn: Turn) -> None:
+def rebalance(dispatcher: Dispatcher) -> None:
     """After any change to the nodes or the settings. With no application to notice, it waits for the first."""
-    if turn.cluster.rm.scheduler.claims:
-        rebalance_now(turn)
+    if dispatcher.cluster.rm.scheduler.claims:
+        rebalance_now(dispatcher)
 
 
-def rebalance_now(turn: Turn) -> None:
-    turn.emit("queues.rebalanced", None, {})
-    for path, leaf in turn.cluster.rm.scheduler.leaves.items():
+def rebalance_now(dispatcher: Dispatcher) -> None:
+    dispatcher.emit("queues.rebalanced", None, {})
+    for path, leaf in dispatcher.cluster.rm.scheduler.leaves.items():
         if leaf.waiting or leaf.waiting_ghosts:
-            activate(turn, path)
-    turn.emit("queues.reconsidered", None, {})
+            activate(dispatcher, path)
+    dispatcher.emit("queues.reconsidered", None, {})

@@ -2,20 +2,20 @@
 
 from clew.core.config import PlacementError, QueueConfig, place
 from clew.core.config.arithmetic import Size
-from clew.core.entities import App
 from clew.core.rm import admission, attempts
-from clew.core.rm.names import Refusal, app_named
-from clew.core.rm.report import size_in
+from clew.core.rm.container_statuses import size_in
+from clew.core.rm.dispatcher import Dispatcher, Reply
+from clew.core.rm.lookup import Refusal, app_named
 from clew.core.rm.requests import check_size, checked_partition, largest_container
-from clew.core.rm.turn import Reply, Turn
-from clew.core.scheduler.frame import frame_of, settings_of
-from clew.core.state import ROOT, Cluster
+from clew.core.scheduler.capacity.context import frame_of, settings_of
+from clew.core.state.cluster import ROOT, Cluster
+from clew.core.state.entities import App
 from clew.events.ids import app_id
 from clew.events.shapes import Data
 
 
-def submit(turn: Turn, data: Data) -> Reply:
-    cluster, config = turn.cluster, settings_of(turn.cluster)
+def submit(dispatcher: Dispatcher, data: Data) -> Reply:
+    cluster, config = dispatcher.cluster, settings_of(dispatcher.cluster)
     new_id, asked = app_id(cluster.cluster_ms or 0, cluster.rm.last_app), _mapped_queue(cluster, data)
     if new_id in cluster.apps or new_id in cluster.rm.past:
         raise Refusal("YarnException", f"Application with id {new_id} is already present! Cannot add a duplicate!")
@@ -32,14 +32,14 @@ def submit(turn: Turn, data: Data) -> Reply:
         "am_vcores": size[1],
         "unmanaged": data.get("unmanaged", False),
     }
-    turn.emit("app.submitted", new_id, described)
+    dispatcher.emit("app.submitted", new_id, described)
     wanted = data.get("max_attempts", 0)
     filed = {"max_attempts": min(wanted, config.global_max_attempts) if wanted > 0 else config.max_attempts}
-    turn.emit("app.filed", new_id, filed | ({"partition": data["partition"]} if "partition" in data else {}))
+    dispatcher.emit("app.filed", new_id, filed | ({"partition": data["partition"]} if "partition" in data else {}))
     app = cluster.apps[new_id]
-    turn.move(app, "START", "NEW_SAVING")
-    turn.move(app, "APP_NEW_SAVED", "SUBMITTED")
-    accept_or_reject(turn, app, asked)
+    dispatcher.move(app, "START", "NEW_SAVING")
+    dispatcher.move(app, "APP_NEW_SAVED", "SUBMITTED")
+    accept_or_reject(dispatcher, app, asked)
     return {"app": new_id}
 
 
@@ -64,14 +64,14 @@ def _master(cluster: Cluster, queue: QueueConfig | None, data: Data) -> tuple[Si
     return frame.calculator.normalize(size_in(data), largest), partition
 
 
-def accept_or_reject(turn: Turn, app: App, asked: str) -> None:
-    queue = settings_of(turn.cluster).find(asked)
-    if reason := _rejection(turn.cluster, app, asked, queue):
-        attempts.end_app(turn, app, "APP_REJECTED", "FAILED", reason)
+def accept_or_reject(dispatcher: Dispatcher, app: App, asked: str) -> None:
+    queue = settings_of(dispatcher.cluster).find(asked)
+    if reason := _rejection(dispatcher.cluster, app, asked, queue):
+        attempts.end_app(dispatcher, app, "APP_REJECTED", "FAILED", reason)
     elif queue:
-        turn.emit("app.placed", app.id, {"queue": queue.path})
-        turn.move(app, "APP_ACCEPTED", "ACCEPTED")
-        turn.later(attempts.start, app, 1)
+        dispatcher.emit("app.placed", app.id, {"queue": queue.path})
+        dispatcher.move(app, "APP_ACCEPTED", "ACCEPTED")
+        dispatcher.later(attempts.start, app, 1)
 
 
 def _rejection(cluster: Cluster, app: App, asked: str, queue: QueueConfig | None) -> str | None:
@@ -92,36 +92,39 @@ def _under_way(cluster: Cluster, name: str) -> App | None:
     return cluster.apps[found] if found in cluster.rm.jobs and cluster.apps[found].state != "FINISHING" else None
 
 
-def kill(turn: Turn, data: Data) -> None:
-    if app := _under_way(turn.cluster, data["app"]):
+def kill(dispatcher: Dispatcher, data: Data) -> None:
+    if app := _under_way(dispatcher.cluster, data["app"]):
         user = data.get("user", "yarn")
-        turn.emit("app.kill_requested", app.id, {"by": user})
-        attempts.kill(turn, app, f"Application {app.id} was killed by user {user}")
+        dispatcher.emit("app.kill_requested", app.id, {"by": user})
+        attempts.kill(dispatcher, app, f"Application {app.id} was killed by user {user}")
 
 
-def prioritize(turn: Turn, data: Data) -> None:
-    app, priority = _under_way(turn.cluster, data["app"]), min(data["priority"], settings_of(turn.cluster).max_priority)
-    if app and not priority == app.priority == turn.cluster.rm.jobs[app.id].admitted_priority:
-        turn.emit("app.prioritized", app.id, {"priority": priority, "by": data.get("user", "yarn")})
+def prioritize(dispatcher: Dispatcher, data: Data) -> None:
+    app, priority = (
+        _under_way(dispatcher.cluster, data["app"]),
+        min(data["priority"], settings_of(dispatcher.cluster).max_priority),
+    )
+    if app and not priority == app.priority == dispatcher.cluster.rm.jobs[app.id].admitted_priority:
+        dispatcher.emit("app.prioritized", app.id, {"priority": priority, "by": data.get("user", "yarn")})
 
 
-def move(turn: Turn, data: Data) -> None:
-    cluster = turn.cluster
+def move(dispatcher: Dispatcher, data: Data) -> None:
+    cluster = dispatcher.cluster
     app = _under_way(cluster, data["app"])
     if app is None:
         raise Refusal("YarnException", f"{data['app']} has finished, and cannot be moved")
     source, target = app.queue or ROOT, _destination(cluster, app, data["queue"])
     scheduled, queued = app.id in cluster.rm.scheduler.claims, app.activation is not None
     if scheduled:
-        turn.emit("app.detached", app.id, {"queue": target})
+        dispatcher.emit("app.detached", app.id, {"queue": target})
     if queued:
-        turn.emit("app.dequeued", app.id, {})
-        admission.activate(turn, source)
-    turn.emit("app.moved", app.id, {"queue": target, "by": data.get("user", "yarn")})
+        dispatcher.emit("app.dequeued", app.id, {})
+        admission.activate(dispatcher, source)
+    dispatcher.emit("app.moved", app.id, {"queue": target, "by": data.get("user", "yarn")})
     if queued:
-        admission.enqueue(turn, app)
+        admission.enqueue(dispatcher, app)
     if scheduled:
-        turn.emit("app.attached", app.id, {"source": source})
+        dispatcher.emit("app.attached", app.id, {"source": source})
 
 
 def _destination(cluster: Cluster, app: App, name: str) -> str:

@@ -3,8 +3,8 @@
 import re
 from contextlib import suppress
 
-from clew.core.rm.names import Refusal
-from clew.core.rm.turn import Reply, Turn
+from clew.core.rm.dispatcher import Dispatcher, Reply
+from clew.core.rm.lookup import Refusal
 from clew.events.shapes import Data
 
 FROM_ADMIN, FROM_NODE = "rm.yarn.io", "nm.yarn.io"
@@ -12,42 +12,44 @@ LABEL_NAME = re.compile(r"[0-9a-zA-Z][-0-9a-zA-Z_]{0,254}")
 _VALUE = re.compile(r"([0-9a-zA-Z][-0-9a-zA-Z_.]{0,254})?")
 
 
-def add(turn: Turn, data: Data) -> None:
-    _change(turn, data["host"], "add", _checked(data["attributes"], FROM_ADMIN))
+def add(dispatcher: Dispatcher, data: Data) -> None:
+    _change(dispatcher, data["host"], "add", _checked(data["attributes"], FROM_ADMIN))
 
 
-def replace(turn: Turn, data: Data) -> None:
-    _change(turn, data["host"], "replace", _checked(data["attributes"], FROM_ADMIN))
+def replace(dispatcher: Dispatcher, data: Data) -> None:
+    _change(dispatcher, data["host"], "replace", _checked(data["attributes"], FROM_ADMIN))
 
 
-def remove(turn: Turn, data: Data) -> None:
-    given, held = _checked(data["attributes"], FROM_ADMIN), turn.cluster.attributes.get(data["host"], {})
+def remove(dispatcher: Dispatcher, data: Data) -> None:
+    given, held = _checked(data["attributes"], FROM_ADMIN), dispatcher.cluster.attributes.get(data["host"], {})
     for item in given:
         if f"{FROM_ADMIN}/{item['name']}" not in held:
             raise Refusal("YarnException", f"Node attribute {item['name']} doesn't exist on node {data['host']}")
-    _change(turn, data["host"], "remove", given)
+    _change(dispatcher, data["host"], "remove", given)
 
 
-def report(turn: Turn, host: str, values: dict[str, str]) -> None:
+def report(dispatcher: Dispatcher, host: str, values: dict[str, str]) -> None:
     """A report with any fault is ignored, and the heartbeat goes on."""
     held = {
-        item.name: item.value for item in turn.cluster.attributes.get(host, {}).values() if item.prefix == FROM_NODE
+        item.name: item.value
+        for item in dispatcher.cluster.attributes.get(host, {}).values()
+        if item.prefix == FROM_NODE
     }
     with suppress(Refusal):
         given = _checked(values, FROM_NODE)
         if {item["name"]: item["value"] for item in given} != held:
-            _change(turn, host, "replace", given)
+            _change(dispatcher, host, "replace", given)
 
 
-def list_keys(turn: Turn, data: Data) -> Reply:
-    return {"attributes": sorted(f"{key}:STRING" for key in turn.cluster.rm.attribute_hosts)}
+def list_keys(dispatcher: Dispatcher, data: Data) -> Reply:
+    return {"attributes": sorted(f"{key}:STRING" for key in dispatcher.cluster.rm.attribute_hosts)}
 
 
-def _change(turn: Turn, host: str, action: str, given: list[Data]) -> None:
+def _change(dispatcher: Dispatcher, host: str, action: str, given: list[Data]) -> None:
     """An empty replacement does nothing."""
     if given:
         scope = {"prefix": given[0]["prefix"]} if action == "replace" else {}
-        turn.emit("attributes.changed", host.strip(), {"action": action, "attributes": given, **scope})
+        dispatcher.emit("attributes.changed", host.strip(), {"action": action, "attributes": given, **scope})
 
 
 def _checked(values: dict[str, str], own_prefix: str) -> list[Data]:

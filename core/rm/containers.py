@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from clew.core.entities import Container
-from clew.core.ledger import HOLDING
-from clew.core.rm.turn import Turn
-from clew.core.state import Cluster
+from clew.core.rm.dispatcher import Dispatcher
+from clew.core.state.cluster import Cluster
+from clew.core.state.entities import Container
+from clew.core.state.ledger import HOLDING
 from clew.events.shapes import Data
 
 ABORTED, DISKS_FAILED, PREEMPTED, KILLED_BY_RM = -100, -101, -102, -106
@@ -32,9 +32,9 @@ def live(cluster: Cluster, container_id: str) -> Container | None:
     return container if container and container.state in HOLDING else None
 
 
-def end(turn: Turn, container: Container, ending: Ending) -> None:
+def end(dispatcher: Dispatcher, container: Container, ending: Ending) -> None:
     """A node that has been seen to run the container keeps its memory until it reports the end."""
-    cluster, node_id = turn.cluster, container.node or ""
+    cluster, node_id = dispatcher.cluster, container.node or ""
     link = cluster.rm.links[node_id]
     data: Data = {"old": container.state, "new": ending.state, "trigger": ending.trigger}
     if container.state == "ALLOCATED" and ending.state in ("RELEASED", "COMPLETED"):
@@ -50,18 +50,18 @@ def end(turn: Turn, container: Container, ending: Ending) -> None:
         data["stands_in_for"] = container.stands_in_for
     if (container.id in link.running and container.id not in link.unseen) or container.id in link.vanished:
         data["node_holds"] = True
-    turn.emit("container.state", container.id, data)
+    dispatcher.emit("container.state", container.id, data)
     reservation = cluster.nodes[node_id].reservation
     if reservation and cluster.containers[reservation].stands_in_for == container.id:
-        unreserve(turn, reservation)
+        unreserve(dispatcher, reservation)
 
 
-def unreserve(turn: Turn, reservation: str) -> None:
+def unreserve(dispatcher: Dispatcher, reservation: str) -> None:
     data = {"old": "RESERVED", "new": "UNRESERVED", "trigger": "UNRESERVE"}
-    if stands_in_for := turn.cluster.containers[reservation].stands_in_for:
+    if stands_in_for := dispatcher.cluster.containers[reservation].stands_in_for:
         data["stands_in_for"] = stands_in_for
-    turn.emit("container.state", reservation, data)
+    dispatcher.emit("container.state", reservation, data)
 
 
-def acquire(turn: Turn, container_id: str) -> None:
-    turn.emit("container.state", container_id, {"old": "ALLOCATED", "new": "ACQUIRED", "trigger": "ACQUIRED"})
+def acquire(dispatcher: Dispatcher, container_id: str) -> None:
+    dispatcher.emit("container.state", container_id, {"old": "ALLOCATED", "new": "ACQUIRED", "trigger": "ACQUIRED"})

@@ -1,49 +1,49 @@
 """A node's heartbeat. The reply is made first, so what this report leads to is told in the next one."""
 
-from clew.core.entities import Node
-from clew.core.rm import attempts, attributes, containers, nodes, resizing, scheduling
+from clew.core.rm import attempts, attributes, container_updates, containers, nodes, scheduling
+from clew.core.rm.container_statuses import NOTHING_NEW, Report, report_in
 from clew.core.rm.containers import ABORTED, Ending
-from clew.core.rm.report import NOTHING_NEW, Report, report_in
+from clew.core.rm.dispatcher import Dispatcher, Reply
 from clew.core.rm.state import Link
-from clew.core.rm.turn import Reply, Turn
-from clew.core.scheduler.java import container_order
-from clew.core.scheduler.offer import host_of, size_of
-from clew.core.state import Cluster
+from clew.core.scheduler.capacity.container_allocator import host_of, size_of
+from clew.core.scheduler.java_maps import container_order
+from clew.core.state.cluster import Cluster
+from clew.core.state.entities import Node
 from clew.events.ids import owners_of_container
 from clew.events.shapes import Data
 
 _SUCCESS = Ending("FINISHED", "COMPLETED", 0, None, "")
 
 
-def heartbeat(turn: Turn, data: Data) -> Reply | None:
-    cluster, node_id = turn.cluster, data["node"]
+def heartbeat(dispatcher: Dispatcher, data: Data) -> Reply | None:
+    cluster, node_id = dispatcher.cluster, data["node"]
     report, node = report_in(cluster, data), cluster.nodes.get(node_id)
     if cluster.rm.excluded and nodes.is_barred(cluster, node_id):
-        return nodes.turn_away(turn, node_id, "SHUTDOWN", "its host is excluded")
+        return nodes.turn_away(dispatcher, node_id, "SHUTDOWN", "its host is excluded")
     if node is None or node.state not in nodes.ACTIVE:
-        return nodes.turn_away(turn, node_id, "RESYNC", "it is not registered")
+        return nodes.turn_away(dispatcher, node_id, "RESYNC", "it is not registered")
     link = cluster.rm.links[node_id]
     if link.out_of_step:
-        nodes.deactivate(turn, node, "REBOOTING", "REBOOTED")
-        return nodes.turn_away(turn, node_id, "RESYNC", "its heartbeats are out of step")
+        nodes.deactivate(dispatcher, node, "REBOOTING", "REBOOTED")
+        return nodes.turn_away(dispatcher, node_id, "RESYNC", "its heartbeats are out of step")
     idle = node.state == "DECOMMISSIONING" and not _served_a_live_app(cluster, node)
     if idle and not link.running:
-        nodes.deactivate(turn, node, "DECOMMISSION", "DECOMMISSIONED")
-        return nodes.turn_away(turn, node_id, "SHUTDOWN", "it is ready to be decommissioned")
-    reply = _answer(turn, node, link) if link.stop or link.resize else None
+        nodes.deactivate(dispatcher, node, "DECOMMISSION", "DECOMMISSIONED")
+        return nodes.turn_away(dispatcher, node_id, "SHUTDOWN", "it is ready to be decommissioned")
+    reply = _answer(dispatcher, node, link) if link.stop or link.resize else None
     if "attributes" in data:
-        attributes.report(turn, host_of(node_id), data["attributes"])
+        attributes.report(dispatcher, host_of(node_id), data["attributes"])
     if idle and not _hosts_a_master(cluster, node):
-        nodes.deactivate(turn, node, "STATUS_UPDATE", "DECOMMISSIONED")
+        nodes.deactivate(dispatcher, node, "STATUS_UPDATE", "DECOMMISSIONED")
     elif "unhealthy" in data or node.state == "UNHEALTHY":
-        _change_health(turn, node, link, report, data.get("unhealthy"))
+        _change_health(dispatcher, node, link, report, data.get("unhealthy"))
     else:
         if report is not NOTHING_NEW or link.unseen or link.vanished:
-            _take_report(turn, node, link, report)
+            _take_report(dispatcher, node, link, report)
         if node.state == "DECOMMISSIONING":
-            _drain(turn, node)
+            _drain(dispatcher, node)
         if node.scheduled:
-            scheduling.fill(turn, node)
+            scheduling.fill(dispatcher, node)
     return reply
 
 
@@ -57,14 +57,14 @@ def _hosts_a_master(cluster: Cluster, node: Node) -> bool:
     return any(cluster.attempts[container.attempt].am_container == container.id for container in held)
 
 
-def _drain(turn: Turn, node: Node) -> None:
+def _drain(dispatcher: Dispatcher, node: Node) -> None:
     """A node that is being decommissioned shrinks to what it holds."""
     held = node.usage.allocated_mb, node.usage.allocated_vcores
     if node.scheduled and held != size_of(node):
-        turn.later(nodes.set_size, node, held)
+        dispatcher.later(nodes.set_size, node, held)
 
 
-def _answer(turn: Turn, node: Node, link: Link) -> Reply:
+def _answer(dispatcher: Dispatcher, node: Node, link: Link) -> Reply:
     reply: Reply = {}
     told: Data = {}
     if link.stop:
@@ -73,58 +73,62 @@ def _answer(turn: Turn, node: Node, link: Link) -> Reply:
         sizes = sorted(link.resize.items())
         reply["resize"] = [{"container": key, "memory_mb": mb, "vcores": vcores} for key, (mb, vcores) in sizes]
         told["resize"] = sorted(link.resize)
-    turn.emit("node.answered", node.id, told)
+    dispatcher.emit("node.answered", node.id, told)
     return reply
 
 
-def _change_health(turn: Turn, node: Node, link: Link, report: Report, complaint: str | None) -> None:
+def _change_health(dispatcher: Dispatcher, node: Node, link: Link, report: Report, complaint: str | None) -> None:
     """The RM ignores the rest of such a heartbeat."""
     if complaint is None:
-        turn.move(node, "STATUS_UPDATE", "RUNNING")
-        nodes.add(turn, node)
+        dispatcher.move(node, "STATUS_UPDATE", "RUNNING")
+        nodes.add(dispatcher, node)
     elif node.state == "RUNNING":
-        turn.move(node, "STATUS_UPDATE", "UNHEALTHY", report=complaint)
-        nodes.remove(turn, node, "node-unhealthy")
-    elif missed := [key for key in report.completed if key in node.containers and _was_running(turn.cluster, key)]:
-        turn.emit("node.backlog", node.id, {"containers": list(dict.fromkeys([*link.vanished, *missed]))})
+        dispatcher.move(node, "STATUS_UPDATE", "UNHEALTHY", report=complaint)
+        nodes.remove(dispatcher, node, "node-unhealthy")
+    elif missed := [
+        key for key in report.completed if key in node.containers and _was_running(dispatcher.cluster, key)
+    ]:
+        dispatcher.emit("node.backlog", node.id, {"containers": list(dict.fromkeys([*link.vanished, *missed]))})
 
 
 def _was_running(cluster: Cluster, container_id: str) -> bool:
     return cluster.containers[container_id].state == "RUNNING" or cluster.containers[container_id].node_holds
 
 
-def _take_report(turn: Turn, node: Node, link: Link, report: Report) -> None:
-    cluster = turn.cluster
+def _take_report(dispatcher: Dispatcher, node: Node, link: Link, report: Report) -> None:
+    cluster = dispatcher.cluster
     if link.unseen:
         for container_id in container_order(link.unseen) if len(link.unseen) > 1 else list(link.unseen):
-            _note_start(turn, node, link, report, container_id)
+            _note_start(dispatcher, node, link, report, container_id)
     for container_id, size in report.increased.items():
         container = containers.live(cluster, container_id)
-        if container is None or (container.state == "RUNNING" and not resizing.confirm(turn, container, size)):
-            turn.emit("container.sighted", container_id, {"node": node.id, "stop": True})
+        if container is None or (
+            container.state == "RUNNING" and not container_updates.confirm(dispatcher, container, size)
+        ):
+            dispatcher.emit("container.sighted", container_id, {"node": node.id, "stop": True})
     for container_id, entry in report.completed.items():
         ending = _SUCCESS
         if len(entry) > 1:
             status = entry.get("exit_status", 0)
             ending = Ending("FINISHED", "COMPLETED", status, "failed" if status else None, entry.get("diagnostics", ""))
-        _note_end(turn, node, container_id, ending)
+        _note_end(dispatcher, node, container_id, ending)
     if vanished := link.vanished:
-        turn.emit("node.backlog", node.id, {"containers": []})
+        dispatcher.emit("node.backlog", node.id, {"containers": []})
         for container_id in vanished:
             diagnostics = f"Container {container_id} was running but not reported from {node.id}"
-            _note_end(turn, node, container_id, Ending("FINISHED", "COMPLETED", ABORTED, "failed", diagnostics))
+            _note_end(dispatcher, node, container_id, Ending("FINISHED", "COMPLETED", ABORTED, "failed", diagnostics))
 
 
-def _note_start(turn: Turn, node: Node, link: Link, report: Report, container_id: str) -> None:
-    container = containers.live(turn.cluster, container_id)
+def _note_start(dispatcher: Dispatcher, node: Node, link: Link, report: Report, container_id: str) -> None:
+    container = containers.live(dispatcher.cluster, container_id)
     if container is None:
-        if not _is_overlooked(turn.cluster, link, report, container_id):
-            turn.emit("container.sighted", container_id, {"node": node.id, "stop": True})
+        if not _is_overlooked(dispatcher.cluster, link, report, container_id):
+            dispatcher.emit("container.sighted", container_id, {"node": node.id, "stop": True})
         return
     if container.state == "ACQUIRED":
-        turn.emit("container.state", container_id, {"old": "ACQUIRED", "new": "RUNNING", "trigger": "LAUNCHED"})
+        dispatcher.emit("container.state", container_id, {"old": "ACQUIRED", "new": "RUNNING", "trigger": "LAUNCHED"})
     if container_id in link.unseen:
-        turn.emit("container.sighted", container_id, {"node": node.id})
+        dispatcher.emit("container.sighted", container_id, {"node": node.id})
 
 
 def _is_overlooked(cluster: Cluster, link: Link, report: Report, container_id: str) -> bool:
@@ -136,8 +140,8 @@ def _is_overlooked(cluster: Cluster, link: Link, report: Report, container_id: s
     return next(other for other in reported if owners_of_container(other)[0] == app) != container_id
 
 
-def _note_end(turn: Turn, node: Node, container_id: str, ending: Ending) -> None:
-    if container := containers.live(turn.cluster, container_id):
-        attempts.end_container(turn, container, ending)
+def _note_end(dispatcher: Dispatcher, node: Node, container_id: str, ending: Ending) -> None:
+    if container := containers.live(dispatcher.cluster, container_id):
+        attempts.end_container(dispatcher, container, ending)
     elif container_id in node.containers:
-        turn.emit("container.freed", container_id, {})
+        dispatcher.emit("container.freed", container_id, {})

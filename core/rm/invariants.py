@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from clew.core.invariants import INVARIANTS as SHARED
-from clew.core.invariants import Invariant
-from clew.core.ledger import HOLDING
 from clew.core.lifecycles import APP
-from clew.core.scheduler.demand import key_of
+from clew.core.scheduler.resource_requests import key_of
 from clew.core.scheduler.state import ANYWHERE
-from clew.core.state import Cluster
+from clew.core.state.cluster import Cluster
+from clew.core.state.invariants import INVARIANTS as SHARED
+from clew.core.state.invariants import Invariant
+from clew.core.state.ledger import HOLDING
 
 
 def pending_is_the_asks(cluster: Cluster) -> Iterator[str]:

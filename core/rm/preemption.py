@@ -5,31 +5,31 @@ from functools import partial
 
 from clew.core.config.arithmetic import Size, add_up
 from clew.core.rm import attempts, containers
-from clew.core.rm.turn import Turn
-from clew.core.scheduler import figures
-from clew.core.scheduler.frame import frame_of, settings_of
-from clew.core.scheduler.java import attempt_hash, container_hash, hash_order, node_hash
-from clew.core.scheduler.ordering import fair_order
-from clew.core.scheduler.preemption import Holding, victims
-from clew.core.state import Cluster
+from clew.core.rm.dispatcher import Dispatcher
+from clew.core.scheduler.capacity import current_limits
+from clew.core.scheduler.capacity.context import frame_of, settings_of
+from clew.core.scheduler.capacity.ordering import fair_order
+from clew.core.scheduler.capacity.preemption import Holding, victims
+from clew.core.scheduler.java_maps import attempt_hash, container_hash, hash_order, node_hash
+from clew.core.state.cluster import Cluster
 from clew.events.ids import owners_of_container
 from clew.events.shapes import Data
 
 
-def preempt(turn: Turn, data: Data) -> None:
-    cluster, frame = turn.cluster, frame_of(turn.cluster)
+def preempt(dispatcher: Dispatcher, data: Data) -> None:
+    cluster, frame = dispatcher.cluster, frame_of(dispatcher.cluster)
     settings, warned = frame.config.preemption, cluster.rm.scheduler.warned
     round_ = victims(cluster, frame.config, frame.shares, partial(_grantable, cluster), partial(_holdings, cluster))
     if settings.observe_only:
         return
     for reservation in round_.unreserved:
-        containers.unreserve(turn, reservation)
+        containers.unreserve(dispatcher, reservation)
     for container_id in _in_hadoops_order(round_.chosen):
         if container := containers.live(cluster, container_id):
             if container_id not in warned:
-                turn.emit("preemption.warned", container_id, {})
-            elif warned[container_id] + settings.wait_before_kill_ms <= turn.ms:
-                attempts.end_container(turn, container, containers.PREEMPTION)
+                dispatcher.emit("preemption.warned", container_id, {})
+            elif warned[container_id] + settings.wait_before_kill_ms <= dispatcher.ms:
+                attempts.end_container(dispatcher, container, containers.PREEMPTION)
 
 
 def _in_hadoops_order(chosen: list[str]) -> list[str]:
@@ -44,7 +44,7 @@ def _in_hadoops_order(chosen: list[str]) -> list[str]:
 
 
 def _grantable(cluster: Cluster, path: str, partition: str, deduct_reserved: bool) -> Size:
-    return add_up(list(figures.grantable(cluster, path, partition, deduct_reserved).values()))
+    return add_up(list(current_limits.grantable(cluster, path, partition, deduct_reserved).values()))
 
 
 def _holdings(cluster: Cluster, path: str) -> Iterator[Holding]:

@@ -2,12 +2,12 @@
 
 from clew.core.config import QueueConfig
 from clew.core.config.arithmetic import Size
-from clew.core.rm.names import Refusal
-from clew.core.rm.report import size_in
-from clew.core.scheduler.calculator import least
-from clew.core.scheduler.frame import frame_of, settings_of
+from clew.core.rm.container_statuses import size_in
+from clew.core.rm.lookup import Refusal
+from clew.core.scheduler.capacity.context import frame_of, settings_of
+from clew.core.scheduler.resource_calculator import least
 from clew.core.scheduler.state import ANYWHERE
-from clew.core.state import Cluster
+from clew.core.state.cluster import Cluster
 from clew.events.shapes import Data
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from clew.core.config import read_config
-from clew.core.rm import admin, apps, attributes, heartbeats, masters, nodes, preemption, restarts, timers
-from clew.core.rm.names import Refusal, container_named
-from clew.core.rm.turn import Reply, Timed, Turn
-from clew.core.state import Cluster
+from clew.core.rm import admin, am_service, apps, attributes, heartbeats, nodes, preemption, restarts, timers
+from clew.core.rm.dispatcher import Dispatcher, Reply, Timed
+from clew.core.rm.lookup import Refusal, container_named
+from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
 from clew.events.ids import app_id
 from clew.events.shapes import Data
@@ -14,10 +14,10 @@ from clew.events.shapes import Data
 SCHEDULER_VERSION = 2
 """Raise this with any change to the facts that a command leads to."""
 
-_DECIDERS: dict[str, Callable[[Turn, Data], Reply | None]] = {
+_DECIDERS: dict[str, Callable[[Dispatcher, Data], Reply | None]] = {
     "start": restarts.start,
     "rm.restart": restarts.restart,
-    "wait": lambda turn, data: None,
+    "wait": lambda dispatcher, data: None,
     "node.register": nodes.register,
     "node.heartbeat": heartbeats.heartbeat,
     "node.unregister": nodes.unregister,
@@ -30,10 +30,10 @@ _DECIDERS: dict[str, Callable[[Turn, Data], Reply | None]] = {
     "app.kill": apps.kill,
     "app.move": apps.move,
     "app.priority": apps.prioritize,
-    "am.launch": masters.launch,
-    "am.register": masters.register,
-    "am.allocate": masters.allocate,
-    "am.finish": masters.finish,
+    "am.launch": am_service.launch,
+    "am.register": am_service.register,
+    "am.allocate": am_service.allocate,
+    "am.finish": am_service.finish,
     "container.kill": admin.kill_container,
     "attributes.add": attributes.add,
     "attributes.replace": attributes.replace,
@@ -52,7 +52,7 @@ class ResourceManager:
 
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
-        self._turn = Turn(cluster)
+        self._dispatcher = Dispatcher(cluster)
         self._quiet_until = 0
 
     def due(self, until_ms: int) -> Timed | None:
@@ -70,20 +70,20 @@ class ResourceManager:
         """Decides one valid command. The events, which begin with the command itself, are already applied."""
         if op == "start" or self.cluster.started is None:
             self._check_start(op, data)
-        turn = self._turn
-        turn.ms, turn.events = ms, []
+        dispatcher = self._dispatcher
+        dispatcher.ms, dispatcher.events = ms, []
         subject = data.get("node") or self._subject(op, data)
-        turn.emit(op, subject, data)
+        dispatcher.emit(op, subject, data)
         try:
-            reply = _DECIDERS[op](turn, data) or {}
+            reply = _DECIDERS[op](dispatcher, data) or {}
         except Refusal as refusal:
             reply = {"error": refusal.error, "message": refusal.message}
-            turn.emit("command.refused", subject, {"op": op, **reply})
-        while turn.postponed:
-            turn.postponed.popleft()()
+            dispatcher.emit("command.refused", subject, {"op": op, **reply})
+        while dispatcher.postponed:
+            dispatcher.postponed.popleft()()
         if subject is None:  # Only such a command can start a timer.
             self._quiet_until = 0
-        return reply, turn.events
+        return reply, dispatcher.events
 
     def _check_start(self, op: str, data: Data) -> None:
         if op != "start":

@@ -3,8 +3,8 @@
 from msgspec import field
 
 from clew.core.config.arithmetic import Size
-from clew.core.entities import Record
 from clew.core.scheduler.state import SchedulerState
+from clew.core.state.entities import Record
 
 
 class Launch(Record):

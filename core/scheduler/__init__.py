@@ -1,1 +1,1 @@
-"""The CapacityScheduler's decisions and limits."""
+"""What the schedulers share, and each scheduler in a folder of its own."""

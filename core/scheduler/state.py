@@ -5,7 +5,7 @@ stale they are. So they are state here too, and not derived.
 """
 
 from clew.core.config.arithmetic import NOTHING, Size
-from clew.core.entities import Record
+from clew.core.state.entities import Record
 
 ANYWHERE = "*"
 

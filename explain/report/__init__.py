@@ -5,11 +5,11 @@ from typing import NamedTuple
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.events.times import utc_text
+from clew.explain.moment import Moment
 from clew.explain.report import context, delays, failures, losses, problems, restarts, surprises
 from clew.explain.report.finding import Finding
 from clew.explain.report.survey import Survey
 from clew.explain.report.waiting import Wait, waits
-from clew.explain.scene import Scene
 from clew.explain.why import cited
 from clew.explain.wording import count
 from clew.replay.moments import cluster_at, show
@@ -39,12 +39,12 @@ def inquire(reader: Reader, start: When, end: When) -> Inquiry:
         raise ClewError(f"the span ends before it starts: {start} is after {end}")
     cluster = cluster_at(reader, closing)
     show(reader, cluster, _TABLES)
-    survey = Survey(Scene(reader, cluster, closing.ms), from_ms)
+    survey = Survey(Moment(reader, cluster, closing.ms), from_ms)
     stretches = waits(survey)
     found = [finding for part in (restarts, losses, failures, problems, surprises) for finding in part.findings(survey)]
     found += delays.findings(survey, stretches, found)
     found.sort(key=lambda finding: (-finding.score, finding.first.ms))
-    note = closing.note or (opening.note if opening.note and from_ms > survey.scene.now else None)
+    note = closing.note or (opening.note if opening.note and from_ms > survey.moment.now else None)
     return Inquiry(survey, stretches, _written(survey, found) | {"note": note})
 
 
@@ -57,17 +57,17 @@ def _time_of(reader: Reader, position: Position) -> int:
 
 
 def _written(survey: Survey, found: list[Finding]) -> Data:
-    scene = survey.scene
-    users = {row["id"]: row["user"] for row in scene.reader.rows("SELECT id, user FROM apps")} if found else {}
+    moment = survey.moment
+    users = {row["id"]: row["user"] for row in moment.reader.rows("SELECT id, user FROM apps")} if found else {}
     shown = f", of which these are the first {MOST_FINDINGS}" * (len(found) > MOST_FINDINGS)
-    begun = scene.cluster.step > 0
+    begun = moment.cluster.step > 0
     return {
-        "from": utc_text(min(max(survey.from_ms, scene.span[0]), scene.now)) if begun else None,
-        "to": utc_text(scene.now) if begun else None,
-        "zone": scene.reader.zone,
+        "from": utc_text(min(max(survey.from_ms, moment.span[0]), moment.now)) if begun else None,
+        "to": utc_text(moment.now) if begun else None,
+        "zone": moment.reader.zone,
         "headline": f"{count(len(found), 'finding')}{shown}." if found else "No findings.",
         "totals": context.totals(survey),
-        "findings": [_as_data(scene.reader, finding, users) for finding in found[:MOST_FINDINGS]],
+        "findings": [_as_data(moment.reader, finding, users) for finding in found[:MOST_FINDINGS]],
         "also": context.also(survey),
         "harmless": problems.harmless(survey)[:MOST_FINDINGS],
         "warnings": problems.warnings(survey)[:MOST_FINDINGS],

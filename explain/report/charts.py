@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from clew.events.shapes import Data
 from clew.events.times import utc_ms
+from clew.explain.moment import Moment
 from clew.explain.report.waiting import Wait
-from clew.explain.scene import Scene
 
 WIDTH, LEFT, RIGHT, HEIGHT = 1000, 160, 20, 140
 COLUMNS = 410
@@ -32,16 +32,16 @@ class Axis(NamedTuple):
         return min(int(self.fraction(ms) * COLUMNS), COLUMNS - 1)
 
 
-def ticks(scene: Scene, axis: Axis) -> list[Data]:
+def ticks(moment: Moment, axis: Axis) -> list[Data]:
     """Round in the store's zone."""
     least_s = (axis.last_ms - axis.first_ms) / 8000
     step_s = next((step for step in _TICKS_S if step >= least_s), 86400 * ceil(least_s / 86400))
-    offset_ms, step_ms = utc_ms(scene.stamp(axis.first_ms)) - axis.first_ms, 1000 * step_s
+    offset_ms, step_ms = utc_ms(moment.stamp(axis.first_ms)) - axis.first_ms, 1000 * step_s
     first = -(-(axis.first_ms + offset_ms) // step_ms) * step_ms - offset_ms
     shown = (
         slice(11, 19) if step_s < 60 else slice(11, 16) if step_s < 10800 else slice(5, 16 if step_s < 86400 else 10)
     )
-    return [{"x": axis.x(ms), "label": scene.stamp(ms)[shown]} for ms in range(first, axis.last_ms + 1, step_ms)]
+    return [{"x": axis.x(ms), "label": moment.stamp(ms)[shown]} for ms in range(first, axis.last_ms + 1, step_ms)]
 
 
 def lanes(axis: Axis, findings: list[Data]) -> list[Data]:
@@ -53,9 +53,9 @@ def lanes(axis: Axis, findings: list[Data]) -> list[Data]:
     ]
 
 
-def usage(scene: Scene, axis: Axis) -> Data | None:
+def usage(moment: Moment, axis: Axis) -> Data | None:
     """Memory by top-level queue, stacked. Each column shows its fullest moment, so a short job stays visible."""
-    columns = _fullest_moments(scene, axis)
+    columns = _fullest_moments(moment, axis)
     known = [column for column in columns if column.get("root") is not None]
     if not any(column["root"] or column.get("") for column in known):
         return None
@@ -92,14 +92,14 @@ def queueing(axis: Axis, waits: list[Wait]) -> Data | None:
     return {"path": _area(values, top), "levels": _levels(top, "")}
 
 
-def _fullest_moments(scene: Scene, axis: Axis) -> list[dict[str, int | None]]:
+def _fullest_moments(moment: Moment, axis: Axis) -> list[dict[str, int | None]]:
     """By queue, with the cluster's size under the empty name."""
     sql = """SELECT time, queue, used_mb, cluster_mb FROM queue_usage WHERE queue NOT LIKE '%.%.%'
         ORDER BY time, queue = 'root'"""
     columns: list[dict[str, int | None]] = []
     now: dict[str, int | None] = {}
     settled: dict[str, int | None] = {}
-    for time, queue, used_mb, cluster_mb in scene.reader.connection.execute(sql):
+    for time, queue, used_mb, cluster_mb in moment.reader.connection.execute(sql):
         now[queue], now[""] = used_mb, cluster_mb
         if queue != "root":
             continue

@@ -1,6 +1,6 @@
 """What surrounds the findings: the size of the story, what people did on purpose, and what the log cannot show."""
 
-from clew.core.capacity import config_of
+from clew.core.scheduler.capacity.current_shares import config_of
 from clew.events.ids import host_and_port
 from clew.events.shapes import Data
 from clew.events.times import utc_ms, utc_text
@@ -16,17 +16,17 @@ def totals(survey: Survey) -> Data:
     apps = f"""SELECT count(*) AS apps, count(iif(final_status = 'FAILED', 1, NULL)) AS apps_failed,
         count(iif(final_status = 'KILLED', 1, NULL)) AS apps_killed FROM apps WHERE {alive}"""
     containers = f"SELECT count(*) AS containers FROM containers WHERE {alive}"
-    hosts = {node.rpartition(":")[0] for node in survey.scene.cluster.nodes}
+    hosts = {node.rpartition(":")[0] for node in survey.moment.cluster.nodes}
     return (
-        {"events": survey.scene.cluster.step, "nodes": len(hosts)} | survey.rows(apps)[0] | survey.rows(containers)[0]
+        {"events": survey.moment.cluster.step, "nodes": len(hosts)} | survey.rows(apps)[0] | survey.rows(containers)[0]
     )
 
 
 def accounting(survey: Survey) -> Data | None:
     """How clew's sums compare with the totals that the RM printed, from the start of the log. A run prints none."""
-    if survey.scene.is_run:
+    if survey.moment.is_run:
         return None
-    inference = survey.scene.cluster.inference
+    inference = survey.moment.cluster.inference
     return {
         "compared": max(inference.totals_compared, inference.totals_differing),
         "differed": inference.totals_differing,
@@ -36,16 +36,16 @@ def accounting(survey: Survey) -> Data | None:
 def also(survey: Survey) -> list[str]:
     """These are no faults, but they may be what the reader is looking for."""
     stop = last_stop(survey)
-    stopped = stop and stop.ms >= survey.from_ms and f"The RM was stopped at {survey.scene.clock(stop.ms)}."
+    stopped = stop and stop.ms >= survey.from_ms and f"The RM was stopped at {survey.moment.clock(stop.ms)}."
     parts = (_still_waiting, _earlier_outages, _kills, _container_kills, _decommissions, _settings, _denials)
     return [text for text in (*(part(survey) for part in parts), stopped) if text]
 
 
 def caveats(survey: Survey) -> list[str]:
-    cluster, found = survey.scene.cluster, []
+    cluster, found = survey.moment.cluster, []
     if not cluster.step:
         return []
-    if survey.scene.is_run:
+    if survey.moment.is_run:
         return ["Only a wait for an AM is a finding. For a running application that wants more, ask why."]
     starts = survey.every("rm.started")
     if not starts:
@@ -61,8 +61,8 @@ def caveats(survey: Survey) -> list[str]:
 
 def _still_waiting(survey: Survey) -> str | None:
     """A stuck cluster logs little, so a log can end before a wait has grown long."""
-    scene = survey.scene
-    waiting = why.waiting(scene.reader, scene.cluster, asked_ms=scene.now)
+    moment = survey.moment
+    waiting = why.waiting(moment.reader, moment.cluster, asked_ms=moment.now)
     held = [row for row in waiting["rows"] if row["cause"] not in ("none", "launch-pending")]
     causes = listing(f"{row['id']} ({row['cause']})" for row in held)
     return f"Held up at the end, with no AM: {causes}." if held else None

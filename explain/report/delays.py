@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from clew.events.shapes import Event
 from clew.events.times import utc_ms
+from clew.explain.moment import Moment
 from clew.explain.report.finding import MILD, Finding
 from clew.explain.report.survey import Survey, episodes, grouped
 from clew.explain.report.waiting import Wait
-from clew.explain.scene import Scene
 from clew.explain.why import waits as why
 from clew.explain.why.answer import Answer
 from clew.explain.why.holders import holders
-from clew.explain.why.unseen import SETTLED_MS
+from clew.explain.why.unknown_asks import SETTLED_MS
 from clew.explain.wording import count, listing, period, sentence
 from clew.replay.moments import advance
 
@@ -23,7 +23,7 @@ REPLAY_BUDGET = 150_000
 class Examined(NamedTuple):
     wait: Wait
     answer: Answer
-    scene: Scene
+    moment: Moment
 
 
 def findings(survey: Survey, waits: list[Wait], causes: list[Finding]) -> list[Finding]:
@@ -34,7 +34,7 @@ def findings(survey: Survey, waits: list[Wait], causes: list[Finding]) -> list[F
     """
     gaps = [one.first.ms for one in causes if one.kind == "log-gap"]
     long = [wait for wait in waits if wait.is_long and not (wait.open and any(ms >= wait.start.ms for ms in gaps))]
-    expired = {row["id"] for row in survey.scene.reader.rows("SELECT id FROM attempts WHERE cause = 'am-expired'")}
+    expired = {row["id"] for row in survey.moment.reader.rows("SELECT id FROM attempts WHERE cause = 'am-expired'")}
     long = [wait for wait in long if wait.stage != "registration" or wait.start.subject not in expired]
     examined, skipped = _examine(survey, sorted(long, key=lambda wait: -wait.length_ms))
     found = []
@@ -57,16 +57,16 @@ def _moments(wait: Wait) -> list[int]:
 
 
 def _examine(survey: Survey, waits: list[Wait]) -> tuple[list[Examined], list[Wait]]:
-    reader, scenes, spent = survey.scene.reader, [survey.scene], 0
+    reader, scenes, spent = survey.moment.reader, [survey.moment], 0
     examined, skipped = [], []
     for wait in waits:
-        shared = [scene for scene in scenes if wait.start.ms + SETTLED_MS <= scene.now <= _moments(wait)[0]]
+        shared = [moment for moment in scenes if wait.start.ms + SETTLED_MS <= moment.now <= _moments(wait)[0]]
         best = _ask(shared[0], wait) if shared else None
         for ms in _moments(wait):
             if spent < REPLAY_BUDGET and (best is None or best.answer.cause in ("none", "unknown")):
-                cluster = reader.snapshot(survey.scene.cluster.step, ms)
+                cluster = reader.snapshot(survey.moment.cluster.step, ms)
                 spent -= cluster.step
-                scenes.append(Scene(reader, advance(reader, cluster, survey.scene.cluster.step, ms), ms))
+                scenes.append(Moment(reader, advance(reader, cluster, survey.moment.cluster.step, ms), ms))
                 spent += cluster.step + len(cluster.containers) + len(cluster.nodes) + len(cluster.apps)
                 found = _ask(scenes[-1], wait)
                 best = found if best is None or (found and _rank(found) > _rank(best)) else best
@@ -81,23 +81,23 @@ def _rank(examined: Examined) -> int:
     return {"none": 0, "unknown": 1}.get(examined.answer.cause, 2)
 
 
-def _ask(scene: Scene, wait: Wait) -> Examined | None:
+def _ask(moment: Moment, wait: Wait) -> Examined | None:
     """Thousands may wait behind one limit, and those that are alike get the same answer."""
-    app = scene.cluster.apps.get(wait.app)
+    app = moment.cluster.apps.get(wait.app)
     if app is None:
         return None
     alike = app.activation == "pending" and wait.stage == "container"
     key = ("wait", app.queue, app.user, app.partition, app.am_mb, app.am_vcores) if alike else ("wait", app.id)
-    return Examined(wait, scene.once(key, lambda: why.explain_wait(scene, app)), scene)
+    return Examined(wait, moment.once(key, lambda: why.explain_wait(moment, app)), moment)
 
 
 def _add_to_outage(group: list[Examined], causes: list[Finding]) -> bool:
     longest = group[0]
-    outages = [one for one in causes if one.kind.startswith("node-") and one.first.ms <= longest.scene.now]
+    outages = [one for one in causes if one.kind.startswith("node-") and one.first.ms <= longest.moment.now]
     if longest.answer.cause != "no-nodes" or not outages:
         return False
     outage = max(outages, key=lambda one: one.first.ms)
-    if outage.first.ms < (longest.scene.cluster.started or 0):
+    if outage.first.ms < (longest.moment.cluster.started or 0):
         return False
     apps = {one.wait.app for one in group}
     waited = f"{count(len(apps), 'application')} waited up to {period(longest.wait.length_ms)} for an AM"
@@ -117,12 +117,12 @@ def _finding(kind: str, waits: list[Wait], summary: str) -> Finding:
 
 
 def _waited(survey: Survey, group: list[Examined]) -> Finding:
-    (wait, answer, scene), apps = group[0], {one.wait.app for one in group}
-    length, at = period(wait.length_ms), scene.clock(scene.now)
+    (wait, answer, moment), apps = group[0], {one.wait.app for one in group}
+    length, at = period(wait.length_ms), moment.clock(moment.now)
     who = f"{wait.app} waited {length}" if len(apps) == 1 else f"{len(apps):,} applications waited up to {length}"
     cause = f" ({answer.cause})" if answer.cause not in ("none", "unknown") else ""
-    moment = f"At {at}," if len(apps) == 1 else f"The longest wait, at {at}:"
-    summary = sentence(f"{who} for an AM{cause}. {moment} {answer.clause}")
+    opening = f"At {at}," if len(apps) == 1 else f"The longest wait, at {at}:"
+    summary = sentence(f"{who} for an AM{cause}. {opening} {answer.clause}")
     finding = _finding("long-wait", [one.wait for one in group], summary)
     if proof := _proof_of_reservation(answer):
         finding.kind, finding.subject = "long-reservation", answer.where
@@ -130,10 +130,10 @@ def _waited(survey: Survey, group: list[Examined]) -> Finding:
         finding.details.append(proof)
     if still := sum(one.wait.open for one in group):
         finding.details.append(f"{'It was' if len(apps) == 1 else f'{still:,} were'} still waiting at the end.")
-    finding.details += _circumstances(scene, answer) + answer.remedies[:1]
-    queued = scene.latest(wait.app, "app.enqueued") if wait.stage == "container" else None
+    finding.details += _circumstances(moment, answer) + answer.remedies[:1]
+    queued = moment.latest(wait.app, "app.enqueued") if wait.stage == "container" else None
     finding.cited = [queued or wait.start, *answer.cited[:2]]
-    finding.next += [["why", wait.app, *survey.at(scene.now)], *(one for one in answer.next if one[0] == "whatif")]
+    finding.next += [["why", wait.app, *survey.at(moment.now)], *(one for one in answer.next if one[0] == "whatif")]
     return finding
 
 
@@ -142,10 +142,10 @@ def _proof_of_reservation(answer: Answer) -> str | None:
     return next((text for basis, text in answer.reasons if basis == "hindsight" or answer.cause == "reserved"), None)
 
 
-def _circumstances(scene: Scene, answer: Answer) -> list[str]:
+def _circumstances(moment: Moment, answer: Answer) -> list[str]:
     if answer.cause == "no-nodes":
         return [text for _, text in answer.reasons]
-    largest = holders(scene, answer.holding)[:1] if answer.holding and not answer.holding.masters else []
+    largest = holders(moment, answer.holding)[:1] if answer.holding and not answer.holding.masters else []
     return [
         f"{top['id']} of {top['user'] or 'an unknown user'} held the most, {top['memory_mb']} MB." for top in largest
     ]
@@ -156,9 +156,9 @@ def _reservations(survey: Survey, told: set[str | None]) -> list[Finding]:
     made = {event.subject: event for event in reversed(survey.every("container.state"))}
     old: list[tuple[Event, int, str]] = []
     for event in made.values():
-        if (row := survey.scene.row("containers", event.subject)) and row["app"] not in told:
+        if (row := survey.moment.row("containers", event.subject)) and row["app"] not in told:
             ended = row["started"] or row["ended"]
-            end_ms = utc_ms(ended) if ended else survey.scene.now if row["state"] == "RESERVED" else event.ms
+            end_ms = utc_ms(ended) if ended else survey.moment.now if row["state"] == "RESERVED" else event.ms
             if end_ms - event.ms >= LONG_RESERVATION_MS and end_ms >= survey.from_ms:
                 old.append((event, end_ms, row["app"]))
     found = []
@@ -167,7 +167,7 @@ def _reservations(survey: Survey, told: set[str | None]) -> list[Finding]:
         apps = [one[2] for one in episode]
         summary = (
             f"{listing(apps, 1)} held {count(len(episode), 'reservation')} for up to {period(end_ms - event.ms)}, "
-            f"from {survey.scene.clock(episode[0][0].ms)}. A reserved node takes no other container."
+            f"from {survey.moment.clock(episode[0][0].ms)}. A reserved node takes no other container."
         )
         finding = Finding("long-reservation", episode[0][0], app, summary, max(one[1] for one in episode), len(episode))
         finding.apps, finding.cited, finding.gravity = apps, [event], MILD

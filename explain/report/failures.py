@@ -54,7 +54,7 @@ def _ending(survey: Survey, subject: str, changes: dict[str | None, list[Event]]
     ends = [event for event in own if event.data["new"] in endings.ENDINGS and event.data["old"] != "NEW"]
     rejected = [event for event in own if event.data.get("trigger") == "APP_REJECTED"]
     if not own:
-        ends = survey.scene.events(subject, "app.outcome", "app.concluded", "app.summarized", "attempt.outcome")
+        ends = survey.moment.events(subject, "app.outcome", "app.concluded", "app.summarized", "attempt.outcome")
     return next((event for event in ends or rejected if event.ms >= survey.from_ms), None)
 
 
@@ -65,9 +65,9 @@ def _by_reason(survey: Survey, failures: list[Failure]) -> list[tuple[Answer, li
     for alike in grouped(failures, lambda one: (shape(one.row["diagnostics"]), *_marks(one.row))).values():
         row = alike[0].row
         if row["id"] == alike[0].app:
-            answer = endings.explain_app_end(survey.scene, row)
+            answer = endings.explain_app_end(survey.moment, row)
         else:
-            answer = endings.explain_attempt_end(survey.scene, row, None)
+            answer = endings.explain_attempt_end(survey.moment, row, None)
         reason = answer.clause.partition(": ")[2] if row["id"] == alike[0].app else answer.clause
         merged.setdefault((answer.cause, shape(reason) + _status(reason)), (answer, []))[1].extend(alike)
     return [(answer, sorted(group, key=lambda one: one.event.ms)) for answer, group in merged.values()]
@@ -113,7 +113,7 @@ def _retried(survey: Survey, answer: Answer, group: list[Failure]) -> Finding:
         answer, group, f"{which} failed {survey.span(group[0].event.ms, group[-1].event.ms)}: {answer.clause}"
     )
     later = "SELECT 1 FROM attempts WHERE app = ? AND id > ?"
-    if survey.scene.reader.value(later, group[0].app, group[0].row["id"]):
+    if survey.moment.reader.value(later, group[0].app, group[0].row["id"]):
         finding.details.append("The RM started another attempt.")
         finding.gravity = MILD if finding.kind == "app-failed" else 1
     return finding
@@ -131,7 +131,7 @@ def _refusals(survey: Survey) -> list[Finding]:
         summary = sentence(f"the RM refused {asks} {survey.span(first.ms, last.ms)}: {clause}")
         finding = Finding("invalid-ask", first, next(iter(apps), None), summary, last.ms, len(group), cited=[first])
         finding.apps, finding.details = apps, refusal(first).remedies[:1]
-        if survey.scene.row("apps", finding.subject):
+        if survey.moment.row("apps", finding.subject):
             finding.next.append(["why", apps[0], *survey.at(first.ms)])
         found.append(finding)
     return found

@@ -73,8 +73,8 @@ def _outages(survey: Survey, lost: list[Data]) -> list[Finding]:
 
 
 def _outage(survey: Survey, episode: list[Event], lost: list[Data], expired: dict[int, list[Data]]) -> Finding:
-    first, last, scene = episode[0], episode[-1], survey.scene
-    names, answer = list(dict.fromkeys(event.subject or "" for event in episode)), nodes.explain_outage(scene, first)
+    first, last, moment = episode[0], episode[-1], survey.moment
+    names, answer = list(dict.fromkeys(event.subject or "" for event in episode)), nodes.explain_outage(moment, first)
     finding = Finding(
         answer.cause, first, first.subject, sentence(f"{names[0]} {answer.clause}"), last.ms, len(episode)
     )
@@ -83,7 +83,7 @@ def _outage(survey: Survey, episode: list[Event], lost: list[Data], expired: dic
         finding.details.append(f"The first: {finding.summary}")
         finding.summary = f"{len(names):,} nodes {_PLURALS[first.data['new']]} {span}: {listing(names)}."
     elif len(episode) > 1:
-        finding.details.append(f"It did so {len(episode):,} times, last at {scene.clock(last.ms)}.")
+        finding.details.append(f"It did so {len(episode):,} times, last at {moment.clock(last.ms)}.")
     finding.details += [text for basis, text in answer.reasons if basis == "inferred" and len(names) == 1]
     finding.cited = answer.cited
     finding.next.append(
@@ -109,7 +109,7 @@ def _add_returns(survey: Survey, finding: Finding, episode: list[Event], names: 
     if len(back) == len(down):
         finding.until_ms = max(back.values())
         finding.details.append(
-            f"{'It was back at' if one else 'All were back by'} {survey.scene.clock(finding.until_ms)}."
+            f"{'It was back at' if one else 'All were back by'} {survey.moment.clock(finding.until_ms)}."
         )
     else:
         finding.details.append(
@@ -135,7 +135,7 @@ def _add_toll(survey: Survey, finding: Finding, lost: list[Data]) -> None:
 
 def _was_fatal(survey: Survey, master: Data) -> bool:
     sql = "SELECT 1 FROM apps WHERE id = ?1 AND state = 'FAILED' AND ?2 = (SELECT max(id) FROM attempts WHERE app = ?1)"
-    return bool(survey.scene.reader.value(sql, master["app"], master["attempt"]))
+    return bool(survey.moment.reader.value(sql, master["app"], master["attempt"]))
 
 
 def _span(survey: Survey, episode: list[Data]) -> str:
@@ -143,7 +143,7 @@ def _span(survey: Survey, episode: list[Data]) -> str:
 
 
 def _of_containers(survey: Survey, kind: str, episode: list[Data], subject: str | None, summary: str) -> list[Finding]:
-    ending = survey.scene.entered(episode[0]["id"], "container", episode[0]["state"])
+    ending = survey.moment.entered(episode[0]["id"], "container", episode[0]["state"])
     if ending is None:
         return []
     finding = Finding(kind, ending, subject, summary, ended_ms(episode[-1]), len(episode), cited=[ending])
@@ -159,7 +159,7 @@ def _preemptions(survey: Survey, lost: list[Data]) -> list[Finding]:
             summary = f"Preemption took containers from {queue or 'a queue'} {_span(survey, episode)}."
             found += _of_containers(survey, "preemption", episode, queue or episode[0]["id"], summary)
     for finding in sorted(found, key=lambda finding: -finding.containers)[:3]:  # Each of these costs a replay.
-        answer = containers.explain_end(survey.scene, survey.scene.row("containers", finding.first.subject) or {})
+        answer = containers.explain_end(survey.moment, survey.moment.row("containers", finding.first.subject) or {})
         if standing := answer.clause.partition(", when ")[2]:
             finding.summary = f"{finding.summary} At first, {standing}."
         finding.details += [text for basis, text in answer.reasons if basis == "inferred"]

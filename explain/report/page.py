@@ -17,11 +17,11 @@ MOST_LANES = 12
 
 def page(reader: Reader, start: When, end: When) -> str:
     survey, waits, report = inquire(reader, start, end)
-    scene = survey.scene
-    axis = charts.Axis(utc_ms(report["from"]), scene.now) if report["from"] else charts.Axis(0, 0)
+    moment = survey.moment
+    axis = charts.Axis(utc_ms(report["from"]), moment.now) if report["from"] else charts.Axis(0, 0)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters |= {
-        "local": lambda time: scene.stamp(utc_ms(time))[:19],
+        "local": lambda time: moment.stamp(utc_ms(time))[:19],
         "count": count,
         "command": lambda words: shlex.join(["clew", words[0], reader.path.name, *words[1:]]),
         "basename": lambda path: PurePath(path).name,
@@ -31,8 +31,8 @@ def page(reader: Reader, start: When, end: When) -> str:
         report=report,
         store=reader.path.name,
         box=charts,
-        ticks=charts.ticks(scene, axis),
+        ticks=charts.ticks(moment, axis),
         lanes=charts.lanes(axis, report["findings"][:MOST_LANES]),
-        usage=charts.usage(scene, axis),
+        usage=charts.usage(moment, axis),
         queueing=charts.queueing(axis, waits),
     )

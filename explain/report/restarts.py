@@ -66,7 +66,7 @@ class Restart:
 def findings(survey: Survey) -> list[Finding]:
     lives = _lives(survey)
     restarts = [restart for restart in _restarts(survey, lives) if restart.start.ms >= survey.from_ms]
-    forgotten = survey.scene.reader.rows(_FORGOTTEN) if restarts else []
+    forgotten = survey.moment.reader.rows(_FORGOTTEN) if restarts else []
     for restart in restarts:
         _count_toll(survey, restart, forgotten)
     found = [*_crashes(survey, lives, restarts), *_failed_starts(survey, lives)]
@@ -114,7 +114,7 @@ def _restarts(survey: Survey, lives: list[Life]) -> list[Restart]:
             if found:
                 found[-1].end_ms = last.ms
             stop = lives[new].first("rm.signalled")
-            found.append(Restart(start, manner, last, stop.ms if stop else survey.scene.now))
+            found.append(Restart(start, manner, last, stop.ms if stop else survey.moment.now))
     return found
 
 
@@ -141,7 +141,7 @@ def _count_toll(survey: Survey, restart: Restart, forgotten: list[Data]) -> None
     for subject in dict.fromkeys(row["subject"] for row in rows):
         if subject.startswith("application_"):
             (restart.recovered if subject in recovered else restart.lost).append(subject)
-        elif had_time and subject in survey.scene.cluster.nodes and host_and_port(subject)[0] not in back:
+        elif had_time and subject in survey.moment.cluster.nodes and host_and_port(subject)[0] not in back:
             restart.missing.append(subject)
 
 
@@ -169,9 +169,9 @@ def _restarted(survey: Survey, group: list[Restart]) -> Finding:
 
 
 def _describe_toll(survey: Survey, finding: Finding, group: list[Restart]) -> None:
-    scene, details, worst = survey.scene, finding.details, max(group, key=lambda one: len(one.lost) + one.containers)
+    moment, details, worst = survey.moment, finding.details, max(group, key=lambda one: len(one.lost) + one.containers)
     if len(group) == 1 and (down_ms := worst.start.ms - worst.last.ms) >= 1000:
-        length, since = period(down_ms), scene.clock(worst.last.ms)
+        length, since = period(down_ms), moment.clock(worst.last.ms)
         died = f"The old RM's last event was at {since}, {length} earlier."
         details.append(died if worst.manner == "silence" else f"It was down for {length}, from {since}.")
     recovered, lost = [app for one in group for app in one.recovered], [app for one in group for app in one.lost]
@@ -185,12 +185,12 @@ def _describe_toll(survey: Survey, finding: Finding, group: list[Restart]) -> No
     if finding.containers:
         details.append(f"It never heard of {count(finding.containers, 'container')} again.")
     if short := [one for one in group if one.missing]:
-        which = f"After the start at {scene.clock(short[0].start.ms)}, " * (len(group) > 1)
+        which = f"After the start at {moment.clock(short[0].start.ms)}, " * (len(group) > 1)
         missing = short[0].missing
         details.append(f"{which}{count(len(missing), 'node')} did not register again: {listing(missing)}.")
         finding.next.append(["why", missing[0], *survey.at(short[0].end_ms - 1)])
     settled_ms = min(worst.start.ms + _REREGISTRATION_MS, worst.end_ms)
-    finding.next.append(["diff", scene.when(worst.last.ms - 1), scene.when(settled_ms)])
+    finding.next.append(["diff", moment.when(worst.last.ms - 1), moment.when(settled_ms)])
 
 
 def _crashes(survey: Survey, lives: list[Life], restarts: list[Restart]) -> list[Finding]:
@@ -225,7 +225,7 @@ def _failed_starts(survey: Survey, lives: list[Life]) -> list[Finding]:
         starts = (life.first("rm.active") or life.first("rm.started") for life in lives if life.worked)
         back = next((start for start in starts if start and start.ms > last.ms), None)
         finding.details.append(
-            f"It did start at {survey.scene.clock(back.ms)}." if back else "The log shows no good start after that."
+            f"It did start at {survey.moment.clock(back.ms)}." if back else "The log shows no good start after that."
         )
         finding.gravity = PASSING if back else 1
         finding.apps += [one.subject for one in group if one.subject and one.subject.startswith("application_")]

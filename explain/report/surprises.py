@@ -23,7 +23,7 @@ class Surprise(NamedTuple):
 
 
 def findings(survey: Survey) -> list[Finding]:
-    reader = survey.scene.reader
+    reader = survey.moment.reader
     rows = survey.rows("SELECT seq, kind, subject, summary FROM findings WHERE time >= ?1")
     surprises = [
         Surprise(event, row["kind"], row["subject"], row["summary"])
@@ -32,7 +32,7 @@ def findings(survey: Survey) -> list[Finding]:
     ]
     found = []
     for before, after, proofs in _gaps(survey, surprises):
-        end_ms = next((start.ms for start in survey.every("rm.started") if start.ms > after.ms), survey.scene.now + 1)
+        end_ms = next((start.ms for start in survey.every("rm.started") if start.ms > after.ms), survey.moment.now + 1)
         explained = [one for one in surprises if after.ms <= one.event.ms < end_ms and _follows_from_a_gap(one)]
         surprises = [one for one in surprises if not (after.ms <= one.event.ms < end_ms and _follows_from_a_gap(one))]
         found.append(_gap(survey, before, after, proofs, len(explained)))
@@ -46,11 +46,11 @@ def _follows_from_a_gap(surprise: Surprise) -> bool:
 
 def _surprised(survey: Survey, group: list[Surprise]) -> Finding:
     first, last = group[0], group[-1]
-    summary = sentence(f"At {survey.scene.clock(first.event.ms)}: {first.summary}")
+    summary = sentence(f"At {survey.moment.clock(first.event.ms)}: {first.summary}")
     finding = Finding(first.kind, first.event, first.subject, summary, last.event.ms, len(group), cited=[first.event])
     if len(group) > 1:
         subjects = listing(one.subject for one in group if one.subject)
-        until = survey.scene.clock(last.event.ms)
+        until = survey.moment.clock(last.event.ms)
         finding.details.append(f"There are {len(group):,} like it, until {until}{', for ' * bool(subjects)}{subjects}.")
     if first.kind == "accounting-mismatch" and "less than nothing" not in first.summary:
         finding.details.append("Either the RM's books are wrong, or lines are missing from the log.")
@@ -68,8 +68,8 @@ def _gaps(survey: Survey, surprises: list[Surprise]) -> list[tuple[Event, Event,
         if gaps and (proof.ms - gaps[-1][2][-1].ms < 30 * SHORTEST_GAP_MS or len(gaps) == _MOST_GAPS):
             gaps[-1][2].append(proof)
             continue
-        step = survey.scene.reader.step_of(proof.seq) or 0
-        silences = pairwise(survey.scene.reader.events(max(step - _LOOK_BACK, 0), step))
+        step = survey.moment.reader.step_of(proof.seq) or 0
+        silences = pairwise(survey.moment.reader.events(max(step - _LOOK_BACK, 0), step))
         began = _last_sign(survey, proof)
         longest = max((pair for pair in silences if pair[0].ms >= began), key=lambda p: p[1].ms - p[0].ms, default=None)
         if longest and longest[1].ms - longest[0].ms >= SHORTEST_GAP_MS:
@@ -79,7 +79,7 @@ def _gaps(survey: Survey, surprises: list[Surprise]) -> list[tuple[Event, Event,
 
 def _last_sign(survey: Survey, proof: Event) -> int:
     """The gap lies after the last change of the same thing, and after the RM's start."""
-    changes = [event.ms for event in survey.scene.events(proof.subject or "", proof.type) if event.ms < proof.ms]
+    changes = [event.ms for event in survey.moment.events(proof.subject or "", proof.type) if event.ms < proof.ms]
     return max([0, *changes, *(start.ms for start in survey.every("rm.started") if start.ms <= proof.ms)])
 
 
@@ -90,8 +90,8 @@ def _orphans(survey: Survey) -> list[Event]:
         return []
     firsts = {event.subject: event for event in reversed(survey.every("app.state") + survey.every("attempt.state"))}
     sql = f"SELECT id FROM containers WHERE started IS NULL AND state IN ('RUNNING', 'COMPLETED') LIMIT {_MOST_ORPHANS}"
-    for row in survey.scene.reader.rows(sql):
-        firsts[row["id"]] = next(iter(survey.scene.events(row["id"], "container.state")), starts[0])
+    for row in survey.moment.reader.rows(sql):
+        firsts[row["id"]] = next(iter(survey.moment.events(row["id"], "container.state")), starts[0])
     return [event for event in firsts.values() if event.data.get("old", "NEW") != "NEW" and event.ms > starts[0].ms]
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from clew.events.shapes import Data, Event
 from clew.events.times import utc_ms, utc_text
-from clew.explain.scene import Scene
+from clew.explain.moment import Moment
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -22,12 +22,12 @@ _PARTICULARS = re.compile(r"(?:application|appattempt|container)_\w+|[\w.-]+:\d+
 
 
 class Survey:
-    """`scene` is the end of the span. The events reach back before its start, as the causes of what lies in it do."""
+    """`moment` is the end of the span. The events reach back before its start, as the causes of what lies in it do."""
 
-    def __init__(self, scene: Scene, from_ms: int) -> None:
-        self.scene, self.from_ms = scene, from_ms
+    def __init__(self, moment: Moment, from_ms: int) -> None:
+        self.moment, self.from_ms = moment, from_ms
         types = ", ".join(f"'{name}'" for name in _TYPES.split())
-        self.events = scene.where(
+        self.events = moment.where(
             f"type IN ({types}) OR type = 'container.state' AND data LIKE '%\"new\":\"RESERVED\"%'"
         )
         self._by_type = grouped(self.events, lambda event: event.type)
@@ -40,19 +40,19 @@ class Survey:
 
     def rows(self, sql: str, *parameters: object) -> list[Data]:
         """In the SQL, `?1` is the start of the span."""
-        return self.scene.reader.rows(sql, utc_text(self.from_ms), *parameters)
+        return self.moment.reader.rows(sql, utc_text(self.from_ms), *parameters)
 
     def before(self, event: Event) -> Event | None:
         """The event that precedes this one in the replay, whatever its type."""
-        step = self.scene.reader.step_of(event.seq) or 0
-        return next(self.scene.reader.events(step - 2, step - 1), None) if step > 1 else None
+        step = self.moment.reader.step_of(event.seq) or 0
+        return next(self.moment.reader.events(step - 2, step - 1), None) if step > 1 else None
 
     def span(self, first_ms: int, last_ms: int) -> str:
-        first, last = self.scene.clock(first_ms), self.scene.clock(last_ms)
+        first, last = self.moment.clock(first_ms), self.moment.clock(last_ms)
         return f"at {first}" if first == last else f"from {first} to {last}"
 
     def at(self, ms: int) -> list[str]:
-        return ["--at", self.scene.when(ms)]
+        return ["--at", self.moment.when(ms)]
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

@@ -41,7 +41,7 @@ def waits(survey: Survey) -> list[Wait]:
     for kind, stages in _STAGES.items():
         for subject, changes in grouped(survey.every(kind), lambda event: event.subject or "").items():
             app = subject if kind == "app.state" else app_of_attempt(subject)
-            for wait in _stretches(app, changes, stages, survey.scene.now):
+            for wait in _stretches(app, changes, stages, survey.moment.now):
                 cut = next((ms for ms in cuts.get(subject, ()) if wait.start.ms <= ms < wait.end_ms), None)
                 found.append(wait if cut is None else wait._replace(end_ms=cut, open=False))
     return [wait for wait in found if wait.end_ms >= survey.from_ms]
@@ -64,7 +64,7 @@ def _stretches(app: str, changes: list[Event], stages: dict[str, str], now_ms: i
 def _cuts(survey: Survey) -> dict[str, list[int]]:
     """For what a restart made the RM forget, the time of the old RM's last line."""
     sql = "SELECT seq, subject FROM main.inferred_transitions WHERE new_state = 'FORGOTTEN' AND subject LIKE 'app%'"
-    forgotten = grouped(survey.scene.reader.rows(sql), lambda row: row["seq"])
+    forgotten = grouped(survey.moment.reader.rows(sql), lambda row: row["seq"])
     cuts: dict[str, list[int]] = {}
     for start in survey.events:
         if start.seq in forgotten and (last := survey.before(start)):

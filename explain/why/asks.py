@@ -4,12 +4,12 @@ from functools import reduce
 from typing import NamedTuple
 
 from clew.core.config.arithmetic import Size
-from clew.core.entities import App, Container, Node
-from clew.core.scheduler.calculator import greatest, least
-from clew.core.scheduler.frame import Frame
-from clew.core.scheduler.offer import host_of, size_of
+from clew.core.scheduler.capacity.container_allocator import host_of, size_of
+from clew.core.scheduler.capacity.context import Frame
+from clew.core.scheduler.resource_calculator import greatest, least
 from clew.core.scheduler.state import ANYWHERE, Demand
-from clew.explain.scene import Scene
+from clew.core.state.entities import App, Container, Node
+from clew.explain.moment import Moment
 
 PREFIX = "yarn.scheduler.capacity."
 
@@ -59,9 +59,9 @@ def property_name(queue: str, partition: str, name: str) -> str:
     return f"{PREFIX}{queue}.{f'accessible-node-labels.{partition}.' if partition else ''}{name}"
 
 
-def outstanding(scene: Scene, app: App) -> list[Ask]:
+def outstanding(moment: Moment, app: App) -> list[Ask]:
     """Only a run knows them. They are in the order in which the scheduler serves them."""
-    claim = scene.cluster.rm.scheduler.claims.get(app.id)
+    claim = moment.cluster.rm.scheduler.claims.get(app.id)
     if claim is None:
         return []
     avoided = frozenset(claim.master_blacklist if claim.awaits_master else claim.blacklist)
@@ -80,34 +80,34 @@ def _strict_places(demand: Demand) -> frozenset[str] | None:
     return frozenset(place for place, ask in demand.asks.items() if ask.count > 0 and ask.relax)
 
 
-def reservations(scene: Scene) -> list[Container]:
-    containers = scene.cluster.containers.values()
-    return scene.once("reservations", lambda: [one for one in containers if one.state == "RESERVED"])
+def reservations(moment: Moment) -> list[Container]:
+    containers = moment.cluster.containers.values()
+    return moment.once("reservations", lambda: [one for one in containers if one.state == "RESERVED"])
 
 
-def reserved_ask(scene: Scene, app: App) -> Ask | None:
+def reserved_ask(moment: Moment, app: App) -> Ask | None:
     """A reservation is the one trace that an ask leaves in a log."""
-    own = [one for one in reservations(scene) if one.app == app.id and one.memory_mb]
+    own = [one for one in reservations(moment) if one.app == app.id and one.memory_mb]
     return Ask(app, size_of(own[-1]), own[-1].partition or app.partition) if own else None
 
 
-def master_ask(scene: Scene, frame: Frame, app: App) -> Ask:
+def master_ask(moment: Moment, frame: Frame, app: App) -> Ask:
     if app.am_mb:
         return Ask(app, (app.am_mb, app.am_vcores or 1), app.partition)
-    return reserved_ask(scene, app) or Ask(app, frame.calculator.step, app.partition, exact=False)
+    return reserved_ask(moment, app) or Ask(app, frame.calculator.step, app.partition, exact=False)
 
 
-def nodes_of(scene: Scene, partition: str) -> list[Node]:
-    nodes = scene.cluster.nodes.values()
-    return scene.once(
+def nodes_of(moment: Moment, partition: str) -> list[Node]:
+    nodes = moment.cluster.nodes.values()
+    return moment.once(
         ("nodes", partition), lambda: [one for one in nodes if one.scheduled and one.partition == partition]
     )
 
 
-def largest_ask(scene: Scene, frame: Frame, app: App) -> Ask:
+def largest_ask(moment: Moment, frame: Frame, app: App) -> Ask:
     """The RM refuses an ask above the maximum allocation, which it lowers to the size of the largest node."""
-    sizes = scene.once(("sizes", app.partition), lambda: set(map(size_of, nodes_of(scene, app.partition))))
+    sizes = moment.once(("sizes", app.partition), lambda: set(map(size_of, nodes_of(moment, app.partition))))
     mb, vcores = frame.config.queues[app.queue or "root"].maximum_allocation
-    if sizes and scene.cluster.started is not None:
+    if sizes and moment.cluster.started is not None:
         mb, vcores = least((mb, vcores), reduce(greatest, sizes))
     return Ask(app, (mb, vcores if frame.config.dominant else 1), app.partition)

@@ -3,7 +3,7 @@
 import re
 
 from clew.events.shapes import Data, Event
-from clew.explain.scene import Scene
+from clew.explain.moment import Moment
 from clew.explain.why import containers, nodes
 from clew.explain.why.answer import Answer
 from clew.explain.wording import count, gist, sentence
@@ -21,31 +21,33 @@ _REJECTION_PREAMBLE = re.compile(r"\A(?:[\w.]+AccessControlException: |(Applicat
 _MOST_ATTEMPTS = 3
 
 
-def explain_app_end(scene: Scene, app: Data) -> Answer:
+def explain_app_end(moment: Moment, app: Data) -> Answer:
     """The clause leaves out its subject."""
-    changes = scene.events(app["id"], "app.state")
+    changes = moment.events(app["id"], "app.state")
     first = next((event for event in changes if event.data["new"] in ENDINGS), None)
-    at = f" at {scene.clock(app['ended'] or first.ms)}" if first and first.data.get("trigger") != "RECOVER" else ""
-    attempts = scene.reader.rows("SELECT * FROM attempts WHERE app = ? ORDER BY id", app["id"])
+    at = f" at {moment.clock(app['ended'] or first.ms)}" if first and first.data.get("trigger") != "RECOVER" else ""
+    attempts = moment.reader.rows("SELECT * FROM attempts WHERE app = ? ORDER BY id", app["id"])
     triggers = {event.data.get("trigger") for event in changes}
     if app["state"] == "FORGOTTEN":
         answer = Answer("unknown", "was alive when the RM restarted, and the new RM has not recovered it")
-        answer.cite(scene.latest(None, "rm.started")).unknown("What became of it. Without recovery, it is simply gone.")
+        answer.cite(moment.latest(None, "rm.started")).unknown(
+            "What became of it. Without recovery, it is simply gone."
+        )
     elif app["state"] in ("KILLED", "KILLING") or ("KILL" in triggers and app["state"] == "FINAL_SAVING"):
-        answer = _killed(scene, app, at)
+        answer = _killed(moment, app, at)
     elif _was_rejected(app, changes, attempts):
         reason = _REJECTION_PREAMBLE.sub("", app["diagnostics"] or "")
         answer = Answer("rejected", f"was rejected{at}{_because(reason)}")
-        answer.seen("It never had an attempt.", scene.latest(app["id"], "app.rejected"))
+        answer.seen("It never had an attempt.", moment.latest(app["id"], "app.rejected"))
     elif has_failed(app):
-        answer = _failed(scene, app, attempts, at)
+        answer = _failed(moment, app, attempts, at)
     elif app["state"] == "FINAL_SAVING":
         answer = Answer("unknown", f"began to end{at}, and the RM is storing the outcome")
         answer.unknown("The outcome, which the next lines have.")
     else:
         answer = _finished(app, at)
     answer.summary = sentence(f"it {answer.clause}")
-    return answer.cite(first, scene.latest(app["id"], "app.summarized", "app.concluded", "app.outcome"))
+    return answer.cite(first, moment.latest(app["id"], "app.summarized", "app.concluded", "app.outcome"))
 
 
 def has_failed(app: Data) -> bool:
@@ -54,31 +56,33 @@ def has_failed(app: Data) -> bool:
     return app["state"] == "FAILED" or given_up
 
 
-def explain_attempt_end(scene: Scene, attempt: Data, app: Data | None) -> Answer:
+def explain_attempt_end(moment: Moment, attempt: Data, app: Data | None) -> Answer:
     """For an attempt that failed. `app` is given for its last one, since a log has the diagnostics only there."""
-    event = scene.entered(attempt["id"], "attempt", "FINAL_SAVING") or scene.entered(attempt["id"], "attempt", "FAILED")
+    event = moment.entered(attempt["id"], "attempt", "FINAL_SAVING") or moment.entered(
+        attempt["id"], "attempt", "FAILED"
+    )
     diagnostics = attempt["diagnostics"] or (app and app["diagnostics"]) or ""
-    cause, master = _failure_cause(attempt, event, diagnostics), scene.row("containers", attempt["am_container"])
+    cause, master = _failure_cause(attempt, event, diagnostics), moment.row("containers", attempt["am_container"])
     on = f" on {master['node']}" if master and master["node"] else ""
     if cause == "launch-failed":
         reason = diagnostics.partition("Got exception: ")[2] or diagnostics
         answer = Answer(cause, f"the RM could not launch its AM{on}{_because(reason.partition('Failing the')[0])}")
         answer.remedy(f"Check the NodeManager{on}, and that the RM can reach it.")
     elif cause == "am-expired":
-        answer = _expired(scene, attempt, master["node"] if master else None)
+        answer = _expired(moment, attempt, master["node"] if master else None)
     elif master and (
         master["cause"] in NOT_ITS_FAULT
         or (master["state"] in ("EXPIRED", "KILLED") and master["cause"] != "app-finished")
     ):
-        answer = containers.explain_end(scene, master)
+        answer = containers.explain_end(moment, master)
         answer.clause = f"its AM's container {answer.clause}"
         answer.cause, answer.victims = "am-failed", []
     elif diagnostics or attempt["exit_status"] is not None or attempt["cause"] or (master and master["ended"]):
         answer = _exited(attempt, diagnostics, on)
     else:
         answer = Answer("unknown", "the log does not show why").unknown("The reason, which the lines before have.")
-    answer.summary = sentence(f"it failed at {scene.clock(attempt['ended'] or scene.now)}: {answer.clause}")
-    return answer.cite(event, scene.latest(attempt["id"], "attempt.outcome"))
+    answer.summary = sentence(f"it failed at {moment.clock(attempt['ended'] or moment.now)}: {answer.clause}")
+    return answer.cite(event, moment.latest(attempt["id"], "attempt.outcome"))
 
 
 def _failure_cause(attempt: Data, event: Event | None, diagnostics: str) -> str:
@@ -111,8 +115,8 @@ def _was_rejected(app: Data, changes: list[Event], attempts: list[Data]) -> bool
     )
 
 
-def _killed(scene: Scene, app: Data, at: str) -> Answer:
-    request = scene.latest(app["id"], "app.kill_requested")
+def _killed(moment: Moment, app: Data, at: str) -> Answer:
+    request = moment.latest(app["id"], "app.kill_requested")
     named = _KILLER.search(app["diagnostics"] or "")
     by = app["killed_by"] or (request and request.data.get("by")) or (named and named[1])
     if not by:
@@ -123,32 +127,32 @@ def _killed(scene: Scene, app: Data, at: str) -> Answer:
     return Answer("killed", f"was killed by {by}{at}").seen(f"The request came from {by} ({whose}){address}.", request)
 
 
-def _failed(scene: Scene, app: Data, attempts: list[Data], at: str) -> Answer:
+def _failed(moment: Moment, app: Data, attempts: list[Data], at: str) -> Answer:
     if not attempts:
         cause = _cause_in(app["diagnostics"]) if GIVING_UP in (app["diagnostics"] or "") else "unknown"
         answer = Answer(cause, f"failed{at}{_because(app['diagnostics'])}")
         return answer.unknown("Its attempts, which ended before this log begins. The earlier files would show them.")
-    last = explain_attempt_end(scene, attempts[-1], app)
+    last = explain_attempt_end(moment, attempts[-1], app)
     tries = count(int(attempts[-1]["id"].rpartition("_")[2]), "attempt")
     answer = Answer(last.cause, f"failed{at}, after {tries}: {last.clause}", next=last.next)
     for attempt in attempts[-_MOST_ATTEMPTS:]:
-        one = last if attempt is attempts[-1] else explain_attempt_end(scene, attempt, None)
+        one = last if attempt is attempts[-1] else explain_attempt_end(moment, attempt, None)
         clause = one.clause.partition(": ")[0]
         answer.seen(f"Attempt {int(attempt['id'].rpartition('_')[2])}: {clause}.", *one.cited[-2:-1])
     return answer.because(last)
 
 
-def _expired(scene: Scene, attempt: Data, node: str | None) -> Answer:
+def _expired(moment: Moment, attempt: Data, node: str | None) -> Answer:
     on = f" on {node}" if node else ""
-    expiry = scene.latest(attempt["id"], "liveness.expired")
+    expiry = moment.latest(attempt["id"], "liveness.expired")
     silence = f"{expiry.data['timeout_s']} s" if expiry and "timeout_s" in expiry.data else "too long"
     answer = Answer("am-expired", f"its AM{on} did not call the RM for {silence}").cite(expiry)
-    if call := scene.is_run and scene.latest(attempt["id"], "am.answered", "am.accepted"):
-        answer.seen(f"Its last call came at {scene.clock(call.ms)}.", call)
-    losses = [one for one in scene.events(node or "", "node.state") if one.data["new"] == "LOST"]
+    if call := moment.is_run and moment.latest(attempt["id"], "am.answered", "am.accepted"):
+        answer.seen(f"Its last call came at {moment.clock(call.ms)}.", call)
+    losses = [one for one in moment.events(node or "", "node.state") if one.data["new"] == "LOST"]
     if expiry and (loss := next((one for one in losses if nodes.explains_expiry(one, expiry.ms)), None)):
         answer.clause += ", and neither did that node"
-        return answer.inferred("The AM fell silent with its node.").because(nodes.explain_outage(scene, loss))
+        return answer.inferred("The AM fell silent with its node.").because(nodes.explain_outage(moment, loss))
     answer.unknown("Why it fell silent. The AM's log would tell; a long pause to collect garbage is common.")
     return answer.remedy(f"Read the AM's log: yarn logs -applicationId {attempt['app']} -am ALL")
 

@@ -2,7 +2,7 @@
 
 from clew.events.shapes import Data, Event
 from clew.events.times import utc_text
-from clew.explain.scene import Scene
+from clew.explain.moment import Moment
 from clew.explain.why.answer import Answer
 from clew.explain.wording import count, gist, period, sentence
 
@@ -19,36 +19,36 @@ SAME_BLOW_MS = 60_000
 """The scheduler hears of a node's fate through a queue, which can be long."""
 
 
-def explain_node(scene: Scene, node_id: str) -> Answer:
-    node = scene.cluster.nodes[node_id]
-    outage = scene.entered(node_id, "node", *CAUSES)
+def explain_node(moment: Moment, node_id: str) -> Answer:
+    node = moment.cluster.nodes[node_id]
+    outage = moment.entered(node_id, "node", *CAUSES)
     if node.state in CAUSES and outage:
-        answer = explain_outage(scene, outage)
-        answer.victims = victims_of(scene, outage)
+        answer = explain_outage(moment, outage)
+        answer.victims = victims_of(moment, outage)
         answer.summary = sentence(f"it {answer.clause}{_toll(answer.victims)}")
-        back = [e for e in scene.hindsight(node_id, "node.state") if e.data["new"] == "RUNNING"]
-        return answer.hindsight(f"It was RUNNING again at {scene.clock(back[0].ms)}.") if back else answer
+        back = [e for e in moment.hindsight(node_id, "node.state") if e.data["new"] == "RUNNING"]
+        return answer.hindsight(f"It was RUNNING again at {moment.clock(back[0].ms)}.") if back else answer
     if node.state == "FORGOTTEN":
         answer = Answer(
-            "unknown", summary=f"It has not registered since the RM restarted at {scene.clock(node.since or 0)}."
+            "unknown", summary=f"It has not registered since the RM restarted at {moment.clock(node.since or 0)}."
         )
-        answer.cite(scene.reader.event(node.state_seq or 0))
+        answer.cite(moment.reader.event(node.state_seq or 0))
         return answer.unknown("Whether it is down, or came back on another port. Its NodeManager's log would tell.")
     if node.state is None:
         return Answer("unknown", summary="The log names it, but shows no state for it; the earlier files would.")
-    answer = Answer("none", summary=f"It has been {node.state} since {scene.clock(node.since or 0)}.")
+    answer = Answer("none", summary=f"It has been {node.state} since {moment.clock(node.since or 0)}.")
     if outage:
-        answer.seen(f"Before that, it {explain_outage(scene, outage).clause}.", outage)
+        answer.seen(f"Before that, it {explain_outage(moment, outage).clause}.", outage)
         answer.next.append(["why", node_id, "--at", f"@{outage.seq}"])
     return answer
 
 
-def explain_outage(scene: Scene, event: Event) -> Answer:
+def explain_outage(moment: Moment, event: Event) -> Answer:
     """Its clause has the node as its subject, and leaves that out."""
-    node, state, at = event.subject or "", event.data["new"], scene.clock(event.ms)
+    node, state, at = event.subject or "", event.data["new"], moment.clock(event.ms)
     answer = Answer(CAUSES[state])
     if state == "UNHEALTHY":
-        reported = scene.latest(node, "node.reported", until_ms=event.ms + SAME_BLOW_MS)
+        reported = moment.latest(node, "node.reported", until_ms=event.ms + SAME_BLOW_MS)
         report = event.data.get("report") or (reported and reported.data["report"])
         answer.clause = f"turned UNHEALTHY at {at}" + (f", reporting: {gist(report, 160)}" if report else "")
         answer.seen(f"{node} turned UNHEALTHY at {at}, and the scheduler dropped it.", event)
@@ -59,9 +59,9 @@ def explain_outage(scene: Scene, event: Event) -> Answer:
             f"{'Free or replace the disks' if disks else 'Mend what it reports'}; the node then returns by itself."
         )
     if state == "LOST":
-        return _lost(scene, answer, event)
+        return _lost(moment, answer, event)
     if state.startswith("DECOMMISSION"):
-        return _decommissioned(scene, answer, event)
+        return _decommissioned(moment, answer, event)
     deed = "shut down" if state == "SHUTDOWN" else "fell out of step with the RM and was told to start again"
     answer.clause = f"{deed} at {at}"
     return answer.seen(f"The NodeManager of {node} {deed} at {at}.", event)
@@ -72,18 +72,18 @@ def explains_expiry(loss: Event, expired_ms: int) -> bool:
     return 0 <= loss.ms - expired_ms <= _USUAL_TIMEOUT_MS
 
 
-def victims_of(scene: Scene, outage: Event) -> list[Data]:
+def victims_of(moment: Moment, outage: Event) -> list[Data]:
     window = utc_text(outage.ms), utc_text(outage.ms + SAME_BLOW_MS)
     condition = "node = ? AND c.cause = ? AND c.ended BETWEEN ? AND ?"
-    return victims(scene, condition, outage.subject, CAUSES[outage.data["new"]], *window)
+    return victims(moment, condition, outage.subject, CAUSES[outage.data["new"]], *window)
 
 
-def victims(scene: Scene, condition: str, *parameters: object) -> list[Data]:
+def victims(moment: Moment, condition: str, *parameters: object) -> list[Data]:
     """The containers, as `c`, that meet an SQL condition. AMs come first."""
     sql = f"""SELECT c.id, c.app, (SELECT user FROM apps WHERE id = c.app) AS user, c.memory_mb,
         EXISTS (SELECT 1 FROM attempts WHERE id = c.attempt AND am_container = c.id) AS am
         FROM containers AS c WHERE {condition} ORDER BY am DESC, c.id"""
-    return [row | {"am": bool(row["am"])} for row in scene.reader.rows(sql, *parameters)]
+    return [row | {"am": bool(row["am"])} for row in moment.reader.rows(sql, *parameters)]
 
 
 def _toll(lost: list[Data]) -> str:
@@ -92,25 +92,25 @@ def _toll(lost: list[Data]) -> str:
     return f". That ended {count(len(lost), 'container')} of {count(len({row['app'] for row in lost}), 'application')}"
 
 
-def _lost(scene: Scene, answer: Answer, event: Event) -> Answer:
-    node, at = event.subject or "", scene.clock(event.ms)
-    expiry = scene.latest(node, "liveness.expired", until_ms=event.ms)
+def _lost(moment: Moment, answer: Answer, event: Event) -> Answer:
+    node, at = event.subject or "", moment.clock(event.ms)
+    expiry = moment.latest(node, "liveness.expired", until_ms=event.ms)
     timeout_ms = 1000 * expiry.data.get("timeout_s", 0) if expiry else 0
     answer.clause = (
         f"was declared LOST at {at}, after {period(timeout_ms) if timeout_ms else 'too long'} without a heartbeat"
     )
     answer.seen(f"{node} {answer.clause}.", expiry, event)
-    if beat := scene.is_run and scene.latest(node, "node.heartbeat", "node.register", until_ms=event.ms):
-        answer.seen(f"Its last heartbeat came at {scene.clock(beat.ms)}.", beat)
+    if beat := moment.is_run and moment.latest(node, "node.heartbeat", "node.register", until_ms=event.ms):
+        answer.seen(f"Its last heartbeat came at {moment.clock(beat.ms)}.", beat)
     elif timeout_ms:
-        earliest, latest = scene.clock(event.ms - timeout_ms * 4 // 3), scene.clock(event.ms - timeout_ms)
+        earliest, latest = moment.clock(event.ms - timeout_ms * 4 // 3), moment.clock(event.ms - timeout_ms)
         answer.inferred(f"Heartbeats are not logged, but it must have fallen silent between {earliest} and {latest}.")
     answer.unknown("Why it fell silent. Its NodeManager's log, and the host's, would tell.")
     return answer
 
 
-def _decommissioned(scene: Scene, answer: Answer, event: Event) -> Answer:
-    node, at = event.subject or "", scene.clock(event.ms)
+def _decommissioned(moment: Moment, answer: Answer, event: Event) -> Answer:
+    node, at = event.subject or "", moment.clock(event.ms)
     draining = event.data["new"] == "DECOMMISSIONING"
     drained = event.data["old"] == "DECOMMISSIONING"
     how = "after draining" if drained else "without draining"
@@ -118,12 +118,12 @@ def _decommissioned(scene: Scene, answer: Answer, event: Event) -> Answer:
         f"has been draining for its decommission since {at}" if draining else f"was decommissioned at {at}, {how}"
     )
     answer.seen(f"{node} {answer.clause}.", event)
-    if scene.is_run:
-        return answer.cite(scene.latest(node, "node.decommission"))
+    if moment.is_run:
+        return answer.cite(moment.latest(node, "node.decommission"))
     refreshes = "type = 'operation.done' AND ms BETWEEN ? AND ? AND json_extract(data, '$.operation') = 'refreshNodes'"
-    if orders := scene.where(refreshes, event.ms - SAME_BLOW_MS, event.ms + 1000):
+    if orders := moment.where(refreshes, event.ms - SAME_BLOW_MS, event.ms + 1000):
         by = f"User {orders[-1].data['user']}" if "user" in orders[-1].data else "An administrator"
         answer.inferred(
-            f"{by} ran refreshNodes at {scene.clock(orders[-1].ms)}, which rereads the excluded hosts.", orders[-1]
+            f"{by} ran refreshNodes at {moment.clock(orders[-1].ms)}, which rereads the excluded hosts.", orders[-1]
         )
     return answer

@@ -6,50 +6,52 @@ from math import ceil
 from msgspec.structs import replace
 
 from clew.core.config.arithmetic import NOTHING, Size, add_up
-from clew.core.scheduler import figures, limits
-from clew.core.scheduler.calculator import left, minus, plus
-from clew.core.scheduler.frame import Frame, reserved, used
-from clew.explain.scene import Scene
+from clew.core.scheduler.capacity import current_limits, limits
+from clew.core.scheduler.capacity.context import Frame, reserved, used
+from clew.core.scheduler.resource_calculator import left, minus, plus
+from clew.explain.moment import Moment
 from clew.explain.why.answer import Answer, Holding
 from clew.explain.why.asks import PREFIX, Ask, amount, needs, nodes_of, partition_name, property_name
 from clew.explain.why.placement import free_on, placement
 
 
-def binding(scene: Scene, frame: Frame, ask: Ask) -> Answer | None:
+def binding(moment: Moment, frame: Frame, ask: Ask) -> Answer | None:
     """The first obstacle, with a word on those that would still be there without it."""
-    found = obstacles(scene, frame, ask)
+    found = obstacles(moment, frame, ask)
     for other in found[1:]:
         found[0].inferred(f"Also in the way ({other.cause}): {other.clause}.")
     return found[0] if found else None
 
 
-def obstacles(scene: Scene, frame: Frame, ask: Ask) -> list[Answer]:
+def obstacles(moment: Moment, frame: Frame, ask: Ask) -> list[Answer]:
     """Each of them would stop the ask alone. In a log, only those that do so whoever else is asking."""
-    full = _cluster_full(scene, frame, ask)
-    return list(filter(None, [full, *queue_limits(scene, frame, ask), None if full else placement(scene, frame, ask)]))
+    full = _cluster_full(moment, frame, ask)
+    return list(
+        filter(None, [full, *queue_limits(moment, frame, ask), None if full else placement(moment, frame, ask)])
+    )
 
 
-def queue_limits(scene: Scene, frame: Frame, ask: Ask) -> list[Answer]:
+def queue_limits(moment: Moment, frame: Frame, ask: Ask) -> list[Answer]:
     """The obstacles that can be told without the nodes."""
-    found = list(filter(None, [*_queue_maxima(scene, frame, ask), _user_limit(scene, frame, ask)]))
-    if scene.cluster.started is not None:
+    found = list(filter(None, [*_queue_maxima(moment, frame, ask), _user_limit(moment, frame, ask)]))
+    if moment.cluster.started is not None:
         for answer in found:
-            answer.inferred(f"The cluster has {amount(frame, _free(scene, ask.partition))} free.")
+            answer.inferred(f"The cluster has {amount(frame, _free(moment, ask.partition))} free.")
     return found
 
 
-def may_exceed_share(scene: Scene, frame: Frame, ask: Ask) -> Size | None:
+def may_exceed_share(moment: Moment, frame: Frame, ask: Ask) -> Size | None:
     """The limit that the user is over if all the queue's users are asking, which a log does not show."""
-    limit = figures.user_limit(scene.cluster, ask.queue, ask.user, ask.partition).limit
-    return limit if frame.calculator.compare(frame.whole, _held_by_user(scene, frame, ask), limit) > 0 else None
+    limit = current_limits.user_limit(moment.cluster, ask.queue, ask.user, ask.partition).limit
+    return limit if frame.calculator.compare(frame.whole, _held_by_user(moment, frame, ask), limit) > 0 else None
 
 
-def _free(scene: Scene, partition: str) -> Size:
+def _free(moment: Moment, partition: str) -> Size:
     """A node gets a killed container's memory back later than the queues do, so both are asked."""
-    usage = scene.cluster.queues["root"].usage
+    usage = moment.cluster.queues["root"].usage
     allocated = minus(used(usage, partition), reserved(usage, partition))
-    by_nodes = scene.once(("free", partition), lambda: add_up([free_on(one) for one in nodes_of(scene, partition)]))
-    return min(left(scene.cluster.totals.get(partition, NOTHING), allocated), by_nodes)
+    by_nodes = moment.once(("free", partition), lambda: add_up([free_on(one) for one in nodes_of(moment, partition)]))
+    return min(left(moment.cluster.totals.get(partition, NOTHING), allocated), by_nodes)
 
 
 def _tradable(frame: Frame, ask: Ask) -> Size:
@@ -57,15 +59,15 @@ def _tradable(frame: Frame, ask: Ask) -> Size:
     return reserved(ask.app.usage, ask.partition) if frame.config.continue_looking else NOTHING
 
 
-def _cluster_full(scene: Scene, frame: Frame, ask: Ask) -> Answer | None:
-    free, total = _free(scene, ask.partition), frame.total(ask.partition)
+def _cluster_full(moment: Moment, frame: Frame, ask: Ask) -> Answer | None:
+    free, total = _free(moment, ask.partition), frame.total(ask.partition)
     if frame.calculator.has_room(free, ask.size):
         return None
     place = partition_name(ask.partition) if len(frame.totals) > 1 else "the cluster"
     clause = f"{place} is full, with {amount(frame, free)} free of {amount(frame, total)}"
     answer = Answer("cluster-full", clause, where=place)
     answer.holding = Holding(f"Applications in {place}", "root", ask.partition)
-    held = used(scene.cluster.queues[ask.queue].usage, ask.partition)
+    held = used(moment.cluster.queues[ask.queue].usage, ask.partition)
     guaranteed = frame.share(ask.queue, ask.partition).guaranteed
     owed = frame.calculator.fits(plus(held, ask.size), guaranteed)
     standing = f"{ask.queue} holds {amount(frame, held)} and is guaranteed {amount(frame, guaranteed)}"
@@ -79,24 +81,26 @@ def _cluster_full(scene: Scene, frame: Frame, ask: Ask) -> Answer | None:
     return answer.remedy("Add nodes, or end one of the applications that hold the most.")
 
 
-def _queue_maxima(scene: Scene, frame: Frame, ask: Ask) -> list[Answer]:
+def _queue_maxima(moment: Moment, frame: Frame, ask: Ask) -> list[Answer]:
     """A queue whose maximum is its parent's has no limit of its own."""
-    levels, spare, found = figures.levels(scene.cluster, ask.queue, ask.partition), _tradable(frame, ask), []
+    levels, spare, found = current_limits.levels(moment.cluster, ask.queue, ask.partition), _tradable(frame, ask), []
     for parent, level in pairwise(levels):
         is_open = limits.queue_is_open(frame, level.used, level.maximum, spare)
         has_room = frame.calculator.fits(plus(minus(level.used, spare), ask.size), level.maximum)
         if level.maximum != parent.maximum and not (is_open and has_room):
-            found.append(_at_maximum(scene, frame, ask, level, parent))
+            found.append(_at_maximum(moment, frame, ask, level, parent))
     return found
 
 
-def _at_maximum(scene: Scene, frame: Frame, ask: Ask, level: figures.Level, parent: figures.Level) -> Answer:
+def _at_maximum(
+    moment: Moment, frame: Frame, ask: Ask, level: current_limits.Level, parent: current_limits.Level
+) -> Answer:
     path, maximum = level.path, amount(frame, level.maximum)
     clause = f"{path} holds {amount(frame, level.used)} of its maximum of {maximum}"
     answer = Answer("queue-max", f"{clause}, with no room for {needs(frame, ask)} more", where=path)
     answer.holding = Holding(f"Applications in {path}", path, ask.partition)
     name, wanted = property_name(path, ask.partition, "maximum-capacity"), plus(level.used, _all_of(ask))
-    written = scene.cluster.settings.get(name, "")
+    written = moment.cluster.settings.get(name, "")
     if written.startswith("["):
         answer.inferred(f"The maximum is maximum-capacity {written}.")
         answer.remedy(f"Raise {name} to at least {amount(frame, wanted)}.")
@@ -113,15 +117,17 @@ def _all_of(ask: Ask) -> Size:
     return ask.size[0] * ask.number, ask.size[1] * ask.number
 
 
-def _held_by_user(scene: Scene, frame: Frame, ask: Ask) -> Size:
-    user = scene.cluster.queues[ask.queue].users[ask.user]
+def _held_by_user(moment: Moment, frame: Frame, ask: Ask) -> Size:
+    user = moment.cluster.queues[ask.queue].users[ask.user]
     return minus(used(user.usage, ask.partition), _tradable(frame, ask))
 
 
-def _user_limit(scene: Scene, frame: Frame, ask: Ask) -> Answer | None:
+def _user_limit(moment: Moment, frame: Frame, ask: Ask) -> Answer | None:
     """A user's limit is highest when nobody else asks."""
-    figure = figures.user_limit(scene.cluster, ask.queue, ask.user, ask.partition, None if scene.is_run else [ask.user])
-    held, settings = _held_by_user(scene, frame, ask), frame.config.queues[ask.queue]
+    figure = current_limits.user_limit(
+        moment.cluster, ask.queue, ask.user, ask.partition, None if moment.is_run else [ask.user]
+    )
+    held, settings = _held_by_user(moment, frame, ask), frame.config.queues[ask.queue]
     if frame.calculator.compare(frame.whole, held, figure.limit) <= 0:
         return None
     limit = amount(frame, figure.limit)

@@ -2,9 +2,9 @@
 
 import re
 
-from clew.core.entities import App
+from clew.core.state.entities import App
 from clew.events.shapes import Event
-from clew.explain.scene import Scene
+from clew.explain.moment import Moment
 from clew.explain.why.answer import Answer
 from clew.explain.wording import count, gist
 
@@ -34,26 +34,26 @@ def refusal(event: Event) -> Answer:
     return Answer("invalid-ask", gist(reason)).remedy("Correct the application's request.")
 
 
-def standing_refusal(scene: Scene, app: App) -> Answer | None:
+def standing_refusal(moment: Moment, app: App) -> Answer | None:
     """It stands until the attempt asks again successfully, which a log shows only as a new container."""
-    events = scene.where("subject IN (?, ?) AND type IN ('ask.refused', 'command.refused')", app.id, app.attempt)
-    attempt = scene.cluster.attempts.get(app.attempt or "")
+    events = moment.where("subject IN (?, ?) AND type IN ('ask.refused', 'command.refused')", app.id, app.attempt)
+    attempt = moment.cluster.attempts.get(app.attempt or "")
     refused = [event for event in events if is_invalid_ask(event) and event.ms >= ((attempt and attempt.started) or 0)]
-    if not refused or _has_recovered(scene, app, refused[-1].ms):
+    if not refused or _has_recovered(moment, app, refused[-1].ms):
         return None
     answer = refusal(refused[-1])
     answer.clause = f"the RM refuses what it asks for: {answer.clause}"
-    first, last = scene.clock(refused[0].ms), scene.clock(refused[-1].ms)
+    first, last = moment.clock(refused[0].ms), moment.clock(refused[-1].ms)
     span = f"at {last}" if first == last else f"from {first} to {last}"
     return answer.seen(
         f"The RM refused {count(len(refused), 'ask')} {span}, and has granted none since.", refused[0], refused[-1]
     )
 
 
-def _has_recovered(scene: Scene, app: App, refused_ms: int) -> bool:
-    if scene.is_run:
-        asked = scene.latest(app.attempt, "asks.changed")
+def _has_recovered(moment: Moment, app: App, refused_ms: int) -> bool:
+    if moment.is_run:
+        asked = moment.latest(app.attempt, "asks.changed")
         return asked is not None and asked.ms > refused_ms
     grants = """subject IN (SELECT id FROM main.containers WHERE app = ?) AND type = 'container.state' AND ms > ?
         AND json_extract(data, '$.old') = 'NEW'"""
-    return bool(scene.where(grants, app.id, refused_ms))
+    return bool(moment.where(grants, app.id, refused_ms))

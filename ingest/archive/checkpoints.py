@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from clew.core.apply import apply, empty_cluster
-from clew.core.inference.restating import restate
-from clew.core.state import Cluster
+from clew.core.fold.apply import apply, empty_cluster
+from clew.core.inference.checkpoints import restate
+from clew.core.state.cluster import Cluster
 from clew.ingest.archive.blocks import Block, in_replay_order
 from clew.ingest.archive.layout import start_of
 from clew.store.chain import LogRow

@@ -12,8 +12,8 @@ from clew.ingest.archive.blocks import Block, append_runs, blocks_of, in_replay_
 from clew.ingest.archive.layout import DAY_MS, start_of
 from clew.ingest.archive.pieces import Parsed
 from clew.ingest.importer.batches import Batch
-from clew.ingest.importer.seams import Seams
 from clew.ingest.importer.sequencer import Sequencer
+from clew.ingest.importer.split_records import Seams
 from clew.replay.recorder import Recorder, recording, writing
 from clew.store.packing import unpack
 

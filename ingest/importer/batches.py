@@ -15,7 +15,7 @@ from clew.events.errors import ClewError
 from clew.ingest.files.chunks import Chunk
 from clew.ingest.files.cleaning import tidy
 from clew.ingest.importer import breaks
-from clew.ingest.importer.ownership import Owner, Timed
+from clew.ingest.importer.rm_records import Owner, Timed
 from clew.ingest.importer.zones import QUARTER_MS, Offset, Witness, lead_of_ids_ms, offset_at
 from clew.ingest.parser import parse
 from clew.store.chain import LogRow

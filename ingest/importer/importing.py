@@ -13,8 +13,8 @@ from clew.ingest.files.inputs import gathered
 from clew.ingest.importer import given_settings
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.reading import Closed, Opened, Progress, Read, Remark, Task, reader_of
-from clew.ingest.importer.seams import Seams
 from clew.ingest.importer.sequencer import Sequencer
+from clew.ingest.importer.split_records import Seams
 from clew.ingest.importer.summary import Tally, event_count
 from clew.ingest.importer.survey import Log, Skipped, in_reading_order, nothing_to_import, survey
 from clew.replay.opening import reading
@@ -105,7 +105,7 @@ def checked_settings(options: Options) -> dict[str, str]:
     if not options.conf:
         return {}
     from clew.core.config import read_config
-    from clew.ingest.settings import read_settings
+    from clew.ingest.conf.files import read_settings
 
     settings = read_settings(options.conf)
     read_config(settings, check="yarn.scheduler.capacity.root.queues" in settings)

@@ -9,7 +9,7 @@ from clew.ingest.importer import alignment
 from clew.ingest.importer.alignment import Entry, Pair, key_of, precedes
 from clew.ingest.importer.breaks import JITTER_MS
 from clew.ingest.importer.overlap import shared_records
-from clew.ingest.importer.ownership import Timed
+from clew.ingest.importer.rm_records import Timed
 from clew.ingest.importer.stored import Block, Note, StoredRecords
 from clew.replay.recorder import Recorder
 from clew.store.chain import LogRow

@@ -8,7 +8,7 @@ import msgspec
 
 from clew.ingest.files.cleaning import tidy
 from clew.ingest.importer.alignment import OPEN_END, Entry, Key, Span, key_of
-from clew.ingest.importer.ownership import Timed, timed_records
+from clew.ingest.importer.rm_records import Timed, timed_records
 from clew.replay.recorder import Recorder
 from clew.store.connection import damaged
 from clew.store.reader import Text

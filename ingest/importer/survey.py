@@ -14,7 +14,7 @@ from clew.ingest.files.inputs import Input
 from clew.ingest.files.limits import MIB, UnreadableFileError
 from clew.ingest.files.unpacking import Member, Route, Unpacking
 from clew.ingest.importer.alignment import OPEN_END
-from clew.ingest.importer.ownership import Owner
+from clew.ingest.importer.rm_records import Owner
 from clew.ingest.importer.zones import offset_at
 from clew.ingest.parser import daemon, parse, records
 from clew.ingest.parser.daemons import RESOURCE_MANAGER

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 
 from clew.ingest.parser import apps, audit, containers, nodes, process, queues
-from clew.ingest.parser.chatter import OPENINGS, SILENT_LOGGERS
 from clew.ingest.parser.daemons import DAEMON_OF_LOGGER, RESOURCE_MANAGER
+from clew.ingest.parser.ignored_messages import OPENINGS, SILENT_LOGGERS
 from clew.ingest.parser.rules import Build, Drafts
 
 RULES = [*containers.RULES, *audit.RULES, *queues.RULES, *apps.RULES, *nodes.RULES, *process.RULES]

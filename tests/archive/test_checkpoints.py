@@ -7,8 +7,8 @@ import pytest
 from stores import RECORDINGS
 
 import clew
-from clew.core.apply import empty_cluster
-from clew.core.tables import TABLES
+from clew.core.fold.apply import empty_cluster
+from clew.core.projections.tables import TABLES
 from clew.ingest.archive.checkpoints import fold, restated
 
 FAMILIES = ["admin", "fair", "faults", "partitions", "reservations", "resizing", "restart"]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from clew import ClewError
-from clew.ingest.settings import read_settings
+from clew.ingest.conf.files import read_settings
 
 WANTED = {"yarn.a": "1", "yarn.b": "x,é"}
 XML = "<configuration><property><name>yarn.a</name><value>1</value></property>\n{}</configuration>"

@@ -7,8 +7,8 @@ import pytest
 from folding import STATE_TABLES, Fold, events_of, read_gzip, truths, wrong_cells
 from stores import RECORDINGS
 
-from clew.core.apply import freeze, thaw
-from clew.core.invariants import violations
+from clew.core.fold.apply import freeze, thaw
+from clew.core.state.invariants import violations
 from clew.ingest.parser import parse, records
 
 STEMS = sorted(

@@ -4,7 +4,7 @@ import pytest
 from folding import Fold, events_of, fold, read_gzip
 from stores import APP, RECORDINGS, container
 
-from clew.core.capacity import config_of
+from clew.core.scheduler.capacity.current_shares import config_of
 
 ATTEMPT = "appattempt_1772442000000_0001_000001"
 CS = "yarn.scheduler.capacity."

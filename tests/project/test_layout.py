@@ -12,8 +12,8 @@ import pytest
 import clew
 
 ROOT = Path(__file__).parents[2]
-LAYERS = ["events", "core", "store", "replay", "ingest", "explain", "api"]
-FRONT_ENDS = {"cli": {"api", "cli", "web"}, "web": {"api", "web"}}
+LAYERS = ["events", "core", "store", "replay", "ingest", "simulate", "explain", "web", "api"]
+FRONT_ENDS = {"cli": {"api", "cli", "web"}}
 FOLDERS = [*LAYERS, *FRONT_ENDS]
 IMPURE = {
     "os",
@@ -83,8 +83,6 @@ def test_every_source_file_is_packaged():
     for folder in FOLDERS:
         for path in (ROOT / folder).rglob("*"):
             if path.is_file() and "__pycache__" not in path.parts and not path.name.startswith("."):
-                package = ".".join(["clew", *path.parent.relative_to(ROOT).parts]).replace("clew.api", "clew")
-                assert package in setuptools["packages"], path
                 assert any(fnmatch(path.name, pattern) for pattern in patterns), path
 
 

@@ -3,10 +3,10 @@
 import pytest
 from deciding import Driver
 
-from clew.core.apply import freeze
-from clew.core.invariants import violations
+from clew.core.fold.apply import freeze
 from clew.core.rm.invariants import INVARIANTS
-from clew.core.scheduler import figures
+from clew.core.scheduler.capacity import current_limits
+from clew.core.state.invariants import violations
 from clew.events.errors import ClewError
 
 CS = "yarn.scheduler.capacity."
@@ -160,18 +160,18 @@ def test_the_figures_are_those_that_stop_the_scheduler():
     rm = running(TWO_QUEUES | {CS + "maximum-am-resource-percent": 0.25})
     queue = rm.cluster.queues["root.default"]
     rm.send("am.allocate", app="a", ask=[{"count": 5}])
-    assert figures.am_limit(rm.cluster, queue.id, "") == ((2048, 1), (8192, 1), 0.25)
-    assert figures.user_am_limit(rm.cluster, queue.id, "ana", "").limit[0] == 1024
-    assert figures.user_limit_mb(rm.cluster, queue, "ana") == 4096
-    assert figures.grantable_mb(rm.cluster, queue) == {"ana": 2048}
+    assert current_limits.am_limit(rm.cluster, queue.id, "") == ((2048, 1), (8192, 1), 0.25)
+    assert current_limits.user_am_limit(rm.cluster, queue.id, "ana", "").limit[0] == 1024
+    assert current_limits.user_limit_mb(rm.cluster, queue, "ana") == 4096
+    assert current_limits.grantable_mb(rm.cluster, queue) == {"ana": 2048}
     for _ in range(5):
         rm.send("node.heartbeat", node=NODE)
     assert queue.usage[""].allocated_mb == 4096 + 1024  # A user at the limit may take one more.
-    assert figures.grantable_mb(rm.cluster, queue) == {"ana": 0}
+    assert current_limits.grantable_mb(rm.cluster, queue) == {"ana": 0}
     rm.send("app.submit", app="b", user="ana")
     rm.send("app.submit", app="c", user="bo")
     assert [app.activation for app in rm.cluster.apps.values()] == ["active", "pending", "active"]
-    assert [level.limit[0] for level in figures.levels(rm.cluster, "root.other", "")] == [8192, 3072]
+    assert [level.limit[0] for level in current_limits.levels(rm.cluster, "root.other", "")] == [8192, 3072]
 
 
 @pytest.mark.parametrize("calculator", ["Default", "Dominant"])

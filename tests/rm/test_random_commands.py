@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rm_chaos import Chaos
 
-from clew.core.apply import apply, empty_cluster, freeze, thaw
-from clew.core.invariants import violations
+from clew.core.fold.apply import apply, empty_cluster, freeze, thaw
+from clew.core.projections.rows import app_row, container_row, node_row, queue_row
 from clew.core.rm.invariants import INVARIANTS
 from clew.core.rm.resource_manager import ResourceManager
-from clew.core.rows import app_row, container_row, node_row, queue_row
+from clew.core.state.invariants import violations
 from clew.events.catalogue import validate
 
 SEEDS = st.integers(0, 2**32)

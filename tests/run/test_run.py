@@ -10,7 +10,7 @@ from stores import RECORDINGS, cli
 
 import clew
 from clew.cli.demo_resize import WORKER, tell
-from clew.ingest import deciding, run
+from clew.simulate import deciding, run
 
 CS = "yarn.scheduler.capacity."
 START = {"op": "start", "time": "2026-03-02T09:00:00Z"}
@@ -101,7 +101,7 @@ def test_the_same_run_finishes_an_interrupted_one(tmp_path, fault, worker_from):
             resource.setrlimit(resource.RLIMIT_FSIZE, (2_500_000, 2_500_000))
 
     db = tmp_path / "run.db"
-    code = "from clew.ingest import deciding, run; from clew.cli.main import main; run.COMMIT_EVERY = 50; "
+    code = "from clew.simulate import deciding, run; from clew.cli.main import main; run.COMMIT_EVERY = 50; "
     code += f"deciding.WORTH_A_WORKER_COMMANDS = {worker_from}; main()"
     arguments = [sys.executable, "-c", code, "run", db, BUSY.scenario, "--json"]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=limit_files) as child:

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from clew import ClewError
-from clew.ingest.scenario import read_scenario
+from clew.simulate.scenario.reading import read_scenario
 
 COMMANDS = [
     {"op": "start", "time": "2026-03-02T10:00:00+01:00", "conf": {"a.b": 0.5, "a.c": True}},

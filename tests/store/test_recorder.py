@@ -5,7 +5,7 @@ import pytest
 from stores import APP, busy_cluster, container, record, rows_of, table
 
 import clew
-from clew.core.tables import TABLES
+from clew.core.projections.tables import TABLES
 from clew.replay.recorder import recording
 from clew.store import connection
 

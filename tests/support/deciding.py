@@ -5,12 +5,12 @@ import json
 from datetime import datetime
 from pathlib import Path
 
-from clew.core import rows
-from clew.core.apply import empty_cluster
-from clew.core.capacity import config_of
+from clew.core.fold.apply import empty_cluster
 from clew.core.lifecycles import APP, CONTAINER
+from clew.core.projections import rows
+from clew.core.projections.tables import TABLES
 from clew.core.rm.resource_manager import ResourceManager
-from clew.core.tables import TABLES
+from clew.core.scheduler.capacity.current_shares import config_of
 
 START_MS = 1772442000000
 ONE_QUEUE = {"yarn.scheduler.capacity.root.queues": "default", "yarn.scheduler.capacity.root.default.capacity": "100"}

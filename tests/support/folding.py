@@ -6,8 +6,8 @@ from collections import defaultdict
 from datetime import datetime
 from pathlib import Path
 
-from clew.core.apply import apply, empty_cluster
-from clew.core.tables import TABLES
+from clew.core.fold.apply import apply, empty_cluster
+from clew.core.projections.tables import TABLES
 from clew.ingest.parser import parse, records
 from clew.store.projections import inherit
 

@@ -4,7 +4,7 @@ Every command that a scenario can hold is drawn. The picks lean towards what is 
 so that applications get far enough to meet the limits. `tame` leaves out what corrupts Hadoop's own books.
 """
 
-from clew.core.ledger import HOLDING
+from clew.core.state.ledger import HOLDING
 
 CS = "yarn.scheduler.capacity."
 RM = "yarn.resourcemanager."

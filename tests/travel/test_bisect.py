@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from stores import APP, busy_cluster, cli, cli_json, record
 
 import clew
-from clew.core.tables import TABLES
-from clew.replay import bisect, gathering, moments
+from clew.core.projections.tables import TABLES
+from clew.replay import moments
+from clew.replay.sql import bisect, row_history
 from clew.replay.when import Position
 
 NAMES = [*TABLES, "events", "transitions"]
@@ -137,7 +138,7 @@ def test_bisect_on_stored_levels_equals_trying_every_event(every_moment, data):
     skipped = data.draw(st.just(0) | st.integers(0, len(every_moment.seqs) - 1))
     answers = list(every_moment.matches(sql, parameters))[skipped:]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(gathering, "FEWEST_WORTH_SKIPPING", 1)
+        patch.setattr(row_history, "FEWEST_WORTH_SKIPPING", 1)
         found = every_moment.store.bisect(sql, parameters=parameters, start=f"@{answers[0][0]}")
     assert (found and found["seq"]) == next((seq for seq, matches in answers if matches), None)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from clew.replay.clauses import filter_of, is_monotone, only_id
+from clew.replay.sql.clauses import filter_of, is_monotone, only_id
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,9 @@ import pytest
 from stores import APP, busy_cluster, container, record
 
 import clew
-from clew.core.apply import freeze
-from clew.replay import checkpoints, moments
+from clew.core.fold.apply import freeze
+from clew.replay import moments
+from clew.replay.debugger import checkpoints
 from clew.replay.when import Position
 
 

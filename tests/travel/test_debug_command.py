@@ -15,8 +15,8 @@ from prompt_toolkit.output import DummyOutput
 from stores import APP, RECORDINGS, busy_cluster, cli, record
 
 import clew
-from clew.cli.debug_commands import COMMANDS, NAMES, Debugger
-from clew.cli.debug_prompt import DebuggerCompleter, typed_lines
+from clew.cli.debugger.commands import COMMANDS, NAMES, Debugger
+from clew.cli.debugger.prompt import DebuggerCompleter, typed_lines
 
 PAGE = Path(__file__).parents[2] / "docs" / "debugging.md"
 

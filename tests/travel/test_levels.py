@@ -7,12 +7,12 @@ from journeys import SNAPSHOT_EVERY
 from stores import busy_cluster, cli, record, table, tamper
 
 import clew
-from clew.core.levels import BREAK
-from clew.core.rows import queue_row
-from clew.replay import gathering, probes
+from clew.core.projections.rows import queue_row
+from clew.core.projections.usage_history import BREAK
 from clew.replay.moments import advance, cluster_at
+from clew.replay.sql import dependencies, row_history
 from clew.replay.when import Position
-from clew.store.levels import levels_before
+from clew.store.usage_history import levels_before
 
 STORES = [
     ("incidents/rm-restart", "run"),
@@ -86,7 +86,7 @@ def test_they_do_not_depend_on_where_commits_fall(tmp_path, monkeypatch):
 )
 def test_only_a_query_on_usage_and_shares_skips_the_replay(busy, sql, skips):
     with busy._reading() as reader:
-        legs = list(gathering.legs(reader, probes.condition(reader, sql), 2, reader.last_step() - 1))
+        legs = list(row_history.legs(reader, dependencies.condition(reader, sql), 2, reader.last_step() - 1))
         assert (legs[0].start, legs[-1].end) == (2, reader.last_step() - 1)
     assert all(one.end == other.start for one, other in pairwise(legs))
     assert sum(bool(leg.snapshots) for leg in legs) == (2 if skips else 0)  # Before the restart, and after it.

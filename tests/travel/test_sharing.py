@@ -2,9 +2,9 @@
 
 import pytest
 
-from clew.core.apply import freeze
+from clew.core.fold.apply import freeze
+from clew.replay.debugger.shared_states import private_copy, successor
 from clew.replay.moments import advance, cluster_at
-from clew.replay.sharing import private_copy, successor
 from clew.replay.when import Position
 
 STORES = [

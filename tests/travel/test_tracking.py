@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from clew.core.apply import freeze
-from clew.core.tables import TABLES
+from clew.core.fold.apply import freeze
+from clew.core.projections.tables import TABLES
 from clew.replay.moments import advance, cluster_at
 from clew.replay.tracking import Follower, follow
 from clew.replay.when import Position

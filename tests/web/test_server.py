@@ -16,8 +16,8 @@ from yarn_api_client import ResourceManager
 from yarn_api_client.base import Uri
 
 import clew
-from clew.explain.views import tables
 from clew.web.guard import Guard
+from clew.web.views import tables
 
 ENDLESS = "with recursive n(i) as (select 1 union all select i + 1 from n) select {} from n"
 

@@ -10,8 +10,8 @@ from stores import APP, RECORDINGS, START_MS, busy_cluster, container, record
 
 import clew
 from clew._viewing import Viewer
-from clew.explain.views import findings
-from clew.explain.views.timeline import POINTS, Series, choose_bands
+from clew.web.views import findings
+from clew.web.views.timeline import POINTS, Series, choose_bands
 
 
 def asker(path):

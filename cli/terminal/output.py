@@ -1,0 +1,170 @@
+"""What reaches the terminal, a pipe or a spreadsheet. Text from logs stays text in each."""
+
+import csv
+import json
+import re
+import shlex
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+if TYPE_CHECKING:
+    from clew import Store
+
+Row = Mapping[str, Any]
+
+UNKNOWN = "?"
+
+_TABLE_BATCH = 2000  # Rows stream, so a column can only widen from one batch to the next.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_STATE_COLOURS = {
+    **dict.fromkeys(["FAILED", "KILLED", "LOST", "UNHEALTHY", "EXPIRED"], "red"),
+    **dict.fromkeys(["ACCEPTED", "RESERVED", "DECOMMISSIONING", "FORGOTTEN"], "yellow"),
+    "RUNNING": "green",
+}
+
+
+class Styled(str):
+    """A cell that is already safe, and may hold our own colours."""
+
+
+class Column(NamedTuple):
+    title: str
+    cell: Callable[[Row], object]
+    right: bool = False
+
+
+def safe(text: object, keep_lines: bool = False) -> str:
+    """Spells out control characters, so that no escape sequence reaches the terminal."""
+    plain = str(text).replace("\t", " ") if keep_lines else " ".join(str(text).replace("\t", " ").split("\n"))
+    return _CONTROLS.sub(_spell, plain)
+
+
+def note(message: str | None) -> None:
+    if message:
+        click.echo(f"Note: {safe(message)}", err=True)
+
+
+def warn(*messages: str) -> None:
+    for message in messages:
+        click.echo(f"Warning: {safe(message)}", err=True)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def heading(text: str) -> None:
+    click.secho(safe(text), bold=True)
+
+
+def command_line(store: "Store", command: str, *arguments: str) -> str:
+    """A command to suggest, quoted so that it can be pasted."""
+    from clew.cli.terminal.program import program
+
+    return safe(shlex.join([*program(), command, str(store.path), *arguments]))
+
+
+def size(memory_mb: int | None) -> str:
+    if memory_mb is None:
+        return UNKNOWN
+    value = float(memory_mb)
+    for unit in ("MB", "GB", "TB"):
+        if abs(value) < 1024:
+            return f"{round(value, 1):g} {unit}"
+        value /= 1024
+    return f"{round(value, 1):g} PB"
+
+
+def duration(ms: float | None) -> str:
+    if ms is None:
+        return UNKNOWN
+    if abs(ms) < 59_950:
+        return f"{ms:g} ms" if abs(ms) < 1000 else f"{round(ms / 1000, 1):g} s"
+    minutes, seconds = divmod(round(ms / 1000), 60)
+    return f"{minutes} min {seconds:02} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02} min"
+
+
+def local(utc_text: str | None, zone: str) -> str:
+    """A time from a table, in the store's zone."""
+    from clew._base import local_time
+
+    return UNKNOWN if utc_text is None else local_time(utc_text, zone)
+
+
+def state(name: str | None) -> Styled:
+    return Styled(click.style(safe(name or UNKNOWN), fg=_STATE_COLOURS.get(name or "")))
+
+
+def shorten(text: str | None, width: int = 60) -> str | None:
+    return text if text is None or len(text) <= width else text[: width - 1] + "…"
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
+
+
+def print_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerows([_csv_cell(value) for value in row] for row in chain([header], rows))
+
+
+def print_table(columns: Sequence[Column], rows: Iterable[Row], indent: str = "") -> None:
+    """None shows as unknown. Nothing is cut to the terminal's width, so that ids can always be copied."""
+    header = [Styled(click.style(safe(column.title), bold=True)) for column in columns]
+    lines = chain([header], ([_cell(column.cell(row)) for column in columns] for row in rows))
+    widths = [0] * len(columns)
+    while batch := [[(cell, _width(cell)) for cell in line] for line in islice(lines, _TABLE_BATCH)]:
+        widths = [max(width, *(line[index][1] for line in batch)) for index, width in enumerate(widths)]
+        click.echo("\n".join(indent + _align(columns, widths, line) for line in batch))
+
+
+def check_one_format(as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise click.UsageError("choose either --json or --csv")
+
+
+def print_rows(rows: Sequence[Row], header: Sequence[str], as_json: bool, as_csv: bool) -> bool:
+    """Prints a list in the format that a flag asked for, and tells whether one did."""
+    check_one_format(as_json, as_csv)
+    if as_json:
+        print_json(rows)
+    elif as_csv:
+        print_csv(header, ([row[name] for name in header] for row in rows))
+    return as_json or as_csv
+
+
+def _align(columns: Sequence[Column], widths: Sequence[int], line: Sequence[tuple[str, int]]) -> str:
+    return "  ".join(
+        " " * (width - used) + cell if column.right else cell + " " * (width - used)
+        for column, width, (cell, used) in zip(columns, widths, line, strict=True)
+    ).rstrip()
+
+
+def _cell(value: object) -> Styled:
+    return value if isinstance(value, Styled) else Styled(UNKNOWN if value is None else safe(value))
+
+
+def _width(cell: str) -> int:
+    plain = click.unstyle(cell) if "\x1b" in cell else cell
+    if plain.isascii() or max(plain) < "\u2e80":
+        return len(plain)
+    from rich.cells import cell_len
+
+    return cell_len(plain)
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, dict | list):
+        value = json.dumps(value)
+    if not isinstance(value, str):
+        return value
+    return ("'" if _FORMULA.match(value) else "") + _CONTROLS.sub(_spell, value)
+
+
+def _spell(control: re.Match[str]) -> str:
+    return ascii(control[0])[1:-1]

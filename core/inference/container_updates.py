@@ -1,0 +1,118 @@
+"""Giving a change of size to the real container, and taking it back when a later line shows that it was another's.
+
+Equal increases on one node are served by priority, which is not logged. The books choose the lowest id, which keeps
+every sum right, and the rivals' own sizes are unknown until all have grown or each one's audit line gives it.
+"""
+
+from clew.core.fold import containers as plain
+from clew.core.inference import earlier_containers
+from clew.core.inference.state import Change, Resizing, Size
+from clew.core.state.cluster import Cluster
+from clew.core.state.entities import Container, Resize
+
+
+def apply(cluster: Cluster, resizing: Resizing, change: Change, added: Size) -> None:
+    real = alive(cluster, change.container)
+    if real is None:
+        return
+    change.before = size = size_of(real)
+    if change.grows and size:
+        set_size(cluster, real, (size[0] + added[0], size[1] + added[1]))
+    elif not change.grows and (change.size or real.unbooked):
+        set_size(cluster, real, change.size)
+    advance(cluster, change, "applied")
+    if change.request is None:
+        _mark_rolled_back(cluster, real)
+    if change.rivals:
+        resizing.doubtful |= dict.fromkeys([real.id, *change.rivals], added)
+    _review_doubts(cluster, resizing)
+
+
+def check(cluster: Cluster, resizing: Resizing, change: Change, released: Size) -> None:
+    """A stand-in releases what a decrease gave back; after an increase, nothing, unless its container had ended."""
+    real = alive(cluster, change.container)
+    if not change.grows:
+        if real and change.before:
+            set_size(cluster, real, (change.before[0] - released[0], change.before[1] - released[1]))
+        if real and change.request is None:
+            _mark_rolled_back(cluster, real)
+        return
+    has_grown = released == (0, 0)
+    rivals = [key for key in change.rivals if key in resizing.increases and bool(alive(cluster, key)) == has_grown]
+    if has_grown == bool(real) or not rivals or change.size is None:
+        return
+    if real and change.before:
+        set_size(cluster, real, change.before)
+    rival = resizing.increases.pop(rivals[0])
+    rival.rivals = rivals[1:]
+    resizing.increases[change.container] = Change(change.container, True, change.size, change.node, change.request)
+    advance(cluster, change, "pending", ("applied",))
+    apply(cluster, resizing, rival, change.size)
+
+
+def correct(cluster: Cluster, container: Container, size: Size) -> None:
+    """The audit line of its end gives a container's true size. What we had too much or too little is a rival's."""
+    ours, resizing = size_of(container), cluster.inference.resizing.get(container.app)
+    set_size(cluster, container, size)
+    container.size_in_doubt = None
+    if resizing is None or container.id not in resizing.doubtful or ours is None or ours == size:
+        return
+    surplus = ours[0] - size[0], ours[1] - size[1]
+    for key in resizing.doubtful:
+        rival = alive(cluster, key)
+        if rival and rival.node == container.node and (key in resizing.increases) == (surplus > (0, 0)):
+            adjust(cluster, rival, surplus)
+            waits, served = (container.id, key) if surplus > (0, 0) else (key, container.id)
+            if change := resizing.increases.pop(served, None):
+                resizing.increases[waits] = Change(waits, True, change.size, change.node)
+            return
+
+
+def adjust(cluster: Cluster, container: Container, difference: Size) -> None:
+    size = size_of(container)
+    set_size(cluster, container, size and (size[0] + difference[0], size[1] + difference[1]))
+    if container.unbooked:
+        earlier_containers.lose_queues(cluster)
+
+
+def _review_doubts(cluster: Cluster, resizing: Resizing) -> None:
+    under_way = {*resizing.increases, *(one.container for one in resizing.carried.values() if not one.absorbed)}
+    in_doubt = not under_way.isdisjoint(resizing.doubtful)
+    for key, size in resizing.doubtful.items():
+        if container := alive(cluster, key):
+            container.size_in_doubt = size if in_doubt else None
+    if not in_doubt:
+        resizing.doubtful.clear()
+
+
+def _mark_rolled_back(cluster: Cluster, container: Container) -> None:
+    for resize in increases(cluster, container.id, ("applied", "expired")):
+        if resize.outcome == "expired" or resize.new_mb > (container.memory_mb or resize.new_mb):
+            resize.outcome = "rolled-back"
+
+
+def increases(cluster: Cluster, container_id: str, outcomes: tuple[str, ...]) -> list[Resize]:
+    return [one for one in cluster.resizes.get(container_id, ()) if one.kind == "increase" and one.outcome in outcomes]
+
+
+def advance(cluster: Cluster, change: Change, outcome: str, after: tuple[str, ...] = ("pending", "granted")) -> None:
+    """Sets the outcome of the change's row in `resizes`."""
+    for resize in cluster.resizes.get(change.container, ()):
+        if resize.seq == change.request and resize.outcome in after:
+            resize.outcome = outcome
+
+
+def alive(cluster: Cluster, container_id: str) -> Container | None:
+    container = cluster.containers.get(container_id)
+    return container if container is not None and container.ended is None else None
+
+
+def size_of(container: Container) -> Size | None:
+    return None if container.memory_mb is None else (container.memory_mb, container.vcores or 0)
+
+
+def set_size(cluster: Cluster, container: Container, size: Size | None) -> None:
+    if size is not None:
+        plain.describe(cluster, container.id, {"memory_mb": size[0], "vcores": size[1]})
+    elif container.unbooked:
+        container.memory_mb = container.vcores = None

@@ -1,0 +1,132 @@
+"""Changes of size. No line states their result; from 2.9 a stand-in container with a new id carries each one.
+
+To grow, the stand-in is assigned the difference. To shrink or roll back, it is assigned nothing and releases the
+difference. Either way the real container changes when its AM next calls, and Hadoop then drops the stand-in.
+"""
+
+from clew.core.fold import containers as plain
+from clew.core.inference import container_updates, earlier_containers, grants
+from clew.core.inference.container_updates import advance, size_of
+from clew.core.inference.state import Change, Resizing, Size
+from clew.core.state.cluster import Cluster, Effect
+from clew.core.state.entities import Container
+from clew.events.shapes import Data
+
+UNKNOWN_CONTAINER = ""
+
+
+def request(cluster: Cluster, container_id: str, data: Data) -> None:
+    container, grows = earlier_containers.meet(cluster, container_id), data["kind"] == "increase"
+    plain.request_resize(cluster, container_id, data)
+    size: Size | None = data["memory_mb"], data["vcores"]
+    if grows:
+        now = size_of(container)
+        size = now and (max(data["memory_mb"] - now[0], 0), max(data["vcores"] - now[1], 0))
+    _open(cluster, container, Change(container_id, grows, size, container.node, cluster.seq))
+
+
+def roll_back(cluster: Cluster, container_id: str, data: Data) -> None:
+    """The confirmed size is not logged. It is taken from the request until the audit line gives the difference."""
+    container, expired = (
+        earlier_containers.meet(cluster, container_id),
+        container_updates.increases(cluster, container_id, ("expired",)),
+    )
+    size = (expired[-1].old_mb, expired[-1].old_vcores or 0) if expired and expired[-1].old_mb else None
+    _open(cluster, container, Change(container_id, False, size, container.node))
+
+
+def _open(cluster: Cluster, container: Container, change: Change) -> None:
+    resizing = cluster.inference.resizing.setdefault(container.app, Resizing())
+    if replaced := resizing.increases.pop(container.id, None):
+        advance(cluster, replaced, "cancelled")
+    if any(one.container == container.id and not (one.grows or one.absorbed) for one in resizing.carried.values()):
+        advance(cluster, change, "refused")
+    elif change.size == (0, 0):  # How an AM withdraws an increase.
+        advance(cluster, change, "cancelled")
+    else:
+        (resizing.increases if change.grows else resizing.decreases)[container.id] = change
+
+
+def expire(cluster: Cluster, container_id: str, data: Data) -> None:
+    """The timer restarts with each increase, so it is the last one that expires."""
+    if data.get("increase") and (applied := container_updates.increases(cluster, container_id, ("applied",))):
+        applied[-1].outcome = "expired"
+
+
+def recognise(cluster: Cluster, container: Container) -> None:
+    """Decides whether a container whose size has just been shown is a stand-in. No real one lacks memory or vcores."""
+    resizing, size = cluster.inference.resizing.get(container.app) or Resizing(), size_of(container)
+    if size is None or container.id in resizing.carried:
+        return
+    changes = _matches(resizing, size, container.node)
+    container.stands_in_for = changes[0].container if changes else UNKNOWN_CONTAINER if 0 in size else None
+    if changes and container.state != "RESERVED":
+        change = resizing.carried[container.id] = changes[0]
+        del (resizing.increases if change.grows else resizing.decreases)[change.container]
+        change.rivals = [rival.container for rival in changes[1:] if rival.grows]
+        advance(cluster, change, "granted")
+
+
+def _matches(resizing: Resizing, size: Size, node: str | None) -> list[Change]:
+    if size == (0, 0):
+        changes = list(resizing.decreases.values())
+    else:
+        changes = [one for _, one in sorted(resizing.increases.items()) if one.size == size]
+        changes += [one for one in resizing.increases.values() if one.size is None and 0 in size]
+    return [one for one in changes if node is None or one.node in (None, node)]
+
+
+def unmask(cluster: Cluster, container: Container) -> None:
+    """An AM acquired it, so it is real, and only had the size of a waiting increase."""
+    container.stands_in_for = None
+    resizing = cluster.inference.resizing.get(container.app)
+    if resizing and (change := resizing.carried.pop(container.id, None)):
+        resizing.increases.setdefault(change.container, change)
+        advance(cluster, change, "pending")
+
+
+def absorb(cluster: Cluster, stand_in_id: str, data: Data) -> None:
+    grants.stop_waiting(cluster)
+    stand_in = earlier_containers.meet(cluster, stand_in_id)
+    if stand_in.stands_in_for is None and stand_in.state not in (None, "ALLOCATED"):
+        summary = f"Hadoop refused RELEASED for {stand_in_id} in state {stand_in.state}"
+        cluster.record_finding("illegal-transition", stand_in_id, summary)
+        return
+    if stand_in.memory_mb is None and stand_in.state is None:  # Not every release logs the assignment.
+        stand_in.memory_mb = stand_in.vcores = 0
+    recognise(cluster, stand_in)
+    plain.move(cluster, stand_in, "RELEASED", {"stands_in_for": stand_in.stands_in_for or UNKNOWN_CONTAINER})
+    resizing = cluster.inference.resizing.get(stand_in.app) or Resizing()
+    change = resizing.carried.get(stand_in_id)
+    real = cluster.containers.get(change.container) if change else None
+    if change is None or (real is not None and real.unbooked):
+        earlier_containers.lose_track(cluster, stand_in.node)
+    if change is None:
+        _doubt_unbooked_sizes(cluster, stand_in)
+    else:
+        change.absorbed = True
+        container_updates.apply(cluster, resizing, change, size_of(stand_in) or (0, 0))
+
+
+def _doubt_unbooked_sizes(cluster: Cluster, stand_in: Container) -> None:
+    """The request came before the log began, and so did the container that has now changed."""
+    for container in cluster.containers.values():
+        if container.unbooked and container.app == stand_in.app and container.ended is None:
+            container_updates.set_size(cluster, container, None)
+
+
+def discharge(cluster: Cluster, stand_in: Container, released: Size | None) -> None:
+    if stand_in.ended is None:
+        absorb(cluster, stand_in.id, {})
+    resizing = cluster.inference.resizing.get(stand_in.app) or Resizing()
+    change = resizing.carried.pop(stand_in.id, None)
+    if change is not None and change.absorbed and released is not None:
+        container_updates.check(cluster, resizing, change, released)
+
+
+EFFECTS: dict[str, Effect] = {
+    "resize.requested": request,
+    "resize.rolled_back": roll_back,
+    "token.expired": expire,
+    "container.absorbed": absorb,
+}

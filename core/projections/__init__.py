@@ -1,0 +1,1 @@
+"""The state as the rows of SQL tables."""

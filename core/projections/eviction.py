@@ -1,0 +1,78 @@
+"""What happens between seconds: usage is sampled, and things that ended a while ago leave the state for the tables.
+
+Both depend on the events alone, so the result is the same wherever snapshots or commits fall.
+"""
+
+from bisect import bisect_left
+from collections import Counter
+
+from clew.core.lifecycles import APP, ATTEMPT, CONTAINER
+from clew.core.projections import rows
+from clew.core.state.cluster import Cluster
+
+LINGER_MS = 15_000
+"""The lines about an ending come from several threads, and the last of them should still find its subject."""
+
+
+def end_second(cluster: Cluster, now_ms: int) -> None:
+    """Runs before the first event of a new second, and counts as part of that event's step."""
+    settled = (cluster.step,)
+    cluster.outbox["queue_usage"] += [row + settled for row in rows.queue_samples(cluster)]
+    cluster.outbox["node_usage"] += [row + settled for row in rows.node_samples(cluster)]
+    cluster.changed_queues.clear()
+    cluster.changed_nodes.clear()
+    cluster.next_second_ms = now_ms - now_ms % 1000 + 1000
+    if due := bisect_left(cluster.ended, (now_ms - LINGER_MS,)):
+        _settle(cluster, due, now_ms)
+
+
+def _settle(cluster: Cluster, due: int, now_ms: int) -> None:
+    waiting: dict[str, dict[str, None]] = {"containers": {}, "attempts": {}, "apps": {}}
+    for _, table, key in cluster.ended[:due]:
+        waiting[table][key] = None
+    del cluster.ended[:due]
+    kept = [("containers", key) for key in waiting["containers"] if not _settle_container(cluster, key)]
+    kept += [("attempts", key) for key in waiting["attempts"] if not _settle_attempt(cluster, key)]
+    if waiting["apps"]:
+        attempts = Counter(attempt.app for attempt in cluster.attempts.values())
+        kept += [("apps", key) for key in waiting["apps"] if not _settle_app(cluster, key, attempts[key])]
+    cluster.ended += [(now_ms, table, key) for table, key in kept]
+
+
+def _settle_container(cluster: Cluster, key: str) -> bool:
+    """Like its two siblings, this is false if the thing has to wait longer."""
+    container = cluster.containers.get(key)
+    if container is None or (container.state not in CONTAINER.final and container.ended is None):
+        return True
+    if container.pinned or container.node_holds:
+        return False
+    if container.stands_in_for is None:
+        cluster.outbox["containers"].append((*rows.container_row(container), cluster.step))
+    for resize in cluster.resizes.pop(key, ()):
+        cluster.outbox["resizes"].append((*rows.resize_row(resize), cluster.step))
+    del cluster.containers[key]
+    cluster.attempts[container.attempt].containers -= 1
+    return True
+
+
+def _settle_attempt(cluster: Cluster, key: str) -> bool:
+    attempt = cluster.attempts.get(key)
+    if attempt is None or (attempt.state is not None and attempt.state not in ATTEMPT.final):
+        return True
+    if attempt.pinned or attempt.containers:
+        return False
+    cluster.outbox["attempts"].append((*rows.attempt_row(attempt), cluster.step))
+    del cluster.attempts[key]
+    return True
+
+
+def _settle_app(cluster: Cluster, key: str, attempts: int) -> bool:
+    app = cluster.apps.get(key)
+    if app is None or app.state not in APP.final:
+        return True
+    if app.pinned or app.activation or attempts or any(page.pending_mb for page in app.usage.values()):
+        return False
+    cluster.outbox["apps"].append((*rows.app_row(cluster, app), cluster.step))
+    del cluster.apps[key]
+    cluster.pages.pop(key, None)
+    return True

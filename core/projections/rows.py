@@ -1,0 +1,190 @@
+"""The state as rows, in the column order of `tables`. A figure that the events do not show is None."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from clew.core.scheduler.capacity.current_shares import shares_of, sizes_of
+from clew.core.state.cluster import ROOT, Cluster, Row
+from clew.core.state.entities import App, Attempt, Container, Node, Queue, Resize, Usage
+from clew.core.state.ledger import total
+from clew.events.ids import host_and_port
+from clew.events.times import utc_text
+
+_UNFINISHED = frozenset({"NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING"})
+_NOTHING = (0, 0)
+
+
+def container_row(container: Container) -> Row:
+    c = container
+    state, ended = (None, None) if c.doubtful else (c.state, c.ended)
+    doubt = c.size_in_doubt or _NOTHING
+    memory_mb, vcores = None if doubt[0] else c.memory_mb, None if doubt[1] else c.vcores
+    began, end = utc_text(c.started), utc_text(ended)
+    return c.id, c.app, c.attempt, state, c.node, memory_mb, vcores, c.exit_status, c.cause, began, end, c.diagnostics
+
+
+def attempt_row(attempt: Attempt) -> Row:
+    a = attempt
+    return a.id, a.app, a.state, a.am_container, a.exit_status, a.cause, *_times(a.started, a.ended), a.diagnostics
+
+
+def app_row(cluster: Cluster, app: App) -> Row:
+    usage = total(app.usage.values())
+    final_status = app.final_status or ("UNDEFINED" if app.state in _UNFINISHED else None)
+    known = app.books_known or _all_is_booked(cluster)
+    allocated_mb = usage.allocated_mb if known and not usage.unsized_containers else None
+    reserved_mb = usage.reserved_mb if known and not usage.unsized_reservations else None
+    return (
+        *(app.id, app.name, app.type, app.state, app.user, app.queue or app.asked_queue, app.priority, final_status),
+        *(allocated_mb, reserved_mb, _pending_mb(cluster, usage), app.am_mb),
+        *(*_times(app.submitted, app.am_granted, app.ended), app.killed_by, app.diagnostics),
+    )
+
+
+def resize_row(resize: Resize) -> Row:
+    r = resize
+    return (
+        *(r.seq, r.container, utc_text(r.requested), r.kind, r.old_mb, r.new_mb, r.old_vcores, r.new_vcores),
+        *(r.version, r.outcome, utc_text(r.token_deadline), r.reason),
+    )
+
+
+def node_row(cluster: Cluster, node: Node) -> Row:
+    host, port = host_and_port(node.id)
+    attributes = {key: attribute.value for key, attribute in cluster.attributes.get(host, {}).items()}
+    # Both are logged when they are set, which for a log that begins in mid-life may be long before.
+    whole = cluster.started is not None
+    labelled = whole or cluster.printed_size is not None or node.id in cluster.labels or host in cluster.labels
+    attributes_text = msgspec.json.encode(attributes).decode() if whole or host in cluster.attributes else None
+    return (
+        *(node.id, host, port, node.state, node.memory_mb, node.vcores, *_node_usage(cluster, node)),
+        *(node.partition if labelled else None, attributes_text, node.rack, node.report),
+    )
+
+
+def queue_row(cluster: Cluster, queue: Queue, limits: bool = True) -> Row:
+    """Without `limits`, the figures that take the scheduler's arithmetic are left null."""
+    from clew.core.scheduler.capacity import current_limits
+
+    usage = total(queue.usage.values())
+    shares = shares_of(cluster)
+    own = [share for partition in ("", *cluster.partitions) if (share := shares.get((queue.id, partition)))]
+    guaranteed_mb = sum(share.guaranteed_mb for share in own) if own else None
+    max_mb = sum(share.max_mb for share in own) if own else None
+    am_mb = usage.am_mb if _activations_known(cluster, queue) and not usage.unsized_ams else None
+    am_mb, *apps = current_limits.app_counts(cluster, queue) or (am_mb, *_app_counts(cluster, queue))
+    return (
+        *(queue.id, queue.parent, guaranteed_mb, max_mb, *_queue_usage(cluster, usage, _unseen(cluster, queue))),
+        *(am_mb, current_limits.am_limit_mb(cluster, queue) if limits else None, *apps),
+    )
+
+
+def queue_user_rows(cluster: Cluster, queue: Queue, limits: bool = True) -> Iterator[Row]:
+    from clew.core.scheduler.capacity import current_limits
+
+    unseen = _NOTHING if _unseen(cluster, queue) == _NOTHING else None
+    grantable = current_limits.grantable_mb(cluster, queue) if limits and queue.users else None
+    for name, user in queue.users.items():
+        usage = total(user.usage.values())
+        if user.active_apps or user.pending_apps or usage.containers or usage.reservations:
+            used_mb, _, _, pending_mb = _queue_usage(cluster, usage, unseen)
+            limit_mb = current_limits.user_limit_mb(cluster, queue, name) if limits else None
+            grantable_mb = None if grantable is None else grantable.get(name, 0)
+            apps = (user.active_apps, user.pending_apps) if _activations_known(cluster, queue) else (None, None)
+            yield queue.id, name, used_mb, limit_mb, pending_mb, grantable_mb, *apps
+
+
+def attribute_rows(cluster: Cluster) -> Iterator[Row]:
+    for host, attributes in cluster.attributes.items():
+        for attribute in attributes.values():
+            yield host, attribute.prefix, attribute.name, attribute.type, attribute.value
+
+
+def queue_samples(cluster: Cluster) -> list[Row]:
+    """The queues whose usage changed in the current second, as they are now."""
+    time = utc_text(cluster.ms)
+    sizes = sizes_of(cluster)
+    cluster_mb = sum(memory_mb for memory_mb, _ in sizes.values()) if sizes else None
+    changed = {queue.id: queue for path in list(cluster.changed_queues) for queue in cluster.lineage(path)}
+    return [(time, path, *queue_usage(cluster, queue), cluster_mb) for path, queue in changed.items()]
+
+
+def queue_usage(cluster: Cluster, queue: Queue) -> tuple[int | None, int | None, int | None, int | None]:
+    """Used memory and vcores, reserved memory and pending memory."""
+    pages = queue.usage
+    usage = pages[""] if len(pages) == 1 and "" in pages else total(pages.values())
+    return _queue_usage(cluster, usage, _unseen(cluster, queue))
+
+
+def usage_circumstances(cluster: Cluster) -> Row:
+    """What decides, beyond its own books, whether a queue's or an application's usage is known."""
+    root = dict.get(cluster.queues, ROOT)  # Unlike the method, a tracker does not note this as a use.
+    is_placed = not (cluster.unplaced.containers or cluster.unplaced.reservations)
+    return is_placed, not cluster.unsized_departures, root is not None and root.unseen == _NOTHING
+
+
+def node_samples(cluster: Cluster) -> list[Row]:
+    time, nodes = utc_text(cluster.ms), cluster.nodes
+    return [(time, key, *_node_usage(cluster, nodes[key])) for key in cluster.changed_nodes]
+
+
+def _node_usage(cluster: Cluster, node: Node) -> tuple[int | None, int | None, int | None]:
+    usage = node.usage
+    reserved_known = node.books_known and not usage.unsized_reservations and not cluster.homeless_reservations
+    reserved_mb = usage.reserved_mb if reserved_known else None
+    unseen = node.unseen or (_NOTHING if node.books_known else None)
+    if unseen is None or usage.unsized_containers or (cluster.homeless_containers and node.scheduled):
+        return None, None, reserved_mb
+    return usage.allocated_mb + unseen[0], usage.allocated_vcores + unseen[1], reserved_mb
+
+
+def _queue_usage(
+    cluster: Cluster, usage: Usage, unseen: tuple[int, int] | None
+) -> tuple[int | None, int | None, int | None, int | None]:
+    """What is unseen may be allocated or reserved."""
+    reserved_mb = usage.reserved_mb if unseen == _NOTHING and not usage.unsized_reservations else None
+    if unseen is None or usage.unsized_containers or usage.unsized_reservations:
+        return None, None, reserved_mb, _pending_mb(cluster, usage)
+    used_mb = usage.allocated_mb + usage.reserved_mb + unseen[0]
+    return used_mb, usage.allocated_vcores + usage.reserved_vcores + unseen[1], reserved_mb, _pending_mb(cluster, usage)
+
+
+def _unseen(cluster: Cluster, queue: Queue) -> tuple[int, int] | None:
+    """What a queue holds beyond its books, if that is known."""
+    if queue.parent and (cluster.unplaced.containers or cluster.unplaced.reservations):
+        return None
+    if queue.unseen is not None:
+        return None if cluster.unsized_departures else queue.unseen
+    return _NOTHING if queue.books_known or _all_is_booked(cluster) else None
+
+
+def _all_is_booked(cluster: Cluster) -> bool:
+    """In mid-life: root's printed total shows that whatever ran before the log began has ended."""
+    root = cluster.queues.get(ROOT)
+    return root is not None and root.unseen == _NOTHING and not cluster.unsized_departures
+
+
+def _app_counts(cluster: Cluster, queue: Queue) -> tuple[int | None, int | None]:
+    unseen = queue.unseen_apps or (_NOTHING if _activations_known(cluster, queue) else None)
+    if unseen is None:
+        return None, None
+    in_doubt = cluster.source == "import" and (
+        queue.id in cluster.inference.uncounted_queues or queue.id in cluster.inference.moved_waiting.values()
+    )
+    return None if in_doubt else queue.active_apps + unseen[0], queue.pending_apps + unseen[1]
+
+
+def _activations_known(cluster: Cluster, queue: Queue) -> bool:
+    """Only the CapacityScheduler activates applications."""
+    logged = cluster.scheduler not in ("fair", "fifo")
+    return logged and queue.leaf and queue.books_known and queue.unseen_apps in (None, _NOTHING)
+
+
+def _pending_mb(cluster: Cluster, usage: Usage) -> int | None:
+    """An INFO log shows no asks."""
+    return usage.pending_mb if cluster.source == "run" else None
+
+
+def _times(*times: int | None) -> list[str | None]:
+    return [utc_text(ms) for ms in times]

@@ -1,0 +1,177 @@
+"""Changes of a container's size, from the request to the node's confirmation or the rollback.
+
+An increase is an ask for the difference, on the container's node. A stand-in holds what is granted until the AM calls.
+"""
+
+from typing import NamedTuple
+
+from clew.core.config.arithmetic import NOTHING, Size
+from clew.core.rm import containers
+from clew.core.rm.container_statuses import size_in
+from clew.core.rm.dispatcher import Dispatcher
+from clew.core.rm.requests import placed_ask
+from clew.core.scheduler.capacity.container_allocator import host_of, size_of
+from clew.core.scheduler.capacity.context import frame_of, settings_of
+from clew.core.scheduler.resource_calculator import greatest, left, within
+from clew.core.scheduler.state import ANYWHERE, Claim
+from clew.core.state.entities import Container
+from clew.events.shapes import Data
+
+_OUTSTANDING = "UPDATE_OUTSTANDING_ERROR"
+
+
+class Change(NamedTuple):
+    container: Container
+    kind: str
+    size: Size
+    version: int
+
+
+def check(
+    dispatcher: Dispatcher, claim: Claim, entries: list[tuple[str, Data]], largest: Size
+) -> tuple[list[Change], list[Data]]:
+    """The valid requests, in their rounded sizes, and the errors of the others."""
+    changes: dict[str, Change] = {}
+    errors: list[Data] = []
+    for container_id, entry in entries:
+        if container_id not in claim.containers or container_id in claim.increases:
+            errors.append({"container": container_id, "reason": "INVALID_CONTAINER_ID"})
+            continue
+        container, size = dispatcher.cluster.containers[container_id], size_in(entry)
+        kind = entry.get("type", "decrease" if within(size, size_of(container)) else "increase")
+        change = Change(container, kind, size, entry.get("version", container.version))
+        if change.version != container.version:
+            errors.append(_refuse(dispatcher, change, "INCORRECT_CONTAINER_VERSION_ERROR"))
+        elif container_id in changes:
+            errors.append(_refuse(dispatcher, change, _OUTSTANDING))
+        elif not within(NOTHING, size) or not within(size, largest):
+            errors.append(_refuse(dispatcher, change, "RESOURCE_OUTSIDE_ALLOWED_RANGE"))
+        else:
+            changes[container_id] = change._replace(
+                size=frame_of(dispatcher.cluster).calculator.normalize(size, largest)
+            )
+    return list(changes.values()), errors
+
+
+def request(dispatcher: Dispatcher, claim: Claim, changes: list[Change]) -> list[Data]:
+    """Returns the errors of those that meet a rollback which the AM has yet to hear of."""
+    errors = []
+    for change in sorted(changes, key=lambda change: change.kind == "decrease"):
+        container = change.container
+        _withdraw_increase(dispatcher, claim, container)
+        if container.id in claim.decreases:
+            errors.append(_refuse(dispatcher, change, _OUTSTANDING))
+            continue
+        _record(dispatcher, change)
+        if change.kind == "decrease":
+            dispatcher.emit("decrease.queued", container.id, {"memory_mb": change.size[0], "vcores": change.size[1]})
+        elif (extra := left(change.size, size_of(container))) == NOTHING:
+            _advance(dispatcher, container, "pending", "cancelled", reason="the container is already that large")
+        else:
+            node, priority = dispatcher.cluster.nodes[container.node or ""], container.priority or 0
+            places = host_of(node.id), node.rack or "", ANYWHERE
+            asks = [placed_ask(priority, place, 1, extra, False, claim.containers[container.id]) for place in places]
+            dispatcher.emit("asks.changed", claim.attempt, {"asks": asks, "container": container.id})
+    return errors
+
+
+def _record(dispatcher: Dispatcher, change: Change) -> None:
+    data = {"memory_mb": change.size[0], "vcores": change.size[1], "kind": change.kind, "version": change.version}
+    dispatcher.emit("resize.requested", change.container.id, data)
+
+
+def _refuse(dispatcher: Dispatcher, change: Change, reason: str) -> Data:
+    _record(dispatcher, change)
+    dispatcher.emit("resize.advanced", change.container.id, {"outcome": "refused", "reason": reason})
+    return {"container": change.container.id, "reason": reason}
+
+
+def _advance(
+    dispatcher: Dispatcher, container: Container, before: str, after: str, kind: str = "increase", **more: object
+) -> None:
+    """Moves on each of the container's requests that has reached the outcome `before`."""
+    for index, resize in enumerate(dispatcher.cluster.resizes.get(container.id, ())):
+        if (resize.kind, resize.outcome) == (kind, before):
+            dispatcher.emit("resize.advanced", container.id, {"outcome": after, "request": index, **more})
+
+
+def _withdraw_increase(dispatcher: Dispatcher, claim: Claim, container: Container) -> None:
+    if container.id in claim.keys:
+        dispatcher.emit("increase.withdrawn", container.id, {})
+        _advance(dispatcher, container, "pending", "cancelled")
+
+
+def note_grant(dispatcher: Dispatcher, container_id: str) -> None:
+    if container := containers.live(dispatcher.cluster, container_id):
+        _advance(dispatcher, container, "pending", "granted")
+
+
+def hand_over(dispatcher: Dispatcher, increases: dict[str, str], decreases: dict[str, tuple[Size, bool]]) -> list[Data]:
+    """Gives the containers their new sizes, now that the AM is there to be told."""
+    cluster, resized = dispatcher.cluster, []
+    for stand_in, container_id in increases.items():
+        if container := containers.live(cluster, container_id):
+            dispatcher.emit("increase.merged", stand_in, {})
+            resized.append(_resize(dispatcher, container, size_of(container)))
+            _issue_increase(dispatcher, container)
+        containers.end(
+            dispatcher, cluster.containers[stand_in], containers.RELEASE._replace(cause=None, diagnostics="")
+        )
+    for container_id, (size, rollback) in decreases.items():
+        container = cluster.containers[container_id]
+        resized.append(_resize(dispatcher, container, size))
+        _tell_node(dispatcher, container)
+        if rollback:
+            _advance(dispatcher, container, "expired", "rolled-back")
+        else:
+            _advance(dispatcher, container, "pending", "applied", "decrease", version=container.version)
+    return resized
+
+
+def _resize(dispatcher: Dispatcher, container: Container, size: Size) -> Data:
+    data = {"memory_mb": size[0], "vcores": size[1], "version": container.version + 1}
+    dispatcher.emit("container.resized", container.id, data)
+    return {"container": container.id, **data}
+
+
+def _issue_increase(dispatcher: Dispatcher, container: Container) -> None:
+    config, details = settings_of(dispatcher.cluster), {"version": container.version}
+    if config.auto_update_containers:
+        _tell_node(dispatcher, container)
+    elif container.state == "RUNNING":
+        dispatcher.emit("resize.issued", container.id, {"by": "token"})
+        details["token_deadline_ms"] = dispatcher.ms + config.token_expiry_ms
+    _advance(dispatcher, container, "granted", "applied", "increase", **details)
+
+
+def _tell_node(dispatcher: Dispatcher, container: Container) -> None:
+    if dispatcher.cluster.nodes[container.node or ""].state == "RUNNING":
+        dispatcher.emit("resize.issued", container.id, {"by": "heartbeat"})
+
+
+def confirm(dispatcher: Dispatcher, container: Container, reported: Size) -> bool:
+    """A node says that it has grown a container. False if that size makes no sense, and the container must stop."""
+    size = size_of(container)
+    if within(size, reported):
+        dispatcher.emit("resize.reported", container.id, {"memory_mb": size[0], "vcores": size[1], "settled": True})
+        _advance(dispatcher, container, "applied", "confirmed")
+        if reported != size:
+            _tell_node(dispatcher, container)
+    elif within(reported, size):
+        memory_mb, vcores = greatest(reported, _confirmed(dispatcher, container))
+        dispatcher.emit("resize.reported", container.id, {"memory_mb": memory_mb, "vcores": vcores, "settled": False})
+    else:
+        return False
+    return True
+
+
+def _confirmed(dispatcher: Dispatcher, container: Container) -> Size:
+    return dispatcher.cluster.rm.scheduler.claims[container.app].confirmed.get(container.id, size_of(container))
+
+
+def roll_back(dispatcher: Dispatcher, container: Container) -> None:
+    """Hadoop does not lower the confirmed size after a decrease, and never rolls back to a larger one."""
+    claim, size = dispatcher.cluster.rm.scheduler.claims[container.app], _confirmed(dispatcher, container)
+    if within(size, size_of(container)):
+        _withdraw_increase(dispatcher, claim, container)
+        dispatcher.emit("decrease.queued", container.id, {"memory_mb": size[0], "vcores": size[1], "rollback": True})

@@ -1,0 +1,1 @@
+"""The CapacityScheduler's decisions and limits."""

@@ -1,0 +1,165 @@
+"""The limits as they stand in a cluster, for the tables and for `why`. Each needs `capacity.config_of(cluster)`.
+
+A run knows what its scheduler remembers, so its figures are the scheduler's own. A log shows neither asks nor the
+moments at which Hadoop refreshed a figure, so there they are worked out from present usage.
+"""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from clew.core.config.arithmetic import NOTHING, Size, add_up
+from clew.core.scheduler.capacity import activation, limits, users
+from clew.core.scheduler.capacity.context import frame_of, pending, reserved, used
+from clew.core.scheduler.capacity.current_shares import config_of, shares_of
+from clew.core.scheduler.resource_calculator import least, left, minus, plus
+from clew.core.scheduler.state import Leaf
+from clew.core.state.cluster import Cluster
+from clew.core.state.entities import Queue
+
+
+class Level(NamedTuple):
+    """One queue on the way down from root: `limit` is its `maximum`, or less if its parent has no more to give."""
+
+    path: str
+    used: Size
+    maximum: Size
+    limit: Size
+
+
+def levels(cluster: Cluster, path: str, partition: str) -> list[Level]:
+    """From root down to the queue."""
+    frame, found = frame_of(cluster), list[Level]()
+    for queue in reversed(cluster.lineage(path)):
+        held, inherited = used(queue.usage, partition), frame.total(partition)
+        if found:
+            inherited = limits.child_limit(frame, found[-1].limit, found[-1].used, held)
+        limit = limits.queue_limit(frame, queue.id, partition, inherited)
+        found.append(Level(queue.id, held, frame.share(queue.id, partition).maximum, limit))
+    return found
+
+
+def am_limit(cluster: Cluster, path: str, partition: str) -> limits.AmLimit:
+    frame, leaf = frame_of(cluster), _remembered(cluster, path)
+    reach = leaf.reach if leaf else limits.queue_reach(frame, path, levels(cluster, path, "")[-1].limit)
+    return limits.am_limit(frame, frame.config.queues[path], partition, reach)
+
+
+def user_am_limit(
+    cluster: Cluster, path: str, user: str, partition: str, competitors: int | None = None
+) -> limits.AmLimit:
+    """Without a count of the users who compete, a log takes all who have an application in the queue."""
+    frame, leaf = frame_of(cluster), _remembered(cluster, path)
+    if competitors is None:
+        competitors = users.competitors(leaf) if leaf else len(_present(cluster.queues[path]))
+    ceiling = am_limit(cluster, path, partition).limit
+    return limits.user_am_limit(frame, frame.config.queues[path], partition, user, competitors, ceiling)
+
+
+def user_limit(
+    cluster: Cluster, path: str, user: str, partition: str, askers: Collection[str] | None = None
+) -> limits.UserLimit:
+    """Without the users who want more, a log takes all who have an application in the queue."""
+    frame, leaf, queue = frame_of(cluster), _remembered(cluster, path), cluster.queues[path]
+    settings = frame.config.queues[path]
+    if leaf and askers is None:
+        return users.user_limit(frame, leaf, settings, user, partition)
+    names = _present(queue) if askers is None else askers
+    weight = sum(settings.user_weights.get(name, 1.0) for name in names)
+    held = add_up([used(queue.users[name].usage, partition) for name in names if name in queue.users])
+    total = frame.total(partition)
+    ratio = frame.calculator.ratio(used(queue.usage, partition), total) if all(total) else 0.0
+    return limits.user_limit(frame, settings, partition, settings.user_weights.get(user, 1.0), weight, held, ratio)
+
+
+def grantable(cluster: Cluster, path: str, partition: str, deduct_reserved: bool = False) -> dict[str, Size]:
+    """By user, how much of what their active applications ask for fits under their limit. Only a run knows asks."""
+    leaf, wanted = cluster.rm.scheduler.leaves[path], dict[str, Size]()
+    for app in map(cluster.apps.__getitem__, leaf.active):
+        asked = left(pending(app.usage, partition), reserved(app.usage, partition) if deduct_reserved else NOTHING)
+        if asked != NOTHING and app.user:
+            wanted[app.user] = plus(wanted.get(app.user, NOTHING), asked)
+    return {
+        user: least(asked, left(user_limit(cluster, path, user, partition).limit, users.held_by(leaf, user, partition)))
+        for user, asked in wanted.items()
+    }
+
+
+def headroom(cluster: Cluster, app_id: str) -> Size:
+    """What an application's AM is told, summed over the partitions that it has asked for. Only a run knows it."""
+    claim, user = cluster.rm.scheduler.claims[app_id], cluster.apps[app_id].user or ""
+    path = claim.headroom_queue
+    if path is None or (leaf := cluster.rm.scheduler.leaves.get(path)) is None:
+        return NOTHING
+    frame, room = frame_of(cluster), NOTHING
+    for partition in claim.partitions or ("",):
+        frozen = claim.headroom_used
+        held = users.held_by(leaf, user, partition) if frozen is None else frozen.get(partition, NOTHING)
+        user_room = minus(users.user_limit(frame, leaf, frame.config.queues[path], user, partition).limit, held)
+        reach = frame.share(path, partition).maximum if partition else leaf.reach
+        queue_room = minus(reach, used(cluster.queues[path].usage, partition))
+        everyone = used(cluster.queues["root"].usage, partition)
+        room = plus(room, limits.headroom(frame, partition, user_room, queue_room, everyone))
+    return max(room[0], 0), room[1]
+
+
+def app_counts(cluster: Cluster, queue: Queue) -> tuple[int, int, int] | None:
+    """A run's `am_mb`, `active_apps` and `pending_apps` as Hadoop has them, with the slip that `seating` describes."""
+    leaf = cluster.rm.scheduler.leaves.get(queue.id) if cluster.source == "run" else None
+    return (add_up(list(leaf.masters.values()))[0], *activation.counts(leaf)) if leaf else None
+
+
+def am_limit_mb(cluster: Cluster, queue: Queue) -> int | None:
+    """The column of the `queues` table. Like the other columns, it adds up the partitions."""
+    if not _is_known(cluster, queue):
+        return None
+    return sum(am_limit(cluster, queue.id, partition).limit[0] for partition in _partitions(cluster, queue))
+
+
+def user_limit_mb(cluster: Cluster, queue: Queue, user: str) -> int | None:
+    """The column of `queue_users`. A log gives it only where it is the same whoever else is asking."""
+    if not _is_known(cluster, queue):
+        return None
+    cases: list[Collection[str] | None] = [None] if cluster.source == "run" else [None, [user], []]
+    figures = {
+        sum(
+            user_limit(cluster, queue.id, user, partition, askers).limit[0] for partition in _partitions(cluster, queue)
+        )
+        for askers in cases
+    }
+    return figures.pop() if len(figures) == 1 else None
+
+
+def grantable_mb(cluster: Cluster, queue: Queue) -> dict[str, int] | None:
+    """The column of `queue_users`, by user. One who is left out has nothing to be granted."""
+    if cluster.source != "run" or not _is_known(cluster, queue) or queue.id not in cluster.rm.scheduler.leaves:
+        return None
+    sums: dict[str, int] = {}
+    for partition in _partitions(cluster, queue):
+        for user, size in grantable(cluster, queue.id, partition).items():
+            sums[user] = sums.get(user, 0) + size[0]
+    return sums
+
+
+def _remembered(cluster: Cluster, path: str) -> Leaf | None:
+    if cluster.source != "run" or cluster.rm.scheduler.unbalanced:
+        return None
+    return cluster.rm.scheduler.leaves.get(path)
+
+
+def _present(queue: Queue) -> list[str]:
+    return [name for name, user in queue.users.items() if user.active_apps or user.pending_apps]
+
+
+def _partitions(cluster: Cluster, queue: Queue) -> Iterator[str]:
+    frame = frame_of(cluster)
+    return (name for name, total in frame.totals.items() if total[0] and frame.share(queue.id, name).max_mb)
+
+
+def _is_known(cluster: Cluster, queue: Queue) -> bool:
+    config = config_of(cluster)
+    settings = config.queues.get(queue.id) if config else None
+    if settings is None or not settings.leaf or not queue.books_known or not shares_of(cluster):
+        return False
+    return not any(
+        page.unsized_containers or page.unsized_reservations for page in cluster.queues["root"].usage.values()
+    )

@@ -1,0 +1,52 @@
+"""The settings and the queues' shares at the cluster's position, worked out when they are first needed."""
+
+from typing import TYPE_CHECKING
+
+from clew.core.state.cluster import Cluster
+from clew.events.errors import ClewError
+
+if TYPE_CHECKING:
+    from clew.core.config import Config, Share
+
+_QUEUE_LIST = "yarn.scheduler.capacity.root.queues"
+
+
+def config_of(cluster: Cluster) -> "Config | None":
+    """None if the events do not show a whole set of CapacityScheduler queues."""
+    if "config" not in cluster.derived:
+        cluster.derived["config"] = _read(cluster.settings) if _has_queues(cluster) else None
+    config: Config | None = cluster.derived["config"]
+    return config
+
+
+def shares_of(cluster: Cluster) -> "dict[tuple[str, str], Share]":
+    """By queue and partition; empty without the settings or the cluster's size."""
+    if "shares" not in cluster.derived:
+        from clew.core.config import shares
+
+        totals = sizes_of(cluster)
+        config = config_of(cluster) if totals else None
+        cluster.derived["shares"] = shares(config, totals) if config else {}
+    known: dict[tuple[str, str], Share] = cluster.derived["shares"]
+    return known
+
+
+def sizes_of(cluster: Cluster) -> dict[str, tuple[int, int]]:
+    """Memory and vcores by partition; empty if the events do not show them."""
+    if cluster.started is not None:
+        return dict.fromkeys(["", *cluster.partitions], (0, 0)) | cluster.totals
+    return {"": cluster.printed_size} if cluster.printed_size else {}
+
+
+def _has_queues(cluster: Cluster) -> bool:
+    needed = [_QUEUE_LIST, *(cluster.inference.unshown_settings if cluster.source == "import" else ())]
+    return cluster.scheduler not in ("fair", "fifo") and all(name in cluster.settings for name in needed)
+
+
+def _read(settings: dict[str, str]) -> "Config | None":
+    from clew.core.config import read_config
+
+    try:
+        return read_config(settings)
+    except ClewError:
+        return None

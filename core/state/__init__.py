@@ -1,0 +1,1 @@
+"""The cluster at one position in the log: its entities, its books, and what is known of them."""

@@ -1,0 +1,148 @@
+"""The cluster at one position in the log. Only `apply` changes it."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+from msgspec import Struct, field
+
+from clew.core.state.entities import App, Attempt, Attribute, Container, Node, Queue, Resize, Usage
+from clew.events.ids import app_of_attempt, host_and_port, owners_of_container
+from clew.events.shapes import Data
+from clew.events.times import utc_text
+
+if TYPE_CHECKING:
+    from clew.core.inference.state import Inference
+    from clew.core.rm.state import RmState
+
+Source = Literal["import", "run"]
+Row = tuple[Any, ...]
+Effect = Callable[["Cluster", Any, Data], None]
+"""What one type of event does, given its subject and data. It must neither change nor keep the data."""
+
+ROOT = "root"
+EVERY_QUEUE = ""
+
+
+class Cluster(Struct, dict=True):
+    source: Source
+    step: int = 0  # How many events have been applied.
+    seq: int = 0
+    ms: int = 0  # Never decreases.
+    next_second_ms: int = 0
+
+    containers: dict[str, Container] = {}
+    attempts: dict[str, Attempt] = {}
+    apps: dict[str, App] = {}
+    nodes: dict[str, Node] = {}
+    queues: dict[str, Queue] = {}
+    resizes: dict[str, list[Resize]] = {}  # By container.
+    attributes: dict[str, dict[str, Attribute]] = {}  # By host, then prefix/name.
+    partitions: dict[str, bool] = {}  # Whether each is exclusive.
+    labels: dict[str, str] = {}  # The partition of a node or a host.
+    settings: dict[str, str] = {}
+    totals: dict[str, tuple[int, int]] = {}  # Memory and vcores of the scheduled nodes, by partition.
+
+    started: int | None = None  # When this RM started; unknown in a log that begins in mid-life.
+    version: str | None = None
+    scheduler: str | None = None
+    cluster_ms: int | None = None
+    epoch: int | None = None
+    homeless_containers: int = 0  # Charged to a queue, but to no node that the events name.
+    homeless_reservations: int = 0
+    unplaced: Usage = field(default_factory=Usage)  # Charged to root, but to no leaf that the events name.
+    unsized_departures: dict[str, None] = {}  # Unbooked containers that ended, and have yet to be taken off `unseen`.
+    printed_size: tuple[int, int] | None = None  # In mid-life, the size of a cluster that has only one partition.
+
+    ended: list[tuple[int, str, str]] = []  # When, table and id, for each thing that has yet to settle.
+    changed_queues: dict[str, None] = {}  # Whose usage changed in this second.
+    changed_nodes: dict[str, None] = {}
+
+    if TYPE_CHECKING:  # Attributes, not fields: their types are loaded only for the source that needs them.
+        rm: "RmState" = ...  # type: ignore[assignment]
+        inference: "Inference" = ...  # type: ignore[assignment]
+        effects: dict[str, Effect] = {}
+        levels_hold_for: Row | None = None
+
+    @cached_property
+    def outbox(self) -> defaultdict[str, list[Row]]:
+        """Rows that will not change again, by table, each ending in the step at which it settled."""
+        return defaultdict(list)
+
+    @cached_property
+    def pages(self) -> dict[str, dict[str, list[Usage]]]:
+        """A cache for the ledger: by application and partition, every page that its containers are charged to."""
+        return {}
+
+    @cached_property
+    def derived(self) -> dict[str, Any]:
+        """A cache of what follows from `settings` and `totals`."""
+        return {}
+
+    @cached_property
+    def stirred(self) -> dict[str, None]:
+        """The queues whose usage this event may change; EVERY_QUEUE if it changes the queues or their shares."""
+        return {}
+
+    def stir(self, path: str) -> None:
+        self.changed_queues[path] = self.stirred[path] = None
+
+    def forget_shares(self) -> None:
+        self.derived.pop("shares", None)
+        self.stirred[EVERY_QUEUE] = None
+
+    def forget_derived(self) -> None:
+        self.derived.clear()
+        self.stirred[EVERY_QUEUE] = None
+
+    def container(self, container_id: str) -> Container:
+        """Like `attempt`, `app`, `node` and `queue`, this adopts an id that has not been seen."""
+        container = self.containers.get(container_id)
+        if container is None:
+            app, attempt = owners_of_container(container_id)
+            container = self.containers[container_id] = Container(container_id, app=app, attempt=attempt)
+            (self.attempts.get(attempt) or self.attempt(attempt)).containers += 1
+        return container
+
+    def attempt(self, attempt_id: str) -> Attempt:
+        attempt = self.attempts.get(attempt_id)
+        if attempt is None:
+            app = self.app(app_of_attempt(attempt_id))
+            attempt = self.attempts[attempt_id] = Attempt(attempt_id, app=app.id)
+            app.attempt = max(app.attempt or "", attempt_id)
+        return attempt
+
+    def app(self, app_id: str) -> App:
+        app = self.apps.get(app_id)
+        if app is None:
+            app = self.apps[app_id] = App(app_id)
+        return app
+
+    def node(self, node_id: str) -> Node:
+        node = self.nodes.get(node_id)
+        if node is None:
+            partition = self.labels.get(node_id, self.labels.get(host_and_port(node_id)[0], ""))
+            node = self.nodes[node_id] = Node(node_id, partition=partition)
+        return node
+
+    def queue(self, path: str) -> Queue:
+        queue = self.queues.get(path)
+        if queue is None:
+            parent = None if path == ROOT else self.queue(path.rpartition(".")[0] or ROOT)
+            if parent:
+                parent.leaf = False
+            queue = Queue(path, parent.id if parent else None, leaf=bool(parent), books_known=self.started is not None)
+            self.queues[path] = queue
+            self.changed_queues[path] = self.stirred[EVERY_QUEUE] = None
+        return queue
+
+    def lineage(self, path: str | None) -> list[Queue]:
+        """A queue and its ancestors, ending in root. What has no known queue is charged to root alone."""
+        queues = [self.queue(path or ROOT)]
+        while parent := queues[-1].parent:
+            queues.append(self.queues[parent])
+        return queues
+
+    def record_finding(self, kind: str, subject: str | None, summary: str) -> None:
+        self.outbox["findings"].append((self.seq, utc_text(self.ms), kind, subject, summary, self.step))

@@ -1,0 +1,178 @@
+"""The books: what each application, user, queue and node holds.
+
+What a container is charged follows from its own fields, so every change is `unbook`, change, `book`.
+"""
+
+from collections.abc import Iterable
+from copy import copy
+
+from clew.core.state.cluster import ROOT, Cluster
+from clew.core.state.entities import App, Container, Node, QueueUser, Usage
+
+HOLDING = frozenset({"ALLOCATED", "ACQUIRED", "RUNNING"})
+
+
+def total(pages: Iterable[Usage]) -> Usage:
+    rest = iter(pages)
+    first = next(rest, None)
+    summed = Usage() if first is None else copy(first)
+    for page in rest:
+        _add_page(summed, page, 1)
+    return summed
+
+
+def book(cluster: Cluster, container: Container, sign: int = 1) -> None:
+    """Runs twice for every container, so the usual case is written out in one piece."""
+    if container.unbooked:
+        return
+    if container.state in HOLDING:
+        pages = pages_of(cluster, container.app, container.partition)
+    elif container.node_holds:
+        pages = []
+    else:
+        if container.state == "RESERVED":
+            _reserve(pages_of(cluster, container.app, container.partition), container, sign)
+            _reserve_on_node(cluster, container, sign)
+        return
+    if (node_id := container.node) is None:
+        cluster.homeless_containers += sign
+    else:
+        node = cluster.nodes.get(node_id) or cluster.node(node_id)
+        pages = [*pages, node.usage]
+        cluster.changed_nodes[node_id] = None
+        if sign > 0:
+            node.containers[container.id] = None
+        else:
+            del node.containers[container.id]
+    if container.memory_mb is None:
+        _count_unsized(pages, sign)
+        return
+    memory_mb, vcores = sign * container.memory_mb, sign * (container.vcores or 0)
+    for page in pages:
+        page.containers += sign
+        page.allocated_mb += memory_mb
+        page.allocated_vcores += vcores
+
+
+def unbook(cluster: Cluster, container: Container) -> None:
+    book(cluster, container, -1)
+
+
+def add_pending(cluster: Cluster, app_id: str, partition: str, memory_mb: int, vcores: int) -> None:
+    for page in pages_of(cluster, app_id, partition):
+        page.pending_mb += memory_mb
+        page.pending_vcores += vcores
+
+
+def pages_of(cluster: Cluster, app_id: str, partition: str) -> list[Usage]:
+    """The pages to write on for this application: its own, its user's, and those of its queues."""
+    app = cluster.apps[app_id]
+    path = app.queue or ROOT
+    cluster.changed_queues[path] = cluster.stirred[path] = None  # `stir`, without the cost of a call.
+    try:
+        return cluster.pages[app_id][partition]
+    except KeyError:
+        books = [app.usage, *(queue.usage for queue in cluster.lineage(app.queue))]
+        if user := _user_of(cluster, app):
+            books.append(user.usage)
+        pages = [usage.setdefault(partition, Usage()) for usage in books]
+        if app.queue is None:
+            pages.append(cluster.unplaced)
+        cluster.pages.setdefault(app_id, {})[partition] = pages
+        return pages
+
+
+def set_activation(cluster: Cluster, app: App, activation: str | None) -> None:
+    _count_app(cluster, app, -1)
+    app.activation = activation
+    _count_app(cluster, app, 1)
+
+
+def set_master(cluster: Cluster, app: App, memory_mb: int | None, vcores: int | None, partition: str) -> None:
+    """Sets the AM's size and partition, which count against the AM limits while the application is active."""
+    _count_app(cluster, app, -1)
+    app.am_mb, app.am_vcores, app.partition = memory_mb, vcores, partition
+    _count_app(cluster, app, 1)
+
+
+def reassign(cluster: Cluster, app: App, queue: str | None, user: str | None) -> None:
+    """Gives an application its queue and user, and carries over all that it holds."""
+    if (queue, user) == (app.queue, app.user):
+        return
+    activation = app.activation
+    set_activation(cluster, app, None)
+    _carry(cluster, app, -1)
+    cluster.pages.pop(app.id, None)
+    app.queue, app.user = queue, user
+    _carry(cluster, app, 1)
+    set_activation(cluster, app, activation)
+
+
+def count_node(cluster: Cluster, node: Node, sign: int) -> None:
+    """Adds a scheduled node to its partition's total, or takes it out. Call around any change of size or partition."""
+    cluster.changed_nodes[node.id] = None
+    if node.scheduled:
+        memory_mb, vcores = cluster.totals.get(node.partition, (0, 0))
+        cluster.totals[node.partition] = memory_mb + sign * (node.memory_mb or 0), vcores + sign * (node.vcores or 0)
+        cluster.forget_shares()
+        cluster.changed_queues[cluster.queue(ROOT).id] = None
+
+
+def _count_unsized(pages: Iterable[Usage], sign: int) -> None:
+    for page in pages:
+        page.containers += sign
+        page.unsized_containers += sign
+
+
+def _reserve(pages: Iterable[Usage], container: Container, sign: int) -> None:
+    for page in pages:
+        page.reservations += sign
+        page.unsized_reservations += sign * (container.memory_mb is None)
+        page.reserved_mb += sign * (container.memory_mb or 0)
+        page.reserved_vcores += sign * (container.vcores or 0)
+
+
+def _reserve_on_node(cluster: Cluster, container: Container, sign: int) -> None:
+    if container.node is None:
+        cluster.homeless_reservations += sign
+        return
+    node = cluster.node(container.node)
+    _reserve((node.usage,), container, sign)
+    cluster.changed_nodes[node.id] = None
+    if sign > 0:
+        node.reservation = container.id
+    elif node.reservation == container.id:
+        node.reservation = None
+
+
+def _user_of(cluster: Cluster, app: App) -> QueueUser | None:
+    if app.queue is None or app.user is None:
+        return None
+    return cluster.queue(app.queue).users.setdefault(app.user, QueueUser())
+
+
+def _count_app(cluster: Cluster, app: App, sign: int) -> None:
+    if app.activation is None:
+        return
+    user = _user_of(cluster, app)
+    for counter in (cluster.queue(app.queue or ROOT), user):
+        if counter is not None:
+            counter.active_apps += sign * (app.activation == "active")
+            counter.pending_apps += sign * (app.activation == "pending")
+    if app.activation == "active":
+        for page in pages_of(cluster, app.id, app.partition):
+            page.unsized_ams += sign * (app.am_mb is None)
+            page.am_mb += sign * (app.am_mb or 0)
+            page.am_vcores += sign * (app.am_vcores or 0)
+
+
+def _carry(cluster: Cluster, app: App, sign: int) -> None:
+    cluster.queue(app.queue or ROOT)
+    for partition, own in app.usage.items():
+        for page in pages_of(cluster, app.id, partition)[1:]:
+            _add_page(page, own, sign)
+
+
+def _add_page(page: Usage, other: Usage, sign: int) -> None:
+    for name in Usage.__struct_fields__:
+        setattr(page, name, getattr(page, name) + sign * getattr(other, name))

@@ -1,5 +1,0 @@
-"""The ResourceManager's REST replies at any moment, in Hadoop's shapes. A field that is not known is left out."""
-
-from clew.explain.rest.routes import answer
-
-__all__ = ["answer"]

@@ -1,0 +1,1 @@
+"""Hadoop's settings, from the files that people have."""

@@ -1,0 +1,1 @@
+"""Steps, breakpoints and watches."""

@@ -1,0 +1,192 @@
+"""Breakpoints and watches: each names the steps at which the debugger stops, the same in both directions."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from difflib import get_close_matches
+from fnmatch import filter as matching
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
+from clew.events.errors import ClewError
+from clew.replay.changes import COMPARED
+from clew.replay.debugger.values import QUERY, Value
+from clew.replay.history import Entry, timeline
+from clew.replay.names import Thing, identify
+from clew.replay.related_events import AMONG, as_json
+from clew.replay.sql import dependencies
+from clew.replay.sql.row_sources import LIMITS
+from clew.replay.sql.searching import StateAt, onsets, results
+from clew.replay.tracking import Follower, Progress, follow
+from clew.replay.wording import STATE_CHANGES
+from clew.store.reader import Reader
+
+STATES = frozenset({"FORGOTTEN", *(state for one in (APP, ATTEMPT, CONTAINER, NODE) for state in one.states)})
+
+_FIRST_WINDOW = 256
+
+Steps = Generator[int, None, None]
+
+
+class Span(NamedTuple):
+    """The steps after `after`, up to `last`, and the means to search them."""
+
+    reader: Reader
+    state_at: StateAt
+    after: int
+    last: int
+    progress: Progress | None = None
+
+
+class Trap(NamedTuple):
+    name: str
+    steps: Callable[[Span], Steps]  # In rising order.
+    value: Value | None = None
+
+
+def stops(traps: Sequence[Trap], span: Span, forwards: bool, most: int = 1) -> list[tuple[int, list[Trap]]]:
+    """The nearest steps at which any trap stops, from the span's start or from its end, each with all that do.
+
+    It looks in windows that double, so that a near stop is found quickly whatever the other traps cost.
+    """
+    found: list[tuple[int, list[Trap]]] = []
+    after, last, width = span.after, span.last, _FIRST_WINDOW
+    while after < last and len(found) < most:
+        if forwards:
+            window = span._replace(after=after, last=(after := min(last, after + width)))
+        else:
+            window = span._replace(last=last, after=(last := max(after, last - width)))
+        hits: dict[int, list[Trap]] = {}
+        for trap in traps:
+            with closing(trap.steps(window)) as steps:
+                for step in islice(steps, most) if forwards else deque(steps, most):
+                    hits.setdefault(step, []).append(trap)
+        found += [(step, hits[step]) for step in sorted(hits, reverse=not forwards)]
+        width *= 2
+    return found[:most]
+
+
+def breakpoint_on(reader: Reader, text: str) -> Trap:
+    """A query, or any mix of an event type, an id and a transition, all of which have to fit."""
+    if QUERY.match(text):
+        return Trap(text.strip(), partial(_condition_steps, dependencies.condition(reader, text)))
+    words = re.sub(r"\b([A-Z_]+) (?:->|→) ([A-Z_]+)\b", r"\1->\2", text).replace("→", "->").split()
+    moves = [word for word in words if "->" in word or word in STATES]
+    patterns = [word for word in words if word not in moves and _types(word)]
+    name = " ".join(word for word in words if word not in moves and word not in patterns)
+    if not words or len(moves) > 1:
+        raise ClewError("a breakpoint needs an event type, an id, one transition such as ->KILLED, or a query")
+    types = {kind for pattern in patterns for kind in _types(pattern)}
+    move = _read_move(moves[0]) if moves else None
+    thing = _identify(reader, name) if name else None
+    title = " ".join([*([thing.id] if thing else []), *patterns, *(["->".join(move)] if move else [])])
+    if thing is None:
+        return Trap(title, partial(_event_steps, types, move))
+    return Trap(title, _ThingSteps(thing, types, move))
+
+
+def watch_on(value: Value) -> Trap:
+    return Trap(value.name, partial(_value_steps, value.probe), value)
+
+
+def events_of(thing: Thing) -> Trap:
+    return Trap(f"event of {thing.id}", _ThingSteps(thing, set(), None))
+
+
+def any_change() -> Trap:
+    return Trap("change to a table", _changing_steps)
+
+
+def event_types() -> list[str]:
+    from clew.events.catalogue import models
+
+    return list(models())
+
+
+def _types(pattern: str) -> list[str]:
+    return matching(event_types(), pattern)
+
+
+def _identify(reader: Reader, name: str) -> Thing:
+    try:
+        return identify(reader, name)
+    except ClewError as error:
+        groups = {f"{kind.partition('.')[0]}.*" for kind in event_types()}
+        near = get_close_matches(name[:100], [*event_types(), *STATES, *groups], n=1, cutoff=0.7)
+        if near := [name.upper()] if name.upper() in STATES else near:
+            raise ClewError(f"{name!r} is no event type, state or id; did you mean {near[0]}?") from error
+        raise
+
+
+def _read_move(word: str) -> tuple[str, str]:
+    """An empty side stands for any state."""
+    old, _, new = word.upper().replace("*", "").rpartition("->")
+    for state in (old, new):
+        if state and state not in STATES:
+            near = get_close_matches(state, STATES, n=1)
+            raise ClewError(f"there is no state {state}" + (f"; did you mean {near[0]}?" if near else ""))
+    return old, new
+
+
+def _condition_steps(probe: dependencies.Probe, span: Span) -> Steps:
+    with closing(onsets(span.reader, probe, span.state_at, span.after, span.last, span.progress)) as steps:
+        yield from (step for step in steps if step > span.after)
+
+
+def _value_steps(probe: dependencies.Probe, span: Span) -> Steps:
+    with closing(results(span.reader, probe, span.state_at(span.after), span.last, span.progress)) as changes:
+        yield from (step for step, _ in changes if step > span.after)
+
+
+def _changing_steps(span: Span) -> Steps:
+    cluster = span.state_at(span.after)
+    followers = [Follower(span.reader, cluster, table.name, set(table.columns) - LIMITS, None) for table in COMPARED]
+    for changes in follow(span.reader, cluster, followers, span.last, progress=span.progress):
+        # A resize that settles leaves one group and joins another, but its row is the same.
+        if any(name != "resizes" or (group and rows) for name, group, rows in changes):
+            yield cluster.step
+
+
+def _event_steps(types: set[str], move: tuple[str, str] | None, span: Span) -> Steps:
+    old, new = move or ("", "")
+    stated = f"type {AMONG} AND ? IN ('', json_extract(data, '$.old')) AND ? IN ('', json_extract(data, '$.new'))"
+    kinds = (types or STATE_CHANGES) & STATE_CHANGES if move else types
+    implied = "SELECT seq FROM main.inferred_transitions WHERE ? IN ('', old_state) AND ? IN ('', new_state)"
+    condition, values = stated, [as_json(kinds), old, new]
+    if move and not types:
+        condition, values = f"{stated} OR seq IN ({implied})", [*values, old, new]
+    for step, seq, length in span.reader.runs():
+        first, last = max(step, span.after + 1), min(step + length - 1, span.last)
+        if first <= last:
+            sql = f"SELECT seq FROM main.log WHERE seq BETWEEN ? AND ? AND ({condition}) ORDER BY seq"
+            found = span.reader.connection.execute(sql, (first + seq - step, last + seq - step, *values)).fetchall()
+            yield from (one - seq + step for (one,) in found)
+
+
+class _ThingSteps:
+    """Alone, an id stands for its timeline. A type reaches its containers too, and a bare transition only itself."""
+
+    def __init__(self, thing: Thing, types: set[str], move: tuple[str, str] | None) -> None:
+        self._thing, self._types, self._move = thing, types, move
+        self._digest, self._steps = "", list[int]()
+
+    def __call__(self, span: Span) -> Steps:
+        reader = span.reader
+        if (digest := reader.digest()) != self._digest:
+            entries = timeline(reader, self._thing, containers=bool(self._types), folded=False)
+            seqs = {entry.event.seq for entry in entries if self._fits(entry)}
+            self._digest, self._steps = digest, sorted(reader.step_of(seq) or 0 for seq in seqs)
+        yield from (step for step in self._steps if span.after < step <= span.last)
+
+    def _fits(self, entry: Entry) -> bool:
+        if self._types and entry.event.type not in self._types:
+            return False
+        if self._move is None:
+            return bool(self._types) or not entry.routine
+        if not self._types and entry.subject != self._thing.id and self._thing.kind not in ("host", "queue"):
+            return False
+        old, new = self._move
+        return bool(entry.new_state) and old in ("", entry.old_state) and new in ("", entry.new_state)

@@ -1,0 +1,47 @@
+"""What the debugger shows when it stops."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from clew.core.state.cluster import Cluster
+from clew.events.errors import ClewError
+from clew.events.shapes import Data
+from clew.replay.changes import described, differences
+from clew.replay.debugger.breakpoints import Trap
+from clew.replay.debugger.checkpoints import Checkpoints
+from clew.replay.debugger.values import Value, plain
+from clew.replay.history import event_row
+from clew.replay.sql.dependencies import evaluate
+from clew.replay.sql.temp_tables import Mirror
+from clew.store.reader import Reader
+
+_NO_EVENT = dict.fromkeys(["seq", "time", "type", "subject", "summary", "data", "cause", "text", "source", "line"])
+
+
+def describe_stop(
+    reader: Reader, checkpoints: Checkpoints, step: int, traps: Sequence[tuple[int | None, Trap]]
+) -> Data:
+    before, after = checkpoints.around(reader, step)
+    events = list(reader.events(before.step, step))
+    stop = event_row(reader, events[0]) if events else dict(_NO_EVENT)
+    command = reader.event(stop["cause"]) if stop["cause"] else None
+    stop["command"] = command and event_row(reader, command, text=False)
+    stop["changes"] = described(differences(reader, before, after))["changes"]
+    sql = "SELECT summary FROM main.findings WHERE seq = ?"
+    stop["findings"] = [summary for (summary,) in reader.connection.execute(sql, (stop["seq"],))]
+    stop["watches"] = [_watched(reader, number, trap.value, before, after) for number, trap in traps if trap.value]
+    return stop
+
+
+def value_in(reader: Reader, value: Value, cluster: Cluster) -> Any:
+    with Mirror(reader, value.probe, cluster):
+        return plain(value, evaluate(reader.connection, value.probe))
+
+
+def _watched(reader: Reader, number: int | None, value: Value, before: Cluster, after: Cluster) -> Data:
+    """A query that fails here, say on text that is no JSON, must not keep the cursor from moving."""
+    row = {"number": number, "on": value.name}
+    try:
+        return row | {"old": value_in(reader, value, before), "new": value_in(reader, value, after), "error": None}
+    except ClewError as error:
+        return row | {"old": None, "new": None, "error": str(error)}

@@ -1,0 +1,1 @@
+"""Other people's SQL, at one moment or at every moment."""

@@ -1,0 +1,1 @@
+"""Private. Scenarios and what-if runs on the built-in ResourceManager."""

@@ -1,0 +1,121 @@
+"""Feeds a scenario's commands to the built-in ResourceManager. For a long one, a worker process does it."""
+
+from collections.abc import Generator, Iterator
+from itertools import islice
+
+import msgspec
+
+from clew.core.fold.apply import freeze, thaw
+from clew.core.projections.usage_history import keep_levels
+from clew.core.rm.dispatcher import Timed
+from clew.core.rm.resource_manager import ResourceManager
+from clew.core.state.cluster import Cluster, Row
+from clew.events.shapes import Data
+from clew.replay import worker
+from clew.replay.projector import Projector, Snapshot, next_snapshot, snapshot_of
+from clew.simulate.scenario.blocks import DEFAULT_GAP_MS, unpacked
+
+WORTH_A_WORKER_COMMANDS = 20_000
+_LONGEST_STRETCH = 1000
+
+
+class Task(msgspec.Struct):
+    """The steps from `first` to before `end`. `now_ms` counts from `origin_ms`, and `conf` is for `start`."""
+
+    blocks: list[bytes]
+    first: int
+    end: int
+    origin_ms: int
+    now_ms: int
+    conf: Data
+
+
+class Outcome(msgspec.Struct, array_like=True, gc=False):
+    """A command or, with no `line`, a timer. `events` starts with it and goes on with its facts."""
+
+    line: int | None
+    at_ms: int
+    reply: Data
+    events: list[Timed]
+
+
+class Stretch(msgspec.Struct):
+    """Outcomes, up to a snapshot at the most. A commit, new settings and the end need the state after them."""
+
+    outcomes: list[Outcome]
+    needs_state: bool
+    commits: bool = False
+    next_snapshot: int | None = None
+    """Set if a snapshot falls at its end."""
+
+
+class _Pace(msgspec.Struct):
+    commit_every: int
+    snapshot_due: int
+    snapshot_interval: int | None
+
+
+_Message = tuple[Stretch, dict[str, list[Row]], Snapshot | None, bytes | None]
+
+
+def decide(cluster: Cluster, task: Task) -> Iterator[Outcome]:
+    """Timers that are due fire before the command."""
+    manager, origin_ms, now_ms = ResourceManager(cluster), task.origin_ms, task.now_ms
+    for step in islice(unpacked(task.blocks), task.first, task.end):
+        data = step.data
+        if step.op == "start":
+            now_ms, data = 0, data | {"conf": task.conf}
+        else:
+            now_ms = now_ms + DEFAULT_GAP_MS if step.at_ms is None else step.at_ms
+            while timer := manager.due(origin_ms + now_ms):
+                yield Outcome(None, timer[0] - origin_ms, *manager.execute(timer[0], timer[1], timer[3]))
+        reply, events = manager.execute(origin_ms + now_ms, step.op, data)
+        yield Outcome(step.line, now_ms, reply, events)
+
+
+def decide_for(projector: Projector, task: Task, commit_every: int) -> Generator[Stretch]:
+    """With each stretch that needs it, the projector's cluster is the state after that stretch."""
+    pace = _Pace(commit_every, projector.snapshot_due, projector.interval)
+    if task.end - task.first < WORTH_A_WORKER_COMMANDS or not worker.IS_AVAILABLE:
+        yield from _stretches(projector.cluster, task, pace)
+        return
+    with worker.in_worker(_decide_for_parent) as work:
+        for message in work(msgspec.msgpack.encode((task, pace, freeze(projector.cluster)))):
+            stretch, settled, snapshot, state = msgspec.json.decode(message, type=_Message)
+            outbox = projector.cluster.outbox
+            for name, rows in settled.items():
+                outbox[name] += rows
+            if snapshot:
+                projector.keep(snapshot)
+            if state:
+                projector.cluster = keep_levels(thaw("run", state))
+                projector.cluster.outbox.update(outbox)
+            yield stretch
+
+
+def _decide_for_parent(request: bytes) -> Iterator[bytes]:
+    """Messages are JSON, whose integers have no limit."""
+    task, pace, frozen = msgspec.msgpack.decode(request, type=tuple[Task, _Pace, bytes])
+    cluster = keep_levels(thaw("run", frozen))
+    for stretch in _stretches(cluster, task, pace):
+        snapshot = snapshot_of(cluster, stretch.next_snapshot) if stretch.next_snapshot else None
+        yield msgspec.json.encode((stretch, cluster.outbox, snapshot, freeze(cluster) if stretch.needs_state else None))
+        cluster.outbox.clear()
+
+
+def _stretches(cluster: Cluster, task: Task, pace: _Pace) -> Iterator[Stretch]:
+    outcomes: list[Outcome] = []
+    commit_due, snapshot_due = cluster.step + pace.commit_every, pace.snapshot_due
+    for outcome in decide(cluster, task):
+        outcomes.append(outcome)
+        # Committing only after a whole line leaves the store's time at that line's, for the next one to count from.
+        commits = cluster.step >= commit_due and outcome.line is not None
+        needs_state = commits or outcome.events[0][1] == "queues.refresh"
+        if needs_state or cluster.step >= snapshot_due or len(outcomes) >= _LONGEST_STRETCH:
+            stretch, outcomes = Stretch(outcomes, needs_state, commits), []
+            if commits:
+                commit_due = cluster.step + pace.commit_every
+            if cluster.step >= snapshot_due:
+                snapshot_due = stretch.next_snapshot = next_snapshot(cluster, pace.snapshot_interval)
+            yield stretch
+    yield Stretch(outcomes, needs_state=True)

@@ -1,0 +1,127 @@
+"""One command of a scenario: from what was typed to a checked step, or to a message that names the field."""
+
+import difflib
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from clew.events.commands import CONTAINER_PATTERN, NODE_PATTERN, ScenarioCommand
+from clew.events.errors import ClewError
+from clew.events.model import MODELS
+from clew.events.shapes import Data
+from clew.ingest.conf.files import as_text
+from clew.simulate.scenario.blocks import Step
+
+MAX_SECONDS = 366 * 86_400
+COMMANDS = {name: model for name, model in MODELS.items() if issubclass(model, ScenarioCommand)}
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SHAPES = {NODE_PATTERN: "host:port", CONTAINER_PATTERN: "a container's id or NAME/N"}
+
+
+def read_step(line: int, typed: object) -> Step:
+    """Takes `typed` apart. The `conf` of a `start` may still hold nulls, which remove defaults."""
+    if not isinstance(typed, dict):
+        raise ClewError(f"a command is an object with an op, not {_shown(typed)}")
+    op, at = typed.pop("op", None), typed.pop("at", None)
+    if not isinstance(op, str) or op not in COMMANDS:
+        raise ClewError(
+            f"op: {_shown(op)} is not a command{_suggestion(op, list(COMMANDS))}" if op else "op: is missing"
+        )
+    at_ms = None if at is None else _at_ms(at)
+    if op == "start":
+        at_ms = _take_start_fields(typed, at_ms)
+    data = _cleaned(typed)
+    try:
+        # Only a refresh has nulls in its model, and `start` has the same fields.
+        COMMANDS["queues.refresh" if op == "start" else op].model_validate(data)
+    except ValidationError as invalid:
+        problems = sorted(invalid.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        raise ClewError(_describe(op, problems[0])) from None
+    return Step(line, at_ms, op, data)
+
+
+@cache
+def field_types() -> dict[str, str]:
+    """The JSON type of every field by its name, at any depth. No name has two."""
+    types = {"at": "number"}
+    for model in COMMANDS.values():
+        schema = model.model_json_schema()
+        for part in [schema, *schema.get("$defs", {}).values()]:
+            types |= {name: field.get("anyOf", [field])[0]["type"] for name, field in part["properties"].items()}
+    return types
+
+
+def _at_ms(at: object) -> int:
+    if isinstance(at, bool) or not isinstance(at, int | float) or not at >= 0:
+        raise ClewError(f"at: {_shown(at)} is not a number of seconds after the start")
+    if at > MAX_SECONDS:
+        raise ClewError(f"at: is past the limit of {MAX_SECONDS:,} seconds, which is 366 days")
+    return round(round(at, 3) * 1000)
+
+
+def _take_start_fields(typed: dict[str, Any], at_ms: int | None) -> int:
+    if at_ms:
+        raise ClewError("at: start is at 0; its time goes in `time`")
+    for only_for_the_reference in ("rest", "fair_allocations"):
+        typed.pop(only_for_the_reference, None)
+    if (time := typed.pop("time", None)) is None:
+        return 0
+    try:
+        moment = datetime.fromisoformat(time.strip())
+    except (AttributeError, ValueError):
+        raise ClewError(f"time: {_shown(time)} is not an ISO 8601 time such as 2026-03-02T09:00:00Z") from None
+    ms = (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(milliseconds=1)
+    if ms < 0 or moment.year > 9000:
+        raise ClewError(f"time: {_shown(time)} is not between 1970 and 9000")
+    return ms
+
+
+def _cleaned(typed: dict[str, Any], nested: bool = False) -> Data:
+    """Null is the same as absent, 4096.0 is 4096, and the values of properties and attributes are text."""
+    data = {}
+    for name, value in typed.items():
+        kind = type(value)
+        if kind is list and not nested:
+            value = [_cleaned(item, True) if type(item) is dict else item for item in value]
+        elif kind is dict:
+            empty = "" if name == "attributes" else None
+            value = {key: empty if item is None else as_text(item) for key, item in value.items()}
+        elif kind is float and value.is_integer():
+            value = int(value)
+        if value is not None:
+            data[name] = value
+    return data
+
+
+def _describe(op: str, problem: ErrorDetails) -> str:
+    place = problem["loc"]
+    field = "".join(f"[{part}]" if isinstance(part, int) else "." + _shown(part).strip("'") for part in place)[1:]
+    match problem["type"]:
+        case "missing":
+            return f"{field}: is missing, and {op} needs it"
+        case "extra_forbidden":
+            known = [*COMMANDS[op].model_fields, "at"] if len(place) == 1 else list(field_types())
+            return f"{field}: {op} has no such field{_suggestion(place[-1], [k for k in known if k != place[-1]])}"
+        case "string_pattern_mismatch":
+            expected = "should be " + _SHAPES[problem["ctx"]["pattern"]]
+        case "model_type" | "dict_type":
+            expected = "should be an object"
+        case _:
+            expected = problem["msg"].removeprefix("Input ").removeprefix("String ")
+    return f"{field or op}: {expected}, not {_shown(problem['input'])}"
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, dict | list):
+        return "an object" if isinstance(value, dict) else "a list"
+    text = repr(value[:200]) if isinstance(value, str) else "null" if value is None else str(as_text(value))
+    return text if len(text) <= 120 else text[:117] + "..."
+
+
+def _suggestion(typed: object, names: list[str]) -> str:
+    near = difflib.get_close_matches(typed[:80].lower(), names, 1) if isinstance(typed, str) else []
+    return f"; did you mean {near[0]}?" if near else ""

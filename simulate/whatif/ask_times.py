@@ -1,0 +1,80 @@
+"""When a log's container was asked for. The log does not say, but it shows when an ask would have been granted.
+
+If an application had room for a while and got nothing, it was not asking. So an ask is dated just after the last such
+while: the earliest time that the log allows.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from operator import itemgetter
+
+from clew.core.config.arithmetic import NOTHING, Size
+from clew.core.scheduler.capacity import current_limits
+from clew.core.scheduler.capacity.context import frame_of, used
+from clew.core.scheduler.capacity.current_shares import config_of, shares_of
+from clew.core.scheduler.resource_calculator import least, left, within
+from clew.core.state.cluster import Cluster
+
+Claimant = tuple[str | None, str | None, str]
+"""Queue, user and partition."""
+
+_ANY_VCORES = 2**31
+
+
+class Room:
+    def __init__(self) -> None:
+        self._series = defaultdict[Claimant, list[tuple[int, Size]]](list)
+
+    def sample(self, cluster: Cluster) -> None:
+        """Notes the largest container that each user with a running application could be given."""
+        config = config_of(cluster) if shares_of(cluster) else None
+        on_nodes, in_queues = _largest_gaps(cluster), dict[tuple[str, str], Size]()
+        running = (app for app in cluster.apps.values() if app.state == "RUNNING")
+        for claimant in {(app.queue, app.user, app.partition) for app in running}:
+            path, user, partition = claimant
+            room = on_nodes.get(partition, NOTHING)
+            if room[0] and user and path and config and path in config.queues and config.queues[path].leaf:
+                if (path, partition) not in in_queues:
+                    leaf = current_limits.levels(cluster, path, partition)[-1]
+                    in_queues[path, partition] = left(leaf.limit, leaf.used)
+                room = (
+                    NOTHING if _is_at_limit(cluster, path, user, partition) else least(room, in_queues[path, partition])
+                )
+            room = room if config and config.dominant else (room[0], _ANY_VCORES)
+            series = self._series[claimant]
+            if not series or series[-1][1] != room:
+                series.append((cluster.ms, room))
+
+    def last_idle_ms(self, claimant: Claimant, size: Size, from_ms: int, to_ms: int, least_ms: int) -> int | None:
+        """The end of the last stretch in the period, of at least this length, in which there was room."""
+        series = self._series.get(claimant, [])
+        index, end = bisect_right(series, to_ms, key=itemgetter(0)), to_ms
+        while index and end - from_ms >= least_ms:
+            index -= 1
+            since, room = series[index]
+            if not within(size, room):
+                end = since
+            elif end - max(since, from_ms) >= least_ms:
+                return end
+        return end if not series and end - from_ms >= least_ms else None
+
+
+def _largest_gaps(cluster: Cluster) -> dict[str, Size]:
+    """By partition. A reservation that the log puts on no node is taken to block the emptiest."""
+    gaps = defaultdict[str, list[Size]](list)
+    for node in cluster.nodes.values():
+        if node.scheduled and node.memory_mb and not node.reservation:
+            usage, unseen = node.usage, node.unseen or NOTHING
+            free_mb = node.memory_mb - usage.allocated_mb - unseen[0]
+            gaps[node.partition].append((free_mb, (node.vcores or 0) - usage.allocated_vcores - unseen[1]))
+    config, blocked = config_of(cluster), cluster.homeless_reservations
+    if config and config.dominant:
+        gaps.update({key: [gap for gap in free if gap[1] > 0] for key, free in gaps.items()})
+    return {key: max(sorted(free)[: -blocked or None], default=NOTHING) for key, free in gaps.items()}
+
+
+def _is_at_limit(cluster: Cluster, path: str, user: str, partition: str) -> bool:
+    account, frame = cluster.queues[path].users.get(user), frame_of(cluster)
+    held = used(account.usage, partition) if account else NOTHING
+    limit = current_limits.user_limit(cluster, path, user, partition).limit
+    return frame.calculator.compare(frame.total(partition), held, limit) > 0

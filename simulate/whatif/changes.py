@@ -1,0 +1,154 @@
+"""What a what-if changes, checked, and the workload with and without it."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from clew.core.config import read_config, unknown_property, unmodelled
+from clew.core.config.properties import CS
+from clew.core.scheduler.resource_calculator import within
+from clew.events.errors import ClewError
+from clew.events.shapes import Data
+from clew.simulate.whatif.heartbeats import Beats
+from clew.simulate.whatif.workload import Workload
+
+MOST_ADDED_NODES = 20_000
+
+_QUEUES = CS + "root.queues"
+_AM_PERCENT = "maximum-am-resource-percent"
+_RM = "yarn.resourcemanager."
+_REPLAYED = {
+    "yarn.nm.liveness-monitor.expiry-interval-ms": "2000000000",
+    "yarn.am.liveness-monitor.expiry-interval-ms": "2000000000",
+    _RM + "rm.container-allocation.expiry-interval-ms": "2000000000",
+    _RM + "am.max-attempts": "1000",
+    _RM + "am.global.max-attempts": "1000",
+}
+"""Expiries and failures are replayed as they happened, so the RM must not bring about its own."""
+_UNUSED = re.compile(r".*(\.recovery\.|-recovery\.|heartbeat-interval-ms|store\.class|scheduler\.class).*")
+
+
+class Changes(NamedTuple):
+    settings: Mapping[str, str]
+    conf: Mapping[str, str]
+    add_nodes: Sequence[str]
+    drop_nodes: Sequence[str]
+
+
+def baseline_of(workload: Workload, changes: Changes, is_fair: bool, notes: list[str]) -> Workload:
+    settings = [] if is_fair else [(ms, known) for ms, known in workload.settings if _QUEUES in known]
+    if not settings or settings[0][0] > min((job.submitted_ms for job in workload.jobs), default=workload.end_ms):
+        lack = "is a FairScheduler's" if is_fair else "does not show the queues' settings at its start"
+        if _QUEUES in changes.conf:
+            notes.append(f"the log {lack}, so the baseline has the settings of --conf too")
+            settings = [(workload.start_ms, dict(changes.conf))]
+        elif settings:
+            notes.append(f"the log {lack}, so the first that it shows are taken to hold from there")
+        else:
+            raise ClewError(f"the log {lack}, so whatif needs --conf with a capacity-scheduler.xml to run it under")
+    workload = replace(workload, settings=[(ms, _completed(known, workload)) for ms, known in settings])
+    try:
+        notes += unmodelled(workload.settings[0][1], read_config(workload.settings[0][1]))
+    except ClewError as refusal:
+        if _QUEUES not in changes.conf:
+            raise ClewError(f"the log shows too little of the settings, so whatif needs --conf: {refusal}") from None
+        if settings[0][1] == changes.conf:
+            raise
+        return baseline_of(replace(workload, settings=[]), changes, is_fair, notes)
+    return workload
+
+
+def changed(baseline: Workload, changes: Changes, is_log: bool, notes: list[str]) -> Workload:
+    history = baseline.settings[:1] if _QUEUES in changes.conf else baseline.settings
+    settings = [(ms, _completed(_overlaid(known, changes, is_log), baseline)) for ms, known in history]
+    _check(settings, changes)
+    notes += [note for note in unmodelled(settings[0][1], read_config(settings[0][1])) if note not in notes]
+    if CS + _AM_PERCENT in changes.settings and (own := _own_am_percents(baseline.settings[0][1], changes)):
+        queues = ", ".join(name.removeprefix(CS).removesuffix(f".{_AM_PERCENT}") for name in own[:5])
+        if is_log:
+            notes.append(f"a log does not show which queues set their own {_AM_PERCENT}, so it is changed for all")
+        else:
+            notes.append(f"these queues set their own {_AM_PERCENT}, and keep it: {queues}")
+    commands = [command for command in baseline.commands if command[2].get("node") not in changes.drop_nodes]
+    added = _added_nodes(baseline, changes.add_nodes)
+    names = [data["node"] for _, op, data in added if op == "node.register"]
+    least = read_config(settings[0][1]).minimum_allocation
+    if any(op == "node.register" and not within(least, (data["memory_mb"], data["vcores"])) for _, op, data in added):
+        raise ClewError(f"--add-nodes: the RM turns away a node below the minimum allocation of {least[0]} MB")
+    period_ms = baseline.heartbeat_ms
+    beats = {name: Beats([period_ms * place // len(names)], period_ms) for place, name in enumerate(names)}
+    commands = sorted(commands + added, key=lambda command: command[0])
+    return replace(baseline, settings=settings, commands=commands, heartbeats=baseline.heartbeats | beats)
+
+
+def _completed(settings: Mapping[str, str], workload: Workload) -> dict[str, str]:
+    """With what the workload proves of the settings that a log does not print."""
+    priorities = [job.submission.get("priority", 0) for job in workload.jobs]
+    priorities += [data["priority"] for job in workload.jobs for _, op, data in job.orders if op == "app.priority"]
+    implied = {"yarn.cluster.max-application-priority": str(max(priorities))} if any(priorities) else {}
+    if any(op == "partitions.add" for _, op, _ in workload.commands):
+        implied["yarn.node-labels.enabled"] = "true"
+    return implied | {name: value for name, value in settings.items() if not _UNUSED.fullmatch(name)} | _REPLAYED
+
+
+def _overlaid(settings: dict[str, str], changes: Changes, is_log: bool) -> dict[str, str]:
+    """A whole capacity-scheduler.xml takes the place of the recorded one."""
+    if _QUEUES in changes.conf:
+        settings = {name: value for name, value in settings.items() if not name.startswith(CS)}
+    elif is_log and CS + _AM_PERCENT in changes.settings:
+        own = _own_am_percents(settings, changes)
+        settings = {name: value for name, value in settings.items() if name not in own}
+    return settings | dict(changes.conf) | dict(changes.settings)
+
+
+def _own_am_percents(settings: Mapping[str, str], changes: Changes) -> list[str]:
+    pattern = re.compile(rf"{re.escape(CS)}root\..*\.{_AM_PERCENT}")
+    return [name for name in settings if pattern.fullmatch(name) and name not in changes.settings]
+
+
+def _check(history: list[tuple[int, dict[str, str]]], changes: Changes) -> None:
+    """A queue that a later refresh added is a good name too. A misspelling is named before what it leads to."""
+    for name in changes.settings:
+        if name in _REPLAYED or _UNUSED.fullmatch(name):
+            raise ClewError(f"{name}: a what-if replays heartbeats, expiries, failures and restarts as they happened")
+    configs = [read_config(settings, check=False) for _, settings in history]
+    for name in changes.settings:
+        if all(faults := [unknown_property(name, config) for config in configs]):
+            raise ClewError(faults[0])
+    try:
+        read_config(history[0][1])
+    except ClewError as refusal:
+        raise ClewError(f"Hadoop would refuse these settings: {refusal}") from None
+
+
+def _added_nodes(workload: Workload, specs: Sequence[str]) -> list[tuple[int, str, Data]]:
+    """They are like the most common node unless a size is given, and join with the first."""
+    joins = [(ms, data) for ms, op, data in workload.commands if op == "node.register"]
+    usual = Counter((data["memory_mb"], data["vcores"]) for _, data in joins).most_common(1)
+    partitions = {data["partition"]: ms for ms, op, data in reversed(workload.commands) if op == "partitions.add"}
+    commands: list[tuple[int, str, Data]] = []
+    number = 0
+    for spec in specs:
+        count, memory_mb, vcores, partition = _node_spec(spec, usual[0][0] if usual else None)
+        if partition and partition not in partitions:
+            raise ClewError(f"--add-nodes {spec}: there is no partition {partition}")
+        if number + count > MOST_ADDED_NODES:
+            raise ClewError(f"--add-nodes {spec}: more than the limit of {MOST_ADDED_NODES:,} nodes")
+        ms = max(joins[0][0] if joins else workload.start_ms, partitions.get(partition, 0))
+        for node in [f"added-{number + n}:8041" for n in range(1, count + 1)]:
+            commands += [(ms, "node.partition", {"node": node, "partition": partition})] * bool(partition)
+            commands.append((ms, "node.register", {"node": node, "memory_mb": memory_mb, "vcores": vcores}))
+        number += count
+    return commands
+
+
+def _node_spec(spec: str, usual: tuple[int, int] | None) -> tuple[int, int, int, str]:
+    number = "([1-9][0-9]{0,8})"
+    if not (match := re.fullmatch(f"{number}(?::{number}?(?::{number}?(?::(.+))?)?)?", spec.strip())):
+        raise ClewError(f"--add-nodes {spec}: give COUNT or COUNT:MEMORY_MB:VCORES, such as 10 or 10:65536:32")
+    if usual is None and not (match[2] and match[3]):
+        raise ClewError(f"--add-nodes {spec}: the store shows no node to copy; give COUNT:MEMORY_MB:VCORES")
+    memory_mb, vcores = usual or (0, 0)
+    return int(match[1]), int(match[2] or memory_mb), int(match[3] or vcores), match[4] or ""

@@ -1,0 +1,138 @@
+"""What a workload ran on: the nodes, partitions and settings, and when each changed."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from clew.core.state.cluster import Cluster
+from clew.events.shapes import Data
+from clew.simulate.whatif.heartbeats import Beats, usual_gap
+
+Command = tuple[int, str, Data]
+
+_HEARTBEAT = "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms"
+_RECOVERY_WAIT_MS = 10_000
+
+
+class Surroundings:
+    """A restart is no command here. It shows as a silence of the nodes, and the loss of those that never came back."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self.settings: list[tuple[int, dict[str, str]]] = []
+        self._commands: list[Command] = []
+        self._present: dict[str, tuple[int | None, int | None]] = {}
+        self._ever: set[str] = set()
+        self._awaited: dict[str, int] = {}
+        self._beats = defaultdict[str, list[int]](list)
+        self._silences = defaultdict[str, list[tuple[int, int]]](list)
+        self._last_heard_ms = 0
+        self.notes: dict[str, Callable[[Any, Data], None]] = {
+            **dict.fromkeys(["settings.changed", "queues.applied"], self._settings),
+            "cluster.restated": self._checkpoint,
+            "rm.started": self._restart,
+            "partition.added": self._partition,
+            "node.partitioned": self._label,
+            **dict.fromkeys(["node.added", "node.restated"], self._arrival),
+            **dict.fromkeys(["node.resized", "node.registered"], self._resize),
+            "node.removed": self._departure,
+            "node.state": self._state,
+            "node.heartbeat": self._heartbeat,
+            "container.assigned": self._assignment,
+            "liveness.expired": self._expiry,
+        }
+
+    def heard(self, node: str, *times: int) -> None:
+        """A log shows a heartbeat only through the containers that it started, ended or was granted."""
+        if self._cluster.source == "import":
+            self._beats[node] += times
+            self._last_heard_ms = times[-1]
+
+    def commands(self) -> list[Command]:
+        gone: list[Command] = [(ms, "node.unregister", {"node": node}) for node, ms in self._awaited.items()]
+        return sorted(self._commands + gone, key=lambda command: command[0])
+
+    def heartbeats(self) -> tuple[dict[str, Beats], int]:
+        series = [sorted(set(times)) for times in self._beats.values()]
+        stated = self._cluster.settings.get(_HEARTBEAT, "")
+        period_ms = max(1, int(stated)) if stated.isdecimal() else 1000
+        if self._cluster.source == "run":
+            period_ms = usual_gap(series, 0.5, period_ms)
+        elif (seen_ms := usual_gap(series, 0.25, period_ms)) <= 3 * period_ms:  # A quiet log says little of the pace.
+            period_ms = seen_ms
+        patience = 5 if self._cluster.source == "run" else 1.5  # A run has every heartbeat, so its short gaps are real.
+        beats = {node: Beats(self._beats[node], period_ms, self._silences[node], patience) for node in self._ever}
+        return beats, period_ms
+
+    def _add(self, op: str, ms: int | None = None, **data: object) -> None:
+        self._commands.append((self._cluster.ms if ms is None else ms, op, data))
+
+    def _settings(self, subject: None, data: Data) -> None:
+        if self.settings and (not self._ever or self.settings[-1][0] == self._cluster.ms):
+            self.settings.pop()
+        self.settings.append((self._cluster.ms, dict(self._cluster.settings)))
+
+    def _checkpoint(self, subject: None, data: Data) -> None:
+        self._settings(subject, data)
+        for name in self._cluster.partitions:
+            self._partition(name, data)
+
+    def _restart(self, subject: None, data: Data) -> None:
+        now = self._cluster.ms
+        self._awaited = dict.fromkeys(self._present, now) | self._awaited
+        if any(app.state == "FORGOTTEN" and app.since == now for app in self._cluster.apps.values()):
+            for node in self._present:
+                self._silences[node].append((self._last_heard_ms, now + _RECOVERY_WAIT_MS))
+
+    def _partition(self, subject: str, data: Data) -> None:
+        self._add("partitions.add", partition=subject, exclusive=self._cluster.partitions[subject])
+
+    def _label(self, subject: str, data: Data) -> None:
+        if data["partition"]:
+            self._partition(data["partition"], data)
+        for node in self._present:
+            if subject in (node, node.rpartition(":")[0], node.rpartition(":")[0] + ":0"):
+                self._add("node.partition", node=node, partition=data["partition"])
+
+    def _arrival(self, subject: str, data: Data, ms: int | None = None) -> None:
+        node = self._cluster.nodes[subject]
+        self._awaited.pop(subject, None)
+        if subject in self._present or not node.scheduled or not node.memory_mb or ":" not in subject:
+            self._resize(subject, data)
+            return
+        self._present[subject] = node.memory_mb, node.vcores
+        self._ever.add(subject)
+        if node.partition:
+            self._add("node.partition", ms, node=subject, partition=node.partition)
+        size = {"memory_mb": node.memory_mb, "vcores": node.vcores or 1}
+        self._add("node.register", ms, node=subject, rack=node.rack or "/default-rack", **size)
+
+    def _resize(self, subject: str, data: Data) -> None:
+        for key in [subject] if ":" in subject else [key for key in self._present if key.startswith(f"{subject}:")]:
+            node = self._cluster.nodes[key]
+            size = node.memory_mb, node.vcores
+            if self._present.get(key, size) != size and node.state != "DECOMMISSIONING":
+                self._present[key] = size
+                self._add("node.resize", node=key, memory_mb=node.memory_mb or 0, vcores=node.vcores or 0)
+
+    def _departure(self, subject: str, data: Data) -> None:
+        if self._present.pop(subject, None):
+            self._add("node.unregister", node=subject)
+
+    def _state(self, subject: str, data: Data) -> None:
+        if data["new"] == "DECOMMISSIONING" and subject in self._present:
+            self._add("node.decommission", node=subject, graceful=True)
+
+    def _heartbeat(self, subject: str, data: Data) -> None:
+        self._beats[subject].append(self._cluster.ms)
+        self._last_heard_ms = self._cluster.ms
+
+    def _assignment(self, subject: str, data: Data) -> None:
+        """In a log that begins in mid-life, a node that is first seen at work was there from the start."""
+        if data["node"] not in self._present:
+            self._arrival(data["node"], data, None if data["node"] in self._ever else 0)
+
+    def _expiry(self, subject: str, data: Data) -> None:
+        if subject in self._present:
+            now, last_ms = self._cluster.ms, max(self._beats[subject], default=0)
+            self._silences[subject].append((max(last_ms, now - data.get("timeout_s", 600) * 4000 // 3), now + 1))

@@ -1,0 +1,187 @@
+"""One pass over a store, which notes what each application did and when."""
+
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+
+from clew.core.config.arithmetic import Size
+from clew.core.fold.apply import apply, empty_cluster
+from clew.core.scheduler.state import ANYWHERE
+from clew.core.state.entities import Attempt, Container
+from clew.core.state.ledger import HOLDING
+from clew.events.shapes import Data
+from clew.simulate.whatif.ask_times import Room
+from clew.simulate.whatif.cluster_changes import Surroundings
+from clew.simulate.whatif.measures import Measures
+from clew.simulate.whatif.workload import Kind
+from clew.store.reader import Reader, decode_data
+
+
+@dataclass(slots=True)
+class Work:
+    """One container's worth of demand. Only a run shows its ask, and only a granted one has a container."""
+
+    kind: Kind | None = None
+    asked: int | None = None
+    container: Container | None = None
+    granted: int = 0
+    acquired: int | None = None
+    ran: bool = False
+    freed: int | None = None
+    size: Size | None = None
+    resizes: tuple[tuple[int, Size], ...] = ()
+
+
+@dataclass
+class Life:
+    """One attempt. `reached` has the time at which it first got to each step."""
+
+    attempt: Attempt
+    first_ms: int
+    reached: dict[str, int] = field(default_factory=dict)
+    calls: list[int] = field(default_factory=list)
+    work: list[Work] = field(default_factory=list)
+    waiting: defaultdict[int, deque[Work]] = field(default_factory=lambda: defaultdict(deque))
+    reserved: list[int] = field(default_factory=list)
+    withdrawn: list[tuple[int, Work]] = field(default_factory=list)
+    blacklists: list[tuple[int, Data]] = field(default_factory=list)
+
+
+MOST_ASKED = 100_000
+"""Of one ask. An AM that wants all it can get may name any count."""
+
+_STEPS = {"ALLOCATED_SAVING": "granted", "LAUNCHED": "launched", "RUNNING": "registered"}
+_STEPS |= dict.fromkeys(["FINAL_SAVING", "FINISHING", "FINISHED", "FAILED", "KILLED"], "ending")
+
+
+class History:
+    def __init__(self, reader: Reader) -> None:
+        self.cluster = empty_cluster(reader.source)
+        self.measures, self.room, self.surroundings = Measures(), Room(), Surroundings(self.cluster)
+        self.lives: dict[str, Life] = {}
+        self.orders = defaultdict[str, list[tuple[int, str, Data]]](list)
+        self.submissions: dict[str, Data] = {}
+        self.first_ms = (reader.span() or (0, 0))[0]
+        self._work: dict[str, Work] = {}
+        self._notes = self.surroundings.notes | {
+            "container.state": self._container,
+            "container.restated": self._container,
+            "container.freed": self._freeing,
+            "resize.requested": self._resize,
+            "attempt.state": self._attempt,
+            "asks.changed": self._asks,
+            "blacklist.changed": self._blacklist,
+            "am.allocate": self._call,
+            "app.submit": self._submission,
+            "app.placed": self._placement,
+            "app.moved": self._move,
+            "app.prioritized": self._priority,
+        }
+        with reader.replaying(self.cluster):
+            self._read(reader)
+
+    def _read(self, reader: Reader) -> None:
+        cluster, notes, is_log = self.cluster, self._notes, reader.source == "import"
+        for cursor in reader.stored_events():
+            for seq, ms, kind, subject, text, _ in cursor:
+                if ms >= cluster.next_second_ms:
+                    cluster.outbox.clear()
+                    if is_log and (cluster.changed_queues or cluster.changed_nodes):
+                        self.room.sample(cluster)
+                data = decode_data(text)
+                apply(cluster, seq, ms, kind, subject, data)
+                self.measures.observe(cluster, kind, subject)
+                if note := notes.get(kind):
+                    note(subject, data)
+
+    def _life(self, attempt_id: str) -> Life:
+        life, attempt = self.lives.get(attempt_id), self.cluster.attempts[attempt_id]
+        if life is None:
+            life = self.lives[attempt_id] = Life(attempt, self.cluster.ms)
+        elif life.attempt is not attempt:  # It was forgotten at a restart, and recovered.
+            attempt.am_container, life.attempt = attempt.am_container or life.attempt.am_container, attempt
+        return life
+
+    def _attempt(self, subject: str, data: Data) -> None:
+        life = self._life(subject)
+        if (step := _STEPS.get(data["new"])) and data.get("trigger") != "RECOVER":
+            life.reached.setdefault(step, self.cluster.ms)
+
+    def _container(self, subject: str, data: Data) -> None:
+        container, now = self.cluster.containers[subject], self.cluster.ms
+        work = self._work.get(subject)
+        if container.state == "RESERVED":
+            self._life(container.attempt).reserved.append(now)
+        if work is None:
+            if container.state not in HOLDING or container.stands_in_for:
+                return
+            work = self._work[subject] = self._grant(container)
+        work.container, work.ran = container, work.ran or container.state == "RUNNING"
+        if container.state in ("ACQUIRED", "RUNNING") and work.acquired is None:
+            work.acquired = now
+            self.lives[container.attempt].calls.append(now)
+        if work.size is None and container.memory_mb is not None:
+            work.size = container.memory_mb, container.vcores or 1
+        if data.get("new") in ("RUNNING", "COMPLETED") and container.node:
+            self.surroundings.heard(container.node, work.granted, now)
+
+    def _grant(self, container: Container) -> Work:
+        life = self._life(container.attempt)
+        waiting = life.waiting.get(container.priority or 0)
+        work = waiting.popleft() if waiting else Work()
+        work.granted = self.cluster.ms
+        life.work.append(work)
+        return work
+
+    def _resize(self, subject: str, data: Data) -> None:
+        if work := self._work.get(subject):
+            work.resizes += ((self.cluster.ms, (data["memory_mb"], data["vcores"])),)
+
+    def _asks(self, subject: str, data: Data) -> None:
+        """An ask replaces the count, so the difference is new demand, or demand that is taken back."""
+        life = self._life(subject)
+        claim = self.cluster.rm.scheduler.claims[life.attempt.app]
+        for priority in {ask["priority"] for ask in data["asks"]}:
+            demand = claim.demands.get(str(priority))
+            if demand is None or (ask := demand.asks.get(ANYWHERE)) is None:
+                self._withdraw(life, priority, 0)
+                continue
+            places = tuple((place, one.relax) for place, one in demand.asks.items() if one.count > 0)
+            kind, waiting = Kind(priority, ask.size, demand.partition, places), life.waiting[priority]
+            self._withdraw(life, priority, max(ask.count, 0))
+            waiting.extend(Work(asked=self.cluster.ms) for _ in range(min(ask.count, MOST_ASKED) - len(waiting)))
+            for work in waiting:
+                work.kind = kind
+
+    def _withdraw(self, life: Life, priority: int, left: int) -> None:
+        while len(life.waiting[priority]) > left:
+            life.withdrawn.append((self.cluster.ms, life.waiting[priority].pop()))
+
+    def _freeing(self, subject: str, data: Data) -> None:
+        if work := self._work.get(subject):
+            work.freed = self.cluster.ms
+            if work.container and work.container.node:
+                self.surroundings.heard(work.container.node, work.freed)
+
+    def _blacklist(self, subject: str, data: Data) -> None:
+        if "registered" in (life := self._life(subject)).reached:
+            life.blacklists.append((self.cluster.ms, {"blacklist": data["added"], "unblacklist": data["removed"]}))
+
+    def _call(self, subject: str | None, data: Data) -> None:
+        app = self.cluster.apps.get(subject or "")
+        if app and app.attempt in self.lives:
+            self.lives[app.attempt].calls.append(self.cluster.ms)
+
+    def _submission(self, subject: str, data: Data) -> None:
+        self.submissions[subject] = dict(data)
+
+    def _placement(self, subject: str, data: Data) -> None:
+        app = self.cluster.apps[subject]
+        if app.queue:
+            self.submissions.setdefault(subject, {"queue": app.queue, "priority": app.priority or 0})
+
+    def _move(self, subject: str, data: Data) -> None:
+        self.orders[subject].append((self.cluster.ms, "app.move", {"queue": self.cluster.apps[subject].queue or ""}))
+
+    def _priority(self, subject: str, data: Data) -> None:
+        if subject in self.submissions:
+            self.orders[subject].append((self.cluster.ms, "app.priority", {"priority": data["priority"]}))

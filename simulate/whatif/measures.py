@@ -1,0 +1,65 @@
+"""What each application got. The same figures are taken of what happened and of each simulation."""
+
+from collections import defaultdict
+
+from clew.core.state.cluster import Cluster
+from clew.core.state.entities import App, Container
+from clew.core.state.ledger import HOLDING
+from clew.events.shapes import Data
+
+_ABOUT_APPS = frozenset({"app.submitted", "app.state", "app.placed", "app.restated"})
+_ABOUT_CONTAINERS = frozenset({"container.state", "container.restated"})
+
+
+class Measures:
+    """It keeps hold of the state's own entities, which have their last word by the time that they leave it."""
+
+    def __init__(self) -> None:
+        self.apps: dict[str, App] = {}
+        self._times: dict[str, tuple[int | None, int | None]] = {}
+        self._containers: dict[str, tuple[int, Container]] = {}
+
+    def observe(self, cluster: Cluster, kind: str, subject: str) -> None:
+        if kind in _ABOUT_CONTAINERS:
+            container = cluster.containers.get(subject)
+            if container and container.state in HOLDING:
+                earlier = self._containers.get(subject)
+                if earlier is None or earlier[1] is not container:
+                    self._containers[subject] = earlier[0] if earlier else cluster.ms, container
+                    self.apps.setdefault(container.app, cluster.apps[container.app])
+        elif kind in _ABOUT_APPS and (app := cluster.apps.get(subject)):
+            before = self.apps.setdefault(subject, app)
+            if before is not app and before.state == "FORGOTTEN":  # A restarted RM has recovered it.
+                self._times.setdefault(subject, (before.submitted, before.am_granted))
+                self.apps[subject] = app
+
+    def submitted(self, app: App) -> int | None:
+        return self._times[app.id][0] if app.id in self._times else app.submitted
+
+    def rows(self, end_ms: int) -> dict[str, Data]:
+        held, preempted = defaultdict[str, int](int), defaultdict[str, int](int)
+        for started, one in self._containers.values():
+            until = one.ended or (one.since if one.state == "FORGOTTEN" else None) or end_ms
+            if one.stands_in_for is None:
+                held[one.app] += (one.memory_mb or 0) * (until - started)
+                preempted[one.app] += one.cause == "preempted"
+        return {
+            key: self._row(app, end_ms) | {"memory_gb_s": round(held[key] / 1_024_000, 1), "preempted": preempted[key]}
+            for key, app in self.apps.items()
+        }
+
+    def _row(self, app: App, end_ms: int) -> Data:
+        """`waited_s` is the wait so far of one that never got its AM, and otherwise the same as `wait_s`."""
+        submitted, granted = self._times.get(app.id, (app.submitted, app.am_granted))
+        granted = granted or app.am_granted
+        over = app.since if app.state == "FORGOTTEN" else app.ended
+        return {
+            "state": app.state,
+            "wait_s": _seconds(submitted, granted),
+            "waited_s": None if app.unmanaged else _seconds(submitted, granted or over or end_ms),
+            "run_s": _seconds(granted, app.ended),
+        }
+
+
+def _seconds(from_ms: int | None, to_ms: int | None) -> float | None:
+    return None if from_ms is None or to_ms is None else max(0, to_ms - from_ms) / 1000

@@ -1,0 +1,108 @@
+"""The NodeManagers of a simulation. A heartbeat that could change nothing is not sent, which is most of them."""
+
+from dataclasses import dataclass, field
+
+from clew.core.config.arithmetic import Size
+from clew.core.state.cluster import ROOT
+from clew.events.shapes import Data
+from clew.simulate.whatif.heartbeats import Beats
+from clew.simulate.whatif.virtual_cluster import Stage
+
+_STOPPED = -106
+
+
+@dataclass(slots=True)
+class _Node:
+    id: str
+    beats: Beats
+    is_due: bool = False
+    last_ms: int = -1
+    running: set[str] = field(default_factory=set)
+    started: list[str] = field(default_factory=list)
+    completed: dict[str, int] = field(default_factory=dict)
+    increased: dict[str, Size] = field(default_factory=dict)
+
+
+class NodeManagers:
+    def __init__(self, stage: Stage, heartbeats: dict[str, Beats]) -> None:
+        self._stage, self._heartbeats = stage, heartbeats
+        self._nodes: dict[str, _Node] = {}
+        self._asleep: dict[str, _Node] = {}
+
+    def register(self, data: Data) -> None:
+        if "action" not in self._stage.send("node.register", data):
+            node = self._nodes[data["node"]] = _Node(data["node"], self._heartbeats[data["node"]])
+            self._wake(node)
+
+    def unregister(self, data: Data) -> None:
+        self._asleep.pop(data["node"], None)
+        if self._nodes.pop(data["node"], None):
+            self._stage.send("node.unregister", data)
+
+    def start(self, node_id: str, container: str) -> None:
+        if node := self._nodes.get(node_id):
+            node.running.add(container)
+            node.started.append(container)
+            self._wake(node)
+
+    def exit(self, node_id: str, container: str, exit_status: int = 0) -> None:
+        if (node := self._nodes.get(node_id)) and container in node.running:
+            node.running.remove(container)
+            node.completed[container] = exit_status
+            self._wake(node)
+
+    def grow(self, node_id: str, container: str, size: Size) -> None:
+        if node := self._nodes.get(node_id):
+            node.increased[container] = size
+            self._wake(node)
+
+    def expect_orders(self, node_id: str) -> None:
+        """The RM has a container for it to stop."""
+        if node := self._nodes.get(node_id):
+            self._wake(node)
+
+    def offer(self) -> None:
+        """Something has changed, so a node that had nothing to give may now."""
+        if self._asleep and self._is_wanted():
+            for node in list(self._asleep.values()):
+                self._wake(node)
+
+    def _is_wanted(self) -> bool:
+        pages = self._stage.cluster.queues[ROOT].usage.values()
+        return any(page.pending_mb or page.pending_vcores or page.reservations for page in pages)
+
+    def _wake(self, node: _Node) -> None:
+        if not node.is_due:
+            node.is_due = True
+            self._asleep.pop(node.id, None)
+            self._stage.at(node.beats.at_or_after(max(self._stage.now, node.last_ms + 1)), self._beat, node)
+
+    def _beat(self, node: _Node) -> None:
+        if self._nodes.get(node.id) is not node:
+            return
+        node.is_due, node.last_ms = False, self._stage.now
+        self._asleep[node.id] = node
+        report = _report(node)
+        if len(report) > 1 or self._stage.cluster.rm.links[node.id].stop or self._is_wanted():
+            reply = self._stage.send("node.heartbeat", report)
+            if "action" in reply:
+                del self._nodes[node.id]
+                self._asleep.pop(node.id, None)
+            for container in reply.get("stop", ()):
+                self.exit(node.id, container, _STOPPED)
+
+
+def _report(node: _Node) -> Data:
+    report: Data = {"node": node.id}
+    if node.started:
+        report["started"], node.started = node.started, []
+    if node.completed:
+        report["completed"] = [
+            {"container": key, "exit_status": status} if status else {"container": key}
+            for key, status in node.completed.items()
+        ]
+        node.completed = {}
+    if node.increased:
+        sizes, node.increased = node.increased.items(), {}
+        report["increased"] = [{"container": key, "memory_mb": mb, "vcores": vcores} for key, (mb, vcores) in sizes]
+    return report

@@ -1,0 +1,136 @@
+"""Plays a workload against the built-in RM."""
+
+from collections.abc import Callable, Sequence
+
+from clew.core.lifecycles import APP, ATTEMPT, CONTAINER
+from clew.core.rm.dispatcher import Timed
+from clew.core.scheduler.capacity.current_shares import config_of
+from clew.core.state.cluster import Cluster
+from clew.events.ids import app_id
+from clew.events.shapes import Data
+from clew.simulate.whatif.application_masters import Master
+from clew.simulate.whatif.measures import Measures
+from clew.simulate.whatif.node_managers import NodeManagers
+from clew.simulate.whatif.planning import TAKEN_AWAY
+from clew.simulate.whatif.virtual_cluster import Listener, Stage
+from clew.simulate.whatif.workload import Job, Workload
+
+OVERTIME_MS = 3_600_000
+"""Applications that ended in reality get this long, or the workload's length if that is more, to end after it."""
+
+_STEPS = 100
+
+
+class Simulation:
+    """`refusals` has one example of each kind of command that the RM refused, with how often it did."""
+
+    def __init__(self, workload: Workload, cluster: Cluster, listener: Listener) -> None:
+        self._workload, self._cluster = workload, cluster
+        self._stage = Stage(cluster, _start_ms(workload))
+        self._stage.listeners += [self._hear, listener]
+        self._nodes = NodeManagers(self._stage, workload.heartbeats)
+        self._measures = Measures()
+        self._jobs: dict[str, Job] = {}
+        self._unfinished = {job.id for job in workload.jobs if job.ends}
+        self._masters: dict[str, Master] = {}
+        self._plans_spent: dict[str, int] = {}
+        self._last_change_ms = workload.start_ms
+        self.refusals: dict[str, tuple[int, str]] = {}
+
+    def run(self, progress: Callable[[float], None]) -> dict[str, Data]:
+        """Each application's figures, by the id that it had in reality."""
+        stage, start_ms, end_ms = self._stage, self._workload.start_ms, self._workload.end_ms
+        self._schedule()
+        for step in range(1, _STEPS + 1):
+            until_ms = start_ms + (end_ms - start_ms) * step // _STEPS
+            while stage.advance(until_ms):
+                pass
+            progress(step / _STEPS)
+        while self._unfinished and stage.advance(end_ms + max(end_ms - start_ms, OVERTIME_MS)):
+            pass
+        rows = self._measures.rows(max(end_ms, self._last_change_ms))
+        return {job.id: rows[key] | {"id": key} for key, job in self._jobs.items()}
+
+    def _schedule(self) -> None:
+        stage, workload = self._stage, self._workload
+        (_, settings), *later = workload.settings
+        stage.send("start", {"conf": settings})
+        for ms, changed in later:
+            changes = {
+                name: changed.get(name) for name in settings | changed if settings.get(name) != changed.get(name)
+            }
+            if changes:
+                stage.at(ms, stage.send, "queues.refresh", {"conf": changes})
+            settings = changed
+        acts = {"node.register": self._nodes.register, "node.unregister": self._nodes.unregister}
+        for ms, op, data in workload.commands:
+            stage.at(ms, *((acts[op], data) if op in acts else (stage.send, op, data)))
+        for job in workload.jobs:
+            stage.at(job.submitted_ms, self._submit, job)
+
+    def _submit(self, job: Job) -> None:
+        key = app_id(self._cluster.cluster_ms or 0, self._cluster.rm.last_app + 1)
+        self._jobs[key] = job
+        if "error" in self._stage.send("app.submit", self._in_a_known_queue(job.submission)):
+            self._unfinished.discard(self._jobs.pop(key).id)
+            return
+        for ms, op, data in job.orders:
+            self._stage.at(ms, self._order, key, op, {"app": job.submission["app"], **data})
+
+    def _order(self, key: str, op: str, data: Data) -> None:
+        if key in self._cluster.rm.jobs and self._cluster.apps[key].state != "FINISHING":
+            self._stage.send(op, self._in_a_known_queue(data))
+
+    def _in_a_known_queue(self, data: Data) -> Data:
+        """Other settings may keep a queue under another parent."""
+        config, path = config_of(self._cluster), data.get("queue")
+        if config and path and not config.find(path) and (moved := config.find(path.rpartition(".")[2])):
+            return data | {"queue": moved.path}
+        return data
+
+    def _hear(self, events: Sequence[Timed]) -> None:
+        if len(events) == 1:
+            return
+        for ms, kind, subject, data in events:
+            self._measures.observe(self._cluster, kind, subject or "")
+            if kind == "container.state" and subject:
+                self._container_moved(subject, data)
+            elif kind == "attempt.state" and subject:
+                self._attempt_moved(subject, data["new"])
+            elif kind == "app.state" and subject and data["new"] in APP.final:
+                self._unfinished.discard(self._jobs[subject].id)
+                self._last_change_ms = ms
+            elif kind == "command.refused":
+                self.refusals[data["op"]] = self.refusals.get(data["op"], (0, ""))[0] + 1, data["message"]
+        self._nodes.offer()
+
+    def _container_moved(self, key: str, data: Data) -> None:
+        container = self._cluster.containers[key]
+        if container.node_holds:
+            self._nodes.expect_orders(container.node or "")
+        master = self._masters.get(container.attempt)
+        if master is None or master.own is container:
+            return
+        if data["new"] == "ALLOCATED" and container.stands_in_for:
+            master.call_soon()
+        elif data["new"] == "ALLOCATED":
+            master.granted(container)
+        elif data["new"] in CONTAINER.final:
+            master.ended(container)
+
+    def _attempt_moved(self, key: str, state: str) -> None:
+        attempt = self._cluster.attempts[key]
+        job, spent = self._jobs[attempt.app], self._plans_spent.get(attempt.app, 0)
+        if state in ("ALLOCATED", "LAUNCHED_UNMANAGED_SAVING"):
+            plan = job.plans[min(spent, len(job.plans) - 1)]
+            self._masters[key] = Master(self._stage, self._nodes, job.submission["app"], plan)
+            self._masters[key].begin(self._cluster.containers.get(attempt.am_container or ""))
+        elif state in ATTEMPT.final and (master := self._masters.pop(key, None)):
+            master.is_over = True
+            self._plans_spent[attempt.app] = spent + (master.own is None or master.own.cause not in TAKEN_AWAY)
+
+
+def _start_ms(workload: Workload) -> int:
+    """Ids hold the RM's start time, so where they can come out as they were, it starts when the real one did."""
+    first = workload.jobs[0].id.split("_") if workload.jobs else None
+    return int(first[1]) if first and int(first[2]) == 1 and int(first[1]) <= workload.start_ms else workload.start_ms

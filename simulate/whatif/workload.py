@@ -1,0 +1,88 @@
+"""A workload as plans that react: an AM's every move follows something that happened to it, and not the clock."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from clew.core.config.arithmetic import Size
+from clew.events.shapes import Data
+from clew.simulate.whatif.heartbeats import Beats
+
+
+class Cue(NamedTuple):
+    """A delay after an AM has had a `number` of its containers granted or done. 0 is its registration."""
+
+    after: Literal["granted", "done"]
+    number: int
+    delay_ms: int
+
+
+class Kind(NamedTuple):
+    """What an ask says of a container. `places` are hosts, racks and `*`, each with its `relax`."""
+
+    priority: int
+    size: Size
+    partition: str
+    places: tuple[tuple[str, bool], ...]
+
+
+@dataclass(slots=True, eq=False)
+class Task:
+    """Work for one container. Without a length it runs for as long as its application does."""
+
+    kind: Kind
+    length_ms: int | None = None
+    released: bool = False  # Its AM gives it back; otherwise its node reports its end.
+    starts: bool = True
+    exit_ms: int | None = None  # When one that was given back is gone from its node.
+    awaited: bool = False  # Whether its end counts towards cues.
+    retry_ms: int | None = None  # How soon its AM asks again if the cluster takes it away; None for never.
+    retry: "Task | None" = None  # What it then asks for, if that is on record.
+    resizes: list[tuple[int, Size]] = field(default_factory=list)  # How long after its start, and to what.
+
+
+class Ending(NamedTuple):
+    """An AM reports `status`, or without one exits with `exit_status`, once `done` of its containers have ended."""
+
+    cue: Cue
+    done: int
+    status: str | None
+    exit_status: int
+    exit_delay_ms: int
+
+
+@dataclass
+class Plan:
+    """One attempt. Its AM is never launched, or never registers, where a delay is None."""
+
+    calls: Beats  # Counted from its registration.
+    launch_delay_ms: int | None = None
+    launch_fails: bool = False
+    register_delay_ms: int | None = None
+    silence_ms: int | None = None  # How long after its grant an AM that never registered was given up.
+    asks: list[tuple[Cue, list[Task]]] = field(default_factory=list)
+    withdrawals: list[tuple[Cue, Task]] = field(default_factory=list)
+    blacklists: list[tuple[Cue, Data]] = field(default_factory=list)
+    ending: Ending | None = None
+
+
+@dataclass
+class Job:
+    """An application. `orders` are what people did to it, each at its own time."""
+
+    id: str
+    submitted_ms: int
+    submission: Data
+    plans: list[Plan]
+    orders: list[tuple[int, str, Data]]
+    ends: bool
+
+
+@dataclass
+class Workload:
+    start_ms: int
+    end_ms: int
+    settings: list[tuple[int, dict[str, str]]]  # As they stood from each time on.
+    commands: list[tuple[int, str, Data]]  # About nodes and partitions.
+    heartbeats: dict[str, Beats]
+    heartbeat_ms: int
+    jobs: list[Job]

@@ -1,0 +1,47 @@
+"""Which reply belongs to which path."""
+
+from clew.events.errors import ClewError
+from clew.events.shapes import Data
+from clew.replay.when import When, resolve
+from clew.store.reader import Reader
+from clew.web.rest import apps, metrics, nodes, scheduler
+from clew.web.rest.app_filters import Query, first
+from clew.web.rest.cluster_view import ClusterView
+from clew.web.rest.shapes import NotFoundError, RemoteError
+
+_SERVED = "info, metrics, scheduler, apps, apps/ID, apps/ID/state, apps/ID/appattempts, nodes and nodes/ID"
+
+
+def answer(reader: Reader, path: str, query: Query, at: When) -> tuple[int, Data]:
+    """The status and body for a path under /ws/v1/cluster."""
+    try:
+        position = resolve(reader, at)
+    except ClewError as unreadable:
+        return RemoteError.status, RemoteError(unreadable).body()
+    try:
+        return 200, _reply(ClusterView(reader, position), path.strip("/"), query)
+    except RemoteError as refusal:
+        return refusal.status, refusal.body()
+
+
+def _reply(view: ClusterView, path: str, query: Query) -> Data:
+    match path.split("/"):
+        case ["" | "info"]:
+            return metrics.info_reply(view)
+        case ["metrics"]:
+            return metrics.metrics_reply(view)
+        case ["scheduler"]:
+            return scheduler.scheduler_reply(view)
+        case ["apps"]:
+            return apps.apps_reply(view, query)
+        case ["apps", app]:
+            return apps.app_reply(view, app, query)
+        case ["apps", app, "state"]:
+            return apps.state_reply(view, app)
+        case ["apps", app, "appattempts"]:
+            return apps.attempts_reply(view, app)
+        case ["nodes"]:
+            return nodes.nodes_reply(view, first(query, "states"))
+        case ["nodes", node]:
+            return nodes.node_reply(view, node)
+    raise NotFoundError(f"clew does not serve {path}; it serves {_SERVED}")

@@ -1,0 +1,71 @@
+"""What a server keeps between requests. All of it is tied to the store's digest, and safe to share between threads."""
+
+from collections import OrderedDict, deque
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from threading import Lock
+from typing import Any, TypeVar
+
+from clew.core.state.cluster import Cluster
+from clew.replay.moments import advance, cluster_at
+from clew.replay.when import Position
+from clew.store.reader import Reader
+
+Kept = TypeVar("Kept")
+
+
+@dataclass
+class _Slot:
+    digest: str | None = None
+    value: Any = None
+    lock: Lock = field(default_factory=Lock)
+
+
+class Memo:
+    """The latest results. Of the threads that want the same one, the first works and the others wait for it."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._lock = size, Lock()
+        self._slots: OrderedDict[Hashable, _Slot] = OrderedDict()
+
+    def get(self, digest: str, key: Hashable, compute: Callable[[], Kept]) -> Kept:
+        with self._lock:
+            slot = self._slots.setdefault(key, _Slot())
+            self._slots.move_to_end(key)
+            if len(self._slots) > self._size:
+                self._slots.popitem(last=False)
+        with slot.lock:
+            if slot.digest != digest:
+                slot.value, slot.digest = compute(), digest
+            value: Kept = slot.value
+            return value
+
+
+class Playheads:
+    """Clusters left where the last requests needed them: playing or stepping forwards replays only what is new."""
+
+    def __init__(self, size: int) -> None:
+        self._lock = Lock()
+        self._idle: deque[tuple[str, Cluster]] = deque(maxlen=size)
+
+    def take(self, reader: Reader, digest: str, position: Position) -> Cluster:
+        sql = "SELECT max(step) FROM snapshots WHERE step <= ? AND ms <= ?"
+        snapshot_step = reader.value(sql, position.step, position.ms) or 0
+        with self._lock:
+            ahead_of_snapshot = [
+                (cluster.step, index)
+                for index, (made_from, cluster) in enumerate(self._idle)
+                if made_from == digest and snapshot_step <= cluster.step <= position.step and cluster.ms <= position.ms
+            ]
+            nearest = None
+            if ahead_of_snapshot:
+                index = max(ahead_of_snapshot)[1]
+                nearest = self._idle[index][1]
+                del self._idle[index]
+        if nearest is None:
+            return cluster_at(reader, position)
+        return advance(reader, nearest, position.step, position.ms)
+
+    def give_back(self, digest: str, cluster: Cluster) -> None:
+        with self._lock:
+            self._idle.append((digest, cluster))

@@ -1,0 +1,88 @@
+"""The store, the chosen moment, and the cluster as it then was."""
+
+from collections import Counter
+from typing import Any
+
+from clew.core.projections.tables import TABLES
+from clew.core.scheduler.capacity.current_shares import sizes_of
+from clew.core.state.cluster import Cluster
+from clew.core.state.ledger import HOLDING
+from clew.events.shapes import Data
+from clew.replay.history import event_row
+from clew.replay.moments import show
+from clew.store.reader import END, Reader
+from clew.web.views.request import Visit
+from clew.web.views.waits import waits
+
+_HOLDERS = """SELECT id, name, user, queue, allocated_mb FROM apps WHERE state = 'RUNNING'
+    ORDER BY allocated_mb DESC, id LIMIT 6"""
+
+
+def store(visit: Visit) -> Data:
+    reader = visit.reader
+    return {
+        "name": reader.path.name,
+        "digest": visit.digest,
+        "source": reader.source,
+        "zone": reader.zone,
+        "span": reader.span(),
+        "events": reader.last_step(),
+    }
+
+
+def moment(visit: Visit) -> Data:
+    """`ms` is the time that was asked for, kept within the log, and `event` is the last one up to it."""
+    reader, cluster, position = visit.reader, visit.cluster, visit.position
+    first, last = reader.span() or (None, None)
+    asked_ms = cluster.ms if position.ms == END else position.ms
+    event = reader.event(cluster.seq) if cluster.step else None
+    return {
+        "ms": None if first is None or last is None else min(max(asked_ms, first), last),
+        "store": store(visit),
+        "step": cluster.step,
+        "note": position.note,
+        "event": event and with_links(reader, [event_row(reader, event)])[0],
+    }
+
+
+def overview(visit: Visit) -> Data:
+    """Nodes are lists under `node_columns`, since there may be tens of thousands."""
+    reader, cluster = visit.reader, visit.cluster
+    show(reader, cluster, ["apps"])
+    apps = dict(reader.connection.execute("SELECT coalesce(state, ''), count(*) FROM apps GROUP BY 1"))
+    containers = Counter(one.state for one in cluster.containers.values() if one.stands_in_for is None)
+    waiting = waits(visit)
+    sizes = sizes_of(cluster)
+    return {
+        "started": cluster.started,
+        "version": cluster.version,
+        "memory_mb": sum(memory_mb for memory_mb, _ in sizes.values()) if sizes else None,
+        "vcores": sum(vcores for _, vcores in sizes.values()) if sizes else None,
+        "apps": apps,
+        "containers": {"holding": sum(containers[state] for state in HOLDING), "reserved": containers["RESERVED"]},
+        "queues": live_rows(cluster, "queues"),
+        "node_columns": TABLES["nodes"].columns,
+        "nodes": list(TABLES["nodes"].live(cluster)),
+        "holders": with_names(reader, reader.rows(_HOLDERS)),
+        "waiting": waiting | {"rows": with_names(reader, waiting["rows"])},
+    }
+
+
+def live_rows(cluster: Cluster, name: str, **wanted: Any) -> list[Data]:
+    """The rows of a table that are in the state, and have the wanted values."""
+    table = TABLES[name]
+    rows = (dict(zip(table.columns, row, strict=True)) for row in table.live(cluster))
+    return [row for row in rows if wanted.items() <= row.items()]
+
+
+def with_names(reader: Reader, apps: list[Data]) -> list[Data]:
+    """A log names an application only when it ends, but the name was the same all along."""
+    sql = "SELECT name, type FROM main.apps WHERE id = ?"
+    return [app | named for app in apps for named in reader.rows(sql, app["id"]) or [{}]]
+
+
+def with_links(reader: Reader, rows: list[Data]) -> list[Data]:
+    """Adds `is_thing`: whether the row's subject has a page. A partition has none, nor a name that the RM refused."""
+    tables = ("apps", "attempts", "containers", "nodes", "queues")
+    sql = " UNION ALL ".join(f"SELECT 1 FROM main.{table} WHERE id = ?1" for table in tables)
+    return [row | {"is_thing": bool(reader.value(sql, row["subject"]))} for row in rows]
