@@ -1,21 +1,20 @@
 """The one fold from events to state, and the state's stored form."""
 
-from importlib import import_module
+from functools import cache
 from typing import Any
 
 import msgspec
 
-from clew.core import fold
+from clew.core.fold import apps, containers, nodes, restarts, settings  # noqa: F401
+from clew.core.fold.effects import Effect, decided, inferred, shared
 from clew.core.projections.eviction import end_second
-from clew.core.projections.usage_history import note_levels
-from clew.core.state.cluster import Cluster, Source
+from clew.core.projections.usage_history import record_usage
+from clew.core.state.cluster import Cluster
+from clew.core.state.known import Known
 from clew.events.shapes import Data
 
-FOLD_VERSION = 3
+FOLD_VERSION = 4
 """Raise this with any change to the state or to what an event does to it: stores then derive everything again."""
-
-# Each module has EFFECTS, which add to the plain ones or replace them, and STATE, the type of its own state.
-_EXTENSIONS = {"import": ("clew.core.inference.effects", "inference"), "run": ("clew.core.rm.effects", "rm")}
 
 
 def apply(cluster: Cluster, seq: int, ms: int, kind: str, subject: str | None, data: Data) -> None:
@@ -25,32 +24,48 @@ def apply(cluster: Cluster, seq: int, ms: int, kind: str, subject: str | None, d
             end_second(cluster, ms)
         cluster.ms = ms
     cluster.seq = seq
-    if effect := cluster.effects.get(kind):
+    if effect := effects(cluster.known.scheduler).get(kind):
         effect(cluster, subject, data)
-    if cluster.stirred:
-        if cluster.levels_hold_for:
-            note_levels(cluster)
-        cluster.stirred.clear()
+    if cluster.touched_queues:
+        if cluster.history_holds_for:
+            record_usage(cluster)
+        cluster.touched_queues.clear()
 
 
-def empty_cluster(source: Source) -> Cluster:
-    return _extend(Cluster(source), import_module(_EXTENSIONS[source][0]).STATE())
+@cache
+def effects(built_in: bool) -> dict[str, Effect[Any]]:
+    """Steps register as their modules load, and a reader loads only those that its events need."""
+    if built_in:
+        import clew.core.rm.effects
+
+        return decided.around(shared) | getattr(clew.core.rm.effects, "EFFECTS", {})
+    import clew.core.inference.effects
+
+    return inferred.around(shared) | clew.core.inference.effects.EFFECTS
 
 
-def freeze(cluster: Cluster) -> bytes:
-    return msgspec.json.encode((cluster, getattr(cluster, _EXTENSIONS[cluster.source][1])))
+@inferred.on("start")
+def start_built_in_rm(cluster: Cluster, subject: None, data: Data) -> None:
+    """The first event of a run. From here on the steps are the built-in RM's, for this event too."""
+    cluster.known = Known.everything()
+    effects(True)["start"](cluster, subject, data)
 
 
-def thaw(source: Source, frozen: bytes) -> Cluster:
+def to_snapshot(cluster: Cluster) -> bytes:
+    return msgspec.json.encode(cluster)
+
+
+def from_snapshot(snapshot: bytes) -> Cluster:
     """Raises msgspec.DecodeError if the bytes are no state of this fold."""
-    own_type: Any = import_module(_EXTENSIONS[source][0]).STATE
-    cluster, own = msgspec.json.decode(frozen, type=tuple[Cluster, own_type])
-    return _extend(cluster, own)
+    return msgspec.json.decode(snapshot, type=Cluster)
 
 
-def _extend(cluster: Cluster, own: object) -> Cluster:
-    module, attribute = _EXTENSIONS[cluster.source]
-    setattr(cluster, attribute, own)
-    cluster.effects = fold.EFFECTS | import_module(module).EFFECTS
-    cluster.levels_hold_for = None
-    return cluster
+freeze = to_snapshot
+
+
+def empty_cluster(source: str) -> Cluster:
+    return Cluster()
+
+
+def thaw(source: str, frozen: bytes) -> Cluster:
+    return from_snapshot(frozen)

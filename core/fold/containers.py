@@ -1,8 +1,9 @@
 """Containers and their changes of size."""
 
+from clew.core.fold.effects import shared
 from clew.core.fold.transitions import check_move, copy_fields, enter
 from clew.core.lifecycles import CONTAINER
-from clew.core.state.cluster import Cluster, Effect
+from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container, Resize
 from clew.core.state.ledger import HOLDING, book, unbook
 from clew.events.shapes import Data
@@ -13,6 +14,7 @@ _ENDING = ("exit_status", "cause", "diagnostics")
 _OPEN_OUTCOMES = ("pending", "granted")
 
 
+@shared.on("container.state")
 def change_state(cluster: Cluster, subject: str, data: Data) -> None:
     container = cluster.container(subject)
     if container.stands_in_for is None and "stands_in_for" not in data:
@@ -56,6 +58,7 @@ def _end(cluster: Cluster, container: Container, new: str) -> None:
             resize.outcome = "cancelled"
 
 
+@shared.on("container.resized")
 def describe(cluster: Cluster, subject: str, data: Data) -> None:
     """Sets a container's size, node and the like, and keeps the books."""
     container = cluster.container(subject)
@@ -64,6 +67,7 @@ def describe(cluster: Cluster, subject: str, data: Data) -> None:
     book(cluster, container)
 
 
+@shared.on("container.freed")
 def free(cluster: Cluster, subject: str, data: Data) -> None:
     container = cluster.containers.get(subject)
     if container is not None and container.node_holds:
@@ -71,6 +75,7 @@ def free(cluster: Cluster, subject: str, data: Data) -> None:
         container.node_holds = False
 
 
+@shared.on("resize.requested")
 def request_resize(cluster: Cluster, subject: str, data: Data) -> None:
     container = cluster.container(subject)
     resize = Resize(
@@ -87,6 +92,7 @@ def request_resize(cluster: Cluster, subject: str, data: Data) -> None:
     cluster.resizes.setdefault(subject, []).append(resize)
 
 
+@shared.on("resize.advanced")
 def advance_resize(cluster: Cluster, subject: str, data: Data) -> None:
     if requests := cluster.resizes.get(subject):
         resize = requests[data.get("request", -1)]
@@ -94,18 +100,9 @@ def advance_resize(cluster: Cluster, subject: str, data: Data) -> None:
         resize.token_deadline = data.get("token_deadline_ms", resize.token_deadline)
 
 
+@shared.on("token.expired")
 def expire_token(cluster: Cluster, subject: str, data: Data) -> None:
     if data.get("increase"):
         for resize in cluster.resizes.get(subject, ()):
             if resize.kind == "increase" and resize.outcome == "applied":
                 resize.outcome = "expired"
-
-
-EFFECTS: dict[str, Effect] = {
-    "container.state": change_state,
-    "container.resized": describe,
-    "container.freed": free,
-    "resize.requested": request_resize,
-    "resize.advanced": advance_resize,
-    "token.expired": expire_token,
-}

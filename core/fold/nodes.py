@@ -1,15 +1,18 @@
 """Nodes, their partitions and their hosts' attributes."""
 
 from clew.core.fold.containers import free
+from clew.core.fold.effects import shared
 from clew.core.fold.transitions import check_move, copy_fields, enter
 from clew.core.lifecycles import NODE
-from clew.core.state.cluster import Cluster, Effect
+from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Attribute, Node
 from clew.core.state.ledger import count_node
 from clew.events.ids import host_and_port
 from clew.events.shapes import Data
 
 
+@shared.on("node.registered")
+@shared.on("node.resized")
 def describe(cluster: Cluster, subject: str, data: Data) -> None:
     node = cluster.node(subject)
     count_node(cluster, node, -1)
@@ -17,6 +20,7 @@ def describe(cluster: Cluster, subject: str, data: Data) -> None:
     count_node(cluster, node, 1)
 
 
+@shared.on("node.state")
 def change_state(cluster: Cluster, subject: str, data: Data) -> None:
     node = cluster.node(subject)
     check_move(cluster, NODE, node, data)
@@ -26,10 +30,12 @@ def change_state(cluster: Cluster, subject: str, data: Data) -> None:
         node.books_known = True
 
 
+@shared.on("node.added")
 def add(cluster: Cluster, subject: str, data: Data) -> None:
     set_scheduled(cluster, cluster.node(subject), True)
 
 
+@shared.on("node.removed")
 def remove(cluster: Cluster, subject: str, data: Data) -> None:
     set_scheduled(cluster, cluster.node(subject), False)
 
@@ -44,11 +50,13 @@ def set_scheduled(cluster: Cluster, node: Node, scheduled: bool) -> None:
             free(cluster, container_id, {})
 
 
+@shared.on("partition.added")
 def add_partition(cluster: Cluster, subject: str, data: Data) -> None:
     cluster.partitions.setdefault(subject, data.get("exclusive", True))
     cluster.forget_shares()
 
 
+@shared.on("node.partitioned")
 def set_partition(cluster: Cluster, subject: str, data: Data) -> None:
     host, port = host_and_port(subject)
     if port:
@@ -64,6 +72,7 @@ def set_partition(cluster: Cluster, subject: str, data: Data) -> None:
             count_node(cluster, node, 1)
 
 
+@shared.on("attributes.changed")
 def change_attributes(cluster: Cluster, subject: str, data: Data) -> None:
     held = dict(cluster.attributes.get(subject, {}))
     given = {
@@ -80,15 +89,3 @@ def change_attributes(cluster: Cluster, subject: str, data: Data) -> None:
         prefix = data.get("prefix")
         held = {key: attribute for key, attribute in held.items() if prefix not in (None, attribute.prefix)} | given
     cluster.attributes[subject] = dict(sorted(held.items()))
-
-
-EFFECTS: dict[str, Effect] = {
-    "node.registered": describe,
-    "node.resized": describe,
-    "node.state": change_state,
-    "node.added": add,
-    "node.removed": remove,
-    "node.partitioned": set_partition,
-    "partition.added": add_partition,
-    "attributes.changed": change_attributes,
-}

@@ -1,22 +1,26 @@
 """The start of a ResourceManager, which knows nothing of what the last one held."""
 
 from clew.core.fold import apps, containers, nodes
+from clew.core.fold.effects import shared
 from clew.core.fold.transitions import copy_fields, enter, record_inferred
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
-from clew.core.state.cluster import Cluster, Effect
+from clew.core.state.cluster import Cluster
 from clew.core.state.ledger import add_pending, set_activation
 from clew.events.shapes import Data
 
 FORGOTTEN = "FORGOTTEN"
 
 
+@shared.on("rm.started")
 def start(cluster: Cluster, subject: None, data: Data) -> None:
     _forget_containers(cluster)
     _forget_apps(cluster)
     _forget_nodes(cluster)
+    cluster.known.apps_with_asks.clear()
     for queue in cluster.queues.values():
         queue.books_known = True
     cluster.started = cluster.ms
+    cluster.known.all_nodes = cluster.known.all_apps = True
     cluster.forget_derived()
     copy_fields(cluster, data, ("version", "scheduler", "cluster_ms", "epoch"))
 
@@ -37,8 +41,9 @@ def _forget_apps(cluster: Cluster) -> None:
             apps.move_attempt(cluster, attempt, FORGOTTEN)
     for app in cluster.apps.values():
         set_activation(cluster, app, None)
-        for partition, page in app.usage.items():
-            add_pending(cluster, app.id, partition, -page.pending_mb, -page.pending_vcores)
+        for partition, usage in app.usage.items():
+            add_pending(cluster, app.id, partition, -usage.pending_mb, -usage.pending_vcores)
+        app.demands, app.blacklist, app.am_blacklist = {}, {}, {}
         app.books_known = True
         if app.state not in APP.final:
             record_inferred(cluster, app, FORGOTTEN)
@@ -51,6 +56,3 @@ def _forget_nodes(cluster: Cluster) -> None:
         if node.state not in NODE.final:
             record_inferred(cluster, node, FORGOTTEN)
             enter(cluster, node, FORGOTTEN)
-
-
-EFFECTS: dict[str, Effect] = {"rm.started": start}

@@ -1,10 +1,12 @@
 """Properties, and the queues that they define."""
 
-from clew.core.state.cluster import EVERY_QUEUE, Cluster, Effect
+from clew.core.fold.effects import inferred, shared
+from clew.core.state.cluster import EVERY_QUEUE, Cluster
 from clew.events.shapes import Data
 from clew.events.times import utc_text
 
 
+@shared.on("settings.changed")
 def change_settings(cluster: Cluster, subject: None, data: Data) -> None:
     for name, value in data["changes"].items():
         old = cluster.settings.get(name)
@@ -18,10 +20,12 @@ def change_settings(cluster: Cluster, subject: None, data: Data) -> None:
     cluster.forget_derived()
 
 
+@shared.on("queue.added")
 def add_queue(cluster: Cluster, subject: str, data: Data) -> None:
     cluster.queue(subject)
 
 
+@inferred.on("queue.removed")
 def remove_queue(cluster: Cluster, subject: str, data: Data) -> None:
     queue = cluster.queues.get(subject)
     if queue is None or queue.parent is None:
@@ -30,12 +34,5 @@ def remove_queue(cluster: Cluster, subject: str, data: Data) -> None:
         del cluster.queues[path]
         cluster.changed_queues.pop(path, None)
     cluster.queues[queue.parent].leaf = all(other.parent != queue.parent for other in cluster.queues.values())
-    cluster.pages.clear()
-    cluster.stirred[EVERY_QUEUE] = None
-
-
-EFFECTS: dict[str, Effect] = {
-    "settings.changed": change_settings,
-    "queue.added": add_queue,
-    "queue.removed": remove_queue,
-}
+    cluster.usage_cache.clear()
+    cluster.touched_queues[EVERY_QUEUE] = None

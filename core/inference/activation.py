@@ -43,17 +43,17 @@ def activate(cluster: Cluster, subject: str, data: Data) -> None:
     app = cluster.app(subject)
     named = cluster.queues.get(queue_names.path_of(cluster, data.get("queue", "")) or "")
     if named is not None and _has_left(cluster, app, named):
-        _adjust_unseen(named, 1, -1)
+        _adjust_untracked(named, 1, -1)
         return
     queue_names.place(cluster, app, data.get("queue"), data.get("user"))
     if queue := cluster.queues.get(app.queue or ""):
         attempt = cluster.attempts.get(app.attempt or "")
         if app.activation is None and not (attempt and attempt.state == "SUBMITTED"):
-            _adjust_unseen(queue, 0, -1)
-        elif subject in cluster.inference.moved_waiting and queue.unseen_apps and queue.unseen_apps[0]:
+            _adjust_untracked(queue, 0, -1)
+        elif subject in cluster.inference.moved_waiting and queue.untracked_apps and queue.untracked_apps[0]:
             cluster.inference.uncounted_queues[queue.id] = None
         elif app.activation == "pending" and queue.books_known and total(app.usage.values()).containers:
-            _adjust_unseen(queue, -1, 0)
+            _adjust_untracked(queue, -1, 0)
     cluster.inference.moved_waiting.pop(subject, None)
     plain.activate(cluster, subject, data)
 
@@ -66,9 +66,9 @@ def _has_left(cluster: Cluster, app: App, queue: Queue) -> bool:
     return queue.books_known and (attempt is None or attempt.state in ATTEMPT.final)
 
 
-def _adjust_unseen(queue: Queue, active: int, pending: int) -> None:
-    if queue.unseen_apps and min(queue.unseen_apps[0] + active, queue.unseen_apps[1] + pending) >= 0:
-        queue.unseen_apps = queue.unseen_apps[0] + active, queue.unseen_apps[1] + pending
+def _adjust_untracked(queue: Queue, active: int, pending: int) -> None:
+    if queue.untracked_apps and min(queue.untracked_apps[0] + active, queue.untracked_apps[1] + pending) >= 0:
+        queue.untracked_apps = queue.untracked_apps[0] + active, queue.untracked_apps[1] + pending
 
 
 def dequeue(cluster: Cluster, subject: str, data: Data) -> None:
@@ -80,7 +80,7 @@ def count(cluster: Cluster, name: str, data: Data) -> None:
     if path := queue_names.path_of(cluster, name):
         queue = cluster.queue(path)
         cluster.inference.uncounted_queues.pop(path, None)
-        queue.unseen_apps = data["active_apps"] - queue.active_apps, data["pending_apps"] - queue.pending_apps
+        queue.untracked_apps = data["active_apps"] - queue.active_apps, data["pending_apps"] - queue.pending_apps
 
 
 EFFECTS: dict[str, Effect] = {

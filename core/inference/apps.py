@@ -6,7 +6,7 @@ from clew.core.inference import queue_names
 from clew.core.lifecycles import APP, ATTEMPT
 from clew.core.state.cluster import Cluster, Effect
 from clew.core.state.entities import App, Attempt
-from clew.core.state.ledger import set_master
+from clew.core.state.ledger import set_am
 from clew.events.ids import attempt_id
 from clew.events.shapes import Data
 
@@ -100,7 +100,7 @@ def name_master(cluster: Cluster, subject: str, data: Data) -> None:
     plain.name_master(cluster, subject, data)
     app, master = cluster.apps[cluster.attempts[subject].app], cluster.containers.get(data["container"])
     if master is not None and master.memory_mb is not None:
-        set_master(cluster, app, master.memory_mb, master.vcores, app.partition)
+        set_am(cluster, app, master.memory_mb, master.vcores, app.partition)
 
 
 def conclude_attempt(cluster: Cluster, subject: str, data: Data) -> None:

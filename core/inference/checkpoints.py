@@ -10,21 +10,20 @@ from typing import Any
 import msgspec
 
 from clew.core.fold.settings import change_settings
-from clew.core.fold.transitions import copy_fields
 from clew.core.inference.state import Change, Inference
 from clew.core.state.cluster import ROOT, Cluster, Effect
 from clew.core.state.entities import App, Attempt, Attribute, Container, Resize
-from clew.core.state.ledger import book, count_node, reassign, set_activation, set_master, unbook
+from clew.core.state.ledger import book, count_node, reassign, set_activation, set_am, unbook
 from clew.events.shapes import Data, Draft
 
 _MORTAL = ("state", "since", "ended", "diagnostics")
 _STARTED = (*_MORTAL, "started", "exit_status", "cause")
 
 _CLUSTER = ("started", "version", "scheduler", "cluster_ms", "epoch", "printed_size")
-_QUEUE = ("leaf", "books_known", "unseen", "unseen_apps")
+_QUEUE = ("leaf", "books_known", "untracked", "untracked_apps")
 _NODE = (
     *("state", "since", "memory_mb", "vcores", "rack", "http_port", "partition", "report"),
-    *("scheduled", "books_known", "unseen"),
+    *("scheduled", "books_known", "untracked"),
 )
 _APP = (
     *(*_MORTAL, "name", "type", "asked_queue", "priority", "unmanaged", "attempt", "submitted", "am_granted"),
@@ -40,6 +39,7 @@ _RESIZE = (
     *("requested", "kind", "old_mb", "new_mb", "old_vcores", "new_vcores"),
     *("version", "outcome", "token_deadline", "reason"),
 )
+_STORED_AS = {"untracked": "unseen", "untracked_apps": "unseen_apps"}
 _COUNTERS = ("totals_compared", "totals_differing")
 
 
@@ -66,7 +66,7 @@ def restate(cluster: Cluster) -> Iterator[Draft]:
 
 
 def _fields(thing: object, names: tuple[str, ...]) -> Data:
-    return {name: value for name in names if (value := getattr(thing, name)) is not None}
+    return {_STORED_AS.get(name, name): value for name in names if (value := getattr(thing, name)) is not None}
 
 
 def _notes(cluster: Cluster) -> Data:
@@ -86,11 +86,14 @@ def _changes(inference: Inference) -> Iterator[Change]:
 
 
 def _copy(thing: object, data: Data, names: tuple[str, ...]) -> None:
-    copy_fields(thing, {name: tuple(v) if isinstance(v, list) else v for name, v in data.items()}, names)
+    for name in names:
+        if (value := data.get(_STORED_AS.get(name, name))) is not None:
+            setattr(thing, name, tuple(value) if isinstance(value, list) else value)
 
 
 def _cluster(cluster: Cluster, subject: None, data: Data) -> None:
     _copy(cluster, data, _CLUSTER)
+    cluster.known.all_nodes = cluster.known.all_apps = cluster.started is not None
     cluster.partitions |= data["partitions"]
     cluster.labels |= data["labels"]
     for host, held in data["attributes"].items():
@@ -100,7 +103,7 @@ def _cluster(cluster: Cluster, subject: None, data: Data) -> None:
 
 def _queue(cluster: Cluster, subject: str, data: Data) -> None:
     _copy(cluster.queue(subject), data, _QUEUE)
-    cluster.stirred[subject] = None
+    cluster.touched_queues[subject] = None
 
 
 def _node(cluster: Cluster, subject: str, data: Data) -> None:
@@ -115,7 +118,7 @@ def _app(cluster: Cluster, subject: str, data: Data) -> None:
     app = cluster.app(subject)
     _take(cluster, "apps", app, data, _APP)
     reassign(cluster, app, data.get("queue"), data.get("user"))
-    set_master(cluster, app, data.get("am_mb"), data.get("am_vcores"), data["partition"])
+    set_am(cluster, app, data.get("am_mb"), data.get("am_vcores"), data["partition"])
     set_activation(cluster, app, data.get("activation"))
 
 
@@ -145,7 +148,7 @@ def _resize(cluster: Cluster, subject: str, data: Data) -> None:
 
 def _context(cluster: Cluster, subject: None, data: Data) -> None:
     cluster.unsized_departures |= dict.fromkeys(data["unsized_departures"])
-    cluster.stirred[ROOT] = None
+    cluster.touched_queues[ROOT] = None
     for field in msgspec.structs.fields(Inference):
         with suppress(KeyError, msgspec.ValidationError):
             setattr(cluster.inference, field.name, msgspec.convert(data["notes"][field.name], field.type))

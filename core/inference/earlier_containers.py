@@ -1,6 +1,6 @@
 """What a log that begins in mid-life does not show: containers granted earlier, which hold part of each printed total.
 
-That part is a node's or a queue's `unseen`. It stays valid until something that may belong to it changes.
+That part is a node's or a queue's `untracked`. It stays valid until something that may belong to it changes.
 """
 
 from clew.core.inference.state import Size
@@ -27,36 +27,36 @@ def admit_gap(cluster: Cluster, container: Container) -> None:
         app.books_known = False
     for queue in cluster.lineage(app.queue)[:-1]:
         queue.books_known = False
-        cluster.stirred[queue.id] = None
+        cluster.touched_queues[queue.id] = None
 
 
 def depart(cluster: Cluster, container: Container) -> None:
     """An unbooked container ended. Its queues are unknown until its size is; no line need ever name its node."""
     lose_nodes(cluster, container.node)
     if cluster.inference.seeded_queues:
-        cluster.unsized_departures[container.id] = cluster.stirred[ROOT] = None
+        cluster.unsized_departures[container.id] = cluster.touched_queues[ROOT] = None
 
 
 def credit(cluster: Cluster, container: Container, size: Size) -> None:
     if container.id not in cluster.unsized_departures:
         return
     del cluster.unsized_departures[container.id]
-    cluster.stirred[ROOT] = None
+    cluster.touched_queues[ROOT] = None
     path = cluster.apps[container.app].queue
     if path is None:
         lose_queues(cluster, keep_root=True)
     for queue in cluster.lineage(path):
-        if queue.unseen is not None:
-            queue.unseen = queue.unseen[0] - size[0], queue.unseen[1] - size[1]
-            cluster.stir(queue.id)
+        if queue.untracked is not None:
+            queue.untracked = queue.untracked[0] - size[0], queue.untracked[1] - size[1]
+            cluster.touch_queue(queue.id)
 
 
 def lose_nodes(cluster: Cluster, node_id: str | None = None) -> None:
-    """One node, or every one that holds something unseen."""
+    """One node, or every one that holds something untracked."""
     seeded = cluster.inference.seeded_nodes
     for key in list(seeded) if node_id is None else [node_id] * (node_id in seeded):
         node = cluster.nodes[key]
-        node.unseen, node.books_known = None, False
+        node.untracked, node.books_known = None, False
         cluster.changed_nodes[key] = None
         del seeded[key]
 
@@ -66,11 +66,11 @@ def lose_queues(cluster: Cluster, keep_root: bool = False) -> None:
     for path in [path for path in seeded if path != ROOT or not keep_root]:
         del seeded[path]
         if queue := cluster.queues.get(path):
-            queue.unseen, queue.books_known = None, False
-            cluster.stir(path)
+            queue.untracked, queue.books_known = None, False
+            cluster.touch_queue(path)
     if not seeded and cluster.unsized_departures:
         cluster.unsized_departures.clear()
-        cluster.stirred[ROOT] = None
+        cluster.touched_queues[ROOT] = None
 
 
 def lose_track(cluster: Cluster, node_id: str | None = None) -> None:
@@ -78,4 +78,4 @@ def lose_track(cluster: Cluster, node_id: str | None = None) -> None:
     lose_queues(cluster)
     lose_nodes(cluster, node_id)
     if node_id is not None and (node := cluster.nodes.get(node_id)) and not node.books_known:
-        node.unseen = None
+        node.untracked = None

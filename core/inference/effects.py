@@ -13,10 +13,8 @@ from clew.core.inference import (
     temporary_containers,
     totals,
 )
-from clew.core.inference.state import Inference
 from clew.core.state.cluster import Effect
 
-STATE = Inference
 EFFECTS: dict[str, Effect] = {
     **activation.EFFECTS,
     **apps.EFFECTS,

@@ -31,7 +31,7 @@ def remove(cluster: Cluster, subject: str, data: Data) -> None:
 
 
 def _empty(cluster: Cluster, node: Node) -> None:
-    node.unseen = None
+    node.untracked = None
     cluster.inference.seeded_nodes.pop(node.id, None)
     cluster.inference.leaving.pop(node.id, None)
 

@@ -75,7 +75,7 @@ def take_effect(cluster: Cluster, subject: None, data: Data) -> None:
         known = cluster.queue(queue.path)
         known.leaf = queue.leaf
         if not queue.leaf:  # Only a leaf counts applications, and this may have been one.
-            known.unseen_apps = None
+            known.untracked_apps = None
     place_waiting(cluster)
     cluster.scheduler = "capacity"
 

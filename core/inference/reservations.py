@@ -10,7 +10,7 @@ from clew.core.inference import container_updates, earlier_containers, temporary
 from clew.core.inference.state import Size
 from clew.core.state.cluster import Cluster, Effect
 from clew.core.state.entities import Container
-from clew.core.state.ledger import set_master, unbook
+from clew.core.state.ledger import set_am, unbook
 from clew.events.ids import owners_of_container
 from clew.events.shapes import Data
 
@@ -34,7 +34,7 @@ def measure(cluster: Cluster, size: Size) -> None:
         cluster.inference.unchecked_reservation = container.id
         temporary_containers.recognise(cluster, container)
         if cluster.attempts[container.attempt].state == "SCHEDULED":
-            set_master(cluster, app, *size, app.partition)
+            set_am(cluster, app, *size, app.partition)
 
 
 def measure_again(cluster: Cluster, difference: Size) -> bool:

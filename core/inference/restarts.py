@@ -35,10 +35,10 @@ def _forget(cluster: Cluster, data: Data) -> None:
     plain.start(cluster, None, data)
     cluster.queue(ROOT)
     for queue in cluster.queues.values():
-        queue.unseen = queue.unseen_apps = None
+        queue.untracked = queue.untracked_apps = None
         cluster.changed_queues[queue.id] = None
     for node in cluster.nodes.values():
-        node.unseen = None
+        node.untracked = None
     for host, attributes in cluster.attributes.items():
         cluster.attributes[host] = {key: one for key, one in attributes.items() if one.prefix != _REPORTED_BY_NODES}
     cluster.printed_size = None

@@ -38,8 +38,8 @@ class DumpedQueue(Record):
 class Inference(Struct):
     totals_compared: int = 0
     totals_differing: int = 0
-    seeded_nodes: dict[str, None] = {}  # Those whose `unseen` is something.
-    seeded_queues: dict[str, None] = {}  # Those whose `unseen` is known.
+    seeded_nodes: dict[str, None] = {}  # Those whose `untracked` is something.
+    seeded_queues: dict[str, None] = {}  # Those whose `untracked` is known.
     plain_totals_needed: int = 0  # How many totals must show no partitions before we believe that there are none.
     suspects: dict[str, tuple[Size, int]] = {}  # By queue, a difference from the printed total, and since when.
     negative_queues: dict[str, None] = {}

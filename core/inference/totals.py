@@ -1,6 +1,6 @@
 """Totals that the RM prints. They seed what was first seen in mid-life, and are a check on everything else.
 
-A difference is reported once and then carried as `unseen`, so the tables go on agreeing with the RM.
+A difference is reported once and then carried as `untracked`, so the tables go on agreeing with the RM.
 """
 
 from clew.core.inference import earlier_containers, grants, reservations
@@ -20,17 +20,17 @@ _RACE_MS = 250
 
 def observe_node(cluster: Cluster, node: Node, used_mb: int, used_vcores: int) -> None:
     usage = node.usage
-    if cluster.homeless_containers or usage.unsized_containers:
+    if cluster.containers_without_node or usage.unsized_containers:
         return
     beyond = used_mb - usage.allocated_mb, used_vcores - usage.allocated_vcores
     if node.books_known:
         cluster.inference.totals_compared += 1
-        expected = node.unseen or NOTHING
+        expected = node.untracked or NOTHING
         if beyond == expected or _just_ended(cluster, node, beyond[0] - expected[0]):
             return
         ours = usage.allocated_mb + expected[0], usage.allocated_vcores + expected[1]
         _report(cluster, node.id, (used_mb, used_vcores), ours)
-    node.unseen = beyond
+    node.untracked = beyond
     cluster.changed_nodes[node.id] = None
     if beyond == NOTHING:
         cluster.inference.seeded_nodes.pop(node.id, None)
@@ -64,19 +64,19 @@ def observe_queue(cluster: Cluster, name: str, data: Data) -> None:
         grants.stop_waiting(cluster)
     if cluster.unsized_departures:
         earlier_containers.lose_queues(cluster)
-    page = queue.usage.get("") or Usage()  # The RM prints the default partition.
+    usage = queue.usage.get("") or Usage()  # The RM prints the default partition.
     beyond = (
-        printed[0] - page.allocated_mb - page.reserved_mb,
-        printed[1] - page.allocated_vcores - page.reserved_vcores,
+        printed[0] - usage.allocated_mb - usage.reserved_mb,
+        printed[1] - usage.allocated_vcores - usage.reserved_vcores,
     )
-    if page.unsized_containers or page.unsized_reservations:
-        _size_reservation(cluster, queue, page, beyond)
+    if usage.unsized_containers or usage.unsized_reservations:
+        _size_reservation(cluster, queue, usage, beyond)
     elif queue.parent and (cluster.unplaced.containers or cluster.unplaced.reservations):
         return
     elif not queue.books_known or _differs_for_good(cluster, queue, printed, beyond):
-        queue.unseen = beyond
+        queue.untracked = beyond
         cluster.inference.seeded_queues[path] = None
-        cluster.stir(path)
+        cluster.touch_queue(path)
 
 
 def _has_one_partition(cluster: Cluster, data: Data) -> bool:
@@ -94,19 +94,19 @@ def _has_one_partition(cluster: Cluster, data: Data) -> bool:
     return size is not None
 
 
-def _size_reservation(cluster: Cluster, queue: Queue, page: Usage, beyond: Size) -> None:
+def _size_reservation(cluster: Cluster, queue: Queue, usage: Usage, beyond: Size) -> None:
     """The only trace of a reservation's size is the jump in root's usage."""
     if queue.parent is not None:
         return
-    before = queue.unseen or (NOTHING if queue.books_known else None)
-    if before is not None and not page.unsized_containers and page.unsized_reservations == 1:
+    before = queue.untracked or (NOTHING if queue.books_known else None)
+    if before is not None and not usage.unsized_containers and usage.unsized_reservations == 1:
         reservations.measure(cluster, (beyond[0] - before[0], beyond[1] - before[1]))
     cluster.inference.unsized_reservation = None
 
 
 def _differs_for_good(cluster: Cluster, queue: Queue, printed: Size, beyond: Size) -> bool:
     """A queue is credited later than the line that ends a container, so a difference counts only once it has lasted."""
-    inference, expected = cluster.inference, queue.unseen or NOTHING
+    inference, expected = cluster.inference, queue.untracked or NOTHING
     inference.totals_compared += 1
     suspect = inference.suspects.pop(queue.id, None)
     if beyond == expected:

@@ -70,9 +70,9 @@ def _settle_app(cluster: Cluster, key: str, attempts: int) -> bool:
     app = cluster.apps.get(key)
     if app is None or app.state not in APP.final:
         return True
-    if app.pinned or app.activation or attempts or any(page.pending_mb for page in app.usage.values()):
+    if app.pinned or app.activation or attempts or any(usage.pending_mb for usage in app.usage.values()):
         return False
     cluster.outbox["apps"].append((*rows.app_row(cluster, app), cluster.step))
     del cluster.apps[key]
-    cluster.pages.pop(key, None)
+    cluster.usage_cache.pop(key, None)
     return True

@@ -75,7 +75,7 @@ def queue_row(cluster: Cluster, queue: Queue, limits: bool = True) -> Row:
     am_mb = usage.am_mb if _activations_known(cluster, queue) and not usage.unsized_ams else None
     am_mb, *apps = current_limits.app_counts(cluster, queue) or (am_mb, *_app_counts(cluster, queue))
     return (
-        *(queue.id, queue.parent, guaranteed_mb, max_mb, *_queue_usage(cluster, usage, _unseen(cluster, queue))),
+        *(queue.id, queue.parent, guaranteed_mb, max_mb, *_queue_usage(cluster, usage, _untracked(cluster, queue))),
         *(am_mb, current_limits.am_limit_mb(cluster, queue) if limits else None, *apps),
     )
 
@@ -83,12 +83,12 @@ def queue_row(cluster: Cluster, queue: Queue, limits: bool = True) -> Row:
 def queue_user_rows(cluster: Cluster, queue: Queue, limits: bool = True) -> Iterator[Row]:
     from clew.core.scheduler.capacity import current_limits
 
-    unseen = _NOTHING if _unseen(cluster, queue) == _NOTHING else None
+    untracked = _NOTHING if _untracked(cluster, queue) == _NOTHING else None
     grantable = current_limits.grantable_mb(cluster, queue) if limits and queue.users else None
     for name, user in queue.users.items():
         usage = total(user.usage.values())
         if user.active_apps or user.pending_apps or usage.containers or usage.reservations:
-            used_mb, _, _, pending_mb = _queue_usage(cluster, usage, unseen)
+            used_mb, _, _, pending_mb = _queue_usage(cluster, usage, untracked)
             limit_mb = current_limits.user_limit_mb(cluster, queue, name) if limits else None
             grantable_mb = None if grantable is None else grantable.get(name, 0)
             apps = (user.active_apps, user.pending_apps) if _activations_known(cluster, queue) else (None, None)
@@ -112,16 +112,16 @@ def queue_samples(cluster: Cluster) -> list[Row]:
 
 def queue_usage(cluster: Cluster, queue: Queue) -> tuple[int | None, int | None, int | None, int | None]:
     """Used memory and vcores, reserved memory and pending memory."""
-    pages = queue.usage
-    usage = pages[""] if len(pages) == 1 and "" in pages else total(pages.values())
-    return _queue_usage(cluster, usage, _unseen(cluster, queue))
+    usages = queue.usage
+    usage = usages[""] if len(usages) == 1 and "" in usages else total(usages.values())
+    return _queue_usage(cluster, usage, _untracked(cluster, queue))
 
 
-def usage_circumstances(cluster: Cluster) -> Row:
+def usage_conditions(cluster: Cluster) -> Row:
     """What decides, beyond its own books, whether a queue's or an application's usage is known."""
     root = dict.get(cluster.queues, ROOT)  # Unlike the method, a tracker does not note this as a use.
     is_placed = not (cluster.unplaced.containers or cluster.unplaced.reservations)
-    return is_placed, not cluster.unsized_departures, root is not None and root.unseen == _NOTHING
+    return is_placed, not cluster.unsized_departures, root is not None and root.untracked == _NOTHING
 
 
 def node_samples(cluster: Cluster) -> list[Row]:
@@ -131,60 +131,66 @@ def node_samples(cluster: Cluster) -> list[Row]:
 
 def _node_usage(cluster: Cluster, node: Node) -> tuple[int | None, int | None, int | None]:
     usage = node.usage
-    reserved_known = node.books_known and not usage.unsized_reservations and not cluster.homeless_reservations
+    reserved_known = node.books_known and not usage.unsized_reservations and not cluster.reservations_without_node
     reserved_mb = usage.reserved_mb if reserved_known else None
-    unseen = node.unseen or (_NOTHING if node.books_known else None)
-    if unseen is None or usage.unsized_containers or (cluster.homeless_containers and node.scheduled):
+    untracked = node.untracked or (_NOTHING if node.books_known else None)
+    if untracked is None or usage.unsized_containers or (cluster.containers_without_node and node.scheduled):
         return None, None, reserved_mb
-    return usage.allocated_mb + unseen[0], usage.allocated_vcores + unseen[1], reserved_mb
+    return usage.allocated_mb + untracked[0], usage.allocated_vcores + untracked[1], reserved_mb
 
 
 def _queue_usage(
-    cluster: Cluster, usage: Usage, unseen: tuple[int, int] | None
+    cluster: Cluster, usage: Usage, untracked: tuple[int, int] | None
 ) -> tuple[int | None, int | None, int | None, int | None]:
-    """What is unseen may be allocated or reserved."""
-    reserved_mb = usage.reserved_mb if unseen == _NOTHING and not usage.unsized_reservations else None
-    if unseen is None or usage.unsized_containers or usage.unsized_reservations:
+    """What is untracked may be allocated or reserved."""
+    reserved_mb = usage.reserved_mb if untracked == _NOTHING and not usage.unsized_reservations else None
+    if untracked is None or usage.unsized_containers or usage.unsized_reservations:
         return None, None, reserved_mb, _pending_mb(cluster, usage)
-    used_mb = usage.allocated_mb + usage.reserved_mb + unseen[0]
-    return used_mb, usage.allocated_vcores + usage.reserved_vcores + unseen[1], reserved_mb, _pending_mb(cluster, usage)
+    used_mb = usage.allocated_mb + usage.reserved_mb + untracked[0]
+    return (
+        used_mb,
+        usage.allocated_vcores + usage.reserved_vcores + untracked[1],
+        reserved_mb,
+        _pending_mb(cluster, usage),
+    )
 
 
-def _unseen(cluster: Cluster, queue: Queue) -> tuple[int, int] | None:
+def _untracked(cluster: Cluster, queue: Queue) -> tuple[int, int] | None:
     """What a queue holds beyond its books, if that is known."""
     if queue.parent and (cluster.unplaced.containers or cluster.unplaced.reservations):
         return None
-    if queue.unseen is not None:
-        return None if cluster.unsized_departures else queue.unseen
+    if queue.untracked is not None:
+        return None if cluster.unsized_departures else queue.untracked
     return _NOTHING if queue.books_known or _all_is_booked(cluster) else None
 
 
 def _all_is_booked(cluster: Cluster) -> bool:
     """In mid-life: root's printed total shows that whatever ran before the log began has ended."""
     root = cluster.queues.get(ROOT)
-    return root is not None and root.unseen == _NOTHING and not cluster.unsized_departures
+    return root is not None and root.untracked == _NOTHING and not cluster.unsized_departures
 
 
 def _app_counts(cluster: Cluster, queue: Queue) -> tuple[int | None, int | None]:
-    unseen = queue.unseen_apps or (_NOTHING if _activations_known(cluster, queue) else None)
-    if unseen is None:
+    untracked = queue.untracked_apps or (_NOTHING if _activations_known(cluster, queue) else None)
+    if untracked is None:
         return None, None
-    in_doubt = cluster.source == "import" and (
-        queue.id in cluster.inference.uncounted_queues or queue.id in cluster.inference.moved_waiting.values()
-    )
-    return None if in_doubt else queue.active_apps + unseen[0], queue.pending_apps + unseen[1]
+    in_doubt = queue.id in cluster.inference.uncounted_queues or queue.id in cluster.inference.moved_waiting.values()
+    return None if in_doubt else queue.active_apps + untracked[0], queue.pending_apps + untracked[1]
 
 
 def _activations_known(cluster: Cluster, queue: Queue) -> bool:
     """Only the CapacityScheduler activates applications."""
     logged = cluster.scheduler not in ("fair", "fifo")
-    return logged and queue.leaf and queue.books_known and queue.unseen_apps in (None, _NOTHING)
+    return logged and queue.leaf and queue.books_known and queue.untracked_apps in (None, _NOTHING)
 
 
 def _pending_mb(cluster: Cluster, usage: Usage) -> int | None:
     """An INFO log shows no asks."""
-    return usage.pending_mb if cluster.source == "run" else None
+    return usage.pending_mb if cluster.known.all_asks else None
 
 
 def _times(*times: int | None) -> list[str | None]:
     return [utc_text(ms) for ms in times]
+
+
+usage_circumstances = usage_conditions  # OLD

@@ -3,28 +3,31 @@
 from clew.core.projections import rows
 from clew.core.state.cluster import EVERY_QUEUE, Cluster
 
-LEVELS = "levels"
+USAGE_HISTORY = "levels"
 """Their name in the outbox. Each is a queue's path, then what `rows.queue_usage` gives."""
 
 BREAK = ()
 """In the place of a level: queues or their shares changed, or whether usage is known. Only a replay shows how."""
 
 
-def keep_levels(cluster: Cluster) -> Cluster:
+def with_usage_history(cluster: Cluster) -> Cluster:
     """From now on. Only a writer needs them, and they slow the fold."""
-    cluster.levels_hold_for = rows.usage_circumstances(cluster)
+    cluster.history_holds_for = rows.usage_conditions(cluster)
     return cluster
 
 
-def note_levels(cluster: Cluster) -> None:
-    levels, queues = cluster.outbox[LEVELS], cluster.queues
-    circumstances = rows.usage_circumstances(cluster)
-    if EVERY_QUEUE in cluster.stirred or circumstances != cluster.levels_hold_for:
-        cluster.levels_hold_for = circumstances
+def record_usage(cluster: Cluster) -> None:
+    levels, queues = cluster.outbox[USAGE_HISTORY], cluster.queues
+    circumstances = rows.usage_conditions(cluster)
+    if EVERY_QUEUE in cluster.touched_queues or circumstances != cluster.history_holds_for:
+        cluster.history_holds_for = circumstances
         levels.append(BREAK)
         return
-    for path in cluster.stirred:
+    for path in cluster.touched_queues:
         queue = queues.get(path)
         while queue:
             levels.append((queue.id, *rows.queue_usage(cluster, queue)))
             queue = queues[queue.parent] if queue.parent else None
+
+
+keep_levels, LEVELS = with_usage_history, USAGE_HISTORY  # OLD

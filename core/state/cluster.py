@@ -3,18 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from clew.core.inference.state import Inference
+from clew.core.rm.state import RmState
 from clew.core.state.entities import App, Attempt, Attribute, Container, Node, Queue, Resize, Usage
+from clew.core.state.known import Known
 from clew.events.ids import app_of_attempt, host_and_port, owners_of_container
 from clew.events.shapes import Data
 from clew.events.times import utc_text
-
-if TYPE_CHECKING:
-    from clew.core.inference.state import Inference
-    from clew.core.rm.state import RmState
 
 Source = Literal["import", "run"]
 Row = tuple[Any, ...]
@@ -26,7 +25,7 @@ EVERY_QUEUE = ""
 
 
 class Cluster(Struct, dict=True):
-    source: Source
+    known: Known = field(default_factory=Known)
     step: int = 0  # How many events have been applied.
     seq: int = 0
     ms: int = 0  # Never decreases.
@@ -49,21 +48,29 @@ class Cluster(Struct, dict=True):
     scheduler: str | None = None
     cluster_ms: int | None = None
     epoch: int | None = None
-    homeless_containers: int = 0  # Charged to a queue, but to no node that the events name.
-    homeless_reservations: int = 0
+    containers_without_node: int = 0  # Charged to a queue, but to no node that the events name.
+    reservations_without_node: int = 0
     unplaced: Usage = field(default_factory=Usage)  # Charged to root, but to no leaf that the events name.
-    unsized_departures: dict[str, None] = {}  # Unbooked containers that ended, and have yet to be taken off `unseen`.
+    unsized_departures: dict[
+        str, None
+    ] = {}  # Unbooked containers that ended, and have yet to be taken off `untracked`.
     printed_size: tuple[int, int] | None = None  # In mid-life, the size of a cluster that has only one partition.
 
     ended: list[tuple[int, str, str]] = []  # When, table and id, for each thing that has yet to settle.
     changed_queues: dict[str, None] = {}  # Whose usage changed in this second.
     changed_nodes: dict[str, None] = {}
 
-    if TYPE_CHECKING:  # Attributes, not fields: their types are loaded only for the source that needs them.
-        rm: "RmState" = ...  # type: ignore[assignment]
-        inference: "Inference" = ...  # type: ignore[assignment]
-        effects: dict[str, Effect] = {}
-        levels_hold_for: Row | None = None
+    inference: Inference = field(default_factory=Inference)
+    rm: RmState = field(default_factory=RmState)  # Empty unless `known.scheduler`.
+
+    @property
+    def source(self) -> Source:
+        return "run" if self.known.scheduler else "import"
+
+    @cached_property
+    def history_holds_for(self) -> Row:
+        """Empty unless usage history is being recorded."""
+        return ()
 
     @cached_property
     def outbox(self) -> defaultdict[str, list[Row]]:
@@ -71,8 +78,8 @@ class Cluster(Struct, dict=True):
         return defaultdict(list)
 
     @cached_property
-    def pages(self) -> dict[str, dict[str, list[Usage]]]:
-        """A cache for the ledger: by application and partition, every page that its containers are charged to."""
+    def usage_cache(self) -> dict[str, dict[str, list[Usage]]]:
+        """A cache for the ledger: by application and partition, every usage that its containers are charged to."""
         return {}
 
     @cached_property
@@ -81,20 +88,20 @@ class Cluster(Struct, dict=True):
         return {}
 
     @cached_property
-    def stirred(self) -> dict[str, None]:
+    def touched_queues(self) -> dict[str, None]:
         """The queues whose usage this event may change; EVERY_QUEUE if it changes the queues or their shares."""
         return {}
 
-    def stir(self, path: str) -> None:
-        self.changed_queues[path] = self.stirred[path] = None
+    def touch_queue(self, path: str) -> None:
+        self.changed_queues[path] = self.touched_queues[path] = None
 
     def forget_shares(self) -> None:
         self.derived.pop("shares", None)
-        self.stirred[EVERY_QUEUE] = None
+        self.touched_queues[EVERY_QUEUE] = None
 
     def forget_derived(self) -> None:
         self.derived.clear()
-        self.stirred[EVERY_QUEUE] = None
+        self.touched_queues[EVERY_QUEUE] = None
 
     def container(self, container_id: str) -> Container:
         """Like `attempt`, `app`, `node` and `queue`, this adopts an id that has not been seen."""
@@ -134,7 +141,7 @@ class Cluster(Struct, dict=True):
                 parent.leaf = False
             queue = Queue(path, parent.id if parent else None, leaf=bool(parent), books_known=self.started is not None)
             self.queues[path] = queue
-            self.changed_queues[path] = self.stirred[EVERY_QUEUE] = None
+            self.changed_queues[path] = self.touched_queues[EVERY_QUEUE] = None
         return queue
 
     def lineage(self, path: str | None) -> list[Queue]:
@@ -146,3 +153,8 @@ class Cluster(Struct, dict=True):
 
     def record_finding(self, kind: str, subject: str | None, summary: str) -> None:
         self.outbox["findings"].append((self.seq, utc_text(self.ms), kind, subject, summary, self.step))
+
+
+Cluster.homeless_containers = Cluster.containers_without_node  # OLD
+Cluster.homeless_reservations = Cluster.reservations_without_node  # OLD
+Cluster.pages = property(lambda c: c.usage_cache, lambda c, v: setattr(c, "usage_cache", v))  # OLD

@@ -2,13 +2,19 @@
 
 from msgspec import Struct, field
 
+Size = tuple[int, int]
+"""Megabytes and vcores."""
+
+NOTHING: Size = (0, 0)
+ANYWHERE = "*"
+
 
 class Record(Struct, array_like=True, gc=False):
     """Holds no reference cycles, and is stored without field names."""
 
 
 class Usage(Record):
-    """One page of the books. Allocated and reserved are kept apart; a queue's `used_mb` column is their sum."""
+    """One usage of the books. Allocated and reserved are kept apart; a queue's `used_mb` column is their sum."""
 
     allocated_mb: int = 0
     allocated_vcores: int = 0
@@ -52,7 +58,7 @@ class Container(Entity):
     stands_in_for: str | None = None  # Hadoop's carrier of a change of size: in the books, but in no table.
     unbooked: bool = False  # The log does not show its grant, so it is in the tables but not in the books.
     doubtful: bool = False  # One of several reservations of which the log does not say which were dropped.
-    size_in_doubt: tuple[int, int] | None = None  # An increase that the log may mean for this container or another.
+    size_in_doubt: Size | None = None  # An increase that the log may mean for this container or another.
 
 
 class Resize(Record):
@@ -81,6 +87,22 @@ class Attempt(Entity):
     diagnostics: str | None = None
 
 
+class Ask(Record):
+    count: int
+    size: Size
+    relax: bool
+
+
+class Demand(Record):
+    """An attempt's asks at one priority, by location. The increase of a `container` is a demand of its own."""
+
+    priority: int
+    container: str | None = None
+    node: str | None = None
+    partition: str = ""
+    asks: dict[str, Ask] = {}
+
+
 class App(Entity):
     name: str | None = None
     type: str | None = None
@@ -102,6 +124,10 @@ class App(Entity):
     killed_by: str | None = None
     usage: dict[str, Usage] = {}  # By partition.
     books_known: bool = False  # Every container that it holds has been seen.
+    # Of its current attempt. They mean something only while `Known.asks` says so.
+    demands: dict[str, Demand] = {}  # By priority as text, or by the id of the container that is to grow.
+    blacklist: dict[str, None] = {}  # Hosts and racks that its AM has ruled out.
+    am_blacklist: dict[str, None] = {}  # Those that the RM has ruled out for its AM.
 
 
 class Node(Entity):
@@ -116,13 +142,14 @@ class Node(Entity):
     containers: dict[str, None] = {}  # Those charged to it, oldest first.
     reservation: str | None = None
     books_known: bool = False
-    unseen: tuple[int, int] | None = None  # Memory and vcores by which the RM's last printed total exceeds `usage`.
+    untracked: Size | None = None  # Memory and vcores by which the RM's last printed total exceeds `usage`.
 
 
 class QueueUser(Record):
     usage: dict[str, Usage] = {}
     active_apps: int = 0
     pending_apps: int = 0
+    stated_limit: dict[str, Size] = {}  # As for a queue.
 
 
 class Queue(Record):
@@ -134,8 +161,9 @@ class Queue(Record):
     active_apps: int = 0
     pending_apps: int = 0
     books_known: bool = False
-    unseen: tuple[int, int] | None = None  # As for a node.
-    unseen_apps: tuple[int, int] | None = None  # The same for the active and the pending applications.
+    untracked: Size | None = None  # As for a node.
+    untracked_apps: Size | None = None  # The same for the active and the pending applications.
+    stated_am_limit: dict[str, Size] = {}  # By partition, while the RM's word holds. It outranks a computed limit.
 
 
 class Attribute(Record):
@@ -143,3 +171,7 @@ class Attribute(Record):
     name: str
     type: str
     value: str
+
+
+Node.unseen = Node.untracked  # OLD
+Queue.unseen, Queue.unseen_apps = Queue.untracked, Queue.untracked_apps  # OLD

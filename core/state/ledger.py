@@ -12,12 +12,12 @@ from clew.core.state.entities import App, Container, Node, QueueUser, Usage
 HOLDING = frozenset({"ALLOCATED", "ACQUIRED", "RUNNING"})
 
 
-def total(pages: Iterable[Usage]) -> Usage:
-    rest = iter(pages)
+def total(usages: Iterable[Usage]) -> Usage:
+    rest = iter(usages)
     first = next(rest, None)
     summed = Usage() if first is None else copy(first)
-    for page in rest:
-        _add_page(summed, page, 1)
+    for usage in rest:
+        _add_usage(summed, usage, 1)
     return summed
 
 
@@ -26,32 +26,32 @@ def book(cluster: Cluster, container: Container, sign: int = 1) -> None:
     if container.unbooked:
         return
     if container.state in HOLDING:
-        pages = pages_of(cluster, container.app, container.partition)
+        usages = usages_of(cluster, container.app, container.partition)
     elif container.node_holds:
-        pages = []
+        usages = []
     else:
         if container.state == "RESERVED":
-            _reserve(pages_of(cluster, container.app, container.partition), container, sign)
+            _reserve(usages_of(cluster, container.app, container.partition), container, sign)
             _reserve_on_node(cluster, container, sign)
         return
     if (node_id := container.node) is None:
-        cluster.homeless_containers += sign
+        cluster.containers_without_node += sign
     else:
         node = cluster.nodes.get(node_id) or cluster.node(node_id)
-        pages = [*pages, node.usage]
+        usages = [*usages, node.usage]
         cluster.changed_nodes[node_id] = None
         if sign > 0:
             node.containers[container.id] = None
         else:
             del node.containers[container.id]
     if container.memory_mb is None:
-        _count_unsized(pages, sign)
+        _count_unsized(usages, sign)
         return
     memory_mb, vcores = sign * container.memory_mb, sign * (container.vcores or 0)
-    for page in pages:
-        page.containers += sign
-        page.allocated_mb += memory_mb
-        page.allocated_vcores += vcores
+    for usage in usages:
+        usage.containers += sign
+        usage.allocated_mb += memory_mb
+        usage.allocated_vcores += vcores
 
 
 def unbook(cluster: Cluster, container: Container) -> None:
@@ -59,27 +59,27 @@ def unbook(cluster: Cluster, container: Container) -> None:
 
 
 def add_pending(cluster: Cluster, app_id: str, partition: str, memory_mb: int, vcores: int) -> None:
-    for page in pages_of(cluster, app_id, partition):
-        page.pending_mb += memory_mb
-        page.pending_vcores += vcores
+    for usage in usages_of(cluster, app_id, partition):
+        usage.pending_mb += memory_mb
+        usage.pending_vcores += vcores
 
 
-def pages_of(cluster: Cluster, app_id: str, partition: str) -> list[Usage]:
-    """The pages to write on for this application: its own, its user's, and those of its queues."""
+def usages_of(cluster: Cluster, app_id: str, partition: str) -> list[Usage]:
+    """The usages to write on for this application: its own, its user's, and those of its queues."""
     app = cluster.apps[app_id]
     path = app.queue or ROOT
-    cluster.changed_queues[path] = cluster.stirred[path] = None  # `stir`, without the cost of a call.
+    cluster.changed_queues[path] = cluster.touched_queues[path] = None  # `touch_queue`, without the cost of a call.
     try:
-        return cluster.pages[app_id][partition]
+        return cluster.usage_cache[app_id][partition]
     except KeyError:
         books = [app.usage, *(queue.usage for queue in cluster.lineage(app.queue))]
         if user := _user_of(cluster, app):
             books.append(user.usage)
-        pages = [usage.setdefault(partition, Usage()) for usage in books]
+        usages = [by_partition.setdefault(partition, Usage()) for by_partition in books]
         if app.queue is None:
-            pages.append(cluster.unplaced)
-        cluster.pages.setdefault(app_id, {})[partition] = pages
-        return pages
+            usages.append(cluster.unplaced)
+        cluster.usage_cache.setdefault(app_id, {})[partition] = usages
+        return usages
 
 
 def set_activation(cluster: Cluster, app: App, activation: str | None) -> None:
@@ -88,7 +88,7 @@ def set_activation(cluster: Cluster, app: App, activation: str | None) -> None:
     _count_app(cluster, app, 1)
 
 
-def set_master(cluster: Cluster, app: App, memory_mb: int | None, vcores: int | None, partition: str) -> None:
+def set_am(cluster: Cluster, app: App, memory_mb: int | None, vcores: int | None, partition: str) -> None:
     """Sets the AM's size and partition, which count against the AM limits while the application is active."""
     _count_app(cluster, app, -1)
     app.am_mb, app.am_vcores, app.partition = memory_mb, vcores, partition
@@ -102,7 +102,7 @@ def reassign(cluster: Cluster, app: App, queue: str | None, user: str | None) ->
     activation = app.activation
     set_activation(cluster, app, None)
     _carry(cluster, app, -1)
-    cluster.pages.pop(app.id, None)
+    cluster.usage_cache.pop(app.id, None)
     app.queue, app.user = queue, user
     _carry(cluster, app, 1)
     set_activation(cluster, app, activation)
@@ -118,23 +118,23 @@ def count_node(cluster: Cluster, node: Node, sign: int) -> None:
         cluster.changed_queues[cluster.queue(ROOT).id] = None
 
 
-def _count_unsized(pages: Iterable[Usage], sign: int) -> None:
-    for page in pages:
-        page.containers += sign
-        page.unsized_containers += sign
+def _count_unsized(usages: Iterable[Usage], sign: int) -> None:
+    for usage in usages:
+        usage.containers += sign
+        usage.unsized_containers += sign
 
 
-def _reserve(pages: Iterable[Usage], container: Container, sign: int) -> None:
-    for page in pages:
-        page.reservations += sign
-        page.unsized_reservations += sign * (container.memory_mb is None)
-        page.reserved_mb += sign * (container.memory_mb or 0)
-        page.reserved_vcores += sign * (container.vcores or 0)
+def _reserve(usages: Iterable[Usage], container: Container, sign: int) -> None:
+    for usage in usages:
+        usage.reservations += sign
+        usage.unsized_reservations += sign * (container.memory_mb is None)
+        usage.reserved_mb += sign * (container.memory_mb or 0)
+        usage.reserved_vcores += sign * (container.vcores or 0)
 
 
 def _reserve_on_node(cluster: Cluster, container: Container, sign: int) -> None:
     if container.node is None:
-        cluster.homeless_reservations += sign
+        cluster.reservations_without_node += sign
         return
     node = cluster.node(container.node)
     _reserve((node.usage,), container, sign)
@@ -160,19 +160,22 @@ def _count_app(cluster: Cluster, app: App, sign: int) -> None:
             counter.active_apps += sign * (app.activation == "active")
             counter.pending_apps += sign * (app.activation == "pending")
     if app.activation == "active":
-        for page in pages_of(cluster, app.id, app.partition):
-            page.unsized_ams += sign * (app.am_mb is None)
-            page.am_mb += sign * (app.am_mb or 0)
-            page.am_vcores += sign * (app.am_vcores or 0)
+        for usage in usages_of(cluster, app.id, app.partition):
+            usage.unsized_ams += sign * (app.am_mb is None)
+            usage.am_mb += sign * (app.am_mb or 0)
+            usage.am_vcores += sign * (app.am_vcores or 0)
 
 
 def _carry(cluster: Cluster, app: App, sign: int) -> None:
     cluster.queue(app.queue or ROOT)
     for partition, own in app.usage.items():
-        for page in pages_of(cluster, app.id, partition)[1:]:
-            _add_page(page, own, sign)
+        for usage in usages_of(cluster, app.id, partition)[1:]:
+            _add_usage(usage, own, sign)
 
 
-def _add_page(page: Usage, other: Usage, sign: int) -> None:
+def _add_usage(usage: Usage, other: Usage, sign: int) -> None:
     for name in Usage.__struct_fields__:
-        setattr(page, name, getattr(page, name) + sign * getattr(other, name))
+        setattr(usage, name, getattr(usage, name) + sign * getattr(other, name))
+
+
+set_master = set_am  # OLD

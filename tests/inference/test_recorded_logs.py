@@ -7,7 +7,7 @@ import pytest
 from folding import STATE_TABLES, Fold, events_of, read_gzip, truths, wrong_cells
 from stores import RECORDINGS
 
-from clew.core.fold.apply import freeze, thaw
+from clew.core.fold.apply import from_snapshot, to_snapshot
 from clew.core.state.invariants import violations
 from clew.ingest.parser import parse, records
 
@@ -123,8 +123,8 @@ def test_a_snapshot_holds_all_that_the_fold_remembers(stem):
     later = events(stem)[len(events(stem)) // 3 :]
     thawed = Fold(later)
     for event in later[::97]:
-        thawed.cluster = thaw("import", freeze(thawed.to(event[0]).cluster))
-    assert freeze(thawed.to().cluster) == freeze(Fold(later).to().cluster)
+        thawed.cluster = from_snapshot(to_snapshot(thawed.to(event[0]).cluster))
+    assert to_snapshot(thawed.to().cluster) == to_snapshot(Fold(later).to().cluster)
 
 
 @pytest.mark.parametrize("seed", range(24))

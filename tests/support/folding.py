@@ -6,8 +6,9 @@ from collections import defaultdict
 from datetime import datetime
 from pathlib import Path
 
-from clew.core.fold.apply import apply, empty_cluster
+from clew.core.fold.apply import apply
 from clew.core.projections.tables import TABLES
+from clew.core.state.cluster import Cluster
 from clew.ingest.parser import parse, records
 from clew.store.projections import inherit
 
@@ -22,7 +23,7 @@ def events_of(text):
 
 class Fold:
     def __init__(self, events):
-        self.cluster, self.events, self.done = empty_cluster("import"), events, 0
+        self.cluster, self.events, self.done = Cluster(), events, 0
 
     def to(self, until_ms=float("inf")):
         while self.done < len(self.events) and self.events[self.done][0] <= until_ms:
