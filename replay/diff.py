@@ -29,7 +29,7 @@ def diff_stores(ours: Reader, start: Position, theirs: Reader, end: Position, mo
 def first_difference(ours: Reader, theirs: Reader) -> Data:
     """Events are compared in replay order, by time, type, subject and data: not by number, file or line."""
     shared = 0
-    for one, other in zip_longest(*(chain.from_iterable(reader.stored_events()) for reader in (ours, theirs))):
+    for one, other in zip_longest(ours.encoded_events(), theirs.encoded_events()):
         if one is None or other is None or one[1:4] != other[1:4]:
             break
         if one[4] != other[4] and decode_data(one[4]) != decode_data(other[4]):

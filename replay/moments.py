@@ -4,33 +4,27 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from clew.core.fold.apply import apply
 from clew.core.projections.tables import TABLES
 from clew.core.state.cluster import Cluster
 from clew.events.shapes import Data
+from clew.replay.loop import replay_all
 from clew.replay.when import Position
 from clew.store.projections import show_as_of, show_present
-from clew.store.reader import END, Reader, shared_data
+from clew.store.reader import END, Reader
 
 
-def cluster_at(reader: Reader, position: Position) -> Cluster:
-    """A fresh copy, which the caller may advance."""
-    return advance(reader, reader.snapshot(position.step, position.ms), position.step, position.ms)
-
-
-def advance(reader: Reader, cluster: Cluster, to_step: int = END, to_ms: int = END) -> Cluster:
+def cluster_at(reader: Reader, position: Position, start: Cluster | None = None) -> Cluster:
+    """The caller's own copy. `start` is an earlier state to use up, in place of the nearest snapshot."""
+    step = reader.step_at(position.step, position.ms)
+    cluster = start or reader.snapshot(step)
     with reader.replaying(cluster):
-        _apply_until(reader, cluster, to_step, to_ms)
+        replay_all(cluster, reader.encoded_events(cluster.step, step))
     cluster.outbox.clear()  # The tables have these rows already.
     return cluster
 
 
-def _apply_until(reader: Reader, cluster: Cluster, to_step: int, to_ms: int) -> None:
-    for cursor in reader.stored_events(cluster.step, to_step):
-        for seq, ms, kind, subject, data, _ in cursor:
-            if ms > to_ms:
-                return
-            apply(cluster, seq, ms, kind, subject, shared_data(data))
+def advance(reader: Reader, cluster: Cluster, to_step: int = END, to_ms: int = END) -> Cluster:
+    return cluster_at(reader, Position(to_step, to_ms), cluster)
 
 
 def show(reader: Reader, cluster: Cluster, tables: Sequence[str] | None = None) -> None:

@@ -1,16 +1,17 @@
 """Folds events into the state, and keeps the snapshots and tables level with it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from clew.core.fold.apply import apply, freeze
+from clew.core.fold.apply import freeze
 from clew.core.projections.usage_history import LEVELS, keep_levels
 from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
+from clew.replay.loop import numbered, replay_all
 from clew.store import projections
 from clew.store.chain import LogRow
 from clew.store.packing import pack
-from clew.store.reader import END, Reader, shared_data
+from clew.store.reader import END, EncodedEvent, Reader
 from clew.store.usage_history import levels_before, packed
 
 SNAPSHOT_EVERY = 4_000
@@ -38,21 +39,19 @@ class Projector:
         self.snapshot_due: int = due or self.interval or SNAPSHOT_EVERY
 
     def fold(self, first_seq: int, rows: Iterable[LogRow]) -> None:
-        cluster, due = self.cluster, self.snapshot_due
-        for seq, (ms, _, kind, subject, data, cause, _) in enumerate(rows, first_seq):
-            if cluster.step >= due and cause is None:
-                due = self.snapshot_if_due()
-            apply(cluster, seq, ms, kind, subject, shared_data(data))
+        replay_all(self.cluster, self._between_snapshots(numbered(rows, first_seq)))
 
     def catch_up(self, log: Reader) -> None:
         """Folds the stored events that come after the state."""
+        with log.replaying(self.cluster):
+            replay_all(self.cluster, self._between_snapshots(log.encoded_events(self.cluster.step)))
+
+    def _between_snapshots(self, events: Iterable[EncodedEvent]) -> Iterator[EncodedEvent]:
         cluster, due = self.cluster, self.snapshot_due
-        with log.replaying(cluster):
-            for cursor in log.stored_events(cluster.step):
-                for seq, ms, kind, subject, data, cause in cursor:
-                    if cluster.step >= due and cause is None:
-                        due = self.snapshot_if_due()
-                    apply(cluster, seq, ms, kind, subject, shared_data(data))
+        for event in events:
+            if cluster.step >= due and event[-1] is None:  # It has no cause, so no command is under way.
+                due = self.snapshot_if_due()
+            yield event
 
     def snapshot_if_due(self) -> int:
         """Call it only between commands, so that a run and its replay agree. Returns when the next is due."""

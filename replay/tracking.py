@@ -11,12 +11,12 @@ from typing import Any
 
 import msgspec
 
-from clew.core.fold.apply import apply
 from clew.core.projections.tables import TABLES
 from clew.core.state.cluster import Cluster, Row
+from clew.replay.loop import replay
 from clew.replay.sql.row_sources import recipe_for
 from clew.store.projections import REVIVABLE, inherit
-from clew.store.reader import Reader, shared_data
+from clew.store.reader import Reader
 
 Change = tuple[str, str | None, list[Row]]
 """A table, a group of its rows, and what the group now holds. Rows without a group are only ever added."""
@@ -156,11 +156,8 @@ def follow(
     polls, outbox = [follower.poll for follower in followers], cluster.outbox
     changes: list[Change] = []
     for after in range(cluster.step, to_step, _WINDOW):
-        # Fetched ahead, since SQLite cannot drop a TEMP table while a query is under way.
-        events = [row for cursor in reader.stored_events(after, min(after + _WINDOW, to_step)) for row in cursor]
         with reader.replaying(cluster):
-            for seq, ms, kind, subject, data, _ in events:
-                apply(cluster, seq, ms, kind, subject, shared_data(data))
+            for _ in replay(cluster, reader.encoded_events(after, min(after + _WINDOW, to_step))):
                 if outbox:
                     for follower in followers:
                         follower.settle(changes)

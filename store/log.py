@@ -14,7 +14,9 @@ from clew.store.chain import LOG_COLUMNS, LogRow
 from clew.store.connection import damaged
 from clew.store.order import ReplayOrder, Run
 from clew.store.packing import PackedText
-from clew.store.reader import Reader
+from clew.store.reader import EVENTS_OF_TEXT, NOT_WITHDRAWN, Reader
+
+_KEPT_OF_TEXT = f"{EVENTS_OF_TEXT} AND {NOT_WITHDRAWN}"
 
 NewEvent = tuple[int, int, str, str | None, Data, int | None, int | None]
 """Ordering time, how much earlier it was printed, type, subject, data, cause and line."""
@@ -122,7 +124,7 @@ class LogWriter:
             seq: Located(seq, ms, early_ms, text.id, line)
             for text in self._reader.texts(from_ms, to_ms)
             for seq, ms, early_ms, line in self._connection.execute(
-                f"SELECT seq, ms, early_ms, line {_EVENTS_OF_TEXT} AND ms BETWEEN ? AND ?", (text.id, from_ms, to_ms)
+                f"SELECT seq, ms, early_ms, line {_KEPT_OF_TEXT} AND ms BETWEEN ? AND ?", (text.id, from_ms, to_ms)
             )
         }
         return [found[seq] for seq in self._order.sorted(found)]
@@ -134,7 +136,7 @@ class LogWriter:
         for text, last_ms in self._connection.execute(texts, (ms,)).fetchall():
             if latest is not None and last_ms <= latest:
                 break
-            found = self._reader.value(f"SELECT max(ms) {_EVENTS_OF_TEXT} AND ms < ?", text, ms)
+            found = self._reader.value(f"SELECT max(ms) {_KEPT_OF_TEXT} AND ms < ?", text, ms)
             if found is not None and (latest is None or found > latest):
                 latest = found
         return 0 if latest is None else self.events_between(latest, latest)[-1].seq
@@ -152,8 +154,3 @@ class LogWriter:
             if self._versions.get(name) != version:
                 chain.append_linked(self._connection, "event_versions", (name, version, first_seq + types.index(name)))
                 self._versions[name] = version
-
-
-_EVENTS_OF_TEXT = """FROM placements AS placed CROSS JOIN log
-    ON seq >= first_seq AND seq < coalesce((SELECT first_seq FROM placements WHERE id = placed.id + 1), 1 << 62)
-    WHERE text = ? AND seq NOT IN (SELECT seq FROM withdrawals)"""

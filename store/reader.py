@@ -1,30 +1,39 @@
 """Reads the log, its texts and its snapshots, in one transaction."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, Unpack
 
 import msgspec
 
 from clew.core.fold.apply import empty_cluster, thaw
 from clew.core.state.cluster import Cluster, Source
 from clew.events.shapes import Data, Event
-from clew.store.chain import digest_at, extent
+from clew.store.chain import LOG_COLUMNS, LogRow, digest_at, extent, last_key
 from clew.store.connection import damaged
 from clew.store.order import Run
-from clew.store.packing import unpack
+from clew.store.packing import PackedText, unpack
+from clew.store.search import AMONG, EVENT_COLUMNS, Bounds, Having, as_json, search_sql
+from clew.store.search import END as END
+from clew.store.search import STEP_OF_SEQ as STEP_OF_SEQ
 
 Read = TypeVar("Read")
 
-END = 2**62
-EVENT_COLUMNS = "seq, ms, type, subject, data, cause"
+EncodedEvent = tuple[int, int, str, str | None, str, int | None]
+"""The fields of an `Event`, with its data still as JSON: the quick way through many."""
+
+EVENTS_OF_TEXT = """FROM placements AS placed CROSS JOIN log
+    ON seq >= first_seq AND seq < coalesce((SELECT first_seq FROM placements WHERE id = placed.id + 1), 1 << 62)
+    WHERE text = ?"""
+NOT_WITHDRAWN = "seq NOT IN (SELECT seq FROM withdrawals)"
+
+_FETCHED_AT_ONCE = 2048
 
 decode_data = msgspec.json.Decoder(dict[str, Any]).decode
-shared_data = lru_cache(maxsize=2048)(decode_data)
-"""For the fold, which never changes an event's data: most events repeat that of a recent one."""
 
 
 class Text(NamedTuple):
@@ -36,6 +45,15 @@ class Text(NamedTuple):
     first_ms: int | None
     last_ms: int | None
     note: str | None
+
+
+class Period(NamedTuple):
+    """The events between two times. All is 0 if there are none."""
+
+    events: int
+    first_ms: int
+    last_ms: int
+    last_seq: int
 
 
 class Reader:
@@ -95,9 +113,82 @@ class Reader:
                 f"SELECT {EVENT_COLUMNS} FROM main.log WHERE seq BETWEEN ? AND ? ORDER BY seq", bounds
             )
 
+    def encoded_events(self, after_step: int = 0, to_step: int = END) -> Iterator[EncodedEvent]:
+        """In replay order. They are fetched ahead, since no TEMP table can be dropped during a query."""
+        last = min(to_step, self.last_step())
+        sql = f"""SELECT {EVENT_COLUMNS} FROM steps CROSS JOIN main.log
+            ON log.seq BETWEEN steps.seq + max(?1 - step, 0) AND steps.seq + min(?2 - step, length - 1)
+            WHERE step BETWEEN (SELECT max(step) FROM steps WHERE step <= ?1) AND ?2 ORDER BY step, log.seq"""
+        return chain.from_iterable(
+            self.connection.execute(sql, (after + 1, min(after + _FETCHED_AT_ONCE, last))).fetchall()
+            for after in range(after_step, last, _FETCHED_AT_ONCE)
+        )
+
     def events(self, after_step: int = 0, to_step: int = END) -> Iterator[Event]:
-        for cursor in self.stored_events(after_step, to_step):
-            yield from map(self._event, cursor)
+        return map(self._event, self.encoded_events(after_step, to_step))
+
+    def find(self, *types: str | Having, limit: int = END, **bounds: Unpack[Bounds]) -> list[Event]:
+        """The first events of these types, or of any, in replay order."""
+        sql, values = search_sql(types, bounds, self._run_count())
+        return list(map(self._event, self.connection.execute(f"SELECT {EVENT_COLUMNS} {sql} LIMIT {limit:d}", values)))
+
+    def latest(self, *types: str | Having, **bounds: Unpack[Bounds]) -> Event | None:
+        sql, values = search_sql(types, bounds, self._run_count(), "DESC")
+        row = self.connection.execute(f"SELECT {EVENT_COLUMNS} {sql} LIMIT 1", values).fetchone()
+        return row and self._event(row)
+
+    def _run_count(self) -> int:
+        return int(self.value("SELECT count(*) FROM steps"))
+
+    def last_seq(self) -> int:
+        return last_key(self.connection, "main.log")
+
+    def line_of(self, seq: int) -> int | None:
+        line: int | None = self.value("SELECT line FROM main.log WHERE seq = ?", seq)
+        return line
+
+    def times_of(self, seqs: Iterable[int]) -> list[int]:
+        found = self.connection.execute(f"SELECT ms FROM main.log WHERE seq {AMONG}", (as_json(list(seqs)),))
+        return [ms for (ms,) in found]
+
+    def log_rows(self, first_seq: int, last_seq: int) -> list[LogRow]:
+        sql = f"SELECT {LOG_COLUMNS} FROM log WHERE seq BETWEEN ? AND ? ORDER BY seq"
+        return self.connection.execute(sql, (first_seq, last_seq)).fetchall()
+
+    def log_rows_of_text(self, text_id: int, from_ms: int, to_ms: int) -> dict[int, LogRow]:
+        """By seq, without those that were withdrawn."""
+        sql = f"SELECT seq, {LOG_COLUMNS} {EVENTS_OF_TEXT} AND ms BETWEEN ? AND ? AND {NOT_WITHDRAWN}"
+        return {row[0]: row[1:] for row in self.connection.execute(sql, (text_id, from_ms, to_ms))}
+
+    def period(self, from_ms: int, to_ms: int) -> Period:
+        """Unlike `find`, this sees what the open transaction has appended."""
+        sql = f"SELECT count(*), min(ms), max(ms), max(seq) FROM log WHERE ms BETWEEN ? AND ? AND {NOT_WITHDRAWN}"
+        return Period._make(value or 0 for value in self.connection.execute(sql, (from_ms, to_ms)).fetchone())
+
+    def event_count(self, text_id: int) -> int:
+        """How many events were ever appended from a text."""
+        return int(self.value(f"SELECT count(*) {EVENTS_OF_TEXT}", text_id))
+
+    def command_count(self, text_id: int) -> int:
+        """How many of a scenario's commands were run. Timers have no line."""
+        return int(self.value(f"SELECT count(*) {EVENTS_OF_TEXT} AND cause IS NULL AND line IS NOT NULL", text_id))
+
+    def last_without_text(self) -> Event | None:
+        """The first event of the latest batch that came from no text."""
+        return self.event(self.value("SELECT max(first_seq) FROM placements WHERE text IS NULL") or 0)
+
+    def step_at(self, step: int = END, ms: int = END) -> int:
+        """The last step that is past neither. The events' times tell it, which is far quicker than a replay."""
+        if ms < END and (
+            later := self.find(from_ms=ms + 1, after_step=self.snapshot_step(step, ms), to_step=step, limit=1)
+        ):
+            return (self.step_of(later[0].seq) or 1) - 1
+        return min(step, self.last_step())
+
+    def snapshot_step(self, step: int = END, ms: int = END) -> int:
+        """That of the latest snapshot that is past neither, or 0."""
+        sql = "SELECT step FROM snapshots WHERE step <= ? AND ms <= ? ORDER BY step DESC LIMIT 1"
+        return int(self.value(sql, step, ms) or 0)
 
     def event(self, seq: int) -> Event | None:
         row = self.connection.execute(f"SELECT {EVENT_COLUMNS} FROM main.log WHERE seq = ?", (seq,)).fetchone()
@@ -105,11 +196,11 @@ class Reader:
 
     def events_where(self, condition: str, *parameters: object, to_step: int = END) -> list[Event]:
         """The events that meet an SQL condition on `log`, in replay order. `subject` is indexed."""
-        sql = f"""SELECT {EVENT_COLUMNS} FROM (SELECT *, {STEP_OF_SEQ} AS step FROM main.log WHERE ({condition}))
+        sql = f"""SELECT {EVENT_COLUMNS} FROM (SELECT *, {STEP_OF_SEQ} AS step FROM main.log WHERE ({condition})) AS log
             WHERE step <= {int(to_step)} ORDER BY step"""
         return list(map(self._event, self.connection.execute(sql, parameters)))
 
-    def _event(self, row: tuple[int, int, str, str | None, str, int | None]) -> Event:
+    def _event(self, row: EncodedEvent) -> Event:
         seq, ms, kind, subject, data, cause = row
         try:
             return Event(seq, ms, kind, subject, decode_data(data), cause)
@@ -145,6 +236,17 @@ class Reader:
         row = self.connection.execute(sql, (seq,)).fetchone()
         return Text._make(row) if row else None
 
+    def text_count(self) -> int:
+        return last_key(self.connection, "texts")
+
+    def last_text_ms(self) -> int:
+        """The latest time in any text, or 0. A log goes on after its last event."""
+        return int(self.value("SELECT max(last_ms) FROM texts") or 0)
+
+    def packed_text(self, text_id: int) -> PackedText:
+        row = self.connection.execute("SELECT body, sha256 FROM texts WHERE id = ?", (text_id,)).fetchone()
+        return PackedText._make(row)
+
     def body(self, text_id: int) -> str:
         return self._unpacked(text_id, lambda packed: unpack(packed).decode())
 
@@ -162,7 +264,3 @@ class Reader:
 def _lines_in(packed: bytes) -> list[str]:
     """Kept between readers, since each of the debugger's steps has its own."""
     return unpack(packed).decode().split("\n")
-
-
-STEP_OF_SEQ = """(SELECT iif(log.seq < steps.seq + length, steps.step + log.seq - steps.seq, NULL)
-    FROM steps WHERE steps.seq <= log.seq ORDER BY steps.seq DESC LIMIT 1)"""

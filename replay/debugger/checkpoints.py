@@ -13,16 +13,7 @@ LOOK_BEHIND = 100
 
 
 def step_at(reader: Reader, position: Position) -> int:
-    """Finds it by the events' times alone, which is far quicker than replaying them."""
-    if position.ms == END:
-        return min(position.step, reader.last_step())
-    step: int = reader.value("SELECT max(step) FROM snapshots WHERE ms <= ?", position.ms) or 0
-    for cursor in list(reader.stored_events(step)):
-        for _, ms, *_ in cursor:
-            if ms > position.ms:
-                return step
-            step += 1
-    return step
+    return reader.step_at(position.step, position.ms)
 
 
 class Checkpoints:

@@ -1,0 +1,32 @@
+"""The one replay loop. Every stored event that reaches a state goes through `replay`."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from clew.core.fold.apply import apply
+from clew.core.state.cluster import Cluster
+from clew.store.chain import LogRow
+from clew.store.reader import EncodedEvent, decode_data
+
+_shared_data = lru_cache(maxsize=2048)(decode_data)  # The fold never changes data, and most events repeat another's.
+
+
+def replay(cluster: Cluster, events: Iterable[EncodedEvent]) -> Iterator[EncodedEvent]:
+    """Applies each event, and then yields it. To act before an event, give a generator that does so."""
+    for event in events:
+        seq, ms, kind, subject, data, _ = event
+        apply(cluster, seq, ms, kind, subject, _shared_data(data))
+        yield event
+
+
+def replay_all(cluster: Cluster, events: Iterable[EncodedEvent]) -> None:
+    deque(replay(cluster, events), maxlen=0)
+
+
+def numbered(rows: Iterable[LogRow], first_seq: int) -> list[EncodedEvent]:
+    """Rows on their way into a store, as they will come out of it."""
+    return [
+        (seq, ms, kind, subject, data, cause)
+        for seq, (ms, _, kind, subject, data, cause, _) in enumerate(rows, first_seq)
+    ]

@@ -1,0 +1,80 @@
+"""A search of the log, and its SQL."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple, TypedDict
+
+import msgspec
+
+END = 2**62
+"""Later than any step, seq or time."""
+
+AMONG = "IN (SELECT value FROM json_each(?))"
+"""Its parameter comes from `as_json`."""
+
+EVENT_COLUMNS = "log.seq, ms, type, subject, data, cause"
+STEP_OF_SEQ = """(SELECT iif(log.seq < steps.seq + length, steps.step + log.seq - steps.seq, NULL)
+    FROM steps WHERE steps.seq <= log.seq ORDER BY steps.seq DESC LIMIT 1)"""
+
+_FEW_RUNS = 100
+
+
+class Having(NamedTuple):
+    """The events of one type in which a text field has one of some values."""
+
+    type: str
+    field: str
+    values: Collection[str]
+
+
+class Bounds(TypedDict, total=False):
+    """What narrows a search, besides types. Those that begin with `from` and `to` are inclusive."""
+
+    about: str | Collection[str] | None  # Subjects, which are indexed. None stands for any.
+    from_ms: int
+    to_ms: int
+    after_seq: int
+    after_step: int
+    to_step: int
+
+
+def as_json(values: Collection[object]) -> str:
+    return msgspec.json.encode(list(values)).decode()
+
+
+def search_sql(types: Sequence[str | Having], bounds: Bounds, runs: int, order: str = "") -> tuple[str, list[object]]:
+    """From FROM to ORDER BY, with the parameters. `runs` is how many the replay order has."""
+    about, after, last = bounds.get("about"), bounds.get("after_step", 0), bounds.get("to_step", END)
+    where: list[str] = []
+    values: list[object] = []
+    if about is None or (isinstance(about, str) and runs < _FEW_RUNS):
+        # Run by run, events come in order, so a search for the first or last few stops early.
+        source = f"""steps CROSS JOIN main.log ON step <= {last:d} AND step + length > {after + 1:d} AND log.seq
+            BETWEEN max(steps.seq + max({after + 1:d} - step, 0), {bounds.get("after_seq", 0) + 1:d})
+            AND steps.seq + min({last:d} - step, length - 1)"""
+        key = f"step {order}, log.seq {order}"
+    else:
+        source, key = "main.log", f"{STEP_OF_SEQ} {order}"
+        where += [f"{STEP_OF_SEQ} BETWEEN {after + 1:d} AND {last:d} AND +seq > {bounds.get('after_seq', 0):d}"]
+    if about is not None:
+        where.append("subject = ?" if isinstance(about, str) else f"subject {AMONG}")
+        values.append(about if isinstance(about, str) else as_json(about))
+    if "from_ms" in bounds or "to_ms" in bounds:
+        where.append("ms BETWEEN ? AND ?")
+        values += bounds.get("from_ms", -END), bounds.get("to_ms", END)
+    if types:
+        conditions, parameters = zip(*_type_conditions(types), strict=True)
+        where.append(f"({' OR '.join(conditions)})")
+        values += [value for some in parameters for value in some]
+    return f"FROM {source} WHERE {' AND '.join(where) or 'true'} ORDER BY {key}", values
+
+
+def _type_conditions(types: Sequence[str | Having]) -> list[tuple[str, Sequence[object]]]:
+    plain = [kind for kind in types if not isinstance(kind, Having)]
+    conditions: list[tuple[str, Sequence[object]]] = [(f"+type IN ({', '.join('?' * len(plain))})", plain)]
+    for kind, field, values in (kind for kind in types if isinstance(kind, Having)):
+        # Looking for the text first spares most events the parsing of their JSON.
+        spelt = [msgspec.json.encode(value).decode() for value in values]
+        appears = " OR ".join(["instr(data, ?)"] * len(spelt)) or "false"
+        condition = f"+type = ? AND ({appears}) AND json_extract(data, ?) {AMONG}"
+        conditions.append((condition, [kind, *spelt, f"$.{field}", as_json(values)]))
+    return conditions
