@@ -11,8 +11,7 @@ from clew.cli.main import SECTIONS
 from clew.cli.main import clew as group
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
 from clew.core.projections.tables import TABLES
-from clew.events.catalogue import models
-from clew.events.model import Command
+from clew.events.catalogue import CATALOGUE
 
 DOCS = Path(__file__).parent
 NOTICE = "<!-- The rest of this page is written by `make docs`. -->"
@@ -56,9 +55,10 @@ def tables():
 def events():
     for title, wanted in (("Commands", True), ("Facts", False)):
         yield f"## {title}\n\n| Type | Version | Meaning | Fields |\n| --- | --- | --- | --- |"
-        for name, model in models().items():
-            if issubclass(model, Command) == wanted:
-                yield f"| `{name}` | {model.stored_version} | {one_line(model.__doc__)} | {names(model.model_fields)} |"
+        for name, event in CATALOGUE.items():
+            if event.is_command == wanted:
+                meaning = one_line(f"{event.subject.words}. {event.about}")
+                yield f"| `{name}` | {event.version} | {meaning} | {names(event.data.__annotations__)} |"
         yield ""
 
 

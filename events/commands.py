@@ -1,227 +1,283 @@
-"""What the built-in RM can be told. A command's stored name is its `op` in a scenario.
+"""What the built-in RM can be told, by a scenario or by its own timers. A stored name is an `op` in a scenario.
 
-The log keeps only the fields that were given; the defaults here are what the RM takes for the others.
+The log keeps only the fields that were given. For the others the RM takes a DEFAULT from here, or else nothing, zero
+or false; only `relax` and `exclusive` are true unless given.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Required
 
-from pydantic import ConfigDict, Field
+from typing_extensions import TypedDict
 
-from clew.events.model import Command, Count, Megabytes, Part
+from clew.events.definition import command
+from clew.events.fields import Constraints, Count, Megabytes, Name, NoFields, OptionalSize
+from clew.events.states import FinalStatus
+from clew.events.subjects import APP, CONTAINER, HOST, NO_SUBJECT, NODE, PARTITION
+
+DEFAULT_MEMORY_MB = 1024
+DEFAULT_VCORES = 1
+DEFAULT_RACK = "/default-rack"
+DEFAULT_QUEUE = "default"
+DEFAULT_APP_TYPE = "YARN"
+DEFAULT_USER = "yarn"
+DEFAULT_ASK_PRIORITY = 1
+DEFAULT_ASK_LOCATION = "*"
+DEFAULT_FINAL_STATUS: FinalStatus = "SUCCEEDED"
+DEFAULT_KILL_DIAGNOSTICS = "Killed"
 
 NODE_PATTERN = r"^[^\s:/]+:[0-9]{1,9}$"
 CONTAINER_PATTERN = r"^([^/]+/[0-9]{1,12}|container_(e[0-9]{1,6}_)?[0-9]{1,18}(_[0-9]{1,9}){2}_[0-9]{1,12})$"
 
-Name = Annotated[str, Field(min_length=1)]
-NodeId = Annotated[str, Field(pattern=NODE_PATTERN)]
-ContainerName = Annotated[str, Field(pattern=CONTAINER_PATTERN)]
+NodeId = Annotated[str, Constraints(pattern=NODE_PATTERN)]
+ContainerName = Annotated[str, Constraints(pattern=CONTAINER_PATTERN)]
 """A full container id, or NAME/N for container N of the named application's current attempt."""
 
-
-class Entry(Part):
-    """An item of a list in a command. Types are strict: `true` is not a number."""
-
-    model_config = ConfigDict(strict=True)
+# A command may name what does not exist.
+_APP = APP.optional()
+_CONTAINER = CONTAINER.optional()
 
 
-class SizedEntry(Entry):
-    memory_mb: Megabytes = 1024
-    vcores: Count = 1
+class Completion(TypedDict, total=False):
+    container: Required[ContainerName]
+    exit_status: Count
+    diagnostics: str
 
 
-class Completion(Entry):
-    container: ContainerName
-    exit_status: Count = 0
-    diagnostics: str = ""
-
-
-class Increase(SizedEntry):
+class Increase(OptionalSize):
     container: ContainerName
 
 
-class Ask(SizedEntry):
-    count: Count
-    priority: Count = 1
-    location: Name = "*"
-    relax: bool = True
-    partition: str | None = None
+class Ask(OptionalSize, total=False):
+    count: Required[Count]
+    priority: Count
+    location: Name
+    relax: bool
+    partition: str
 
 
-class ResizeRequest(SizedEntry):
+class ResizeRequest(OptionalSize, total=False):
     """Without `type` and `version`, the container's present size and version decide them."""
 
-    container: ContainerName
-    type: Literal["increase", "decrease"] | None = None
-    version: Count | None = None
+    container: Required[ContainerName]
+    type: Literal["increase", "decrease"]
+    version: Count
 
 
-class ScenarioCommand(Command):
-    model_config = ConfigDict(strict=True)
-
-    note: str | None = None
+class Noted(TypedDict, total=False):
+    note: str
 
 
-class NodeCommand(ScenarioCommand):
+class NodeCommand(Noted):
     node: NodeId
 
 
-class AppCommand(ScenarioCommand):
+class AppCommand(Noted):
     app: Name
 
 
-class AttributesCommand(ScenarioCommand):
+class AttributesCommand(Noted):
     host: Name
     attributes: dict[str, str]
 
 
-class Start(ScenarioCommand, name="start"):
-    """No subject. The RM starts with these properties from yarn-site.xml and capacity-scheduler.xml."""
-
-    conf: dict[str, str] = Field(default_factory=dict)
+class Start(Noted, total=False):
+    conf: dict[str, str]
 
 
-class Wait(ScenarioCommand, name="wait"):
-    """No subject. Time passes."""
+START = command(
+    "start", Start, NO_SUBJECT, "The RM starts with these properties from yarn-site.xml and capacity-scheduler.xml."
+)
+WAIT = command("wait", Noted, NO_SUBJECT, "Time passes.")
+RM_RESTART = command(
+    "rm.restart", Noted, NO_SUBJECT, "The RM crashes and starts again. It recovers if its settings enable recovery."
+)
 
 
-class Restart(ScenarioCommand, name="rm.restart"):
-    """No subject. The RM crashes and starts again. It recovers if its settings enable recovery."""
+class NodeRegister(NodeCommand, total=False):
+    memory_mb: Megabytes
+    vcores: Count
+    rack: Name
+    keep_containers: bool
 
 
-class RegisterNode(NodeCommand, name="node.register"):
-    """A node. Its NodeManager registers; with `keep_containers` it reports those that still run."""
-
-    memory_mb: Megabytes = 1024
-    vcores: Count = 1
-    rack: Name = "/default-rack"
-    keep_containers: bool = False
-
-
-class Heartbeat(NodeCommand, name="node.heartbeat"):
-    """A node. It reports what changed, and the scheduler fills it. `attributes` holds all of the node's own."""
-
-    started: list[ContainerName] | None = None
-    completed: list[Completion] | None = None
-    increased: list[Increase] | None = None
-    unhealthy: str | None = None
-    attributes: dict[str, str] | None = None
+NODE_REGISTER = command(
+    "node.register",
+    NodeRegister,
+    NODE,
+    "Its NodeManager registers; with `keep_containers` it reports those that still run.",
+)
 
 
-class UnregisterNode(NodeCommand, name="node.unregister"):
-    """A node. Its NodeManager shuts down."""
+class NodeHeartbeat(NodeCommand, total=False):
+    started: list[ContainerName]
+    completed: list[Completion]
+    increased: list[Increase]
+    unhealthy: str
+    attributes: dict[str, str]
 
 
-class ResizeNode(NodeCommand, name="node.resize"):
-    """A node. An admin gives it another size."""
-
-    memory_mb: Megabytes = 1024
-    vcores: Count = 1
-
-
-class DecommissionNode(NodeCommand, name="node.decommission"):
-    """A node. An admin excludes its host; if `graceful`, once its work is done."""
-
-    graceful: bool = False
+NODE_HEARTBEAT = command(
+    "node.heartbeat",
+    NodeHeartbeat,
+    NODE,
+    "It reports what changed, and the scheduler fills it. `attributes` holds all of the node's own.",
+)
+NODE_UNREGISTER = command("node.unregister", NodeCommand, NODE, "Its NodeManager shuts down.")
 
 
-class PartitionNode(NodeCommand, name="node.partition"):
-    """A node. An admin moves it to a partition; the empty name is the default one."""
+class NodeResize(NodeCommand, total=False):
+    memory_mb: Megabytes
+    vcores: Count
 
+
+NODE_RESIZE = command("node.resize", NodeResize, NODE, "An admin gives it another size.")
+
+
+class NodeDecommission(NodeCommand, total=False):
+    graceful: bool
+
+
+NODE_DECOMMISSION = command(
+    "node.decommission", NodeDecommission, NODE, "An admin excludes its host; if `graceful`, once its work is done."
+)
+
+
+class NodePartition(NodeCommand):
     partition: str
 
 
-class Submit(AppCommand, name="app.submit"):
-    """An application. A user submits it under the name `app`; the size is its AM's."""
-
-    user: Name
-    queue: str = "default"
-    memory_mb: Megabytes = 1024
-    vcores: Count = 1
-    priority: Count = 0
-    partition: str | None = None
-    max_attempts: Count = 0
-    unmanaged: bool = False
-    type: str = "YARN"
+NODE_PARTITION = command(
+    "node.partition", NodePartition, NODE, "An admin moves it to a partition; the empty name is the default one."
+)
 
 
-class KillApp(AppCommand, name="app.kill"):
-    """An application. A user kills it."""
-
-    user: Name = "yarn"
-
-
-class MoveApp(AppCommand, name="app.move"):
-    """An application. A user moves it to another queue."""
-
-    user: Name = "yarn"
+class AppSubmit(AppCommand, total=False):
+    user: Required[Name]
     queue: str
-
-
-class PrioritiseApp(AppCommand, name="app.priority"):
-    """An application. A user changes its priority."""
-
-    user: Name = "yarn"
+    memory_mb: Megabytes
+    vcores: Count
     priority: Count
-
-
-class LaunchMaster(AppCommand, name="am.launch"):
-    """An application. The RM launches its current attempt's AM, or fails to with `error`."""
-
-    error: str | None = None
-
-
-class RegisterMaster(AppCommand, name="am.register"):
-    """An application. Its AM registers."""
-
-
-class FinishMaster(AppCommand, name="am.finish"):
-    """An application. Its AM reports the outcome."""
-
-    status: Literal["SUCCEEDED", "FAILED", "KILLED", "ENDED", "UNDEFINED"] = "SUCCEEDED"
-    diagnostics: str = ""
-
-
-class Allocate(AppCommand, name="am.allocate"):
-    """An application. Its AM asks, releases and resizes, and collects what has happened since its last call."""
-
-    ask: list[Ask] | None = None
-    release: list[ContainerName] | None = None
-    resize: list[ResizeRequest] | None = None
-    blacklist: list[str] | None = None
-    unblacklist: list[str] | None = None
-
-
-class KillContainer(ScenarioCommand, name="container.kill"):
-    """A container. The RM kills it."""
-
-    container: ContainerName
-    diagnostics: str = "Killed"
-
-
-class RefreshQueues(ScenarioCommand, name="queues.refresh"):
-    """No subject. An admin changes these properties, where null removes one, and refreshes the queues."""
-
-    conf: dict[str, str | None] = Field(default_factory=dict)
-
-
-class AddPartition(ScenarioCommand, name="partitions.add"):
-    """A partition's name. An admin adds it to the cluster."""
-
     partition: str
-    exclusive: bool = True
+    max_attempts: Count
+    unmanaged: bool
+    type: str
 
 
-class AddAttributes(AttributesCommand, name="attributes.add"):
-    """A host. An admin adds attributes to it. A name without a prefix gets `rm.yarn.io`."""
+APP_SUBMIT = command("app.submit", AppSubmit, _APP, "A user submits it under the name `app`; the size is its AM's.")
 
 
-class ReplaceAttributes(AttributesCommand, name="attributes.replace"):
-    """A host. An admin replaces all of its `rm.yarn.io` attributes."""
+class AppKill(AppCommand, total=False):
+    user: Name
 
 
-class RemoveAttributes(AttributesCommand, name="attributes.remove"):
-    """A host. An admin removes attributes from it."""
+APP_KILL = command("app.kill", AppKill, _APP, "A user kills it.")
 
 
-class ListAttributes(ScenarioCommand, name="attributes.list"):
-    """No subject. A client asks for every attribute key in the cluster, with its type."""
+class AppMove(AppCommand, total=False):
+    user: Name
+    queue: Required[str]
+
+
+APP_MOVE = command("app.move", AppMove, _APP, "A user moves it to another queue.")
+
+
+class AppPriority(AppCommand, total=False):
+    user: Name
+    priority: Required[Count]
+
+
+APP_PRIORITY = command("app.priority", AppPriority, _APP, "A user changes its priority.")
+
+
+class AmLaunch(AppCommand, total=False):
+    error: str
+
+
+AM_LAUNCH = command("am.launch", AmLaunch, _APP, "The RM launches its current attempt's AM, or fails to with `error`.")
+AM_REGISTER = command("am.register", AppCommand, _APP, "Its AM registers.")
+
+
+class AmFinish(AppCommand, total=False):
+    status: FinalStatus
+    diagnostics: str
+
+
+AM_FINISH = command("am.finish", AmFinish, _APP, "Its AM reports the outcome.")
+
+
+class AmAllocate(AppCommand, total=False):
+    ask: list[Ask]
+    release: list[ContainerName]
+    resize: list[ResizeRequest]
+    blacklist: list[str]
+    unblacklist: list[str]
+
+
+AM_ALLOCATE = command(
+    "am.allocate",
+    AmAllocate,
+    _APP,
+    "Its AM asks, releases and resizes, and collects what has happened since its last call.",
+)
+
+
+class ContainerKill(Noted, total=False):
+    container: Required[ContainerName]
+    diagnostics: str
+
+
+CONTAINER_KILL = command("container.kill", ContainerKill, _CONTAINER, "The RM kills it.")
+
+
+class QueuesRefresh(Noted, total=False):
+    conf: dict[str, str | None]
+
+
+QUEUES_REFRESH = command(
+    "queues.refresh",
+    QueuesRefresh,
+    NO_SUBJECT,
+    "An admin changes these properties, where null removes one, and refreshes the queues.",
+)
+
+
+class PartitionsAdd(Noted, total=False):
+    partition: Required[str]
+    exclusive: bool
+
+
+PARTITIONS_ADD = command("partitions.add", PartitionsAdd, PARTITION, "An admin adds it to the cluster.")
+ATTRIBUTES_ADD = command(
+    "attributes.add",
+    AttributesCommand,
+    HOST,
+    "An admin adds attributes to it. A name without a prefix gets `rm.yarn.io`.",
+)
+ATTRIBUTES_REPLACE = command(
+    "attributes.replace", AttributesCommand, HOST, "An admin replaces all of its `rm.yarn.io` attributes."
+)
+ATTRIBUTES_REMOVE = command("attributes.remove", AttributesCommand, HOST, "An admin removes attributes from it.")
+ATTRIBUTES_LIST = command(
+    "attributes.list", Noted, NO_SUBJECT, "A client asks for every attribute key in the cluster, with its type."
+)
+TIMER_TOKENS = command(
+    "timer.tokens",
+    NoFields,
+    NO_SUBJECT,
+    "The RM looks for containers and increases that their node has not confirmed in time.",
+)
+TIMER_AMS = command("timer.masters", NoFields, NO_SUBJECT, "The RM looks for AMs that have fallen silent.")
+TIMER_FINISHING = command(
+    "timer.finishing", NoFields, NO_SUBJECT, "The RM looks for AMs that have reported an outcome but not exited."
+)
+TIMER_NODES = command("timer.nodes", NoFields, NO_SUBJECT, "The RM looks for nodes that have fallen silent.")
+TIMER_PREEMPTION = command(
+    "timer.preemption", NoFields, NO_SUBJECT, "The RM looks for containers to take from queues over their guarantee."
+)
+
+
+def __getattr__(name: str) -> Any:
+    if name != "ScenarioCommand":
+        raise AttributeError(name)
+    from clew.events import model
+
+    return model.ScenarioCommand

@@ -1,241 +1,296 @@
-"""Facts that both sources produce. Each docstring starts with what the event's subject is."""
+"""Facts that both a log and the built-in RM produce."""
 
-from typing import Literal
+from typing import Literal, NotRequired, Required
 
-from clew.events.model import Count, Fact, Megabytes, Part
+from typing_extensions import TypedDict
 
-ResizeOutcome = Literal["pending", "granted", "applied", "confirmed", "expired", "rolled-back", "cancelled", "refused"]
-
-
-class Attribute(Part):
-    prefix: str
-    name: str
-    type: str = "STRING"
-    value: str = ""
-
-
-class StateChange(Fact):
-    old: str
-    new: str
-    trigger: str | None = None
-
-
-class RmStarted(Fact, name="rm.started"):
-    """No subject. A ResourceManager begins to schedule, and whatever was alive is forgotten until it hears of it."""
-
-    version: str | None = None
-    scheduler: str | None = None
-    cluster_ms: int | None = None
-    epoch: int | None = None
+from clew.events.definition import fact
+from clew.events.fields import ContainerId, Count, Long, Megabytes, Name, NoFields, OptionalSize, Size
+from clew.events.states import (
+    AppStateName,
+    AppTrigger,
+    AttemptStateName,
+    AttemptTrigger,
+    Cause,
+    ContainerStateName,
+    ContainerTrigger,
+    FinalStatus,
+    NodeStateName,
+    NodeTrigger,
+    ResizeOutcome,
+)
+from clew.events.subjects import APP, ATTEMPT, CONTAINER, HOST, NO_SUBJECT, NODE, PARTITION, QUEUE_PATH, Subject
 
 
-class SettingsChanged(Fact, name="settings.changed"):
-    """No subject. Hadoop properties take these values; null removes one."""
-
-    changes: dict[str, str | None]
-    user: str | None = None
-
-
-class QueueAdded(Fact, name="queue.added"):
-    """A queue's path. The queue exists."""
+class Attribute(TypedDict, total=False):
+    prefix: Required[str]
+    name: Required[str]
+    type: str
+    value: str
 
 
-class QueueRemoved(Fact, name="queue.removed"):
-    """A queue's path. The queue no longer exists."""
+class RmStarted(TypedDict, total=False):
+    version: str
+    scheduler: str
+    cluster_ms: Long
+    epoch: Long
 
 
-class PartitionAdded(Fact, name="partition.added"):
-    """A partition's name. Nodes can now be put in it."""
-
-    exclusive: bool = True
-
-
-class NodeRegistered(Fact, name="node.registered"):
-    """A node. Its NodeManager announced its size."""
-
-    memory_mb: Megabytes | None = None
-    vcores: Count | None = None
-    rack: str | None = None
-    http_port: int | None = None
+RM_STARTED = fact(
+    "rm.started",
+    RmStarted,
+    NO_SUBJECT,
+    "A ResourceManager begins to schedule, and whatever was alive is forgotten until it hears of it.",
+)
 
 
-class NodeState(StateChange, name="node.state"):
-    """A node. It changed state; `report` is its health report."""
-
-    report: str | None = None
-
-
-class NodeAdded(Fact, name="node.added"):
-    """A node. The scheduler counts it as part of the cluster."""
+class SettingsChanged(TypedDict, total=False):
+    changes: Required[dict[str, str | None]]
+    user: str
 
 
-class NodeRemoved(Fact, name="node.removed"):
-    """A node. The scheduler dropped it, with whatever it still held."""
+SETTINGS_CHANGED = fact(
+    "settings.changed", SettingsChanged, NO_SUBJECT, "Hadoop properties take these values; null removes one."
+)
+QUEUE_ADDED = fact("queue.added", NoFields, QUEUE_PATH, "The queue exists.")
+QUEUE_REMOVED = fact("queue.removed", NoFields, QUEUE_PATH, "The queue no longer exists.")
 
 
-class NodeResized(Fact, name="node.resized"):
-    """A node, or in a log its host. Its capacity changed."""
-
-    memory_mb: Megabytes
-    vcores: Count
-    old_mb: Megabytes | None = None
+class PartitionAdded(TypedDict, total=False):
+    exclusive: bool
 
 
-class NodePartitioned(Fact, name="node.partitioned"):
-    """A node, or a host for all of its nodes. It is in this partition."""
-
-    partition: str
-    user: str | None = None
+PARTITION_ADDED = fact("partition.added", PartitionAdded, PARTITION, "Nodes can now be put in it.")
 
 
-class AttributesChanged(Fact, name="attributes.changed"):
-    """A host. `replace` replaces only the attributes with `prefix`, and `add` keeps a value that is already there."""
+class NodeRegistered(OptionalSize, total=False):
+    rack: str
+    http_port: Long
 
+
+NODE_REGISTERED = fact("node.registered", NodeRegistered, NODE, "Its NodeManager announced its size.")
+
+
+class NodeState(TypedDict, total=False):
+    old: Required[NodeStateName]
+    new: Required[NodeStateName]
+    trigger: NodeTrigger
+    report: str
+
+
+NODE_STATE = fact("node.state", NodeState, NODE, "It changed state; `report` is its health report.")
+NODE_ADDED = fact("node.added", NoFields, NODE, "The scheduler counts it as part of the cluster.")
+NODE_REMOVED = fact("node.removed", NoFields, NODE, "The scheduler dropped it, with whatever it still held.")
+
+
+class NodeResized(Size, total=False):
+    old_mb: Megabytes
+
+
+NODE_RESIZED = fact("node.resized", NodeResized, Subject("A node, or in a log its host", Name), "Its capacity changed.")
+
+
+class NodePartitioned(TypedDict, total=False):
+    partition: Required[str]
+    user: str
+
+
+NODE_PARTITIONED = fact(
+    "node.partitioned",
+    NodePartitioned,
+    Subject("A node, or a host for all of its nodes", Name),
+    "It is in this partition.",
+)
+
+
+class AttributesChanged(TypedDict):
     action: Literal["add", "replace", "remove"]
     attributes: list[Attribute]
-    prefix: str | None = None
+    prefix: NotRequired[str]
 
 
-class AppSubmitted(Fact, name="app.submitted"):
-    """An application. What is known of it at submission."""
-
-    user: str | None = None
-    queue: str | None = None
-    name: str | None = None
-    type: str | None = None
-    priority: int | None = None
-    partition: str | None = None
-    am_mb: Megabytes | None = None
-    am_vcores: Count | None = None
-    unmanaged: bool | None = None
+ATTRIBUTES_CHANGED = fact(
+    "attributes.changed",
+    AttributesChanged,
+    HOST,
+    "`replace` replaces only the attributes with `prefix`, and `add` keeps a value that is already there.",
+)
 
 
-class AppState(StateChange, name="app.state"):
-    """An application. It changed state."""
-
-
-class AppPlaced(Fact, name="app.placed"):
-    """An application. The scheduler accepted it into this queue."""
-
+class AppSubmitted(TypedDict, total=False):
+    user: str
     queue: str
-    user: str | None = None
+    name: str
+    type: str
+    priority: Long
+    partition: str
+    am_mb: Megabytes
+    am_vcores: Count
+    unmanaged: bool
 
 
-class AppMoved(Fact, name="app.moved"):
-    """An application. It went to another queue with all that it holds; `by` is who asked."""
+APP_SUBMITTED = fact("app.submitted", AppSubmitted, APP, "What is known of it at submission.")
 
+
+class AppState(TypedDict):
+    old: AppStateName
+    new: AppStateName
+    trigger: NotRequired[AppTrigger]
+
+
+APP_STATE = fact("app.state", AppState, APP, "It changed state.")
+
+
+class AppPlaced(TypedDict, total=False):
+    queue: Required[str]
+    user: str
+
+
+APP_PLACED = fact("app.placed", AppPlaced, APP, "The scheduler accepted it into this queue.")
+
+
+class AppMoved(TypedDict, total=False):
+    queue: Required[str]
+    by: str
+
+
+APP_MOVED = fact("app.moved", AppMoved, APP, "It went to another queue with all that it holds; `by` is who asked.")
+
+
+class AppPrioritized(TypedDict, total=False):
+    priority: Required[Long]
+    by: str
+
+
+APP_PRIORITIZED = fact("app.prioritized", AppPrioritized, APP, "Its priority changed.")
+APP_ENQUEUED = fact("app.enqueued", NoFields, APP, "Its attempt counts as pending in its queue.")
+
+
+class AppActivated(TypedDict, total=False):
     queue: str
-    by: str | None = None
+    user: str
 
 
-class AppPrioritized(Fact, name="app.prioritized"):
-    """An application. Its priority changed."""
-
-    priority: int
-    by: str | None = None
+APP_ACTIVATED = fact("app.activated", AppActivated, APP, "It passed the AM limits, and its AM counts against them.")
+APP_DEQUEUED = fact("app.dequeued", NoFields, APP, "Its attempt no longer counts as pending or active.")
 
 
-class AppEnqueued(Fact, name="app.enqueued"):
-    """An application. Its attempt counts as pending in its queue."""
+class AppKillRequested(TypedDict, total=False):
+    by: str
+    address: str
 
 
-class AppActivated(Fact, name="app.activated"):
-    """An application. It passed the AM limits, and its AM counts against them."""
-
-    queue: str | None = None
-    user: str | None = None
+APP_KILL_REQUESTED = fact("app.kill_requested", AppKillRequested, APP, "A user asked for its end.")
 
 
-class AppDequeued(Fact, name="app.dequeued"):
-    """An application. Its attempt no longer counts as pending or active."""
+class AppOutcome(TypedDict, total=False):
+    final_status: FinalStatus
+    diagnostics: str
 
 
-class AppKillRequested(Fact, name="app.kill_requested"):
-    """An application. A user asked for its end."""
-
-    by: str | None = None
-    address: str | None = None
+APP_OUTCOME = fact("app.outcome", AppOutcome, APP, "Its final status, and the reason as the RM words it.")
 
 
-class AppOutcome(Fact, name="app.outcome"):
-    """An application. Its final status, and the reason as the RM words it."""
-
-    final_status: str | None = None
-    diagnostics: str | None = None
-
-
-class AttemptState(StateChange, name="attempt.state"):
-    """An attempt. It changed state."""
+class AttemptState(TypedDict):
+    old: AttemptStateName
+    new: AttemptStateName
+    trigger: NotRequired[AttemptTrigger]
 
 
-class AttemptMaster(Fact, name="attempt.master"):
-    """An attempt. Its AM runs in this container."""
-
-    container: str
+ATTEMPT_STATE = fact("attempt.state", AttemptState, ATTEMPT, "It changed state.")
 
 
-class AttemptOutcome(Fact, name="attempt.outcome"):
-    """An attempt. How its AM ended; `cause` is one of the causes that `why` gives."""
-
-    exit_status: int | None = None
-    diagnostics: str | None = None
-    cause: str | None = None
+class AttemptAmContainer(TypedDict):
+    container: ContainerId
 
 
-class ContainerFields(Fact):
-    node: str | None = None
-    memory_mb: Megabytes | None = None
-    vcores: Count | None = None
-    priority: int | None = None
-    partition: str | None = None
-    version: int | None = None
-    stands_in_for: str | None = None
+ATTEMPT_AM_CONTAINER = fact("attempt.master", AttemptAmContainer, ATTEMPT, "Its AM runs in this container.")
 
 
-class ContainerState(StateChange, ContainerFields, name="container.state"):
-    """A container. It changed state; with `node_holds`, its node stays charged until `container.freed`."""
-
-    exit_status: int | None = None
-    diagnostics: str | None = None
-    cause: str | None = None
-    node_holds: bool | None = None
+class AttemptOutcome(TypedDict, total=False):
+    exit_status: Long
+    diagnostics: str
+    cause: Cause
 
 
-class ContainerResized(ContainerFields, name="container.resized"):
-    """A container. It has this size from now on."""
+ATTEMPT_OUTCOME = fact(
+    "attempt.outcome", AttemptOutcome, ATTEMPT, "How its AM ended; `cause` is one of the causes that `why` gives."
+)
 
 
-class ContainerFreed(Fact, name="container.freed"):
-    """A container. Its node reported it complete, and got its memory back."""
-
-
-class ResizeRequested(Fact, name="resize.requested"):
-    """A container. Its AM asked for another size."""
-
+class ContainerFields(TypedDict, total=False):
+    node: str
     memory_mb: Megabytes
     vcores: Count
-    kind: Literal["increase", "decrease"]
-    version: int | None = None
+    priority: Long
+    partition: str
+    version: Long
+    stands_in_for: ContainerId
 
 
-class ResizeAdvanced(Fact, name="resize.advanced"):
-    """A container. Its latest request, or the one with index `request`, reached this outcome."""
-
-    outcome: ResizeOutcome
-    request: int | None = None
-    version: int | None = None
-    token_deadline_ms: int | None = None
-    reason: str | None = None
-
-
-class TokenExpired(Fact, name="token.expired"):
-    """A container, if named. Its node did not confirm its start, or with `increase` its new size, in time."""
-
-    increase: bool = False
-    timeout_s: int | None = None
+class ContainerState(ContainerFields, total=False):
+    old: Required[ContainerStateName]
+    new: Required[ContainerStateName]
+    trigger: ContainerTrigger
+    exit_status: Long
+    diagnostics: str
+    cause: Cause
+    node_holds: bool
 
 
-class LivenessExpired(Fact, name="liveness.expired"):
-    """A node or an attempt. It sent no heartbeat in time."""
+CONTAINER_STATE = fact(
+    "container.state",
+    ContainerState,
+    CONTAINER,
+    "It changed state; with `node_holds`, its node stays charged until `container.freed`.",
+)
+CONTAINER_RESIZED = fact("container.resized", ContainerFields, CONTAINER, "It has this size from now on.")
+CONTAINER_FREED = fact(
+    "container.freed", NoFields, CONTAINER, "Its node reported it complete, and got its memory back."
+)
 
-    timeout_s: int | None = None
+
+class ResizeRequested(Size, total=False):
+    kind: Required[Literal["increase", "decrease"]]
+    version: Long
+
+
+RESIZE_REQUESTED = fact("resize.requested", ResizeRequested, CONTAINER, "Its AM asked for another size.")
+
+
+class ResizeAdvanced(TypedDict, total=False):
+    outcome: Required[ResizeOutcome]
+    request: Long
+    version: Long
+    token_deadline_ms: Long
+    reason: str
+
+
+RESIZE_ADVANCED = fact(
+    "resize.advanced",
+    ResizeAdvanced,
+    CONTAINER,
+    "Its latest request, or the one with index `request`, reached this outcome.",
+)
+
+
+class TokenExpired(TypedDict, total=False):
+    increase: bool
+    timeout_s: Long
+
+
+TOKEN_EXPIRED = fact(
+    "token.expired",
+    TokenExpired,
+    CONTAINER.optional().worded("A container, if named"),
+    "Its node did not confirm its start, or with `increase` its new size, in time.",
+)
+
+
+class LivenessExpired(TypedDict, total=False):
+    timeout_s: Long
+
+
+LIVENESS_EXPIRED = fact(
+    "liveness.expired", LivenessExpired, Subject("A node or an attempt", Name), "It sent no heartbeat in time."
+)

@@ -1,0 +1,43 @@
+"""The types that fields of many events share."""
+
+from typing import Annotated, Any
+
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic takes no other.
+
+
+class Constraints:
+    """What pydantic's `Field` would say, without the time that importing pydantic adds to a command that only reads."""
+
+    def __init__(self, **constraints: object) -> None:
+        self._constraints = constraints
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        return handler(source) | self._constraints
+
+
+OR_LIST = Constraints(strict=False)
+"""For a tuple, which is a list once it has been stored."""
+
+Long = Annotated[int, Constraints(ge=-(2**63), lt=2**63)]
+Count = Annotated[int, Constraints(ge=-(2**31), lt=2**31)]
+Megabytes = Long
+Pair = Annotated[tuple[Long, Long], OR_LIST]
+
+Name = Annotated[str, Constraints(min_length=1)]
+AppId = Annotated[str, Constraints(pattern=r"^application(_[0-9]{1,19}){2}$")]
+AttemptId = Annotated[str, Constraints(pattern=r"^appattempt(_[0-9]{1,19}){3}$")]
+ContainerId = Annotated[str, Constraints(pattern=r"^container(_e[0-9]{1,19})?(_[0-9]{1,19}){4}$")]
+
+
+class NoFields(TypedDict):
+    pass
+
+
+class Size(TypedDict):
+    memory_mb: Megabytes
+    vcores: Count
+
+
+class OptionalSize(TypedDict, total=False):
+    memory_mb: Megabytes
+    vcores: Count
