@@ -16,7 +16,7 @@ from clew.replay.projector import Projector, Snapshot, next_snapshot, snapshot_o
 from clew.simulate.scenario.blocks import DEFAULT_GAP_MS, unpacked
 
 WORTH_A_WORKER_COMMANDS = 20_000
-_LONGEST_STRETCH = 1000
+_LARGEST_BATCH = 1000
 
 
 class Task(msgspec.Struct):
@@ -39,7 +39,7 @@ class Outcome(msgspec.Struct, array_like=True, gc=False):
     events: list[Timed]
 
 
-class Stretch(msgspec.Struct):
+class OutcomeBatch(msgspec.Struct):
     """Outcomes, up to a snapshot at the most. A commit, new settings and the end need the state after them."""
 
     outcomes: list[Outcome]
@@ -49,13 +49,13 @@ class Stretch(msgspec.Struct):
     """Set if a snapshot falls at its end."""
 
 
-class _Pace(msgspec.Struct):
+class _Intervals(msgspec.Struct):
     commit_every: int
     snapshot_due: int
     snapshot_interval: int | None
 
 
-_Message = tuple[Stretch, dict[str, list[Row]], Snapshot | None, bytes | None]
+_Message = tuple[OutcomeBatch, dict[str, list[Row]], Snapshot | None, bytes | None]
 
 
 def decide(cluster: Cluster, task: Task) -> Iterator[Outcome]:
@@ -73,15 +73,15 @@ def decide(cluster: Cluster, task: Task) -> Iterator[Outcome]:
         yield Outcome(step.line, now_ms, reply, events)
 
 
-def decide_for(projector: Projector, task: Task, commit_every: int) -> Generator[Stretch]:
-    """With each stretch that needs it, the projector's cluster is the state after that stretch."""
-    pace = _Pace(commit_every, projector.snapshot_due, projector.interval)
+def decide_for(projector: Projector, task: Task, commit_every: int) -> Generator[OutcomeBatch]:
+    """With each batch that needs it, the projector's cluster is the state after that batch."""
+    intervals = _Intervals(commit_every, projector.snapshot_due, projector.interval)
     if task.end - task.first < WORTH_A_WORKER_COMMANDS or not worker.IS_AVAILABLE:
-        yield from _stretches(projector.cluster, task, pace)
+        yield from _batches(projector.cluster, task, intervals)
         return
     with worker.in_worker(_decide_for_parent) as work:
-        for message in work(msgspec.msgpack.encode((task, pace, freeze(projector.cluster)))):
-            stretch, settled, snapshot, state = msgspec.json.decode(message, type=_Message)
+        for message in work(msgspec.msgpack.encode((task, intervals, freeze(projector.cluster)))):
+            batch, settled, snapshot, state = msgspec.json.decode(message, type=_Message)
             outbox = projector.cluster.outbox
             for name, rows in settled.items():
                 outbox[name] += rows
@@ -90,32 +90,32 @@ def decide_for(projector: Projector, task: Task, commit_every: int) -> Generator
             if state:
                 projector.cluster = keep_levels(thaw("run", state))
                 projector.cluster.outbox.update(outbox)
-            yield stretch
+            yield batch
 
 
 def _decide_for_parent(request: bytes) -> Iterator[bytes]:
     """Messages are JSON, whose integers have no limit."""
-    task, pace, frozen = msgspec.msgpack.decode(request, type=tuple[Task, _Pace, bytes])
+    task, intervals, frozen = msgspec.msgpack.decode(request, type=tuple[Task, _Intervals, bytes])
     cluster = keep_levels(thaw("run", frozen))
-    for stretch in _stretches(cluster, task, pace):
-        snapshot = snapshot_of(cluster, stretch.next_snapshot) if stretch.next_snapshot else None
-        yield msgspec.json.encode((stretch, cluster.outbox, snapshot, freeze(cluster) if stretch.needs_state else None))
+    for batch in _batches(cluster, task, intervals):
+        snapshot = snapshot_of(cluster, batch.next_snapshot) if batch.next_snapshot else None
+        yield msgspec.json.encode((batch, cluster.outbox, snapshot, freeze(cluster) if batch.needs_state else None))
         cluster.outbox.clear()
 
 
-def _stretches(cluster: Cluster, task: Task, pace: _Pace) -> Iterator[Stretch]:
+def _batches(cluster: Cluster, task: Task, intervals: _Intervals) -> Iterator[OutcomeBatch]:
     outcomes: list[Outcome] = []
-    commit_due, snapshot_due = cluster.step + pace.commit_every, pace.snapshot_due
+    commit_due, snapshot_due = cluster.step + intervals.commit_every, intervals.snapshot_due
     for outcome in decide(cluster, task):
         outcomes.append(outcome)
         # Committing only after a whole line leaves the store's time at that line's, for the next one to count from.
         commits = cluster.step >= commit_due and outcome.line is not None
         needs_state = commits or outcome.events[0][1] == "queues.refresh"
-        if needs_state or cluster.step >= snapshot_due or len(outcomes) >= _LONGEST_STRETCH:
-            stretch, outcomes = Stretch(outcomes, needs_state, commits), []
+        if needs_state or cluster.step >= snapshot_due or len(outcomes) >= _LARGEST_BATCH:
+            batch, outcomes = OutcomeBatch(outcomes, needs_state, commits), []
             if commits:
-                commit_due = cluster.step + pace.commit_every
+                commit_due = cluster.step + intervals.commit_every
             if cluster.step >= snapshot_due:
-                snapshot_due = stretch.next_snapshot = next_snapshot(cluster, pace.snapshot_interval)
-            yield stretch
-    yield Stretch(outcomes, needs_state=True)
+                snapshot_due = batch.next_snapshot = next_snapshot(cluster, intervals.snapshot_interval)
+            yield batch
+    yield OutcomeBatch(outcomes, needs_state=True)

@@ -49,8 +49,8 @@ def run_scenario(path: Path, scenario: Scenario, settings: Mapping[str, str], li
         return
     with recording(path, "run") as recorder:
         run = _Run(recorder, scenario, settings, listener)
-        unheard = run.finish(first)
-    listener.outcomes(unheard)
+        unreported = run.finish(first)
+    listener.outcomes(unreported)
 
 
 class _Run:
@@ -73,7 +73,7 @@ class _Run:
         else:
             self._prepare_start(first)
         if progress:
-            self._recall(progress)
+            self._report_earlier_run(progress)
         if done == self.scenario.count:
             return []
         if earlier and earlier[0].scheduler_version != SCHEDULER_VERSION:
@@ -113,7 +113,7 @@ class _Run:
                 return
             earliest_ms += DEFAULT_GAP_MS
 
-    def _recall(self, progress: Progress) -> None:
+    def _report_earlier_run(self, progress: Progress) -> None:
         """Replies are not stored, so those of an earlier run are decided again, and nothing is recorded."""
         whole = progress.done == self.scenario.count
         self.listener.note(
@@ -150,20 +150,20 @@ class _Run:
     def _record(self, done: int, text: int) -> list[Outcome]:
         recorder, task = self.recorder, self._task(done, self.scenario.count, self.now_ms)
         recorder.validated_types = COMMANDS.keys() - {"start"}  # Which has since been given its settings.
-        unheard: list[Outcome] = []
-        with closing(decide_for(recorder.projector, task, COMMIT_EVERY)) as stretches:
-            for stretch in stretches:
-                for outcome in stretch.outcomes:
+        unreported: list[Outcome] = []
+        with closing(decide_for(recorder.projector, task, COMMIT_EVERY)) as batches:
+            for batch in batches:
+                for outcome in batch.outcomes:
                     recorder.append_decided(outcome.events, text, outcome.line)
                     _, op, _, data = outcome.events[0]
                     if op == "queues.refresh" and "error" not in outcome.reply:
                         self._warn_of_changes(data.get("conf", {}))
-                unheard += stretch.outcomes
-                if stretch.commits:
+                unreported += batch.outcomes
+                if batch.commits:
                     recorder.commit(indexed=False)
-                    self.listener.outcomes(unheard)
-                    unheard = []
-        return unheard
+                    self.listener.outcomes(unreported)
+                    unreported = []
+        return unreported
 
     def _warn_of_changes(self, changes: Mapping[str, str | None]) -> None:
         if config := config_of(self.recorder.cluster):

@@ -1,4 +1,4 @@
-"""A block is a stretch of log text with its events, so a day can go back into a store without being parsed again."""
+"""A block is a run of log text with its events, so a day can go back into a store without being parsed again."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
@@ -95,7 +95,7 @@ def _runs(waiting: list[tuple[int, LogRow, Block]], before_step: int) -> Iterato
 
 
 def _portable_note(text: Text) -> str:
-    """A seam names two texts by their ids, which mean nothing in another store."""
+    """A boundary names two texts by their ids, which mean nothing in another store."""
     note = msgspec.json.decode(text.note or "", type=Note)
-    note.seam = None
+    note.boundary = None
     return note.as_text()

@@ -13,7 +13,7 @@ from clew.ingest.archive.layout import DAY_MS, start_of
 from clew.ingest.archive.pieces import Parsed
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.sequencer import Sequencer
-from clew.ingest.importer.split_records import Seams
+from clew.ingest.importer.split_records import SplitRecords
 from clew.replay.recorder import Recorder, recording, writing
 from clew.store.packing import unpack
 
@@ -53,7 +53,7 @@ def _sequence(day: str, recorder: Recorder, given: Iterable[Block | Parsed]) -> 
         for item in group:
             if isinstance(item, Parsed):
                 sequencer.add(item.source, _decode_batch(unpack(item.batch)))
-    Seams(recorder).mend()
+    SplitRecords(recorder).rejoin()
     period = start_of(day), start_of(day) + DAY_MS
     found = "SELECT count(*), min(ms), max(ms), max(seq) FROM log WHERE ms >= ? AND ms < ? AND seq NOT IN withdrawn"
     withdrawn = "WITH withdrawn AS (SELECT seq FROM withdrawals) "

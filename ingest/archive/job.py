@@ -21,7 +21,7 @@ from clew.ingest.archive.blocks import Block
 from clew.ingest.archive.days import Day
 from clew.ingest.archive.hadoop_files import HadoopFiles, literal, shown
 from clew.ingest.archive.layout import BLOCKS, CHECKPOINT, MANIFEST, STAGING, Manifest
-from clew.ingest.archive.pieces import Account, Parsed, Reading
+from clew.ingest.archive.pieces import Parsed, PieceResult, Reading
 from clew.ingest.archive.sources import Sources
 from clew.ingest.importer.survey import nothing_to_import
 
@@ -44,9 +44,9 @@ class Job:
         zone = manifest.zone if manifest else zone or "UTC"
         with self._cleanup:
             parsed = self._kept(sources.pieces().flatMap(partial(pieces.parse, reading=Reading(zone, encoding))))
-            accounts: list[Account] = _only(parsed, Account).collect()
-            summary = _account_for(sources, accounts)
-            sequenced = self._sequence(_only(parsed, Parsed), sorted(set().union(*(a.days for a in accounts))), zone)
+            of_pieces: list[PieceResult] = _only(parsed, PieceResult).collect()
+            summary = _summary_of_files(sources, of_pieces)
+            sequenced = self._sequence(_only(parsed, Parsed), sorted(set().union(*(a.days for a in of_pieces))), zone)
             results: list[Day] = sorted(_only(sequenced, Day).collect())
             if changed := [day for day in results if day.changed]:
                 times = [ms for day in changed for ms in day.span]
@@ -132,11 +132,11 @@ class Job:
         return rdd.persist(StorageLevel.DISK_ONLY)
 
 
-def _account_for(sources: Sources, accounts: list[Account]) -> Data:
+def _summary_of_files(sources: Sources, of_pieces: list[PieceResult]) -> Data:
     """A file that was asked for by name has to be an RM's log."""
-    read = sorted({name for account in accounts for name in account.read})
-    skipped = sorted({*sources.skipped, *(one for account in accounts for one in account.skipped)})
-    unreadable = {*sources.unreadable, *(one for account in accounts for one in account.unreadable)}
+    read = sorted({name for result in of_pieces for name in result.read})
+    skipped = sorted({*sources.skipped, *(one for result in of_pieces for one in result.skipped)})
+    unreadable = {*sources.unreadable, *(one for result in of_pieces for one in result.unreadable)}
     if not read:
         raise nothing_to_import([*sorted(unreadable), *skipped], [])
     unreadable |= {one for one in skipped if one.source in sources.named and one.reason != "empty"}
@@ -144,7 +144,7 @@ def _account_for(sources: Sources, accounts: list[Account]) -> Data:
         "files": read,
         "skipped": [one._asdict() for one in skipped if one not in unreadable],
         "unreadable": [one._asdict() for one in sorted(unreadable)],
-        "warnings": [warning for account in accounts for warning in account.warnings],
+        "warnings": [warning for result in of_pieces for warning in result.warnings],
     }
 
 

@@ -15,7 +15,7 @@ from clew.ingest.files.inputs import Input
 from clew.ingest.importer.alignment import OPEN_END
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.breaks import JITTER_MS
-from clew.ingest.importer.reading import Opened, Remark, Task, read
+from clew.ingest.importer.reading import Opened, Task, Warned, read
 from clew.ingest.importer.survey import Log, Skipped, survey
 from clew.ingest.importer.zones import zone_warning
 from clew.store.packing import pack
@@ -48,7 +48,7 @@ class Parsed(NamedTuple):
     batch: bytes
 
 
-class Account(NamedTuple):
+class PieceResult(NamedTuple):
     """What came of one piece."""
 
     name: str
@@ -59,20 +59,20 @@ class Account(NamedTuple):
     warnings: list[str]
 
 
-def parse(piece: Piece, reading: Reading) -> Iterator[Parsed | Account]:
+def parse(piece: Piece, reading: Reading) -> Iterator[Parsed | PieceResult]:
     """A file that turns out to be damaged gives no batches at all, so they wait on disk until its end."""
-    account = Account(piece.name, set(), [], [], [], [])
+    result = PieceResult(piece.name, set(), [], [], [], [])
     with on_disk(piece.name, piece.content) as source, tempfile.TemporaryFile() as held:
         sizes: list[int] = []
         try:
-            for parsed in _parsed(piece, _logs(piece, source, reading, account), reading, account):
+            for parsed in _parsed(piece, _logs(piece, source, reading, result), reading, result):
                 sizes.append(held.write(msgspec.msgpack.encode(parsed)))
         except ClewError as error:
             reason = str(error).removeprefix(f"{piece.name}: ")
-            account, sizes = Account(piece.name, set(), [], [], [Skipped(piece.name, reason)], []), []
+            result, sizes = PieceResult(piece.name, set(), [], [], [Skipped(piece.name, reason)], []), []
         held.seek(0)
         yield from (msgspec.msgpack.decode(held.read(size), type=Parsed) for size in sizes)
-    yield account
+    yield result
 
 
 @contextmanager
@@ -83,16 +83,16 @@ def on_disk(name: str, content: bytes) -> Iterator[Input]:
         yield Input(name, os.fsencode(file.name), len(content), named=True)
 
 
-def _logs(piece: Piece, source: Input, reading: Reading, account: Account) -> list[Log]:
+def _logs(piece: Piece, source: Input, reading: Reading, result: PieceResult) -> list[Log]:
     if piece.is_log:
         return [Log(piece.name, source, (), False, (0, OPEN_END))]
     if piece.is_log is not None and piece.first_line > 1:
         return []
-    logs, skipped = survey([source], reading.encoding, lambda warning: _note(warning, account))
+    logs, skipped = survey([source], reading.encoding, lambda warning: _note(warning, result))
     for one in skipped:
         is_rubbish = one.reason.endswith("log4j record") and one.source == piece.name and _is_binary(piece)
         is_sound = one.reason.startswith(_OTHER_KINDS) and not is_rubbish
-        (account.skipped if is_sound else account.unreadable).append(one)
+        (result.skipped if is_sound else result.unreadable).append(one)
     return logs
 
 
@@ -100,23 +100,23 @@ def _is_binary(piece: Piece) -> bool:
     return piece.name.endswith(_PACKED_NAMES) or "\ufffd" in piece.content[:512].decode(errors="replace")[:-3]
 
 
-def _note(warning: str, account: Account) -> None:
+def _note(warning: str, result: PieceResult) -> None:
     name, cut, rest = warning.partition(" was cut short")
     if cut:
-        account.unreadable.append(Skipped(name, f"cut short{rest}"))
+        result.unreadable.append(Skipped(name, f"cut short{rest}"))
     else:
-        account.warnings.append(warning)
+        result.warnings.append(warning)
 
 
-def _parsed(piece: Piece, logs: list[Log], reading: Reading, account: Account) -> Iterator[Parsed]:
+def _parsed(piece: Piece, logs: list[Log], reading: Reading, result: PieceResult) -> Iterator[Parsed]:
     errors, agreeing = Counter[int](), 0
     source, floors, rank = "", dict[str, int](), None
     for number, message in enumerate(read(Task(logs, reading.encoding, reading.zone))):
         if isinstance(message, Opened):
             source, floors, rank = message.source, {}, None if piece.is_log is None else (False, 0)
-            account.read.append(source)
-        elif isinstance(message, Remark):
-            _note(message.text, account)
+            result.read.append(source)
+        elif isinstance(message, Warned):
+            _note(message.text, result)
         elif isinstance(message, Batch):
             errors.update(message.offset.ms + error for error in message.zone_errors_ms if error)
             agreeing += message.zone_errors_ms.count(0)
@@ -124,10 +124,10 @@ def _parsed(piece: Piece, logs: list[Log], reading: Reading, account: Account) -
             rank = rank or (bool(message.offset.repeat_ms), message.first_ms)
             packed = pack(msgspec.msgpack.encode(_in_its_file(message, piece, is_first=message.writer not in floors)))
             for day in _days(message, floors):
-                account.days.add(day)
+                result.days.add(day)
                 yield Parsed(day, (*rank, source, piece.first_line, number), source, packed)
     if wrong := zone_warning(reading.zone, errors, agreeing, 0):
-        account.warnings.append(wrong.replace("import into a new store", "archive into a new folder"))
+        result.warnings.append(wrong.replace("import into a new store", "archive into a new folder"))
 
 
 def _in_its_file(batch: Batch, piece: Piece, is_first: bool) -> Batch:

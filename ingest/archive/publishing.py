@@ -13,7 +13,7 @@ EVENTS = "events"
 def recover(files: HadoopFiles, folder: str) -> None:
     files.delete(f"{folder}/{STAGING}")
     if files.exists(f"{folder}/{READY}"):
-        _take_places(files, folder)
+        _move_into_place(files, folder)
 
 
 def publish(files: HadoopFiles, folder: str, manifest: bytes) -> None:
@@ -24,10 +24,10 @@ def publish(files: HadoopFiles, folder: str, manifest: bytes) -> None:
                 files.move(written, f"{staging}/{EVENTS}/day={day}/{part}")
     files.write(f"{staging}/{MANIFEST}", manifest)
     files.move(staging, f"{folder}/{READY}")
-    _take_places(files, folder)
+    _move_into_place(files, folder)
 
 
-def _take_places(files: HadoopFiles, folder: str) -> None:
+def _move_into_place(files: HadoopFiles, folder: str) -> None:
     ready = f"{folder}/{READY}"
     moves = [(f"{EVENTS}/day={day}", f"day={day}") for day in days_among(files.names(f"{ready}/{EVENTS}"))]
     later = days_among(files.names(f"{ready}/{CHECKPOINT}"))

@@ -81,7 +81,7 @@ def import_window(store: Path, paths: Paths, options: Options, since: When, unti
         _cut(archive, started, from_ms, to_ms)
         started.put_settings_first()
     with reading(store) as reader:
-        return started.tally.summary(reader)
+        return started.summary.as_json(reader)
 
 
 def _window(archive: Archive, since: When, until: When) -> tuple[int, int, list[str]]:
@@ -114,14 +114,14 @@ def _cut(archive: Archive, started: Import, from_ms: int, to_ms: int) -> None:
         text = recorder.add_text(source, pack_text(""), 1, from_ms, from_ms, Note(from_ms).as_text())
         if from_ms > archive.manifest.first_ms:
             recorder.append(checkpoints.restated(cluster, from_ms), text)
-    append_runs(recorder, _tallied(runs, started, from_ms, to_ms))
+    append_runs(recorder, _counted(runs, started, from_ms, to_ms))
 
 
-def _tallied(runs: Runs, started: Import, from_ms: int, to_ms: int) -> Runs:
+def _counted(runs: Runs, started: Import, from_ms: int, to_ms: int) -> Runs:
     """A text can reach beyond the window, but the store must not seem to cover that time."""
     for block, rows in runs:
         records = len({row[6] for row in rows})
-        started.tally.count(block.source, (rows[0][0], rows[-1][0]), records, len(rows))
+        started.summary.count(block.source, (rows[0][0], rows[-1][0]), records, len(rows))
         yield block._replace(first_ms=max(block.first_ms, from_ms), last_ms=min(block.last_ms, to_ms)), rows
 
 

@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 
 from clew.events.errors import ClewError
 from clew.ingest.files import limits
-from clew.ingest.files.cleaning import Passage, clean
+from clew.ingest.files.cleaning import CleanText, clean
 from clew.ingest.files.limits import UnreadableFileError
 from clew.ingest.files.prefixes import OPENING
 from clew.ingest.parser import RECORD_START
@@ -72,15 +72,15 @@ class Chunker:
     def feed(self, data: bytes, final: bool = False) -> Iterator[Chunk]:
         """The chunks that these bytes complete."""
         text = self._whole_lines(data, final)
-        passages = clean(text, self._line, self._writer) if text else []
-        for passage in passages:
-            yield from self._hold(passage)
-            self._writer = passage.writer
+        parts = clean(text, self._line, self._writer) if text else []
+        for part in parts:
+            yield from self._hold(part)
+            self._writer = part.writer
         self._line += text.count("\n")
-        heard = {passage.writer for passage in passages}
+        present = {part.writer for part in parts}
         for writer, held in list(self._held.items()):
             self._check_length(held)
-            if final or (len(text) > READ_BYTES // 2 and writer not in heard):
+            if final or (len(text) > READ_BYTES // 2 and writer not in present):
                 yield Chunk(writer, held.first_line, self._held.pop(writer).text, last=True)
             elif cut := start_of_last_millisecond(held.text):
                 yield self._release(writer, cut)
@@ -108,15 +108,15 @@ class Chunker:
             self._warn(f"{self._name}: line {line}: bytes that are not {self._encoding} became \ufffd; see --encoding")
         return text[:end]
 
-    def _hold(self, passage: Passage) -> Iterator[Chunk]:
-        held = self._held.setdefault(passage.writer, _Held(passage.first_line, passage.first_line, ""))
-        if passage.first_line < held.next_line:
-            yield self._release(passage.writer, len(held.text))
+    def _hold(self, part: CleanText) -> Iterator[Chunk]:
+        held = self._held.setdefault(part.writer, _Held(part.first_line, part.first_line, ""))
+        if part.first_line < held.next_line:
+            yield self._release(part.writer, len(held.text))
         if held.text:
-            held.text += "\n" * (passage.first_line - held.next_line) + passage.text
+            held.text += "\n" * (part.first_line - held.next_line) + part.text
         else:
-            held.first_line, held.text = passage.first_line, passage.text
-        held.next_line = passage.first_line + passage.text.count("\n")
+            held.first_line, held.text = part.first_line, part.text
+        held.next_line = part.first_line + part.text.count("\n")
 
     def _release(self, writer: str, size: int) -> Chunk:
         held = self._held[writer]

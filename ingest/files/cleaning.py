@@ -35,7 +35,7 @@ _GLUED_END = re.compile(
 _TAIL = 2000
 
 
-class Passage(NamedTuple):
+class CleanText(NamedTuple):
     """Clean lines by one writer, numbered from `first_line`. Other writers' lines are empty in it."""
 
     writer: str
@@ -43,23 +43,23 @@ class Passage(NamedTuple):
     text: str
 
 
-def clean(text: str, first_line: int, writer: str = "") -> list[Passage]:
-    """The passages in whole lines of a file. `writer` is whose line came just before them."""
+def clean(text: str, first_line: int, writer: str = "") -> list[CleanText]:
+    """Whole lines of a file, in parts by writer. `writer` is whose line came just before them."""
     text = _without_stray_characters(unescaped(text))
     if _GLUED_END.search(text, max(0, len(text) - _TAIL)):
         text = text[:-_TAIL] + _GLUED_END.sub(_unless_alone, text[-_TAIL:])
     sample = text[:_SAMPLE]
     displaced = any(pattern.search(text if level == "INFO" else sample) for level, pattern in _DISPLACED.items())
     if not displaced and not wrapped_width(sample.split("\n")):
-        return [Passage("", first_line, text)]
-    passages = [
-        passage
+        return [CleanText("", first_line, text)]
+    parts = [
+        part
         for name, (first, lines) in _by_writer(text.removesuffix("\n").split("\n"), writer).items()
-        for passage in _passages(name, first_line + first, lines)
+        for part in _clean_texts(name, first_line + first, lines)
     ]
     if not text.endswith("\n"):
-        passages[-1] = passages[-1]._replace(text=passages[-1].text.removesuffix("\n"))
-    return passages
+        parts[-1] = parts[-1]._replace(text=parts[-1].text.removesuffix("\n"))
+    return parts
 
 
 def tidy(message: str) -> str:
@@ -97,8 +97,8 @@ def _by_writer(lines: list[str], writer: str) -> dict[str, tuple[int, list[str]]
     return found
 
 
-def _passages(writer: str, first_line: int, lines: list[str]) -> Iterator[Passage]:
-    """A record glued to another starts a passage, as the two have the same line number."""
+def _clean_texts(writer: str, first_line: int, lines: list[str]) -> Iterator[CleanText]:
+    """A record glued to another starts a new part, as the two have the same line number."""
     if width := wrapped_width(lines):
         lines = unwrapped(lines, width)
     held: list[str] = []
@@ -106,9 +106,9 @@ def _passages(writer: str, first_line: int, lines: list[str]) -> Iterator[Passag
         first, *glued = _unglued(line)
         held.append(first)
         for record in glued:
-            yield Passage(writer, first_line, "\n".join(held) + "\n")
+            yield CleanText(writer, first_line, "\n".join(held) + "\n")
             first_line, held = number, [record]
-    yield Passage(writer, first_line, "\n".join(held) + "\n")
+    yield CleanText(writer, first_line, "\n".join(held) + "\n")
 
 
 def _unglued(line: str) -> list[str]:

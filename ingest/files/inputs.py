@@ -69,7 +69,7 @@ def _files_at(path: str, named: bool) -> Iterator[tuple[str, bool]]:
 
 
 @contextmanager
-def gathered(paths: Iterable[str | os.PathLike[str]]) -> Iterator[list[Input]]:
+def opened_inputs(paths: Iterable[str | os.PathLike[str]]) -> Iterator[list[Input]]:
     """The files that the paths stand for, each once."""
     with ExitStack() as stack:
         found: dict[str, Input] = {}

@@ -12,10 +12,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, TYPE_CHECKING, NamedTuple, Self
 
-import zstandard
-
 from clew.ingest.files import limits
-from clew.ingest.files.decompression import decompressor_for
+from clew.ingest.files.decompression import ZstdError, decompressor_for
 from clew.ingest.files.inputs import printable
 from clew.ingest.files.limits import UnreadableFileError
 from clew.ingest.files.zips import zip_members
@@ -30,7 +28,7 @@ _BUFFER_BYTES = 256 * 1024
 _ZIP_IN_MEMORY_BYTES = 32 * limits.MIB
 _TAR_EXTENSIONS = b"LKxgX"
 _DAMAGE = (
-    *(OSError, zlib.error, lzma.LZMAError, zstandard.ZstdError, zipfile.BadZipFile, tarfile.TarError),
+    *(OSError, zlib.error, lzma.LZMAError, ZstdError, zipfile.BadZipFile, tarfile.TarError),
     # What zipfile and tarfile raise for a password, a method that they lack, or a header that makes no sense.
     *(RuntimeError, ValueError, OverflowError, IndexError, MemoryError),
 )
@@ -138,7 +136,6 @@ class Unpacking:
             yield Member(printable(name), route, stream, packed=depth > 0)
 
     def _walk_tar(self, stream: IO[bytes], name: str, route: Route, depth: int) -> Iterator[Member]:
-
         with self._archive(name), tarfile.open(fileobj=stream, mode="r|", tarinfo=_TarEntry) as archive:
             for index, entry in enumerate(archive):
                 if self._wanted((*route, index)) and entry.isfile() and (content := archive.extractfile(entry)):

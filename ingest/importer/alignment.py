@@ -38,9 +38,9 @@ class Entry:
     line: int
     span: Span
     may_be_cut: bool = False
-    sewn: bool = False
+    rejoined: bool = False
     """Put together from the ends of two files, so less sure than a record that was read whole."""
-    standing: int = 0
+    surplus: int = 0
     """How many more records its text has than the new one, for the same time. grep's output is the less sure."""
     ms: int = 0
     text_id: int = 0
@@ -72,15 +72,15 @@ def precedes(one: Span, other: Span) -> bool:
 
 def is_fuller(new: Entry, stored: Entry) -> bool:
     """Whether the new copy of a record should replace the stored one."""
-    if new.message == stored.message and not stored.sewn:
+    if new.message == stored.message and not stored.rejoined:
         return False
     new_text, stored_text = _squeezed(new.message), _squeezed(stored.message)
     if new.may_be_cut and stored_text.startswith(new_text):
         return False
-    if stored.sewn or (stored.standing < 0 and new_text != stored_text):
+    if stored.rejoined or (stored.surplus < 0 and new_text != stored_text):
         return True
     is_longer = len(new_text) > len(stored_text) and new_text.startswith(stored_text)
-    return is_longer and (stored.may_be_cut or not stored.standing)
+    return is_longer and (stored.may_be_cut or not stored.surplus)
 
 
 def merge(
@@ -107,7 +107,7 @@ def merge(
             pairs += _rising([(at, index) for index, at in between.items()])
         pairs.append((to_at, to_index))
     twins |= _match_rest(stored, new, twins, behind, apart)
-    return _weave(stored, new, behind, pairs, twins)
+    return _merged_order(stored, new, behind, pairs, twins)
 
 
 def _match(places: Iterable[int], indexes: Iterable[int], stored: list[Entry], new: list[Entry]) -> dict[int, int]:
@@ -182,12 +182,12 @@ def _rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
     return kept[::-1]
 
 
-def _weave(
+def _merged_order(
     stored: list[Entry], new: list[Entry], behind: int, pairs: list[tuple[int, int]], twins: dict[int, int]
 ) -> tuple[list[Pair], list[Entry]]:
     in_place = {index for _, index in pairs}
     crossed = {index: at for index, at in twins.items() if index not in in_place}
-    ignored = {index for index, at in crossed.items() if stored[at].standing > 0}
+    ignored = {index for index, at in crossed.items() if stored[at].surplus > 0}
     moved = {at for index, at in crossed.items() if index not in ignored}
     merged: list[Pair] = [(stored[at], None) for at in range(behind) if at not in moved]
     for (from_at, from_index), (to_at, to_index) in pairwise([(behind - 1, -1), *pairs]):
@@ -209,7 +209,7 @@ def _interleave(stored: deque[Entry], new: deque[Entry]) -> Iterator[Pair]:
 
 
 def _goes_first(stored: Entry, new: Entry) -> bool:
-    if precedes(stored.span, new.span) or (new.sewn and stored.span[0] == new.span[0]):
+    if precedes(stored.span, new.span) or (new.rejoined and stored.span[0] == new.span[0]):
         return True
     if precedes(new.span, stored.span):
         return False

@@ -15,8 +15,8 @@ from clew.events.errors import ClewError
 from clew.ingest.files.chunks import Chunk
 from clew.ingest.files.cleaning import tidy
 from clew.ingest.importer import breaks
-from clew.ingest.importer.rm_records import Owner, Timed
-from clew.ingest.importer.zones import QUARTER_MS, Offset, Witness, lead_of_ids_ms, offset_at
+from clew.ingest.importer.rm_records import DaemonFilter, Timed
+from clew.ingest.importer.zones import QUARTER_MS, Offset, ZoneCheck, lead_of_ids_ms, offset_at
 from clew.ingest.parser import parse
 from clew.store.chain import LogRow
 from clew.store.log import NewEvent, encode
@@ -39,7 +39,7 @@ class Batch(msgspec.Struct, tag=True):
     begins: bool = False
     """Whether a file begins here, or what was once another file."""
     ends: bool = False
-    torn: bool = False
+    has_fragment: bool = False
     """Whether there is text above its first record."""
     following: Offset | None = None
     """The offset of the next batch, if that is in the same chunk."""
@@ -57,19 +57,19 @@ class Batcher:
 
     def __init__(self, zone: tzinfo) -> None:
         self._zone = zone
-        self._owner = Owner()
-        self._witness = Witness()
+        self._daemons = DaemonFilter()
+        self._zone_check = ZoneCheck()
         self._before = ""
         self._first_wall_ms: int | None = None
         self._last_wall_ms = 0
 
     @property
     def others(self) -> Counter[str]:
-        return self._owner.others
+        return self._daemons.others
 
     def batches(self, chunk: Chunk) -> Iterator[Batch]:
         others = self.others.total()
-        records = self._owner.own_records(chunk)
+        records = self._daemons.own_records(chunk)
         if not records:
             return
         text = _Lines(chunk.text)
@@ -136,8 +136,8 @@ class Batcher:
             earliest_ms=min(times) - offset.ms,
             latest_ms=max(times) - offset.ms,
             offset=offset,
-            torn=records[0][0] > top,
-            zone_errors_ms=self._witness.errors(records, offset),
+            has_fragment=records[0][0] > top,
+            zone_errors_ms=self._zone_check.errors(records, offset),
             lead_of_ids_ms=lead_of_ids_ms(text, max(times) - offset.ms + offset.repeat_ms),
             not_understood=not_understood,
         )

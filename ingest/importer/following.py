@@ -11,7 +11,7 @@ from pathlib import Path
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.ingest.files.chunks import READ_BYTES, Chunk, Chunker, start_of_last_millisecond
-from clew.ingest.files.inputs import STDIN, Input, expand, gathered, printable
+from clew.ingest.files.inputs import STDIN, Input, expand, opened_inputs, printable
 from clew.ingest.files.prefixes import OPENING
 from clew.ingest.files.tails import FileTail, PipeTail, Version, version_of
 from clew.ingest.importer.importing import Import, Options, Paths, checked_settings, is_part_of, opened
@@ -38,7 +38,7 @@ class _Followed:
 
     def begin(self, tail: FileTail | PipeTail, first_line: int = 1) -> None:
         self.tail = tail
-        self._chunker = Chunker(self._name, self._started.options.encoding, self._started.tally.warn, first_line)
+        self._chunker = Chunker(self._name, self._started.options.encoding, self._started.summary.warn, first_line)
         self._last: dict[str, Chunk] = {}
 
     def catch_up(self) -> int:
@@ -161,7 +161,7 @@ def follow(store: Path, paths: Paths, options: Options, interval_s: float) -> Ge
     files = [os.fspath(path) for path in paths if path != STDIN]
     warnings: list[str] = []
     with ExitStack() as stack:
-        inputs = [source for source in stack.enter_context(gathered(files)) if not is_part_of(store, source.name)]
+        inputs = [source for source in stack.enter_context(opened_inputs(files)) if not is_part_of(store, source.name)]
         logs, skipped = survey(inputs, options.encoding, warnings.append)
         if not paths or (len(files) == len(paths) and not logs and _are_all_wrong(inputs)):
             raise nothing_to_import(skipped, warnings)
@@ -195,4 +195,4 @@ def _commit(started: Import) -> Data:
         started.put_settings_first()
     started.recorder.commit()
     with reading(started.recorder.reader.path) as reader:
-        return started.tally.summary(reader)
+        return started.summary.as_json(reader)

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.ingest.files.chunks import check_encoding
-from clew.ingest.files.inputs import gathered
+from clew.ingest.files.inputs import opened_inputs
 from clew.ingest.importer import given_settings
 from clew.ingest.importer.batches import Batch
-from clew.ingest.importer.reading import Closed, Opened, Progress, Read, Remark, Task, reader_of
+from clew.ingest.importer.reading import Closed, Opened, Progress, Read, Task, Warned, reader_of
 from clew.ingest.importer.sequencer import Sequencer
-from clew.ingest.importer.split_records import Seams
-from clew.ingest.importer.summary import Tally, event_count
+from clew.ingest.importer.split_records import SplitRecords
+from clew.ingest.importer.summary import Summary, event_count
 from clew.ingest.importer.survey import Log, Skipped, in_reading_order, nothing_to_import, survey
 from clew.replay.opening import reading
 from clew.replay.recorder import Recorder, recording
@@ -32,10 +32,10 @@ class Options(NamedTuple):
 
 
 class Import:
-    """An open store, and the account of what has gone into it."""
+    """An open store, and the summary of what has gone into it."""
 
     def __init__(self, recorder: Recorder, options: Options, settings: dict[str, str]) -> None:
-        self.recorder, self.options, self.tally = recorder, options, Tally(recorder.reader)
+        self.recorder, self.options, self.summary = recorder, options, Summary(recorder.reader)
         self._settings = settings
 
     def add_logs(self, logs: list[Log], read: Read) -> None:
@@ -50,17 +50,17 @@ class Import:
                     case Batch():
                         self.add_batch(source, message, sequencer)
                     case Closed():
-                        self.tally.skip_records(source, message.others)
-                    case Remark():
-                        self.tally.warn(message.text)
+                        self.summary.skip_records(source, message.others)
+                    case Warned():
+                        self.summary.warn(message.text)
                     case Progress() if self.options.progress:
                         self.options.progress(message.share)
         if self._text_count() > texts:
-            Seams(self.recorder).mend()
+            SplitRecords(self.recorder).rejoin()
 
     def sequencer(self) -> Sequencer:
         """Each file needs its own."""
-        return Sequencer(self.recorder, self.tally.warn)
+        return Sequencer(self.recorder, self.summary.warn)
 
     def add_batch(self, source: str, batch: Batch, sequencer: Sequencer) -> None:
         if batch.rows and not self.recorder.log.last_seq:
@@ -68,7 +68,7 @@ class Import:
             given_settings.put_first(self.recorder, self._settings, batch.rows[0][0])
         before = event_count(self.recorder.reader)
         settled = sequencer.add(source, batch)
-        self.tally.add(source, settled, event_count(self.recorder.reader) - before)
+        self.summary.add(source, settled, event_count(self.recorder.reader) - before)
 
     def put_settings_first(self) -> None:
         given_settings.put_first(self.recorder, self._settings)
@@ -80,7 +80,7 @@ class Import:
 def import_logs(store: Path, paths: Paths, options: Options) -> Data:
     settings = checked_settings(options)
     warnings: list[str] = []
-    with gathered(paths) as inputs:
+    with opened_inputs(paths) as inputs:
         logs, skipped = survey(
             [source for source in inputs if not is_part_of(store, source.name)], options.encoding, warnings.append
         )
@@ -90,7 +90,7 @@ def import_logs(store: Path, paths: Paths, options: Options) -> Data:
             started.add_logs(logs, read)
             started.put_settings_first()
     with reading(store) as reader:
-        return started.tally.summary(reader)
+        return started.summary.as_json(reader)
 
 
 def is_part_of(store: Path, path: str) -> bool:
@@ -124,7 +124,7 @@ def opened(
                 f"for {options.zone}"
             )
         started = Import(recorder, options, settings)
-        started.tally.skipped += skipped
+        started.summary.skipped += skipped
         for warning in warnings:
-            started.tally.warn(warning)
+            started.summary.warn(warning)
         yield started

@@ -60,16 +60,16 @@ class Merger:
         blocks = [self._stored.block(text) for text in texts if text.id not in cursor.own_texts]
         blocks = [block for block in blocks if block.records]
         stored = self._stored.entries(from_ms, max([to_ms, *(block.note.held_ms or to_ms for block in blocks)]))
-        standings = {block.text.id: _standing(block, new) for block in blocks}
+        surpluses = {block.text.id: _surplus(block, new) for block in blocks}
         for entry in stored:
-            entry.standing = standings.get(entry.text_id, 0)
+            entry.surplus = surpluses.get(entry.text_id, 0)
         behind = next((at + 1 for at, entry in enumerate(stored) if entry.last_seq == cursor.seq), 0)
         merged, moved = alignment.merge(stored, new, behind, *_certain(stored, new, piece.text, blocks))
         rows_by_line = defaultdict[int | None, list[LogRow]](list)
         for row in piece.rows:
             rows_by_line[row[6]].append(row)
         steps, replaced = _plan(merged, rows_by_line, cursor.ms)
-        known = {key for block in blocks if block.note.seam is None for key in block.keys.values()}
+        known = {key for block in blocks if block.note.boundary is None for key in block.keys.values()}
         text = None
         if any(not step.entry.text_id for step in steps) or not known.issuperset(_whole_keys(new, merged)):
             last_ms = max([*times, *(step.ms for step in steps if step.is_new)])
@@ -108,7 +108,10 @@ class Merger:
         below = next((line for line in block.records if line > entry.line), None)
         lines = reader.lines(source.id)[entry.line - source.first_line : below and below - source.first_line]
         note = Note(
-            block.note.first_ms, block.note.last_ms, block.note.offset_ms, seam=block.note.seam if entry.sewn else None
+            block.note.first_ms,
+            block.note.last_ms,
+            block.note.offset_ms,
+            boundary=block.note.boundary if entry.rejoined else None,
         )
         text = self._add(source.source, "\n".join(lines), entry.line, (entry.printed_ms, ms), note, entry.printed_ms)
         rows = reader.connection.execute(
@@ -128,8 +131,8 @@ def _entries(piece: Piece) -> list[Entry]:
         Entry(key_of(wall_ms, logger, message), message, wall_ms - offset_ms, piece.first_line + line, span)
         for line, wall_ms, _, logger, message in piece.records
     ]
-    entries[-1].may_be_cut = piece.note.seam is None
-    entries[-1].sewn = piece.note.seam is not None
+    entries[-1].may_be_cut = piece.note.boundary is None
+    entries[-1].rejoined = piece.note.boundary is not None
     return entries
 
 
@@ -138,7 +141,7 @@ def _whole_keys(new: list[Entry], merged: list[Pair]) -> set[alignment.Key]:
     return {entry.key for entry in new} - {entry.key for stored, entry in merged if stored and entry}
 
 
-def _standing(block: Block, new: list[Entry]) -> int:
+def _surplus(block: Block, new: list[Entry]) -> int:
     stored_times, new_times = [key[0] for key in block.keys.values()], [entry.key[0] for entry in new]
     # In the first and the last millisecond, either may have only a part.
     from_ms, to_ms = max(min(stored_times), min(new_times)), min(max(stored_times), max(new_times))
@@ -154,12 +157,12 @@ def _certain(stored: list[Entry], new: list[Entry], text: str, blocks: list[Bloc
     settled = set()
     for block in blocks:
         lines = list(block.keys)
-        stretch = shared_records(list(block.keys.values()), block.body, keys, text) if len(lines) > 1 else []
-        twins |= {index: places[line] for at, index in stretch if (line := (block.text.id, lines[at])) in places}
+        overlap = shared_records(list(block.keys.values()), block.body, keys, text) if len(lines) > 1 else []
+        twins |= {index: places[line] for at, index in overlap if (line := (block.text.id, lines[at])) in places}
         one, other = sorted([block.note.span, new[0].span])
         only_touch = precedes(one, other) and one[0] < other[0] and one[1] < other[1] and len(lines) > 1
         shared = anchors.intersection(block.keys.values())
-        if (stretch or only_touch) and shared <= {keys[index] for _, index in stretch}:
+        if (overlap or only_touch) and shared <= {keys[index] for _, index in overlap}:
             settled.add(block.text.id)
     return twins, settled
 

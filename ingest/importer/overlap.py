@@ -1,4 +1,4 @@
-"""Finds where two texts are the same stretch of one log, which settles which record is which beyond doubt."""
+"""Finds where two texts are the same part of one log, which settles which record is which beyond doubt."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ _LEAST_CHARACTERS = 8
 
 
 def shared_records(stored: Sequence[Key], stored_text: str, new: Sequence[Key], text: str) -> list[tuple[int, int]]:
-    """Pairs of indexes for the longest stretch that starts where one text starts, and ends where one ends."""
+    """Pairs of indexes for the longest run that starts where one text starts, and ends where one ends."""
     starts = [(at, 0) for at, key in enumerate(stored) if key == new[0]]
     starts += [(0, index) for index, key in enumerate(new) if key == stored[0]]
     # A record that was cut begins like many others, so only the characters around it can show which it is.

@@ -1,4 +1,4 @@
-"""Reads surveyed logs into a stream of batches and remarks. It runs in a worker process when they are large."""
+"""Reads surveyed logs into a stream of batches and warnings. It runs in a worker process when they are large."""
 
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -43,11 +43,11 @@ class Progress(msgspec.Struct, tag=True):
     share: float
 
 
-class Remark(msgspec.Struct, tag=True):
+class Warned(msgspec.Struct, tag=True):
     text: str
 
 
-Message = Opened | Batch | Closed | Progress | Remark
+Message = Opened | Batch | Closed | Progress | Warned
 Read = Callable[[Task], Generator[Message]]
 
 
@@ -96,24 +96,24 @@ def _read_for_parent(request: bytes) -> Iterator[bytes]:
 def read(task: Task) -> Generator[Message]:
     total, done = sum(source.size for source in {log.input for log in task.logs}) or 1, 0.0
     members = Counter(log.input for log in task.logs)
-    remarks: list[str] = []
+    warnings: list[str] = []
     for logs in _passes(task.logs):
         source = logs[0].input
         with source.open() as file:
-            unpacking = Unpacking(file, source.name, remarks.append)
+            unpacking = Unpacking(file, source.name, warnings.append)
             with closing(unpacking.members([log.route for log in logs])) as found:
                 for log in logs:
                     if (member := next(found, None)) is None:
                         raise ClewError(f"{source.name} changed while it was being read")
                     yield Opened(log.name)
                     writers = Writers(zone_named(task.zone))
-                    for batch in writers.batches(chunks(member.stream, log.name, task.encoding, remarks.append)):
+                    for batch in writers.batches(chunks(member.stream, log.name, task.encoding, warnings.append)):
                         yield batch
                         yield Progress((done + min(unpacking.bytes_read, source.size) / members[source]) / total)
                     done += source.size / members[source]
                     yield writers.closed()
-                    yield from map(Remark, remarks)
-                    remarks.clear()
+                    yield from map(Warned, warnings)
+                    warnings.clear()
 
 
 def _passes(logs: list[Log]) -> Iterator[list[Log]]:

@@ -41,7 +41,7 @@ def without_cut_header(text: str) -> str:
     return text[:start] if _CUT_HEADER.fullmatch(text, start) and not RECORD_START.match(text, start) else text
 
 
-class Owner:
+class DaemonFilter:
     """Follows one writer's chunks. A record that any daemon could have written is the last proven daemon's."""
 
     def __init__(self) -> None:

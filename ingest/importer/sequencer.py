@@ -50,7 +50,7 @@ class Sequencer:
         file.first_ms = batch.first_ms if file.first_ms is None else file.first_ms
         file.last_ms = batch.last_ms
         note = Note(file.first_ms, batch.last_ms if batch.ends else None, batch.offset.ms, batch.begins, batch.ends)
-        note.torn, note.guessed = batch.begins and batch.torn, file.in_second_pass is None
+        note.has_fragment, note.guessed = batch.begins and batch.has_fragment, file.in_second_pass is None
         self._place(source, batch, note, file.cursor)
         return batch
 
@@ -156,5 +156,10 @@ def _pieces(source: str, batch: Batch, note: Note, others: list[Text]) -> Iterat
             "\n".join(lines[top:bottom]) + ("" if is_last else "\n"),
             [(line - top, *rest) for line, *rest in records[start:end]],  # type: ignore[misc]
             batch.rows[first:last],
-            replace(note, begins=note.begins and not start, torn=note.torn and not start, ends=note.ends and is_last),
+            replace(
+                note,
+                begins=note.begins and not start,
+                has_fragment=note.has_fragment and not start,
+                ends=note.ends and is_last,
+            ),
         )

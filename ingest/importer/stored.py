@@ -24,13 +24,13 @@ class Note(msgspec.Struct, omit_defaults=True):
     offset_ms: int = 0
     begins: bool = False
     ends: bool = False
-    torn: bool = False
+    has_fragment: bool = msgspec.field(default=False, name="torn")
     """Whether there is text above the file's first record."""
     guessed: bool = False
     """Whether it was put in the first pass of a repeated hour for want of evidence."""
     held_ms: int | None = None
     """The time at which its events are held, after the clock stepped back."""
-    seam: tuple[int, int] | None = None
+    boundary: tuple[int, int] | None = msgspec.field(default=None, name="seam")
     """For a record that was put together again: the blocks that hold its two parts."""
 
     @property
@@ -83,7 +83,7 @@ class StoredRecords:
             message = block.records[line][4] if line in block.records else ""
             entry = Entry(block.keys.get(line, (0, "", "")), message, first.ms - first.early_ms, line, block.note.span)
             entry.may_be_cut = line == next(reversed(block.keys), None)
-            entry.sewn = entry.may_be_cut and block.note.seam is not None
+            entry.rejoined = entry.may_be_cut and block.note.boundary is not None
             entry.ms, entry.text_id, entry.first_seq, entry.last_seq = first.ms, text_id, first.seq, events[-1].seq
             found.append(entry)
         return found

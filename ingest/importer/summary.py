@@ -32,7 +32,7 @@ def event_count(reader: Reader) -> int:
     return last_key(reader.connection, "log") - last_key(reader.connection, "withdrawals")
 
 
-class Tally:
+class Summary:
     def __init__(self, reader: Reader) -> None:
         self.skipped: list[Skipped] = []
         self._zone, self._events_before = reader.zone, event_count(reader)
@@ -68,7 +68,7 @@ class Tally:
             self._examples.setdefault(shape, {"logger": logger, "example": message, "source": source, "line": line})
             self._not_understood[shape] += 1
 
-    def summary(self, reader: Reader) -> Data:
+    def as_json(self, reader: Reader) -> Data:
         """Call it after a commit, when the tables are right."""
         first_ms, last_ms = reader.span() or (None, None)
         wrong_zone = zone_warning(self._zone, self._true_offsets, self._agreeing, self._lead_ms)

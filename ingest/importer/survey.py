@@ -14,7 +14,7 @@ from clew.ingest.files.inputs import Input
 from clew.ingest.files.limits import MIB, UnreadableFileError
 from clew.ingest.files.unpacking import Member, Route, Unpacking
 from clew.ingest.importer.alignment import OPEN_END
-from clew.ingest.importer.rm_records import Owner
+from clew.ingest.importer.rm_records import DaemonFilter
 from clew.ingest.importer.zones import offset_at
 from clew.ingest.parser import daemon, parse, records
 from clew.ingest.parser.daemons import RESOURCE_MANAGER
@@ -121,16 +121,16 @@ class _NoRmLogError(UnreadableFileError):
 
 def _span(member: Member, encoding: str) -> tuple[int, int]:
     """Reads up to the first chunk that is the RM's, which in a file of several daemons can be far in."""
-    owners: dict[str, Owner] = {}
+    filters: dict[str, DaemonFilter] = {}
     reason = "empty"
     for chunk in chunks(member.stream, member.name, encoding, lambda _: None):
-        owner = owners.setdefault(chunk.writer, Owner())
-        own = owner.own_records(chunk)
-        if own and (owner.has_proof or _speaks_as_the_rm(chunk)):
+        daemons = filters.setdefault(chunk.writer, DaemonFilter())
+        own = daemons.own_records(chunk)
+        if own and (daemons.has_proof or _speaks_as_the_rm(chunk)):
             return own[0][1], own[-1][1] if chunk.last else OPEN_END
         if reason in ("empty", _NO_RECORDS) and chunk.text.strip():
             reason = _why_not(chunk)
-    if others := sum((owner.others for owner in owners.values()), Counter[str]()):
+    if others := sum((daemons.others for daemons in filters.values()), Counter[str]()):
         reason = f"a log of the {others.most_common(1)[0][0]}, not of the ResourceManager"
     raise _NoRmLogError(member.name, reason)
 

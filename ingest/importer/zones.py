@@ -18,7 +18,7 @@ _WIDEST_ERROR_MS = 26 * 3_600_000
 _FINISH_TIME = re.compile(r",finishTime=(\d{13})\b", re.ASCII)
 _NEW_APPLICATION = re.compile(r"application_(\d{13})_(\d{1,10}) State change from NEW to NEW_SAVING", re.ASCII)
 _ANY_ID = re.compile(r"(?:application|appattempt|container(?:_e\d+)?)_(\d{13})_\d", re.ASCII)
-_WITNESSES = {"RMAppManager$ApplicationSummary", "ResourceManager", "RMAppImpl"}
+_LOGGERS_WITH_EPOCH_TIMES = {"RMAppManager$ApplicationSummary", "ResourceManager", "RMAppImpl"}
 
 
 class Offset(NamedTuple):
@@ -39,7 +39,7 @@ def _offset_in(zone: tzinfo, quarter: int) -> Offset:
     return Offset(first, max(0, first - second))
 
 
-class Witness:
+class ZoneCheck:
     """Reads the epoch times in summaries and ids, which hold whatever the zone."""
 
     def __init__(self) -> None:
@@ -48,7 +48,7 @@ class Witness:
     def errors(self, records: Iterable[Record], offset: Offset) -> list[int]:
         """For each record that can tell, by how much its time as we read it is ahead of the truth."""
         found = []
-        for _, wall_ms, _, logger, message in [record for record in records if record[3] in _WITNESSES]:
+        for _, wall_ms, _, logger, message in [record for record in records if record[3] in _LOGGERS_WITH_EPOCH_TIMES]:
             ms = (wall_ms or 0) - offset.ms
             if logger == "ResourceManager":
                 if message.startswith("Transitioning to active state"):
@@ -74,7 +74,7 @@ def _whole_quarters(difference_ms: int) -> int | None:
 
 
 def zone_warning(zone_name: str, true_offsets: Counter[int], agreeing: int, lead_ms: int) -> str | None:
-    """`true_offsets` counts the offsets that the disagreeing witnesses point to."""
+    """`true_offsets` counts the offsets that the disagreeing records point to."""
     advice = "import into a new store with --tz and the zone of the RM's machine"
     if true_offsets.total() > agreeing:
         minutes = true_offsets.most_common(1)[0][0] // 60_000

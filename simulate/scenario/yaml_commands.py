@@ -5,9 +5,9 @@ YAML would read `kernel: 6.10` as 6.1 and `user: no` as false. Here the field de
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import yaml
+from yaml.composer import Composer
 
 from clew.simulate.scenario.lines import MAX_VALUES, LineError
 from clew.simulate.scenario.steps import field_types
@@ -18,20 +18,13 @@ MAX_ALIASED_CHARACTERS = 16 << 20
 
 _VALUE_OVERHEAD = 16
 _NUMBER = re.compile(r"[+-]?[0-9][0-9_]{0,30}(\.[0-9]{0,30})?([eE][+-]?[0-9]{1,3})?|\.[0-9]{1,30}")
-_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NULLS = ("", "~", "null", "Null", "NULL")
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-
-
-class _Unquoted(str):
-    """A scalar that may stand for a number or a boolean."""
 
 
 def yaml_commands(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, object]]:
     """Each command with the line on which it starts."""
-    text = _whole(lines)
     try:
-        yield from _Builder(yaml.parse(text, _LOADER)).commands()
+        yield from _Loader(_whole(lines)).commands()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise LineError(line, f"is not valid YAML: {error.problem} {error.context or ''}".rstrip()) from None
@@ -49,95 +42,76 @@ def _whole(lines: Iterator[tuple[int, str]]) -> str:
     return "".join(kept)
 
 
-class _Builder:
-    def __init__(self, events: Iterator[Any]) -> None:
-        self.events = events
-        self.anchors: dict[str, tuple[Any, int]] = {}
-        self.size = 0  # Of all that has been built, with aliases written out.
-        self.aliased = 0
-        self.values = 0
+class _Loader(yaml.CBaseLoader, Composer):
+    """PyYAML's composer over libyaml's parser. The one in C takes a whole document, and has no bound on depth."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        Composer.__init__(self)
+        self._line = self._values = self._depth = self._aliased = self._read_to = 0
 
     def commands(self) -> Iterator[tuple[int, object]]:
         listed = False
-        for event in self.events:
+        while event := self.peek_event():
             if isinstance(event, yaml.SequenceEndEvent) or (isinstance(event, yaml.SequenceStartEvent) and not listed):
                 listed = not listed
             elif isinstance(event, yaml.NodeEvent):
-                self.values = 0
-                command = self._build(event, 0)
+                self._line, self._values = event.start_mark.line + 1, 0
+                command = self._value(self.compose_node(None, 0), "", 0)
                 if listed or command is not None:
-                    yield _line(event), _typed(command, "", _line(event), 0)
+                    yield self._line, command
+                continue
+            self.get_event()
 
-    def _build(self, event: Any, depth: int) -> Any:
-        self.values += 1
-        if depth > MAX_DEPTH or self.values > MAX_VALUES:
-            raise LineError(
-                _line(event), f"is past the limit of {MAX_VALUES:,} values, {MAX_DEPTH} deep, for a command"
-            )
-        if isinstance(event, yaml.AliasEvent):
-            return self._alias(event)
-        before = self.size
-        self.size += _VALUE_OVERHEAD
-        value: Any
-        if isinstance(event, yaml.ScalarEvent):
-            self.size += len(event.value)
-            value = event.value if event.style else None if event.value in _NULLS else _Unquoted(event.value)
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = [self._build(item, depth + 1) for item in self._until(yaml.SequenceEndEvent)]
+    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node:
+        self._values += 1
+        if self._depth > MAX_DEPTH or self._values > MAX_VALUES:
+            raise LineError(self._line, f"is past the limit of {MAX_VALUES:,} values, {MAX_DEPTH} deep, for a command")
+        if not isinstance(event := self.peek_event(), yaml.AliasEvent):
+            self.anchors.pop(event.anchor, None)  # YAML lets an anchor be set again, and PyYAML does not.
+        self._depth += 1
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        return node
+
+    def _value(self, node: yaml.Node, kind: str, depth: int) -> object:
+        """The node as a field of the JSON type `kind` would have it."""
+        if node.start_mark.index < self._read_to:  # Only an alias leads back.
+            self._aliased += _VALUE_OVERHEAD + len(node.value)
+        if self._aliased > MAX_ALIASED_CHARACTERS or depth > MAX_DEPTH:
+            limit = f"{MAX_ALIASED_CHARACTERS >> 20} MB, {MAX_DEPTH} deep"
+            raise LineError(self._line, f"its aliases expand past the limit of {limit}")
+        if isinstance(node, yaml.ScalarNode):
+            value = node.value if node.style else _unquoted(node.value, kind)
+        elif isinstance(node, yaml.SequenceNode):
+            value = [self._value(item, kind, depth + 1) for item in node.value]
         else:
-            value = self._mapping(depth + 1)
-        if event.anchor:
-            self.anchors[event.anchor] = value, self.size - before
+            value = self._mapping(node, kind, depth + 1)
+        self._read_to = max(self._read_to, node.end_mark.index)
         return value
 
-    def _alias(self, event: Any) -> Any:
-        if event.anchor not in self.anchors:
-            raise LineError(_line(event), f"*{event.anchor[:80]} refers to no anchor above it")
-        value, size = self.anchors[event.anchor]
-        self.size += size
-        self.aliased += size
-        if self.aliased > MAX_ALIASED_CHARACTERS:
-            raise LineError(_line(event), f"its aliases expand past the limit of {MAX_ALIASED_CHARACTERS >> 20} MB")
-        return value
-
-    def _mapping(self, depth: int) -> dict[str, Any]:
-        mapping: dict[str, Any] = {}
-        for event in self._until(yaml.MappingEndEvent):
-            name = self._build(event, depth)
-            if not isinstance(name, str):
-                raise LineError(_line(event), "the name of a field must be text")
+    def _mapping(self, node: yaml.Node, kind: str, depth: int) -> dict[str, object]:
+        kinds = {} if kind == "object" else field_types()
+        mapping: dict[str, object] = {}
+        for key, item in node.value:
+            if not isinstance(name := self._value(key, "", depth), str):
+                raise LineError(key.start_mark.line + 1, "the name of a field must be text")
             if name in mapping:
                 hint = "; each command starts with a dash" if name == "op" else ""
-                raise LineError(_line(event), f"{name[:80]!r}: is given twice{hint}")
-            mapping[str(name)] = self._build(next(self.events), depth)
+                raise LineError(key.start_mark.line + 1, f"{name[:80]!r}: is given twice{hint}")
+            mapping[name] = self._value(item, kind if name == "<<" else kinds.get(name, ""), depth)
         merged = mapping.pop("<<", [])
         for defaults in merged if isinstance(merged, list) else [merged]:
             if not isinstance(defaults, dict):
-                raise LineError(_line(event), "<<: can merge only a mapping")
+                raise LineError(node.start_mark.line + 1, "<<: can merge only a mapping")
             mapping = defaults | mapping
         return mapping
 
-    def _until(self, end: type) -> Iterator[Any]:
-        while not isinstance(event := next(self.events), end):
-            yield event
 
-
-def _line(event: Any) -> int:
-    return int(event.start_mark.line) + 1
-
-
-def _typed(value: Any, kind: str, line: int, depth: int) -> Any:
-    """A copy of `value`, as a field of the JSON type `kind` would have it."""
-    if depth > MAX_DEPTH:
-        raise LineError(line, f"its aliases nest past the limit of {MAX_DEPTH} deep")
-    if isinstance(value, dict):
-        kinds = {} if kind == "object" else field_types()
-        return {name: _typed(item, kinds.get(name, ""), line, depth + 1) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_typed(item, "", line, depth + 1) for item in value]
-    if not isinstance(value, _Unquoted):
-        return value
-    if kind in ("integer", "number") and _NUMBER.fullmatch(value):
-        digits = value.replace("_", "")
+def _unquoted(text: str, kind: str) -> object:
+    if kind in ("integer", "number") and _NUMBER.fullmatch(text):
+        digits = text.replace("_", "")
         return int(digits) if digits.lstrip("+-").isdigit() else float(digits)
-    return _BOOLEANS.get(value.lower(), str(value)) if kind == "boolean" else str(value)
+    if text in _NULLS:
+        return None
+    return yaml.SafeLoader.bool_values.get(text.lower(), text) if kind == "boolean" else text

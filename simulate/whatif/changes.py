@@ -11,7 +11,7 @@ from clew.core.config.properties import CS
 from clew.core.scheduler.resource_calculator import within
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
-from clew.simulate.whatif.heartbeats import Beats
+from clew.simulate.whatif.heartbeats import Heartbeats
 from clew.simulate.whatif.workload import Workload
 
 MOST_ADDED_NODES = 20_000
@@ -78,15 +78,15 @@ def changed(baseline: Workload, changes: Changes, is_log: bool, notes: list[str]
     if any(op == "node.register" and not within(least, (data["memory_mb"], data["vcores"])) for _, op, data in added):
         raise ClewError(f"--add-nodes: the RM turns away a node below the minimum allocation of {least[0]} MB")
     period_ms = baseline.heartbeat_ms
-    beats = {name: Beats([period_ms * place // len(names)], period_ms) for place, name in enumerate(names)}
+    heartbeats = {name: Heartbeats([period_ms * place // len(names)], period_ms) for place, name in enumerate(names)}
     commands = sorted(commands + added, key=lambda command: command[0])
-    return replace(baseline, settings=settings, commands=commands, heartbeats=baseline.heartbeats | beats)
+    return replace(baseline, settings=settings, commands=commands, heartbeats=baseline.heartbeats | heartbeats)
 
 
 def _completed(settings: Mapping[str, str], workload: Workload) -> dict[str, str]:
     """With what the workload proves of the settings that a log does not print."""
     priorities = [job.submission.get("priority", 0) for job in workload.jobs]
-    priorities += [data["priority"] for job in workload.jobs for _, op, data in job.orders if op == "app.priority"]
+    priorities += [data["priority"] for job in workload.jobs for _, op, data in job.commands if op == "app.priority"]
     implied = {"yarn.cluster.max-application-priority": str(max(priorities))} if any(priorities) else {}
     if any(op == "partitions.add" for _, op, _ in workload.commands):
         implied["yarn.node-labels.enabled"] = "true"

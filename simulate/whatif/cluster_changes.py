@@ -6,7 +6,7 @@ from typing import Any
 
 from clew.core.state.cluster import Cluster
 from clew.events.shapes import Data
-from clew.simulate.whatif.heartbeats import Beats, usual_gap
+from clew.simulate.whatif.heartbeats import Heartbeats, usual_gap
 
 Command = tuple[int, str, Data]
 
@@ -14,7 +14,7 @@ _HEARTBEAT = "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms"
 _RECOVERY_WAIT_MS = 10_000
 
 
-class Surroundings:
+class ClusterChanges:
     """A restart is no command here. It shows as a silence of the nodes, and the loss of those that never came back."""
 
     def __init__(self, cluster: Cluster) -> None:
@@ -24,9 +24,9 @@ class Surroundings:
         self._present: dict[str, tuple[int | None, int | None]] = {}
         self._ever: set[str] = set()
         self._awaited: dict[str, int] = {}
-        self._beats = defaultdict[str, list[int]](list)
+        self._heartbeat_times = defaultdict[str, list[int]](list)
         self._silences = defaultdict[str, list[tuple[int, int]]](list)
-        self._last_heard_ms = 0
+        self._last_heartbeat_ms = 0
         self.notes: dict[str, Callable[[Any, Data], None]] = {
             **dict.fromkeys(["settings.changed", "queues.applied"], self._settings),
             "cluster.restated": self._checkpoint,
@@ -42,27 +42,32 @@ class Surroundings:
             "liveness.expired": self._expiry,
         }
 
-    def heard(self, node: str, *times: int) -> None:
+    def infer_heartbeats(self, node: str, *times: int) -> None:
         """A log shows a heartbeat only through the containers that it started, ended or was granted."""
         if self._cluster.source == "import":
-            self._beats[node] += times
-            self._last_heard_ms = times[-1]
+            self._heartbeat_times[node] += times
+            self._last_heartbeat_ms = times[-1]
 
     def commands(self) -> list[Command]:
         gone: list[Command] = [(ms, "node.unregister", {"node": node}) for node, ms in self._awaited.items()]
         return sorted(self._commands + gone, key=lambda command: command[0])
 
-    def heartbeats(self) -> tuple[dict[str, Beats], int]:
-        series = [sorted(set(times)) for times in self._beats.values()]
+    def heartbeats(self) -> tuple[dict[str, Heartbeats], int]:
+        series = [sorted(set(times)) for times in self._heartbeat_times.values()]
         stated = self._cluster.settings.get(_HEARTBEAT, "")
         period_ms = max(1, int(stated)) if stated.isdecimal() else 1000
         if self._cluster.source == "run":
             period_ms = usual_gap(series, 0.5, period_ms)
         elif (seen_ms := usual_gap(series, 0.25, period_ms)) <= 3 * period_ms:  # A quiet log says little of the pace.
             period_ms = seen_ms
-        patience = 5 if self._cluster.source == "run" else 1.5  # A run has every heartbeat, so its short gaps are real.
-        beats = {node: Beats(self._beats[node], period_ms, self._silences[node], patience) for node in self._ever}
-        return beats, period_ms
+        tolerance = (
+            5 if self._cluster.source == "run" else 1.5
+        )  # A run has every heartbeat, so its short gaps are real.
+        heartbeats = {
+            node: Heartbeats(self._heartbeat_times[node], period_ms, self._silences[node], tolerance)
+            for node in self._ever
+        }
+        return heartbeats, period_ms
 
     def _add(self, op: str, ms: int | None = None, **data: object) -> None:
         self._commands.append((self._cluster.ms if ms is None else ms, op, data))
@@ -82,7 +87,7 @@ class Surroundings:
         self._awaited = dict.fromkeys(self._present, now) | self._awaited
         if any(app.state == "FORGOTTEN" and app.since == now for app in self._cluster.apps.values()):
             for node in self._present:
-                self._silences[node].append((self._last_heard_ms, now + _RECOVERY_WAIT_MS))
+                self._silences[node].append((self._last_heartbeat_ms, now + _RECOVERY_WAIT_MS))
 
     def _partition(self, subject: str, data: Data) -> None:
         self._add("partitions.add", partition=subject, exclusive=self._cluster.partitions[subject])
@@ -124,8 +129,8 @@ class Surroundings:
             self._add("node.decommission", node=subject, graceful=True)
 
     def _heartbeat(self, subject: str, data: Data) -> None:
-        self._beats[subject].append(self._cluster.ms)
-        self._last_heard_ms = self._cluster.ms
+        self._heartbeat_times[subject].append(self._cluster.ms)
+        self._last_heartbeat_ms = self._cluster.ms
 
     def _assignment(self, subject: str, data: Data) -> None:
         """In a log that begins in mid-life, a node that is first seen at work was there from the start."""
@@ -134,5 +139,5 @@ class Surroundings:
 
     def _expiry(self, subject: str, data: Data) -> None:
         if subject in self._present:
-            now, last_ms = self._cluster.ms, max(self._beats[subject], default=0)
+            now, last_ms = self._cluster.ms, max(self._heartbeat_times[subject], default=0)
             self._silences[subject].append((max(last_ms, now - data.get("timeout_s", 600) * 4000 // 3), now + 1))

@@ -42,7 +42,7 @@ def compare(reader: Reader, changes: Changes, out: Path | None, progress: Progre
         raise ClewError(f"{reader.path} shows no application at work, so there is no workload to run")
     baseline = baseline_of(workload, changes, history.cluster.scheduler == "fair", notes)
     whatif = changed(baseline, changes, reader.source == "import", notes)
-    sides = {"actual": history.measures.rows(workload.end_ms)}
+    sides = {"actual": history.metrics.rows(workload.end_ms)}
     sides["baseline"] = _simulate(baseline, "baseline", notes, lambda share: progress(share / 2))
     if out or whatif != baseline:
         sides["whatif"] = _simulate(whatif, "what-if", notes, lambda share: progress(0.5 + share / 2), out, reader)
@@ -50,7 +50,7 @@ def compare(reader: Reader, changes: Changes, out: Path | None, progress: Progre
     apps = [
         {"id": app.id, "name": app.name, "user": app.user, "queue": app.queue or app.asked_queue}
         | {side: sides[side].get(app.id, _REFUSED) for side in SIDES}
-        for app in (history.measures.apps[job.id] for job in workload.jobs)
+        for app in (history.metrics.apps[job.id] for job in workload.jobs)
     ]
     # One that was under way when the log began starts afresh in a simulation, so its times cannot be held to its own.
     earlier = {job.id for job in workload.jobs if job.submitted_ms <= workload.start_ms and reader.source == "import"}

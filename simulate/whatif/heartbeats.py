@@ -8,13 +8,13 @@ _SAME_CALL_MS = 50
 _FEWEST_GAPS = 10
 
 
-class Beats:
-    """A call on record is waited for if it is at most `patience` periods away."""
+class Heartbeats:
+    """A call on record is waited for if it is at most `tolerance` periods away."""
 
     def __init__(
-        self, known: Iterable[int], period_ms: int, silences: Sequence[tuple[int, int]] = (), patience: float = 1.5
+        self, known: Iterable[int], period_ms: int, silences: Sequence[tuple[int, int]] = (), tolerance: float = 1.5
     ) -> None:
-        self.period_ms, self._silences, self._patience = period_ms, sorted(silences), patience
+        self.period_ms, self._silences, self._tolerance = period_ms, sorted(silences), tolerance
         self._known: list[int] = []
         for ms in sorted(known):
             if not self._known or ms - self._known[-1] > min(_SAME_CALL_MS, period_ms // 4):
@@ -22,11 +22,11 @@ class Beats:
         self._known = self._known or [0]
 
     def at_or_after(self, ms: int) -> int:
-        beat = self._unsilenced(ms)
+        heartbeat = self._unsilenced(ms)
         for start, end in self._silences:
-            if start < beat < end:
-                beat = self._unsilenced(end)
-        return beat
+            if start < heartbeat < end:
+                heartbeat = self._unsilenced(end)
+        return heartbeat
 
     def lead_ms(self, ms: int) -> int:
         """How long before a call at this time the thing that it reports most likely happened."""
@@ -38,7 +38,7 @@ class Beats:
         index = bisect_left(known, ms)
         if index == len(known):
             return ms + (known[-1] - ms) % period
-        if known[index] - ms <= self._patience * period:
+        if known[index] - ms <= self._tolerance * period:
             return known[index]
         if index == 0:
             return ms + (known[0] - ms) % period

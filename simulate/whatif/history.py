@@ -9,10 +9,10 @@ from clew.core.scheduler.state import ANYWHERE
 from clew.core.state.entities import Attempt, Container
 from clew.core.state.ledger import HOLDING
 from clew.events.shapes import Data
-from clew.simulate.whatif.ask_times import Room
-from clew.simulate.whatif.cluster_changes import Surroundings
-from clew.simulate.whatif.measures import Measures
-from clew.simulate.whatif.workload import Kind
+from clew.simulate.whatif.cluster_changes import ClusterChanges
+from clew.simulate.whatif.headroom import HeadroomHistory
+from clew.simulate.whatif.metrics import AppMetrics
+from clew.simulate.whatif.workload import TaskKind
 from clew.store.reader import Reader, decode_data
 
 
@@ -20,7 +20,7 @@ from clew.store.reader import Reader, decode_data
 class Work:
     """One container's worth of demand. Only a run shows its ask, and only a granted one has a container."""
 
-    kind: Kind | None = None
+    kind: TaskKind | None = None
     asked: int | None = None
     container: Container | None = None
     granted: int = 0
@@ -32,7 +32,7 @@ class Work:
 
 
 @dataclass
-class Life:
+class AttemptHistory:
     """One attempt. `reached` has the time at which it first got to each step."""
 
     attempt: Attempt
@@ -56,13 +56,17 @@ _STEPS |= dict.fromkeys(["FINAL_SAVING", "FINISHING", "FINISHED", "FAILED", "KIL
 class History:
     def __init__(self, reader: Reader) -> None:
         self.cluster = empty_cluster(reader.source)
-        self.measures, self.room, self.surroundings = Measures(), Room(), Surroundings(self.cluster)
-        self.lives: dict[str, Life] = {}
-        self.orders = defaultdict[str, list[tuple[int, str, Data]]](list)
+        self.metrics, self.headroom, self.cluster_changes = (
+            AppMetrics(),
+            HeadroomHistory(),
+            ClusterChanges(self.cluster),
+        )
+        self.attempts: dict[str, AttemptHistory] = {}
+        self.commands = defaultdict[str, list[tuple[int, str, Data]]](list)
         self.submissions: dict[str, Data] = {}
         self.first_ms = (reader.span() or (0, 0))[0]
         self._work: dict[str, Work] = {}
-        self._notes = self.surroundings.notes | {
+        self._notes = self.cluster_changes.notes | {
             "container.state": self._container,
             "container.restated": self._container,
             "container.freed": self._freeing,
@@ -86,31 +90,31 @@ class History:
                 if ms >= cluster.next_second_ms:
                     cluster.outbox.clear()
                     if is_log and (cluster.changed_queues or cluster.changed_nodes):
-                        self.room.sample(cluster)
+                        self.headroom.sample(cluster)
                 data = decode_data(text)
                 apply(cluster, seq, ms, kind, subject, data)
-                self.measures.observe(cluster, kind, subject)
+                self.metrics.observe(cluster, kind, subject)
                 if note := notes.get(kind):
                     note(subject, data)
 
-    def _life(self, attempt_id: str) -> Life:
-        life, attempt = self.lives.get(attempt_id), self.cluster.attempts[attempt_id]
-        if life is None:
-            life = self.lives[attempt_id] = Life(attempt, self.cluster.ms)
-        elif life.attempt is not attempt:  # It was forgotten at a restart, and recovered.
-            attempt.am_container, life.attempt = attempt.am_container or life.attempt.am_container, attempt
-        return life
+    def _attempt_history(self, attempt_id: str) -> AttemptHistory:
+        past, attempt = self.attempts.get(attempt_id), self.cluster.attempts[attempt_id]
+        if past is None:
+            past = self.attempts[attempt_id] = AttemptHistory(attempt, self.cluster.ms)
+        elif past.attempt is not attempt:  # It was forgotten at a restart, and recovered.
+            attempt.am_container, past.attempt = attempt.am_container or past.attempt.am_container, attempt
+        return past
 
     def _attempt(self, subject: str, data: Data) -> None:
-        life = self._life(subject)
+        past = self._attempt_history(subject)
         if (step := _STEPS.get(data["new"])) and data.get("trigger") != "RECOVER":
-            life.reached.setdefault(step, self.cluster.ms)
+            past.reached.setdefault(step, self.cluster.ms)
 
     def _container(self, subject: str, data: Data) -> None:
         container, now = self.cluster.containers[subject], self.cluster.ms
         work = self._work.get(subject)
         if container.state == "RESERVED":
-            self._life(container.attempt).reserved.append(now)
+            self._attempt_history(container.attempt).reserved.append(now)
         if work is None:
             if container.state not in HOLDING or container.stands_in_for:
                 return
@@ -118,18 +122,18 @@ class History:
         work.container, work.ran = container, work.ran or container.state == "RUNNING"
         if container.state in ("ACQUIRED", "RUNNING") and work.acquired is None:
             work.acquired = now
-            self.lives[container.attempt].calls.append(now)
+            self.attempts[container.attempt].calls.append(now)
         if work.size is None and container.memory_mb is not None:
             work.size = container.memory_mb, container.vcores or 1
         if data.get("new") in ("RUNNING", "COMPLETED") and container.node:
-            self.surroundings.heard(container.node, work.granted, now)
+            self.cluster_changes.infer_heartbeats(container.node, work.granted, now)
 
     def _grant(self, container: Container) -> Work:
-        life = self._life(container.attempt)
-        waiting = life.waiting.get(container.priority or 0)
+        past = self._attempt_history(container.attempt)
+        waiting = past.waiting.get(container.priority or 0)
         work = waiting.popleft() if waiting else Work()
         work.granted = self.cluster.ms
-        life.work.append(work)
+        past.work.append(work)
         return work
 
     def _resize(self, subject: str, data: Data) -> None:
@@ -138,38 +142,38 @@ class History:
 
     def _asks(self, subject: str, data: Data) -> None:
         """An ask replaces the count, so the difference is new demand, or demand that is taken back."""
-        life = self._life(subject)
-        claim = self.cluster.rm.scheduler.claims[life.attempt.app]
+        past = self._attempt_history(subject)
+        claim = self.cluster.rm.scheduler.claims[past.attempt.app]
         for priority in {ask["priority"] for ask in data["asks"]}:
             demand = claim.demands.get(str(priority))
             if demand is None or (ask := demand.asks.get(ANYWHERE)) is None:
-                self._withdraw(life, priority, 0)
+                self._withdraw(past, priority, 0)
                 continue
             places = tuple((place, one.relax) for place, one in demand.asks.items() if one.count > 0)
-            kind, waiting = Kind(priority, ask.size, demand.partition, places), life.waiting[priority]
-            self._withdraw(life, priority, max(ask.count, 0))
+            kind, waiting = TaskKind(priority, ask.size, demand.partition, places), past.waiting[priority]
+            self._withdraw(past, priority, max(ask.count, 0))
             waiting.extend(Work(asked=self.cluster.ms) for _ in range(min(ask.count, MOST_ASKED) - len(waiting)))
             for work in waiting:
                 work.kind = kind
 
-    def _withdraw(self, life: Life, priority: int, left: int) -> None:
-        while len(life.waiting[priority]) > left:
-            life.withdrawn.append((self.cluster.ms, life.waiting[priority].pop()))
+    def _withdraw(self, past: AttemptHistory, priority: int, left: int) -> None:
+        while len(past.waiting[priority]) > left:
+            past.withdrawn.append((self.cluster.ms, past.waiting[priority].pop()))
 
     def _freeing(self, subject: str, data: Data) -> None:
         if work := self._work.get(subject):
             work.freed = self.cluster.ms
             if work.container and work.container.node:
-                self.surroundings.heard(work.container.node, work.freed)
+                self.cluster_changes.infer_heartbeats(work.container.node, work.freed)
 
     def _blacklist(self, subject: str, data: Data) -> None:
-        if "registered" in (life := self._life(subject)).reached:
-            life.blacklists.append((self.cluster.ms, {"blacklist": data["added"], "unblacklist": data["removed"]}))
+        if "registered" in (past := self._attempt_history(subject)).reached:
+            past.blacklists.append((self.cluster.ms, {"blacklist": data["added"], "unblacklist": data["removed"]}))
 
     def _call(self, subject: str | None, data: Data) -> None:
         app = self.cluster.apps.get(subject or "")
-        if app and app.attempt in self.lives:
-            self.lives[app.attempt].calls.append(self.cluster.ms)
+        if app and app.attempt in self.attempts:
+            self.attempts[app.attempt].calls.append(self.cluster.ms)
 
     def _submission(self, subject: str, data: Data) -> None:
         self.submissions[subject] = dict(data)
@@ -180,8 +184,8 @@ class History:
             self.submissions.setdefault(subject, {"queue": app.queue, "priority": app.priority or 0})
 
     def _move(self, subject: str, data: Data) -> None:
-        self.orders[subject].append((self.cluster.ms, "app.move", {"queue": self.cluster.apps[subject].queue or ""}))
+        self.commands[subject].append((self.cluster.ms, "app.move", {"queue": self.cluster.apps[subject].queue or ""}))
 
     def _priority(self, subject: str, data: Data) -> None:
         if subject in self.submissions:
-            self.orders[subject].append((self.cluster.ms, "app.priority", {"priority": data["priority"]}))
+            self.commands[subject].append((self.cluster.ms, "app.priority", {"priority": data["priority"]}))

@@ -9,90 +9,90 @@ from typing import Literal
 
 from clew.core.scheduler.state import ANYWHERE
 from clew.core.state.entities import App
-from clew.simulate.whatif.heartbeats import Beats
-from clew.simulate.whatif.history import History, Life, Work
-from clew.simulate.whatif.workload import Cue, Ending, Kind, Plan, Task
+from clew.simulate.whatif.heartbeats import Heartbeats
+from clew.simulate.whatif.history import AttemptHistory, History, Work
+from clew.simulate.whatif.workload import Ending, Plan, RelativeTime, Task, TaskKind
 
 TAKEN_AWAY = frozenset({"preempted", "node-lost", "node-unhealthy", "node-decommissioned"})
 """The causes of a container's end that depend on the cluster, and so may not recur."""
 
 _IDLE_HEARTBEATS = 2
-"""Room that lasts this long has been offered to everyone who asks."""
-_UNSEEN_DELAY_MS = 1000
+"""Headroom that lasts this long has been offered to everyone who asks."""
+_ASSUMED_DELAY_MS = 1000
 
 
 class Planner:
-    def __init__(self, history: History, heartbeats: dict[str, Beats], heartbeat_ms: int, call_ms: int) -> None:
+    def __init__(self, history: History, heartbeats: dict[str, Heartbeats], heartbeat_ms: int, call_ms: int) -> None:
         self._history, self._heartbeats = history, heartbeats
         self._heartbeat_ms, self._call_ms = heartbeat_ms, call_ms
 
-    def unseen(self) -> Plan:
+    def assumed(self) -> Plan:
         """For an AM that never got to run: it starts, and stays."""
-        return Plan(Beats([], self._call_ms), _UNSEEN_DELAY_MS, register_delay_ms=_UNSEEN_DELAY_MS)
+        return Plan(Heartbeats([], self._call_ms), _ASSUMED_DELAY_MS, register_delay_ms=_ASSUMED_DELAY_MS)
 
-    def plan(self, app: App, life: Life) -> Plan:
-        reached, master = life.reached, master_of(life)
-        began_earlier = life.attempt.started is None or life.attempt.started < life.first_ms
+    def plan(self, app: App, past: AttemptHistory) -> Plan:
+        reached, am = past.reached, am_of(past)
+        began_earlier = past.attempt.started is None or past.attempt.started < past.first_ms
         if not began_earlier and "granted" not in reached and not app.unmanaged:
-            return self.unseen()
-        granted = reached.get("granted", life.first_ms)
+            return self.assumed()
+        granted = reached.get("granted", past.first_ms)
         registered = reached.get("registered", granted if began_earlier else None)
         launched = reached.get("launched", registered)
-        plan = Plan(Beats([ms - (registered or 0) for ms in life.calls if ms > (registered or 0)], self._call_ms))
-        if life.attempt.cause == "launch-failed":
+        plan = Plan(Heartbeats([ms - (registered or 0) for ms in past.calls if ms > (registered or 0)], self._call_ms))
+        if past.attempt.cause == "launch-failed":
             launched, plan.launch_fails = reached.get("ending"), True
-        elif registered is None and "ending" in reached and life.attempt.cause != "killed":
+        elif registered is None and "ending" in reached and past.attempt.cause != "killed":
             plan.silence_ms = reached["ending"] - granted
         plan.launch_delay_ms = launched and max(0, launched - granted)
         if registered is not None and launched is not None:
             plan.register_delay_ms = max(0, registered - launched)
-            self._script(plan, app, life, registered, master)
+            self._plan_work(plan, app, past, registered, am)
         return plan
 
-    def _script(self, plan: Plan, app: App, life: Life, registered: int, master: Work | None) -> None:
-        work = [one for one in life.work if one is not master and one.container and not one.container.stands_in_for]
+    def _plan_work(self, plan: Plan, app: App, past: AttemptHistory, registered: int, am: Work | None) -> None:
+        work = [one for one in past.work if one is not am and one.container and not one.container.stands_in_for]
         work = [one for one in work if one.size]
-        self._date_asks(app, life, work, registered)
-        work += [one for priority, waiting in life.waiting.items() if priority for one in waiting]
-        tasks = self._tasks(work, life.reached.get("ending"))
+        self._date_asks(app, past, work, registered)
+        work += [one for priority, waiting in past.waiting.items() if priority for one in waiting]
+        tasks = self._tasks(work, past.reached.get("ending"))
         done = sorted(_ended(one) or 0 for _, one, task in tasks if task.awaited)
         by_time = defaultdict[int, list[Task]](list)
         for asked, _, task in tasks:
             by_time[asked].append(task)
-        for ms, one in life.withdrawn:
+        for ms, one in past.withdrawn:
             if one.kind and one.asked:  # If it is granted after all, it is given back unused.
                 unwanted = Task(one.kind, self._call_ms, released=True, starts=False)
                 by_time[one.asked].append(unwanted)
-                plan.withdrawals.append((_cue("done", done, ms, registered), unwanted))
-        plan.asks = [(_cue("done", done, ms, registered), group) for ms, group in sorted(by_time.items())]
-        plan.blacklists = [(_cue("done", done, ms, registered), lists) for ms, lists in life.blacklists]
+                plan.withdrawals.append((_relative("done", done, ms, registered), unwanted))
+        plan.asks = [(_relative("done", done, ms, registered), group) for ms, group in sorted(by_time.items())]
+        plan.blacklists = [(_relative("done", done, ms, registered), lists) for ms, lists in past.blacklists]
         grants = sorted(one.granted for _, one, _ in tasks if one.container)
-        if (ending_ms := life.reached.get("ending")) is not None:
-            cue = _cue("done", done, ending_ms, registered)
-            plan.ending = self._ending(app, life, master, _last_cue(cue, grants, ending_ms, registered), cue.number)
+        if (ending_ms := past.reached.get("ending")) is not None:
+            when = _relative("done", done, ending_ms, registered)
+            plan.ending = self._ending(app, past, am, _end_time(when, grants, ending_ms, registered), when.number)
 
-    def _ending(self, app: App, life: Life, master: Work | None, cue: Cue, done: int) -> Ending | None:
-        attempt, ms = life.attempt, life.reached["ending"]
-        if attempt.state == "KILLED" or (master and _was_taken(master)):
+    def _ending(self, app: App, past: AttemptHistory, am: Work | None, when: RelativeTime, done: int) -> Ending | None:
+        attempt, ms = past.attempt, past.reached["ending"]
+        if attempt.state == "KILLED" or (am and _was_taken(am)):
             return None
         if attempt.state == "FAILED":
             status = attempt.exit_status if attempt.exit_status not in (None, 0, -1000) else 1
-            return Ending(cue, done, None, status or 1, 0)
-        exited = (_ended(master) if master else None) or ms
-        lead_ms = self._lead_ms(master, exited) if master else 0
-        return Ending(cue, done, app.final_status or "SUCCEEDED", 0, max(0, exited - lead_ms - ms))
+            return Ending(when, done, None, status or 1, 0)
+        exited = (_ended(am) if am else None) or ms
+        lead_ms = self._lead_ms(am, exited) if am else 0
+        return Ending(when, done, app.final_status or "SUCCEEDED", 0, max(0, exited - lead_ms - ms))
 
-    def _date_asks(self, app: App, life: Life, work: list[Work], registered: int) -> None:
+    def _date_asks(self, app: App, past: AttemptHistory, work: list[Work], registered: int) -> None:
         """For a log. A reservation shows an ask as surely as a grant does, and an AM first asks in its first call."""
         asked, previous = registered + self._call_ms, registered
-        claimant, least_ms = (app.queue, app.user, app.partition), _IDLE_HEARTBEATS * self._heartbeat_ms
+        queue_user, least_ms = (app.queue, app.user, app.partition), _IDLE_HEARTBEATS * self._heartbeat_ms
         for one in work:
             if one.kind is None and one.container and one.size:
-                shown = min([one.granted, *life.reserved[bisect_right(life.reserved, previous) :][:1]])
-                idle_ms = self._history.room.last_idle_ms(claimant, one.size, previous, shown, least_ms)
+                shown = min([one.granted, *past.reserved[bisect_right(past.reserved, previous) :][:1]])
+                idle_ms = self._history.headroom.last_idle_ms(queue_user, one.size, previous, shown, least_ms)
                 asked = max(registered, min(idle_ms or asked, shown - 1))
                 partition = app.partition and one.container.partition
-                one.asked, one.kind = asked, Kind(1, one.size, partition, ((ANYWHERE, True),))
+                one.asked, one.kind = asked, TaskKind(1, one.size, partition, ((ANYWHERE, True),))
             previous = max(previous, one.granted)
 
     def _tasks(self, work: list[Work], ending_ms: int | None) -> list[tuple[int, Work, Task]]:
@@ -115,7 +115,7 @@ class Planner:
                 found.append((first.asked or 0, last, task))
         return found
 
-    def _task(self, kind: Kind, work: Work, ending_ms: int | None) -> Task:
+    def _task(self, kind: TaskKind, work: Work, ending_ms: int | None) -> Task:
         task = Task(kind, retry_ms=None if _was_taken(work) else self._call_ms)
         start, ended = work.acquired or work.granted, _ended(work)
         task.resizes = [(ms - start, size) for ms, size in work.resizes]
@@ -137,25 +137,25 @@ class Planner:
         return replace(again, length_ms=length_ms, retry_ms=retry_ms, retry=again)
 
     def _lead_ms(self, work: Work, reported_ms: int) -> int:
-        beats = self._heartbeats.get(work.container.node or "") if work.container else None
-        return beats.lead_ms(reported_ms) if beats else 0
+        heartbeats = self._heartbeats.get(work.container.node or "") if work.container else None
+        return heartbeats.lead_ms(reported_ms) if heartbeats else 0
 
 
-def master_of(life: Life) -> Work | None:
+def am_of(past: AttemptHistory) -> Work | None:
     """Where no line names it, it is an attempt's container number 1."""
-    named = life.attempt.am_container
+    named = past.attempt.am_container
     return next(
-        (w for w in life.work if w.container and (w.container.id == named if named else _is_first(w, life))), None
+        (w for w in past.work if w.container and (w.container.id == named if named else _is_first(w, past))), None
     )
 
 
-def lost_its_master(life: Life) -> bool:
-    master = master_of(life)
-    return master is not None and _was_taken(master)
+def lost_its_am(past: AttemptHistory) -> bool:
+    am = am_of(past)
+    return am is not None and _was_taken(am)
 
 
-def _is_first(work: Work, life: Life) -> bool:
-    return bool(work.container and work.container.id.endswith("_000001") and "launched" not in life.reached)
+def _is_first(work: Work, past: AttemptHistory) -> bool:
+    return bool(work.container and work.container.id.endswith("_000001") and "launched" not in past.reached)
 
 
 def _ended(work: Work) -> int | None:
@@ -185,14 +185,14 @@ def _retries(work: list[Work], by_ask: bool) -> dict[int, Work]:
     return retries
 
 
-def _last_cue(done: Cue, grants: list[int], ms: int, registered: int) -> Cue:
+def _end_time(done: RelativeTime, grants: list[int], ms: int, registered: int) -> RelativeTime:
     """An AM ends after its last container or, if it kept them to the end, a fixed time after it had half of them."""
     if not grants or ms - grants[-1] >= done.delay_ms:
         return done
-    return _cue("granted", grants[: (len(grants) + 1) // 2], ms, registered)
+    return _relative("granted", grants[: (len(grants) + 1) // 2], ms, registered)
 
 
-def _cue(after: Literal["granted", "done"], times: list[int], ms: int, registered: int) -> Cue:
+def _relative(after: Literal["granted", "done"], times: list[int], ms: int, registered: int) -> RelativeTime:
     count = bisect_right(times, ms)
     delay_ms = max(0, ms - (times[count - 1] if count else registered))
-    return Cue(after, count, delay_ms)
+    return RelativeTime(after, count, delay_ms)

@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 from clew.core.config.arithmetic import Size
 from clew.events.shapes import Data
-from clew.simulate.whatif.heartbeats import Beats
+from clew.simulate.whatif.heartbeats import Heartbeats
 
 
-class Cue(NamedTuple):
+class RelativeTime(NamedTuple):
     """A delay after an AM has had a `number` of its containers granted or done. 0 is its registration."""
 
     after: Literal["granted", "done"]
@@ -16,7 +16,7 @@ class Cue(NamedTuple):
     delay_ms: int
 
 
-class Kind(NamedTuple):
+class TaskKind(NamedTuple):
     """What an ask says of a container. `places` are hosts, racks and `*`, each with its `relax`."""
 
     priority: int
@@ -29,12 +29,12 @@ class Kind(NamedTuple):
 class Task:
     """Work for one container. Without a length it runs for as long as its application does."""
 
-    kind: Kind
+    kind: TaskKind
     length_ms: int | None = None
     released: bool = False  # Its AM gives it back; otherwise its node reports its end.
     starts: bool = True
     exit_ms: int | None = None  # When one that was given back is gone from its node.
-    awaited: bool = False  # Whether its end counts towards cues.
+    awaited: bool = False  # Whether its end counts towards the `done` of a RelativeTime.
     retry_ms: int | None = None  # How soon its AM asks again if the cluster takes it away; None for never.
     retry: "Task | None" = None  # What it then asks for, if that is on record.
     resizes: list[tuple[int, Size]] = field(default_factory=list)  # How long after its start, and to what.
@@ -43,7 +43,7 @@ class Task:
 class Ending(NamedTuple):
     """An AM reports `status`, or without one exits with `exit_status`, once `done` of its containers have ended."""
 
-    cue: Cue
+    when: RelativeTime
     done: int
     status: str | None
     exit_status: int
@@ -54,26 +54,26 @@ class Ending(NamedTuple):
 class Plan:
     """One attempt. Its AM is never launched, or never registers, where a delay is None."""
 
-    calls: Beats  # Counted from its registration.
+    calls: Heartbeats  # Counted from its registration.
     launch_delay_ms: int | None = None
     launch_fails: bool = False
     register_delay_ms: int | None = None
     silence_ms: int | None = None  # How long after its grant an AM that never registered was given up.
-    asks: list[tuple[Cue, list[Task]]] = field(default_factory=list)
-    withdrawals: list[tuple[Cue, Task]] = field(default_factory=list)
-    blacklists: list[tuple[Cue, Data]] = field(default_factory=list)
+    asks: list[tuple[RelativeTime, list[Task]]] = field(default_factory=list)
+    withdrawals: list[tuple[RelativeTime, Task]] = field(default_factory=list)
+    blacklists: list[tuple[RelativeTime, Data]] = field(default_factory=list)
     ending: Ending | None = None
 
 
 @dataclass
 class Job:
-    """An application. `orders` are what people did to it, each at its own time."""
+    """An application. `commands` are what people did to it, each at its own time."""
 
     id: str
     submitted_ms: int
     submission: Data
     plans: list[Plan]
-    orders: list[tuple[int, str, Data]]
+    commands: list[tuple[int, str, Data]]
     ends: bool
 
 
@@ -83,6 +83,6 @@ class Workload:
     end_ms: int
     settings: list[tuple[int, dict[str, str]]]  # As they stood from each time on.
     commands: list[tuple[int, str, Data]]  # About nodes and partitions.
-    heartbeats: dict[str, Beats]
+    heartbeats: dict[str, Heartbeats]
     heartbeat_ms: int
     jobs: list[Job]

@@ -31,7 +31,7 @@ def split(name, content, size):
 
 
 def sequenced(given, zone="UTC", archived=()):
-    """Each day's blocks, and the accounts of the files."""
+    """Each day's blocks, and what came of each file."""
     found = [item for piece in given for item in pieces.parse(piece, Reading(zone, "utf-8"))]
     blocks = {}
     for day, batches in groupby(sorted(item for item in found if isinstance(item, Parsed)), lambda item: item.day):
@@ -132,9 +132,9 @@ def test_a_clock_that_goes_back_around_midnight_loses_and_repeats_nothing(tmp_pa
 def test_a_damaged_file_gives_nothing_and_one_of_another_kind_is_skipped(text):
     packed = gzip.compress(text.encode())
     files = {"bad.gz": packed[:-8] + bytes(8), "noise.log": bytes(range(256)), "gc.log": b"[0.1s] Pause Young\n"}
-    blocks, accounts = sequenced([Piece(name, content) for name, content in files.items()])
+    blocks, of_pieces = sequenced([Piece(name, content) for name, content in files.items()])
     assert blocks == {}
-    assert [(len(account.unreadable), len(account.skipped)) for account in accounts] == [(1, 0), (1, 0), (0, 1)]
+    assert [(len(result.unreadable), len(result.skipped)) for result in of_pieces] == [(1, 0), (1, 0), (0, 1)]
 
 
 def test_a_window_equals_the_plain_import_from_its_own_days_alone(archive, plain, tmp_path):

@@ -11,12 +11,12 @@ import zipfile
 from random import Random
 
 import pytest
-import zstandard
 from logs import cut_up, digest, history, imported, recorded, save
 from stores import cli, cli_json
 
 import clew
 from clew.ingest.files import limits
+from clew.ingest.files.decompression import zstd
 from clew.ingest.importer import survey
 
 LOG = recorded().encode()
@@ -24,7 +24,7 @@ NODE_MANAGER = (
     "2026-03-02 09:00:03,000 INFO org.apache.hadoop.yarn.server.nodemanager.NodeManager: Registered\n"
     "2026-03-02 09:00:04,000 ERROR org.apache.hadoop.ipc.Server: this error is not the RM's\n"
 )
-COMPRESSORS = {"gzip": gzip.compress, "bzip2": bz2.compress, "xz": lzma.compress, "zstd": zstandard.compress}
+COMPRESSORS = {"gzip": gzip.compress, "bzip2": bz2.compress, "xz": lzma.compress, "zstd": zstd.compress}
 
 
 def tar(files):
@@ -204,7 +204,7 @@ def test_the_limit_on_nesting(tmp_path, plain):
 
 @pytest.mark.parametrize("wrap", [bytes, lambda packed: zipped({"a": packed})])
 def test_the_limit_on_expansion(tmp_path, wrap):
-    assert "limit of 1,000 times its size" in refusal(tmp_path, wrap(zstandard.compress(bytes(2**20)) * 1000))
+    assert "limit of 1,000 times its size" in refusal(tmp_path, wrap(zstd.compress(bytes(2**20)) * 1000))
 
 
 def test_the_limit_on_a_tar_header(tmp_path):

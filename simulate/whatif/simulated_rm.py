@@ -1,4 +1,4 @@
-"""The built-in RM on a virtual clock, with an agenda of who acts next."""
+"""The built-in RM on a virtual clock, with a queue of the simulators' next actions."""
 
 import heapq
 from collections.abc import Callable, Sequence
@@ -13,19 +13,19 @@ from clew.events.shapes import Data
 Listener = Callable[[Sequence[Timed]], None]
 
 
-class Stage:
+class SimulatedRM:
     def __init__(self, cluster: Cluster, start_ms: int) -> None:
         self.cluster, self.now = cluster, start_ms
         self.listeners: list[Listener] = []
         self._manager = ResourceManager(cluster)
-        self._agenda: list[tuple[int, int, Callable[..., object], tuple[Any, ...]]] = []
-        self._order = count()
+        self._pending: list[tuple[int, int, Callable[..., object], tuple[Any, ...]]] = []
+        self._sequence = count()
 
     def at(self, ms: int, action: Callable[..., object], *arguments: object) -> None:
-        heapq.heappush(self._agenda, (max(ms, self.now), next(self._order), action, arguments))
+        heapq.heappush(self._pending, (max(ms, self.now), next(self._sequence), action, arguments))
 
     def send(self, op: str, data: Data) -> Reply:
-        """Listeners may add to the agenda, but send nothing themselves."""
+        """Listeners may schedule actions, but send nothing themselves."""
         reply, events = self._manager.execute(self.now, op, data)
         for listener in self.listeners:
             listener(events)
@@ -33,12 +33,12 @@ class Stage:
 
     def advance(self, until_ms: int) -> bool:
         """Lets the next timer fire or the next actor act, unless neither is due by then."""
-        next_ms = min(self._agenda[0][0], until_ms) if self._agenda else until_ms
+        next_ms = min(self._pending[0][0], until_ms) if self._pending else until_ms
         if self.cluster.started is not None and (timer := self._manager.due(next_ms)):
             self.now = max(self.now, timer[0])
             self.send(timer[1], timer[3])
-        elif self._agenda and self._agenda[0][0] <= until_ms:
-            self.now, _, action, arguments = heapq.heappop(self._agenda)
+        elif self._pending and self._pending[0][0] <= until_ms:
+            self.now, _, action, arguments = heapq.heappop(self._pending)
             action(*arguments)
         else:
             return False

@@ -9,35 +9,35 @@ from clew.core.config.arithmetic import Size
 from clew.core.scheduler.state import ANYWHERE
 from clew.core.state.entities import Container
 from clew.events.shapes import Data
-from clew.simulate.whatif.node_managers import NodeManagers
+from clew.simulate.whatif.nm_simulator import NMSimulator
 from clew.simulate.whatif.planning import TAKEN_AWAY
-from clew.simulate.whatif.virtual_cluster import Stage
-from clew.simulate.whatif.workload import Cue, Ending, Kind, Plan, Task
+from clew.simulate.whatif.simulated_rm import SimulatedRM
+from clew.simulate.whatif.workload import Ending, Plan, RelativeTime, Task, TaskKind
 
 
-class Master:
-    def __init__(self, stage: Stage, nodes: NodeManagers, name: str, plan: Plan) -> None:
-        self._stage, self._nodes, self._name, self.plan = stage, nodes, name, plan
+class AMSimulator:
+    def __init__(self, rm: SimulatedRM, nodes: NMSimulator, name: str, plan: Plan) -> None:
+        self._rm, self._nodes, self._name, self.plan = rm, nodes, name, plan
         self.is_over = False
-        self.own: Container | None = None
+        self.am_container: Container | None = None
         kinds = sorted({task.kind for _, tasks in plan.asks for task in tasks})
         # Asks at one priority have to be alike, so each kind gets its own, in the same order.
         self._priorities = {kind: priority for priority, kind in enumerate(kinds, 1)}
         self._waiting = defaultdict[int, deque[Task]](deque)
         self._tasks: dict[str, Task] = {}
         self._counts = {"granted": 0, "done": 0}
-        self._cues = defaultdict[tuple[str, int], list[tuple[int, Callable[[], None]]]](list)
+        self._deferred = defaultdict[tuple[str, int], list[tuple[int, Callable[[], None]]]](list)
         self._registered_ms = 0
         self._call_due_ms: int | None = None
-        self._changed: dict[Kind, None] = {}
+        self._changed: dict[TaskKind, None] = {}
         self._request = defaultdict[str, list[object]](list)
 
-    def begin(self, own: Container | None) -> None:
+    def begin(self, am_container: Container | None) -> None:
         """It has its container, or as an unmanaged AM needs none."""
-        self.own, plan = own, self.plan
+        self.am_container, plan = am_container, self.plan
         if plan.launch_delay_ms is not None:
             self._later(plan.launch_delay_ms, self._launch)
-        if plan.silence_ms is not None and own:
+        if plan.silence_ms is not None and am_container:
             self._later(plan.silence_ms, partial(self._exit, 1))
 
     def granted(self, container: Container) -> None:
@@ -56,97 +56,97 @@ class Master:
             self._count("done")
 
     def call_soon(self) -> None:
-        now = self._stage.now - self._registered_ms
+        now = self._rm.now - self._registered_ms
         self._call_at(self._registered_ms + self.plan.calls.at_or_after(now))
 
     def _later(self, delay_ms: int, action: Callable[[], None]) -> None:
-        self._stage.at(self._stage.now + delay_ms, self._act, action)
+        self._rm.at(self._rm.now + delay_ms, self._act, action)
 
     def _act(self, action: Callable[[], None]) -> None:
         if not self.is_over:
             action()
 
-    def _on(self, cue: Cue, action: Callable[[], None]) -> None:
-        if self._counts[cue.after] >= cue.number:
-            self._later(cue.delay_ms, action)
+    def _on(self, when: RelativeTime, action: Callable[[], None]) -> None:
+        if self._counts[when.after] >= when.number:
+            self._later(when.delay_ms, action)
         else:
-            self._cues[cue.after, cue.number].append((cue.delay_ms, action))
+            self._deferred[when.after, when.number].append((when.delay_ms, action))
 
     def _count(self, what: str) -> None:
         self._counts[what] += 1
-        for delay_ms, action in self._cues.pop((what, self._counts[what]), ()):
+        for delay_ms, action in self._deferred.pop((what, self._counts[what]), ()):
             self._later(delay_ms, action)
 
     def _launch(self) -> None:
-        if self.own:
+        if self.am_container:
             failure = {"error": "as it did in the recorded workload"} if self.plan.launch_fails else {}
-            self._stage.send("am.launch", {"app": self._name, **failure})
+            self._rm.send("am.launch", {"app": self._name, **failure})
             if not failure:
-                self._nodes.start(self.own.node or "", self.own.id)
+                self._nodes.start(self.am_container.node or "", self.am_container.id)
         if self.plan.register_delay_ms is not None:
             self._later(self.plan.register_delay_ms, self._register)
 
     def _register(self) -> None:
-        self._stage.send("am.register", {"app": self._name})
-        self._registered_ms = self._stage.now
-        for cue, tasks in self.plan.asks:
-            self._on(cue, partial(self._ask, tasks))
-        for cue, task in self.plan.withdrawals:
-            self._on(cue, partial(self._withdraw, task))
-        for cue, lists in self.plan.blacklists:
-            self._on(cue, partial(self._say, lists))
+        self._rm.send("am.register", {"app": self._name})
+        self._registered_ms = self._rm.now
+        for when, tasks in self.plan.asks:
+            self._on(when, partial(self._ask, tasks))
+        for when, task in self.plan.withdrawals:
+            self._on(when, partial(self._withdraw, task))
+        for when, lists in self.plan.blacklists:
+            self._on(when, partial(self._add_to_request, lists))
         if ending := self.plan.ending:
-            self._on(ending.cue, lambda: self._on(Cue("done", ending.done, 0), partial(self._end, ending)))
+            self._on(ending.when, lambda: self._on(RelativeTime("done", ending.done, 0), partial(self._end, ending)))
 
     def _end(self, ending: Ending) -> None:
         if ending.status:
-            self._stage.send("am.finish", {"app": self._name, "status": ending.status})
+            self._rm.send("am.finish", {"app": self._name, "status": ending.status})
         self._later(ending.exit_delay_ms, partial(self._exit, ending.exit_status))
 
     def _exit(self, exit_status: int) -> None:
-        if self.own:
+        if self.am_container:
             if self.plan.launch_delay_ms is None:  # A node can report the end only of what it has started.
-                self._nodes.start(self.own.node or "", self.own.id)
-            self._nodes.exit(self.own.node or "", self.own.id, exit_status)
+                self._nodes.start(self.am_container.node or "", self.am_container.id)
+            self._nodes.exit(self.am_container.node or "", self.am_container.id, exit_status)
 
     def _ask(self, tasks: list[Task]) -> None:
         for task in tasks:
             self._waiting[self._priorities[task.kind]].append(task)
             self._changed[task.kind] = None
-        self._call_at(self._stage.now)
+        self._call_at(self._rm.now)
 
     def _withdraw(self, task: Task) -> None:
         with suppress(ValueError):
             self._waiting[self._priorities[task.kind]].remove(task)
             self._changed[task.kind] = None
-            self._call_at(self._stage.now)
+            self._call_at(self._rm.now)
 
-    def _say(self, request: Data, container: str | None = None) -> None:
+    def _add_to_request(self, request: Data, container: str | None = None) -> None:
         if container is None or container in self._tasks:
             for name, entries in request.items():
                 self._request[name] += entries
-            self._call_at(self._stage.now)
+            self._call_at(self._rm.now)
 
     def _call_at(self, ms: int) -> None:
         if self._call_due_ms is None or ms < self._call_due_ms:
             self._call_due_ms = ms
-            self._stage.at(ms, self._act, self._call)
+            self._rm.at(ms, self._act, self._call)
 
     def _call(self) -> None:
-        if self._call_due_ms != self._stage.now:
+        if self._call_due_ms != self._rm.now:
             return
         request: Data = {name: entries for name, entries in self._request.items() if entries}
         if self._changed:
             request["ask"] = [ask for kind in self._changed for ask in self._asks(kind)]
         self._call_due_ms, self._changed = None, {}
         self._request.clear()
-        reply = self._stage.send("am.allocate", {"app": self._name, **request})
+        reply = self._rm.send("am.allocate", {"app": self._name, **request})
         for granted in reply.get("allocated", ()):
             self._start(granted["container"], granted["node"])
         for changed in reply.get("resized", ()):
             self._confirm(changed["container"], (changed["memory_mb"], changed["vcores"]))
 
-    def _asks(self, kind: Kind) -> list[Data]:
+    def _asks(self, kind: TaskKind) -> list[Data]:
         priority = self._priorities[kind]
         ask = {
             "priority": priority,
@@ -162,19 +162,19 @@ class Master:
     def _start(self, container: str, node: str) -> None:
         task = self._tasks.get(container)
         if task is None:
-            self._say({"release": [container]})
+            self._add_to_request({"release": [container]})
             return
         if task.starts:
             self._nodes.start(node, container)
         for delay_ms, (memory_mb, vcores) in task.resizes:
             change = {"container": container, "memory_mb": memory_mb, "vcores": vcores}
-            self._later(delay_ms, partial(self._say, {"resize": [change]}, container))
+            self._later(delay_ms, partial(self._add_to_request, {"resize": [change]}, container))
         if task.released and task.length_ms is not None:
-            self._later(task.length_ms, partial(self._say, {"release": [container]}, container))
+            self._later(task.length_ms, partial(self._add_to_request, {"release": [container]}, container))
         if (exit_ms := task.exit_ms if task.released else task.length_ms) is not None:
-            self._stage.at(self._stage.now + exit_ms, self._nodes.exit, node, container)
+            self._rm.at(self._rm.now + exit_ms, self._nodes.exit, node, container)
 
     def _confirm(self, container: str, size: Size) -> None:
-        cluster = self._stage.cluster
+        cluster = self._rm.cluster
         if container in cluster.rm.timers["timer.tokens"].watched:
             self._nodes.grow(cluster.containers[container].node or "", container, size)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from clew.core.config.arithmetic import Size
 from clew.core.state.cluster import ROOT
 from clew.events.shapes import Data
-from clew.simulate.whatif.heartbeats import Beats
-from clew.simulate.whatif.virtual_cluster import Stage
+from clew.simulate.whatif.heartbeats import Heartbeats
+from clew.simulate.whatif.simulated_rm import SimulatedRM
 
 _STOPPED = -106
 
@@ -14,7 +14,7 @@ _STOPPED = -106
 @dataclass(slots=True)
 class _Node:
     id: str
-    beats: Beats
+    heartbeats: Heartbeats
     is_due: bool = False
     last_ms: int = -1
     running: set[str] = field(default_factory=set)
@@ -23,21 +23,21 @@ class _Node:
     increased: dict[str, Size] = field(default_factory=dict)
 
 
-class NodeManagers:
-    def __init__(self, stage: Stage, heartbeats: dict[str, Beats]) -> None:
-        self._stage, self._heartbeats = stage, heartbeats
+class NMSimulator:
+    def __init__(self, rm: SimulatedRM, heartbeats: dict[str, Heartbeats]) -> None:
+        self._rm, self._heartbeats = rm, heartbeats
         self._nodes: dict[str, _Node] = {}
         self._asleep: dict[str, _Node] = {}
 
     def register(self, data: Data) -> None:
-        if "action" not in self._stage.send("node.register", data):
+        if "action" not in self._rm.send("node.register", data):
             node = self._nodes[data["node"]] = _Node(data["node"], self._heartbeats[data["node"]])
             self._wake(node)
 
     def unregister(self, data: Data) -> None:
         self._asleep.pop(data["node"], None)
         if self._nodes.pop(data["node"], None):
-            self._stage.send("node.unregister", data)
+            self._rm.send("node.unregister", data)
 
     def start(self, node_id: str, container: str) -> None:
         if node := self._nodes.get(node_id):
@@ -56,35 +56,35 @@ class NodeManagers:
             node.increased[container] = size
             self._wake(node)
 
-    def expect_orders(self, node_id: str) -> None:
+    def collect_stops(self, node_id: str) -> None:
         """The RM has a container for it to stop."""
         if node := self._nodes.get(node_id):
             self._wake(node)
 
-    def offer(self) -> None:
+    def wake_if_pending(self) -> None:
         """Something has changed, so a node that had nothing to give may now."""
-        if self._asleep and self._is_wanted():
+        if self._asleep and self._has_pending():
             for node in list(self._asleep.values()):
                 self._wake(node)
 
-    def _is_wanted(self) -> bool:
-        pages = self._stage.cluster.queues[ROOT].usage.values()
-        return any(page.pending_mb or page.pending_vcores or page.reservations for page in pages)
+    def _has_pending(self) -> bool:
+        usages = self._rm.cluster.queues[ROOT].usage.values()
+        return any(usage.pending_mb or usage.pending_vcores or usage.reservations for usage in usages)
 
     def _wake(self, node: _Node) -> None:
         if not node.is_due:
             node.is_due = True
             self._asleep.pop(node.id, None)
-            self._stage.at(node.beats.at_or_after(max(self._stage.now, node.last_ms + 1)), self._beat, node)
+            self._rm.at(node.heartbeats.at_or_after(max(self._rm.now, node.last_ms + 1)), self._heartbeat, node)
 
-    def _beat(self, node: _Node) -> None:
+    def _heartbeat(self, node: _Node) -> None:
         if self._nodes.get(node.id) is not node:
             return
-        node.is_due, node.last_ms = False, self._stage.now
+        node.is_due, node.last_ms = False, self._rm.now
         self._asleep[node.id] = node
         report = _report(node)
-        if len(report) > 1 or self._stage.cluster.rm.links[node.id].stop or self._is_wanted():
-            reply = self._stage.send("node.heartbeat", report)
+        if len(report) > 1 or self._rm.cluster.rm.links[node.id].stop or self._has_pending():
+            reply = self._rm.send("node.heartbeat", report)
             if "action" in reply:
                 del self._nodes[node.id]
                 self._asleep.pop(node.id, None)

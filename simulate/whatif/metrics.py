@@ -11,8 +11,8 @@ _ABOUT_APPS = frozenset({"app.submitted", "app.state", "app.placed", "app.restat
 _ABOUT_CONTAINERS = frozenset({"container.state", "container.restated"})
 
 
-class Measures:
-    """It keeps hold of the state's own entities, which have their last word by the time that they leave it."""
+class AppMetrics:
+    """It keeps hold of the state's own entities, which are final by the time that they leave it."""
 
     def __init__(self) -> None:
         self.apps: dict[str, App] = {}

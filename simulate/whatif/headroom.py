@@ -15,44 +15,46 @@ from clew.core.scheduler.capacity.current_shares import config_of, shares_of
 from clew.core.scheduler.resource_calculator import least, left, within
 from clew.core.state.cluster import Cluster
 
-Claimant = tuple[str | None, str | None, str]
+QueueUser = tuple[str | None, str | None, str]
 """Queue, user and partition."""
 
 _ANY_VCORES = 2**31
 
 
-class Room:
+class HeadroomHistory:
     def __init__(self) -> None:
-        self._series = defaultdict[Claimant, list[tuple[int, Size]]](list)
+        self._series = defaultdict[QueueUser, list[tuple[int, Size]]](list)
 
     def sample(self, cluster: Cluster) -> None:
         """Notes the largest container that each user with a running application could be given."""
         config = config_of(cluster) if shares_of(cluster) else None
         on_nodes, in_queues = _largest_gaps(cluster), dict[tuple[str, str], Size]()
         running = (app for app in cluster.apps.values() if app.state == "RUNNING")
-        for claimant in {(app.queue, app.user, app.partition) for app in running}:
-            path, user, partition = claimant
-            room = on_nodes.get(partition, NOTHING)
-            if room[0] and user and path and config and path in config.queues and config.queues[path].leaf:
+        for queue_user in {(app.queue, app.user, app.partition) for app in running}:
+            path, user, partition = queue_user
+            headroom = on_nodes.get(partition, NOTHING)
+            if headroom[0] and user and path and config and path in config.queues and config.queues[path].leaf:
                 if (path, partition) not in in_queues:
                     leaf = current_limits.levels(cluster, path, partition)[-1]
                     in_queues[path, partition] = left(leaf.limit, leaf.used)
-                room = (
-                    NOTHING if _is_at_limit(cluster, path, user, partition) else least(room, in_queues[path, partition])
+                headroom = (
+                    NOTHING
+                    if _is_at_limit(cluster, path, user, partition)
+                    else least(headroom, in_queues[path, partition])
                 )
-            room = room if config and config.dominant else (room[0], _ANY_VCORES)
-            series = self._series[claimant]
-            if not series or series[-1][1] != room:
-                series.append((cluster.ms, room))
+            headroom = headroom if config and config.dominant else (headroom[0], _ANY_VCORES)
+            series = self._series[queue_user]
+            if not series or series[-1][1] != headroom:
+                series.append((cluster.ms, headroom))
 
-    def last_idle_ms(self, claimant: Claimant, size: Size, from_ms: int, to_ms: int, least_ms: int) -> int | None:
-        """The end of the last stretch in the period, of at least this length, in which there was room."""
-        series = self._series.get(claimant, [])
+    def last_idle_ms(self, queue_user: QueueUser, size: Size, from_ms: int, to_ms: int, least_ms: int) -> int | None:
+        """The end of the last interval in the period, of at least this length, in which there was room."""
+        series = self._series.get(queue_user, [])
         index, end = bisect_right(series, to_ms, key=itemgetter(0)), to_ms
         while index and end - from_ms >= least_ms:
             index -= 1
-            since, room = series[index]
-            if not within(size, room):
+            since, headroom = series[index]
+            if not within(size, headroom):
                 end = since
             elif end - max(since, from_ms) >= least_ms:
                 return end
