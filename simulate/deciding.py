@@ -5,8 +5,8 @@ from itertools import islice
 
 import msgspec
 
-from clew.core.fold.apply import freeze, thaw
-from clew.core.projections.usage_history import keep_levels
+from clew.core.fold.apply import from_snapshot, to_snapshot
+from clew.core.projections.usage_history import with_usage_history
 from clew.core.rm.dispatcher import Timed
 from clew.core.rm.resource_manager import ResourceManager
 from clew.core.state.cluster import Cluster, Row
@@ -80,7 +80,7 @@ def decide_for(projector: Projector, task: Task, commit_every: int) -> Generator
         yield from _batches(projector.cluster, task, intervals)
         return
     with worker.in_worker(_decide_for_parent) as work:
-        for message in work(msgspec.msgpack.encode((task, intervals, freeze(projector.cluster)))):
+        for message in work(msgspec.msgpack.encode((task, intervals, to_snapshot(projector.cluster)))):
             batch, settled, snapshot, state = msgspec.json.decode(message, type=_Message)
             outbox = projector.cluster.outbox
             for name, rows in settled.items():
@@ -88,7 +88,7 @@ def decide_for(projector: Projector, task: Task, commit_every: int) -> Generator
             if snapshot:
                 projector.keep(snapshot)
             if state:
-                projector.cluster = keep_levels(thaw("run", state))
+                projector.cluster = with_usage_history(from_snapshot(state))
                 projector.cluster.outbox.update(outbox)
             yield batch
 
@@ -96,10 +96,12 @@ def decide_for(projector: Projector, task: Task, commit_every: int) -> Generator
 def _decide_for_parent(request: bytes) -> Iterator[bytes]:
     """Messages are JSON, whose integers have no limit."""
     task, intervals, frozen = msgspec.msgpack.decode(request, type=tuple[Task, _Intervals, bytes])
-    cluster = keep_levels(thaw("run", frozen))
+    cluster = with_usage_history(from_snapshot(frozen))
     for batch in _batches(cluster, task, intervals):
         snapshot = snapshot_of(cluster, batch.next_snapshot) if batch.next_snapshot else None
-        yield msgspec.json.encode((batch, cluster.outbox, snapshot, freeze(cluster) if batch.needs_state else None))
+        yield msgspec.json.encode(
+            (batch, cluster.outbox, snapshot, to_snapshot(cluster) if batch.needs_state else None)
+        )
         cluster.outbox.clear()
 
 

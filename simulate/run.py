@@ -1,8 +1,9 @@
 """Drives the built-in ResourceManager through a scenario, and records what it decides."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import islice
+from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,13 +15,14 @@ from clew.core.rm.resource_manager import SCHEDULER_VERSION
 from clew.core.scheduler.capacity.current_shares import config_of
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
+from clew.ingest.conf.files import read_settings
 from clew.replay.moments import cluster_at
 from clew.replay.recorder import Recorder, recording
 from clew.replay.when import Position
 from clew.simulate.deciding import Outcome, Task, decide, decide_for
 from clew.simulate.run_progress import Progress, RunNote, digest, find_progress, notes, prefix_digests
 from clew.simulate.scenario.blocks import DEFAULT_GAP_MS, Step
-from clew.simulate.scenario.reading import Scenario, too_early
+from clew.simulate.scenario.reading import Scenario, read_scenario, too_early
 from clew.simulate.scenario.steps import COMMANDS
 from clew.store.packing import pack_text
 
@@ -37,6 +39,12 @@ class Listener(NamedTuple):
     warning: Callable[[str], None]
     note: Callable[[str], None] = lambda _: None
     from_the_top: bool = True
+
+
+def run_file(
+    path: Path, given: str | PathLike[str] | Scenario, conf: Sequence[str | PathLike[str]], listener: Listener
+) -> None:
+    run_scenario(path, given if isinstance(given, Scenario) else read_scenario(given), read_settings(conf), listener)
 
 
 def run_scenario(path: Path, scenario: Scenario, settings: Mapping[str, str], listener: Listener) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from clew.core.fold.apply import apply, empty_cluster
+from clew.core.fold.apply import apply
 from clew.core.inference.checkpoints import restate
 from clew.core.state.cluster import Cluster
 from clew.ingest.archive.blocks import Block, in_replay_order
@@ -24,7 +24,7 @@ def fold(cluster: Cluster, rows: Iterable[LogRow]) -> None:
 
 
 def resume(day: str, checkpoint: Iterable[Restated]) -> Cluster:
-    cluster = empty_cluster("import")
+    cluster = Cluster()
     fold(cluster, ((start_of(day), 0, kind, subject, data, None, None) for _, kind, subject, data in checkpoint))
     return cluster
 
@@ -42,7 +42,7 @@ def of_each_day(given: Iterable[tuple[str, Restated | Block]]) -> Iterator[tuple
         if not is_block:
             cluster = resume(day, (item for item in items if not isinstance(item, Block)))
             continue
-        cluster = cluster or empty_cluster("import")
+        cluster = cluster or Cluster()
         yield from ((day, step, *row[2:5]) for step, row in enumerate(restated(cluster, start_of(day)), 1))
         for _, rows in in_replay_order(item for item in items if isinstance(item, Block)):
             fold(cluster, rows)

@@ -1,9 +1,10 @@
-"""Starts Spark, or says what is missing."""
+"""Starts Spark for the archive's job, or says what is missing."""
 
 import os
+import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +12,8 @@ from typing import Any
 
 from clew.events.errors import ClewError
 from clew.ingest.archive.hadoop_files import java_reason
+from clew.ingest.files.chunks import check_encoding
+from clew.replay.when import zone_named
 
 _ON_THIS_MACHINE = {
     "spark.driver.host": "127.0.0.1",
@@ -18,6 +21,22 @@ _ON_THIS_MACHINE = {
     "spark.ui.enabled": "false",
     "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
 }
+
+
+def archive(
+    logs: Sequence[str], out: str, master: str | None, cluster: str, tz: str | None, encoding: str
+) -> dict[str, object]:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", cluster):
+        raise ClewError(
+            f"{cluster!r} cannot name a cluster's folder; use letters, digits, dots, dashes and underscores"
+        )
+    zone_named(tz or "UTC")
+    check_encoding(encoding)
+    check_installed()
+    from clew.ingest.archive.job import Job
+
+    with spark_session(master) as spark:
+        return Job(spark, out, cluster).run(logs, tz, encoding)
 
 
 def check_installed() -> None:

@@ -4,13 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from os import PathLike
 from typing import NamedTuple
 
 from clew.core.config import read_config, unknown_property, unmodelled
 from clew.core.config.properties import CS
 from clew.core.scheduler.resource_calculator import within
+from clew.core.state.known import Known
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
+from clew.ingest.conf.files import as_text, read_settings
 from clew.simulate.whatif.heartbeats import Heartbeats
 from clew.simulate.whatif.workload import Workload
 
@@ -37,8 +40,22 @@ class Changes(NamedTuple):
     drop_nodes: Sequence[str]
 
 
+def read_changes(
+    settings: Mapping[str, object],
+    conf: Sequence[str | PathLike[str]],
+    add_nodes: int | str | Sequence[str],
+    drop_nodes: str | Sequence[str],
+) -> Changes:
+    return Changes(
+        {name.strip(): str(as_text(value)).strip() for name, value in settings.items()},
+        read_settings(conf),
+        [str(add_nodes)] if isinstance(add_nodes, int | str) else add_nodes,
+        [drop_nodes] if isinstance(drop_nodes, str) else drop_nodes,
+    )
+
+
 def baseline_of(workload: Workload, changes: Changes, is_fair: bool, notes: list[str]) -> Workload:
-    settings = [] if is_fair else [(ms, known) for ms, known in workload.settings if _QUEUES in known]
+    settings = [] if is_fair else [(ms, conf) for ms, conf in workload.settings if _QUEUES in conf]
     if not settings or settings[0][0] > min((job.submitted_ms for job in workload.jobs), default=workload.end_ms):
         lack = "is a FairScheduler's" if is_fair else "does not show the queues' settings at its start"
         if _QUEUES in changes.conf:
@@ -48,7 +65,7 @@ def baseline_of(workload: Workload, changes: Changes, is_fair: bool, notes: list
             notes.append(f"the log {lack}, so the first that it shows are taken to hold from there")
         else:
             raise ClewError(f"the log {lack}, so whatif needs --conf with a capacity-scheduler.xml to run it under")
-    workload = replace(workload, settings=[(ms, _completed(known, workload)) for ms, known in settings])
+    workload = replace(workload, settings=[(ms, _completed(conf, workload)) for ms, conf in settings])
     try:
         notes += unmodelled(workload.settings[0][1], read_config(workload.settings[0][1]))
     except ClewError as refusal:
@@ -60,14 +77,14 @@ def baseline_of(workload: Workload, changes: Changes, is_fair: bool, notes: list
     return workload
 
 
-def changed(baseline: Workload, changes: Changes, is_log: bool, notes: list[str]) -> Workload:
+def changed(baseline: Workload, changes: Changes, notes: list[str]) -> Workload:
     history = baseline.settings[:1] if _QUEUES in changes.conf else baseline.settings
-    settings = [(ms, _completed(_overlaid(known, changes, is_log), baseline)) for ms, known in history]
+    settings = [(ms, _completed(_overlaid(conf, changes, baseline.known), baseline)) for ms, conf in history]
     _check(settings, changes)
     notes += [note for note in unmodelled(settings[0][1], read_config(settings[0][1])) if note not in notes]
     if CS + _AM_PERCENT in changes.settings and (own := _own_am_percents(baseline.settings[0][1], changes)):
         queues = ", ".join(name.removeprefix(CS).removesuffix(f".{_AM_PERCENT}") for name in own[:5])
-        if is_log:
+        if not baseline.known.all_settings:
             notes.append(f"a log does not show which queues set their own {_AM_PERCENT}, so it is changed for all")
         else:
             notes.append(f"these queues set their own {_AM_PERCENT}, and keep it: {queues}")
@@ -93,11 +110,11 @@ def _completed(settings: Mapping[str, str], workload: Workload) -> dict[str, str
     return implied | {name: value for name, value in settings.items() if not _UNUSED.fullmatch(name)} | _REPLAYED
 
 
-def _overlaid(settings: dict[str, str], changes: Changes, is_log: bool) -> dict[str, str]:
+def _overlaid(settings: dict[str, str], changes: Changes, known: Known) -> dict[str, str]:
     """A whole capacity-scheduler.xml takes the place of the recorded one."""
     if _QUEUES in changes.conf:
         settings = {name: value for name, value in settings.items() if not name.startswith(CS)}
-    elif is_log and CS + _AM_PERCENT in changes.settings:
+    elif not known.all_settings and CS + _AM_PERCENT in changes.settings:
         own = _own_am_percents(settings, changes)
         settings = {name: value for name, value in settings.items() if name not in own}
     return settings | dict(changes.conf) | dict(changes.settings)

@@ -44,7 +44,7 @@ class ClusterChanges:
 
     def infer_heartbeats(self, node: str, *times: int) -> None:
         """A log shows a heartbeat only through the containers that it started, ended or was granted."""
-        if self._cluster.source == "import":
+        if not self._cluster.known.heartbeats:
             self._heartbeat_times[node] += times
             self._last_heartbeat_ms = times[-1]
 
@@ -56,13 +56,11 @@ class ClusterChanges:
         series = [sorted(set(times)) for times in self._heartbeat_times.values()]
         stated = self._cluster.settings.get(_HEARTBEAT, "")
         period_ms = max(1, int(stated)) if stated.isdecimal() else 1000
-        if self._cluster.source == "run":
-            period_ms = usual_gap(series, 0.5, period_ms)
+        tolerance = 1.5
+        if self._cluster.known.heartbeats:  # Then even a short gap is real.
+            period_ms, tolerance = usual_gap(series, 0.5, period_ms), 5
         elif (seen_ms := usual_gap(series, 0.25, period_ms)) <= 3 * period_ms:  # A quiet log says little of the pace.
             period_ms = seen_ms
-        tolerance = (
-            5 if self._cluster.source == "run" else 1.5
-        )  # A run has every heartbeat, so its short gaps are real.
         heartbeats = {
             node: Heartbeats(self._heartbeat_times[node], period_ms, self._silences[node], tolerance)
             for node in self._ever

@@ -8,8 +8,8 @@ from statistics import fmean
 
 import msgspec
 
-from clew.core.fold.apply import empty_cluster
 from clew.core.rm.resource_manager import SCHEDULER_VERSION
+from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
 from clew.events.ids import host_and_port
 from clew.events.shapes import Data
@@ -41,7 +41,7 @@ def compare(reader: Reader, changes: Changes, out: Path | None, progress: Progre
     if not workload.jobs:
         raise ClewError(f"{reader.path} shows no application at work, so there is no workload to run")
     baseline = baseline_of(workload, changes, history.cluster.scheduler == "fair", notes)
-    whatif = changed(baseline, changes, reader.source == "import", notes)
+    whatif = changed(baseline, changes, notes)
     sides = {"actual": history.metrics.rows(workload.end_ms)}
     sides["baseline"] = _simulate(baseline, "baseline", notes, lambda share: progress(share / 2))
     if out or whatif != baseline:
@@ -53,10 +53,10 @@ def compare(reader: Reader, changes: Changes, out: Path | None, progress: Progre
         for app in (history.metrics.apps[job.id] for job in workload.jobs)
     ]
     # One that was under way when the log began starts afresh in a simulation, so its times cannot be held to its own.
-    earlier = {job.id for job in workload.jobs if job.submitted_ms <= workload.start_ms and reader.source == "import"}
+    earlier = {job.id for job in workload.jobs if workload.began_earlier(job)}
     whole = [app for app in apps if app["id"] not in earlier]
     return {
-        "demand": "recorded" if reader.source == "run" else "inferred",
+        "demand": "recorded" if workload.known.all_asks else "inferred",
         "heartbeat_s": workload.heartbeat_ms / 1000,
         "baseline_error": {"wait": _error(whole, "waited_s"), "run": _error(whole, "run_s")},
         "total": _summary(apps),
@@ -94,7 +94,7 @@ def _simulate(
             simulation = Simulation(workload, recorder.cluster, lambda events: recorder.append_decided(events, text))
             rows = simulation.run(progress)
     else:
-        cluster = empty_cluster("run")
+        cluster = Cluster()
         simulation = Simulation(workload, cluster, lambda _: cluster.outbox.clear())
         rows = simulation.run(progress)
     for op, (count, example) in simulation.refusals.items():

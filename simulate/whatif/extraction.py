@@ -17,8 +17,10 @@ _LONGEST_CALL_MS = 3500
 
 def extract(history: History, notes: list[str]) -> Workload:
     heartbeats, heartbeat_ms = history.cluster_changes.heartbeats()
-    is_run = history.cluster.source == "run"
-    call_ms = usual_gap((past.calls for past in history.attempts.values()), 0.5 if is_run else 0.25, _USUAL_CALL_MS)
+    known = history.cluster.known
+    call_ms = usual_gap(
+        (past.calls for past in history.attempts.values()), 0.5 if known.heartbeats else 0.25, _USUAL_CALL_MS
+    )
     planner = Planner(history, heartbeats, heartbeat_ms, min(call_ms, _LONGEST_CALL_MS))
     attempts = defaultdict[str, list[AttemptHistory]](list)
     for _, past in sorted(history.attempts.items()):
@@ -37,15 +39,14 @@ def extract(history: History, notes: list[str]) -> Workload:
         )
         for app in apps
     ]
-    if earlier := sum(job.submitted_ms <= history.first_ms for job in jobs if not is_run):
-        notes.append(f"applications from before the log's start: {earlier:,}; they are submitted as it starts")
-    if history.cluster.started is None or any(queue.unseen for queue in history.cluster.queues.values()):
-        notes.append("the log begins in mid-life, so the nodes and containers that it never names are missing")
     jobs.sort(key=lambda job: (job.submitted_ms, len(job.id), job.id))
-    changes = history.cluster_changes
-    return Workload(
-        history.first_ms, history.cluster.ms, changes.settings, changes.commands(), heartbeats, heartbeat_ms, jobs
-    )
+    settings, commands = history.cluster_changes.settings, history.cluster_changes.commands()
+    workload = Workload(history.first_ms, history.cluster.ms, settings, commands, heartbeats, heartbeat_ms, jobs, known)
+    if earlier := sum(map(workload.began_earlier, jobs)):
+        notes.append(f"applications from before the log's start: {earlier:,}; they are submitted as it starts")
+    if history.cluster.started is None or any(queue.untracked for queue in history.cluster.queues.values()):
+        notes.append("the log begins in mid-life, so the nodes and containers that it never names are missing")
+    return workload
 
 
 def _plans(planner: Planner, app: App, attempts: list[AttemptHistory]) -> list[Plan]:

@@ -4,8 +4,9 @@ from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
 from clew.core.config.arithmetic import Size
-from clew.core.fold.apply import apply, empty_cluster
+from clew.core.fold.apply import apply
 from clew.core.scheduler.state import ANYWHERE
+from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Attempt, Container
 from clew.core.state.ledger import HOLDING
 from clew.events.shapes import Data
@@ -55,7 +56,7 @@ _STEPS |= dict.fromkeys(["FINAL_SAVING", "FINISHING", "FINISHED", "FAILED", "KIL
 
 class History:
     def __init__(self, reader: Reader) -> None:
-        self.cluster = empty_cluster(reader.source)
+        self.cluster = Cluster()
         self.metrics, self.headroom, self.cluster_changes = (
             AppMetrics(),
             HeadroomHistory(),
@@ -84,12 +85,12 @@ class History:
             self._read(reader)
 
     def _read(self, reader: Reader) -> None:
-        cluster, notes, is_log = self.cluster, self._notes, reader.source == "import"
+        cluster, notes = self.cluster, self._notes
         for cursor in reader.stored_events():
             for seq, ms, kind, subject, text, _ in cursor:
                 if ms >= cluster.next_second_ms:
                     cluster.outbox.clear()
-                    if is_log and (cluster.changed_queues or cluster.changed_nodes):
+                    if not cluster.known.all_asks and (cluster.changed_queues or cluster.changed_nodes):
                         self.headroom.sample(cluster)
                 data = decode_data(text)
                 apply(cluster, seq, ms, kind, subject, data)

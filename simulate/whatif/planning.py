@@ -54,7 +54,7 @@ class Planner:
         work = [one for one in work if one.size]
         self._date_asks(app, past, work, registered)
         work += [one for priority, waiting in past.waiting.items() if priority for one in waiting]
-        tasks = self._tasks(work, past.reached.get("ending"))
+        tasks = self._tasks(work, self._history.cluster.known.asks(app.id), past.reached.get("ending"))
         done = sorted(_ended(one) or 0 for _, one, task in tasks if task.awaited)
         by_time = defaultdict[int, list[Task]](list)
         for asked, _, task in tasks:
@@ -95,10 +95,10 @@ class Planner:
                 one.asked, one.kind = asked, TaskKind(1, one.size, partition, ((ANYWHERE, True),))
             previous = max(previous, one.granted)
 
-    def _tasks(self, work: list[Work], ending_ms: int | None) -> list[tuple[int, Work, Task]]:
+    def _tasks(self, work: list[Work], asks_known: bool, ending_ms: int | None) -> list[tuple[int, Work, Task]]:
         """With when each was first asked for, and the work that saw it through. A retry is not a task of its own."""
         found = []
-        retries = _retries(work, by_ask=self._history.cluster.source == "run")
+        retries = _retries(work, by_ask=asks_known)
         lengths = [(_ended(one) or 0) - (one.acquired or 0) for one in work if _ran_to_its_end(one)]
         usual_ms = median_low(lengths) if lengths else None
         spare = {id(retry) for retry in retries.values()}
@@ -111,7 +111,7 @@ class Planner:
                 if last.container is None:
                     task.length_ms = usual_ms
                 for lost, retry in reversed(list(pairwise(tries))):
-                    task = self._lost_task(lost, retry, task)
+                    task = self._lost_task(lost, retry, task, asks_known)
                 found.append((first.asked or 0, last, task))
         return found
 
@@ -128,12 +128,12 @@ class Planner:
             task.awaited = ending_ms is None or ended <= ending_ms
         return task
 
-    def _lost_task(self, lost: Work, retry: Work, again: Task) -> Task:
+    def _lost_task(self, lost: Work, retry: Work, again: Task, asks_known: bool) -> Task:
         """Left alone, it would have taken as long as its retry did, and in any case longer than it was given."""
         ended = _ended(lost) or 0
         least_ms = ended - (lost.acquired or lost.granted) + 2 * self._heartbeat_ms
         length_ms = None if again.length_ms is None else max(again.length_ms, least_ms)
-        retry_ms = (retry.asked or 0) - ended if self._history.cluster.source == "run" else self._call_ms
+        retry_ms = (retry.asked or 0) - ended if asks_known else self._call_ms
         return replace(again, length_ms=length_ms, retry_ms=retry_ms, retry=again)
 
     def _lead_ms(self, work: Work, reported_ms: int) -> int:
@@ -173,7 +173,7 @@ def _was_taken(work: Work) -> bool:
 
 
 def _retries(work: list[Work], by_ask: bool) -> dict[int, Work]:
-    """Pairs each container that was taken away with the next like it: asked for in a run, granted in a log."""
+    """Pairs each container that was taken away with the next like it: asked for or, without the asks, granted."""
     retries: dict[int, Work] = {}
     free = sorted(work, key=lambda one: (one.asked or 0) if by_ask else one.granted)
     for lost in sorted(filter(_was_taken, work), key=lambda one: _ended(one) or 0):

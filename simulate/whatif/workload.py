@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from clew.core.config.arithmetic import Size
+from clew.core.state.known import Known
 from clew.events.shapes import Data
 from clew.simulate.whatif.heartbeats import Heartbeats
 
@@ -86,3 +87,8 @@ class Workload:
     heartbeats: dict[str, Heartbeats]
     heartbeat_ms: int
     jobs: list[Job]
+    known: Known  # What the store showed; the rest was inferred.
+
+    def began_earlier(self, job: Job) -> bool:
+        """Whether it was under way when the events begin."""
+        return job.submitted_ms <= self.start_ms and not self.known.requests

@@ -7,9 +7,11 @@ import pytest
 from stores import RECORDINGS
 
 import clew
-from clew.core.fold.apply import empty_cluster
 from clew.core.projections.tables import TABLES
+from clew.core.state.cluster import Cluster
 from clew.ingest.archive.checkpoints import fold, restated
+
+NOT_IN_LOGS = {"demands", "blacklist", "am_blacklist", "stated_am_limit"}
 
 FAMILIES = ["admin", "fair", "faults", "partitions", "reservations", "resizing", "restart"]
 
@@ -29,7 +31,7 @@ def shown(cluster):
 
 
 def resumed(cluster):
-    copy = empty_cluster("import")
+    copy = Cluster()
     fold(copy, restated(cluster, cluster.ms))
     return copy
 
@@ -37,7 +39,7 @@ def resumed(cluster):
 @pytest.mark.parametrize(("family", "skipped_share"), [(name, 0) for name in FAMILIES] + [("reservations", 0.45)])
 def test_a_checkpoint_leads_to_the_same_tables(tmp_path, family, skipped_share):
     rows = logged_rows(tmp_path, family, skipped_share)
-    whole, chained = empty_cluster("import"), empty_cluster("import")
+    whole, chained = Cluster(), Cluster()
     for start in range(0, len(rows), 53):
         chained = resumed(chained)
         assert shown(chained) == shown(whole)
@@ -47,20 +49,22 @@ def test_a_checkpoint_leads_to_the_same_tables(tmp_path, family, skipped_share):
 
 
 def test_a_checkpoint_carries_every_field(tmp_path):
-    """If this fails, a field was added to the state: add it to restating.py and restatements.py."""
-    rows, cluster = logged_rows(tmp_path, "faults", 0), empty_cluster("import")
+    """If this fails, a field was added to the state: add it to the checkpoints' events."""
+    rows, cluster = logged_rows(tmp_path, "faults", 0), Cluster()
     fold(cluster, rows[: len(rows) // 2])
     given = {}
     for _, _, kind, *_ in restated(cluster, cluster.ms):
         given.setdefault(kind, set()).update(clew.events.catalogue.models()[kind].model_fields)
     derived = {"id", "state_seq", "pinned", "usage", "app", "attempt", "containers", "reservation", "parent", "users"}
     for table in ("containers", "attempts", "apps", "nodes", "queues"):
-        fields = {field.name for field in msgspec.structs.fields(next(iter(getattr(cluster, table).values())))}
-        assert fields - given[f"{table[:-1]}.restated"] <= derived | {"active_apps", "pending_apps"}
+        fields = {field.encode_name for field in msgspec.structs.fields(next(iter(getattr(cluster, table).values())))}
+        assert fields - given[f"{table[:-1]}.restated"] <= derived | {"active_apps", "pending_apps"} | NOT_IN_LOGS
+    entities = [*cluster.apps.values(), *cluster.queues.values()]
+    assert not any(getattr(entity, name, None) for entity in entities for name in NOT_IN_LOGS)
 
 
 def test_a_note_of_another_release_is_passed_over():
-    cluster = empty_cluster("import")
+    cluster = Cluster()
     notes = {"notes": {"leaving": ["other", "shape"], "gone": 1, "chosen": "kept"}, "unsized_departures": []}
     fold(cluster, [(1, 0, "context.restated", None, msgspec.json.encode(notes), None, None)])
     assert (cluster.inference.leaving, cluster.inference.chosen) == ({}, "kept")

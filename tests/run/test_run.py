@@ -123,7 +123,7 @@ def test_replies_are_printed_only_once_they_are_stored(tmp_path, monkeypatch):
         heard.extend(event for outcome in outcomes for event in outcome.events)
         assert len(history(store.path)) == len(heard)
 
-    store._run(write(tmp_path / "s.jsonl", EXPIRY), (), check, print)
+    run.run_file(store.path, write(tmp_path / "s.jsonl", EXPIRY), (), run.Listener(check, print))
     assert len(heard) > 50
 
 
