@@ -79,7 +79,7 @@ def _differing_rows(reader: Reader, table: Table, early: Cluster, late: Cluster)
     first, second = (recipe_for(cluster, table.name, frozenset(table.columns)) for cluster in (early, late))
     everything = first.circumstances() != second.circumstances()
     keys: set[str] = set()
-    for source in set(first.sources) - {"pages"}:  # A cache of what the applications hold.
+    for source in set(first.sources) - {"usage_cache"}:  # A cache of what the applications hold.
         one, other = map(attrgetter(source), (early, late))
         if everything:
             keys.update(one, other)

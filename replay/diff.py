@@ -1,16 +1,32 @@
 """What changed between two moments, and where two stores part."""
 
 from itertools import chain, zip_longest
+from pathlib import Path
 
 from clew.core.projections.tables import Table
 from clew.core.state.cluster import Cluster
+from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.events.times import utc_text
 from clew.replay.changes import COMPARED, Rows, all_rows, compare, described, differences
 from clew.replay.history import event_row
 from clew.replay.moments import cluster_at
-from clew.replay.when import Position
+from clew.replay.opening import reading
+from clew.replay.when import Position, When, resolve
 from clew.store.reader import Reader, decode_data
+
+
+def diff_files(path: Path, start: When, end: When, against: Path | None, most: int | None = None) -> Data:
+    """Between two moments of a store, between two stores at a moment, or with no moment, where two stores part."""
+    with reading(path) as reader:
+        if against is None:
+            if start is None and end is None:
+                raise ClewError("give a moment to compare, or another store")
+            return diff(reader, resolve(reader, start), resolve(reader, end), most)
+        with reading(against) as other:
+            if start is None and end is None:
+                return first_difference(reader, other)
+            return diff_stores(reader, resolve(reader, start), other, resolve(other, end or start), most)
 
 
 def diff(reader: Reader, start: Position, end: Position, most: int | None = None) -> Data:

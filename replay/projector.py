@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from clew.core.fold.apply import freeze
-from clew.core.projections.usage_history import LEVELS, keep_levels
+from clew.core.fold.apply import to_snapshot
+from clew.core.projections.usage_history import USAGE_HISTORY, with_usage_history
 from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
 from clew.replay.loop import numbered, replay_all
@@ -25,14 +25,14 @@ class Projector:
     def __init__(self, reader: Reader, step: int = END) -> None:
         """Goes back to the last snapshot at or before the step, and discards what was derived after it."""
         self._reader, self._connection = reader, reader.connection
-        self.cluster: Cluster = keep_levels(reader.snapshot(step))
+        self.cluster: Cluster = with_usage_history(reader.snapshot(step))
         self.interval: int | None = reader.value("SELECT snapshot_every FROM fold")
         self.reopen()
 
     def reopen(self) -> None:
         step = self.cluster.step
         if self._reader.value("SELECT 1 FROM snapshots WHERE step = ? AND next_step IS NULL", step):
-            self.cluster.outbox[LEVELS] = levels_before(self._reader, step)
+            self.cluster.outbox[USAGE_HISTORY] = levels_before(self._reader, step)
         self._connection.execute("DELETE FROM snapshots WHERE step > ?1 OR step = ?1 AND next_step IS NULL", (step,))
         projections.rewind(self._connection, step)
         due = self._reader.value("SELECT next_step FROM snapshots ORDER BY step DESC LIMIT 1")
@@ -69,7 +69,7 @@ class Projector:
     def keep(self, snapshot: Snapshot) -> None:
         """Writes it, with the rows that have settled since the one before."""
         self.snapshot_due = snapshot[2] or self.snapshot_due
-        levels = packed(self.cluster.outbox.pop(LEVELS, ()))
+        levels = packed(self.cluster.outbox.pop(USAGE_HISTORY, ()))
         self._connection.execute("INSERT INTO snapshots VALUES (?, ?, ?, ?, ?)", (*snapshot[:-1], levels, snapshot[-1]))
         for name, rows in self.cluster.outbox.items():
             projections.write(self._connection, name, rows)
@@ -77,7 +77,7 @@ class Projector:
 
 
 def snapshot_of(cluster: Cluster, next_step: int | None) -> Snapshot:
-    return cluster.step, cluster.ms, next_step, pack(freeze(cluster))
+    return cluster.step, cluster.ms, next_step, pack(to_snapshot(cluster))
 
 
 def next_snapshot(cluster: Cluster, interval: int | None) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from clew.core.state.cluster import Cluster, Source
+from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.replay.projector import Projector, chosen_interval
@@ -17,7 +17,7 @@ from clew.store.connection import FORMAT, connect, format_of, plain_errors
 from clew.store.log import LogWriter, NewEvent, encode
 from clew.store.order import ReplayOrder, Run, shared_steps
 from clew.store.packing import PackedText
-from clew.store.reader import Reader
+from clew.store.reader import Reader, Source
 
 _DECIDED_BATCH = 4096
 _HOLDS = {"import": "imported logs", "run": "a run"}

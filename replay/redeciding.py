@@ -6,7 +6,7 @@ from itertools import groupby, zip_longest
 
 import msgspec
 
-from clew.core.fold.apply import empty_cluster
+from clew.core.state.cluster import Cluster
 from clew.events.shapes import Event
 from clew.replay.evidence import spell
 from clew.store.reader import Reader
@@ -21,7 +21,7 @@ def decision_problems(reader: Reader) -> Iterator[str]:
     """Stops at the first, since all that follows it would differ too."""
     from clew.core.rm.resource_manager import ResourceManager
 
-    cluster = empty_cluster("run")
+    cluster = Cluster()
     rm = ResourceManager(cluster)
     for _, group in groupby(reader.events(), key=lambda event: event.cause or event.seq):
         stored = list(group)

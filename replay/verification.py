@@ -1,5 +1,6 @@
 """Checks the log against its seals, and everything derived against the log."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
@@ -7,7 +8,7 @@ from functools import partial
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
-from clew.core.fold.apply import FOLD_VERSION, thaw
+from clew.core.fold.apply import FOLD_VERSION, from_snapshot
 from clew.core.projections.tables import TABLES
 from clew.core.state.cluster import Row
 from clew.core.state.invariants import violations
@@ -27,6 +28,10 @@ MOST_PROBLEMS = 10
 
 
 def verify(path: Path, digest: str | None = None, grown: bool = False) -> Data:
+    if digest is None and grown:
+        raise ClewError("--grown needs the --digest that the store has grown from")
+    if digest is not None and not re.fullmatch(r"[0-9a-fA-F]{64}", digest.strip()):
+        raise ClewError(f"{digest!r:.100} is not a digest, which has 64 hexadecimal digits")
     with reading(path, refresh=False) as reader:
         older_fold = _has_fold(reader) and reader.value("SELECT version FROM fold") in range(1, FOLD_VERSION)
     with reading(path, refresh=older_fold) as reader, closing(sqlite3.connect("", isolation_level=None)) as scratch:
@@ -79,7 +84,6 @@ def _derived_problems(reader: Reader, scratch: Reader) -> Iterator[str]:
     if problem := _first_difference(reader, scratch, "steps"):
         yield problem
         return
-    scratch.source = reader.source
     projector = Projector(scratch)
     try:
         projector.catch_up(reader)
@@ -147,7 +151,7 @@ def _same_scheduler(reader: Reader, notes: list[str]) -> bool:
 
 def _invariant_problems(reader: Reader) -> Iterator[str]:
     for step, body in reader.connection.execute("SELECT step, body FROM snapshots ORDER BY step"):
-        for violation in violations(thaw(reader.source, unpack(body))):
+        for violation in violations(from_snapshot(unpack(body))):
             yield f"after event {step}, {violation}"
 
 

@@ -59,6 +59,13 @@ def connect(path: Path, create: bool = False) -> sqlite3.Connection:
         return _connect(path, "mode=ro&immutable=1")
 
 
+def refuse_other_files(path: Path) -> None:
+    """Writers call this before they read their input, so that swapped arguments are named as the fault."""
+    if path.exists():
+        with plain_errors(path):
+            connect(path).close()
+
+
 def format_of(connection: sqlite3.Connection) -> int:
     """0 for a blank file, which is what a kill during creation leaves."""
     return int(connection.execute("PRAGMA user_version").fetchone()[0])

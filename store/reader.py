@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, Unpack
+from typing import Any, Literal, NamedTuple, TypeVar, Unpack
 
 import msgspec
 
-from clew.core.fold.apply import empty_cluster, thaw
-from clew.core.state.cluster import Cluster, Source
+from clew.core.fold.apply import from_snapshot
+from clew.core.state.cluster import Cluster
 from clew.events.shapes import Data, Event
 from clew.store.chain import LOG_COLUMNS, LogRow, digest_at, extent, last_key
 from clew.store.connection import damaged
@@ -22,6 +22,9 @@ from clew.store.search import END as END
 from clew.store.search import STEP_OF_SEQ as STEP_OF_SEQ
 
 Read = TypeVar("Read")
+
+Source = Literal["import", "run"]
+"""What a store holds. Only its writer and `verify` may care; readers ask the state what it knows."""
 
 EncodedEvent = tuple[int, int, str, str | None, str, int | None]
 """The fields of an `Event`, with its data still as JSON: the quick way through many."""
@@ -220,7 +223,7 @@ class Reader:
         sql = "SELECT step, body FROM snapshots WHERE step <= ? AND ms <= ? ORDER BY step DESC LIMIT 1"
         row = self.connection.execute(sql, (step, ms)).fetchone()
         try:
-            return thaw(self.source, unpack(row[1])) if row else empty_cluster(self.source)
+            return from_snapshot(unpack(row[1])) if row else Cluster()
         except ValueError:
             raise damaged(self.path, f"the snapshot at step {row[0]} is unreadable") from None
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from clew.core.fold.apply import freeze, thaw
+from clew.core.fold.apply import from_snapshot, to_snapshot
 from clew.core.scheduler.capacity.current_shares import config_of, shares_of
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Record
@@ -76,7 +76,7 @@ def _without_entities(cluster: Cluster) -> Cluster:
     entities = _entities(cluster)
     try:
         _put(cluster, {path: {} for path in entities})
-        rest = thaw(cluster.source, freeze(cluster))
+        rest = from_snapshot(to_snapshot(cluster))
     finally:
         _put(cluster, entities)
     rest.derived.update(config=config_of(cluster), shares=shares_of(cluster))  # Slow with many queues.

@@ -39,7 +39,7 @@ def recipe_for(cluster: Cluster, name: str, columns: frozenset[str]) -> Recipe:
         case "resizes" | "attributes" | "settings":
             return Recipe((name,), own)
         case "apps":
-            return Recipe(("apps", "pages"), own, _queue_books(cluster))
+            return Recipe(("apps", "usage_cache"), own, _queue_books(cluster))
         case "nodes":
             sources = ("nodes", "attributes", "labels") if columns & {"attributes", "partition"} else ("nodes",)
             return Recipe(
@@ -150,7 +150,7 @@ def _queue_books(cluster: Cluster, with_shares: bool = False) -> Callable[[], ob
 
     def books() -> object:
         shares = with_shares and shares_of(cluster)
-        return cluster.started, cluster.scheduler, rows.usage_circumstances(cluster), shares
+        return cluster.started, cluster.scheduler, rows.usage_conditions(cluster), shares
 
     return books
 
@@ -161,7 +161,7 @@ def _has_unsized(cluster: Cluster) -> bool:
 
 
 def _node_books(cluster: Cluster, with_usage: bool) -> object:
-    homeless = with_usage and (not cluster.homeless_containers, not cluster.homeless_reservations)
+    homeless = with_usage and (not cluster.containers_without_node, not cluster.reservations_without_node)
     return cluster.started, cluster.printed_size is None, homeless
 
 

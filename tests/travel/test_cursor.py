@@ -6,7 +6,7 @@ import pytest
 from stores import APP, busy_cluster, container, record
 
 import clew
-from clew.core.fold.apply import freeze
+from clew.core.fold.apply import to_snapshot
 from clew.replay import moments
 from clew.replay.debugger import checkpoints
 from clew.replay.when import Position
@@ -32,8 +32,8 @@ def test_any_walk_restores_the_state_exactly(recorded, monkeypatch, source):
         assert cursor.step(-count) == here
         with store._reading() as reader:
             replayed = moments.cluster_at(reader, Position(step=cursor._step))
-            assert freeze(cursor._checkpoints.state(reader, cursor._step)) == freeze(replayed)
-            assert freeze(cursor._checkpoints.around(reader, cursor._step)[1]) == freeze(replayed)
+            assert to_snapshot(cursor._checkpoints.state(reader, cursor._step)) == to_snapshot(replayed)
+            assert to_snapshot(cursor._checkpoints.around(reader, cursor._step)[1]) == to_snapshot(replayed)
     assert cursor._step > 40
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from clew.core.fold.apply import freeze
+from clew.core.fold.apply import to_snapshot
 from clew.replay.debugger.shared_states import private_copy, successor
 from clew.replay.moments import advance, cluster_at
 from clew.replay.when import Position
@@ -20,12 +20,12 @@ def check_sharing(store):
     """Returns how many events it tried."""
     with store._reading() as reader:
         shared, plain = (cluster_at(reader, Position(step=0)) for _ in range(2))
-        before = freeze(shared)
+        before = to_snapshot(shared)
         for step in range(1, reader.last_step() + 1):
             later = successor(reader, shared, step)
-            assert freeze(shared) == before, step
-            shared, before = later, freeze(later)
-            assert before == freeze(advance(reader, plain, step)), step
+            assert to_snapshot(shared) == before, step
+            shared, before = later, to_snapshot(later)
+            assert before == to_snapshot(advance(reader, plain, step)), step
         return shared.step
 
 
@@ -38,6 +38,6 @@ def test_a_successor_equals_a_plain_replay_and_leaves_its_base_alone(recorded, n
 def test_a_private_copy_can_be_advanced_to_the_end(recorded, name, form):
     with recorded(name, form)._reading() as reader:
         base = cluster_at(reader, Position(step=reader.last_step() // 2))
-        before = freeze(base)
-        assert freeze(advance(reader, private_copy(base))) == freeze(cluster_at(reader, Position()))
-        assert freeze(base) == before
+        before = to_snapshot(base)
+        assert to_snapshot(advance(reader, private_copy(base))) == to_snapshot(cluster_at(reader, Position()))
+        assert to_snapshot(base) == before

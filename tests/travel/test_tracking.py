@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from clew.core.fold.apply import freeze
+from clew.core.fold.apply import to_snapshot
 from clew.core.projections.tables import TABLES
 from clew.replay.moments import advance, cluster_at
 from clew.replay.tracking import Follower, follow
@@ -47,7 +47,7 @@ def check_store(store):
             for follower in followers:
                 kept = Counter(row for rows in follower.groups.values() for row in rows)
                 assert kept == Counter(map(follower.projected, live[follower.name])), (follower.columns, plain.seq)
-        assert freeze(followed) == freeze(plain)
+        assert to_snapshot(followed) == to_snapshot(plain)
         assert plain.step == reader.last_step() > 0
 
 
