@@ -1,12 +1,15 @@
 """Writes the pages that would drift if they were kept by hand. Run it with `make docs`; a test holds them current."""
 
+import ast
 import inspect
 from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 import click
 
 import clew
+import clew.events
 from clew.cli.main import SECTIONS
 from clew.cli.main import clew as group
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
@@ -52,13 +55,22 @@ def tables():
         yield f"| `{table.name}` | {table.about} | {names(table.columns)} |"
 
 
+def event_meanings():
+    """Python keeps no docstring of a constant, so they are read from the source."""
+    for path in Path(clew.events.__file__).parent.glob("*.py"):
+        for above, below in pairwise(ast.parse(path.read_text("utf-8")).body):
+            match above, below:
+                case ast.Assign(value=ast.Call(ast.Name("command" | "fact"), [name, *_])), ast.Expr(docstring):
+                    yield name.value, one_line(docstring.value)
+
+
 def events():
+    meanings = dict(event_meanings())
     for title, wanted in (("Commands", True), ("Facts", False)):
         yield f"## {title}\n\n| Type | Version | Meaning | Fields |\n| --- | --- | --- | --- |"
         for name, event in CATALOGUE.items():
             if event.is_command == wanted:
-                meaning = one_line(f"{event.subject.words}. {event.about}")
-                yield f"| `{name}` | {event.version} | {meaning} | {names(event.data.__annotations__)} |"
+                yield f"| `{name}` | {event.version} | {meanings[name]} | {names(event.data.__annotations__)} |"
         yield ""
 
 

@@ -1,1 +1,1 @@
-"""Private. Ids, and every command and fact as a frozen model."""
+"""Private. Ids, and every command and fact as a type that pydantic validates and mypy checks."""

@@ -54,7 +54,7 @@ def adapter(name: str) -> "TypeAdapter[Any]":
 
 @cache
 def _batch_adapter(name: str) -> "TypeAdapter[Any]":
-    subject, data = CATALOGUE[name].subject.type, CATALOGUE[name].data
+    subject, data = CATALOGUE[name].subject, CATALOGUE[name].data
     return _strict(tuple[set[subject], list[data]])  # type: ignore[valid-type]
 
 

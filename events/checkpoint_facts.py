@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from clew.events.definition import fact
 from clew.events.facts import Attribute
-from clew.events.fields import AttemptId, ContainerId, Count, Long, Megabytes, Pair
+from clew.events.fields import AppId, AttemptId, ContainerId, Count, EpochMs, Long, Megabytes, Name, Pair
 from clew.events.states import (
     AppStateName,
     AttemptStateName,
@@ -19,11 +19,10 @@ from clew.events.states import (
     NodeStateName,
     ResizeOutcome,
 )
-from clew.events.subjects import APP, ATTEMPT, CONTAINER, NO_SUBJECT, NODE, QUEUE_PATH
 
 
 class ClusterRestated(TypedDict, total=False):
-    started: Long
+    started: EpochMs
     version: str
     scheduler: str
     cluster_ms: Long
@@ -35,11 +34,6 @@ class ClusterRestated(TypedDict, total=False):
     attributes: Required[dict[str, list[Attribute]]]
 
 
-CLUSTER_RESTATED = fact(
-    "cluster.restated", ClusterRestated, NO_SUBJECT, "The RM, its settings, its partitions and its hosts' attributes."
-)
-
-
 class QueueRestated(TypedDict, total=False):
     leaf: Required[bool]
     books_known: Required[bool]
@@ -47,17 +41,9 @@ class QueueRestated(TypedDict, total=False):
     unseen_apps: Pair
 
 
-QUEUE_RESTATED = fact(
-    "queue.restated",
-    QueueRestated,
-    QUEUE_PATH,
-    "`unseen` is the memory and vcores, and `unseen_apps` the applications, that predate the log.",
-)
-
-
 class NodeRestated(TypedDict, total=False):
     state: NodeStateName
-    since: Long
+    since: EpochMs
     memory_mb: Megabytes
     vcores: Count
     rack: str
@@ -69,14 +55,17 @@ class NodeRestated(TypedDict, total=False):
     unseen: Pair
 
 
-NODE_RESTATED = fact(
-    "node.restated", NodeRestated, NODE, "`unseen` is the memory and vcores of its containers that predate the log."
-)
+CLUSTER_RESTATED = fact("cluster.restated", None, ClusterRestated)
+"""No subject. The RM, its settings, its partitions and its hosts' attributes."""
+QUEUE_RESTATED = fact("queue.restated", Name, QueueRestated)
+"""A queue's path. `unseen` is the memory and vcores, and `unseen_apps` the applications, that predate the log."""
+NODE_RESTATED = fact("node.restated", Name, NodeRestated)
+"""A node. `unseen` is the memory and vcores of its containers that predate the log."""
 
 
 class MayHaveEnded(TypedDict, total=False):
-    since: Long
-    ended: Long
+    since: EpochMs
+    ended: EpochMs
     diagnostics: str
     endings: list[int]  # The times from which it waits to leave the state for the tables.
 
@@ -95,20 +84,15 @@ class AppRestated(MayHaveEnded, total=False):
     am_vcores: Count
     attempt: AttemptId
     activation: str
-    submitted: Long
-    am_granted: Long
+    submitted: EpochMs
+    am_granted: EpochMs
     final_status: FinalStatus
     killed_by: str
     books_known: Required[bool]
 
 
-APP_RESTATED = fact(
-    "app.restated", AppRestated, APP.worded("An application that is alive, or one that has only just ended")
-)
-
-
 class MayHaveExited(MayHaveEnded, total=False):
-    started: Long
+    started: EpochMs
     exit_status: Long
     cause: Cause
 
@@ -116,11 +100,6 @@ class MayHaveExited(MayHaveEnded, total=False):
 class AttemptRestated(MayHaveExited, total=False):
     state: AttemptStateName
     am_container: ContainerId
-
-
-ATTEMPT_RESTATED = fact(
-    "attempt.restated", AttemptRestated, ATTEMPT.worded("An attempt that is alive, or one that has only just ended")
-)
 
 
 class ContainerRestated(MayHaveExited, total=False):
@@ -132,21 +111,14 @@ class ContainerRestated(MayHaveExited, total=False):
     partition: Required[str]
     version: Required[Long]
     node_holds: Required[bool]
-    stands_in_for: ContainerId
+    stands_in_for: str  # Empty if it is not known for which.
     unbooked: Required[bool]
     doubtful: Required[bool]
     size_in_doubt: Pair
 
 
-CONTAINER_RESTATED = fact(
-    "container.restated",
-    ContainerRestated,
-    CONTAINER.worded("A container or a reservation that is alive, or one that has only just ended"),
-)
-
-
 class ResizeRestated(TypedDict, total=False):
-    requested: Required[Long]
+    requested: Required[EpochMs]
     kind: Required[Literal["increase", "decrease"]]
     old_mb: Megabytes
     new_mb: Required[Megabytes]
@@ -154,13 +126,8 @@ class ResizeRestated(TypedDict, total=False):
     new_vcores: Required[Count]
     version: Long
     outcome: ResizeOutcome
-    token_deadline: Long
+    token_deadline: EpochMs
     reason: str
-
-
-RESIZE_RESTATED = fact(
-    "resize.restated", ResizeRestated, CONTAINER, "One of the requests to change its size, oldest first."
-)
 
 
 class ContextRestated(TypedDict):
@@ -168,9 +135,13 @@ class ContextRestated(TypedDict):
     unsized_departures: list[str]
 
 
-CONTEXT_RESTATED = fact(
-    "context.restated",
-    ContextRestated,
-    NO_SUBJECT,
-    "What the last lines implied for the next ones. A release passes over any note that it cannot use.",
-)
+APP_RESTATED = fact("app.restated", AppId, AppRestated)
+"""An application that is alive, or one that has only just ended."""
+ATTEMPT_RESTATED = fact("attempt.restated", AttemptId, AttemptRestated)
+"""An attempt that is alive, or one that has only just ended."""
+CONTAINER_RESTATED = fact("container.restated", ContainerId, ContainerRestated)
+"""A container or a reservation that is alive, or one that has only just ended."""
+RESIZE_RESTATED = fact("resize.restated", ContainerId, ResizeRestated)
+"""A container. One of the requests to change its size, oldest first."""
+CONTEXT_RESTATED = fact("context.restated", None, ContextRestated)
+"""No subject. What the last lines implied for the next ones. A release passes over any note that it cannot use."""

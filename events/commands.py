@@ -9,9 +9,8 @@ from typing import Annotated, Any, Literal, Required
 from typing_extensions import TypedDict
 
 from clew.events.definition import command
-from clew.events.fields import Constraints, Count, Megabytes, Name, NoFields, OptionalSize
+from clew.events.fields import AppId, Constraints, ContainerId, Count, Megabytes, Name, NoFields, OptionalSize
 from clew.events.states import FinalStatus
-from clew.events.subjects import APP, CONTAINER, HOST, NO_SUBJECT, NODE, PARTITION
 
 DEFAULT_MEMORY_MB = 1024
 DEFAULT_VCORES = 1
@@ -30,10 +29,6 @@ CONTAINER_PATTERN = r"^([^/]+/[0-9]{1,12}|container_(e[0-9]{1,6}_)?[0-9]{1,18}(_
 NodeId = Annotated[str, Constraints(pattern=NODE_PATTERN)]
 ContainerName = Annotated[str, Constraints(pattern=CONTAINER_PATTERN)]
 """A full container id, or NAME/N for container N of the named application's current attempt."""
-
-# A command may name what does not exist.
-_APP = APP.optional()
-_CONTAINER = CONTAINER.optional()
 
 
 class Completion(TypedDict, total=False):
@@ -83,13 +78,12 @@ class Start(Noted, total=False):
     conf: dict[str, str]
 
 
-START = command(
-    "start", Start, NO_SUBJECT, "The RM starts with these properties from yarn-site.xml and capacity-scheduler.xml."
-)
-WAIT = command("wait", Noted, NO_SUBJECT, "Time passes.")
-RM_RESTART = command(
-    "rm.restart", Noted, NO_SUBJECT, "The RM crashes and starts again. It recovers if its settings enable recovery."
-)
+START = command("start", None, Start)
+"""No subject. The RM starts with these properties from yarn-site.xml and capacity-scheduler.xml."""
+WAIT = command("wait", None, Noted)
+"""No subject. Time passes."""
+RM_RESTART = command("rm.restart", None, Noted)
+"""No subject. The RM crashes and starts again. It recovers if its settings enable recovery."""
 
 
 class NodeRegister(NodeCommand, total=False):
@@ -97,14 +91,6 @@ class NodeRegister(NodeCommand, total=False):
     vcores: Count
     rack: Name
     keep_containers: bool
-
-
-NODE_REGISTER = command(
-    "node.register",
-    NodeRegister,
-    NODE,
-    "Its NodeManager registers; with `keep_containers` it reports those that still run.",
-)
 
 
 class NodeHeartbeat(NodeCommand, total=False):
@@ -115,39 +101,31 @@ class NodeHeartbeat(NodeCommand, total=False):
     attributes: dict[str, str]
 
 
-NODE_HEARTBEAT = command(
-    "node.heartbeat",
-    NodeHeartbeat,
-    NODE,
-    "It reports what changed, and the scheduler fills it. `attributes` holds all of the node's own.",
-)
-NODE_UNREGISTER = command("node.unregister", NodeCommand, NODE, "Its NodeManager shuts down.")
-
-
 class NodeResize(NodeCommand, total=False):
     memory_mb: Megabytes
     vcores: Count
-
-
-NODE_RESIZE = command("node.resize", NodeResize, NODE, "An admin gives it another size.")
 
 
 class NodeDecommission(NodeCommand, total=False):
     graceful: bool
 
 
-NODE_DECOMMISSION = command(
-    "node.decommission", NodeDecommission, NODE, "An admin excludes its host; if `graceful`, once its work is done."
-)
-
-
 class NodePartition(NodeCommand):
     partition: str
 
 
-NODE_PARTITION = command(
-    "node.partition", NodePartition, NODE, "An admin moves it to a partition; the empty name is the default one."
-)
+NODE_REGISTER = command("node.register", Name, NodeRegister)
+"""A node. Its NodeManager registers; with `keep_containers` it reports those that still run."""
+NODE_HEARTBEAT = command("node.heartbeat", Name, NodeHeartbeat)
+"""A node. It reports what changed, and the scheduler fills it. `attributes` holds all of the node's own."""
+NODE_UNREGISTER = command("node.unregister", Name, NodeCommand)
+"""A node. Its NodeManager shuts down."""
+NODE_RESIZE = command("node.resize", Name, NodeResize)
+"""A node. An admin gives it another size."""
+NODE_DECOMMISSION = command("node.decommission", Name, NodeDecommission)
+"""A node. An admin excludes its host; if `graceful`, once its work is done."""
+NODE_PARTITION = command("node.partition", Name, NodePartition)
+"""A node. An admin moves it to a partition; the empty name is the default one."""
 
 
 class AppSubmit(AppCommand, total=False):
@@ -162,14 +140,8 @@ class AppSubmit(AppCommand, total=False):
     type: str
 
 
-APP_SUBMIT = command("app.submit", AppSubmit, _APP, "A user submits it under the name `app`; the size is its AM's.")
-
-
 class AppKill(AppCommand, total=False):
     user: Name
-
-
-APP_KILL = command("app.kill", AppKill, _APP, "A user kills it.")
 
 
 class AppMove(AppCommand, total=False):
@@ -177,31 +149,28 @@ class AppMove(AppCommand, total=False):
     queue: Required[str]
 
 
-APP_MOVE = command("app.move", AppMove, _APP, "A user moves it to another queue.")
-
-
 class AppPriority(AppCommand, total=False):
     user: Name
     priority: Required[Count]
 
 
-APP_PRIORITY = command("app.priority", AppPriority, _APP, "A user changes its priority.")
+APP_SUBMIT = command("app.submit", AppId | None, AppSubmit)
+"""An application. A user submits it under the name `app`; the size is its AM's."""
+APP_KILL = command("app.kill", AppId | None, AppKill)
+"""An application. A user kills it."""
+APP_MOVE = command("app.move", AppId | None, AppMove)
+"""An application. A user moves it to another queue."""
+APP_PRIORITY = command("app.priority", AppId | None, AppPriority)
+"""An application. A user changes its priority."""
 
 
 class AmLaunch(AppCommand, total=False):
     error: str
 
 
-AM_LAUNCH = command("am.launch", AmLaunch, _APP, "The RM launches its current attempt's AM, or fails to with `error`.")
-AM_REGISTER = command("am.register", AppCommand, _APP, "Its AM registers.")
-
-
 class AmFinish(AppCommand, total=False):
     status: FinalStatus
     diagnostics: str
-
-
-AM_FINISH = command("am.finish", AmFinish, _APP, "Its AM reports the outcome.")
 
 
 class AmAllocate(AppCommand, total=False):
@@ -212,12 +181,14 @@ class AmAllocate(AppCommand, total=False):
     unblacklist: list[str]
 
 
-AM_ALLOCATE = command(
-    "am.allocate",
-    AmAllocate,
-    _APP,
-    "Its AM asks, releases and resizes, and collects what has happened since its last call.",
-)
+AM_LAUNCH = command("am.launch", AppId | None, AmLaunch)
+"""An application. The RM launches its current attempt's AM, or fails to with `error`."""
+AM_REGISTER = command("am.register", AppId | None, AppCommand)
+"""An application. Its AM registers."""
+AM_FINISH = command("am.finish", AppId | None, AmFinish)
+"""An application. Its AM reports the outcome."""
+AM_ALLOCATE = command("am.allocate", AppId | None, AmAllocate)
+"""An application. Its AM asks, releases and resizes, and collects what has happened since its last call."""
 
 
 class ContainerKill(Noted, total=False):
@@ -225,19 +196,8 @@ class ContainerKill(Noted, total=False):
     diagnostics: str
 
 
-CONTAINER_KILL = command("container.kill", ContainerKill, _CONTAINER, "The RM kills it.")
-
-
 class QueuesRefresh(Noted, total=False):
     conf: dict[str, str | None]
-
-
-QUEUES_REFRESH = command(
-    "queues.refresh",
-    QueuesRefresh,
-    NO_SUBJECT,
-    "An admin changes these properties, where null removes one, and refreshes the queues.",
-)
 
 
 class PartitionsAdd(Noted, total=False):
@@ -245,34 +205,30 @@ class PartitionsAdd(Noted, total=False):
     exclusive: bool
 
 
-PARTITIONS_ADD = command("partitions.add", PartitionsAdd, PARTITION, "An admin adds it to the cluster.")
-ATTRIBUTES_ADD = command(
-    "attributes.add",
-    AttributesCommand,
-    HOST,
-    "An admin adds attributes to it. A name without a prefix gets `rm.yarn.io`.",
-)
-ATTRIBUTES_REPLACE = command(
-    "attributes.replace", AttributesCommand, HOST, "An admin replaces all of its `rm.yarn.io` attributes."
-)
-ATTRIBUTES_REMOVE = command("attributes.remove", AttributesCommand, HOST, "An admin removes attributes from it.")
-ATTRIBUTES_LIST = command(
-    "attributes.list", Noted, NO_SUBJECT, "A client asks for every attribute key in the cluster, with its type."
-)
-TIMER_TOKENS = command(
-    "timer.tokens",
-    NoFields,
-    NO_SUBJECT,
-    "The RM looks for containers and increases that their node has not confirmed in time.",
-)
-TIMER_AMS = command("timer.masters", NoFields, NO_SUBJECT, "The RM looks for AMs that have fallen silent.")
-TIMER_FINISHING = command(
-    "timer.finishing", NoFields, NO_SUBJECT, "The RM looks for AMs that have reported an outcome but not exited."
-)
-TIMER_NODES = command("timer.nodes", NoFields, NO_SUBJECT, "The RM looks for nodes that have fallen silent.")
-TIMER_PREEMPTION = command(
-    "timer.preemption", NoFields, NO_SUBJECT, "The RM looks for containers to take from queues over their guarantee."
-)
+CONTAINER_KILL = command("container.kill", ContainerId | None, ContainerKill)
+"""A container. The RM kills it."""
+QUEUES_REFRESH = command("queues.refresh", None, QueuesRefresh)
+"""No subject. An admin changes these properties, where null removes one, and refreshes the queues."""
+PARTITIONS_ADD = command("partitions.add", str, PartitionsAdd)
+"""A partition's name. An admin adds it to the cluster."""
+ATTRIBUTES_ADD = command("attributes.add", Name, AttributesCommand)
+"""A host. An admin adds attributes to it. A name without a prefix gets `rm.yarn.io`."""
+ATTRIBUTES_REPLACE = command("attributes.replace", Name, AttributesCommand)
+"""A host. An admin replaces all of its `rm.yarn.io` attributes."""
+ATTRIBUTES_REMOVE = command("attributes.remove", Name, AttributesCommand)
+"""A host. An admin removes attributes from it."""
+ATTRIBUTES_LIST = command("attributes.list", None, Noted)
+"""No subject. A client asks for every attribute key in the cluster, with its type."""
+TIMER_TOKENS = command("timer.tokens", None, NoFields)
+"""No subject. The RM looks for containers and increases that their node has not confirmed in time."""
+TIMER_AMS = command("timer.masters", None, NoFields)
+"""No subject. The RM looks for AMs that have fallen silent."""
+TIMER_FINISHING = command("timer.finishing", None, NoFields)
+"""No subject. The RM looks for AMs that have reported an outcome but not exited."""
+TIMER_NODES = command("timer.nodes", None, NoFields)
+"""No subject. The RM looks for nodes that have fallen silent."""
+TIMER_PREEMPTION = command("timer.preemption", None, NoFields)
+"""No subject. The RM looks for containers to take from queues over their guarantee."""
 
 
 def __getattr__(name: str) -> Any:

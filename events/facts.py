@@ -5,7 +5,19 @@ from typing import Literal, NotRequired, Required
 from typing_extensions import TypedDict
 
 from clew.events.definition import fact
-from clew.events.fields import ContainerId, Count, Long, Megabytes, Name, NoFields, OptionalSize, Size
+from clew.events.fields import (
+    AppId,
+    AttemptId,
+    ContainerId,
+    Count,
+    EpochMs,
+    Long,
+    Megabytes,
+    Name,
+    NoFields,
+    OptionalSize,
+    Size,
+)
 from clew.events.states import (
     AppStateName,
     AppTrigger,
@@ -19,7 +31,6 @@ from clew.events.states import (
     NodeTrigger,
     ResizeOutcome,
 )
-from clew.events.subjects import APP, ATTEMPT, CONTAINER, HOST, NO_SUBJECT, NODE, PARTITION, QUEUE_PATH, Subject
 
 
 class Attribute(TypedDict, total=False):
@@ -36,39 +47,30 @@ class RmStarted(TypedDict, total=False):
     epoch: Long
 
 
-RM_STARTED = fact(
-    "rm.started",
-    RmStarted,
-    NO_SUBJECT,
-    "A ResourceManager begins to schedule, and whatever was alive is forgotten until it hears of it.",
-)
-
-
 class SettingsChanged(TypedDict, total=False):
     changes: Required[dict[str, str | None]]
     user: str
-
-
-SETTINGS_CHANGED = fact(
-    "settings.changed", SettingsChanged, NO_SUBJECT, "Hadoop properties take these values; null removes one."
-)
-QUEUE_ADDED = fact("queue.added", NoFields, QUEUE_PATH, "The queue exists.")
-QUEUE_REMOVED = fact("queue.removed", NoFields, QUEUE_PATH, "The queue no longer exists.")
 
 
 class PartitionAdded(TypedDict, total=False):
     exclusive: bool
 
 
-PARTITION_ADDED = fact("partition.added", PartitionAdded, PARTITION, "Nodes can now be put in it.")
+RM_STARTED = fact("rm.started", None, RmStarted)
+"""No subject. A ResourceManager begins to schedule, and whatever was alive is forgotten until it hears of it."""
+SETTINGS_CHANGED = fact("settings.changed", None, SettingsChanged)
+"""No subject. Hadoop properties take these values; null removes one."""
+QUEUE_ADDED = fact("queue.added", Name, NoFields)
+"""A queue's path. The queue exists."""
+QUEUE_REMOVED = fact("queue.removed", Name, NoFields)
+"""A queue's path. The queue no longer exists."""
+PARTITION_ADDED = fact("partition.added", str, PartitionAdded)
+"""A partition's name. Nodes can now be put in it."""
 
 
 class NodeRegistered(OptionalSize, total=False):
     rack: str
     http_port: Long
-
-
-NODE_REGISTERED = fact("node.registered", NodeRegistered, NODE, "Its NodeManager announced its size.")
 
 
 class NodeState(TypedDict, total=False):
@@ -78,29 +80,13 @@ class NodeState(TypedDict, total=False):
     report: str
 
 
-NODE_STATE = fact("node.state", NodeState, NODE, "It changed state; `report` is its health report.")
-NODE_ADDED = fact("node.added", NoFields, NODE, "The scheduler counts it as part of the cluster.")
-NODE_REMOVED = fact("node.removed", NoFields, NODE, "The scheduler dropped it, with whatever it still held.")
-
-
 class NodeResized(Size, total=False):
     old_mb: Megabytes
-
-
-NODE_RESIZED = fact("node.resized", NodeResized, Subject("A node, or in a log its host", Name), "Its capacity changed.")
 
 
 class NodePartitioned(TypedDict, total=False):
     partition: Required[str]
     user: str
-
-
-NODE_PARTITIONED = fact(
-    "node.partitioned",
-    NodePartitioned,
-    Subject("A node, or a host for all of its nodes", Name),
-    "It is in this partition.",
-)
 
 
 class AttributesChanged(TypedDict):
@@ -109,12 +95,20 @@ class AttributesChanged(TypedDict):
     prefix: NotRequired[str]
 
 
-ATTRIBUTES_CHANGED = fact(
-    "attributes.changed",
-    AttributesChanged,
-    HOST,
-    "`replace` replaces only the attributes with `prefix`, and `add` keeps a value that is already there.",
-)
+NODE_REGISTERED = fact("node.registered", Name, NodeRegistered)
+"""A node. Its NodeManager announced its size."""
+NODE_STATE = fact("node.state", Name, NodeState)
+"""A node. It changed state; `report` is its health report."""
+NODE_ADDED = fact("node.added", Name, NoFields)
+"""A node. The scheduler counts it as part of the cluster."""
+NODE_REMOVED = fact("node.removed", Name, NoFields)
+"""A node. The scheduler dropped it, with whatever it still held."""
+NODE_RESIZED = fact("node.resized", Name, NodeResized)
+"""A node, or in a log its host. Its capacity changed."""
+NODE_PARTITIONED = fact("node.partitioned", Name, NodePartitioned)
+"""A node, or a host for all of its nodes. It is in this partition."""
+ATTRIBUTES_CHANGED = fact("attributes.changed", Name, AttributesChanged)
+"""A host. `replace` replaces only the attributes with `prefix`, and `add` keeps a value that is already there."""
 
 
 class AppSubmitted(TypedDict, total=False):
@@ -129,16 +123,10 @@ class AppSubmitted(TypedDict, total=False):
     unmanaged: bool
 
 
-APP_SUBMITTED = fact("app.submitted", AppSubmitted, APP, "What is known of it at submission.")
-
-
 class AppState(TypedDict):
     old: AppStateName
     new: AppStateName
     trigger: NotRequired[AppTrigger]
-
-
-APP_STATE = fact("app.state", AppState, APP, "It changed state.")
 
 
 class AppPlaced(TypedDict, total=False):
@@ -146,15 +134,9 @@ class AppPlaced(TypedDict, total=False):
     user: str
 
 
-APP_PLACED = fact("app.placed", AppPlaced, APP, "The scheduler accepted it into this queue.")
-
-
 class AppMoved(TypedDict, total=False):
     queue: Required[str]
     by: str
-
-
-APP_MOVED = fact("app.moved", AppMoved, APP, "It went to another queue with all that it holds; `by` is who asked.")
 
 
 class AppPrioritized(TypedDict, total=False):
@@ -162,17 +144,9 @@ class AppPrioritized(TypedDict, total=False):
     by: str
 
 
-APP_PRIORITIZED = fact("app.prioritized", AppPrioritized, APP, "Its priority changed.")
-APP_ENQUEUED = fact("app.enqueued", NoFields, APP, "Its attempt counts as pending in its queue.")
-
-
 class AppActivated(TypedDict, total=False):
     queue: str
     user: str
-
-
-APP_ACTIVATED = fact("app.activated", AppActivated, APP, "It passed the AM limits, and its AM counts against them.")
-APP_DEQUEUED = fact("app.dequeued", NoFields, APP, "Its attempt no longer counts as pending or active.")
 
 
 class AppKillRequested(TypedDict, total=False):
@@ -180,15 +154,31 @@ class AppKillRequested(TypedDict, total=False):
     address: str
 
 
-APP_KILL_REQUESTED = fact("app.kill_requested", AppKillRequested, APP, "A user asked for its end.")
-
-
 class AppOutcome(TypedDict, total=False):
     final_status: FinalStatus
     diagnostics: str
 
 
-APP_OUTCOME = fact("app.outcome", AppOutcome, APP, "Its final status, and the reason as the RM words it.")
+APP_SUBMITTED = fact("app.submitted", AppId, AppSubmitted)
+"""An application. What is known of it at submission."""
+APP_STATE = fact("app.state", AppId, AppState)
+"""An application. It changed state."""
+APP_PLACED = fact("app.placed", AppId, AppPlaced)
+"""An application. The scheduler accepted it into this queue."""
+APP_MOVED = fact("app.moved", AppId, AppMoved)
+"""An application. It went to another queue with all that it holds; `by` is who asked."""
+APP_PRIORITIZED = fact("app.prioritized", AppId, AppPrioritized)
+"""An application. Its priority changed."""
+APP_ENQUEUED = fact("app.enqueued", AppId, NoFields)
+"""An application. Its attempt counts as pending in its queue."""
+APP_ACTIVATED = fact("app.activated", AppId, AppActivated)
+"""An application. It passed the AM limits, and its AM counts against them."""
+APP_DEQUEUED = fact("app.dequeued", AppId, NoFields)
+"""An application. Its attempt no longer counts as pending or active."""
+APP_KILL_REQUESTED = fact("app.kill_requested", AppId, AppKillRequested)
+"""An application. A user asked for its end."""
+APP_OUTCOME = fact("app.outcome", AppId, AppOutcome)
+"""An application. Its final status, and the reason as the RM words it."""
 
 
 class AttemptState(TypedDict):
@@ -197,14 +187,8 @@ class AttemptState(TypedDict):
     trigger: NotRequired[AttemptTrigger]
 
 
-ATTEMPT_STATE = fact("attempt.state", AttemptState, ATTEMPT, "It changed state.")
-
-
 class AttemptAmContainer(TypedDict):
     container: ContainerId
-
-
-ATTEMPT_AM_CONTAINER = fact("attempt.master", AttemptAmContainer, ATTEMPT, "Its AM runs in this container.")
 
 
 class AttemptOutcome(TypedDict, total=False):
@@ -213,9 +197,12 @@ class AttemptOutcome(TypedDict, total=False):
     cause: Cause
 
 
-ATTEMPT_OUTCOME = fact(
-    "attempt.outcome", AttemptOutcome, ATTEMPT, "How its AM ended; `cause` is one of the causes that `why` gives."
-)
+ATTEMPT_STATE = fact("attempt.state", AttemptId, AttemptState)
+"""An attempt. It changed state."""
+ATTEMPT_AM_CONTAINER = fact("attempt.master", AttemptId, AttemptAmContainer)
+"""An attempt. Its AM runs in this container."""
+ATTEMPT_OUTCOME = fact("attempt.outcome", AttemptId, AttemptOutcome)
+"""An attempt. How its AM ended; `cause` is one of the causes that `why` gives."""
 
 
 class ContainerFields(TypedDict, total=False):
@@ -238,16 +225,12 @@ class ContainerState(ContainerFields, total=False):
     node_holds: bool
 
 
-CONTAINER_STATE = fact(
-    "container.state",
-    ContainerState,
-    CONTAINER,
-    "It changed state; with `node_holds`, its node stays charged until `container.freed`.",
-)
-CONTAINER_RESIZED = fact("container.resized", ContainerFields, CONTAINER, "It has this size from now on.")
-CONTAINER_FREED = fact(
-    "container.freed", NoFields, CONTAINER, "Its node reported it complete, and got its memory back."
-)
+CONTAINER_STATE = fact("container.state", ContainerId, ContainerState)
+"""A container. It changed state; with `node_holds`, its node stays charged until `container.freed`."""
+CONTAINER_RESIZED = fact("container.resized", ContainerId, ContainerFields)
+"""A container. It has this size from now on."""
+CONTAINER_FREED = fact("container.freed", ContainerId, NoFields)
+"""A container. Its node reported it complete, and got its memory back."""
 
 
 class ResizeRequested(Size, total=False):
@@ -255,23 +238,12 @@ class ResizeRequested(Size, total=False):
     version: Long
 
 
-RESIZE_REQUESTED = fact("resize.requested", ResizeRequested, CONTAINER, "Its AM asked for another size.")
-
-
 class ResizeAdvanced(TypedDict, total=False):
     outcome: Required[ResizeOutcome]
     request: Long
     version: Long
-    token_deadline_ms: Long
+    token_deadline_ms: EpochMs
     reason: str
-
-
-RESIZE_ADVANCED = fact(
-    "resize.advanced",
-    ResizeAdvanced,
-    CONTAINER,
-    "Its latest request, or the one with index `request`, reached this outcome.",
-)
 
 
 class TokenExpired(TypedDict, total=False):
@@ -279,18 +251,15 @@ class TokenExpired(TypedDict, total=False):
     timeout_s: Long
 
 
-TOKEN_EXPIRED = fact(
-    "token.expired",
-    TokenExpired,
-    CONTAINER.optional().worded("A container, if named"),
-    "Its node did not confirm its start, or with `increase` its new size, in time.",
-)
-
-
 class LivenessExpired(TypedDict, total=False):
     timeout_s: Long
 
 
-LIVENESS_EXPIRED = fact(
-    "liveness.expired", LivenessExpired, Subject("A node or an attempt", Name), "It sent no heartbeat in time."
-)
+RESIZE_REQUESTED = fact("resize.requested", ContainerId, ResizeRequested)
+"""A container. Its AM asked for another size."""
+RESIZE_ADVANCED = fact("resize.advanced", ContainerId, ResizeAdvanced)
+"""A container. Its latest request, or the one with index `request`, reached this outcome."""
+TOKEN_EXPIRED = fact("token.expired", ContainerId | None, TokenExpired)
+"""A container, if named. Its node did not confirm its start, or with `increase` its new size, in time."""
+LIVENESS_EXPIRED = fact("liveness.expired", Name, LivenessExpired)
+"""A node or an attempt. It sent no heartbeat in time."""

@@ -21,6 +21,7 @@ OR_LIST = Constraints(strict=False)
 Long = Annotated[int, Constraints(ge=-(2**63), lt=2**63)]
 Count = Annotated[int, Constraints(ge=-(2**31), lt=2**31)]
 Megabytes = Long
+EpochMs = Annotated[int, Constraints(ge=-62_135_596_800_000, lt=253_402_300_800_000)]  # The years 1 to 9999.
 Pair = Annotated[tuple[Long, Long], OR_LIST]
 
 Name = Annotated[str, Constraints(min_length=1)]

@@ -5,10 +5,21 @@ from typing import Literal, NotRequired, Required
 from typing_extensions import TypedDict
 
 from clew.events.definition import fact
-from clew.events.fields import AppId, AttemptId, Count, Long, Megabytes, Name, NoFields, OptionalSize, Size
+from clew.events.fields import (
+    AppId,
+    AttemptId,
+    ContainerId,
+    Count,
+    Long,
+    Megabytes,
+    Name,
+    NoFields,
+    OptionalSize,
+    Size,
+)
 from clew.events.states import FinalStatus
-from clew.events.subjects import APP, ATTEMPT, CONTAINER, HOST, NO_SUBJECT, NODE, PARTITION, QUEUE, Subject
 
+AppEnd = Literal["FINISHED", "FAILED", "KILLED"]
 ProblemKind = Literal["rm-crash", "start-failed", "state-store", "error", "warning", "routine"]
 
 
@@ -17,29 +28,8 @@ class RmLaunched(TypedDict, total=False):
     host: str
 
 
-RM_LAUNCHED = fact(
-    "rm.launched",
-    RmLaunched,
-    NO_SUBJECT,
-    "A ResourceManager process printed its banner. It schedules nothing before `rm.started`.",
-)
-RM_ACTIVE = fact("rm.active", NoFields, NO_SUBJECT, "The ResourceManager finished going active.")
-RM_STANDBY = fact(
-    "rm.standby",
-    NoFields,
-    NO_SUBJECT,
-    "A ResourceManager goes to standby, as it also does at an ordinary start or stop.",
-)
-
-
 class RmRecovering(TypedDict):
     apps: Count
-
-
-RM_RECOVERING = fact(
-    "rm.recovering", RmRecovering, NO_SUBJECT, "The ResourceManager reads this many applications from its state store."
-)
-RM_RECOVERED = fact("rm.recovered", NoFields, NO_SUBJECT, "The ResourceManager has read all of its state store.")
 
 
 class RmServiceFailed(TypedDict):
@@ -48,38 +38,16 @@ class RmServiceFailed(TypedDict):
     reason: NotRequired[str]
 
 
-RM_SERVICE_FAILED = fact(
-    "rm.service_failed",
-    RmServiceFailed,
-    NO_SUBJECT,
-    "One of the RM's services failed in this state, and those that contain it will say the same.",
-)
-
-
 class RmSignalled(TypedDict):
     signal: str
-
-
-RM_SIGNALLED = fact("rm.signalled", RmSignalled, NO_SUBJECT, "The process was told to stop.")
 
 
 class RmStopped(TypedDict, total=False):
     host: str
 
 
-RM_STOPPED = fact(
-    "rm.stopped",
-    RmStopped,
-    NO_SUBJECT,
-    "The process printed its farewell, as it does on any exit but a kill -9 or a halt.",
-)
-
-
 class RmPaused(TypedDict):
     duration_ms: Long
-
-
-RM_PAUSED = fact("rm.paused", RmPaused, NO_SUBJECT, "The process stood still, usually to collect garbage.")
 
 
 class RmBacklog(TypedDict, total=False):
@@ -87,12 +55,26 @@ class RmBacklog(TypedDict, total=False):
     queue: str
 
 
-RM_BACKLOG = fact(
-    "rm.backlog",
-    RmBacklog,
-    NO_SUBJECT,
-    "This many events wait in one of the RM's queues, which it prints at each multiple of 1,000.",
-)
+RM_LAUNCHED = fact("rm.launched", None, RmLaunched)
+"""No subject. A ResourceManager process printed its banner. It schedules nothing before `rm.started`."""
+RM_ACTIVE = fact("rm.active", None, NoFields)
+"""No subject. The ResourceManager finished going active."""
+RM_STANDBY = fact("rm.standby", None, NoFields)
+"""No subject. A ResourceManager goes to standby, as it also does at an ordinary start or stop."""
+RM_RECOVERING = fact("rm.recovering", None, RmRecovering)
+"""No subject. The ResourceManager reads this many applications from its state store."""
+RM_RECOVERED = fact("rm.recovered", None, NoFields)
+"""No subject. The ResourceManager has read all of its state store."""
+RM_SERVICE_FAILED = fact("rm.service_failed", None, RmServiceFailed)
+"""No subject. One of the RM's services failed in this state, and those that contain it will say the same."""
+RM_SIGNALLED = fact("rm.signalled", None, RmSignalled)
+"""No subject. The process was told to stop."""
+RM_STOPPED = fact("rm.stopped", None, RmStopped)
+"""No subject. The process printed its farewell, as it does on any exit but a kill -9 or a halt."""
+RM_PAUSED = fact("rm.paused", None, RmPaused)
+"""No subject. The process stood still, usually to collect garbage."""
+RM_BACKLOG = fact("rm.backlog", None, RmBacklog)
+"""No subject. This many events wait in one of the RM's queues, which it prints at each multiple of 1,000."""
 
 
 class RmProblem(TypedDict):
@@ -105,25 +87,9 @@ class RmProblem(TypedDict):
     stack: NotRequired[str]
 
 
-RM_PROBLEM = fact(
-    "rm.problem",
-    RmProblem,
-    Subject("The first id in the message, if any", str | None),
-    "A warning or an error; `routine` ones are harmless.",
-)
-
-
 class TriggerRefused(TypedDict, total=False):
     trigger: Required[str]
     state: str
-
-
-TRIGGER_REFUSED = fact(
-    "trigger.refused",
-    TriggerRefused,
-    Subject("A container, attempt, application or node, if the line names one", str | None),
-    "Hadoop's machine had no such transition.",
-)
 
 
 class OperationDone(TypedDict, total=False):
@@ -132,40 +98,24 @@ class OperationDone(TypedDict, total=False):
     address: str
 
 
-OPERATION_DONE = fact(
-    "operation.done",
-    OperationDone,
-    APP.optional().worded("The application, if there is one"),
-    "The audit log records a request that succeeded.",
-)
-
-
 class OperationDenied(OperationDone, total=False):
     description: str
     reason: str
 
 
-OPERATION_DENIED = fact(
-    "operation.denied",
-    OperationDenied,
-    Subject("The container or application, if there is one", str | None),
-    "The audit log records a request that failed.",
-)
+RM_PROBLEM = fact("rm.problem", str | None, RmProblem)
+"""The first id in the message, if any. A warning or an error; `routine` ones are harmless."""
+TRIGGER_REFUSED = fact("trigger.refused", str | None, TriggerRefused)
+"""A container, attempt, application or node, if the line names one. Hadoop's machine had no such transition."""
+OPERATION_DONE = fact("operation.done", AppId | None, OperationDone)
+"""The application, if there is one. The audit log records a request that succeeded."""
+OPERATION_DENIED = fact("operation.denied", ContainerId | AppId | None, OperationDenied)
+"""The container or application, if there is one. The audit log records a request that failed."""
 
 
 class QueueDescribed(TypedDict):
     leaf: bool
     settings: dict[str, str]
-
-
-QUEUE_DESCRIBED = fact(
-    "queue.described",
-    QueueDescribed,
-    QUEUE,
-    "Its settings as printed, keyed by what follows the queue's path in a property.",
-)
-QUEUE_BUILT = fact("queue.built", NoFields, QUEUE, "It has been described, and so have all its children.")
-QUEUES_APPLIED = fact("queues.applied", NoFields, NO_SUBJECT, "The queues that were last described take effect.")
 
 
 class QueueObserved(TypedDict, total=False):
@@ -176,54 +126,41 @@ class QueueObserved(TypedDict, total=False):
     partial: bool
 
 
-QUEUE_OBSERVED = fact(
-    "queue.observed",
-    QueueObserved,
-    QUEUE,
-    "Its usage as printed; with `partial`, the cluster has partitions that this leaves out.",
-)
-
-
 class QueueCounted(TypedDict):
     active_apps: Count
     pending_apps: Count
-
-
-QUEUE_COUNTED = fact(
-    "queue.counted", QueueCounted, Subject("A leaf queue's name or path", Name), "Its applications as printed."
-)
-PARTITION_REMOVED = fact("partition.removed", NoFields, PARTITION, "Its nodes are back in the default partition.")
 
 
 class NodeReported(TypedDict):
     report: str
 
 
-NODE_REPORTED = fact("node.reported", NodeReported, NODE, "Its NodeManager says that it is unhealthy, and why.")
-NODE_RECONNECTED = fact(
-    "node.reconnected", NoFields, HOST, "Its NodeManager registered again while the RM still counted it."
-)
-
-
 class NodeTurnedAway(TypedDict):
     reason: str
 
 
-NODE_TURNED_AWAY = fact(
-    "node.turned_away",
-    NodeTurnedAway,
-    Subject("A node or a host", Name),
-    "The RM told its NodeManager to register again or to shut down.",
-)
+QUEUE_DESCRIBED = fact("queue.described", Name, QueueDescribed)
+"""A queue's name or path. Its settings as printed, keyed by what follows the queue's path in a property."""
+QUEUE_BUILT = fact("queue.built", Name, NoFields)
+"""A queue's name or path. It has been described, and so have all its children."""
+QUEUES_APPLIED = fact("queues.applied", None, NoFields)
+"""No subject. The queues that were last described take effect."""
+QUEUE_OBSERVED = fact("queue.observed", Name, QueueObserved)
+"""A queue's name or path. Its usage as printed; with `partial`, the cluster has partitions that this leaves out."""
+QUEUE_COUNTED = fact("queue.counted", Name, QueueCounted)
+"""A leaf queue's name or path. Its applications as printed."""
+PARTITION_REMOVED = fact("partition.removed", str, NoFields)
+"""A partition's name. Its nodes are back in the default partition."""
+NODE_REPORTED = fact("node.reported", Name, NodeReported)
+"""A node. Its NodeManager says that it is unhealthy, and why."""
+NODE_RECONNECTED = fact("node.reconnected", Name, NoFields)
+"""A host. Its NodeManager registered again while the RM still counted it."""
+NODE_TURNED_AWAY = fact("node.turned_away", Name, NodeTurnedAway)
+"""A node or a host. The RM told its NodeManager to register again or to shut down."""
 
 
 class AppAdmitted(TypedDict):
     parent: str
-
-
-APP_ADMITTED = fact(
-    "app.admitted", AppAdmitted, APP, "One of the ancestors of its queue counted it; the nearest comes first."
-)
 
 
 class AppRejected(TypedDict, total=False):
@@ -232,25 +169,14 @@ class AppRejected(TypedDict, total=False):
     queue: str
 
 
-APP_REJECTED = fact("app.rejected", AppRejected, APP, "The scheduler or the RM would not take it.")
-
-
 class AppHeldBack(TypedDict):
     reason: Literal["no-nodes", "max-parallel-apps", "am-limit", "user-am-limit"]
 
 
-APP_HELD_BACK = fact("app.held_back", AppHeldBack, APP, "It may not run yet. Few releases name the AM limits here.")
-
-
 class AppConcluded(TypedDict, total=False):
-    state: Required[Literal["FINISHED", "FAILED", "KILLED"]]
+    state: Required[AppEnd]
     user: str
     diagnostics: str
-
-
-APP_CONCLUDED = fact(
-    "app.concluded", AppConcluded, APP, "The audit log records its end, and does so again whenever it is recovered."
-)
 
 
 class AppSummarized(AppConcluded, total=False):
@@ -266,39 +192,21 @@ class AppSummarized(AppConcluded, total=False):
     vcore_seconds: Long
 
 
-APP_SUMMARIZED = fact(
-    "app.summarized",
-    AppSummarized,
-    APP,
-    "Its summary line, which is printed again whenever it is recovered. Times are true epoch times.",
-)
-ATTEMPT_DONE = fact("attempt.done", NoFields, ATTEMPT, "The scheduler dropped it, and kills what it still holds.")
-ATTEMPT_LAUNCHING = fact("attempt.launching", NoFields, ATTEMPT, "The RM began to ask a node to start its AM.")
-ATTEMPT_LAUNCHED = fact(
-    "attempt.launched",
-    NoFields,
-    ATTEMPT,
-    "The node agreed to start its AM. The attempt's state follows when the RM handles that event.",
-)
-ATTEMPT_REGISTERED = fact(
-    "attempt.registered",
-    NoFields,
-    ATTEMPT,
-    "Its AM registered. The attempt's state follows when the RM handles that event.",
-)
+APP_ADMITTED = fact("app.admitted", AppId, AppAdmitted)
+"""An application. One of the ancestors of its queue counted it; the nearest comes first."""
+APP_REJECTED = fact("app.rejected", AppId, AppRejected)
+"""An application. The scheduler or the RM would not take it."""
+APP_HELD_BACK = fact("app.held_back", AppId, AppHeldBack)
+"""An application. It may not run yet. Few releases name the AM limits here."""
+APP_CONCLUDED = fact("app.concluded", AppId, AppConcluded)
+"""An application. The audit log records its end, and does so again whenever it is recovered."""
+APP_SUMMARIZED = fact("app.summarized", AppId, AppSummarized)
+"""An application. Its summary line, which is printed again whenever it is recovered. Times are true epoch times."""
 
 
 class AttemptBlacklisted(TypedDict):
     added: list[str]
     removed: list[str]
-
-
-ATTEMPT_BLACKLISTED = fact(
-    "attempt.blacklisted",
-    AttemptBlacklisted,
-    NO_SUBJECT.worded("No subject, since the line names no attempt"),
-    "An AM changed the list of hosts that it avoids.",
-)
 
 
 class AskRefused(TypedDict, total=False):
@@ -309,24 +217,22 @@ class AskRefused(TypedDict, total=False):
     max_vcores: Count
 
 
-ASK_REFUSED = fact(
-    "ask.refused",
-    AskRefused,
-    Subject("An attempt, or an application if it is the AM's own size", AttemptId | AppId),
-    "The RM refused an ask as invalid.",
-)
+ATTEMPT_DONE = fact("attempt.done", AttemptId, NoFields)
+"""An attempt. The scheduler dropped it, and kills what it still holds."""
+ATTEMPT_LAUNCHING = fact("attempt.launching", AttemptId, NoFields)
+"""An attempt. The RM began to ask a node to start its AM."""
+ATTEMPT_LAUNCHED = fact("attempt.launched", AttemptId, NoFields)
+"""An attempt. The node agreed to start its AM. The attempt's state follows when the RM handles that event."""
+ATTEMPT_REGISTERED = fact("attempt.registered", AttemptId, NoFields)
+"""An attempt. Its AM registered. The attempt's state follows when the RM handles that event."""
+ATTEMPT_BLACKLISTED = fact("attempt.blacklisted", None, AttemptBlacklisted)
+"""No subject, since the line names no attempt. An AM changed the list of hosts that it avoids."""
+ASK_REFUSED = fact("ask.refused", AttemptId | AppId, AskRefused)
+"""An attempt, or an application if it is the AM's own size. The RM refused an ask as invalid."""
 
 
 class ContainerDescribed(OptionalSize):
     node: str
-
-
-CONTAINER_DESCRIBED = fact(
-    "container.described", ContainerDescribed, CONTAINER, "A line about something else shows its node or its size."
-)
-CONTAINER_REPORTED = fact(
-    "container.reported", Size, CONTAINER, "Its node told a new RM about it, which may or may not take it back."
-)
 
 
 class ContainerAssigned(Size):
@@ -337,58 +243,34 @@ class ContainerAssigned(Size):
     node_vcores: Count
 
 
-CONTAINER_ASSIGNED = fact(
-    "container.assigned",
-    ContainerAssigned,
-    CONTAINER,
-    "Its node was charged for it, and printed its usage and its size.",
-)
-CONTAINER_UNASSIGNED = fact(
-    "container.unassigned",
-    ContainerAssigned,
-    CONTAINER,
-    "Its node was credited for it. Only releases before 2.9 print this.",
-)
-CONTAINER_ADJUSTED = fact(
-    "container.adjusted",
-    ContainerAssigned,
-    CONTAINER,
-    "It grew or shrank in place, as in release 2.8; its size here is the signed difference.",
-)
-
-
 class ContainerCharged(OptionalSize, total=False):
     user: str
     queue: str
     partition: str
 
 
-CONTAINER_CHARGED = fact("container.charged", ContainerCharged, CONTAINER, "The audit log records its grant.")
-CONTAINER_DISCHARGED = fact(
-    "container.discharged",
-    ContainerCharged,
-    CONTAINER,
-    "The audit log records its end, in the same words whatever the reason.",
-)
-
-
 class ContainerPreempted(OptionalSize, total=False):
     am: bool
 
 
-CONTAINER_PREEMPTED = fact(
-    "container.preempted", ContainerPreempted, CONTAINER, "The scheduler takes it for another queue."
-)
-TEMPORARY_CONTAINER_DROPPED = fact(
-    "container.absorbed",
-    NoFields,
-    CONTAINER.worded("A stand-in container"),
-    "The AM learnt of a change of size, and Hadoop dropped what carried it.",
-)
-RESERVATION_SIZED = fact("reservation.sized", Size, APP, "Its newest reservation has this size.")
-RESERVATION_CHOSEN = fact(
-    "reservation.chosen", NoFields, CONTAINER, "If it is a reservation, it is about to be fulfilled."
-)
+CONTAINER_DESCRIBED = fact("container.described", ContainerId, ContainerDescribed)
+"""A container. A line about something else shows its node or its size."""
+CONTAINER_REPORTED = fact("container.reported", ContainerId, Size)
+"""A container. Its node told a new RM about it, which may or may not take it back."""
+CONTAINER_ASSIGNED = fact("container.assigned", ContainerId, ContainerAssigned)
+"""A container. Its node was charged for it, and printed its usage and its size."""
+CONTAINER_UNASSIGNED = fact("container.unassigned", ContainerId, ContainerAssigned)
+"""A container. Its node was credited for it. Only releases before 2.9 print this."""
+CONTAINER_ADJUSTED = fact("container.adjusted", ContainerId, ContainerAssigned)
+"""A container. It grew or shrank in place, as in release 2.8; its size here is the signed difference."""
+CONTAINER_CHARGED = fact("container.charged", ContainerId, ContainerCharged)
+"""A container. The audit log records its grant."""
+CONTAINER_DISCHARGED = fact("container.discharged", ContainerId, ContainerCharged)
+"""A container. The audit log records its end, in the same words whatever the reason."""
+CONTAINER_PREEMPTED = fact("container.preempted", ContainerId, ContainerPreempted)
+"""A container. The scheduler takes it for another queue."""
+TEMPORARY_CONTAINER_DROPPED = fact("container.absorbed", ContainerId, NoFields)
+"""A stand-in container. The AM learnt of a change of size, and Hadoop dropped what carried it."""
 
 
 class ReservationEnded(TypedDict, total=False):
@@ -398,15 +280,11 @@ class ReservationEnded(TypedDict, total=False):
     partition: str
 
 
-RESERVATION_ENDED = fact(
-    "reservation.ended",
-    ReservationEnded,
-    APP,
-    "Its reservation on this node was fulfilled or dropped, and this much stays reserved.",
-)
-RESIZE_ROLLED_BACK = fact(
-    "resize.rolled_back",
-    NoFields,
-    CONTAINER,
-    "After an expiry it returns to its last confirmed size, when its AM next calls.",
-)
+RESERVATION_SIZED = fact("reservation.sized", AppId, Size)
+"""An application. Its newest reservation has this size."""
+RESERVATION_CHOSEN = fact("reservation.chosen", ContainerId, NoFields)
+"""A container. If it is a reservation, it is about to be fulfilled."""
+RESERVATION_ENDED = fact("reservation.ended", AppId, ReservationEnded)
+"""An application. Its reservation on this node was fulfilled or dropped, and this much stays reserved."""
+RESIZE_ROLLED_BACK = fact("resize.rolled_back", ContainerId, NoFields)
+"""A container. After an expiry it returns to its last confirmed size, when its AM next calls."""

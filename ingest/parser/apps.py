@@ -3,8 +3,9 @@
 import re
 
 from clew.core import lifecycles
+from clew.events import facts, log_facts
 from clew.events.ids import app_of_attempt
-from clew.events.shapes import Draft
+from clew.events.shapes import Draft, draft
 from clew.ingest.parser.rules import (
     APP,
     ATTEMPT,
@@ -18,6 +19,9 @@ from clew.ingest.parser.rules import (
     Drafts,
     Rules,
     clipped,
+    maybe,
+    one,
+    size,
     sparse,
     state_change,
 )
@@ -40,13 +44,13 @@ _ASKED_AND_ALLOWED_BEFORE_3 = re.compile(r"requested(Memory|VirtualCores)=(-?\d{
 @RULES.on("RMAppImpl", APP + _CHANGE, f"{_APP} State change from NEW to NEW_SAVING on event = START")
 def _app_transition(app: str, old: str, new: str, trigger: str | None) -> Drafts:
     data = state_change(lifecycles.APP, old, new, trigger)
-    return (("app.state", app, data),) if data else None
+    return one(facts.APP_STATE, app, data) if data else None
 
 
 @RULES.on("RMAppAttemptImpl", ATTEMPT + _CHANGE, f"{_ATTEMPT} State change from NEW to SUBMITTED")
 def _attempt_transition(attempt: str, old: str, new: str, trigger: str | None) -> Drafts:
     data = state_change(lifecycles.ATTEMPT, old, new, trigger)
-    return (("attempt.state", attempt, data),) if data else None
+    return one(facts.ATTEMPT_STATE, attempt, data) if data else None
 
 
 @RULES.on(
@@ -59,8 +63,10 @@ def _attempt_transition(attempt: str, old: str, new: str, trigger: str | None) -
 def _master(attempt: str, container: str | None, node: str, memory_mb: str, vcores: str) -> Drafts:
     if container is None:
         return ()
-    described = {"node": node, "memory_mb": int(memory_mb), "vcores": int(vcores)}
-    return ("container.described", container, described), ("attempt.master", attempt, {"container": container})
+    described: log_facts.ContainerDescribed = {"node": node, **size(memory_mb, vcores)}
+    return draft(log_facts.CONTAINER_DESCRIBED, container, described), draft(
+        facts.ATTEMPT_AM_CONTAINER, attempt, {"container": container}
+    )
 
 
 @RULES.on(
@@ -71,24 +77,24 @@ def _master(attempt: str, container: str | None, node: str, memory_mb: str, vcor
 def _exit_status(attempt: str, status: str | None) -> Drafts:
     if status is None or status == _UNKNOWN_EXIT_STATUS:
         return ()
-    return (("attempt.outcome", attempt, {"exit_status": int(status)}),)
+    return one(facts.ATTEMPT_OUTCOME, attempt, {"exit_status": int(status)})
 
 
-RULES.plain("attempt.launching", "AMLauncher", f"Launching master ?{ATTEMPT}", f"Launching master{_ATTEMPT}")
+RULES.plain(log_facts.ATTEMPT_LAUNCHING, "AMLauncher", f"Launching master ?{ATTEMPT}", f"Launching master{_ATTEMPT}")
 RULES.plain(
-    "attempt.launched",
+    log_facts.ATTEMPT_LAUNCHED,
     "AMLauncher",
     f"Done launching container .* for AM {ATTEMPT}",
     f"Done launching container Container: [] for AM {_ATTEMPT}",
 )
 RULES.plain(
-    "attempt.registered",
+    log_facts.ATTEMPT_REGISTERED,
     "DefaultAMSProcessor ApplicationMasterService",
     f"AM registration {ATTEMPT}",
     f"AM registration {_ATTEMPT}",
 )
 RULES.plain(
-    "attempt.done",
+    log_facts.ATTEMPT_DONE,
     SCHEDULERS,
     rf"Application (?:Attempt )?{ATTEMPT} is done\.",
     f"Application Attempt {_ATTEMPT} is done. finalState=FINISHED",
@@ -101,7 +107,7 @@ RULES.plain(
     f"Error launching {_ATTEMPT}. Got exception: java.io.IOException: Connection refused",
 )
 def _launch_failed(attempt: str, exception: str) -> Drafts:
-    return (("attempt.outcome", attempt, sparse(cause="launch-failed", diagnostics=clipped(exception))),)
+    return sparse(facts.ATTEMPT_OUTCOME, attempt, {"cause": "launch-failed", "diagnostics": maybe(clipped(exception))})
 
 
 @RULES.on(
@@ -110,7 +116,7 @@ def _launch_failed(attempt: str, exception: str) -> Drafts:
     f"Expired:{_ATTEMPT} Timed out after 900 secs",
 )
 def _master_expired(attempt: str, timeout_s: str) -> Drafts:
-    return (("liveness.expired", attempt, {"timeout_s": int(timeout_s)}),)
+    return one(facts.LIVENESS_EXPIRED, attempt, {"timeout_s": int(timeout_s)})
 
 
 @RULES.on(
@@ -119,7 +125,7 @@ def _master_expired(attempt: str, timeout_s: str) -> Drafts:
     f"Application {_APP} failed 2 times due to ApplicationMaster for attempt {_ATTEMPT} timed out.",
 )
 def _failed(diagnostics: str, app: str) -> Drafts:
-    return (("app.outcome", app, {"diagnostics": clipped(diagnostics)}),)
+    return one(facts.APP_OUTCOME, app, {"diagnostics": clipped(diagnostics) or ""})
 
 
 @RULES.on(
@@ -128,7 +134,7 @@ def _failed(diagnostics: str, app: str) -> Drafts:
     f"Accepted application {_APP} from user: ana, in queue: etl",
 )
 def _accepted(app: str, user: str, queue: str) -> Drafts:
-    return (("app.placed", app, {"queue": queue, "user": user}),)
+    return one(facts.APP_PLACED, app, {"queue": queue, "user": user})
 
 
 @RULES.on(
@@ -139,8 +145,8 @@ def _accepted(app: str, user: str, queue: str) -> Drafts:
 def _accepted_by_fair(app: str, user: str, queue: str | None) -> Drafts:
     """Older releases print the queue that was asked for, which a placement rule may overrule."""
     if queue is not None and queue.startswith("root."):
-        return (("app.placed", app, {"queue": queue, "user": user}),)
-    return (("app.submitted", app, {"user": user}),)
+        return one(facts.APP_PLACED, app, {"queue": queue, "user": user})
+    return one(facts.APP_SUBMITTED, app, {"user": user})
 
 
 @RULES.on(
@@ -149,7 +155,7 @@ def _accepted_by_fair(app: str, user: str, queue: str | None) -> Drafts:
     f"Application added - appId: {_APP} user: ana leaf-queue of parent: root #applications: 1",
 )
 def _admitted(app: str, parent: str) -> Drafts:
-    return (("app.admitted", app, {"parent": parent}),)
+    return one(log_facts.APP_ADMITTED, app, {"parent": parent})
 
 
 @RULES.on(
@@ -159,8 +165,8 @@ def _admitted(app: str, parent: str) -> Drafts:
 )
 def _enqueued(app: str, user: str, queue: str, pending: str, active: str) -> Drafts:
     # Before 2.8 the "user" here is a Java object's address.
-    placed = sparse(queue=queue, user=None if "$User@" in user else user)
-    return ("app.placed", app, placed), ("app.enqueued", app, {}), _counted(queue, pending, active)
+    placed = sparse(facts.APP_PLACED, app, {"queue": queue, "user": maybe(None if "$User@" in user else user)})
+    return *placed, draft(facts.APP_ENQUEUED, app, {}), _counted(queue, pending, active)
 
 
 @RULES.on(
@@ -169,11 +175,11 @@ def _enqueued(app: str, user: str, queue: str, pending: str, active: str) -> Dra
     f"Application removed - appId: {_APP} user: ana queue: root.etl {_COUNTS_SAMPLE}",
 )
 def _dequeued(app: str, user: str, queue: str, pending: str, active: str) -> Drafts:
-    return ("app.dequeued", app, {}), _counted(queue, pending, active)
+    return draft(facts.APP_DEQUEUED, app, {}), _counted(queue, pending, active)
 
 
 def _counted(queue: str, pending: str, active: str) -> Draft:
-    return "queue.counted", queue, {"active_apps": int(active), "pending_apps": int(pending)}
+    return draft(log_facts.QUEUE_COUNTED, queue, {"active_apps": int(active), "pending_apps": int(pending)})
 
 
 @RULES.on(
@@ -182,7 +188,7 @@ def _counted(queue: str, pending: str, active: str) -> Draft:
     f"Application {_APP} from user: ana activated in queue: root.etl",
 )
 def _activated(app: str, user: str, queue: str) -> Drafts:
-    return (("app.activated", app, {"queue": queue, "user": user}),)
+    return one(facts.APP_ACTIVATED, app, {"queue": queue, "user": user})
 
 
 @RULES.on(
@@ -191,8 +197,8 @@ def _activated(app: str, user: str, queue: str) -> Drafts:
     f"Skipping activateApplications for {_ATTEMPT} since cluster resource is <memory:0, vCores:0>",
 )
 def _held_back(without_nodes: str | None, one_too_many: str) -> Drafts:
-    reason = "no-nodes" if without_nodes else "max-parallel-apps"
-    return (("app.held_back", app_of_attempt(without_nodes or one_too_many), {"reason": reason}),)
+    app = app_of_attempt(without_nodes or one_too_many)
+    return one(log_facts.APP_HELD_BACK, app, {"reason": "no-nodes" if without_nodes else "max-parallel-apps"})
 
 
 @RULES.on(
@@ -201,7 +207,7 @@ def _held_back(without_nodes: str | None, one_too_many: str) -> Drafts:
     f"Not activating application {_APP} as  amIfStarted: <memory:4096, vCores:2> exceeds amLimit",
 )
 def _over_am_limit(app: str, limit: str) -> Drafts:
-    return (("app.held_back", app, {"reason": "am-limit" if limit == "amLimit" else "user-am-limit"}),)
+    return one(log_facts.APP_HELD_BACK, app, {"reason": "am-limit" if limit == "amLimit" else "user-am-limit"})
 
 
 @RULES.on(
@@ -210,7 +216,7 @@ def _over_am_limit(app: str, limit: str) -> Drafts:
     f"App: {_APP} successfully moved from root.ml to: bi",
 )
 def _moved(app: str, queue: str) -> Drafts:
-    return (("app.moved", app, {"queue": queue}),)
+    return one(facts.APP_MOVED, app, {"queue": queue})
 
 
 @RULES.on(
@@ -219,7 +225,7 @@ def _moved(app: str, queue: str) -> Drafts:
     f"Priority '3' is updated in queue :root.etl for application: {_APP} for the user: ana",
 )
 def _prioritized(priority: str, app: str) -> Drafts:
-    return (("app.prioritized", app, {"priority": int(priority)}),)
+    return one(facts.APP_PRIORITIZED, app, {"priority": int(priority)})
 
 
 @RULES.on(
@@ -229,7 +235,7 @@ def _prioritized(priority: str, app: str) -> Drafts:
     "org.apache.hadoop.security.AccessControlException: Queue root.etl is STOPPED.",
 )
 def _rejected(app: str, queue: str, user: str, reason: str) -> Drafts:
-    return (("app.rejected", app, {"reason": clipped(reason) or "", "user": user, "queue": queue}),)
+    return one(log_facts.APP_REJECTED, app, {"reason": clipped(reason) or "", "user": user, "queue": queue})
 
 
 @RULES.on(
@@ -241,13 +247,15 @@ def _rejected(app: str, queue: str, user: str, reason: str) -> Drafts:
     "maximum allowed allocation=<memory:8192, vCores:4>",
 )
 def _ask_refused(attempt: str | None, app: str | None, reason: str) -> Drafts:
-    data = sparse(reason=clipped(reason) or "Invalid resource ask")
+    data: log_facts.AskRefused = {"reason": clipped(reason) or "Invalid resource ask"}
     if sizes := _ASKED_AND_ALLOWED.search(reason):
-        data |= zip(("memory_mb", "vcores", "max_mb", "max_vcores"), map(int, sizes.groups()), strict=True)
+        data["memory_mb"], data["vcores"], data["max_mb"], data["max_vcores"] = map(int, sizes.groups())
     elif sizes := _ASKED_AND_ALLOWED_BEFORE_3.search(reason):
-        names = ("memory_mb", "max_mb") if sizes[1] == "Memory" else ("vcores", "max_vcores")
-        data |= zip(names, (int(sizes[2]), int(sizes[3])), strict=True)
-    return (("ask.refused", attempt or app, data),)
+        asked, most = int(sizes[2]), int(sizes[3])
+        data.update(
+            {"memory_mb": asked, "max_mb": most} if sizes[1] == "Memory" else {"vcores": asked, "max_vcores": most}
+        )
+    return one(log_facts.ASK_REFUSED, attempt or app, data)
 
 
 @RULES.on(
@@ -256,5 +264,8 @@ def _ask_refused(attempt: str | None, app: str | None, reason: str) -> Drafts:
     "blacklist are updated in Scheduler.blacklistAdditions: [h1, h2], blacklistRemovals: []",
 )
 def _blacklisted(added: str, removed: str) -> Drafts:
-    data = {"added": added.replace(",", " ").split(), "removed": removed.replace(",", " ").split()}
-    return (("attempt.blacklisted", None, data),)
+    data: log_facts.AttemptBlacklisted = {
+        "added": added.replace(",", " ").split(),
+        "removed": removed.replace(",", " ").split(),
+    }
+    return one(log_facts.ATTEMPT_BLACKLISTED, None, data)

@@ -1,10 +1,11 @@
 """Audit lines and application summaries, which an RM may also write to files of their own."""
 
 import re
+from typing import get_args
 
-from clew.core import lifecycles
-from clew.events.shapes import Data
-from clew.ingest.parser.rules import APP, CONTAINER, NAME, SIZE, Drafts, Rules, clipped, sparse
+from clew.events import facts, log_facts
+from clew.events.states import FinalStatus
+from clew.ingest.parser.rules import APP, CONTAINER, NAME, SIZE, Drafts, Rules, clipped, maybe, one, sparse
 
 RULES = Rules()
 
@@ -20,16 +21,13 @@ _ESCAPE = re.compile(r"\\([\\,=nr])")
 _UNESCAPED = {"n": "\n", "r": "\r"}
 _APP_ID, _CONTAINER_ID = re.compile(APP, re.ASCII), re.compile(CONTAINER, re.ASCII)
 _FIGURE = re.compile(r"[1-9]\d{0,17}|0", re.ASCII)
-_ENDINGS = {
+_ENDINGS: dict[str, log_facts.AppEnd] = {
     "Application Finished - Succeeded": "FINISHED",
     "Application Finished - Failed": "FAILED",
     "Application Finished - Killed": "KILLED",
 }
-_SUMMARY_TEXTS = {"name": "name", "user": "user", "queue": "queue", "applicationType": "type"}
-_SUMMARY_TIMES = {"submitTime": "submit_ms", "startTime": "start_ms", "launchTime": "launch_ms"}
-_SUMMARY_TIMES["finishTime"] = "finish_ms"
-_SUMMARY_AMOUNTS = {"memorySeconds": "memory_seconds", "vcoreSeconds": "vcore_seconds"}
-_FINAL_STATUSES = ("UNDEFINED", "SUCCEEDED", "FAILED", "KILLED", "ENDED")
+_END_STATES = {str(state): state for state in _ENDINGS.values()}
+_FINAL_STATUSES: dict[str, FinalStatus] = {status: status for status in get_args(FinalStatus)}
 
 
 @RULES.on(
@@ -43,12 +41,14 @@ _FINAL_STATUSES = ("UNDEFINED", "SUCCEEDED", "FAILED", "KILLED", "ENDED")
 def _container(
     user: str, granted: str | None, container: str, mb: str | None, vcores: str, queue: str | None, label: str | None
 ) -> Drafts:
-    data: Data = {"user": user} if mb is None else {"user": user, "memory_mb": int(mb), "vcores": int(vcores)}
+    data: log_facts.ContainerCharged = {"user": user}
+    if mb is not None:
+        data["memory_mb"], data["vcores"] = int(mb), int(vcores)
     if queue:
         data["queue"] = queue
     if label:
         data["partition"] = label
-    return (("container.charged" if granted else "container.discharged", container, data),)
+    return one(log_facts.CONTAINER_CHARGED if granted else log_facts.CONTAINER_DISCHARGED, container, data)
 
 
 @RULES.on(
@@ -59,25 +59,25 @@ def _container(
 def _operation(line: str) -> Drafts:
     parts = _AUDIT_FIELD.split(line)
     fields = {key: clipped(value) for key, value in zip(parts[1::2], parts[2::2], strict=True)}
-    operation, user, address = fields.get("OPERATION"), fields.get("USER"), fields.get("IP")
-    app = _id_in(_APP_ID, fields.get("APPID"))
+    operation, app = fields.get("OPERATION"), _id_in(_APP_ID, fields.get("APPID"))
+    user, address, reason = maybe(fields.get("USER")), maybe(fields.get("IP")), maybe(fields.get("PERMISSIONS"))
     if operation is None:
         return None
     if state := _ENDINGS.get(operation):
-        ending = sparse(state=state, user=user, diagnostics=fields.get("PERMISSIONS"))
-        return (("app.concluded", app, ending),) if app else None
-    done = sparse(operation=operation, user=user, address=address)
+        ending: log_facts.AppConcluded = {"state": state, "user": user, "diagnostics": reason}
+        return sparse(log_facts.APP_CONCLUDED, app, ending) if app else None
+    done: log_facts.OperationDone = {"operation": operation, "user": user, "address": address}
     if fields.get("RESULT") == "FAILURE":
-        denied = done | sparse(description=fields.get("DESCRIPTION"), reason=fields.get("PERMISSIONS"))
-        return (("operation.denied", _id_in(_CONTAINER_ID, fields.get("CONTAINERID")) or app, denied),)
+        denied: log_facts.OperationDenied = {**done, "description": maybe(fields.get("DESCRIPTION")), "reason": reason}
+        return sparse(log_facts.OPERATION_DENIED, _id_in(_CONTAINER_ID, fields.get("CONTAINERID")) or app, denied)
     if operation == "Submit Application Request":
-        submitted = sparse(user=user, queue=fields.get("QUEUENAME"), partition=fields.get("NODELABEL"))
-        return (("app.submitted", app, submitted),) if app else None
+        queue, partition = maybe(fields.get("QUEUENAME")), maybe(fields.get("NODELABEL"))
+        return sparse(facts.APP_SUBMITTED, app, {"user": user, "queue": queue, "partition": partition}) if app else None
     if operation == "Kill Application Request":
-        return (("app.kill_requested", app, sparse(by=user, address=address)),) if app else None
+        return sparse(facts.APP_KILL_REQUESTED, app, {"by": user, "address": address}) if app else None
     if operation.startswith(("Get ", "AM ", "Register App Master", "Unregister App Master")):
         return ()
-    return (("operation.done", app, done),)
+    return sparse(log_facts.OPERATION_DONE, app, done)
 
 
 def _id_in(pattern: re.Pattern[str], text: str | None) -> str | None:
@@ -93,17 +93,27 @@ def _id_in(pattern: re.Pattern[str], text: str | None) -> str | None:
 )
 def _summary(app: str, rest: str) -> Drafts:
     fields, last = _summary_fields(rest.rstrip())
-    if fields.get("state") not in lifecycles.APP.final - {"FORGOTTEN"}:
+    if (state := _END_STATES.get(fields.get("state", ""))) is None:
         return None
-    data = sparse(state=fields["state"], diagnostics=clipped(fields.get("diagnostics")))
-    if fields.get("finalStatus") in _FINAL_STATUSES:
-        data["final_status"] = fields["finalStatus"]
-    data |= {name: clipped(fields[key]) for key, name in _SUMMARY_TEXTS.items() if clipped(fields.get(key))}
+    texts = {key: clipped(text) for key, text in fields.items()}
     # No release ends the line with one of these figures, so one that stands last was cut.
     figures = {key: int(text) for key, text in fields.items() if key != last and _FIGURE.fullmatch(text)}
-    data |= {name: figures[key] for key, name in _SUMMARY_TIMES.items() if figures.get(key)}
-    data |= {name: figures[key] for key, name in _SUMMARY_AMOUNTS.items() if key in figures}
-    return (("app.summarized", app, data),)
+    data: log_facts.AppSummarized = {
+        "state": state,
+        "diagnostics": maybe(texts.get("diagnostics")),
+        "final_status": maybe(_FINAL_STATUSES.get(fields.get("finalStatus", ""))),
+        "name": maybe(texts.get("name")),
+        "user": maybe(texts.get("user")),
+        "queue": maybe(texts.get("queue")),
+        "type": maybe(texts.get("applicationType")),
+        "submit_ms": maybe(figures.get("submitTime") or None),
+        "start_ms": maybe(figures.get("startTime") or None),
+        "launch_ms": maybe(figures.get("launchTime") or None),
+        "finish_ms": maybe(figures.get("finishTime") or None),
+        "memory_seconds": maybe(figures.get("memorySeconds")),
+        "vcore_seconds": maybe(figures.get("vcoreSeconds")),
+    }
+    return sparse(log_facts.APP_SUMMARIZED, app, data)
 
 
 def _summary_fields(text: str) -> tuple[dict[str, str], str]:

@@ -1,8 +1,12 @@
 """Lines about containers, reservations and changes of size. These are nine tenths of a busy log."""
 
 import re
+from typing import Literal
 
 from clew.core import lifecycles
+from clew.events import facts, log_facts
+from clew.events.definition import EventType
+from clew.events.shapes import draft
 from clew.ingest.parser.rules import (
     APP,
     CONTAINER,
@@ -13,7 +17,10 @@ from clew.ingest.parser.rules import (
     SIZE,
     Drafts,
     Rules,
+    maybe,
     number,
+    one,
+    size,
     sparse,
     state_change,
 )
@@ -24,7 +31,7 @@ _ID = "container_1772442000000_0001_01_000002"
 _NODES = "FiCaSchedulerNode SchedulerNode FSSchedulerNode"
 _ATTEMPTS = "FiCaSchedulerApp FSAppAttempt FSSchedulerApp AppSchedulable SchedulerApplicationAttempt"
 _ALLOCATORS = "AbstractContainerAllocator RegularContainerAllocator"
-_CHANGES = {
+_CHANGES: dict[str, facts.ContainerState | None] = {
     f"{old} to {new}": state_change(lifecycles.CONTAINER, old, new)
     for old in lifecycles.CONTAINER.stated
     for new in lifecycles.CONTAINER.stated
@@ -47,7 +54,7 @@ _REQUEST = re.compile(
 )
 def _transition(container: str, change: str) -> Drafts:
     data = _CHANGES.get(change)
-    return (("container.state", container, data),) if data else None
+    return one(facts.CONTAINER_STATE, container, data) if data else None
 
 
 @RULES.on(_NODES, f"Assigned container {_ON_HOST}", f"Assigned container {_ON_HOST_SAMPLE} after allocation")
@@ -60,10 +67,10 @@ def _on_host(
     used_vcores: str,
     free_mb: str,
     free_vcores: str,
-    kind: str = "container.assigned",
+    kind: EventType[log_facts.ContainerAssigned] = log_facts.CONTAINER_ASSIGNED,
 ) -> Drafts:
     mb, cores = int(used_mb), int(used_vcores)
-    data = {
+    data: log_facts.ContainerAssigned = {
         "node": node,
         "memory_mb": int(memory_mb),
         "vcores": int(vcores),
@@ -72,18 +79,20 @@ def _on_host(
         "node_mb": mb + int(free_mb),
         "node_vcores": cores + int(free_vcores),
     }
-    return ((kind, container, data),)
+    return one(kind, container, data)
 
 
 @RULES.on(_NODES, f"Released container {_ON_HOST}", f"Released container {_ON_HOST_SAMPLE}, release resources=true")
 def _off_host(*groups: str) -> Drafts:
-    return _on_host(*groups, "container.unassigned")
+    return _on_host(*groups, log_facts.CONTAINER_UNASSIGNED)
 
 
 @RULES.on(_NODES, f"(In|De)creased container {_ON_HOST}", f"Decreased container {_ON_HOST_SAMPLE} after allocation")
 def _adjusted(direction: str, container: str, memory_mb: str, vcores: str, *groups: str) -> Drafts:
     sign = 1 if direction == "In" else -1
-    return _on_host(container, sign * abs(int(memory_mb)), sign * abs(int(vcores)), *groups, "container.adjusted")
+    return _on_host(
+        container, sign * abs(int(memory_mb)), sign * abs(int(vcores)), *groups, log_facts.CONTAINER_ADJUSTED
+    )
 
 
 @RULES.on(
@@ -92,7 +101,7 @@ def _adjusted(direction: str, container: str, memory_mb: str, vcores: str, *grou
     f"assignedContainer application attempt=appattempt_1772442000000_0001_000001 container={_ID} queue=a",
 )
 def _chosen(container: str | None) -> Drafts:
-    return (("reservation.chosen", container, {}),) if container else ()
+    return one(log_facts.RESERVATION_CHOSEN, container, {}) if container else ()
 
 
 @RULES.on(
@@ -101,7 +110,7 @@ def _chosen(container: str | None) -> Drafts:
     f"Reserved container {_ID} on node host: h1:8041 #containers=5 available=<memory:0, vCores:3>",
 )
 def _reserved(container: str, node: str) -> Drafts:
-    return (("container.described", container, {"node": node}),)
+    return one(log_facts.CONTAINER_DESCRIBED, container, {"node": node})
 
 
 @RULES.on(
@@ -111,7 +120,7 @@ def _reserved(container: str, node: str) -> Drafts:
     "Reserved container  application=application_1772442000000_0001 resource=<memory:4096, vCores:1> queue=a",
 )
 def _reservation_sized(numbers: str, memory_mb: str, vcores: str) -> Drafts:
-    return (("reservation.sized", f"application{numbers}", {"memory_mb": int(memory_mb), "vcores": int(vcores)}),)
+    return one(log_facts.RESERVATION_SIZED, f"application{numbers}", size(memory_mb, vcores))
 
 
 @RULES.on(
@@ -121,13 +130,14 @@ def _reservation_sized(numbers: str, memory_mb: str, vcores: str) -> Drafts:
     "available=<memory:7168, vCores:15> used=<memory:1024, vCores:1>, currently has 0 at priority 0; "
     "currentReservation <memory:0, vCores:0>",
 )
-def _unreserved(app: str, node: str, left_mb: str | None, left_vcores: str | None, partition: str | None) -> Drafts:
-    data = sparse(node=node, left_mb=number(left_mb), left_vcores=number(left_vcores), partition=partition)
-    return (("reservation.ended", app, data),)
+def _unreserved(app: str, node: str, left_mb: str | None, left_vcores: str | None, label: str | None) -> Drafts:
+    mb, vcores = maybe(number(left_mb)), maybe(number(left_vcores))
+    data: log_facts.ReservationEnded = {"node": node, "left_mb": mb, "left_vcores": vcores, "partition": maybe(label)}
+    return sparse(log_facts.RESERVATION_ENDED, app, data)
 
 
 RULES.plain(
-    "container.freed",
+    facts.CONTAINER_FREED,
     SCHEDULERS,
     rf"Container {CONTAINER} completed with event FINISHED, but",
     f"Container {_ID} completed with event FINISHED, but corresponding RMContainer doesn't exist.",
@@ -140,7 +150,7 @@ RULES.plain(
     f"Recovering container [{_ID}, CreateTime: 1, Version: 0, State: RUNNING, Capability: <memory:1024, vCores:1>, ]",
 )
 def _reported(container: str, memory_mb: str, vcores: str) -> Drafts:
-    return (("container.reported", container, {"memory_mb": int(memory_mb), "vcores": int(vcores)}),)
+    return one(log_facts.CONTAINER_REPORTED, container, size(memory_mb, vcores))
 
 
 @RULES.on(
@@ -150,7 +160,7 @@ def _reported(container: str, memory_mb: str, vcores: str) -> Drafts:
     f"containerId={_ID}, resource=<memory:2048, vCores:1>",
 )
 def _preempted(non: str | None, container: str, memory_mb: str, vcores: str) -> Drafts:
-    return (("container.preempted", container, {"am": not non, "memory_mb": int(memory_mb), "vcores": int(vcores)}),)
+    return one(log_facts.CONTAINER_PREEMPTED, container, {"am": not non, **size(memory_mb, vcores)})
 
 
 @RULES.on(
@@ -159,7 +169,7 @@ def _preempted(non: str | None, container: str, memory_mb: str, vcores: str) -> 
     f"Killing container {_ID}",
 )
 def _fair_preempted(bare: str | None, in_full: str | None) -> Drafts:
-    return (("container.preempted", bare or in_full, {}),)
+    return one(log_facts.CONTAINER_PREEMPTED, bare or in_full, {})
 
 
 @RULES.on(
@@ -169,7 +179,7 @@ def _fair_preempted(bare: str | None, in_full: str | None) -> Drafts:
     "Resource: <memory:1024, vCores:1>, Priority: 0, ] for AM appattempt_1772442000000_0001_000001",
 )
 def _described(container: str, node: str, memory_mb: str, vcores: str) -> Drafts:
-    return (("container.described", container, {"node": node, "memory_mb": int(memory_mb), "vcores": int(vcores)}),)
+    return one(log_facts.CONTAINER_DESCRIBED, container, {"node": node, **size(memory_mb, vcores)})
 
 
 @RULES.on(
@@ -180,7 +190,7 @@ def _described(container: str, node: str, memory_mb: str, vcores: str) -> Drafts
 )
 def _token_expired(container: str | None, increase: str | None, timeout_s: str) -> Drafts:
     """A paste may have its ids masked, and still shows an expiry."""
-    return (("token.expired", container, {"increase": increase == "true", "timeout_s": int(timeout_s)}),)
+    return one(facts.TOKEN_EXPIRED, container, {"increase": increase == "true", "timeout_s": int(timeout_s)})
 
 
 @RULES.on(
@@ -189,21 +199,21 @@ def _token_expired(container: str | None, increase: str | None, timeout_s: str) 
     f"Resource increase requests : [UpdateReq{{containerId={_ID}, containerVersion=0, targetExecType=null, "
     "targetCapability=<memory:3072, vCores:1>, updateType=INCREASE_RESOURCE, }]",
 )
-def _resize_requests(kind: str, requests: str) -> Drafts:
+def _resize_requests(kind: Literal["increase", "decrease"], requests: str) -> Drafts:
     return [
-        ("resize.requested", container, {"kind": kind, "memory_mb": int(mb), "vcores": int(vcores), "version": int(v)})
+        draft(facts.RESIZE_REQUESTED, container, {"kind": kind, **size(mb, vcores), "version": int(v)})
         for container, v, mb, vcores in _REQUEST.findall(requests)
     ] or None
 
 
 RULES.plain(
-    "resize.rolled_back",
+    log_facts.RESIZE_ROLLED_BACK,
     SCHEDULERS,
     f"Roll back resource for container {CONTAINER}",
     f"Roll back resource for container {_ID}",
 )
 RULES.plain(
-    "container.absorbed",
+    log_facts.TEMPORARY_CONTAINER_DROPPED,
     "RMContainerImpl",
     f"Invalid event RELEASED on container {CONTAINER}",
     f"Invalid event RELEASED on container {_ID}",

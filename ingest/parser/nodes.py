@@ -3,8 +3,9 @@
 import re
 
 from clew.core import lifecycles
-from clew.events.shapes import Draft
-from clew.ingest.parser.rules import HOST, NODE, SCHEDULERS, SIZE, Drafts, Rules, clipped, state_change
+from clew.events import facts, log_facts
+from clew.events.shapes import Draft, draft
+from clew.ingest.parser.rules import HOST, NODE, SCHEDULERS, SIZE, Drafts, Rules, clipped, one, size, state_change
 
 RULES = Rules()
 
@@ -19,7 +20,7 @@ _LABEL = re.compile(r"<?([\w\-]+)(?::exclusivity=(true|false)>)?", re.ASCII)
 )
 def _transition(node: str, old: str, new: str) -> Drafts:
     data = state_change(lifecycles.NODE, old, new)
-    return (("node.state", node, data),) if data else None
+    return one(facts.NODE_STATE, node, data) if data else None
 
 
 @RULES.on(
@@ -28,7 +29,7 @@ def _transition(node: str, old: str, new: str) -> Drafts:
     "Node h1:8041 reported UNHEALTHY with details: 1/1 local-dirs are bad",
 )
 def _unhealthy(node: str, report: str) -> Drafts:
-    return (("node.reported", node, {"report": clipped(report) or ""}),)
+    return one(log_facts.NODE_REPORTED, node, {"report": clipped(report) or ""})
 
 
 @RULES.on(
@@ -41,18 +42,21 @@ def _unhealthy(node: str, report: str) -> Drafts:
 def _registered(port: str, http_port: str, memory_mb: str, vcores: str, node: str) -> Drafts:
     if not node.endswith(f":{port}"):
         return None
-    data = {"memory_mb": int(memory_mb), "vcores": int(vcores), "http_port": int(http_port)}
-    return (("node.registered", node, data),)
+    data: facts.NodeRegistered = {**size(memory_mb, vcores), "http_port": int(http_port)}
+    return one(facts.NODE_REGISTERED, node, data)
 
 
 RULES.plain(
-    "node.added", SCHEDULERS, f"Added node {NODE} ", "Added node h1:8041 clusterResource: <memory:8192, vCores:8>"
+    facts.NODE_ADDED, SCHEDULERS, f"Added node {NODE} ", "Added node h1:8041 clusterResource: <memory:8192, vCores:8>"
 )
 RULES.plain(
-    "node.removed", SCHEDULERS, f"Removed node {NODE} ", "Removed node h1:8041 cluster capacity: <memory:0, vCores:0>"
+    facts.NODE_REMOVED,
+    SCHEDULERS,
+    f"Removed node {NODE} ",
+    "Removed node h1:8041 cluster capacity: <memory:0, vCores:0>",
 )
 RULES.plain(
-    "node.reconnected",
+    log_facts.NODE_RECONNECTED,
     "ResourceTrackerService",
     f"Reconnect from the node at: {HOST}",
     "Reconnect from the node at: h1",
@@ -66,7 +70,7 @@ RULES.plain(
     "Disallowed NodeManager nodeId: h1:8041 hostname: h1",
 )
 def _turned_away(reason: str, node: str | None, host: str | None) -> Drafts:
-    return (("node.turned_away", node or host, {"reason": clipped(reason)}),)
+    return one(log_facts.NODE_TURNED_AWAY, node or host, {"reason": clipped(reason) or ""})
 
 
 @RULES.on(
@@ -75,7 +79,7 @@ def _turned_away(reason: str, node: str | None, host: str | None) -> Drafts:
     "Expired:h1:8041 Timed out after 600 secs",
 )
 def _expired(node: str, timeout_s: str) -> Drafts:
-    return (("liveness.expired", node, {"timeout_s": int(timeout_s)}),)
+    return one(facts.LIVENESS_EXPIRED, node, {"timeout_s": int(timeout_s)})
 
 
 @RULES.on(
@@ -84,7 +88,7 @@ def _expired(node: str, timeout_s: str) -> Drafts:
     "Update resource on node(h1:8041) with resource(Resource:<memory:16384, vCores:8>, overCommitTimeout:-1)",
 )
 def _resized(node: str, memory_mb: str, vcores: str) -> Drafts:
-    return (("node.resized", node, {"memory_mb": int(memory_mb), "vcores": int(vcores)}),)
+    return one(facts.NODE_RESIZED, node, {**size(memory_mb, vcores)})
 
 
 @RULES.on(
@@ -93,21 +97,21 @@ def _resized(node: str, memory_mb: str, vcores: str) -> Drafts:
     "Update resource on node: h1 from: <memory:16384, vCores:4>, to: <memory:4096, vCores:2> in 0 ms",
 )
 def _host_resized(host: str, old_mb: str, old_vcores: str, memory_mb: str, vcores: str) -> Drafts:
-    return (("node.resized", host, {"memory_mb": int(memory_mb), "vcores": int(vcores), "old_mb": int(old_mb)}),)
+    return one(facts.NODE_RESIZED, host, {**size(memory_mb, vcores), "old_mb": int(old_mb)})
 
 
 @RULES.on(_LABELS, r"(Add|Remove) labels: \[([^\]]*)\]", "Add labels: [<gpu:exclusivity=false>,<ssd:exclusivity=true>]")
 def _partitions(action: str, labels: str) -> Drafts:
     named = [found.groups() for label in labels.split(",") if (found := _LABEL.fullmatch(label))]
     if action == "Remove":
-        return [("partition.removed", name, {}) for name, _ in named]
-    return [("partition.added", name, {"exclusive": exclusive != "false"}) for name, exclusive in named]
+        return [draft(log_facts.PARTITION_REMOVED, name, {}) for name, _ in named]
+    return [draft(facts.PARTITION_ADDED, name, {"exclusive": exclusive != "false"}) for name, exclusive in named]
 
 
 @RULES.on(_LABELS, rf" *NM={NODE}, labels=\[([\w\-]*)\]", "  NM=h1:8041, labels=[gpu]")
 def _partitioned(node: str, partition: str) -> Drafts:
     """Port 0 stands for every node of the host."""
-    return (("node.partitioned", node.removesuffix(":0"), {"partition": partition}),)
+    return one(facts.NODE_PARTITIONED, node.removesuffix(":0"), {"partition": partition})
 
 
 @RULES.on(
@@ -123,6 +127,8 @@ def _attributes(hosts: str) -> Drafts:
 
 
 def _host_attributes(host: str, listed: str) -> Draft:
-    names = ("prefix", "name", "type", "value")
-    attributes = [dict(zip(names, parts, strict=True)) for parts in _ATTRIBUTE.findall(listed)]
-    return "attributes.changed", host, {"action": "replace", "attributes": attributes}
+    attributes: list[facts.Attribute] = [
+        {"prefix": prefix, "name": name, "type": kind, "value": value}
+        for prefix, name, kind, value in _ATTRIBUTE.findall(listed)
+    ]
+    return draft(facts.ATTRIBUTES_CHANGED, host, {"action": "replace", "attributes": attributes})

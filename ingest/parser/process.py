@@ -2,8 +2,9 @@
 
 import re
 
-from clew.events.shapes import Draft
-from clew.ingest.parser.rules import APP, ATTEMPT, CONTAINER, NODE, Drafts, Rules, clipped, sparse
+from clew.events import facts, log_facts
+from clew.events.shapes import draft
+from clew.ingest.parser.rules import APP, ATTEMPT, CONTAINER, NODE, Drafts, Rules, clipped, maybe, one, sparse
 
 RULES = Rules()
 
@@ -12,9 +13,10 @@ _BEFORE_HA = re.compile(r"(?:0\.23|2\.[0-2])\.")
 _ID = re.compile(f"{CONTAINER}|{ATTEMPT}|{APP}", re.ASCII)
 _EXCEPTION = re.compile(r"(?<![\w.$])(?:[a-z]\w*+\.)++[\w$]*(?:Exception|Error)\b[^\n]{0,999}", re.ASCII)
 _LONGEST_MESSAGE = 1000
+_KIND_OF_LEVEL: dict[str, log_facts.ProblemKind] = {"WARN": "warning", "FATAL": "rm-crash"}
 
 # Each is looked for in "Logger: first line of the message", in this order.
-PROBLEM_KINDS = {
+PROBLEM_KINDS: dict[log_facts.ProblemKind, tuple[str, ...]] = {
     "routine": (
         "maximum-am-resource-percent is insufficient",
         "The specific max attempts: ",
@@ -79,10 +81,12 @@ PROBLEM_KINDS = {
     "STARTUP_MSG:   version = 3.4.1",
 )
 def _launched(banner: str) -> Drafts:
-    data = dict(_BANNER_FIELD.findall(banner))
-    launched: Draft = ("rm.launched", None, data)
+    data: log_facts.RmLaunched = {}
+    for name, value in _BANNER_FIELD.findall(banner):
+        data["host" if name == "host" else "version"] = value
+    launched = draft(log_facts.RM_LAUNCHED, None, data)
     # Without high availability there is no "Transitioning to active state" to wait for.
-    return (launched, ("rm.started", None, {})) if _BEFORE_HA.match(data.get("version", "")) else (launched,)
+    return (launched, draft(facts.RM_STARTED, None, {})) if _BEFORE_HA.match(data.get("version", "")) else (launched,)
 
 
 @RULES.on(
@@ -91,18 +95,22 @@ def _launched(banner: str) -> Drafts:
     "SHUTDOWN_MSG: \nSHUTDOWN_MSG: Shutting down ResourceManager at rm1/10.0.0.1",
 )
 def _stopped(host: str | None) -> Drafts:
-    return (("rm.stopped", None, sparse(host=host)),)
+    return sparse(log_facts.RM_STOPPED, None, {"host": maybe(host)})
 
 
-RULES.plain("rm.started", "ResourceManager", "Transitioning to active", "Transitioning to active state")
-RULES.plain("rm.active", "ResourceManager", "Transitioned to active", "Transitioned to active state")
-RULES.plain("rm.recovered", "ResourceManager", "Recovery ended", "Recovery ended")
-RULES.plain("rm.standby", "ResourceManager", "Transitioning to standby", "Transitioning to standby state")
+@RULES.on("ResourceManager", "Transitioning to active", "Transitioning to active state")
+def _started() -> Drafts:
+    return one(facts.RM_STARTED, None, {})
+
+
+RULES.plain(log_facts.RM_ACTIVE, "ResourceManager", "Transitioned to active", "Transitioned to active state")
+RULES.plain(log_facts.RM_RECOVERED, "ResourceManager", "Recovery ended", "Recovery ended")
+RULES.plain(log_facts.RM_STANDBY, "ResourceManager", "Transitioning to standby", "Transitioning to standby state")
 
 
 @RULES.on("ResourceManager", r"RECEIVED SIGNAL \d+: (\w+)", "RECEIVED SIGNAL 15: SIGTERM")
 def _signalled(signal: str) -> Drafts:
-    return (("rm.signalled", None, {"signal": signal}),)
+    return one(log_facts.RM_SIGNALLED, None, {"signal": signal})
 
 
 @RULES.on(
@@ -111,12 +119,14 @@ def _signalled(signal: str) -> Drafts:
     "Service RMActiveServices failed in state STARTED; cause: java.net.BindException: Address already in use",
 )
 def _service_failed(service: str, state: str, reason: str) -> Drafts:
-    return (("rm.service_failed", None, sparse(service=service, state=state, reason=clipped(reason))),)
+    return sparse(
+        log_facts.RM_SERVICE_FAILED, None, {"service": service, "state": state, "reason": maybe(clipped(reason))}
+    )
 
 
 @RULES.on("RMAppManager", r"Recovering (\d{1,9}) applications", "Recovering 13 applications")
 def _recovering(apps: str) -> Drafts:
-    return (("rm.recovering", None, {"apps": int(apps)}),)
+    return one(log_facts.RM_RECOVERING, None, {"apps": int(apps)})
 
 
 @RULES.on(
@@ -125,7 +135,7 @@ def _recovering(apps: str) -> Drafts:
     "Detected pause in JVM or host machine (eg GC): pause of approximately 2500ms",
 )
 def _paused(duration_ms: str) -> Drafts:
-    return (("rm.paused", None, {"duration_ms": int(duration_ms)}),)
+    return one(log_facts.RM_PAUSED, None, {"duration_ms": int(duration_ms)})
 
 
 @RULES.on(
@@ -134,7 +144,7 @@ def _paused(duration_ms: str) -> Drafts:
     "Size of scheduler event-queue is 12000",
 )
 def _backlog(queue: str | None, size: str) -> Drafts:
-    return (("rm.backlog", None, sparse(size=int(size), queue=queue)),)
+    return sparse(log_facts.RM_BACKLOG, None, {"size": int(size), "queue": maybe(queue)})
 
 
 @RULES.on(
@@ -144,8 +154,8 @@ def _backlog(queue: str | None, size: str) -> Drafts:
 )
 def _with_every_resize() -> Drafts:
     message = "Can't handle this event at current state (RELEASED on a stand-in; every change of size prints this)"
-    data = {"kind": "routine", "level": "ERROR", "logger": "RMContainerImpl", "message": message}
-    return (("rm.problem", None, data),)
+    data: log_facts.RmProblem = {"kind": "routine", "level": "ERROR", "logger": "RMContainerImpl", "message": message}
+    return one(log_facts.RM_PROBLEM, None, data)
 
 
 @RULES.on(
@@ -163,7 +173,7 @@ def _named_by_the_next_record() -> Drafts:
     "Invalid event CLEANUP_APP on Node  h1:8041 oldState LOST",
 )
 def _refused_with_id(trigger: str, container: str | None, node: str | None, state: str | None) -> Drafts:
-    return (("trigger.refused", container or node, sparse(trigger=trigger, state=state)),)
+    return sparse(log_facts.TRIGGER_REFUSED, container or node, {"trigger": trigger, "state": maybe(state)})
 
 
 @RULES.on(
@@ -174,7 +184,7 @@ def _refused_with_id(trigger: str, container: str | None, node: str | None, stat
     "InvalidStateTransitionException: Invalid event: START at KILLED",
 )
 def _refused(app: str | None, attempt: str | None, trigger: str, state: str) -> Drafts:
-    return (("trigger.refused", app or attempt, {"trigger": trigger, "state": state}),)
+    return one(log_facts.TRIGGER_REFUSED, app or attempt, {"trigger": trigger, "state": state})
 
 
 @RULES.on("AsyncDispatcher EventDispatcher ResourceManager", r"(Exiting, bbye.*)", "Exiting, bbye..")
@@ -186,17 +196,19 @@ def problem(level: str, logger: str, message: str) -> Drafts:
     """What becomes of a warning or an error that no rule knows better."""
     headline, _, stack = message.partition("\n")
     kind = _kind(level, f"{logger}: {headline}")
-    data = {"kind": kind, "level": level, "logger": logger, "message": headline.strip()[:_LONGEST_MESSAGE]}
+    shown = headline.strip()[:_LONGEST_MESSAGE]
+    data: log_facts.RmProblem = {"kind": kind, "level": level, "logger": logger, "message": shown}
     if kind != "routine":
         exception = _EXCEPTION.search(message)
         root_cause = stack.rpartition("\nCaused by: ")[2].partition("\n")[0] if "\nCaused by: " in stack else None
-        data |= sparse(exception=exception and exception[0], root_cause=clipped(root_cause), stack=clipped(stack))
+        data["exception"] = maybe(exception[0] if exception else None)
+        data["root_cause"], data["stack"] = maybe(clipped(root_cause)), maybe(clipped(stack))
     subject = _ID.search(headline)
-    return (("rm.problem", subject[0] if subject else None, data),)
+    return sparse(log_facts.RM_PROBLEM, subject[0] if subject else None, data)
 
 
-def _kind(level: str, headline: str) -> str:
+def _kind(level: str, headline: str) -> log_facts.ProblemKind:
     for kind, marks in PROBLEM_KINDS.items():
         if any(mark in headline for mark in marks) and (level != "WARN" or kind in ("routine", "start-failed")):
             return kind
-    return {"WARN": "warning", "FATAL": "rm-crash"}.get(level, "error")
+    return _KIND_OF_LEVEL.get(level, "error")

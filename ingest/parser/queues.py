@@ -2,7 +2,7 @@
 
 import re
 
-from clew.events.shapes import Data
+from clew.events import facts, log_facts
 from clew.ingest.parser.rules import (
     CAPACITY_SCHEDULER,
     LEAF_QUEUES,
@@ -11,6 +11,7 @@ from clew.ingest.parser.rules import (
     SIZE,
     Drafts,
     Rules,
+    one,
 )
 
 RULES = Rules()
@@ -65,12 +66,17 @@ _SCHEDULER_SETTINGS_IN_QUEUES = {
 )
 def _parent_total(queue: str, share: str, used_mb: str, used_vcores: str, all_mb: str, all_vcores: str) -> Drafts:
     mb, vcores, cluster_mb, cluster_vcores = int(used_mb), int(used_vcores), int(all_mb), int(all_vcores)
-    data: Data = {"used_mb": mb, "used_vcores": vcores, "cluster_mb": cluster_mb, "cluster_vcores": cluster_vcores}
+    data: log_facts.QueueObserved = {
+        "used_mb": mb,
+        "used_vcores": vcores,
+        "cluster_mb": cluster_mb,
+        "cluster_vcores": cluster_vcores,
+    }
     # The share is of the default partition. If it is no share of the cluster, other partitions exist.
     part = float(share)
     if abs(part * cluster_mb - mb) > mb * 1e-5 and abs(part * cluster_vcores - vcores) > vcores * 1e-5:
         data["partial"] = True
-    return (("queue.observed", queue, data),)
+    return one(log_facts.QUEUE_OBSERVED, queue, data)
 
 
 @RULES.on(
@@ -85,7 +91,7 @@ def _parent_total(queue: str, share: str, used_mb: str, used_vcores: str, all_mb
     f"completedContainer container=Container: [] queue=etl: {_STATS}",
 )
 def _child_total(queue: str, used_mb: str, used_vcores: str) -> Drafts:
-    return (("queue.observed", queue, {"used_mb": int(used_mb), "used_vcores": int(used_vcores)}),)
+    return one(log_facts.QUEUE_OBSERVED, queue, {"used_mb": int(used_mb), "used_vcores": int(used_vcores)})
 
 
 @RULES.on(
@@ -94,7 +100,7 @@ def _child_total(queue: str, used_mb: str, used_vcores: str) -> Drafts:
     "etl, capacity=0.6, absoluteCapacity=0.6, maxCapacity=1.0, absoluteMaxCapacity=1.0, state=RUNNING, labels=*,",
 )
 def _parent_described(queue: str, dump: str) -> Drafts:
-    return (("queue.described", queue, {"leaf": False, "settings": _queue_settings(dump)}),)
+    return one(log_facts.QUEUE_DESCRIBED, queue, {"leaf": False, "settings": _queue_settings(dump)})
 
 
 @RULES.on(
@@ -104,7 +110,7 @@ def _parent_described(queue: str, dump: str) -> Drafts:
     "state = RUNNING [= configuredState ]\nnodeLocalityDelay = 40",
 )
 def _leaf_described(queue: str, dump: str) -> Drafts:
-    return (("queue.described", queue, {"leaf": True, "settings": _queue_settings(dump)}),)
+    return one(log_facts.QUEUE_DESCRIBED, queue, {"leaf": True, "settings": _queue_settings(dump)})
 
 
 def _queue_settings(dump: str) -> dict[str, str]:
@@ -146,10 +152,12 @@ def _renamed(printed: dict[str, str], keys: dict[str, str]) -> dict[str, str]:
     return {CAPACITY_SCHEDULER + key: printed[name] for name, key in keys.items() if printed.get(name)}
 
 
-RULES.plain("queue.built", _BUILDERS, r"Initialized queue: ([^\s:]+)", f"Initialized queue: default: {_STATS}")
-RULES.plain("queues.applied", _BUILDERS, "Initialized root queue ", "Initialized root queue root: numChildQueue= 1")
+RULES.plain(log_facts.QUEUE_BUILT, _BUILDERS, r"Initialized queue: ([^\s:]+)", f"Initialized queue: default: {_STATS}")
 RULES.plain(
-    "queues.applied",
+    log_facts.QUEUES_APPLIED, _BUILDERS, "Initialized root queue ", "Initialized root queue root: numChildQueue= 1"
+)
+RULES.plain(
+    log_facts.QUEUES_APPLIED,
     PARENT_QUEUES,
     r"\S+: (?:re-configured|added new child) queue: ",
     f"root: re-configured queue: root.etl: {_STATS}",
@@ -209,4 +217,4 @@ def _scheduler_class(name: str) -> Drafts:
 
 
 def _changed(changes: dict[str, str]) -> Drafts:
-    return (("settings.changed", None, {"changes": changes}),)
+    return one(facts.SETTINGS_CHANGED, None, {"changes": {**changes}})

@@ -6,11 +6,14 @@ giving a wrong figure.
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 from clew.core.lifecycles import Lifecycle
+from clew.events.definition import D, DataOf, EventType
+from clew.events.fields import NoFields, Size
 from clew.events.shapes import Data, Draft
 
+T = TypeVar("T")
 Drafts = Sequence[Draft] | None
 Build = Callable[..., Drafts]
 
@@ -53,13 +56,29 @@ class Rules(list[Rule]):
 
         return register
 
-    def plain(self, kind: str, loggers: str, pattern: str, sample: str, **data: Any) -> None:
-        """A rule for an event whose data is fixed, and whose subject is the pattern's group, if it has one."""
-        self.on(loggers, pattern, sample)(lambda subject=None: ((kind, subject, data),))
+    def plain(self, kind: EventType[NoFields], loggers: str, pattern: str, sample: str) -> None:
+        """A rule for an event that states no field, and whose subject is the pattern's group, if it has one."""
+        self.on(loggers, pattern, sample)(lambda subject=None: one(kind, subject, {}))
 
 
-def sparse(**fields: Any) -> Data:
-    return {name: value for name, value in fields.items() if value is not None}
+def one(kind: EventType[D], subject: str | None, data: DataOf[D]) -> tuple[Draft]:
+    """What most lines give. This is `draft` without the cost of a second call."""
+    return ((kind, subject, data),)  # type: ignore[return-value]
+
+
+def sparse(kind: EventType[D], subject: str | None, data: DataOf[D]) -> tuple[Draft]:
+    """The same, without the fields which the line did not state. Mark those with `maybe`."""
+    stated = {name: value for name, value in cast(Data, data).items() if value is not None}
+    return (Draft((kind, subject, stated)),)
+
+
+def maybe(value: T | None) -> T:
+    """Lets mypy check the type of a field that `sparse` will leave out if it is None."""
+    return cast(T, value)
+
+
+def size(memory_mb: str, vcores: str) -> Size:
+    return {"memory_mb": int(memory_mb), "vcores": int(vcores)}
 
 
 def number(digits: str | None) -> int | None:
@@ -70,8 +89,8 @@ def clipped(text: str | None) -> str | None:
     return (text or "").strip()[:LONGEST_TEXT] or None
 
 
-def state_change(lifecycle: Lifecycle, old: str, new: str, trigger: str | None = None) -> Data | None:
-    """None if a name is no state, or is what a cut left of a longer one."""
+def state_change(lifecycle: Lifecycle, old: str, new: str, trigger: str | None = None) -> Any:
+    """The data of the lifecycle's event. None if a name is no state, or is what a cut left of a longer one."""
     if old not in lifecycle.stated or new not in lifecycle.stated:
         return None
     if trigger in lifecycle.triggers:
