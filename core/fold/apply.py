@@ -11,6 +11,7 @@ from clew.core.projections.eviction import end_second
 from clew.core.projections.usage_history import record_usage
 from clew.core.state.cluster import Cluster
 from clew.core.state.known import Known
+from clew.events.commands import START, Start
 from clew.events.shapes import Data
 
 FOLD_VERSION = 4
@@ -41,14 +42,14 @@ def effects(built_in: bool) -> dict[str, Effect[Any]]:
         return decided.around(shared) | getattr(clew.core.rm.effects, "EFFECTS", {})
     import clew.core.inference.effects
 
-    return inferred.around(shared) | clew.core.inference.effects.EFFECTS
+    return inferred.around(shared)
 
 
-@inferred.on("start")
-def start_built_in_rm(cluster: Cluster, subject: None, data: Data) -> None:
+@inferred.on(START)
+def start_built_in_rm(cluster: Cluster, subject: None, data: Start) -> None:
     """The first event of a run. From here on the steps are the built-in RM's, for this event too."""
     cluster.known = Known.everything()
-    effects(True)["start"](cluster, subject, data)
+    effects(True)[START](cluster, subject, data)
 
 
 def to_snapshot(cluster: Cluster) -> bytes:

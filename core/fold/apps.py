@@ -6,11 +6,12 @@ from clew.core.lifecycles import APP, ATTEMPT, Lifecycle
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Attempt
 from clew.core.state.ledger import reassign, set_activation, set_am
-from clew.events.shapes import Data
+from clew.events import facts
+from clew.events.fields import NoFields
 
 
-@shared.on("app.submitted")
-def submit(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.APP_SUBMITTED)
+def submit(cluster: Cluster, subject: str, data: facts.AppSubmitted) -> None:
     """The queue that was asked for is only a wish, so it is left to `app.placed`."""
     app = cluster.app(subject)
     copy_fields(app, data, ("name", "type", "priority", "unmanaged"))
@@ -22,8 +23,8 @@ def submit(cluster: Cluster, subject: str, data: Data) -> None:
         app.submitted = cluster.ms
 
 
-@shared.on("app.state")
-def change_app_state(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.APP_STATE)
+def change_app_state(cluster: Cluster, subject: str, data: facts.AppState) -> None:
     app = cluster.app(subject)
     check_move(cluster, APP, app, data)
     if data["old"] == "NEW":
@@ -37,8 +38,8 @@ def move_app(cluster: Cluster, app: App, new: str, recovered: bool = False) -> N
         app.final_status = new
 
 
-@shared.on("attempt.state")
-def change_attempt_state(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.ATTEMPT_STATE)
+def change_attempt_state(cluster: Cluster, subject: str, data: facts.AttemptState) -> None:
     attempt = cluster.attempt(subject)
     check_move(cluster, ATTEMPT, attempt, data)
     move_attempt(cluster, attempt, data["new"], recovered=data.get("trigger") == "RECOVER")
@@ -63,53 +64,58 @@ def _move(cluster: Cluster, lifecycle: Lifecycle, table: str, entity: App | Atte
         entity.ended = cluster.ms
 
 
-@shared.on("app.placed")
-@shared.on("app.moved")
-def place(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.APP_PLACED)
+def place(cluster: Cluster, subject: str, data: facts.AppPlaced) -> None:
     app = cluster.app(subject)
     reassign(cluster, app, data["queue"], data.get("user", app.user))
 
 
-@shared.on("app.prioritized")
-def prioritize(cluster: Cluster, subject: str, data: Data) -> None:
-    cluster.app(subject).priority = data["priority"]
+@shared.on(facts.APP_MOVED)
+def change_queue(cluster: Cluster, subject: str, data: facts.AppMoved) -> None:
+    place(cluster, subject, {"queue": data["queue"]})
 
 
-@shared.on("app.enqueued")
-def enqueue(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.APP_PRIORITIZED)
+def prioritize(cluster: Cluster, subject: str, data: facts.AppPrioritized) -> None:
+    if app := cluster.apps.get(subject):
+        app.priority = data["priority"]
+
+
+@shared.on(facts.APP_ENQUEUED)
+def enqueue(cluster: Cluster, subject: str, data: NoFields) -> None:
     app = cluster.app(subject)
     if app.activation is None:  # Hadoop logs the activation first, when it follows at once.
         set_activation(cluster, app, "pending")
 
 
-@shared.on("app.activated")
-def activate(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.APP_ACTIVATED)
+def activate(cluster: Cluster, subject: str, data: facts.AppActivated) -> None:
     set_activation(cluster, cluster.app(subject), "active")
 
 
-@shared.on("app.dequeued")
-def dequeue(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.APP_DEQUEUED)
+def dequeue(cluster: Cluster, subject: str, data: NoFields) -> None:
     if app := cluster.apps.get(subject):
         set_activation(cluster, app, None)
 
 
-@shared.on("app.kill_requested")
-def request_kill(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.APP_KILL_REQUESTED)
+def request_kill(cluster: Cluster, subject: str, data: facts.AppKillRequested) -> None:
     app = cluster.apps.get(subject)
     if app is not None and app.killed_by is None:
         app.killed_by = data.get("by")
 
 
-@shared.on("app.outcome")
-def conclude_app(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.APP_OUTCOME)
+def conclude_app(cluster: Cluster, subject: str, data: facts.AppOutcome) -> None:
     copy_fields(cluster.app(subject), data, ("final_status", "diagnostics"))
 
 
-@shared.on("attempt.master")
-def name_master(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.ATTEMPT_AM_CONTAINER)
+def name_master(cluster: Cluster, subject: str, data: facts.AttemptAmContainer) -> None:
     cluster.attempt(subject).am_container = data["container"]
 
 
-@shared.on("attempt.outcome")
-def conclude_attempt(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.ATTEMPT_OUTCOME)
+def conclude_attempt(cluster: Cluster, subject: str, data: facts.AttemptOutcome) -> None:
     copy_fields(cluster.attempt(subject), data, ("exit_status", "cause", "diagnostics"))

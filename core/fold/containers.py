@@ -6,7 +6,9 @@ from clew.core.lifecycles import CONTAINER
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container, Resize
 from clew.core.state.ledger import HOLDING, book, unbook
-from clew.events.shapes import Data
+from clew.events import facts
+from clew.events.fields import NoFields
+from clew.events.states import Cause
 
 _DESCRIPTION = ("node", "memory_mb", "vcores", "priority", "partition", "version", "stands_in_for")
 _DESCRIBING = frozenset(_DESCRIPTION)
@@ -14,15 +16,24 @@ _ENDING = ("exit_status", "cause", "diagnostics")
 _OPEN_OUTCOMES = ("pending", "granted")
 
 
-@shared.on("container.state")
-def change_state(cluster: Cluster, subject: str, data: Data) -> None:
+class ContainerChange(facts.ContainerFields, total=False):
+    """What can change along with the state."""
+
+    exit_status: int
+    diagnostics: str
+    cause: Cause
+    node_holds: bool
+
+
+@shared.on(facts.CONTAINER_STATE)
+def change_state(cluster: Cluster, subject: str, data: facts.ContainerState) -> None:
     container = cluster.container(subject)
     if container.stands_in_for is None and "stands_in_for" not in data:
         check_move(cluster, CONTAINER, container, data)
     move(cluster, container, data["new"], data)
 
 
-def move(cluster: Cluster, container: Container, new: str, data: Data) -> None:
+def move(cluster: Cluster, container: Container, new: str, data: ContainerChange) -> None:
     """Puts a container in a state, with any fields that `data` gives, and keeps the books."""
     if new in HOLDING and container.state in HOLDING and _DESCRIBING.isdisjoint(data):
         enter(cluster, container, new)
@@ -58,8 +69,8 @@ def _end(cluster: Cluster, container: Container, new: str) -> None:
             resize.outcome = "cancelled"
 
 
-@shared.on("container.resized")
-def describe(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.CONTAINER_RESIZED)
+def describe(cluster: Cluster, subject: str, data: facts.ContainerFields) -> None:
     """Sets a container's size, node and the like, and keeps the books."""
     container = cluster.container(subject)
     unbook(cluster, container)
@@ -67,16 +78,16 @@ def describe(cluster: Cluster, subject: str, data: Data) -> None:
     book(cluster, container)
 
 
-@shared.on("container.freed")
-def free(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.CONTAINER_FREED)
+def free(cluster: Cluster, subject: str, data: NoFields) -> None:
     container = cluster.containers.get(subject)
     if container is not None and container.node_holds:
         unbook(cluster, container)
         container.node_holds = False
 
 
-@shared.on("resize.requested")
-def request_resize(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.RESIZE_REQUESTED)
+def request_resize(cluster: Cluster, subject: str, data: facts.ResizeRequested) -> None:
     container = cluster.container(subject)
     resize = Resize(
         seq=cluster.seq,
@@ -92,16 +103,16 @@ def request_resize(cluster: Cluster, subject: str, data: Data) -> None:
     cluster.resizes.setdefault(subject, []).append(resize)
 
 
-@shared.on("resize.advanced")
-def advance_resize(cluster: Cluster, subject: str, data: Data) -> None:
-    if requests := cluster.resizes.get(subject):
-        resize = requests[data.get("request", -1)]
+@shared.on(facts.RESIZE_ADVANCED)
+def advance_resize(cluster: Cluster, subject: str, data: facts.ResizeAdvanced) -> None:
+    requests, index = cluster.resizes.get(subject, []), data.get("request", -1)
+    if -len(requests) <= index < len(requests):
+        resize = requests[index]
         copy_fields(resize, data, ("outcome", "version", "reason"))
         resize.token_deadline = data.get("token_deadline_ms", resize.token_deadline)
 
 
-@shared.on("token.expired")
-def expire_token(cluster: Cluster, subject: str, data: Data) -> None:
+def expire_token(cluster: Cluster, subject: str, data: facts.TokenExpired) -> None:
     if data.get("increase"):
         for resize in cluster.resizes.get(subject, ()):
             if resize.kind == "increase" and resize.outcome == "applied":

@@ -7,21 +7,27 @@ from clew.core.lifecycles import NODE
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Attribute, Node
 from clew.core.state.ledger import count_node
+from clew.events import facts
+from clew.events.fields import NoFields
 from clew.events.ids import host_and_port
-from clew.events.shapes import Data
 
 
-@shared.on("node.registered")
-@shared.on("node.resized")
-def describe(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.NODE_REGISTERED)
+def describe(cluster: Cluster, subject: str, data: facts.NodeRegistered) -> None:
     node = cluster.node(subject)
     count_node(cluster, node, -1)
     copy_fields(node, data, ("memory_mb", "vcores", "rack", "http_port"))
     count_node(cluster, node, 1)
 
 
-@shared.on("node.state")
-def change_state(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.NODE_RESIZED)
+def resize(cluster: Cluster, subject: str, data: facts.NodeResized) -> None:
+    if host_and_port(subject)[1] is not None:
+        describe(cluster, subject, {"memory_mb": data["memory_mb"], "vcores": data["vcores"]})
+
+
+@shared.on(facts.NODE_STATE)
+def change_state(cluster: Cluster, subject: str, data: facts.NodeState) -> None:
     node = cluster.node(subject)
     check_move(cluster, NODE, node, data)
     enter(cluster, node, data["new"])
@@ -30,13 +36,13 @@ def change_state(cluster: Cluster, subject: str, data: Data) -> None:
         node.books_known = True
 
 
-@shared.on("node.added")
-def add(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.NODE_ADDED)
+def add(cluster: Cluster, subject: str, data: NoFields) -> None:
     set_scheduled(cluster, cluster.node(subject), True)
 
 
-@shared.on("node.removed")
-def remove(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.NODE_REMOVED)
+def remove(cluster: Cluster, subject: str, data: NoFields) -> None:
     set_scheduled(cluster, cluster.node(subject), False)
 
 
@@ -50,14 +56,14 @@ def set_scheduled(cluster: Cluster, node: Node, scheduled: bool) -> None:
             free(cluster, container_id, {})
 
 
-@shared.on("partition.added")
-def add_partition(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.PARTITION_ADDED)
+def add_partition(cluster: Cluster, subject: str, data: facts.PartitionAdded) -> None:
     cluster.partitions.setdefault(subject, data.get("exclusive", True))
     cluster.forget_shares()
 
 
-@shared.on("node.partitioned")
-def set_partition(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.NODE_PARTITIONED)
+def set_partition(cluster: Cluster, subject: str, data: facts.NodePartitioned) -> None:
     host, port = host_and_port(subject)
     if port:
         named = [subject]
@@ -72,8 +78,8 @@ def set_partition(cluster: Cluster, subject: str, data: Data) -> None:
             count_node(cluster, node, 1)
 
 
-@shared.on("attributes.changed")
-def change_attributes(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.ATTRIBUTES_CHANGED)
+def change_attributes(cluster: Cluster, subject: str, data: facts.AttributesChanged) -> None:
     held = dict(cluster.attributes.get(subject, {}))
     given = {
         f"{item['prefix']}/{item['name']}": Attribute(

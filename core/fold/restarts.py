@@ -6,13 +6,13 @@ from clew.core.fold.transitions import copy_fields, enter, record_inferred
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
 from clew.core.state.cluster import Cluster
 from clew.core.state.ledger import add_pending, set_activation
-from clew.events.shapes import Data
+from clew.events import facts
 
 FORGOTTEN = "FORGOTTEN"
 
 
-@shared.on("rm.started")
-def start(cluster: Cluster, subject: None, data: Data) -> None:
+@shared.on(facts.RM_STARTED)
+def start(cluster: Cluster, subject: None, data: facts.RmStarted) -> None:
     _forget_containers(cluster)
     _forget_apps(cluster)
     _forget_nodes(cluster)

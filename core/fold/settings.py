@@ -1,13 +1,14 @@
 """Properties, and the queues that they define."""
 
-from clew.core.fold.effects import inferred, shared
-from clew.core.state.cluster import EVERY_QUEUE, Cluster
-from clew.events.shapes import Data
+from clew.core.fold.effects import shared
+from clew.core.state.cluster import Cluster
+from clew.events import facts
+from clew.events.fields import NoFields
 from clew.events.times import utc_text
 
 
-@shared.on("settings.changed")
-def change_settings(cluster: Cluster, subject: None, data: Data) -> None:
+@shared.on(facts.SETTINGS_CHANGED)
+def change_settings(cluster: Cluster, subject: None, data: facts.SettingsChanged) -> None:
     for name, value in data["changes"].items():
         old = cluster.settings.get(name)
         if value == old:
@@ -20,19 +21,6 @@ def change_settings(cluster: Cluster, subject: None, data: Data) -> None:
     cluster.forget_derived()
 
 
-@shared.on("queue.added")
-def add_queue(cluster: Cluster, subject: str, data: Data) -> None:
+@shared.on(facts.QUEUE_ADDED)
+def add_queue(cluster: Cluster, subject: str, data: NoFields) -> None:
     cluster.queue(subject)
-
-
-@inferred.on("queue.removed")
-def remove_queue(cluster: Cluster, subject: str, data: Data) -> None:
-    queue = cluster.queues.get(subject)
-    if queue is None or queue.parent is None:
-        return
-    for path in [path for path in cluster.queues if f"{path}.".startswith(f"{subject}.")]:
-        del cluster.queues[path]
-        cluster.changed_queues.pop(path, None)
-    cluster.queues[queue.parent].leaf = all(other.parent != queue.parent for other in cluster.queues.values())
-    cluster.usage_cache.clear()
-    cluster.touched_queues[EVERY_QUEUE] = None

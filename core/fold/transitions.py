@@ -1,13 +1,17 @@
 """Changes of state. A log is never wrong, only surprising: an illegal move is a finding, and its state is adopted."""
 
+from collections.abc import Mapping
+
 from clew.core.lifecycles import Lifecycle
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Entity
-from clew.events.shapes import Data
+from clew.events import facts
 from clew.events.times import utc_text
 
+StateChange = facts.ContainerState | facts.AttemptState | facts.AppState | facts.NodeState
 
-def check_move(cluster: Cluster, lifecycle: Lifecycle, entity: Entity, data: Data) -> None:
+
+def check_move(cluster: Cluster, lifecycle: Lifecycle, entity: Entity, data: StateChange) -> None:
     """Holds a stated change against the machine, and against the state that we had.
 
     What was forgotten may go on: the RM that had it can outlive the start of another.
@@ -34,7 +38,7 @@ def record_inferred(cluster: Cluster, entity: Entity, new: str, old: str | None 
     cluster.outbox["inferred_transitions"].append(row)
 
 
-def copy_fields(entity: object, data: Data, names: tuple[str, ...]) -> None:
+def copy_fields(entity: object, data: Mapping[str, object], names: tuple[str, ...]) -> None:
     for name in names:
         if (value := data.get(name)) is not None:
             setattr(entity, name, value)

@@ -1,45 +1,52 @@
 """An application's way into a leaf queue and out of it, and the queue's counts of active and pending ones."""
 
-from clew.core.fold import apps as plain
+from clew.core.fold import apps as shared
+from clew.core.fold.effects import inferred
 from clew.core.inference import earlier_containers, queue_names
 from clew.core.lifecycles import ATTEMPT
-from clew.core.state.cluster import Cluster, Effect
+from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Queue
 from clew.core.state.ledger import reassign, total
-from clew.events.shapes import Data
+from clew.events import facts, log_facts
+from clew.events.fields import NoFields
 
 
-def admit(cluster: Cluster, subject: str, data: Data) -> None:
+@inferred.on(log_facts.APP_ADMITTED)
+def admit(cluster: Cluster, subject: str, data: log_facts.AppAdmitted) -> None:
     chain = cluster.inference.ancestors
     if chain[:1] != [subject] or chain[-1] == "root":
         chain[:] = [subject]
     chain.append(data["parent"])
 
 
-def place(cluster: Cluster, subject: str, data: Data) -> None:
+@inferred.instead(facts.APP_PLACED)
+def place(cluster: Cluster, subject: str, data: facts.AppPlaced) -> None:
     queue_names.place(cluster, cluster.app(subject), data["queue"], data.get("user"))
 
 
-def move(cluster: Cluster, subject: str, data: Data) -> None:
+@inferred.instead(facts.APP_MOVED)
+def move(cluster: Cluster, subject: str, data: facts.AppMoved) -> None:
     """A queue with fair ordering takes a pending application for an active one as soon as it loses a container."""
-    place(cluster, subject, data)
-    app = cluster.apps[subject]
+    app = cluster.app(subject)
+    queue_names.place(cluster, app, data["queue"], None)
     may_hold = total(app.usage.values()).containers or not app.books_known
     if app.activation == "pending" and app.queue and may_hold:
         cluster.inference.moved_waiting[subject] = app.queue
         cluster.changed_queues[app.queue] = None
 
 
-def audit(cluster: Cluster, subject: str | None, data: Data) -> None:
+@inferred.on(log_facts.OPERATION_DONE)
+def audit(cluster: Cluster, subject: str | None, data: log_facts.OperationDone) -> None:
     """All that the FairScheduler says of a move is this audit line. The next one for a container names the queue."""
     app = cluster.apps.get(subject or "")
     if app and data["operation"] == "Move Application Request" and cluster.scheduler == "fair":
-        earlier_containers.lose_queues(cluster, keep_root=True)
+        earlier_containers.invalidate_queues(cluster, keep_root=True)
         reassign(cluster, app, None, app.user)
         app.asked_queue = None
 
 
-def activate(cluster: Cluster, subject: str, data: Data) -> None:
+@inferred.instead(facts.APP_ACTIVATED)
+def activate(cluster: Cluster, subject: str, data: facts.AppActivated) -> None:
     app = cluster.app(subject)
     named = cluster.queues.get(queue_names.path_of(cluster, data.get("queue", "")) or "")
     if named is not None and _has_left(cluster, app, named):
@@ -55,7 +62,7 @@ def activate(cluster: Cluster, subject: str, data: Data) -> None:
         elif app.activation == "pending" and queue.books_known and total(app.usage.values()).containers:
             _adjust_untracked(queue, -1, 0)
     cluster.inference.moved_waiting.pop(subject, None)
-    plain.activate(cluster, subject, data)
+    shared.activate(cluster, subject, data)
 
 
 def _has_left(cluster: Cluster, app: App, queue: Queue) -> bool:
@@ -71,24 +78,14 @@ def _adjust_untracked(queue: Queue, active: int, pending: int) -> None:
         queue.untracked_apps = queue.untracked_apps[0] + active, queue.untracked_apps[1] + pending
 
 
-def dequeue(cluster: Cluster, subject: str, data: Data) -> None:
-    plain.dequeue(cluster, subject, data)
+@inferred.on(facts.APP_DEQUEUED)
+def dequeue(cluster: Cluster, subject: str, data: NoFields) -> None:
     cluster.inference.moved_waiting.pop(subject, None)
 
 
-def count(cluster: Cluster, name: str, data: Data) -> None:
+@inferred.on(log_facts.QUEUE_COUNTED)
+def count(cluster: Cluster, name: str, data: log_facts.QueueCounted) -> None:
     if path := queue_names.path_of(cluster, name):
         queue = cluster.queue(path)
         cluster.inference.uncounted_queues.pop(path, None)
         queue.untracked_apps = data["active_apps"] - queue.active_apps, data["pending_apps"] - queue.pending_apps
-
-
-EFFECTS: dict[str, Effect] = {
-    "app.admitted": admit,
-    "app.placed": place,
-    "app.moved": move,
-    "app.activated": activate,
-    "app.dequeued": dequeue,
-    "operation.done": audit,
-    "queue.counted": count,
-}

@@ -1,30 +1,35 @@
 """Applications and attempts, as far as their lines need context."""
 
-from clew.core.fold import apps as plain
+from typing import cast
+
+from clew.core.fold import apps as shared
+from clew.core.fold.effects import inferred
 from clew.core.fold.transitions import copy_fields, record_inferred
 from clew.core.inference import queue_names
 from clew.core.lifecycles import APP, ATTEMPT
-from clew.core.state.cluster import Cluster, Effect
+from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Attempt
 from clew.core.state.ledger import set_am
+from clew.events import facts, log_facts
+from clew.events.definition import EventType
+from clew.events.fields import NoFields
 from clew.events.ids import attempt_id
-from clew.events.shapes import Data
 
 _SUBMISSIONS_AT_ONCE = 200
 
 
-def change_app_state(cluster: Cluster, subject: str, data: Data) -> None:
-    plain.change_app_state(cluster, subject, data)
+@inferred.on(facts.APP_STATE)
+def change_app_state(cluster: Cluster, subject: str, data: facts.AppState) -> None:
     app = cluster.apps[subject]
     if data["new"] == "NEW_SAVING" and app.submitted is None:
         app.submitted = cluster.ms
     app.priority = cluster.inference.priorities.pop(subject, app.priority)
 
 
-def prioritize(cluster: Cluster, subject: str, data: Data) -> None:
+@inferred.on(facts.APP_PRIORITIZED)
+def prioritize(cluster: Cluster, subject: str, data: facts.AppPrioritized) -> None:
     """A submission's priority is logged before the checks that decide whether there will be an application at all."""
     if subject in cluster.apps:
-        plain.prioritize(cluster, subject, data)
         return
     waiting = cluster.inference.priorities
     waiting[subject] = data["priority"]
@@ -32,18 +37,21 @@ def prioritize(cluster: Cluster, subject: str, data: Data) -> None:
         del waiting[next(iter(waiting))]
 
 
-def reject(cluster: Cluster, subject: str, data: Data) -> None:
+@inferred.on(log_facts.APP_REJECTED)
+def reject(cluster: Cluster, subject: str, data: log_facts.AppRejected) -> None:
     cluster.app(subject).diagnostics = data["reason"]
 
 
-def conclude(cluster: Cluster, subject: str, data: Data) -> None:
+@inferred.on(cast("EventType[log_facts.AppSummarized]", log_facts.APP_CONCLUDED))  # It has some of the same fields.
+@inferred.on(log_facts.APP_SUMMARIZED)
+def conclude(cluster: Cluster, subject: str, data: log_facts.AppSummarized) -> None:
     """The audit line or the summary. After a restart, they are all that a recovered, finished application gets."""
     app = cluster.app(subject)
     recovered = cluster.started is not None and app.state in (None, "FORGOTTEN")
     if app.state not in APP.final or app.state == "FORGOTTEN":
         if app.state is not None:
             record_inferred(cluster, app, data["state"])
-        plain.move_app(cluster, app, data["state"], recovered)
+        shared.move_app(cluster, app, data["state"], recovered)
         app.books_known = True
     _conclude_attempts(cluster, app)
     copy_fields(app, data, ("name", "type", "final_status"))
@@ -55,7 +63,7 @@ def conclude(cluster: Cluster, subject: str, data: Data) -> None:
         app.submitted = max(0, app.ended - max(0, data["finish_ms"] - began_ms))  # A length holds in any zone.
 
 
-def _place_at_end(cluster: Cluster, app: App, data: Data) -> None:
+def _place_at_end(cluster: Cluster, app: App, data: log_facts.AppSummarized) -> None:
     name = None if app.queue else data.get("queue")
     if name and app.attempt is None and name not in cluster.queues:  # Rejected: the queue need not exist.
         app.asked_queue, name = queue_names.path_at_rejection(cluster, name), None
@@ -68,16 +76,16 @@ def _conclude_attempts(cluster: Cluster, app: App) -> None:
         return
     if last.state == "FORGOTTEN" and app.state is not None:
         record_inferred(cluster, last, app.state)
-        plain.move_attempt(cluster, last, app.state, recovered=True)
-    # Those that no line gave a state would otherwise never settle.
+        shared.move_attempt(cluster, last, app.state, recovered=True)
+    # Those that no line gave a state would otherwise never be evicted.
     for number in range(min(int(last.id.rpartition("_")[2]), len(cluster.attempts) + 100) + 1):
         attempt = cluster.attempts.get(attempt_id(app.id, number))
         if attempt is not None and attempt.state is None:
             cluster.ended.append((cluster.ms, "attempts", attempt.id))
 
 
-def change_attempt_state(cluster: Cluster, subject: str, data: Data) -> None:
-    plain.change_attempt_state(cluster, subject, data)
+@inferred.on(facts.ATTEMPT_STATE)
+def change_attempt_state(cluster: Cluster, subject: str, data: facts.AttemptState) -> None:
     attempt, new = cluster.attempts[subject], data["new"]
     if new == "LAUNCHED_UNMANAGED_SAVING":
         cluster.apps[attempt.app].unmanaged = True
@@ -86,63 +94,51 @@ def change_attempt_state(cluster: Cluster, subject: str, data: Data) -> None:
     elif data.get("trigger") == "EXPIRE" and new == "FINAL_SAVING":
         attempt.cause = "am-expired"
     elif new in ("FAILED", "KILLED") and attempt.cause is None and data["old"] != "NEW":
-        attempt.cause = "killed" if new == "KILLED" else _failure_of(cluster, attempt)
+        attempt.cause = "killed" if new == "KILLED" else _failure_cause(cluster, attempt)
 
 
-def _failure_of(cluster: Cluster, attempt: Attempt) -> str | None:
-    master = cluster.containers.get(attempt.am_container or "")
-    if master is not None and master.ended is not None:
-        return "am-failed" if master.cause in (None, "failed") else master.cause
+def _failure_cause(cluster: Cluster, attempt: Attempt) -> str | None:
+    am = cluster.containers.get(attempt.am_container or "")
+    if am is not None and am.ended is not None:
+        return "am-failed" if am.cause in (None, "failed") else am.cause
     return "am-failed" if attempt.exit_status is not None else None
 
 
-def name_master(cluster: Cluster, subject: str, data: Data) -> None:
-    plain.name_master(cluster, subject, data)
-    app, master = cluster.apps[cluster.attempts[subject].app], cluster.containers.get(data["container"])
-    if master is not None and master.memory_mb is not None:
-        set_am(cluster, app, master.memory_mb, master.vcores, app.partition)
+@inferred.on(facts.ATTEMPT_AM_CONTAINER)
+def name_master(cluster: Cluster, subject: str, data: facts.AttemptAmContainer) -> None:
+    app, am = cluster.apps[cluster.attempts[subject].app], cluster.containers.get(data["container"])
+    if am is not None and am.memory_mb is not None:
+        set_am(cluster, app, am.memory_mb, am.vcores, app.partition)
 
 
-def conclude_attempt(cluster: Cluster, subject: str, data: Data) -> None:
+@inferred.on(facts.ATTEMPT_OUTCOME)
+def conclude_attempt(cluster: Cluster, subject: str, data: facts.AttemptOutcome) -> None:
     """An attempt's exit status is that of its AM's container, and the only one that a log gives."""
-    plain.conclude_attempt(cluster, subject, data)
-    master = cluster.containers.get(cluster.attempts[subject].am_container or "")
-    if master is not None and master.ended is not None and master.exit_status is None and "exit_status" in data:
-        master.exit_status = data["exit_status"]
-        if master.exit_status and master.cause is None:
-            master.cause = "failed"
+    am = cluster.containers.get(cluster.attempts[subject].am_container or "")
+    if am is not None and am.ended is not None and am.exit_status is None and "exit_status" in data:
+        am.exit_status = data["exit_status"]
+        if am.exit_status and am.cause is None:
+            am.cause = "failed"
 
 
-def expire(cluster: Cluster, subject: str, data: Data) -> None:
+@inferred.on(facts.LIVENESS_EXPIRED)
+def expire(cluster: Cluster, subject: str, data: facts.LivenessExpired) -> None:
     if subject.startswith("appattempt_") and ":" not in subject:
         attempt = cluster.attempt(subject)
         if attempt.state not in ATTEMPT.final and attempt.state != "FINISHING":
             attempt.cause = "am-expired"
 
 
-def finish_attempt(cluster: Cluster, subject: str, data: Data) -> None:
+@inferred.on(log_facts.ATTEMPT_DONE)
+def finish_attempt(cluster: Cluster, subject: str, data: NoFields) -> None:
     """The scheduler now kills all that the attempt holds, so whatever we did not see of it no longer matters."""
     app = cluster.apps[cluster.attempt(subject).app]
     app.books_known = True
     cluster.inference.resizing.pop(app.id, None)
 
 
-def refuse_trigger(cluster: Cluster, subject: str | None, data: Data) -> None:
+@inferred.on(log_facts.TRIGGER_REFUSED)
+def refuse_trigger(cluster: Cluster, subject: str | None, data: log_facts.TriggerRefused) -> None:
     state = f" in state {data['state']}" if "state" in data else ""
     summary = f"Hadoop refused {data['trigger']} for {subject or 'an application or attempt'}{state}"
     cluster.record_finding("illegal-transition", subject, summary)
-
-
-EFFECTS: dict[str, Effect] = {
-    "app.state": change_app_state,
-    "app.prioritized": prioritize,
-    "app.rejected": reject,
-    "app.concluded": conclude,
-    "app.summarized": conclude,
-    "attempt.state": change_attempt_state,
-    "attempt.master": name_master,
-    "attempt.outcome": conclude_attempt,
-    "attempt.done": finish_attempt,
-    "liveness.expired": expire,
-    "trigger.refused": refuse_trigger,
-}

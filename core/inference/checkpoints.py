@@ -2,71 +2,53 @@
 
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from operator import itemgetter
 from typing import Any
 
 import msgspec
 
+from clew.core.fold.effects import inferred
+from clew.core.fold.nodes import change_attributes
 from clew.core.fold.settings import change_settings
 from clew.core.inference.state import Change, Inference
-from clew.core.state.cluster import ROOT, Cluster, Effect
-from clew.core.state.entities import App, Attempt, Attribute, Container, Resize
+from clew.core.state.cluster import ROOT, Cluster
+from clew.core.state.entities import App, Attempt, Container, Resize
 from clew.core.state.ledger import book, count_node, reassign, set_activation, set_am, unbook
-from clew.events.shapes import Data, Draft
+from clew.events import checkpoint_facts
+from clew.events.definition import DEFINED, EventType
+from clew.events.shapes import Data, Draft, draft
 
-_MORTAL = ("state", "since", "ended", "diagnostics")
-_STARTED = (*_MORTAL, "started", "exit_status", "cause")
-
-_CLUSTER = ("started", "version", "scheduler", "cluster_ms", "epoch", "printed_size")
-_QUEUE = ("leaf", "books_known", "untracked", "untracked_apps")
-_NODE = (
-    *("state", "since", "memory_mb", "vcores", "rack", "http_port", "partition", "report"),
-    *("scheduled", "books_known", "untracked"),
-)
-_APP = (
-    *(*_MORTAL, "name", "type", "asked_queue", "priority", "unmanaged", "attempt", "submitted", "am_granted"),
-    *("final_status", "killed_by", "books_known"),
-)
-_APP_IN_THE_BOOKS = ("user", "queue", "partition", "am_mb", "am_vcores", "activation")
-_ATTEMPT = (*_STARTED, "am_container")
-_CONTAINER = (
-    *(*_STARTED, "node", "memory_mb", "vcores", "priority", "partition", "version", "node_holds", "stands_in_for"),
-    *("unbooked", "doubtful", "size_in_doubt"),
-)
-_RESIZE = (
-    *("requested", "kind", "old_mb", "new_mb", "old_vcores", "new_vcores"),
-    *("version", "outcome", "token_deadline", "reason"),
-)
-_STORED_AS = {"untracked": "unseen", "untracked_apps": "unseen_apps"}
 _COUNTERS = ("totals_compared", "totals_differing")
 
 
 def restate(cluster: Cluster) -> Iterator[Draft]:
     """Facts that make an empty imported cluster hold what this one holds."""
     attributes = {host: list(map(msgspec.structs.asdict, held.values())) for host, held in cluster.attributes.items()}
-    rest = {"settings": cluster.settings, "partitions": cluster.partitions, "labels": cluster.labels}
-    yield "cluster.restated", None, _fields(cluster, _CLUSTER) | rest | {"attributes": attributes}
-    yield from (("queue.restated", path, _fields(queue, _QUEUE)) for path, queue in cluster.queues.items())
-    yield from (("node.restated", key, _fields(node, _NODE)) for key, node in cluster.nodes.items())
+    yield _restated(checkpoint_facts.CLUSTER_RESTATED, None, cluster, attributes=attributes)
+    yield from (_restated(checkpoint_facts.QUEUE_RESTATED, path, queue) for path, queue in cluster.queues.items())
+    yield from (_restated(checkpoint_facts.NODE_RESTATED, key, node) for key, node in cluster.nodes.items())
     endings = defaultdict[str, list[int]](list)
     for ms, _, key in cluster.ended:
         endings[key].append(ms)
-    for kind, things, names in (
-        ("app.restated", cluster.apps, _APP + _APP_IN_THE_BOOKS),
-        ("attempt.restated", cluster.attempts, _ATTEMPT),
-        ("container.restated", cluster.containers, _CONTAINER),
+    for kind, things in (
+        (checkpoint_facts.APP_RESTATED, cluster.apps),
+        (checkpoint_facts.ATTEMPT_RESTATED, cluster.attempts),
+        (checkpoint_facts.CONTAINER_RESTATED, cluster.containers),
     ):
-        for key, thing in things.items():
-            yield kind, key, _fields(thing, names) | ({"endings": endings[key]} if key in endings else {})
+        yield from (_restated(kind, key, thing, endings=endings.get(key)) for key, thing in things.items())
     for key, requests in cluster.resizes.items():
-        yield from (("resize.restated", key, _fields(request, _RESIZE)) for request in requests)
-    yield "context.restated", None, {"notes": _notes(cluster), "unsized_departures": list(cluster.unsized_departures)}
+        yield from (_restated(checkpoint_facts.RESIZE_RESTATED, key, request) for request in requests)
+    departures = list(cluster.unsized_departures)
+    yield draft(checkpoint_facts.CONTEXT_RESTATED, None, {"notes": _notes(cluster), "unsized_departures": departures})
 
 
-def _fields(thing: object, names: tuple[str, ...]) -> Data:
-    return {_STORED_AS.get(name, name): value for name in names if (value := getattr(thing, name)) is not None}
+def _restated(kind: EventType[Any], subject: str | None, thing: msgspec.Struct, **given: object) -> Draft:
+    """The event's definition says which of the thing's fields it carries."""
+    values = dict(zip(thing.__struct_encode_fields__, msgspec.structs.astuple(thing), strict=True)) | given
+    carried = DEFINED[kind].data.__annotations__
+    return draft(kind, subject, {name: values[name] for name in carried if values[name] is not None})
 
 
 def _notes(cluster: Cluster) -> Data:
@@ -85,85 +67,81 @@ def _changes(inference: Inference) -> Iterator[Change]:
             yield from changes.values()
 
 
-def _copy(thing: object, data: Data, names: tuple[str, ...]) -> None:
-    for name in names:
-        if (value := data.get(_STORED_AS.get(name, name))) is not None:
+def _copy(thing: msgspec.Struct, data: Mapping[str, object]) -> None:
+    for name, stored_name in zip(thing.__struct_fields__, thing.__struct_encode_fields__, strict=True):
+        if (value := data.get(stored_name)) is not None:
             setattr(thing, name, tuple(value) if isinstance(value, list) else value)
 
 
-def _cluster(cluster: Cluster, subject: None, data: Data) -> None:
-    _copy(cluster, data, _CLUSTER)
+@inferred.on(checkpoint_facts.CLUSTER_RESTATED)
+def _cluster(cluster: Cluster, subject: None, data: checkpoint_facts.ClusterRestated) -> None:
+    _copy(cluster, {name: value for name, value in data.items() if not isinstance(value, dict)})
     cluster.known.all_nodes = cluster.known.all_apps = cluster.started is not None
     cluster.partitions |= data["partitions"]
     cluster.labels |= data["labels"]
     for host, held in data["attributes"].items():
-        cluster.attributes[host] = {f"{one['prefix']}/{one['name']}": Attribute(**one) for one in held}
-    change_settings(cluster, None, {"changes": data["settings"]})
+        change_attributes(cluster, host, {"action": "replace", "attributes": held})
+    change_settings(cluster, None, {"changes": {**data["settings"]}})
 
 
-def _queue(cluster: Cluster, subject: str, data: Data) -> None:
-    _copy(cluster.queue(subject), data, _QUEUE)
+@inferred.on(checkpoint_facts.QUEUE_RESTATED)
+def _queue(cluster: Cluster, subject: str, data: checkpoint_facts.QueueRestated) -> None:
+    _copy(cluster.queue(subject), data)
     cluster.touched_queues[subject] = None
 
 
-def _node(cluster: Cluster, subject: str, data: Data) -> None:
+@inferred.on(checkpoint_facts.NODE_RESTATED)
+def _node(cluster: Cluster, subject: str, data: checkpoint_facts.NodeRestated) -> None:
     node = cluster.node(subject)
     count_node(cluster, node, -1)
-    _copy(node, data, _NODE)
+    _copy(node, data)
     node.state_seq = cluster.seq
     count_node(cluster, node, 1)
 
 
-def _app(cluster: Cluster, subject: str, data: Data) -> None:
+@inferred.on(checkpoint_facts.APP_RESTATED)
+def _app(cluster: Cluster, subject: str, data: checkpoint_facts.AppRestated) -> None:
     app = cluster.app(subject)
-    _take(cluster, "apps", app, data, _APP)
     reassign(cluster, app, data.get("queue"), data.get("user"))
     set_am(cluster, app, data.get("am_mb"), data.get("am_vcores"), data["partition"])
     set_activation(cluster, app, data.get("activation"))
+    _take(cluster, "apps", app, data)
 
 
-def _attempt(cluster: Cluster, subject: str, data: Data) -> None:
-    _take(cluster, "attempts", cluster.attempt(subject), data, _ATTEMPT)
+@inferred.on(checkpoint_facts.ATTEMPT_RESTATED)
+def _attempt(cluster: Cluster, subject: str, data: checkpoint_facts.AttemptRestated) -> None:
+    _take(cluster, "attempts", cluster.attempt(subject), data)
 
 
-def _container(cluster: Cluster, subject: str, data: Data) -> None:
+@inferred.on(checkpoint_facts.CONTAINER_RESTATED)
+def _container(cluster: Cluster, subject: str, data: checkpoint_facts.ContainerRestated) -> None:
     container = cluster.container(subject)
     unbook(cluster, container)
-    _take(cluster, "containers", container, data, _CONTAINER)
-    container.pinned = container.doubtful
+    _take(cluster, "containers", container, data)
+    container.pinned = container.ambiguous
     book(cluster, container)
 
 
-def _take(cluster: Cluster, table: str, thing: App | Attempt | Container, data: Data, names: tuple[str, ...]) -> None:
-    _copy(thing, data, names)
+def _take(cluster: Cluster, table: str, thing: App | Attempt | Container, data: checkpoint_facts.MayHaveEnded) -> None:
+    _copy(thing, data)
     thing.state_seq = cluster.seq
     for ms in data.get("endings", ()):
         insort(cluster.ended, (ms, table, thing.id), key=itemgetter(0))
 
 
-def _resize(cluster: Cluster, subject: str, data: Data) -> None:
-    fields: dict[str, Any] = {name: data.get(name) for name in _RESIZE}
+@inferred.on(checkpoint_facts.RESIZE_RESTATED)
+def _resize(cluster: Cluster, subject: str, data: checkpoint_facts.ResizeRestated) -> None:
+    fields: dict[str, Any] = dict.fromkeys(checkpoint_facts.ResizeRestated.__annotations__) | dict(data)
     cluster.resizes.setdefault(subject, []).append(Resize(seq=cluster.seq, container=subject, **fields))
 
 
-def _context(cluster: Cluster, subject: None, data: Data) -> None:
+@inferred.on(checkpoint_facts.CONTEXT_RESTATED)
+def _context(cluster: Cluster, subject: None, data: checkpoint_facts.ContextRestated) -> None:
     cluster.unsized_departures |= dict.fromkeys(data["unsized_departures"])
     cluster.touched_queues[ROOT] = None
     for field in msgspec.structs.fields(Inference):
         with suppress(KeyError, msgspec.ValidationError):
-            setattr(cluster.inference, field.name, msgspec.convert(data["notes"][field.name], field.type))
+            setattr(cluster.inference, field.name, msgspec.convert(data["notes"][field.encode_name], field.type))
     for change in _changes(cluster.inference):
         requests = dict(enumerate(cluster.resizes.get(change.container, ())))
         change.request = requests[change.request].seq if change.request in requests else None
-
-
-EFFECTS: dict[str, Effect] = {
-    "cluster.restated": _cluster,
-    "queue.restated": _queue,
-    "node.restated": _node,
-    "app.restated": _app,
-    "attempt.restated": _attempt,
-    "container.restated": _container,
-    "resize.restated": _resize,
-    "context.restated": _context,
-}

@@ -4,11 +4,11 @@ Equal increases on one node are served by priority, which is not logged. The boo
 every sum right, and the rivals' own sizes are unknown until all have grown or each one's audit line gives it.
 """
 
-from clew.core.fold import containers as plain
+from clew.core.fold import containers as shared
 from clew.core.inference import earlier_containers
-from clew.core.inference.state import Change, Resizing, Size
+from clew.core.inference.state import Change, Resizing
 from clew.core.state.cluster import Cluster
-from clew.core.state.entities import Container, Resize
+from clew.core.state.entities import Container, Resize, Size
 
 
 def apply(cluster: Cluster, resizing: Resizing, change: Change, added: Size) -> None:
@@ -24,12 +24,12 @@ def apply(cluster: Cluster, resizing: Resizing, change: Change, added: Size) -> 
     if change.request is None:
         _mark_rolled_back(cluster, real)
     if change.rivals:
-        resizing.doubtful |= dict.fromkeys([real.id, *change.rivals], added)
-    _review_doubts(cluster, resizing)
+        resizing.ambiguous |= dict.fromkeys([real.id, *change.rivals], added)
+    _review_ambiguity(cluster, resizing)
 
 
 def check(cluster: Cluster, resizing: Resizing, change: Change, released: Size) -> None:
-    """A stand-in releases what a decrease gave back; after an increase, nothing, unless its container had ended."""
+    """A temporary container releases what a decrease gave back; for an increase nothing, if the real one lived."""
     real = alive(cluster, change.container)
     if not change.grows:
         if real and change.before:
@@ -54,11 +54,11 @@ def correct(cluster: Cluster, container: Container, size: Size) -> None:
     """The audit line of its end gives a container's true size. What we had too much or too little is a rival's."""
     ours, resizing = size_of(container), cluster.inference.resizing.get(container.app)
     set_size(cluster, container, size)
-    container.size_in_doubt = None
-    if resizing is None or container.id not in resizing.doubtful or ours is None or ours == size:
+    container.possible_increase = None
+    if resizing is None or container.id not in resizing.ambiguous or ours is None or ours == size:
         return
     surplus = ours[0] - size[0], ours[1] - size[1]
-    for key in resizing.doubtful:
+    for key in resizing.ambiguous:
         rival = alive(cluster, key)
         if rival and rival.node == container.node and (key in resizing.increases) == (surplus > (0, 0)):
             adjust(cluster, rival, surplus)
@@ -72,17 +72,17 @@ def adjust(cluster: Cluster, container: Container, difference: Size) -> None:
     size = size_of(container)
     set_size(cluster, container, size and (size[0] + difference[0], size[1] + difference[1]))
     if container.unbooked:
-        earlier_containers.lose_queues(cluster)
+        earlier_containers.invalidate_queues(cluster)
 
 
-def _review_doubts(cluster: Cluster, resizing: Resizing) -> None:
-    under_way = {*resizing.increases, *(one.container for one in resizing.carried.values() if not one.absorbed)}
-    in_doubt = not under_way.isdisjoint(resizing.doubtful)
-    for key, size in resizing.doubtful.items():
+def _review_ambiguity(cluster: Cluster, resizing: Resizing) -> None:
+    under_way = {*resizing.increases, *(one.container for one in resizing.carried.values() if not one.dropped)}
+    is_ambiguous = not under_way.isdisjoint(resizing.ambiguous)
+    for key, size in resizing.ambiguous.items():
         if container := alive(cluster, key):
-            container.size_in_doubt = size if in_doubt else None
-    if not in_doubt:
-        resizing.doubtful.clear()
+            container.possible_increase = size if is_ambiguous else None
+    if not is_ambiguous:
+        resizing.ambiguous.clear()
 
 
 def _mark_rolled_back(cluster: Cluster, container: Container) -> None:
@@ -113,6 +113,6 @@ def size_of(container: Container) -> Size | None:
 
 def set_size(cluster: Cluster, container: Container, size: Size | None) -> None:
     if size is not None:
-        plain.describe(cluster, container.id, {"memory_mb": size[0], "vcores": size[1]})
+        shared.describe(cluster, container.id, {"memory_mb": size[0], "vcores": size[1]})
     elif container.unbooked:
         container.memory_mb = container.vcores = None

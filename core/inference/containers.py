@@ -1,6 +1,9 @@
-"""A container's story, which a log spreads over several lines: its state in one, its size and node in others."""
+"""A container's life, which a log spreads over several lines: its state in one, its size and node in others."""
 
-from clew.core.fold import containers as plain
+from typing import cast
+
+from clew.core.fold import containers as shared
+from clew.core.fold.effects import inferred
 from clew.core.fold.transitions import check_move, enter, record_inferred
 from clew.core.inference import (
     container_updates,
@@ -13,16 +16,18 @@ from clew.core.inference import (
 )
 from clew.core.inference.endings import ending
 from clew.core.lifecycles import CONTAINER
-from clew.core.state.cluster import Cluster, Effect
+from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container, Node
 from clew.core.state.ledger import HOLDING, count_node, unbook
-from clew.events.shapes import Data
+from clew.events import facts, fields, log_facts
+from clew.events.fields import NoFields
 
 _STEPS = {old: new for old, new, _ in CONTAINER.edges if old != new and {old, new} <= HOLDING}
 """The legal moves that change nothing but the state."""
 
 
-def change_state(cluster: Cluster, subject: str, data: Data) -> None:
+@inferred.instead(facts.CONTAINER_STATE)
+def change_state(cluster: Cluster, subject: str, data: facts.ContainerState) -> None:
     """The four moves of an ordinary life are nearly all of a log, and skip what only the others need."""
     old, new = data["old"], data["new"]
     container = cluster.containers.get(subject)
@@ -35,16 +40,16 @@ def change_state(cluster: Cluster, subject: str, data: Data) -> None:
             container.state, container.since, container.state_seq = new, cluster.ms, cluster.seq
             return
         if old == "RUNNING" and new == "COMPLETED" and cluster.apps[container.app].queue is not None:
-            plain.complete(cluster, container)
+            shared.complete(cluster, container)
             return
     grants.stop_waiting(cluster)
     if old == "NEW":
         _begin(cluster, container or cluster.container(subject), data)
     else:
-        _go_on(cluster, container or earlier_containers.meet(cluster, subject), data)
+        _continue(cluster, container or earlier_containers.adopt(cluster, subject), data)
 
 
-def _begin(cluster: Cluster, container: Container, data: Data) -> None:
+def _begin(cluster: Cluster, container: Container, data: facts.ContainerState) -> None:
     new = data["new"]
     if container.app in cluster.inference.reservations:
         reservations.close(cluster, container)
@@ -60,15 +65,15 @@ def _begin(cluster: Cluster, container: Container, data: Data) -> None:
     reported = cluster.inference.reported
     if reported is not None and reported[0] == container.id:
         data = data | {"memory_mb": reported[1], "vcores": reported[2]}
-    plain.move(cluster, container, new, data)
+    shared.move(cluster, container, new, data)
     if new == "RESERVED":
         reservations.begin(cluster, container)
 
 
-def _go_on(cluster: Cluster, container: Container, data: Data) -> None:
+def _continue(cluster: Cluster, container: Container, data: facts.ContainerState) -> None:
     old, new = data["old"], data["new"]
     if container.stands_in_for is not None and new in HOLDING:
-        temporary_containers.unmask(cluster, container)
+        temporary_containers.mark_real(cluster, container)
     if container.state in ("RESERVED", "UNRESERVED"):
         reservations.close(cluster, container)
         if old == "RESERVED" and container.state == "UNRESERVED":
@@ -76,24 +81,25 @@ def _go_on(cluster: Cluster, container: Container, data: Data) -> None:
     if container.stands_in_for is None:
         check_move(cluster, CONTAINER, container, data)
     if container.unbooked and container.state is None:
-        earlier_containers.admit_gap(cluster, container)
+        earlier_containers.note_missing_grant(cluster, container)
     if new in CONTAINER.final:
-        _end(cluster, container, ending(cluster, container, old, new) | data)
+        _end(cluster, container, {**ending(cluster, container, old, new), **data})
     else:
-        plain.move(cluster, container, new, data)
+        shared.move(cluster, container, new, data)
 
 
-def _end(cluster: Cluster, container: Container, fields: Data) -> None:
+def _end(cluster: Cluster, container: Container, data: facts.ContainerState) -> None:
     if container.unbooked:
-        earlier_containers.depart(cluster, container)
-        fields = fields | {"node_holds": False}
+        earlier_containers.note_ending(cluster, container)
+        data = data | {"node_holds": False}
     elif cluster.inference.seeded_queues and cluster.apps[container.app].queue is None:
-        earlier_containers.lose_queues(cluster, keep_root=True)
-    plain.move(cluster, container, fields["new"], fields)
+        earlier_containers.invalidate_queues(cluster, keep_root=True)
+    shared.move(cluster, container, data["new"], data)
 
 
-def assign(cluster: Cluster, subject: str, data: Data) -> None:
-    container = cluster.containers.get(subject) or earlier_containers.meet(cluster, subject)
+@inferred.on(log_facts.CONTAINER_ASSIGNED)
+def assign(cluster: Cluster, subject: str, data: log_facts.ContainerAssigned) -> None:
+    container = cluster.containers.get(subject) or earlier_containers.adopt(cluster, subject)
     node = cluster.nodes.get(data["node"]) or cluster.node(data["node"])
     memory_mb, vcores = data["memory_mb"], data["vcores"]
     grants.complete(cluster, container, memory_mb, vcores, node.id)
@@ -109,7 +115,7 @@ def assign(cluster: Cluster, subject: str, data: Data) -> None:
     totals.observe_node(cluster, node, data["used_mb"], data["used_vcores"])
 
 
-def _adopt_node(cluster: Cluster, node: Node, data: Data) -> None:
+def _adopt_node(cluster: Cluster, node: Node, data: log_facts.ContainerAssigned) -> None:
     count_node(cluster, node, -1)
     node.memory_mb, node.vcores, node.scheduled = data["node_mb"], data["node_vcores"], True
     count_node(cluster, node, 1)
@@ -117,12 +123,13 @@ def _adopt_node(cluster: Cluster, node: Node, data: Data) -> None:
         enter(cluster, node, "RUNNING")
 
 
-def unassign(cluster: Cluster, subject: str, data: Data) -> None:
-    container, node = earlier_containers.meet(cluster, subject), cluster.node(data["node"])
-    plain.free(cluster, subject, data)
-    plain.describe(cluster, subject, data)
+@inferred.on(log_facts.CONTAINER_UNASSIGNED)
+def unassign(cluster: Cluster, subject: str, data: log_facts.ContainerAssigned) -> None:
+    container, node = earlier_containers.adopt(cluster, subject), cluster.node(data["node"])
+    shared.free(cluster, subject, {})
+    shared.describe(cluster, subject, {"node": node.id, "memory_mb": data["memory_mb"], "vcores": data["vcores"]})
     if container.state is None or container.state in HOLDING:
-        _vanish(cluster, container)
+        _end_without_state(cluster, container)
     if container.unbooked:
         earlier_containers.credit(cluster, container, (data["memory_mb"], data["vcores"]))
         node.books_known = False
@@ -131,90 +138,82 @@ def unassign(cluster: Cluster, subject: str, data: Data) -> None:
     totals.observe_node(cluster, node, data["used_mb"], data["used_vcores"])
 
 
-def adjust(cluster: Cluster, subject: str, data: Data) -> None:
-    container_updates.adjust(cluster, earlier_containers.meet(cluster, subject), (data["memory_mb"], data["vcores"]))
+@inferred.on(log_facts.CONTAINER_ADJUSTED)
+def adjust(cluster: Cluster, subject: str, data: log_facts.ContainerAssigned) -> None:
+    container_updates.adjust(cluster, earlier_containers.adopt(cluster, subject), (data["memory_mb"], data["vcores"]))
     totals.observe_node(cluster, cluster.node(data["node"]), data["used_mb"], data["used_vcores"])
 
 
-def describe(cluster: Cluster, subject: str, data: Data) -> None:
-    container = earlier_containers.meet(cluster, subject)
+@inferred.on(log_facts.CONTAINER_DESCRIBED)
+def describe(cluster: Cluster, subject: str, data: log_facts.ContainerDescribed) -> None:
+    container = earlier_containers.adopt(cluster, subject)
     if container.node is None or container.memory_mb is None:
-        plain.describe(cluster, subject, data)
+        shared.describe(cluster, subject, cast("facts.ContainerFields", data))
 
 
-def charge(cluster: Cluster, subject: str, data: Data) -> None:
+@inferred.on(log_facts.CONTAINER_CHARGED)
+def charge(cluster: Cluster, subject: str, data: log_facts.ContainerCharged) -> None:
     """An audit line repeats what other lines say, and may come late from a file of its own, so it only fills gaps."""
-    container = cluster.containers.get(subject) or earlier_containers.meet(cluster, subject)
-    if container.memory_mb is None and "memory_mb" in data:
+    container = cluster.containers.get(subject) or earlier_containers.adopt(cluster, subject)
+    if container.memory_mb is None and "memory_mb" in data and "vcores" in data:
         grants.complete(cluster, container, data["memory_mb"], data["vcores"], None)
         temporary_containers.recognise(cluster, container)
     if "partition" in data and data["partition"] != container.partition:
-        plain.describe(cluster, subject, {"partition": data["partition"]})
+        shared.describe(cluster, subject, {"partition": data["partition"]})
     _learn_owner(cluster, container, data)
 
 
-def discharge(cluster: Cluster, subject: str, data: Data) -> None:
-    container = cluster.containers.get(subject) or earlier_containers.meet(cluster, subject)
-    size = (data["memory_mb"], data["vcores"]) if "memory_mb" in data else None
+@inferred.on(log_facts.CONTAINER_DISCHARGED)
+def discharge(cluster: Cluster, subject: str, data: log_facts.ContainerCharged) -> None:
+    container = cluster.containers.get(subject) or earlier_containers.adopt(cluster, subject)
+    size = (data["memory_mb"], data["vcores"]) if "memory_mb" in data and "vcores" in data else None
     _learn_owner(cluster, container, data)
     if container.stands_in_for is not None or size == (0, 0):
         temporary_containers.discharge(cluster, container, size)
         return
     if container.ended is None:
-        _vanish(cluster, container)
+        _end_without_state(cluster, container)
     if size is None:
         return
-    if container.memory_mb != size[0] or container.vcores != size[1] or container.size_in_doubt:
+    if container.memory_mb != size[0] or container.vcores != size[1] or container.possible_increase:
         container_updates.correct(cluster, container, size)
     if container.unbooked:
         earlier_containers.credit(cluster, container, size)
 
 
-def _learn_owner(cluster: Cluster, container: Container, data: Data) -> None:
+def _learn_owner(cluster: Cluster, container: Container, data: log_facts.ContainerCharged) -> None:
     app = cluster.apps[container.app]
     if app.queue is None or app.user is None:
         queue_names.place(cluster, app, None if app.queue else data.get("queue"), data.get("user"))
 
 
-def _vanish(cluster: Cluster, container: Container) -> None:
+def _end_without_state(cluster: Cluster, container: Container) -> None:
     """It has ended, but the line that says in which state is missing."""
     if container.ended is not None:
         return
     grants.stop_waiting(cluster)
     if container.unbooked:
-        earlier_containers.depart(cluster, container)
+        earlier_containers.note_ending(cluster, container)
     reservations.close(cluster, container)
     unbook(cluster, container)
     container.state, container.ended = None, cluster.ms
     cluster.ended.append((cluster.ms, "containers", container.id))
 
 
-def free(cluster: Cluster, subject: str, data: Data) -> None:
+@inferred.before(facts.CONTAINER_FREED)
+def free(cluster: Cluster, subject: str, data: NoFields) -> None:
     container = cluster.containers.get(subject)
     if container is None or container.unbooked:
-        earlier_containers.lose_nodes(cluster, container.node if container else None)
-    plain.free(cluster, subject, data)
+        earlier_containers.invalidate_nodes(cluster, container.node if container else None)
 
 
-def report(cluster: Cluster, subject: str, data: Data) -> None:
+@inferred.on(log_facts.CONTAINER_REPORTED)
+def report(cluster: Cluster, subject: str, data: fields.Size) -> None:
     cluster.inference.reported = subject, data["memory_mb"], data["vcores"]
 
 
-def preempt(cluster: Cluster, subject: str, data: Data) -> None:
-    container = earlier_containers.meet(cluster, subject)
+@inferred.on(log_facts.CONTAINER_PREEMPTED)
+def preempt(cluster: Cluster, subject: str, data: log_facts.ContainerPreempted) -> None:
+    container = earlier_containers.adopt(cluster, subject)
     if container.ended is None:
         container.cause = "preempted"
-
-
-EFFECTS: dict[str, Effect] = {
-    "container.state": change_state,
-    "container.assigned": assign,
-    "container.unassigned": unassign,
-    "container.adjusted": adjust,
-    "container.described": describe,
-    "container.charged": charge,
-    "container.discharged": discharge,
-    "container.freed": free,
-    "container.reported": report,
-    "container.preempted": preempt,
-}

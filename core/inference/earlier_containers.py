@@ -3,12 +3,11 @@
 That part is a node's or a queue's `untracked`. It stays valid until something that may belong to it changes.
 """
 
-from clew.core.inference.state import Size
 from clew.core.state.cluster import ROOT, Cluster
-from clew.core.state.entities import Container
+from clew.core.state.entities import Container, Size
 
 
-def meet(cluster: Cluster, container_id: str) -> Container:
+def adopt(cluster: Cluster, container_id: str) -> Container:
     """The container, adopted outside the books if this is the first line about it."""
     container = cluster.containers.get(container_id)
     if container is None:
@@ -17,7 +16,7 @@ def meet(cluster: Cluster, container_id: str) -> Container:
     return container
 
 
-def admit_gap(cluster: Cluster, container: Container) -> None:
+def note_missing_grant(cluster: Cluster, container: Container) -> None:
     """A container runs whose grant we did not see, so books that should have had it are incomplete.
 
     Root's stay in force, so that its next printed total reports the gap.
@@ -30,9 +29,9 @@ def admit_gap(cluster: Cluster, container: Container) -> None:
         cluster.touched_queues[queue.id] = None
 
 
-def depart(cluster: Cluster, container: Container) -> None:
+def note_ending(cluster: Cluster, container: Container) -> None:
     """An unbooked container ended. Its queues are unknown until its size is; no line need ever name its node."""
-    lose_nodes(cluster, container.node)
+    invalidate_nodes(cluster, container.node)
     if cluster.inference.seeded_queues:
         cluster.unsized_departures[container.id] = cluster.touched_queues[ROOT] = None
 
@@ -44,14 +43,14 @@ def credit(cluster: Cluster, container: Container, size: Size) -> None:
     cluster.touched_queues[ROOT] = None
     path = cluster.apps[container.app].queue
     if path is None:
-        lose_queues(cluster, keep_root=True)
+        invalidate_queues(cluster, keep_root=True)
     for queue in cluster.lineage(path):
         if queue.untracked is not None:
             queue.untracked = queue.untracked[0] - size[0], queue.untracked[1] - size[1]
             cluster.touch_queue(queue.id)
 
 
-def lose_nodes(cluster: Cluster, node_id: str | None = None) -> None:
+def invalidate_nodes(cluster: Cluster, node_id: str | None = None) -> None:
     """One node, or every one that holds something untracked."""
     seeded = cluster.inference.seeded_nodes
     for key in list(seeded) if node_id is None else [node_id] * (node_id in seeded):
@@ -61,7 +60,7 @@ def lose_nodes(cluster: Cluster, node_id: str | None = None) -> None:
         del seeded[key]
 
 
-def lose_queues(cluster: Cluster, keep_root: bool = False) -> None:
+def invalidate_queues(cluster: Cluster, keep_root: bool = False) -> None:
     seeded = cluster.inference.seeded_queues
     for path in [path for path in seeded if path != ROOT or not keep_root]:
         del seeded[path]
@@ -73,9 +72,9 @@ def lose_queues(cluster: Cluster, keep_root: bool = False) -> None:
         cluster.touched_queues[ROOT] = None
 
 
-def lose_track(cluster: Cluster, node_id: str | None = None) -> None:
+def invalidate_usage(cluster: Cluster, node_id: str | None = None) -> None:
     """Something outside the books changed by an amount that the log does not give."""
-    lose_queues(cluster)
-    lose_nodes(cluster, node_id)
+    invalidate_queues(cluster)
+    invalidate_nodes(cluster, node_id)
     if node_id is not None and (node := cluster.nodes.get(node_id)) and not node.books_known:
         node.untracked = None

@@ -1,6 +1,6 @@
-"""The effects that an imported store adds to the plain ones, or puts in their place."""
+"""Importing this registers every step of inference."""
 
-from clew.core.inference import (
+from clew.core.inference import (  # noqa: F401
     activation,
     apps,
     checkpoints,
@@ -13,18 +13,3 @@ from clew.core.inference import (
     temporary_containers,
     totals,
 )
-from clew.core.state.cluster import Effect
-
-EFFECTS: dict[str, Effect] = {
-    **activation.EFFECTS,
-    **apps.EFFECTS,
-    **containers.EFFECTS,
-    **nodes.EFFECTS,
-    **queue_dump.EFFECTS,
-    **reservations.EFFECTS,
-    **restarts.EFFECTS,
-    **checkpoints.EFFECTS,
-    **settings.EFFECTS,
-    **temporary_containers.EFFECTS,
-    **totals.EFFECTS,
-}

@@ -1,23 +1,24 @@
 """Why a container ended. The line says only KILLED, so the cause and the exit status come from what went before."""
 
+from clew.core.fold.containers import ContainerChange
 from clew.core.lifecycles import ATTEMPT
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container
-from clew.events.shapes import Data
+from clew.events.states import Cause
 
 ABORTED = -100
 PREEMPTED = -102
 
-_OWN_CAUSES: dict[str, Data] = {
+_OWN_CAUSES: dict[str, ContainerChange] = {
     "RELEASED": {"cause": "released", "exit_status": ABORTED},
     "EXPIRED": {"cause": "token-expired", "exit_status": ABORTED},
 }
-_NODE_CAUSES = {"UNHEALTHY": "node-unhealthy", "DECOMMISSIONED": "node-decommissioned"}
+_NODE_CAUSES: dict[str | None, Cause] = {"UNHEALTHY": "node-unhealthy", "DECOMMISSIONED": "node-decommissioned"}
 _LONGEST_REMOVAL_MS = 60_000
 """After this, a node's missing "Removed node" line is taken to have been filtered out."""
 
 
-def ending(cluster: Cluster, container: Container, old: str, new: str) -> Data:
+def ending(cluster: Cluster, container: Container, old: str, new: str) -> ContainerChange:
     """The fields with which a container enters a final state."""
     if new == "COMPLETED":
         return {}
@@ -28,7 +29,7 @@ def ending(cluster: Cluster, container: Container, old: str, new: str) -> Data:
     return fields | {"node_holds": old == "RUNNING" and "node" not in fields}
 
 
-def _killed(cluster: Cluster, container: Container) -> Data:
+def _killed(cluster: Cluster, container: Container) -> ContainerChange:
     if container.cause == "preempted":
         return {"exit_status": PREEMPTED}
     leaving = [key for key, since in cluster.inference.leaving.items() if cluster.ms - since < _LONGEST_REMOVAL_MS]
@@ -39,8 +40,5 @@ def _killed(cluster: Cluster, container: Container) -> Data:
         node = leaving[0]
     if node is None:
         return {"cause": "killed"}
-    return {
-        "cause": _NODE_CAUSES.get(cluster.nodes[node].state or "", "node-lost"),
-        "exit_status": ABORTED,
-        "node": node,
-    }
+    cause = _NODE_CAUSES.get(cluster.nodes[node].state, "node-lost")
+    return {"cause": cause, "exit_status": ABORTED, "node": node}

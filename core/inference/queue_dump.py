@@ -6,11 +6,13 @@ prints the new queues before it checks them, so they take effect only at a later
 
 from collections import defaultdict
 
-from clew.core.fold import settings as plain
+from clew.core.fold import settings as shared
+from clew.core.fold.effects import inferred
 from clew.core.inference.queue_names import path_of, place_waiting
 from clew.core.inference.state import DumpedQueue
-from clew.core.state.cluster import ROOT, Cluster, Effect
-from clew.events.shapes import Data
+from clew.core.state.cluster import ROOT, Cluster
+from clew.events import log_facts
+from clew.events.fields import NoFields
 
 Properties = dict[str, str | None]
 Children = dict[str, list[DumpedQueue]]
@@ -33,7 +35,8 @@ _SET_ONCE = {
 }
 
 
-def describe(cluster: Cluster, name: str, data: Data) -> None:
+@inferred.on(log_facts.QUEUE_DESCRIBED)
+def describe(cluster: Cluster, name: str, data: log_facts.QueueDescribed) -> None:
     inference = cluster.inference
     if name == ROOT:
         inference.open_parents, inference.dump, path = [], [], ROOT
@@ -48,7 +51,8 @@ def describe(cluster: Cluster, name: str, data: Data) -> None:
         inference.open_parents.append(path)
 
 
-def close(cluster: Cluster, name: str, data: Data) -> None:
+@inferred.on(log_facts.QUEUE_BUILT)
+def close(cluster: Cluster, name: str, data: NoFields) -> None:
     inference = cluster.inference
     if not inference.open_parents:
         return
@@ -59,7 +63,8 @@ def close(cluster: Cluster, name: str, data: Data) -> None:
         inference.finished_dump, inference.dump = inference.dump, []
 
 
-def take_effect(cluster: Cluster, subject: None, data: Data) -> None:
+@inferred.on(log_facts.QUEUES_APPLIED)
+def take_effect(cluster: Cluster, subject: None, data: NoFields) -> None:
     inference = cluster.inference
     dump, inference.finished_dump = inference.finished_dump, []
     if not dump:
@@ -69,7 +74,7 @@ def take_effect(cluster: Cluster, subject: None, data: Data) -> None:
         children[queue.path.rpartition(".")[0]].append(queue)
     inference.unshown_settings = _fill_in_parents(dump, children)
     changes = _properties(dump, children, cluster.settings)
-    plain.change_settings(cluster, None, {"changes": dict.fromkeys(inference.dumped_properties) | changes})
+    shared.change_settings(cluster, None, {"changes": dict.fromkeys(inference.dumped_properties) | changes})
     inference.dumped_properties = [name for name, value in changes.items() if value and name.startswith(_PREFIX)]
     for queue in dump:  # One that is gone keeps its row, like an application that has ended.
         known = cluster.queue(queue.path)
@@ -140,6 +145,3 @@ def _labelled_shares(queue: DumpedQueue, children: Children) -> set[str]:
 
 def _name(queue: DumpedQueue) -> str:
     return queue.path.rpartition(".")[2]
-
-
-EFFECTS: dict[str, Effect] = {"queue.described": describe, "queue.built": close, "queues.applied": take_effect}

@@ -85,7 +85,7 @@ def place_waiting(cluster: Cluster) -> None:
 
 def _move(cluster: Cluster, app: App, path: str | None, user: str | None) -> None:
     if path != app.queue and not app.books_known:  # It takes along containers that we have not seen.
-        earlier_containers.lose_queues(cluster, keep_root=True)
+        earlier_containers.invalidate_queues(cluster, keep_root=True)
     reassign(cluster, app, path, user)
 
 

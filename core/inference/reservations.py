@@ -1,18 +1,19 @@
 """Reservations. The CapacityScheduler logs neither their node nor their size, and ends one without naming it.
 
-When several could be meant, the books drop the oldest, which gives the right sums, and all of them are `doubtful`
-until later lines settle which it was.
+When several could be meant, the books drop the oldest, which gives the right sums, and all of them are `ambiguous`
+until later lines show which it was.
 """
 
-from clew.core.fold import containers as plain
+from clew.core.fold import containers as shared
+from clew.core.fold.effects import inferred
 from clew.core.fold.transitions import record_inferred
 from clew.core.inference import container_updates, earlier_containers, temporary_containers
-from clew.core.inference.state import Size
-from clew.core.state.cluster import Cluster, Effect
-from clew.core.state.entities import Container
+from clew.core.state.cluster import Cluster
+from clew.core.state.entities import Container, Size
 from clew.core.state.ledger import set_am, unbook
+from clew.events import fields, log_facts
+from clew.events.fields import NoFields
 from clew.events.ids import owners_of_container
-from clew.events.shapes import Data
 
 
 def begin(cluster: Cluster, container: Container) -> None:
@@ -28,9 +29,9 @@ def measure(cluster: Cluster, size: Size) -> None:
         return
     app = cluster.apps[container.app]
     if size == (0, 0) and cluster.partitions:
-        plain.describe(cluster, container.id, {"partition": app.partition or next(iter(cluster.partitions))})
+        shared.describe(cluster, container.id, {"partition": app.partition or next(iter(cluster.partitions))})
     elif min(size) >= 0 and max(size) > 0:
-        plain.describe(cluster, container.id, {"memory_mb": size[0], "vcores": size[1]})
+        shared.describe(cluster, container.id, {"memory_mb": size[0], "vcores": size[1]})
         cluster.inference.unchecked_reservation = container.id
         temporary_containers.recognise(cluster, container)
         if cluster.attempts[container.attempt].state == "SCHEDULED":
@@ -47,20 +48,23 @@ def measure_again(cluster: Cluster, difference: Size) -> bool:
     return True
 
 
-def take_size(cluster: Cluster, app_id: str, data: Data) -> None:
+@inferred.on(log_facts.RESERVATION_SIZED)
+def take_size(cluster: Cluster, app_id: str, data: fields.Size) -> None:
     if cluster.inference.unsized_reservation in cluster.inference.reservations.get(app_id, ()):
         measure(cluster, (data["memory_mb"], data["vcores"]))
 
 
-def choose(cluster: Cluster, container_id: str, data: Data) -> None:
+@inferred.on(log_facts.RESERVATION_CHOSEN)
+def choose(cluster: Cluster, container_id: str, data: NoFields) -> None:
     container = cluster.containers.get(container_id)
     if container is None or container.state in (None, "RESERVED", "UNRESERVED"):
         cluster.inference.chosen = container_id
-    if container is not None and container.doubtful:
+    if container is not None and container.ambiguous:
         _revive(cluster, container)
 
 
-def end(cluster: Cluster, app_id: str, data: Data) -> None:
+@inferred.on(log_facts.RESERVATION_ENDED)
+def end(cluster: Cluster, app_id: str, data: log_facts.ReservationEnded) -> None:
     chosen, cluster.inference.chosen = cluster.inference.chosen, None
     live = [one for one in _of(cluster, app_id) if one.state == "RESERVED"]
     is_fulfilled = chosen is not None and owners_of_container(chosen)[0] == app_id
@@ -68,38 +72,38 @@ def end(cluster: Cluster, app_id: str, data: Data) -> None:
     is_named = is_fulfilled or any(one.node is not None for one in candidates)
     is_last = data.get("left_mb") == 0
     if candidates and not (is_named or is_last or cluster.apps[app_id].books_known):
-        _disown(cluster, candidates)
+        _mark_unknown(cluster, candidates)
     elif not candidates:
-        earlier_containers.lose_queues(cluster)
-    elif is_named or (len(candidates) == 1 and not candidates[0].doubtful):
+        earlier_containers.invalidate_queues(cluster)
+    elif is_named or (len(candidates) == 1 and not candidates[0].ambiguous):
         if not is_fulfilled:
             _record_dropped(cluster, candidates[0])
-        plain.move(cluster, candidates[0], "UNRESERVED", {"node": data["node"]})
-        _strike_off(cluster, candidates[0])
+        shared.move(cluster, candidates[0], "UNRESERVED", {"node": data["node"]})
+        _unlist(cluster, candidates[0])
     else:
         _drop_one_of(cluster, candidates)
     if is_last and not cluster.partitions:
         for one in [one for one in _of(cluster, app_id) if one.unbooked]:
-            plain.move(cluster, one, "UNRESERVED", {})
-            _strike_off(cluster, one)
+            shared.move(cluster, one, "UNRESERVED", {})
+            _unlist(cluster, one)
 
 
 def _drop_one_of(cluster: Cluster, candidates: list[Container]) -> None:
     for candidate in candidates:
-        candidate.doubtful = candidate.pinned = True
-    plain.move(cluster, candidates[0], "UNRESERVED", {})
-    _settle_doubts(cluster, candidates[0].app)
+        candidate.ambiguous = candidate.pinned = True
+    shared.move(cluster, candidates[0], "UNRESERVED", {})
+    _resolve_ambiguity(cluster, candidates[0].app)
 
 
-def _disown(cluster: Cluster, candidates: list[Container]) -> None:
+def _mark_unknown(cluster: Cluster, candidates: list[Container]) -> None:
     """The one that ended may be older than the log, so there is no telling how many of these are left."""
     for one in candidates:
         unbook(cluster, one)
         one.state, one.unbooked = None, True
-    earlier_containers.lose_queues(cluster)
+    earlier_containers.invalidate_queues(cluster)
 
 
-def _candidates(live: list[Container], data: Data) -> list[Container]:
+def _candidates(live: list[Container], data: log_facts.ReservationEnded) -> list[Container]:
     if on_node := [one for one in live if one.node == data["node"]]:
         return on_node[:1]
     anywhere = [one for one in live if one.node is None]
@@ -116,34 +120,34 @@ def close(cluster: Cluster, container: Container) -> None:
     if container.id in cluster.inference.reservations.get(container.app, ()):
         if container.ended != cluster.ms:  # Otherwise it is the one that was just unreserved.
             _revive(cluster, container)
-        _strike_off(cluster, container)
+        _unlist(cluster, container)
 
 
 def _revive(cluster: Cluster, container: Container) -> None:
     """The books dropped the wrong one: another takes its place."""
     if container.state != "UNRESERVED":
         return
-    others = [one for one in _of(cluster, container.app) if one.doubtful and one.state == "RESERVED"]
+    others = [one for one in _of(cluster, container.app) if one.ambiguous and one.state == "RESERVED"]
     if other := min(others, key=lambda one: one.memory_mb != container.memory_mb, default=None):
         ended = container.ended
-        plain.move(cluster, other, "UNRESERVED", {})
-        plain.move(cluster, container, "RESERVED", {})
+        shared.move(cluster, other, "UNRESERVED", {})
+        shared.move(cluster, container, "RESERVED", {})
         other.ended = ended
 
 
-def _strike_off(cluster: Cluster, container: Container) -> None:
-    container.doubtful = container.pinned = False
+def _unlist(cluster: Cluster, container: Container) -> None:
+    container.ambiguous = container.pinned = False
     cluster.inference.reservations[container.app].remove(container.id)
-    _settle_doubts(cluster, container.app)
+    _resolve_ambiguity(cluster, container.app)
 
 
-def _settle_doubts(cluster: Cluster, app_id: str) -> None:
-    """There is no doubt left once the doubtful are all alive or all dropped."""
+def _resolve_ambiguity(cluster: Cluster, app_id: str) -> None:
+    """There is no doubt left once the ambiguous ones are all alive or all dropped."""
     listed = cluster.inference.reservations[app_id]
-    doubtful = [one for one in _of(cluster, app_id) if one.doubtful]
-    if len({one.state for one in doubtful}) == 1:
-        for one in doubtful:
-            one.doubtful = one.pinned = False
+    ambiguous = [one for one in _of(cluster, app_id) if one.ambiguous]
+    if len({one.state for one in ambiguous}) == 1:
+        for one in ambiguous:
+            one.ambiguous = one.pinned = False
             if one.state == "UNRESERVED":
                 listed.remove(one.id)
                 _record_dropped(cluster, one)
@@ -157,11 +161,11 @@ def _record_dropped(cluster: Cluster, container: Container) -> None:
 
 
 def forget(cluster: Cluster) -> None:
-    """At a restart. A doubtful one that the books had dropped keeps its unknown state."""
+    """At a restart. An ambiguous one that the books had dropped keeps its unknown state."""
     for app_id in cluster.inference.reservations:
         for one in _of(cluster, app_id):
             one.pinned = False
-            one.doubtful = one.doubtful and one.state == "UNRESERVED"
+            one.ambiguous = one.ambiguous and one.state == "UNRESERVED"
     cluster.inference.reservations.clear()
     cluster.inference.unsized_reservation = cluster.inference.chosen = None
 
@@ -169,6 +173,3 @@ def forget(cluster: Cluster) -> None:
 def _of(cluster: Cluster, app_id: str) -> list[Container]:
     listed = cluster.inference.reservations.get(app_id, ())
     return [cluster.containers[key] for key in listed if key in cluster.containers]
-
-
-EFFECTS: dict[str, Effect] = {"reservation.sized": take_size, "reservation.chosen": choose, "reservation.ended": end}

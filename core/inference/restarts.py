@@ -1,38 +1,48 @@
 """When a log shows a restart. Going active always is one; a new process is one only if it has no partner."""
 
-from clew.core.fold import restarts as plain
+from clew.core.fold import restarts as shared
+from clew.core.fold.effects import inferred
 from clew.core.inference import grants, reservations
-from clew.core.state.cluster import ROOT, Cluster, Effect
-from clew.events.shapes import Data
+from clew.core.state.cluster import ROOT, Cluster
+from clew.events import facts, log_facts
+from clew.events.fields import NoFields
 
 _REPORTED_BY_NODES = "nm.yarn.io"
 
 
-def launch(cluster: Cluster, subject: None, data: Data) -> None:
+@inferred.on(log_facts.RM_LAUNCHED)
+def launch(cluster: Cluster, subject: None, data: log_facts.RmLaunched) -> None:
     """One of a pair starts while the other works. A lone RM that starts has lost everything, even if it then fails."""
     inference = cluster.inference
     inference.just_launched = True
     cluster.version = data.get("version", cluster.version)
     if inference.has_standby is False:
-        _forget(cluster, {})
+        _forget_pending(cluster)
+        shared.start(cluster, None, {})
+        forget_untracked(cluster, None, {})
 
 
-def stand_by(cluster: Cluster, subject: None, data: Data) -> None:
+@inferred.on(log_facts.RM_STANDBY)
+def stand_by(cluster: Cluster, subject: None, data: NoFields) -> None:
     cluster.inference.just_launched = False
 
 
-def start(cluster: Cluster, subject: None, data: Data) -> None:
+@inferred.before(facts.RM_STARTED)
+def start(cluster: Cluster, subject: None, data: facts.RmStarted) -> None:
     """One of a pair goes to standby between its launch and its election."""
     cluster.inference.has_standby = not cluster.inference.just_launched
     cluster.inference.just_launched = False
-    _forget(cluster, data)
+    _forget_pending(cluster)
 
 
-def _forget(cluster: Cluster, data: Data) -> None:
-    inference = cluster.inference
+def _forget_pending(cluster: Cluster) -> None:
     grants.stop_waiting(cluster)
     reservations.forget(cluster)
-    plain.start(cluster, None, data)
+
+
+@inferred.on(facts.RM_STARTED)
+def forget_untracked(cluster: Cluster, subject: None, data: facts.RmStarted) -> None:
+    inference = cluster.inference
     cluster.queue(ROOT)
     for queue in cluster.queues.values():
         queue.untracked = queue.untracked_apps = None
@@ -49,6 +59,3 @@ def _forget(cluster: Cluster, data: Data) -> None:
     inference.moved_waiting.clear()
     inference.uncounted_queues.clear()
     inference.negative_queues.clear()
-
-
-EFFECTS: dict[str, Effect] = {"rm.launched": launch, "rm.standby": stand_by, "rm.started": start}

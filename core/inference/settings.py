@@ -1,17 +1,18 @@
 """Properties that a line or the user's `--conf` gives. They name the scheduler, and the paths of its queues."""
 
-from clew.core.fold import settings as plain
+from clew.core.fold.effects import inferred
 from clew.core.inference.queue_names import place_waiting
 from clew.core.scheduler.capacity.current_shares import config_of
-from clew.core.state.cluster import Cluster, Effect
-from clew.events.shapes import Data
+from clew.core.state.cluster import EVERY_QUEUE, Cluster
+from clew.events import facts
+from clew.events.fields import NoFields
 
 _SCHEDULER_CLASS = "yarn.resourcemanager.scheduler.class"
 _SCHEDULERS = {"CapacityScheduler": "capacity", "FairScheduler": "fair", "FifoScheduler": "fifo"}
 
 
-def change_settings(cluster: Cluster, subject: None, data: Data) -> None:
-    plain.change_settings(cluster, subject, data)
+@inferred.on(facts.SETTINGS_CHANGED)
+def change_settings(cluster: Cluster, subject: None, data: facts.SettingsChanged) -> None:
     if name := data["changes"].get(_SCHEDULER_CLASS):
         cluster.scheduler = _SCHEDULERS.get(name.rpartition(".")[2], cluster.scheduler)
     if any(name.endswith(".queues") for name in data["changes"]) and (config := config_of(cluster)):
@@ -20,4 +21,14 @@ def change_settings(cluster: Cluster, subject: None, data: Data) -> None:
         place_waiting(cluster)
 
 
-EFFECTS: dict[str, Effect] = {"settings.changed": change_settings}
+@inferred.on(facts.QUEUE_REMOVED)
+def remove_queue(cluster: Cluster, subject: str, data: NoFields) -> None:
+    queue = cluster.queues.get(subject)
+    if queue is None or queue.parent is None:
+        return
+    for path in [path for path in cluster.queues if f"{path}.".startswith(f"{subject}.")]:
+        del cluster.queues[path]
+        cluster.changed_queues.pop(path, None)
+    cluster.queues[queue.parent].leaf = all(other.parent != queue.parent for other in cluster.queues.values())
+    cluster.usage_cache.clear()
+    cluster.touched_queues[EVERY_QUEUE] = None

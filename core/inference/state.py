@@ -2,9 +2,7 @@
 
 from msgspec import Struct
 
-from clew.core.state.entities import Record
-
-Size = tuple[int, int]
+from clew.core.state.entities import Record, Size
 
 
 class Change(Record):
@@ -15,18 +13,18 @@ class Change(Record):
     size: Size | None
     node: str | None
     request: int | None = None  # The request's event; a rollback has none.
-    absorbed: bool = False  # Its stand-in has been dropped, and only the audit line is still to come.
+    dropped: bool = False  # Its temporary container has been dropped, and only the audit line is still to come.
     before: Size | None = None  # The container's size until then, if it was still alive.
-    rivals: list[str] = []  # Other containers whose increase its stand-in could equally be.
+    rivals: list[str] = []  # Other containers whose increase its temporary container could equally be.
 
 
 class Resizing(Record):
     """One application's changes of size."""
 
     increases: dict[str, Change] = {}  # Waiting for room, by container.
-    decreases: dict[str, Change] = {}  # Waiting for a stand-in, by container.
-    carried: dict[str, Change] = {}  # By stand-in.
-    doubtful: dict[str, Size] = {}  # Rivals of which some have grown, and the log does not say which.
+    decreases: dict[str, Change] = {}  # Waiting for a temporary container, by container.
+    carried: dict[str, Change] = {}  # By temporary container.
+    ambiguous: dict[str, Size] = {}  # Rivals of which some have grown, and the log does not say which.
 
 
 class DumpedQueue(Record):
@@ -47,7 +45,7 @@ class Inference(Struct):
     fresh: str | None = None  # The container that was just granted, if the books wait for the line with its size.
     sizes_follow: bool = False  # Such a line followed the last grant.
 
-    reservations: dict[str, list[str]] = {}  # By application: the live ones and the doubtful ones, oldest first.
+    reservations: dict[str, list[str]] = {}  # By application: the live ones and the ambiguous ones, oldest first.
     unsized_reservation: str | None = None  # The newest, until a line shows its size.
     unchecked_reservation: str | None = None  # The last one measured, until a total agrees with the books.
     chosen: str | None = None  # The reservation that is being fulfilled.

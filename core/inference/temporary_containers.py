@@ -1,23 +1,30 @@
-"""Changes of size. No line states their result; from 2.9 a stand-in container with a new id carries each one.
+"""Container updates. No line states their result; from 2.9 a temporary container with a new id carries each one.
 
-To grow, the stand-in is assigned the difference. To shrink or roll back, it is assigned nothing and releases the
-difference. Either way the real container changes when its AM next calls, and Hadoop then drops the stand-in.
+To grow, it is assigned the difference. To shrink or roll back, it is assigned nothing and releases the difference.
+Either way the real container changes when its AM next calls, and Hadoop then drops the temporary one.
 """
 
-from clew.core.fold import containers as plain
+from clew.core.fold import containers as shared
+from clew.core.fold.effects import inferred
 from clew.core.inference import container_updates, earlier_containers, grants
 from clew.core.inference.container_updates import advance, size_of
-from clew.core.inference.state import Change, Resizing, Size
-from clew.core.state.cluster import Cluster, Effect
-from clew.core.state.entities import Container
-from clew.events.shapes import Data
+from clew.core.inference.state import Change, Resizing
+from clew.core.state.cluster import Cluster
+from clew.core.state.entities import Container, Size
+from clew.events import facts, log_facts
+from clew.events.fields import NoFields
 
 UNKNOWN_CONTAINER = ""
 
 
-def request(cluster: Cluster, container_id: str, data: Data) -> None:
-    container, grows = earlier_containers.meet(cluster, container_id), data["kind"] == "increase"
-    plain.request_resize(cluster, container_id, data)
+@inferred.before(facts.RESIZE_REQUESTED)
+def adopt(cluster: Cluster, container_id: str, data: facts.ResizeRequested) -> None:
+    earlier_containers.adopt(cluster, container_id)
+
+
+@inferred.on(facts.RESIZE_REQUESTED)
+def request(cluster: Cluster, container_id: str, data: facts.ResizeRequested) -> None:
+    container, grows = cluster.containers[container_id], data["kind"] == "increase"
     size: Size | None = data["memory_mb"], data["vcores"]
     if grows:
         now = size_of(container)
@@ -25,12 +32,11 @@ def request(cluster: Cluster, container_id: str, data: Data) -> None:
     _open(cluster, container, Change(container_id, grows, size, container.node, cluster.seq))
 
 
-def roll_back(cluster: Cluster, container_id: str, data: Data) -> None:
+@inferred.on(log_facts.RESIZE_ROLLED_BACK)
+def roll_back(cluster: Cluster, container_id: str, data: NoFields) -> None:
     """The confirmed size is not logged. It is taken from the request until the audit line gives the difference."""
-    container, expired = (
-        earlier_containers.meet(cluster, container_id),
-        container_updates.increases(cluster, container_id, ("expired",)),
-    )
+    container = earlier_containers.adopt(cluster, container_id)
+    expired = container_updates.increases(cluster, container_id, ("expired",))
     size = (expired[-1].old_mb, expired[-1].old_vcores or 0) if expired and expired[-1].old_mb else None
     _open(cluster, container, Change(container_id, False, size, container.node))
 
@@ -39,7 +45,7 @@ def _open(cluster: Cluster, container: Container, change: Change) -> None:
     resizing = cluster.inference.resizing.setdefault(container.app, Resizing())
     if replaced := resizing.increases.pop(container.id, None):
         advance(cluster, replaced, "cancelled")
-    if any(one.container == container.id and not (one.grows or one.absorbed) for one in resizing.carried.values()):
+    if any(one.container == container.id and not (one.grows or one.dropped) for one in resizing.carried.values()):
         advance(cluster, change, "refused")
     elif change.size == (0, 0):  # How an AM withdraws an increase.
         advance(cluster, change, "cancelled")
@@ -47,14 +53,15 @@ def _open(cluster: Cluster, container: Container, change: Change) -> None:
         (resizing.increases if change.grows else resizing.decreases)[container.id] = change
 
 
-def expire(cluster: Cluster, container_id: str, data: Data) -> None:
+@inferred.on(facts.TOKEN_EXPIRED)
+def expire(cluster: Cluster, container_id: str | None, data: facts.TokenExpired) -> None:
     """The timer restarts with each increase, so it is the last one that expires."""
-    if data.get("increase") and (applied := container_updates.increases(cluster, container_id, ("applied",))):
+    if data.get("increase") and (applied := container_updates.increases(cluster, container_id or "", ("applied",))):
         applied[-1].outcome = "expired"
 
 
 def recognise(cluster: Cluster, container: Container) -> None:
-    """Decides whether a container whose size has just been shown is a stand-in. No real one lacks memory or vcores."""
+    """Decides whether a container whose size has just been shown is temporary. No real one lacks memory or vcores."""
     resizing, size = cluster.inference.resizing.get(container.app) or Resizing(), size_of(container)
     if size is None or container.id in resizing.carried:
         return
@@ -76,7 +83,7 @@ def _matches(resizing: Resizing, size: Size, node: str | None) -> list[Change]:
     return [one for one in changes if node is None or one.node in (None, node)]
 
 
-def unmask(cluster: Cluster, container: Container) -> None:
+def mark_real(cluster: Cluster, container: Container) -> None:
     """An AM acquired it, so it is real, and only had the size of a waiting increase."""
     container.stands_in_for = None
     resizing = cluster.inference.resizing.get(container.app)
@@ -85,48 +92,41 @@ def unmask(cluster: Cluster, container: Container) -> None:
         advance(cluster, change, "pending")
 
 
-def absorb(cluster: Cluster, stand_in_id: str, data: Data) -> None:
+@inferred.on(log_facts.TEMPORARY_CONTAINER_DROPPED)
+def drop(cluster: Cluster, temporary_id: str, data: NoFields) -> None:
     grants.stop_waiting(cluster)
-    stand_in = earlier_containers.meet(cluster, stand_in_id)
-    if stand_in.stands_in_for is None and stand_in.state not in (None, "ALLOCATED"):
-        summary = f"Hadoop refused RELEASED for {stand_in_id} in state {stand_in.state}"
-        cluster.record_finding("illegal-transition", stand_in_id, summary)
+    temporary = earlier_containers.adopt(cluster, temporary_id)
+    if temporary.stands_in_for is None and temporary.state not in (None, "ALLOCATED"):
+        summary = f"Hadoop refused RELEASED for {temporary_id} in state {temporary.state}"
+        cluster.record_finding("illegal-transition", temporary_id, summary)
         return
-    if stand_in.memory_mb is None and stand_in.state is None:  # Not every release logs the assignment.
-        stand_in.memory_mb = stand_in.vcores = 0
-    recognise(cluster, stand_in)
-    plain.move(cluster, stand_in, "RELEASED", {"stands_in_for": stand_in.stands_in_for or UNKNOWN_CONTAINER})
-    resizing = cluster.inference.resizing.get(stand_in.app) or Resizing()
-    change = resizing.carried.get(stand_in_id)
+    if temporary.memory_mb is None and temporary.state is None:  # Not every release logs the assignment.
+        temporary.memory_mb = temporary.vcores = 0
+    recognise(cluster, temporary)
+    shared.move(cluster, temporary, "RELEASED", {"stands_in_for": temporary.stands_in_for or UNKNOWN_CONTAINER})
+    resizing = cluster.inference.resizing.get(temporary.app) or Resizing()
+    change = resizing.carried.get(temporary_id)
     real = cluster.containers.get(change.container) if change else None
     if change is None or (real is not None and real.unbooked):
-        earlier_containers.lose_track(cluster, stand_in.node)
+        earlier_containers.invalidate_usage(cluster, temporary.node)
     if change is None:
-        _doubt_unbooked_sizes(cluster, stand_in)
+        _forget_unbooked_sizes(cluster, temporary)
     else:
-        change.absorbed = True
-        container_updates.apply(cluster, resizing, change, size_of(stand_in) or (0, 0))
+        change.dropped = True
+        container_updates.apply(cluster, resizing, change, size_of(temporary) or (0, 0))
 
 
-def _doubt_unbooked_sizes(cluster: Cluster, stand_in: Container) -> None:
+def _forget_unbooked_sizes(cluster: Cluster, temporary: Container) -> None:
     """The request came before the log began, and so did the container that has now changed."""
     for container in cluster.containers.values():
-        if container.unbooked and container.app == stand_in.app and container.ended is None:
+        if container.unbooked and container.app == temporary.app and container.ended is None:
             container_updates.set_size(cluster, container, None)
 
 
-def discharge(cluster: Cluster, stand_in: Container, released: Size | None) -> None:
-    if stand_in.ended is None:
-        absorb(cluster, stand_in.id, {})
-    resizing = cluster.inference.resizing.get(stand_in.app) or Resizing()
-    change = resizing.carried.pop(stand_in.id, None)
-    if change is not None and change.absorbed and released is not None:
+def discharge(cluster: Cluster, temporary: Container, released: Size | None) -> None:
+    if temporary.ended is None:
+        drop(cluster, temporary.id, {})
+    resizing = cluster.inference.resizing.get(temporary.app) or Resizing()
+    change = resizing.carried.pop(temporary.id, None)
+    if change is not None and change.dropped and released is not None:
         container_updates.check(cluster, resizing, change, released)
-
-
-EFFECTS: dict[str, Effect] = {
-    "resize.requested": request,
-    "resize.rolled_back": roll_back,
-    "token.expired": expire,
-    "container.absorbed": absorb,
-}

@@ -3,14 +3,13 @@
 A difference is reported once and then carried as `untracked`, so the tables go on agreeing with the RM.
 """
 
+from clew.core.fold.effects import inferred
 from clew.core.inference import earlier_containers, grants, reservations
 from clew.core.inference.queue_names import path_of
-from clew.core.inference.state import Size
-from clew.core.state.cluster import ROOT, Cluster, Effect
-from clew.core.state.entities import Node, Queue, Usage
-from clew.events.shapes import Data
+from clew.core.state.cluster import ROOT, Cluster
+from clew.core.state.entities import NOTHING, Node, Queue, Size, Usage
+from clew.events import log_facts
 
-NOTHING = (0, 0)
 _PLAIN_TOTALS = 5
 """One printed share can be of the whole cluster by chance, or of less because it was read during a change."""
 _LASTING_MS = 1000
@@ -49,7 +48,8 @@ def _just_ended(cluster: Cluster, node: Node, memory_mb: int) -> bool:
     return False
 
 
-def observe_queue(cluster: Cluster, name: str, data: Data) -> None:
+@inferred.on(log_facts.QUEUE_OBSERVED)
+def observe_queue(cluster: Cluster, name: str, data: log_facts.QueueObserved) -> None:
     printed = data["used_mb"], data["used_vcores"]
     path = ROOT if name == ROOT else path_of(cluster, name)
     if printed[0] < 0:
@@ -63,7 +63,7 @@ def observe_queue(cluster: Cluster, name: str, data: Data) -> None:
     if cluster.inference.fresh is not None:
         grants.stop_waiting(cluster)
     if cluster.unsized_departures:
-        earlier_containers.lose_queues(cluster)
+        earlier_containers.invalidate_queues(cluster)
     usage = queue.usage.get("") or Usage()  # The RM prints the default partition.
     beyond = (
         printed[0] - usage.allocated_mb - usage.reserved_mb,
@@ -79,13 +79,13 @@ def observe_queue(cluster: Cluster, name: str, data: Data) -> None:
         cluster.touch_queue(path)
 
 
-def _has_one_partition(cluster: Cluster, data: Data) -> bool:
+def _has_one_partition(cluster: Cluster, data: log_facts.QueueObserved) -> bool:
     """In mid-life a printed total is all of a queue's usage only if there are no other partitions."""
     inference, size = cluster.inference, cluster.printed_size
     if data.get("partial") or cluster.partitions:
         inference.plain_totals_needed, size = _PLAIN_TOTALS, None
-        earlier_containers.lose_queues(cluster)
-    elif "cluster_mb" in data and (data["used_mb"] or size):
+        earlier_containers.invalidate_queues(cluster)
+    elif "cluster_mb" in data and "cluster_vcores" in data and (data["used_mb"] or size):
         inference.plain_totals_needed = max(0, inference.plain_totals_needed - 1)
         size = None if inference.plain_totals_needed else (data["cluster_mb"], data["cluster_vcores"])
     if size != cluster.printed_size:
@@ -140,6 +140,3 @@ def _report_negative(cluster: Cluster, subject: str, printed: Size) -> None:
 
 def _words(size: Size) -> str:
     return f"{size[0]} MB and {size[1]} vcores"
-
-
-EFFECTS: dict[str, Effect] = {"queue.observed": observe_queue}

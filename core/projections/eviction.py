@@ -16,30 +16,30 @@ LINGER_MS = 15_000
 
 def end_second(cluster: Cluster, now_ms: int) -> None:
     """Runs before the first event of a new second, and counts as part of that event's step."""
-    settled = (cluster.step,)
-    cluster.outbox["queue_usage"] += [row + settled for row in rows.queue_samples(cluster)]
-    cluster.outbox["node_usage"] += [row + settled for row in rows.node_samples(cluster)]
+    step = (cluster.step,)
+    cluster.outbox["queue_usage"] += [row + step for row in rows.queue_samples(cluster)]
+    cluster.outbox["node_usage"] += [row + step for row in rows.node_samples(cluster)]
     cluster.changed_queues.clear()
     cluster.changed_nodes.clear()
     cluster.next_second_ms = now_ms - now_ms % 1000 + 1000
     if due := bisect_left(cluster.ended, (now_ms - LINGER_MS,)):
-        _settle(cluster, due, now_ms)
+        _evict(cluster, due, now_ms)
 
 
-def _settle(cluster: Cluster, due: int, now_ms: int) -> None:
+def _evict(cluster: Cluster, due: int, now_ms: int) -> None:
     waiting: dict[str, dict[str, None]] = {"containers": {}, "attempts": {}, "apps": {}}
     for _, table, key in cluster.ended[:due]:
         waiting[table][key] = None
     del cluster.ended[:due]
-    kept = [("containers", key) for key in waiting["containers"] if not _settle_container(cluster, key)]
-    kept += [("attempts", key) for key in waiting["attempts"] if not _settle_attempt(cluster, key)]
+    kept = [("containers", key) for key in waiting["containers"] if not _evict_container(cluster, key)]
+    kept += [("attempts", key) for key in waiting["attempts"] if not _evict_attempt(cluster, key)]
     if waiting["apps"]:
         attempts = Counter(attempt.app for attempt in cluster.attempts.values())
-        kept += [("apps", key) for key in waiting["apps"] if not _settle_app(cluster, key, attempts[key])]
+        kept += [("apps", key) for key in waiting["apps"] if not _evict_app(cluster, key, attempts[key])]
     cluster.ended += [(now_ms, table, key) for table, key in kept]
 
 
-def _settle_container(cluster: Cluster, key: str) -> bool:
+def _evict_container(cluster: Cluster, key: str) -> bool:
     """Like its two siblings, this is false if the thing has to wait longer."""
     container = cluster.containers.get(key)
     if container is None or (container.state not in CONTAINER.final and container.ended is None):
@@ -55,7 +55,7 @@ def _settle_container(cluster: Cluster, key: str) -> bool:
     return True
 
 
-def _settle_attempt(cluster: Cluster, key: str) -> bool:
+def _evict_attempt(cluster: Cluster, key: str) -> bool:
     attempt = cluster.attempts.get(key)
     if attempt is None or (attempt.state is not None and attempt.state not in ATTEMPT.final):
         return True
@@ -66,7 +66,7 @@ def _settle_attempt(cluster: Cluster, key: str) -> bool:
     return True
 
 
-def _settle_app(cluster: Cluster, key: str, attempts: int) -> bool:
+def _evict_app(cluster: Cluster, key: str, attempts: int) -> bool:
     app = cluster.apps.get(key)
     if app is None or app.state not in APP.final:
         return True

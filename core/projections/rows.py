@@ -6,19 +6,18 @@ import msgspec
 
 from clew.core.scheduler.capacity.current_shares import shares_of, sizes_of
 from clew.core.state.cluster import ROOT, Cluster, Row
-from clew.core.state.entities import App, Attempt, Container, Node, Queue, Resize, Usage
+from clew.core.state.entities import NOTHING, App, Attempt, Container, Node, Queue, Resize, Size, Usage
 from clew.core.state.ledger import total
 from clew.events.ids import host_and_port
 from clew.events.times import utc_text
 
 _UNFINISHED = frozenset({"NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING"})
-_NOTHING = (0, 0)
 
 
 def container_row(container: Container) -> Row:
     c = container
-    state, ended = (None, None) if c.doubtful else (c.state, c.ended)
-    doubt = c.size_in_doubt or _NOTHING
+    state, ended = (None, None) if c.ambiguous else (c.state, c.ended)
+    doubt = c.possible_increase or NOTHING
     memory_mb, vcores = None if doubt[0] else c.memory_mb, None if doubt[1] else c.vcores
     began, end = utc_text(c.started), utc_text(ended)
     return c.id, c.app, c.attempt, state, c.node, memory_mb, vcores, c.exit_status, c.cause, began, end, c.diagnostics
@@ -83,7 +82,7 @@ def queue_row(cluster: Cluster, queue: Queue, limits: bool = True) -> Row:
 def queue_user_rows(cluster: Cluster, queue: Queue, limits: bool = True) -> Iterator[Row]:
     from clew.core.scheduler.capacity import current_limits
 
-    untracked = _NOTHING if _untracked(cluster, queue) == _NOTHING else None
+    untracked = NOTHING if _untracked(cluster, queue) == NOTHING else None
     grantable = current_limits.grantable_mb(cluster, queue) if limits and queue.users else None
     for name, user in queue.users.items():
         usage = total(user.usage.values())
@@ -121,7 +120,7 @@ def usage_conditions(cluster: Cluster) -> Row:
     """What decides, beyond its own books, whether a queue's or an application's usage is known."""
     root = dict.get(cluster.queues, ROOT)  # Unlike the method, a tracker does not note this as a use.
     is_placed = not (cluster.unplaced.containers or cluster.unplaced.reservations)
-    return is_placed, not cluster.unsized_departures, root is not None and root.untracked == _NOTHING
+    return is_placed, not cluster.unsized_departures, root is not None and root.untracked == NOTHING
 
 
 def node_samples(cluster: Cluster) -> list[Row]:
@@ -133,17 +132,17 @@ def _node_usage(cluster: Cluster, node: Node) -> tuple[int | None, int | None, i
     usage = node.usage
     reserved_known = node.books_known and not usage.unsized_reservations and not cluster.reservations_without_node
     reserved_mb = usage.reserved_mb if reserved_known else None
-    untracked = node.untracked or (_NOTHING if node.books_known else None)
+    untracked = node.untracked or (NOTHING if node.books_known else None)
     if untracked is None or usage.unsized_containers or (cluster.containers_without_node and node.scheduled):
         return None, None, reserved_mb
     return usage.allocated_mb + untracked[0], usage.allocated_vcores + untracked[1], reserved_mb
 
 
 def _queue_usage(
-    cluster: Cluster, usage: Usage, untracked: tuple[int, int] | None
+    cluster: Cluster, usage: Usage, untracked: Size | None
 ) -> tuple[int | None, int | None, int | None, int | None]:
     """What is untracked may be allocated or reserved."""
-    reserved_mb = usage.reserved_mb if untracked == _NOTHING and not usage.unsized_reservations else None
+    reserved_mb = usage.reserved_mb if untracked == NOTHING and not usage.unsized_reservations else None
     if untracked is None or usage.unsized_containers or usage.unsized_reservations:
         return None, None, reserved_mb, _pending_mb(cluster, usage)
     used_mb = usage.allocated_mb + usage.reserved_mb + untracked[0]
@@ -155,33 +154,34 @@ def _queue_usage(
     )
 
 
-def _untracked(cluster: Cluster, queue: Queue) -> tuple[int, int] | None:
+def _untracked(cluster: Cluster, queue: Queue) -> Size | None:
     """What a queue holds beyond its books, if that is known."""
     if queue.parent and (cluster.unplaced.containers or cluster.unplaced.reservations):
         return None
     if queue.untracked is not None:
         return None if cluster.unsized_departures else queue.untracked
-    return _NOTHING if queue.books_known or _all_is_booked(cluster) else None
+    return NOTHING if queue.books_known or _all_is_booked(cluster) else None
 
 
 def _all_is_booked(cluster: Cluster) -> bool:
     """In mid-life: root's printed total shows that whatever ran before the log began has ended."""
     root = cluster.queues.get(ROOT)
-    return root is not None and root.untracked == _NOTHING and not cluster.unsized_departures
+    return root is not None and root.untracked == NOTHING and not cluster.unsized_departures
 
 
 def _app_counts(cluster: Cluster, queue: Queue) -> tuple[int | None, int | None]:
-    untracked = queue.untracked_apps or (_NOTHING if _activations_known(cluster, queue) else None)
+    untracked = queue.untracked_apps or (NOTHING if _activations_known(cluster, queue) else None)
     if untracked is None:
         return None, None
-    in_doubt = queue.id in cluster.inference.uncounted_queues or queue.id in cluster.inference.moved_waiting.values()
-    return None if in_doubt else queue.active_apps + untracked[0], queue.pending_apps + untracked[1]
+    inference = cluster.inference
+    may_be_miscounted = queue.id in inference.uncounted_queues or queue.id in inference.moved_waiting.values()
+    return None if may_be_miscounted else queue.active_apps + untracked[0], queue.pending_apps + untracked[1]
 
 
 def _activations_known(cluster: Cluster, queue: Queue) -> bool:
     """Only the CapacityScheduler activates applications."""
     logged = cluster.scheduler not in ("fair", "fifo")
-    return logged and queue.leaf and queue.books_known and queue.untracked_apps in (None, _NOTHING)
+    return logged and queue.leaf and queue.books_known and queue.untracked_apps in (None, NOTHING)
 
 
 def _pending_mb(cluster: Cluster, usage: Usage) -> int | None:

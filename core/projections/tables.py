@@ -1,6 +1,6 @@
 """The projections: each table's columns, and the rows of it that are still in the state.
 
-A table's other rows have settled: they left the state through its outbox, and never change again.
+A table's other rows have been evicted: they left the state through its outbox, and never change again.
 """
 
 from collections.abc import Callable, Iterable
@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from clew.core.projections import rows
 from clew.core.state.cluster import Cluster, Row
+
+LiveRows = Callable[[Cluster], Iterable[Row]]
 
 _WHOLE_NUMBERS = ("_mb", "vcores", "_apps", "seq", "port", "exit_status", "priority", "version")
 
@@ -17,16 +19,14 @@ class Table(NamedTuple):
     about: str
     columns: tuple[str, ...]
     key: tuple[str, ...]
-    live: Callable[[Cluster], Iterable[Row]]
+    live: LiveRows
 
 
 def column_type(column: str) -> type:
     return int if column.endswith(_WHOLE_NUMBERS) else str
 
 
-def _table(
-    name: str, about: str, columns: str, key: str, live: Callable[[Cluster], Iterable[Row]]
-) -> tuple[str, Table]:
+def _table(name: str, about: str, columns: str, key: str = "", live: LiveRows = lambda c: []) -> tuple[str, Table]:
     return name, Table(name, about, tuple(columns.split()), tuple(key.split()), live)
 
 
@@ -101,8 +101,6 @@ TABLES = dict(
             "setting_changes",
             "Each change of a property; null means not set.",
             "seq time name old new",
-            "",
-            lambda c: [],
         ),
         _table(
             "queue_usage",
@@ -122,15 +120,11 @@ TABLES = dict(
             "findings",
             "What surprised the fold: illegal transitions, and totals that differ from the RM's own.",
             "seq time kind subject summary",
-            "",
-            lambda c: [],
         ),
         _table(
             "inferred_transitions",
             "The part of `transitions` that no event states, such as being forgotten at a restart.",
             "seq time subject old_state new_state",
-            "",
-            lambda c: [],
         ),
     ]
 )

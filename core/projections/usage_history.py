@@ -1,13 +1,13 @@
-"""Every level that a queue's usage reaches, even for one event. A search reads these instead of replaying the log."""
+"""Every value that a queue's usage reaches, even for one event. A search reads these instead of replaying the log."""
 
 from clew.core.projections import rows
 from clew.core.state.cluster import EVERY_QUEUE, Cluster
 
-USAGE_HISTORY = "levels"
+USAGE_HISTORY = "usage_history"
 """Their name in the outbox. Each is a queue's path, then what `rows.queue_usage` gives."""
 
 BREAK = ()
-"""In the place of a level: queues or their shares changed, or whether usage is known. Only a replay shows how."""
+"""In place of a value: queues or their shares changed, or whether usage is known. Only a replay shows how."""
 
 
 def with_usage_history(cluster: Cluster) -> Cluster:
@@ -17,17 +17,17 @@ def with_usage_history(cluster: Cluster) -> Cluster:
 
 
 def record_usage(cluster: Cluster) -> None:
-    levels, queues = cluster.outbox[USAGE_HISTORY], cluster.queues
+    history, queues = cluster.outbox[USAGE_HISTORY], cluster.queues
     circumstances = rows.usage_conditions(cluster)
     if EVERY_QUEUE in cluster.touched_queues or circumstances != cluster.history_holds_for:
         cluster.history_holds_for = circumstances
-        levels.append(BREAK)
+        history.append(BREAK)
         return
     for path in cluster.touched_queues:
         queue = queues.get(path)
         while queue:
-            levels.append((queue.id, *rows.queue_usage(cluster, queue)))
+            history.append((queue.id, *rows.queue_usage(cluster, queue)))
             queue = queues[queue.parent] if queue.parent else None
 
 
-keep_levels, LEVELS = with_usage_history, USAGE_HISTORY  # OLD
+keep_history, LEVELS = with_usage_history, USAGE_HISTORY  # OLD

@@ -1,7 +1,6 @@
 """The cluster at one position in the log. Only `apply` changes it."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Literal
 
@@ -12,13 +11,11 @@ from clew.core.rm.state import RmState
 from clew.core.state.entities import App, Attempt, Attribute, Container, Node, Queue, Resize, Usage
 from clew.core.state.known import Known
 from clew.events.ids import app_of_attempt, host_and_port, owners_of_container
-from clew.events.shapes import Data
 from clew.events.times import utc_text
 
 Source = Literal["import", "run"]
 Row = tuple[Any, ...]
-Effect = Callable[["Cluster", Any, Data], None]
-"""What one type of event does, given its subject and data. It must neither change nor keep the data."""
+Effect = Any  # OLD
 
 ROOT = "root"
 EVERY_QUEUE = ""
@@ -56,7 +53,7 @@ class Cluster(Struct, dict=True):
     ] = {}  # Unbooked containers that ended, and have yet to be taken off `untracked`.
     printed_size: tuple[int, int] | None = None  # In mid-life, the size of a cluster that has only one partition.
 
-    ended: list[tuple[int, str, str]] = []  # When, table and id, for each thing that has yet to settle.
+    ended: list[tuple[int, str, str]] = []  # When, table and id, for each thing that has yet to be evicted.
     changed_queues: dict[str, None] = {}  # Whose usage changed in this second.
     changed_nodes: dict[str, None] = {}
 
@@ -74,7 +71,7 @@ class Cluster(Struct, dict=True):
 
     @cached_property
     def outbox(self) -> defaultdict[str, list[Row]]:
-        """Rows that will not change again, by table, each ending in the step at which it settled."""
+        """Rows that will not change again, by table, each ending in the step at which it left the state."""
         return defaultdict(list)
 
     @cached_property

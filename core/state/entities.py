@@ -10,11 +10,11 @@ ANYWHERE = "*"
 
 
 class Record(Struct, array_like=True, gc=False):
-    """Holds no reference cycles, and is stored without field names."""
+    """Holds no reference cycles, and is stored without field names. A field's `name` is the one in checkpoints."""
 
 
 class Usage(Record):
-    """One usage of the books. Allocated and reserved are kept apart; a queue's `used_mb` column is their sum."""
+    """Allocated and reserved are kept apart; a queue's `used_mb` column is their sum."""
 
     allocated_mb: int = 0
     allocated_vcores: int = 0
@@ -55,10 +55,10 @@ class Container(Entity):
     cause: str | None = None
     diagnostics: str | None = None
     node_holds: bool = False  # It has ended, but its NodeManager has not said so yet.
-    stands_in_for: str | None = None  # Hadoop's carrier of a change of size: in the books, but in no table.
+    stands_in_for: str | None = None  # A temporary container, which carries that one's change of size and has no row.
     unbooked: bool = False  # The log does not show its grant, so it is in the tables but not in the books.
-    doubtful: bool = False  # One of several reservations of which the log does not say which were dropped.
-    size_in_doubt: Size | None = None  # An increase that the log may mean for this container or another.
+    ambiguous: bool = field(default=False, name="doubtful")  # The log does not say which of several reservations ended.
+    possible_increase: Size | None = field(default=None, name="size_in_doubt")  # The log may mean it for another.
 
 
 class Resize(Record):
@@ -142,7 +142,7 @@ class Node(Entity):
     containers: dict[str, None] = {}  # Those charged to it, oldest first.
     reservation: str | None = None
     books_known: bool = False
-    untracked: Size | None = None  # Memory and vcores by which the RM's last printed total exceeds `usage`.
+    untracked: Size | None = field(default=None, name="unseen")  # By how much the RM's last total exceeds `usage`.
 
 
 class QueueUser(Record):
@@ -161,8 +161,8 @@ class Queue(Record):
     active_apps: int = 0
     pending_apps: int = 0
     books_known: bool = False
-    untracked: Size | None = None  # As for a node.
-    untracked_apps: Size | None = None  # The same for the active and the pending applications.
+    untracked: Size | None = field(default=None, name="unseen")  # As for a node.
+    untracked_apps: tuple[int, int] | None = field(default=None, name="unseen_apps")  # The same: active and pending.
     stated_am_limit: dict[str, Size] = {}  # By partition, while the RM's word holds. It outranks a computed limit.
 
 
