@@ -3,7 +3,7 @@
 import gzip
 from importlib.resources import files
 
-from clew._base import AnyPath, expanded
+from clew._paths import AnyPath, expanded
 from clew._store import Store
 from clew.events.errors import ClewError
 

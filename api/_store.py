@@ -1,16 +1,300 @@
-"""The public face of a store."""
+"""The public face of a store. A call loads its layer when it is made, so that reading stays quick to start."""
 
-from clew._auditing import Auditing
-from clew._explaining import Explaining
-from clew._importing import Importing
-from clew._reading import Reading
-from clew._running import Running
-from clew._simulating import Simulating
-from clew._travelling import Travelling
+import warnings
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from os import PathLike
+from typing import TYPE_CHECKING, Unpack
+
+from clew._paths import AnyPath, Paths, expanded, listed
+from clew._state import State
+from clew.events.shapes import Data
+from clew.replay.as_of import rows_as_of, tables_as_of
+from clew.replay.moments import cluster_at
+from clew.replay.opening import reading
+from clew.replay.sql.filters import Filters
+from clew.replay.sql.queries import DEFAULT_TIMEOUT_S
+from clew.replay.when import When, resolve
+from clew.store.connection import refuse_other_files
+from clew.store.reader import Reader
+
+if TYPE_CHECKING:
+    from clew._cursor import Cursor
+    from clew.simulate.scenario.reading import Scenario
 
 
-class Store(Importing, Running, Reading, Travelling, Auditing, Explaining, Simulating):
-    """One cluster's log and all that is derived from it. `clew.open` makes one.
+class Store:
+    """One cluster's log and all that is derived from it, in the file at `path`. `clew.open` makes one.
 
     Each call reads in a transaction of its own, so threads can share a store, and it needs no closing.
     """
+
+    def __init__(self, path: AnyPath) -> None:
+        self.path = expanded(path)
+
+    def __repr__(self) -> str:
+        return f"clew.open({str(self.path)!r})"
+
+    @property
+    def zone(self) -> str:
+        """The zone in which a time without one is read."""
+        with self._reading() as reader:
+            return reader.zone
+
+    def import_logs(
+        self,
+        *paths: AnyPath,
+        tz: str | None = None,
+        conf: Paths = (),
+        encoding: str = "utf-8",
+        since: When = None,
+        until: When = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> Data:
+        """Appends what is new in files, folders, globs and archives, and returns what `clew import --json` prints.
+
+        `tz` is the zone of the timestamps. `progress` is called now and then with the share that is done, from 0 to 1.
+        `since` and `until` cut a window from what `clew.archive` wrote. On any error the store stays as it was.
+        """
+        from clew.ingest.archive.layout import is_archive
+        from clew.ingest.importer.importing import Options, import_logs
+
+        refuse_other_files(self.path)
+        options = Options(tz, listed(conf), encoding, progress)
+        if since or until or any(map(is_archive, paths)):
+            from clew.ingest.archive.window import import_window
+
+            return import_window(self.path, paths, options, since, until)
+        return import_logs(self.path, paths, options)
+
+    def follow(
+        self,
+        *paths: AnyPath,
+        tz: str | None = None,
+        conf: Paths = (),
+        encoding: str = "utf-8",
+        progress: Callable[[float], None] | None = None,
+        interval_s: float = 0.5,
+    ) -> Generator[Data]:
+        """Imports the logs, then looks for more every `interval_s`, and yields the summary so far after each look.
+
+        The store can be read meanwhile. No other import can write to it until the generator is closed.
+        """
+        from clew.ingest.importer.following import follow
+        from clew.ingest.importer.importing import Options
+
+        refuse_other_files(self.path)
+        return follow(self.path, paths, Options(tz, listed(conf), encoding, progress), interval_s)
+
+    def run(self, scenario: AnyPath | Iterable[Mapping[str, object]], *, conf: Paths = ()) -> list[Data]:
+        """Runs a scenario's file, or a list of commands, and returns one reply for each command.
+
+        `conf` names files of settings for `start`. A setting that is not modelled gives a UserWarning.
+        """
+        from clew.simulate.scenario.reading import scenario_of
+
+        return self._replies(
+            scenario if isinstance(scenario, str | PathLike) else scenario_of(scenario, "commands"), conf
+        )
+
+    def send(self, op: str, **fields: object) -> Data:
+        """Runs one command, stores it with all that follows from it, and returns its reply.
+
+        A command that Hadoop would refuse gets a reply with `error`; a malformed one raises ClewError.
+        """
+        from clew.simulate.scenario.reading import scenario_of
+
+        return self._replies(scenario_of([{"op": op, **fields}]), ())[0]
+
+    def state(self, at: When = None) -> State:
+        """The cluster at a moment, as a `State`; by default at the end of the log."""
+        return State(self.path, at)
+
+    def queues(self, at: When = None, **filters: Unpack[Filters]) -> list[Data]:
+        """Short for `state(at).queues(...)`."""
+        return self.state(at).queues(**filters)
+
+    def nodes(self, at: When = None, **filters: Unpack[Filters]) -> list[Data]:
+        """Short for `state(at).nodes(...)`."""
+        return self.state(at).nodes(**filters)
+
+    def apps(self, at: When = None, **filters: Unpack[Filters]) -> list[Data]:
+        """Short for `state(at).apps(...)`."""
+        return self.state(at).apps(**filters)
+
+    def containers(self, at: When = None, **filters: Unpack[Filters]) -> list[Data]:
+        """Short for `state(at).containers(...)`."""
+        return self.state(at).containers(**filters)
+
+    def attributes(self, at: When = None, **filters: Unpack[Filters]) -> list[Data]:
+        """Short for `state(at).attributes(...)`."""
+        return self.state(at).attributes(**filters)
+
+    def serve(self, port: int = 8188, at: str | None = None) -> None:
+        """Serves the page and the REST API on loopback until Ctrl-C. `at` fixes the moment of `/ws/v1/cluster`."""
+        from clew.web.server import Server
+
+        self.state(at)  # Refuses a bad store or time before anything listens.
+        Server(self.path, "127.0.0.1", port, at=at).run()
+
+    def rebuild(self) -> int:
+        """Drops everything that is derived, and replays the log. Returns the number of events."""
+        from clew.replay.recorder import rebuild
+
+        return rebuild(self.path)
+
+    def history(self, id: str, *, containers: bool = False) -> Data:
+        """The timeline of an application, attempt, container, node, host or queue: `id`, `kind` and `events`.
+
+        An application's has its attempts and their AM containers; `containers` adds every other container.
+        """
+        from clew.replay.history import history
+        from clew.replay.names import identify
+
+        with self._reading() as reader:
+            return history(reader, identify(reader, id), containers)
+
+    def diff(self, start: When = None, end: When = None, *, against: "AnyPath | Store | None" = None) -> Data:
+        """The `changes` to the tables from one moment to another, largest first. A moment left out is the log's end.
+
+        `against` is another store. The changes then lead from this one at `start` to that one at `end`, which defaults
+        to `start`. With `against` and no moment, it returns `same`, `shared_events`, and the first `event` here that
+        differs from the `other`.
+        """
+        from clew.replay.diff import diff_files
+
+        other = against.path if isinstance(against, Store) else None if against is None else expanded(against)
+        return diff_files(self.path, start, end, other)
+
+    def bisect(
+        self,
+        sql: str,
+        *,
+        start: When = None,
+        end: When = None,
+        parameters: Mapping[str, object] | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> Data | None:
+        """The first event after which the query returns a row, with the first `rows`; None if there is none.
+
+        `already` is true if it had a row at `start`. `progress` is called now and then with the share searched.
+        """
+        from clew.replay.sql.bisect import bisect
+
+        with self._reading() as reader:
+            span = resolve(reader, start or "start"), resolve(reader, end)
+            return bisect(reader, sql, *span, parameters or {}, progress)
+
+    def debug(self, at: When = "start") -> "Cursor":
+        """A cursor that steps through the log, forwards and backwards. It begins before the first event."""
+        from clew._cursor import Cursor
+
+        return Cursor(self.path, at)
+
+    def sql(
+        self,
+        sql: str,
+        at: When = None,
+        parameters: Mapping[str, object] | None = None,
+        timeout_s: float | None = DEFAULT_TIMEOUT_S,
+    ) -> list[Data]:
+        """Runs a read-only query, with every table as it was at that moment. `parameters` fill its `:names`.
+
+        Returns a dict for each row. A `timeout_s` of None is no limit.
+        """
+        return rows_as_of(self.path, sql, at, parameters, timeout_s)
+
+    def audits(self) -> list[Data]:
+        """The ready-made queries: `name`, `about` and `sql`."""
+        from clew.explain.audits import audits
+
+        return [audit._asdict() for audit in audits().values()]
+
+    def audit(self, name: str, at: When = None) -> list[Data]:
+        """The rows of one of those."""
+        from clew.explain.audits import audit_named
+
+        return self.sql(audit_named(name).sql, at)
+
+    def verify(self, digest: str | None = None, grown: bool = False) -> Data:
+        """Returns `ok`, `digest`, `events`, `decided_again`, `problems` and `notes`.
+
+        With `digest`, the store must have that digest, or with `grown`, must have had it after an earlier commit.
+        """
+        from clew.replay.verification import verify
+
+        return verify(self.path, digest, grown)
+
+    def export(
+        self,
+        folder: AnyPath,
+        tables: Sequence[str] = (),
+        format: str = "jsonl",
+        at: When = None,
+        overwrite: bool = False,
+    ) -> dict[str, int]:
+        """Writes the tables, or all of them, as `jsonl` or `parquet`. Returns the number of rows in each file."""
+        from clew.replay.exporting import export
+
+        with tables_as_of(self.path, at) as (reader, _):
+            return export(reader, expanded(folder), [tables] if isinstance(tables, str) else tables, format, overwrite)
+
+    def why(self, id: str, at: When = None) -> Data:
+        """Why an application waits, or why it, an attempt, a container or a node ended. Equals `clew why --json`."""
+        from clew.explain.why import explain
+        from clew.replay.names import identify
+
+        with self._reading() as reader:
+            position, thing = resolve(reader, at), identify(reader, id)
+            return explain(reader, cluster_at(reader, position), thing, position.ms) | {"note": position.note}
+
+    def report(self, start: When = None, end: When = None) -> Data:
+        """What went wrong between two moments, worst first. Equals `clew report --json`."""
+        from clew.explain.report import report
+
+        with self._reading() as reader:
+            return report(reader, start, end)
+
+    def report_html(self, start: When = None, end: When = None) -> str:
+        """The report as one self-contained page with charts."""
+        from clew.explain.report.page import page
+
+        with self._reading() as reader:
+            return page(reader, start, end)
+
+    def whatif(
+        self,
+        settings: Mapping[str, object] | None = None,
+        *,
+        conf: Paths = (),
+        add_nodes: int | str | Sequence[str] = (),
+        drop_nodes: str | Sequence[str] = (),
+        out: AnyPath | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> Data:
+        """Runs the store's workload on the built-in RM, as it was and with changes. Returns `clew whatif --json`.
+
+        `settings` are Hadoop properties, which win over the files in `conf`. `add_nodes` is a count, or text such as
+        "10:65536:32". `out` is a new store for the changed run.
+        """
+        from clew.simulate.whatif.changes import read_changes
+        from clew.simulate.whatif.comparison import compare
+
+        changes = read_changes(settings or {}, listed(conf), add_nodes, drop_nodes)
+        with self._reading() as reader:
+            return compare(reader, changes, expanded(out) if out else None, progress or (lambda _: None))
+
+    def _replies(self, scenario: "AnyPath | Scenario", conf: Paths) -> list[Data]:
+        from clew.simulate.run import Listener, run_file
+
+        refuse_other_files(self.path)
+        replies: list[Data] = []
+        found: list[str] = []
+        listener = Listener(lambda done: replies.extend(one.reply for one in done if one.line), found.append)
+        run_file(self.path, scenario, listed(conf), listener)
+        for warning in found:
+            warnings.warn(warning, stacklevel=3)
+        return replies
+
+    def _reading(self) -> AbstractContextManager[Reader]:
+        return reading(self.path)

@@ -5,16 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from operator import itemgetter
 from time import monotonic
-from typing import TYPE_CHECKING
 
 import click
 
+import clew
 from clew.cli.diff import print_event
-from clew.cli.options import json_option, parameters_option, store_argument
+from clew.cli.options import json_option, note_on, parameters_option, store_argument
 from clew.cli.terminal import output
-
-if TYPE_CHECKING:
-    from clew import Store
 
 
 @click.command("bisect", context_settings={"ignore_unknown_options": True})  # A query may start with a -- comment.
@@ -25,7 +22,7 @@ if TYPE_CHECKING:
 @parameters_option
 @json_option
 def command(
-    store: "Store", sql: str, start: str | None, end: str | None, parameters: dict[str, object], as_json: bool
+    store: "clew.Store", sql: str, start: str | None, end: str | None, parameters: dict[str, object], as_json: bool
 ) -> None:
     """Find the first event after which a query returns a row, even if the condition comes and goes.
 
@@ -35,7 +32,7 @@ def command(
     clew bisect night.db "SELECT * FROM queues WHERE id = 'root.etl' AND used_mb > 65536"
     """
     for when in filter(None, (start, end)):
-        output.note(store._note(when))
+        output.note(note_on(store, when))
     with progress_line() as progress:
         query = sys.stdin.read() if sql == "-" else sql
         found = store.bisect(query, start=start, end=end, parameters=parameters, progress=progress)

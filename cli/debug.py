@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 import click
 
+import clew
 from clew import ClewError
 from clew.cli.debugger.arguments import lines_of
-from clew.cli.debugger.commands import Debugger
 from clew.cli.options import store_argument
 from clew.cli.terminal import output
 
 if TYPE_CHECKING:
-    from clew import Store
+    from clew.cli.debugger.commands import Debugger
 
 _COMMAND = re.compile(r"""(?:'[^']*'|"[^"]*"|[^;])+""")
 
@@ -25,7 +25,7 @@ _COMMAND = re.compile(r"""(?:'[^']*'|"[^"]*"|[^;])+""")
 @click.option("--at", metavar="WHEN", default="start", help="Where to begin. Default: before the first event.")
 @click.option("-c", "--command", "script", multiple=True, help="Run this and exit. Repeat it, or separate with `;`.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON value for each command, with times in UTC.")
-def command(store: "Store", at: str, script: Sequence[str], as_json: bool) -> None:
+def command(store: "clew.Store", at: str, script: Sequence[str], as_json: bool) -> None:
     """Step through the log, forwards and backwards, with breakpoints and watches. `help` lists the commands.
 
     With -c, or with commands on stdin, it runs them all and exits; with 1 if any was refused.
@@ -33,8 +33,10 @@ def command(store: "Store", at: str, script: Sequence[str], as_json: bool) -> No
     \b
     clew debug night.db --at 03:12:07 -c "last root.etl.used_mb"
     """
+    from clew.cli.debugger.commands import Debugger
+
     debugger = Debugger(store, at, as_json)
-    output.note(debugger.cursor.stop["note"])
+    output.note(debugger.session.stop["note"])
     interactive = not script and sys.stdin.isatty()
     lines: Iterable[str]
     if interactive:
@@ -52,7 +54,7 @@ def command(store: "Store", at: str, script: Sequence[str], as_json: bool) -> No
         sys.exit(1)
 
 
-def _run(debugger: Debugger, text: str, interactive: bool, as_json: bool) -> bool:
+def _run(debugger: "Debugger", text: str, interactive: bool, as_json: bool) -> bool:
     try:
         debugger.execute(text)
         return True

@@ -6,9 +6,10 @@ from pathlib import Path
 import click
 
 import clew
-from clew.cli.run import Account
+from clew.cli.run import Transcript
 from clew.cli.terminal import output
 from clew.cli.terminal.output import Column, size
+from clew.simulate.run import Listener, run_file
 
 WORKER = "container_1772420400000_0001_01_000002"
 MOMENTS = {
@@ -20,12 +21,12 @@ MOMENTS = {
 }
 
 
-def tell(folder: Path, program: str = "clew") -> None:
+def tell(folder: Path) -> None:
     """Leaves the scenario and its store in `folder`."""
     scenario, store = folder / "resize.yaml", clew.open(folder / "resize.db")
     scenario.write_bytes(files("clew.cli").joinpath("demo_resize.yaml").read_bytes())
     output.heading(f"$ {output.command_line(store, 'run', str(scenario))}")
-    store._run(scenario, (), Account().add, output.note)
+    run_file(store.path, scenario, (), Listener(Transcript().add, output.note))
 
     click.echo()
     output.heading("The store knows each of those moments")

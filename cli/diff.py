@@ -1,7 +1,7 @@
 """What changed between two moments, or where two stores part."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -10,9 +10,6 @@ from clew.cli.history import coloured_summary, print_record, source_of
 from clew.cli.options import json_option, store_argument
 from clew.cli.terminal import output
 from clew.cli.terminal.output import Row, Styled
-
-if TYPE_CHECKING:
-    from clew import Store
 
 MOST_ROWS = 10
 
@@ -28,24 +25,27 @@ _IMPLIED = {"app", "attempt", "host", "port", "parent", "container", "started", 
 @click.option("--all", "everything", is_flag=True, help=f"List every change, not the {MOST_ROWS} largest of a table.")
 @json_option
 def command(
-    store: "Store", start: str | None, end: str | None, against: str | None, everything: bool, as_json: bool
+    store: "clew.Store", start: str | None, end: str | None, against: str | None, everything: bool, as_json: bool
 ) -> None:
     """Show what changed between two moments, largest changes first. The second defaults to the end of the log.
 
     With --against and no WHEN, find the first event at which two stores differ. With --against and a WHEN, compare
     the two stores' tables at that moment.
     """
+    from clew.replay.diff import diff_files
+
     if start is None and against is None:
         raise click.UsageError("give one moment or two, or --against OTHER")
     if against is None and start and start.endswith(".db"):
         raise click.UsageError(f"to compare two stores, give --against {output.safe(start)}")
-    result = store._diff(start, end, against, None if everything or as_json else MOST_ROWS)
+    other = None if against is None else clew.open(against)
+    result = diff_files(store.path, start, end, other and other.path, None if everything or as_json else MOST_ROWS)
     for note in dict.fromkeys(result[side]["note"] for side in ("from", "to") if side in result):
         output.note(note)
     if as_json:
         output.print_json(result)
-    elif against is not None and start is None:
-        _print_parting(result, [store, clew.open(against)])
+    elif other and start is None:
+        _print_parting(result, [store, other])
     else:
         _print_diff(result, store.zone)
 
@@ -122,7 +122,7 @@ def _moment(moment: Row, zone: str) -> str:
     return f"@{moment['seq']}, {output.local(moment['time'], zone)}" if moment["seq"] else "the start"
 
 
-def _print_parting(result: Row, stores: Sequence["Store"]) -> None:
+def _print_parting(result: Row, stores: Sequence["clew.Store"]) -> None:
     if result["same"]:
         click.echo(f"The two stores hold the same {result['shared_events']:,} events.")
         return

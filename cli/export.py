@@ -2,15 +2,12 @@
 
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
-from clew.cli.options import at_option, json_option, store_argument
+import clew
+from clew.cli.options import at_option, json_option, note_on, store_argument
 from clew.cli.terminal import output
-
-if TYPE_CHECKING:
-    from clew import Store
 
 
 @click.command("export")
@@ -24,14 +21,24 @@ if TYPE_CHECKING:
 @click.option("--overwrite", is_flag=True, help="Replace files that are already in the folder.")
 @json_option
 def command(
-    store: "Store", folder: str, tables: Sequence[str], file_format: str, at: str | None, overwrite: bool, as_json: bool
+    store: "clew.Store",
+    folder: str,
+    tables: Sequence[str],
+    file_format: str,
+    at: str | None,
+    overwrite: bool,
+    as_json: bool,
 ) -> None:
     """Write each table to a file in FOLDER. Without one, print the events, or one --table, as JSON Lines."""
-    output.note(store._note(at))
+    from clew.replay.as_of import tables_as_of
+    from clew.replay.exporting import chosen_tables, write_json_lines
+
+    output.note(note_on(store, at))
     if folder == "-":
         if len(tables) > 1 or file_format != "jsonl":
             raise click.UsageError("Parquet, or more than one table, needs a FOLDER")
-        store._export_lines(sys.stdout.buffer, tables[0] if tables else "events", at)
+        with tables_as_of(store.path, at) as (reader, _):
+            write_json_lines(reader, chosen_tables(tables or ["events"])[0], sys.stdout.buffer)
         return
     counts = store.export(folder, tables, file_format, at, overwrite)
     if as_json:

@@ -3,16 +3,13 @@
 import re
 from collections.abc import Sequence
 from pathlib import PurePath
-from typing import TYPE_CHECKING
 
 import click
 
+import clew
 from clew.cli.options import format_options, store_argument
 from clew.cli.terminal import output
 from clew.cli.terminal.output import Column, Row, Styled
-
-if TYPE_CHECKING:
-    from clew import Store
 
 SUMMARY_WIDTH = 100
 
@@ -26,13 +23,18 @@ _KINDS = {"app": "Application"}
 @click.option("--containers", is_flag=True, help="Include all of its containers, not only those of AMs.")
 @click.option("-v", "--verbose", is_flag=True, help="Print the log's record under each event.")
 @format_options
-def command(store: "Store", name: str, containers: bool, verbose: bool, as_json: bool, as_csv: bool) -> None:
+def command(store: "clew.Store", name: str, containers: bool, verbose: bool, as_json: bool, as_csv: bool) -> None:
     """Show everything that happened to one thing, with sources, and how long each state lasted.
 
     ID is an application, attempt, container, node, host or queue, in any of its spellings. Heartbeats that led to
     nothing in the timeline are counted, not listed.
     """
-    history = store._history(name, containers, texts=verbose or as_json)
+    from clew.replay.history import history as history_of
+    from clew.replay.names import identify
+    from clew.replay.opening import reading
+
+    with reading(store.path) as reader:
+        history = history_of(reader, identify(reader, name), containers, texts=verbose or as_json)
     if as_json and not as_csv:
         output.print_json(history)
     elif not output.print_rows(history["events"], _CSV.split(), as_json, as_csv):

@@ -5,16 +5,13 @@ import sys
 import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 import click
 
+import clew
 from clew.cli.options import json_option, store_argument
 from clew.cli.terminal import output
 from clew.cli.terminal.output import Column, Row, counted, local
-
-if TYPE_CHECKING:
-    from clew import Store
 
 MOST_ROWS = 10
 MOST_MESSAGES = 5
@@ -33,7 +30,7 @@ BAR_WIDTH = 30
 @click.option("--follow", is_flag=True, help="Go on with what is added to the logs, until Ctrl-C.")
 @json_option
 def command(
-    store: "Store",
+    store: "clew.Store",
     paths: Sequence[str],
     tz: str | None,
     conf: Sequence[str],
@@ -67,7 +64,7 @@ def command(
         output.warn(*summary["warnings"])
 
 
-def print_summary(store: "Store", summary: Row) -> None:
+def print_summary(store: "clew.Store", summary: Row) -> None:
     files, zone = summary["files"], summary["zone"]
     records = counted(sum(file["records"] for file in files), "record")
     added = f"Added {counted(summary['new_events'], 'event')}" if summary["new_events"] > 0 else "Added no events"

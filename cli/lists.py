@@ -2,17 +2,15 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import clew
 from clew.cli.options import at_option, format_options, store_argument
 from clew.cli.terminal import output
 from clew.cli.terminal.output import Column, Row, shorten, size
 from clew.cli.terminal.queue_tree import LEGEND, print_queue_tree
-
-if TYPE_CHECKING:
-    from clew import Store
 
 SCREEN_ROWS = 500
 
@@ -29,19 +27,21 @@ _FILTERS = {
 def _list_command(
     table: str, about: str, filters: Sequence[str], draw: Callable[[list[Row], str], None]
 ) -> click.Command:
-    def show(store: "Store", at: str | None, as_json: bool, as_csv: bool, **wanted: Any) -> None:
+    def show(store: "clew.Store", at: str | None, as_json: bool, as_csv: bool, **wanted: Any) -> None:
+        from clew.core.projections.tables import TABLES
+
         moment = store.state(at)
         output.note(moment.note)
         rows = getattr(moment, table)(**wanted)
-        if output.print_rows(rows, moment._columns(table), as_json, as_csv):
+        if output.print_rows(rows, TABLES[table].columns, as_json, as_csv):
             return
         if not rows:
             output.note(f"no {table} {'match' if any(wanted.values()) else 'are known'} at that moment")
         elif sys.stdout.isatty() and len(rows) > SCREEN_ROWS and table != "queues":
-            draw(rows[-SCREEN_ROWS:], moment._zone)
+            draw(rows[-SCREEN_ROWS:], store.zone)
             output.note(f"these are the last {SCREEN_ROWS} of {len(rows):,}; filter, or pipe the output to get all")
         else:
-            draw(rows, moment._zone)
+            draw(rows, store.zone)
 
     command: Any = format_options(show)
     for name in reversed(filters):

@@ -22,6 +22,15 @@ def format_options(command: Decorated) -> Decorated:
     return json_option(click.option("--csv", "as_csv", is_flag=True, help="Print CSV, with times in UTC.")(command))
 
 
+def note_on(store: "clew.Store", at: str | None) -> str | None:
+    """The warning for a moment outside the log, without replaying to it."""
+    from clew.replay.opening import reading
+    from clew.replay.when import resolve
+
+    with reading(store.path) as reader:
+        return resolve(reader, at).note
+
+
 def _parameter_values(_: click.Context, __: click.Parameter, pairs: Sequence[tuple[str, str]]) -> dict[str, object]:
     whole_number = re.compile(r"0|-?[1-9][0-9]{0,17}")
     return {name.lstrip(":"): int(value) if whole_number.fullmatch(value) else value for name, value in pairs}

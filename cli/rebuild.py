@@ -1,20 +1,16 @@
 """Derives everything again."""
 
-from typing import TYPE_CHECKING
-
 import click
 
+import clew
 from clew.cli.options import json_option, store_argument
 from clew.cli.terminal import output
-
-if TYPE_CHECKING:
-    from clew import Store
 
 
 @click.command("rebuild")
 @store_argument
 @json_option
-def command(store: "Store", as_json: bool) -> None:
+def command(store: "clew.Store", as_json: bool) -> None:
     """Drop every snapshot and table, and derive them again from the log."""
     events = store.rebuild()
     if as_json:

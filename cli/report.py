@@ -1,20 +1,17 @@
 """The incident, found without an id."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+import clew
 from clew import ClewError
-from clew._base import expanded
-from clew.cli.options import json_option, store_argument
+from clew.cli.options import json_option, note_on, store_argument
 from clew.cli.terminal import output, prose
-from clew.cli.terminal.output import Row
-
-if TYPE_CHECKING:
-    from clew import Store
+from clew.cli.terminal.output import Row, counted
 
 IN_FULL = 3
 IN_BRIEF = 7
@@ -31,16 +28,16 @@ _COLOURS = {"critical": "red", "major": "yellow", "minor": None}
 @click.option("--html", "page", metavar="FILE", help="Write one page with charts.")
 @json_option
 def command(
-    store: "Store", start: str | None, end: str | None, everything: bool, page: str | None, as_json: bool
+    store: "clew.Store", start: str | None, end: str | None, everything: bool, page: str | None, as_json: bool
 ) -> None:
     """Find what went wrong, worst first, with its consequences and what to type next.
 
     The page from --html needs no network and runs no script, so it can be attached to a ticket.
     """
     if page is not None:
-        _write_page(store, start, end, expanded(page))
+        _write_page(store, start, end, Path(os.path.expanduser(page)))  # noqa: PTH111
         if not as_json:
-            output.note(store._note(end) or store._note(start))
+            output.note(note_on(store, end) or note_on(store, start))
             return
     report = store.report(start, end)
     output.note(report["note"])
@@ -50,7 +47,7 @@ def command(
         print_report(store, report, everything)
 
 
-def _write_page(store: "Store", start: str | None, end: str | None, path: Path) -> None:
+def _write_page(store: "clew.Store", start: str | None, end: str | None, path: Path) -> None:
     html = store.report_html(start, end)
     if path.is_file() and path.stat().st_size:
         with path.open("rb") as existing:
@@ -60,7 +57,7 @@ def _write_page(store: "Store", start: str | None, end: str | None, path: Path) 
     click.echo(f"Wrote {output.safe(path)}", err=True)
 
 
-def print_report(store: "Store", report: Row, everything: bool = False) -> None:
+def print_report(store: "clew.Store", report: Row, everything: bool = False) -> None:
     if report["to"] is None:
         click.echo("There are no events by then, so there is nothing to report.")
         return
@@ -83,9 +80,9 @@ def _print_opening(report: Row) -> None:
     first, last = (output.local(report[name], report["zone"])[:19] for name in ("from", "to"))
     totals = report["totals"]
     fates = [f"{totals[f'apps_{fate}']:,} {fate}" for fate in ("failed", "killed") if totals[f"apps_{fate}"]]
-    apps = _count(totals["apps"], "application") + (f" ({', '.join(fates)})" if fates else "")
-    figures = f"{_count(totals['nodes'], 'node')}, {apps}, {_count(totals['containers'], 'container')}"
-    click.echo(f"{first} to {last[11:] if first[:10] == last[:10] else last} {report['zone']}: {figures}")
+    apps = counted(totals["apps"], "application") + (f" ({', '.join(fates)})" if fates else "")
+    counts = f"{counted(totals['nodes'], 'node')}, {apps}, {counted(totals['containers'], 'container')}"
+    click.echo(f"{first} to {last[11:] if first[:10] == last[:10] else last} {report['zone']}: {counts}")
     output.heading(report["headline"])
 
 
@@ -93,7 +90,7 @@ def _label(number: int, finding: Row) -> str:
     return click.style(f"{number}. {finding['kind']}", fg=_COLOURS[finding["severity"]], bold=True)
 
 
-def _print_finding(store: "Store", number: int, finding: Row, zone: str) -> None:
+def _print_finding(store: "clew.Store", number: int, finding: Row, zone: str) -> None:
     click.echo(f"{_label(number, finding)}  {output.local(finding['time'], zone)[:19]}{_whom(finding)}")
     prose.paragraph(finding["summary"], indent=3, bold=True)
     prose.paragraph(" ".join(finding["details"]), indent=3)
@@ -103,7 +100,7 @@ def _print_finding(store: "Store", number: int, finding: Row, zone: str) -> None
 
 def _whom(finding: Row) -> str:
     users = ", ".join(finding["users"][:4]) + (" and others" if len(finding["users"]) > 4 else "")
-    apps = f"  hit {_count(len(finding['apps']), 'application')}" if finding["apps"] else ""
+    apps = f"  hit {counted(len(finding['apps']), 'application')}" if finding["apps"] else ""
     return output.safe(f"{apps} (run by {users})" if users else apps)
 
 
@@ -128,17 +125,13 @@ def _print_set_aside(report: Row, everything: bool) -> None:
     ):
         rows = report[key]
         if rows and not everything:
-            total = _count(sum(row["count"] for row in rows), what)
+            total = counted(sum(row["count"] for row in rows), what)
             prose.paragraph(f'{total}, such as "{output.shorten(rows[0]["what"], 50)}"; --all lists them.', label)
         for row in rows if everything else ():
             reason = f" ({row['reason']})" if "reason" in row else ""
             prose.paragraph(f"{row['count']:,} x {row['level']} {output.shorten(row['what'], 90)}{reason}", label)
-    if (books := report["accounting"]) and books["compared"]:
-        verdict = f"differ from {books['differed']:,} of" if books["differed"] else "agree with all"
+    if (accounting := report["accounting"]) and accounting["compared"]:
+        verdict = f"differ from {accounting['differed']:,} of" if accounting["differed"] else "agree with all"
         prose.paragraph(
-            f"clew's sums {verdict} the {_count(books['compared'], 'total')} that the RM printed.", "Checked    "
+            f"clew's sums {verdict} the {counted(accounting['compared'], 'total')} that the RM printed.", "Checked    "
         )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+import clew
 from clew.cli.options import store_argument
 from clew.cli.terminal import output
 from clew.cli.terminal.run_account import Names, describe_command, describe_effects
 
 if TYPE_CHECKING:
-    from clew import Store
-    from clew._running import Outcome
+    from clew.simulate.deciding import Outcome
 
 MOST_SHOWN = 200
 MOST_LATER_REFUSALS = 20
@@ -28,18 +28,21 @@ MOST_LATER_REFUSALS = 20
     help="Settings for `start`, such as capacity-scheduler.xml or yarn-site.xml. A later file wins.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one reply for each command, as JSON Lines.")
-def command(store: "Store", scenario: str, conf: tuple[str, ...], as_json: bool) -> None:
+def command(store: "clew.Store", scenario: str, conf: tuple[str, ...], as_json: bool) -> None:
     """Run a scenario through the built-in ResourceManager, and append all that it decides.
 
     SCENARIO is JSON Lines or YAML, plain or gzip; - is standard input. One without `start` continues the store.
     If a run is interrupted, the same command finishes it.
     """
-    account = Account()
-    store._run(
-        scenario, conf, _print_replies if as_json else account.add, output.warn, output.note, from_the_top=as_json
-    )
-    if account.commands:
-        click.echo(f"\n{account.summary()}")
+    from clew.simulate.run import Listener, run_file
+    from clew.store.connection import refuse_other_files
+
+    refuse_other_files(store.path)
+    transcript = Transcript()
+    listener = Listener(_print_replies if as_json else transcript.add, output.warn, output.note, from_the_top=as_json)
+    run_file(store.path, scenario, conf, listener)
+    if transcript.commands:
+        click.echo(f"\n{transcript.summary()}")
         click.echo(f"Next: {output.command_line(store, 'state')}")
 
 
@@ -47,7 +50,7 @@ def _print_replies(outcomes: "list[Outcome]") -> None:
     click.echo("".join(json.dumps(outcome.reply) + "\n" for outcome in outcomes if outcome.line), nl=False)
 
 
-class Account:
+class Transcript:
     """Tells a run command by command. Of a long one it tells the beginning, and then the refusals."""
 
     def __init__(self) -> None:

@@ -1,14 +1,10 @@
 """The web page and the REST API."""
 
-from typing import TYPE_CHECKING
-
 import click
 
+import clew
 from clew.cli.options import store_argument
 from clew.cli.terminal.output import note, safe
-
-if TYPE_CHECKING:
-    from clew import Store
 
 
 @click.command("serve")
@@ -21,7 +17,7 @@ if TYPE_CHECKING:
 )
 @click.option("--allow-host", "names", multiple=True, metavar="NAME", help="Also answer to this name in a browser.")
 @click.option("--at", metavar="WHEN", help="Let /ws/v1/cluster answer for this moment, not for the end of the log.")
-def command(store: "Store", port: int, host: str, names: tuple[str, ...], at: str | None) -> None:
+def command(store: "clew.Store", port: int, host: str, names: tuple[str, ...], at: str | None) -> None:
     """Serve a page with a time slider, and the RM's REST API at any moment. It only reads, and follows a growing store.
 
     \b
@@ -35,7 +31,7 @@ def command(store: "Store", port: int, host: str, names: tuple[str, ...], at: st
     zone = store.zone
     if at is not None:
         note(store.state(at).note)
-    server = Server(store, host, port, names, at)
+    server = Server(store.path, host, port, names, at)
     if server.beyond_loopback:
         warning = f"there is no login, so anyone who can reach {server.url} can read all of {store.path}"
         click.echo(f"Warning: {safe(warning)}", err=True)

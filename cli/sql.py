@@ -5,15 +5,12 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
 from operator import itemgetter
-from typing import TYPE_CHECKING
 
 import click
 
+import clew
 from clew.cli.options import at_option, format_options, parameters_option, store_argument
 from clew.cli.terminal import output
-
-if TYPE_CHECKING:
-    from clew import Store
 
 
 @click.command("sql", context_settings={"ignore_unknown_options": True})  # A query may start with a -- comment.
@@ -24,7 +21,7 @@ if TYPE_CHECKING:
 @click.option("--timeout", type=click.FloatRange(0), default=60, metavar="SECONDS", help="Default: 60; 0 for none.")
 @format_options
 def command(
-    store: "Store",
+    store: "clew.Store",
     sql: str,
     at: str | None,
     parameters: dict[str, object],
@@ -44,7 +41,7 @@ def command(
 
 
 def print_query(
-    store: "Store",
+    store: "clew.Store",
     sql: str,
     at: str | None,
     as_json: bool,
@@ -52,8 +49,11 @@ def print_query(
     parameters: Mapping[str, object] | None = None,
     timeout_s: float = 60,
 ) -> None:
+    from clew.replay.as_of import tables_as_of
+    from clew.replay.sql.queries import query
+
     output.check_one_format(as_json, as_csv)
-    with store._query(sql, at, parameters, timeout_s) as (columns, rows, note):
+    with tables_as_of(store.path, at) as (reader, note), query(reader, sql, parameters, timeout_s) as (columns, rows):
         output.note(note)
         if as_csv:
             output.print_csv(columns, rows)

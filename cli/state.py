@@ -1,17 +1,14 @@
 """The cluster at a moment, on one screen."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
+import clew
 from clew.cli.options import at_option, json_option, store_argument
 from clew.cli.terminal import output
 from clew.cli.terminal.output import Column, Row, local, size
 from clew.cli.terminal.queue_tree import print_queue_tree
-
-if TYPE_CHECKING:
-    from clew import Store
 
 MOST_QUEUES = 14
 MOST_ROWS = 5
@@ -21,33 +18,31 @@ MOST_ROWS = 5
 @store_argument
 @at_option
 @json_option
-def command(store: "Store", at: str | None, as_json: bool) -> None:
+def command(store: "clew.Store", at: str | None, as_json: bool) -> None:
     """Show the cluster at a moment. --json gives every queue, node, application, attempt and container."""
-    if as_json:
-        moment = store.state(at)
-        output.note(moment.note)
-        output.print_json(moment.as_dict())
-    else:
-        print_overview(store, at)
+    from clew.replay.as_of import StateAsOf
 
-
-def print_overview(store: "Store", at: str | None) -> None:
-    moment = store.state(at)
+    moment = StateAsOf(store.path, at)
     output.note(moment.note)
-    if moment.seq is None:
+    if as_json:
+        output.print_json(moment.tables())
+    elif moment.seq is None:
         click.echo("Nothing has happened yet.")
-        return
-    figures, zone = moment._overview(), moment._zone
-    output.heading(f"After event {moment.seq}, at {local(moment.time, zone)} {zone}")
-    _print_totals(figures, zone)
-    _print_queues(figures["queues"])
+    else:
+        output.heading(f"After event {moment.seq}, at {local(moment.time, moment.zone)} {moment.zone}")
+        _print_overview(moment.overview(), moment.zone)
+
+
+def _print_overview(overview: Row, zone: str) -> None:
+    _print_totals(overview, zone)
+    _print_queues(overview["queues"])
     waiting = [
         Column("APPLICATION", lambda row: row["id"]),
         Column("USER", lambda row: row["user"]),
         Column("QUEUE", lambda row: row["queue"]),
         Column("FOR", lambda row: output.duration(row["waited_ms"]), right=True),
     ]
-    _print_some("Waiting for an AM", waiting, sorted(figures["waiting"], key=lambda row: -row["waited_ms"]))
+    _print_some("Waiting for an AM", waiting, sorted(overview["waiting"], key=lambda row: -row["waited_ms"]))
     nodes = [
         Column("NODE", lambda row: row["id"]),
         Column("STATE", lambda row: output.state(row["state"])),
@@ -55,23 +50,23 @@ def print_overview(store: "Store", at: str | None) -> None:
         Column("HEALTH REPORT", lambda row: output.shorten(row["report"]) or ""),
     ]
     _print_some(
-        "Nodes in trouble", nodes, sorted(figures["troubled_nodes"], key=lambda row: row["since"], reverse=True)
+        "Nodes in trouble", nodes, sorted(overview["troubled_nodes"], key=lambda row: row["since"], reverse=True)
     )
 
 
-def _print_totals(figures: Row, zone: str) -> None:
-    first, last = (local(time, zone) for time in figures["span"])
+def _print_totals(overview: Row, zone: str) -> None:
+    first, last = (local(time, zone) for time in overview["span"])
     click.echo(f"Log           {first} to {last}")
-    if figures["started"]:
-        version = f", Hadoop {output.safe(figures['version'])}" if figures["version"] else ""
-        click.echo(f"RM            started {local(figures['started'], zone)}{version}")
-        click.echo(f"Cluster       {size(figures['memory_mb'])}, {figures['vcores']:,} vcores")
+    if overview["started"]:
+        version = f", Hadoop {output.safe(overview['version'])}" if overview["version"] else ""
+        click.echo(f"RM            started {local(overview['started'], zone)}{version}")
+        click.echo(f"Cluster       {size(overview['memory_mb'])}, {overview['vcores']:,} vcores")
     else:
         click.echo(f"RM            started before the log, so what it held by then is unknown ({output.UNKNOWN})")
     for table, title in (("nodes", "Nodes"), ("apps", "Applications"), ("containers", "Containers")):
         counts = [
             f"{count:,} {output.state(state or 'in an unknown state')}"
-            for state, count in figures["counts"][table].items()
+            for state, count in overview["counts"][table].items()
         ]
         click.echo(f"{title:14}{', '.join(counts) or 'none'}")
 

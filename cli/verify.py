@@ -1,14 +1,10 @@
 """Checks a store."""
 
-from typing import TYPE_CHECKING
-
 import click
 
+import clew
 from clew.cli.options import json_option, store_argument
 from clew.cli.terminal import output
-
-if TYPE_CHECKING:
-    from clew import Store
 
 
 @click.command("verify")
@@ -16,7 +12,7 @@ if TYPE_CHECKING:
 @click.option("--digest", metavar="HEX", help="Fail unless the store has this digest, from an earlier verify.")
 @click.option("--grown", is_flag=True, help="With --digest, accept a store that has only been appended to since.")
 @json_option
-def command(store: "Store", digest: str | None, grown: bool, as_json: bool) -> None:
+def command(store: "clew.Store", digest: str | None, grown: bool, as_json: bool) -> None:
     """Check the log's hash chain, and every text, snapshot and table. A run is decided again.
 
     Keep the digest somewhere else. Only --digest can show that a log was cut short or wholly rewritten.

@@ -3,17 +3,14 @@
 import shlex
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 import click
 
+import clew
 from clew import ClewError
 from clew.cli.options import json_option, store_argument
 from clew.cli.terminal import output
 from clew.cli.terminal.output import Column, Row, Styled, safe
-
-if TYPE_CHECKING:
-    from clew import Store
 
 MOST_APPS = 10
 MOST_QUEUES = 20
@@ -35,7 +32,7 @@ ROUGH_SHARE = 0.25
 @click.option("--out", metavar="DB", help="Keep the changed run as a new store.")
 @json_option
 def command(
-    store: "Store",
+    store: "clew.Store",
     pairs: Sequence[str],
     conf: Sequence[str],
     add_nodes: Sequence[str],

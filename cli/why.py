@@ -1,16 +1,13 @@
 """Why something waits, or why it ended."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
+import clew
 from clew.cli.options import at_option, json_option, store_argument
 from clew.cli.terminal import output, prose
 from clew.cli.terminal.output import Column, Row
-
-if TYPE_CHECKING:
-    from clew import Store
 
 MOST_ROWS = 5
 _COLOURS = {"none": "green", "unknown": "yellow"}
@@ -25,7 +22,7 @@ _VICTIMS = [Column("CONTAINER", lambda row: row["id"]), _USER, _MEMORY, Column("
 @click.argument("name", metavar="ID")
 @at_option
 @json_option
-def command(store: "Store", name: str, at: str | None, as_json: bool) -> None:
+def command(store: "clew.Store", name: str, at: str | None, as_json: bool) -> None:
     """Say why an application waits, or why it, an attempt, a container or a node ended.
 
     ID is any spelling of an id, an application's name or number, or a host. Each reason is marked as seen, inferred
@@ -39,7 +36,7 @@ def command(store: "Store", name: str, at: str | None, as_json: bool) -> None:
         print_answer(store, answer)
 
 
-def print_answer(store: "Store", answer: Row) -> None:
+def print_answer(store: "clew.Store", answer: Row) -> None:
     zone = store.zone
     cause = click.style(answer["cause"], fg=_COLOURS.get(answer["cause"], "red"), bold=True)
     moment = f" at {output.local(answer['time'], zone)[:19]} {zone}" if answer["time"] else ""

@@ -16,13 +16,14 @@ from starlette.responses import FileResponse, JSONResponse, RedirectResponse, Re
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from clew import Store
-from clew._viewing import Viewer
+from clew.replay.opening import reading
+from clew.web import rest
+from clew.web.views.viewer import Viewer
 
 # Each kind of work queues apart, so that the slow never hold up the quick. Replays share the interpreter and gain
 # nothing from more threads, while SQL runs outside it and may take its whole time limit.
-_LANES = {"poll": 2, "moment": 2, "reading": 2, "findings": 2, "diff": 2, "rest": 2, "sql": 32}
-_LANE_OF = {
+_POOLS = {"poll": 2, "moment": 2, "reading": 2, "findings": 2, "diff": 2, "rest": 2, "sql": 32}
+_POOL_OF = {
     "store": "poll",
     **dict.fromkeys(["moment", "step", "overview", "search"], "moment"),
     **{view: view for view in ("findings", "diff", "sql")},
@@ -36,7 +37,7 @@ _PATH_IS_DROPPED = (
 )
 
 
-def application(store: Store, at: str | None = None) -> ASGIApp:
+def application(store: Path, at: str | None = None) -> ASGIApp:
     """`at` is the moment for which the REST API answers where the address names none."""
     site = _Site(store, at)
     routes = [
@@ -50,16 +51,16 @@ def application(store: Store, at: str | None = None) -> ASGIApp:
         Route("/at/{when:path}/ws/v1/cluster/{path:path}", site.rest),
         Route("/at/{when:path}/cluster", site.home),
     ]
-    app = Starlette(routes=routes, exception_handlers={HTTPException: _refuse, Exception: _apologise})
+    app = Starlette(routes=routes, exception_handlers={HTTPException: _refuse, Exception: _report_failure})
     return GZipMiddleware(app, minimum_size=20_000, compresslevel=1)
 
 
 class _Site:
-    def __init__(self, store: Store, at: str | None) -> None:
+    def __init__(self, store: Path, at: str | None) -> None:
         self._store, self._viewer, self._at = store, Viewer(store), at
         self._assets = _assets()
-        self._lanes = {name: CapacityLimiter(threads) for name, threads in _LANES.items()}
-        self._threads = CapacityLimiter(sum(_LANES.values()))
+        self._pools = {name: CapacityLimiter(threads) for name, threads in _POOLS.items()}
+        self._threads = CapacityLimiter(sum(_POOLS.values()))
 
     async def asset(self, request: Request) -> Response:
         if (path := self._assets.get(request.path_params.get("name", "index.html"))) is None:
@@ -83,20 +84,21 @@ class _Site:
             status, body = self._viewer.answer(name, dict(request.query_params))
             return Response(body, status, media_type="application/json")
 
-        return await self._in_turn(_LANE_OF.get(name, "reading"), request, answer)
+        return await self._in_pool(_POOL_OF.get(name, "reading"), request, answer)
 
     async def rest(self, request: Request) -> Response:
         when = request.path_params.get("when", self._at)
         query = {name: request.query_params.getlist(name) for name in request.query_params}
 
         def answer() -> Response:
-            status, body = self._store._rest(request.path_params.get("path", ""), query, when)
+            with reading(self._store) as reader:
+                status, body = rest.answer(reader, request.path_params.get("path", ""), query, when)
             return JSONResponse(body, status)
 
-        return await self._in_turn("rest", request, answer)
+        return await self._in_pool("rest", request, answer)
 
-    async def _in_turn(self, lane: str, request: Request, answer: Callable[[], Response]) -> Response:
-        async with self._lanes[lane]:
+    async def _in_pool(self, pool: str, request: Request, answer: Callable[[], Response]) -> Response:
+        async with self._pools[pool]:
             if await request.is_disconnected():
                 return Response(status_code=_CLIENT_LEFT)
             return await anyio.to_thread.run_sync(answer, limiter=self._threads)
@@ -116,5 +118,5 @@ async def _refuse(request: Request, error: Exception) -> Response:
     return JSONResponse({"error": message}, 404)
 
 
-async def _apologise(request: Request, error: Exception) -> Response:
+async def _report_failure(request: Request, error: Exception) -> Response:
     return JSONResponse({"error": f"clew failed ({type(error).__name__}); the server's terminal has the details"}, 500)

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from ipaddress import ip_address
+from pathlib import Path
 
 import uvicorn
 
-from clew import ClewError, Store
+from clew.events.errors import ClewError
 from clew.web.guard import Guard
 from clew.web.routes import application
 
@@ -22,7 +23,7 @@ MAX_REQUEST_BYTES = 256 * 1024
 class Server:
     """Holds the port from the start, so that clients which come before `run` only wait."""
 
-    def __init__(self, store: Store, host: str, port: int, names: Sequence[str] = (), at: str | None = None) -> None:
+    def __init__(self, store: Path, host: str, port: int, names: Sequence[str] = (), at: str | None = None) -> None:
         self._socket = _listen(host, port)
         bound, port = self._socket.getsockname()[:2]
         address = ip_address(bound)

@@ -4,10 +4,11 @@ import json
 import re
 from collections.abc import Callable
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
+import clew
 from clew import ClewError
 from clew.cli.bisect import print_rows, progress_line
 from clew.cli.debugger.arguments import expect_nothing, needed, read_count, read_number, split_words
@@ -15,9 +16,9 @@ from clew.cli.debugger.stops import print_events, print_stop, print_value
 from clew.cli.main import clew as clew_command
 from clew.cli.terminal import output
 from clew.cli.terminal.output import Row
-
-if TYPE_CHECKING:
-    from clew import Store
+from clew.core.projections.tables import TABLES
+from clew.replay.debugger.session import Session
+from clew.store.derived import VIEWS
 
 _BORROWED = ("state", "queues", "nodes", "apps", "containers", "attributes", "why", "audit")
 """Commands of `clew` that take --at, and that the debugger runs at its position."""
@@ -26,8 +27,8 @@ _BORROWED = ("state", "queues", "nodes", "apps", "containers", "attributes", "wh
 class Debugger:
     """Each command is a method that takes the rest of its line. Its docstring is its help."""
 
-    def __init__(self, store: "Store", at: str, as_json: bool) -> None:
-        self.store, self.cursor, self.zone = store, store.debug(at), store.zone
+    def __init__(self, store: "clew.Store", at: str, as_json: bool) -> None:
+        self.store, self.session, self.zone = store, Session(store.path, at), store.zone
         self.focused: str | None = None
         self.finished = False
         self._as_json = as_json
@@ -40,65 +41,65 @@ class Debugger:
         elif word.startswith("@"):
             self.goto(line)
         elif (name := name_of(word)) in _BORROWED:
-            self._borrow(name, "--at", self.cursor._when, *split_words(rest))
+            self._borrow(name, "--at", self.session.when, *split_words(rest))
         else:
             COMMANDS[name].run(self, rest.strip())
 
     def step(self, text: str) -> None:
         """Go on by one event, or N. With an ID or a `focus`, count only the events in that thing's history."""
         count, name = read_count(text)
-        self._move(lambda: self.cursor.step(count, name or self.focused))
+        self._move(lambda: self.session.step(count, name or self.focused))
 
     def back(self, text: str) -> None:
         """Like `step`, backwards."""
         count, name = read_count(text)
-        self._move(lambda: self.cursor.step(-count, name or self.focused))
+        self._move(lambda: self.session.step(-count, name or self.focused))
 
     def next(self, text: str) -> None:
         """Go on to the next event that changes a table, or the Nth."""
-        self._move(lambda: self.cursor.next_change(read_number(text or "1")))
+        self._move(lambda: self.session.next_change(read_number(text or "1")))
 
     def previous(self, text: str) -> None:
         """Like `next`, backwards."""
-        self._move(lambda: self.cursor.next_change(-read_number(text or "1")))
+        self._move(lambda: self.session.next_change(-read_number(text or "1")))
 
     def resume(self, text: str) -> None:
         """Run on to a breakpoint, or to a change of a watched value."""
         expect_nothing(text)
-        self._move(self.cursor.resume)
+        self._move(self.session.resume)
 
     def reverse(self, text: str) -> None:
         """Like `continue`, backwards. It stops at the same events."""
         expect_nothing(text)
-        self._move(lambda: self.cursor.resume(backwards=True))
+        self._move(lambda: self.session.resume(backwards=True))
 
     def goto(self, text: str) -> None:
         """Go to a time, to event @SEQ, to `start` or `end`, or by an offset such as +30s or -5m."""
-        self._move(lambda: self.cursor.goto(f"@{text}" if text.isdecimal() else needed(text, "a time or an event")))
+        self._move(lambda: self.session.goto(f"@{text}" if text.isdecimal() else needed(text, "a time or an event")))
 
     def last(self, text: str) -> None:
         """Go to the event that last changed a value. Repeat it for the change before.
 
         last root.etl.used_mb
         """
-        self._move(lambda: self.cursor.last_change(needed(text, "a value, such as root.used_mb")))
+        self._move(lambda: self.session.last_change(needed(text, "a value, such as root.used_mb")))
 
     def cause(self, text: str) -> None:
         """Go from a fact to the command that caused it. Only a run has commands."""
         expect_nothing(text)
-        self._move(self.cursor.cause)
+        self._move(self.session.cause)
 
     def undo(self, text: str) -> None:
         """Return to where you were before the last move."""
         expect_nothing(text)
         if not self._trail:
             raise ClewError("there is no move to undo")
-        self._show_stop(self.cursor.goto(self._trail[-1]))
+        self._show_stop(self.session.goto(self._trail[-1]))
         self._trail.pop()
 
     def focus(self, text: str) -> None:
         """Make `step` and `back` keep to one thing's history. Without an ID, they take every event again."""
-        self.focused = None if text in ("", "off") else self.cursor._identify(text)
+        self.focused = None if text in ("", "off") else self.session.identify(text)
         self._show({"focus": self.focused}, f"Stepping through {self.focused or 'every event'}.")
 
     def set_breakpoint(self, text: str) -> None:
@@ -110,7 +111,7 @@ class Debugger:
         break dn03 container.state ->KILLED    all three at once
         break SELECT 1 FROM queues WHERE pending_apps > 3
         """
-        self._show_added(self.cursor.add_breakpoint(re.sub(r"^(?:if|sql|when|on)\s+", "", text)))
+        self._show_added(self.session.add_breakpoint(re.sub(r"^(?:if|sql|when|on)\s+", "", text)))
 
     def watch(self, text: str) -> None:
         """Stop wherever a value changes, and show it at every stop.
@@ -120,32 +121,32 @@ class Debugger:
         watch yarn.scheduler.capacity.root.etl.capacity
         watch SELECT count(*) FROM apps WHERE state = 'ACCEPTED'
         """
-        self._show_added(self.cursor.watch(needed(text, "a value, such as root.used_mb")))
+        self._show_added(self.session.watch(needed(text, "a value, such as root.used_mb")))
 
     def delete(self, text: str) -> None:
         """Remove these breakpoints and watches, or all."""
         for number in [read_number(word) for word in text.split()]:
-            self.cursor.delete(number)
+            self.session.delete(number)
         if not text:
-            self.cursor.delete()
+            self.session.delete()
         self.info("")
 
     def info(self, text: str) -> None:
         """List the breakpoints and watches."""
-        rows = self.cursor.breakpoints()
+        rows = self.session.breakpoints()
         if not self._show(rows, None if rows else "No breakpoints or watches.") and rows:
             print_rows(rows)
 
     def where(self, text: str) -> None:
         """Show the current event again, with all that it changed."""
         expect_nothing(text)
-        self._show_stop(self.cursor.goto(self.cursor._when), whole=True)
+        self._show_stop(self.session.goto(self.session.when), whole=True)
 
     def around(self, text: str) -> None:
         """List the events around this one: 11, or N."""
-        rows = self.cursor._around(min(read_number(text or "11"), 10_000))
+        rows = self.session.around(min(read_number(text or "11"), 10_000))
         if not self._show(rows):
-            print_events(rows, self.cursor.seq, self.zone)
+            print_events(rows, self.session.seq, self.zone)
 
     def show(self, text: str) -> None:
         """Show a value, a thing's row, or a table.
@@ -156,28 +157,28 @@ class Debugger:
         """
         if text.partition(" ")[0] in _BORROWED:
             self.execute(text)
-        elif text in self.cursor._tables:
+        elif text in TABLES or text in VIEWS:
             self.sql(f"SELECT * FROM {text}")
         elif text.lower().startswith(("select ", "with ")):
             self.sql(text)
-        elif not self._show({"value": (value := self.cursor.value(needed(text, "a value, an id or a table")))}):
+        elif not self._show({"value": (value := self.session.value(needed(text, "a value, an id or a table")))}):
             print_value(value, self.zone)
 
     def sql(self, text: str) -> None:
         """Run a query on the tables as they are here. A line that begins with SELECT needs no `sql`."""
         if self._as_json:
-            self._show(self.cursor.sql(needed(text, "a query")))
+            self._show(self.session.sql(needed(text, "a query")))
         else:
-            self._borrow("sql", "--at", self.cursor._when, "--", needed(text, "a query"))
+            self._borrow("sql", "--at", self.session.when, "--", needed(text, "a query"))
 
     def diff(self, text: str) -> None:
         """Show what changed from that moment to this one, or to a second one."""
         moments = split_words(re.sub(r"(?<=\d{4}-\d\d-\d\d) (?=\d)", "T", needed(text, "a time or an event")))
-        self._borrow("diff", *moments, *[self.cursor._when] * (sum(word[:1] != "-" for word in moments) == 1))
+        self._borrow("diff", *moments, *[self.session.when] * (sum(word[:1] != "-" for word in moments) == 1))
 
     def history(self, text: str) -> None:
         """Show one thing's whole timeline; by default that of the focus, or of the current event's subject."""
-        name = self.focused or self.cursor.stop["subject"] or ""
+        name = self.focused or self.session.stop["subject"] or ""
         self._borrow("history", *(split_words(text) or [needed(name, "an id")]))
 
     def help(self, text: str) -> None:
@@ -197,8 +198,8 @@ class Debugger:
         self.finished = True
 
     def _move(self, move: Callable[[], Row]) -> None:
-        origin = self.cursor.seq
-        with progress_line() as self.cursor._progress:
+        origin = self.session.seq
+        with progress_line() as self.session.progress:
             stop = move()
         if stop["seq"] != origin:
             self._trail.append(origin or 0)
@@ -212,7 +213,7 @@ class Debugger:
                 click.secho(output.safe(f"{note[0].upper()}{note[1:]}."), fg="yellow")
 
     def _show_added(self, number: int) -> None:
-        (added,) = [row for row in self.cursor.breakpoints() if row["number"] == number]
+        (added,) = [row for row in self.session.breakpoints() if row["number"] == number]
         self._show(added, f"{added['kind'].title()} {number}: {added['on']}")
 
     def _show(self, result: object, words: str | None = None) -> bool:

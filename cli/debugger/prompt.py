@@ -27,7 +27,7 @@ _WORDS_BY_ARGUMENT = {
 
 class DebuggerCompleter(Completer):
     def __init__(self, debugger: Debugger) -> None:
-        self._cursor = debugger.cursor
+        self._session = debugger.session
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         *earlier, word = document.text_before_cursor.rpartition(";")[2].lstrip().split(" ")
@@ -42,7 +42,7 @@ class DebuggerCompleter(Completer):
         if "COMMAND" in arguments or "WHEN" in arguments:
             return list(NAMES) if name == "help" else ["start", "end"]
         kinds = [kind for argument, some in _WORDS_BY_ARGUMENT.items() if argument in arguments for kind in some]
-        return self._cursor._words(word, kinds)
+        return self._session.completions(word, kinds)
 
 
 def typed_lines(debugger: Debugger) -> Iterator[str]:
@@ -68,8 +68,8 @@ def typed_lines(debugger: Debugger) -> Iterator[str]:
 
 
 def _prompt(debugger: Debugger) -> str:
-    cursor = debugger.cursor
-    place = f"@{cursor.seq} {output.local(cursor.time, debugger.zone)[11:]}" if cursor.seq else "start"
+    session = debugger.session
+    place = f"@{session.seq} {output.local(session.time, debugger.zone)[11:]}" if session.seq else "start"
     return output.safe(f"(clew {' '.join(filter(None, [place, debugger.focused]))}) ")
 
 

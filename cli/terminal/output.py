@@ -7,12 +7,12 @@ import shlex
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
-if TYPE_CHECKING:
-    from clew import Store
+import clew
+from clew.events.times import utc_ms
 
 Row = Mapping[str, Any]
 
@@ -62,7 +62,7 @@ def heading(text: str) -> None:
     click.secho(safe(text), bold=True)
 
 
-def command_line(store: "Store", command: str, *arguments: str) -> str:
+def command_line(store: "clew.Store", command: str, *arguments: str) -> str:
     """A command to suggest, quoted so that it can be pasted."""
     from clew.cli.terminal.program import program
 
@@ -91,9 +91,11 @@ def duration(ms: float | None) -> str:
 
 def local(utc_text: str | None, zone: str) -> str:
     """A time from a table, in the store's zone."""
-    from clew._base import local_time
+    if utc_text is None or zone == "UTC":
+        return utc_text or UNKNOWN
+    from clew.replay.when import local_text
 
-    return UNKNOWN if utc_text is None else local_time(utc_text, zone)
+    return local_text(utc_ms(utc_text), zone)
 
 
 def state(name: str | None) -> Styled:

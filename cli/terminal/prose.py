@@ -6,15 +6,12 @@ import sys
 import textwrap
 from collections.abc import Sequence
 from pathlib import PurePath
-from typing import TYPE_CHECKING
 
 import click
 
+import clew
 from clew.cli.terminal import output
 from clew.cli.terminal.output import Row, safe
-
-if TYPE_CHECKING:
-    from clew import Store
 
 _WIDEST = 120
 _BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:MB|vcores?|s|min|h)\b)")
@@ -49,7 +46,7 @@ def print_evidence(items: Sequence[Row], zone: str, near: str | None, indent: in
         click.secho(opening + (output.shorten(message, max(width() - len(opening), 40)) or ""), dim=True)
 
 
-def print_commands(store: "Store", commands: Sequence[Sequence[str]], indent: int) -> None:
+def print_commands(store: "clew.Store", commands: Sequence[Sequence[str]], indent: int) -> None:
     for command in dict.fromkeys(output.command_line(store, *words) for words in commands):
         click.secho(" " * indent + command, fg="cyan")
 

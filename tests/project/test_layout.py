@@ -1,6 +1,7 @@
-"""The design's layers, the purity of core, and what the package ships."""
+"""What import-linter and ruff cannot hold of the design, and what the package ships and loads."""
 
 import ast
+import re
 import subprocess
 import sys
 import tomllib
@@ -8,78 +9,38 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
+from stores import busy_cluster, record
 
 import clew
+from clew.cli.main import COMMANDS
 
 ROOT = Path(__file__).parents[2]
-LAYERS = ["events", "core", "store", "replay", "ingest", "simulate", "explain", "web", "api"]
-FRONT_ENDS = {"cli": {"api", "cli", "web"}}
-FOLDERS = [*LAYERS, *FRONT_ENDS]
-IMPURE = {
-    "os",
-    "sys",
-    "io",
-    "pathlib",
-    "time",
-    "random",
-    "secrets",
-    "uuid",
-    "sqlite3",
-    "socket",
-    "logging",
-    "threading",
-}
+SETUPTOOLS = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]
+FOLDERS = list(SETUPTOOLS["package-dir"].values())
 
 
-def sources(folder):
-    return sorted((ROOT / folder).rglob("*.py"))
-
-
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            assert node.level == 0, f"{path} has a relative import"
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-
-def folder_of(module):
-    second = [*module.split("."), ""][1]
-    return second if second in FOLDERS else "api"
+def nodes(folder, kinds):
+    for path in sorted((ROOT / folder).rglob("*.py")):
+        yield from ((path, node) for node in ast.walk(ast.parse(path.read_text("utf-8"))) if isinstance(node, kinds))
 
 
 @pytest.mark.parametrize("folder", FOLDERS)
-def test_imports_go_down_the_layers(folder):
-    allowed = FRONT_ENDS.get(folder) or set(LAYERS[: LAYERS.index(folder) + 1])
-    offences = [
-        f"{path.relative_to(ROOT)} imports {module}"
-        for path in sources(folder)
-        for module in imports(path)
-        if module.split(".")[0] == "clew" and folder_of(module) not in allowed and path.name != "__main__.py"
-    ]
-    assert offences == []
+def test_no_module_imports_anothers_underscore_names(folder):
+    """The modules of api/ have one so that they stay out of `clew`'s public names, and may import each other."""
+    for path, node in nodes(folder, ast.Import | ast.ImportFrom):
+        module = "" if folder == "api" else getattr(node, "module", None) or ""
+        for alias in node.names:
+            assert not re.search(r"\._(?!_)", f".{module}.{alias.name}"), f"{path}:{node.lineno}"
 
 
-def test_core_has_no_io_clock_or_randomness():
-    for path in sources("core"):
-        assert not IMPURE & {module.split(".")[0] for module in imports(path)}, path
-        calls = [node.func for node in ast.walk(ast.parse(path.read_text("utf-8"))) if isinstance(node, ast.Call)]
-        assert not {"open", "print", "input", "hash", "id"} & {
-            call.id for call in calls if isinstance(call, ast.Name)
-        }, path
-        assert not {"now", "utcnow", "today"} & {call.attr for call in calls if isinstance(call, ast.Attribute)}, path
-
-
-def test_nothing_is_unpickled():
-    for folder in FOLDERS:
-        for path in sources(folder):
-            assert not {"pickle", "marshal", "shelve"} & {module.split(".")[0] for module in imports(path)}, path
+def test_core_calls_nothing_impure():
+    for path, call in nodes("core", ast.Call):
+        assert getattr(call.func, "id", None) not in {"open", "print", "input", "hash", "id"}, f"{path}:{call.lineno}"
+        assert getattr(call.func, "attr", None) not in {"now", "utcnow", "today"}, f"{path}:{call.lineno}"
 
 
 def test_every_source_file_is_packaged():
-    setuptools = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]
-    patterns = ["*.py", *setuptools["package-data"]["*"]]
+    patterns = ["*.py", *SETUPTOOLS["package-data"]["*"]]
     for folder in FOLDERS:
         for path in (ROOT / folder).rglob("*"):
             if path.is_file() and "__pycache__" not in path.parts and not path.name.startswith("."):
@@ -90,18 +51,28 @@ def test_every_public_name_loads():
     assert all(getattr(clew, name).__doc__ for name in clew.__all__)
 
 
-def loaded_by(*arguments):
+def test_every_public_member_is_documented(tmp_path):
+    record(tmp_path / "a.db", busy_cluster())
+    store, manual = clew.open(tmp_path / "a.db"), (ROOT / "docs" / "python.md").read_text("utf-8")
+    for instance in (store, store.state(), store.debug()):
+        section = manual.split(f"## `clew.{type(instance).__name__}`")[1].split("\n## ")[0]
+        assert [name for name in dir(instance) if name[0] != "_" and not re.search(f"`{name}[`(]", section)] == []
+
+
+def loaded_by(*arguments, first=""):
     script = "import sys, atexit; atexit.register(lambda: print(*sys.modules)); from clew.cli.main import main; main()"
-    done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-c", f"{first}\n{script}", *arguments], capture_output=True, text=True, check=True
+    )
     return set(done.stdout.splitlines()[-1].split())
 
 
 def test_help_loads_nothing_heavy():
-    assert not {"msgspec", "sqlite3", "rich", "pydantic", "transitions"} & loaded_by("--help")
+    modules = ", ".join({f"clew.cli.{entry.partition(':')[0]}" for entry, _ in COMMANDS.values()})
+    heavy = {"msgspec", "sqlite3", "rich", "pydantic", "transitions"}
+    assert not heavy & loaded_by("--help", first=f"import {modules}")
 
 
 def test_reading_loads_neither_pydantic_nor_sqlite_utils(tmp_path):
-    from stores import busy_cluster, record
-
     record(tmp_path / "a.db", busy_cluster())
     assert not {"pydantic", "sqlite_utils"} & loaded_by("queues", str(tmp_path / "a.db"), "--at", "@20")

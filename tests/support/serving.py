@@ -39,7 +39,7 @@ def run_scenario(path, steps=SCENARIO):
 
 @contextmanager
 def serving(path, names=(), at=None):
-    server = Server(clew.open(path), "127.0.0.1", 0, names, at)
+    server = Server(path, "127.0.0.1", 0, names, at)
     thread = threading.Thread(target=server.run)
     thread.start()
     try:

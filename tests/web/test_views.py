@@ -9,13 +9,13 @@ from serving import FIRST, SECOND
 from stores import APP, RECORDINGS, START_MS, busy_cluster, container, record
 
 import clew
-from clew._viewing import Viewer
 from clew.web.views import findings
 from clew.web.views.timeline import POINTS, Series, choose_bands
+from clew.web.views.viewer import Viewer
 
 
 def asker(path):
-    viewer = Viewer(clew.open(path))
+    viewer = Viewer(path)
 
     def ask(view, **parameters):
         status, body = viewer.answer(view, {name: str(value) for name, value in parameters.items()})

@@ -11,7 +11,7 @@ from clew.replay.moments import advance, cluster_at
 from clew.replay.when import Position
 from clew.store.reader import Reader
 
-Kept = TypeVar("Kept")
+Item = TypeVar("Item")
 
 
 @dataclass
@@ -21,14 +21,14 @@ class _Slot:
     lock: Lock = field(default_factory=Lock)
 
 
-class Memo:
+class ResultCache:
     """The latest results. Of the threads that want the same one, the first works and the others wait for it."""
 
     def __init__(self, size: int) -> None:
         self._size, self._lock = size, Lock()
         self._slots: OrderedDict[Hashable, _Slot] = OrderedDict()
 
-    def get(self, digest: str, key: Hashable, compute: Callable[[], Kept]) -> Kept:
+    def get(self, digest: str, key: Hashable, compute: Callable[[], Item]) -> Item:
         with self._lock:
             slot = self._slots.setdefault(key, _Slot())
             self._slots.move_to_end(key)
@@ -37,11 +37,11 @@ class Memo:
         with slot.lock:
             if slot.digest != digest:
                 slot.value, slot.digest = compute(), digest
-            value: Kept = slot.value
+            value: Item = slot.value
             return value
 
 
-class Playheads:
+class ClusterPool:
     """Clusters left where the last requests needed them: playing or stepping forwards replays only what is new."""
 
     def __init__(self, size: int) -> None:

@@ -11,8 +11,8 @@ from clew.explain.why import explain
 from clew.replay.history import Entry, entry_row, timeline
 from clew.replay.moments import show, table_rows
 from clew.replay.names import Thing
-from clew.web.views.moment import live_rows, with_links, with_names
-from clew.web.views.request import Visit
+from clew.web.views.cluster import live_rows, with_links, with_names
+from clew.web.views.request import ViewRequest
 
 MOST_CONTAINERS = 100
 HISTORY_PAGE = 40
@@ -20,67 +20,71 @@ HISTORY_PAGE = 40
 _SETTINGS = "yarn.scheduler.capacity."
 
 
-def thing(visit: Visit) -> Data:
+def entity(request: ViewRequest) -> Data:
     """`row` is None while it is not in the cluster."""
-    found, cluster = visit.thing, visit.cluster
+    found, cluster = request.entity, request.cluster
     about: Data = {"kind": found.kind, "id": found.id}
     if found.kind == "host":
         return about | _host(cluster, found.id)
     if found.kind == "queue":
         return about | _queue(cluster, found.id)
-    why = explain(visit.reader, cluster, found, visit.position.ms)  # This also makes the tables show the moment.
-    if (row := _row(visit, found)) is None:
+    # This also makes the tables show the moment.
+    why = explain(request.reader, cluster, found, request.position.ms)
+    if (row := _row(request, found)) is None:
         return about | {"row": None}
     about |= {"row": row, "why": why}
     if found.kind == "container":
-        show(visit.reader, cluster, ["resizes"])
-        return about | {"resizes": table_rows(visit.reader, "resizes", {"container = ?": [found.id]})}
+        show(request.reader, cluster, ["resizes"])
+        return about | {"resizes": table_rows(request.reader, "resizes", {"container = ?": [found.id]})}
     return about | _held(cluster, found)
 
 
-def history(visit: Visit) -> Data:
+def history(request: ViewRequest) -> Data:
     """A page of entries: by default the one that holds the moment."""
-    reader = visit.reader
-    page = visit.page(_entries(visit), HISTORY_PAGE, lambda entry: _step_of(visit, entry) > visit.cluster.step)
+    reader = request.reader
+    page = request.page(_entries(request), HISTORY_PAGE, lambda entry: _step_of(request, entry) > request.cluster.step)
 
     def read() -> list[Data]:
-        return with_links(reader, [entry_row(reader, one) | {"step": _step_of(visit, one)} for one in page["rows"]])
+        return with_links(reader, [entry_row(reader, one) | {"step": _step_of(request, one)} for one in page["rows"]])
 
-    return page | {"id": visit.thing.id, "rows": visit.remember(("history page", visit.thing, page["page"]), read)}
+    return page | {
+        "id": request.entity.id,
+        "rows": request.cached(("history page", request.entity, page["page"]), read),
+    }
 
 
-def step(visit: Visit) -> Data:
+def step(request: ViewRequest) -> Data:
     """The WHEN that lies `by` events from the moment; with an id, only that thing's events count."""
-    reader, now, by = visit.reader, visit.cluster.step, visit.asked.by
-    if visit.asked.id:
-        entries = _entries(visit)
-        index = _entries_until(visit, now) - 1 + by if by > 0 else _entries_until(visit, now - 1) + by
-        wanted = _step_of(visit, entries[min(max(index, 0), len(entries) - 1)]) if entries else now
+    reader, now, by = request.reader, request.cluster.step, request.parameters.by
+    if request.parameters.id:
+        entries = _entries(request)
+        index = _entries_until(request, now) - 1 + by if by > 0 else _entries_until(request, now - 1) + by
+        wanted = _step_of(request, entries[min(max(index, 0), len(entries) - 1)]) if entries else now
         target = max(wanted, now) if by > 0 else min(wanted, now)
     else:
         target = min(max(now + by, 0), reader.last_step())
     return {"at": f"@{next(reader.events(target - 1, target)).seq if target else 0}"}
 
 
-def _entries(visit: Visit) -> list[Entry]:
-    return visit.remember(("history", visit.thing), lambda: timeline(visit.reader, visit.thing))
+def _entries(request: ViewRequest) -> list[Entry]:
+    return request.cached(("history", request.entity), lambda: timeline(request.reader, request.entity))
 
 
-def _entries_until(visit: Visit, last_step: int) -> int:
-    return bisect_right(_entries(visit), last_step, key=lambda entry: _step_of(visit, entry))
+def _entries_until(request: ViewRequest, last_step: int) -> int:
+    return bisect_right(_entries(request), last_step, key=lambda entry: _step_of(request, entry))
 
 
-def _step_of(visit: Visit, entry: Entry) -> int:
-    return visit.reader.step_of(entry.event.seq) or 0
+def _step_of(request: ViewRequest, entry: Entry) -> int:
+    return request.reader.step_of(entry.event.seq) or 0
 
 
-def _row(visit: Visit, found: Thing) -> Data | None:
-    cluster, table = visit.cluster, f"{found.kind}s"
+def _row(request: ViewRequest, found: Thing) -> Data | None:
+    cluster, table = request.cluster, f"{found.kind}s"
     if found.kind == "node":
         node = cluster.nodes.get(found.id)
         return dict(zip(TABLES[table].columns, rows.node_row(cluster, node), strict=True)) if node else None
-    shown = table_rows(visit.reader, table, {"id = ?": [found.id]})
-    return next(iter(with_names(visit.reader, shown) if found.kind == "app" else shown), None)
+    shown = table_rows(request.reader, table, {"id = ?": [found.id]})
+    return next(iter(with_names(request.reader, shown) if found.kind == "app" else shown), None)
 
 
 def _held(cluster: Cluster, holder: Thing) -> Data:

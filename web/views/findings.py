@@ -11,18 +11,18 @@ from clew.explain.report import report
 from clew.replay import worker
 from clew.replay.opening import reading
 from clew.store.reader import Reader, decode_data
-from clew.web.views.moment import with_links
-from clew.web.views.request import Visit
+from clew.web.views.cluster import with_links
+from clew.web.views.request import ViewRequest
 
 WORTH_A_WORKER_STEPS = 50_000
 
 
-def findings(visit: Visit) -> Data:
-    """Of a growing store, a worker may see a later state than the visit does."""
-    if visit.reader.last_step() < WORTH_A_WORKER_STEPS or not worker.IS_AVAILABLE:
-        return _linked_report(visit.reader)
+def findings(request: ViewRequest) -> Data:
+    """Of a growing store, a worker may see a later state than the request does."""
+    if request.reader.last_step() < WORTH_A_WORKER_STEPS or not worker.IS_AVAILABLE:
+        return _linked_report(request.reader)
     with worker.in_worker(_report_for_parent, yielding=True) as work:
-        (answer,) = work(os.fsencode(visit.reader.path))
+        (answer,) = work(os.fsencode(request.reader.path))
     return decode_data(answer)
 
 

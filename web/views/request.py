@@ -13,9 +13,9 @@ from clew.events.shapes import Data
 from clew.replay.names import Thing, identify
 from clew.replay.when import Position, resolve
 from clew.store.reader import Reader
-from clew.web.views.caches import Memo, Playheads
+from clew.web.views.caches import ClusterPool, ResultCache
 
-Kept = TypeVar("Kept")
+Item = TypeVar("Item")
 Millis = Annotated[int, Meta(ge=-62_000_000_000_000, le=253_402_300_799_999)]  # The years that a date can have.
 Short = Annotated[str, Meta(max_length=2000)]
 
@@ -24,7 +24,7 @@ class NotFoundError(ClewError):
     """The id names nothing in the log, or several things."""
 
 
-class Question(Struct, frozen=True, forbid_unknown_fields=True):
+class Parameters(Struct, frozen=True, forbid_unknown_fields=True):
     at: Short | None = None
     since: Short | None = None
     id: Short = ""
@@ -37,24 +37,24 @@ class Question(Struct, frozen=True, forbid_unknown_fields=True):
     page: Annotated[int, Meta(ge=0, le=2**31)] | None = None
 
 
-class Visit:
-    def __init__(self, reader: Reader, asked: Question, playheads: Playheads, memo: Memo) -> None:
-        self.reader, self.asked, self.digest = reader, asked, reader.digest()
-        self._playheads, self._memo = playheads, memo
+class ViewRequest:
+    def __init__(self, reader: Reader, parameters: Parameters, clusters: ClusterPool, results: ResultCache) -> None:
+        self.reader, self.parameters, self.digest = reader, parameters, reader.digest()
+        self._clusters, self._results = clusters, results
 
     @cached_property
     def position(self) -> Position:
-        return resolve(self.reader, self.asked.at or None)
+        return resolve(self.reader, self.parameters.at or None)
 
     @cached_property
     def cluster(self) -> Cluster:
         """It is lent, and must not be changed."""
-        return self._playheads.take(self.reader, self.digest, self.position)
+        return self._clusters.take(self.reader, self.digest, self.position)
 
     @cached_property
-    def thing(self) -> Thing:
+    def entity(self) -> Thing:
         try:
-            return self.remember(("thing", self.asked.id), lambda: identify(self.reader, self.asked.id))
+            return self.cached(("thing", self.parameters.id), lambda: identify(self.reader, self.parameters.id))
         except ClewError as error:
             raise NotFoundError(str(error)) from None
 
@@ -62,22 +62,24 @@ class Visit:
     def window(self) -> tuple[int, int]:
         """The span of time that was asked for; by default the whole log."""
         first, last = self.reader.span() or (0, 0)
-        start = first if self.asked.start is None else self.asked.start
-        end = last if self.asked.end is None else self.asked.end
+        start = first if self.parameters.start is None else self.parameters.start
+        end = last if self.parameters.end is None else self.parameters.end
         if end < start:
             raise ClewError("the span ends before it starts")
         return start, end
 
-    def page(self, items: Sequence[Kept], size: int, is_later: Callable[[Kept], bool]) -> Data:
+    def page(self, items: Sequence[Item], size: int, is_later: Callable[[Item], bool]) -> Data:
         """The page that was asked for, or else the one that holds the last item up to the moment."""
-        index = bisect_left(items, True, key=is_later) - 1 if self.asked.page is None else self.asked.page * size
+        index = (
+            bisect_left(items, True, key=is_later) - 1 if self.parameters.page is None else self.parameters.page * size
+        )
         page = max(min(index, len(items) - 1), 0) // size
         return {"total": len(items), "page": page, "size": size, "rows": items[page * size : (page + 1) * size]}
 
-    def remember(self, key: Hashable, compute: Callable[[], Kept]) -> Kept:
+    def cached(self, key: Hashable, compute: Callable[[], Item]) -> Item:
         """Works something out once for as long as the store stays the same."""
-        return self._memo.get(self.digest, key, compute)
+        return self._results.get(self.digest, key, compute)
 
     def close(self) -> None:
         if "cluster" in self.__dict__:
-            self._playheads.give_back(self.digest, self.cluster)
+            self._clusters.give_back(self.digest, self.cluster)

@@ -4,7 +4,7 @@ from clew.core.lifecycles import APP
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.replay.moments import show
-from clew.web.views.request import Visit
+from clew.web.views.request import ViewRequest
 
 PAGE = 50
 MOST_OTHERS = 20
@@ -25,41 +25,41 @@ _EXACT = {"user:": "folded(user) = ?", "queue:": "instr('.' || folded(queue) || 
 _PREFIXES = {"attempts": "appattempt_", "containers": "container_"}
 
 
-def search(visit: Visit) -> Data:
+def search(request: ViewRequest) -> Data:
     """Applications are as of the moment. `later` and `others` come from the whole log, so that nothing is missed."""
-    reader, asked = visit.reader, visit.asked
-    words = asked.q.casefold().split()
+    reader, parameters = request.reader, request.parameters
+    words = parameters.q.casefold().split()
     if len(words) > MOST_WORDS:
         raise ClewError(f"a search takes up to {MOST_WORDS} words")
-    if asked.state and asked.state not in APP.states:
-        raise ClewError(f"applications have no state {asked.state!r}")
+    if parameters.state and parameters.state not in APP.states:
+        raise ClewError(f"applications have no state {parameters.state!r}")
     reader.connection.create_function("folded", -1, _folded, deterministic=True)
-    show(reader, visit.cluster, ["apps"])
+    show(reader, request.cluster, ["apps"])
     matches, texts = _matches("apps", words), _texts(words)
     states = reader.rows(
         f"SELECT state, count(*) AS count FROM ({_NAMED}) WHERE {matches} GROUP BY 1 ORDER BY 1", *texts
     )
-    total = sum(row["count"] for row in states if asked.state in ("", row["state"]))
-    page = min(asked.page or 0, max(total - 1, 0) // PAGE)
+    total = sum(row["count"] for row in states if parameters.state in ("", row["state"]))
+    page = min(parameters.page or 0, max(total - 1, 0) // PAGE)
     listed = f"""SELECT {", ".join(_SORTS)} FROM ({_NAMED}) WHERE {matches} AND ? IN ('', state)
-        ORDER BY {_order(asked.sort or "-id")} LIMIT {PAGE} OFFSET {page * PAGE}"""
+        ORDER BY {_order(parameters.sort or "-id")} LIMIT {PAGE} OFFSET {page * PAGE}"""
     later = f"""SELECT id, name, user, queue, submitted FROM main.apps
         WHERE {matches} AND id NOT IN (SELECT id FROM apps) ORDER BY submitted, id LIMIT {MOST_OTHERS + 1}"""
     return {
         "states": states,
-        "apps": {"total": total, "page": page, "size": PAGE, "rows": reader.rows(listed, *texts, asked.state)},
+        "apps": {"total": total, "page": page, "size": PAGE, "rows": reader.rows(listed, *texts, parameters.state)},
         "later": _some(reader.rows(later, *texts) if words else []),
-        "others": {table: _others(visit, table, words) for table in _SEARCHED if table != "apps" and words},
+        "others": {table: _others(request, table, words) for table in _SEARCHED if table != "apps" and words},
     }
 
 
-def _others(visit: Visit, table: str, words: list[str]) -> Data:
+def _others(request: ViewRequest, table: str, words: list[str]) -> Data:
     # Every container's id holds its application's number, so they would bury what was meant.
     if not words[0].startswith(_PREFIXES.get(table, "")) or _texts(words) != words:
         return _some([])
     matches = "instr(id, ?)" if table in _PREFIXES else _matches(table, words)
     sql = f"SELECT id FROM main.{table} WHERE {matches} ORDER BY id LIMIT {MOST_OTHERS + 1}"
-    return _some(visit.reader.rows(sql, *(words[:1] if table in _PREFIXES else words)))
+    return _some(request.reader.rows(sql, *(words[:1] if table in _PREFIXES else words)))
 
 
 def _some(rows: list[Data]) -> Data:

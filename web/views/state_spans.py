@@ -1,4 +1,4 @@
-"""A thing's states over time, with those of what belongs to it."""
+"""An entity's states over time, with those of what belongs to it."""
 
 import msgspec
 
@@ -8,7 +8,7 @@ from clew.events.shapes import Data
 from clew.events.times import utc_ms, utc_text
 from clew.replay.wording import STATE_CHANGES
 from clew.store.reader import Reader
-from clew.web.views.request import Visit
+from clew.web.views.request import ViewRequest
 from clew.web.views.timeline import node_usage
 
 PAGE = 25
@@ -37,41 +37,41 @@ _MEMBERS = {
 }
 
 
-def life(visit: Visit) -> Data:
+def state_spans(request: ViewRequest) -> Data:
     """Each lane has `states`; the first has no time if it began before the log. The window is cut to the life."""
-    reader, thing, (start, end) = visit.reader, visit.thing, visit.window
-    own = _lanes(reader, reader.rows(_OWN[thing.kind], thing.id)) if thing.kind in _OWN else []
-    members = _members(visit, start, end)
-    if thing.kind in ("app", "attempt", "container"):
-        start, end = _lifetime([*own, *members["rows"]], start, end)
-    usage = node_usage(visit, start, end) if thing.kind == "node" else None
-    return {"kind": thing.kind, "window": (start, end), "own": own, "members": members, "usage": usage}
+    reader, entity, (start, end) = request.reader, request.entity, request.window
+    own = _lanes(reader, reader.rows(_OWN[entity.kind], entity.id)) if entity.kind in _OWN else []
+    members = _members(request, start, end)
+    if entity.kind in ("app", "attempt", "container"):
+        start, end = _cut_window([*own, *members["rows"]], start, end)
+    usage = node_usage(request, start, end) if entity.kind == "node" else None
+    return {"kind": entity.kind, "window": (start, end), "own": own, "members": members, "usage": usage}
 
 
-def _members(visit: Visit, start: int, end: int) -> Data:
+def _members(request: ViewRequest, start: int, end: int) -> Data:
     """A page of those that were alive in the window: by default the one with the latest to start by the moment."""
-    reader, thing = visit.reader, visit.thing
+    reader, entity = request.reader, request.entity
     members = []
-    if thing.kind in _MEMBERS:
-        sql = f"{_MEMBERS[thing.kind]} ORDER BY started, id"
-        members = visit.remember(("members", thing), lambda: reader.rows(sql, thing.id))
+    if entity.kind in _MEMBERS:
+        sql = f"{_MEMBERS[entity.kind]} ORDER BY started, id"
+        members = request.cached(("members", entity), lambda: reader.rows(sql, entity.id))
     first, last = str(utc_text(start)), str(utc_text(end))
     members = [one for one in members if (one["started"] or "") <= last and (one["ended"] or last) >= first]
-    page = visit.page(
-        members, PAGE, lambda one: one["started"] is not None and utc_ms(one["started"]) > visit.cluster.ms
+    page = request.page(
+        members, PAGE, lambda one: one["started"] is not None and utc_ms(one["started"]) > request.cluster.ms
     )
     return page | {"rows": _lanes(reader, page["rows"])}
 
 
-def _lanes(reader: Reader, things: list[Data]) -> list[Data]:
-    ids = msgspec.json.encode([thing["id"] for thing in things]).decode()
+def _lanes(reader: Reader, entities: list[Data]) -> list[Data]:
+    ids = msgspec.json.encode([entity["id"] for entity in entities]).decode()
     stated: list[Row] = [
         (event.seq, event.ms, event.subject, event.data["old"], event.data["new"])
         for event in reader.events_where(f"subject {_AMONG} AND +type {_AMONG}", ids, _STATE_CHANGES)
     ]
     sql = f"SELECT seq, time, subject, old_state, new_state FROM main.inferred_transitions WHERE subject {_AMONG}"
     inferred: list[Row] = [(seq, utc_ms(time), *rest) for seq, time, *rest in reader.connection.execute(sql, (ids,))]
-    lanes: dict[str, Data] = {thing["id"]: thing | {"states": []} for thing in things}
+    lanes: dict[str, Data] = {entity["id"]: entity | {"states": []} for entity in entities}
     for seq, ms, subject, old, new in sorted(stated + inferred, key=lambda change: reader.step_of(change[0]) or 0):
         states, final = lanes[subject]["states"], _FINAL[lanes[subject]["kind"]]
         if not states and old not in (None, "NEW"):
@@ -81,8 +81,8 @@ def _lanes(reader: Reader, things: list[Data]) -> list[Data]:
     return list(lanes.values())
 
 
-def _lifetime(lanes: list[Data], start: int, end: int) -> tuple[int, int]:
-    lives = [lane["states"] for lane in lanes if lane["states"]]
-    born = min((states[0]["ms"] or start for states in lives), default=start)
-    died = max((states[-1]["ms"] if states[-1]["final"] else end for states in lives), default=end)
-    return (max(born, start), min(died, end)) if born <= end and died >= start else (start, end)
+def _cut_window(lanes: list[Data], start: int, end: int) -> tuple[int, int]:
+    spans = [lane["states"] for lane in lanes if lane["states"]]
+    began = min((states[0]["ms"] or start for states in spans), default=start)
+    ended = max((states[-1]["ms"] if states[-1]["final"] else end for states in spans), default=end)
+    return (max(began, start), min(ended, end)) if began <= end and ended >= start else (start, end)

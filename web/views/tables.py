@@ -14,7 +14,7 @@ from clew.replay.moments import show
 from clew.replay.sql.queries import guarded
 from clew.replay.when import resolve
 from clew.store.derived import VIEWS
-from clew.web.views.request import Visit
+from clew.web.views.request import ViewRequest
 
 MOST_CHANGES = 100
 SQL_SECONDS = 10.0
@@ -27,9 +27,9 @@ SQL_CELL_CHARACTERS = 4000
 _ABOUT_VIEWS = {"events": "The log, an event a row. `data` is JSON.", "transitions": "Every change of state."}
 
 
-def difference(visit: Visit) -> Data:
+def difference(request: ViewRequest) -> Data:
     """The largest changes of each table, and how many there are in all."""
-    found = diff(visit.reader, resolve(visit.reader, visit.asked.since or "start"), visit.position)
+    found = diff(request.reader, resolve(request.reader, request.parameters.since or "start"), request.position)
     tables = []
     for name in TABLES:
         if changes := [change for change in found["changes"] if change["table"] == name]:
@@ -38,9 +38,9 @@ def difference(visit: Visit) -> Data:
     return {"from": found["from"], "to": found["to"], "events": found["events"], "tables": tables}
 
 
-def schema(visit: Visit) -> Data:
+def schema(request: ViewRequest) -> Data:
     about = _ABOUT_VIEWS | {name: table.about for name, table in TABLES.items()}
-    columns = {name: visit.reader.rows("SELECT name FROM pragma_table_info(?)", name) for name in (*VIEWS, *TABLES)}
+    columns = {name: request.reader.rows("SELECT name FROM pragma_table_info(?)", name) for name in (*VIEWS, *TABLES)}
     return {
         "tables": [
             {"name": name, "about": about.get(name, ""), "columns": [column["name"] for column in columns[name]]}
@@ -50,25 +50,25 @@ def schema(visit: Visit) -> Data:
     }
 
 
-def sql(visit: Visit) -> Data:
+def sql(request: ViewRequest) -> Data:
     """Values are sent as text, since JavaScript would round a 64-bit number."""
-    connection = visit.reader.connection
-    if visit.asked.at:
-        show(visit.reader, visit.cluster)
+    connection = request.reader.connection
+    if request.parameters.at:
+        show(request.reader, request.cluster)
     with guarded(connection, SQL_SECONDS), closing(connection.cursor()) as cursor:
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, SQL_VALUE_BYTES)
         connection.setlimit(sqlite3.SQLITE_LIMIT_COLUMN, SQL_COLUMNS)
-        cursor.execute(visit.asked.q)
+        cursor.execute(request.parameters.q)
         if cursor.description is None:
             raise ClewError("SQL: there is no query in that")
         columns = [column[0] for column in cursor.description]
-        rows, numeric, room = [], [True] * len(columns), SQL_REPLY_CHARACTERS
+        rows, numeric, left = [], [True] * len(columns), SQL_REPLY_CHARACTERS
         for row in islice(cursor, SQL_ROWS):
             numeric = [
                 so_far and not isinstance(value, str | bytes) for so_far, value in zip(numeric, row, strict=True)
             ]
             rows.append([_cell(value) for value in row])
-            if (room := room - sum(len(cell or "") for cell in rows[-1])) < 0:
+            if (left := left - sum(len(cell or "") for cell in rows[-1])) < 0:
                 break
         return {"columns": columns, "numeric": numeric, "rows": rows, "more": cursor.fetchone() is not None}
 

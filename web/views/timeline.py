@@ -12,7 +12,7 @@ import msgspec
 from clew.core.state.cluster import ROOT
 from clew.events.shapes import Data
 from clew.store.reader import Reader
-from clew.web.views.request import Visit
+from clew.web.views.request import ViewRequest
 
 POINTS = 720
 MOST_BANDS = 8
@@ -74,11 +74,11 @@ class Usage(NamedTuple):
     unknown_queues: bool
 
 
-def timeline(visit: Visit) -> Data:
+def timeline(request: ViewRequest) -> Data:
     """The bands are sampled at the same instants, so that they add up, and no spike is averaged away."""
-    reader, (start, end) = visit.reader, visit.window
-    focus = visit.thing.id if visit.asked.id else ROOT
-    bands, series, seen, unknown_queues = visit.remember(("usage", focus), lambda: _usage(reader, focus))
+    reader, (start, end) = request.reader, request.window
+    focus = request.entity.id if request.parameters.id else ROOT
+    bands, series, seen, unknown_queues = request.cached(("usage", focus), lambda: _usage(reader, focus))
     used = series[focus, "used_mb"]
     # A second's sample is taken at its last event, so the log's first second is not unknown for having none yet.
     first = next((ms for ms in used.times[:1] if start < ms < min(start + 1000, end)), start)
@@ -117,9 +117,9 @@ def _usage(reader: Reader, focus: str) -> Usage:
     )
 
 
-def node_usage(visit: Visit, start: int, end: int) -> Data:
-    node = visit.thing.id
-    series = visit.remember(("node usage", node), lambda: _series(visit.reader, "node", [node], ["used_mb"]))
+def node_usage(request: ViewRequest, start: int, end: int) -> Data:
+    node = request.entity.id
+    series = request.cached(("node usage", node), lambda: _series(request.reader, "node", [node], ["used_mb"]))
     used = series[node, "used_mb"]
     return used.points(max(start, used.times[0] if used.times else start), end)
 

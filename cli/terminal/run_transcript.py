@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from clew.cli.terminal.output import shorten, size
 
 if TYPE_CHECKING:
-    from clew._running import Outcome
+    from clew.simulate.deciding import Outcome
 
 MOST_NAMED = 4
 

@@ -11,18 +11,18 @@ from clew.events.shapes import Data
 from clew.replay.history import event_row
 from clew.replay.moments import show
 from clew.store.reader import END, Reader
-from clew.web.views.request import Visit
+from clew.web.views.request import ViewRequest
 from clew.web.views.waits import waits
 
 _HOLDERS = """SELECT id, name, user, queue, allocated_mb FROM apps WHERE state = 'RUNNING'
     ORDER BY allocated_mb DESC, id LIMIT 6"""
 
 
-def store(visit: Visit) -> Data:
-    reader = visit.reader
+def store(request: ViewRequest) -> Data:
+    reader = request.reader
     return {
         "name": reader.path.name,
-        "digest": visit.digest,
+        "digest": request.digest,
         "source": reader.source,
         "zone": reader.zone,
         "span": reader.span(),
@@ -30,28 +30,28 @@ def store(visit: Visit) -> Data:
     }
 
 
-def moment(visit: Visit) -> Data:
+def moment(request: ViewRequest) -> Data:
     """`ms` is the time that was asked for, kept within the log, and `event` is the last one up to it."""
-    reader, cluster, position = visit.reader, visit.cluster, visit.position
+    reader, cluster, position = request.reader, request.cluster, request.position
     first, last = reader.span() or (None, None)
     asked_ms = cluster.ms if position.ms == END else position.ms
     event = reader.event(cluster.seq) if cluster.step else None
     return {
         "ms": None if first is None or last is None else min(max(asked_ms, first), last),
-        "store": store(visit),
+        "store": store(request),
         "step": cluster.step,
         "note": position.note,
         "event": event and with_links(reader, [event_row(reader, event)])[0],
     }
 
 
-def overview(visit: Visit) -> Data:
+def overview(request: ViewRequest) -> Data:
     """Nodes are lists under `node_columns`, since there may be tens of thousands."""
-    reader, cluster = visit.reader, visit.cluster
+    reader, cluster = request.reader, request.cluster
     show(reader, cluster, ["apps"])
     apps = dict(reader.connection.execute("SELECT coalesce(state, ''), count(*) FROM apps GROUP BY 1"))
     containers = Counter(one.state for one in cluster.containers.values() if one.stands_in_for is None)
-    waiting = waits(visit)
+    waiting = waits(request)
     sizes = sizes_of(cluster)
     return {
         "started": cluster.started,
