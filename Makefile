@@ -10,10 +10,12 @@ demo: .venv/.demo
 test: .venv/.test
 	$(BIN)/pytest -q -n 2
 
-lint: .venv/.lint
+lint: .venv/.lint node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	npm run --silent lint
 
 docs: .venv/.test
 	$(BIN)/python docs/generate.py
@@ -22,6 +24,9 @@ benchmark: .venv/.test
 	$(BIN)/python benchmarks/run.py
 
 install: .venv/.lint
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

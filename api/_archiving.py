@@ -4,7 +4,7 @@ import os
 
 from clew._paths import AnyPath, Paths, listed
 from clew.events.shapes import Data
-from clew.ingest.archive import archiving
+from clew.ingest.archive import session
 
 
 def archive(
@@ -22,4 +22,4 @@ def archive(
     `unreadable`, and do not stop the others.
     """
     paths = [os.fspath(path) for path in listed(logs)]
-    return archiving.archive(paths, os.fspath(out), master, cluster, tz, encoding)
+    return session.archive(paths, os.fspath(out), master, cluster, tz, encoding)

@@ -3,8 +3,8 @@
 import json
 import time
 
-from clew.core.fold.apply import empty_cluster
 from clew.core.rm.resource_manager import ResourceManager
+from clew.core.state.cluster import Cluster
 
 CS = "yarn.scheduler.capacity."
 START_MS = 1772442000000
@@ -57,7 +57,7 @@ def write_scenario(path):
 
 def heartbeat_us(nodes, beats=2000):
     """The cost of an idle heartbeat and of one that grants a container, with the same 1,000 applications."""
-    rm = ResourceManager(empty_cluster("run"))
+    rm = ResourceManager(Cluster())
     for op, data in commands(nodes, 1000):
         rm.execute(START_MS, op, data)
     idle = _time_heartbeats(rm, nodes, beats)
@@ -68,7 +68,7 @@ def heartbeat_us(nodes, beats=2000):
 
 def node_join_ms(joins=20):
     """Every queue and active application is rebalanced, so this does grow with the cluster."""
-    rm = ResourceManager(empty_cluster("run"))
+    rm = ResourceManager(Cluster())
     for op, data in commands(10_000, APPS):
         rm.execute(START_MS, op, data)
     began = time.process_time()

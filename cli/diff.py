@@ -39,7 +39,9 @@ def command(
     if against is None and start and start.endswith(".db"):
         raise click.UsageError(f"to compare two stores, give --against {output.safe(start)}")
     other = None if against is None else clew.open(against)
-    result = diff_files(store.path, start, end, other and other.path, None if everything or as_json else MOST_ROWS)
+    result = diff_files(
+        store.path, start, end, other.path if other else None, None if everything or as_json else MOST_ROWS
+    )
     for note in dict.fromkeys(result[side]["note"] for side in ("from", "to") if side in result):
         output.note(note)
     if as_json:

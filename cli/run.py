@@ -9,7 +9,7 @@ import click
 import clew
 from clew.cli.options import store_argument
 from clew.cli.terminal import output
-from clew.cli.terminal.run_account import Names, describe_command, describe_effects
+from clew.cli.terminal.run_transcript import Names, describe_command, describe_effects
 
 if TYPE_CHECKING:
     from clew.simulate.deciding import Outcome

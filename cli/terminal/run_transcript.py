@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from clew.cli.terminal.output import shorten, size
+from clew.events import facts
 
 if TYPE_CHECKING:
     from clew.simulate.deciding import Outcome
@@ -28,7 +29,7 @@ def describe_effects(outcome: "Outcome", names: Names) -> str:
         return f"line {outcome.line} refused: {shorten(reply.get('message') or reply['error'], 300)}"
     states: dict[str, str] = {}
     for _, kind, subject, data in outcome.events[1:]:
-        if kind in ("app.state", "node.state", "container.state") and not data.get("stands_in_for"):
+        if kind in (facts.APP_STATE, facts.NODE_STATE, facts.CONTAINER_STATE) and not data.get("stands_in_for"):
             states[_short(subject or "", names)] = data["new"]
     by_state = defaultdict(list)
     for name, state in states.items():
@@ -42,13 +43,13 @@ def describe_effects(outcome: "Outcome", names: Names) -> str:
 def _other_facts(outcome: "Outcome", names: Names) -> Iterator[str]:
     for _, kind, subject, data in outcome.events[1:]:
         name = _short(subject or "", names)
-        if kind == "resize.requested":
+        if kind == facts.RESIZE_REQUESTED:
             yield f"{name} asks for {size(data['memory_mb'])}"
-        elif kind == "resize.advanced":
+        elif kind == facts.RESIZE_ADVANCED:
             yield f"resize of {name} {data['outcome']}"
-        elif kind == "token.expired":
+        elif kind == facts.TOKEN_EXPIRED:
             yield f"token of {name} expired"
-        elif kind == "app.outcome" and data.get("diagnostics"):
+        elif kind == facts.APP_OUTCOME and data.get("diagnostics"):
             yield str(shorten(data["diagnostics"].strip(), 160))
 
 

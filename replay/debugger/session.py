@@ -13,7 +13,7 @@ from clew.events.times import utc_ms
 from clew.replay.as_of import rows_as_of
 from clew.replay.debugger import breakpoints
 from clew.replay.debugger.breakpoints import Span, Trap
-from clew.replay.debugger.checkpoints import Checkpoints, step_at
+from clew.replay.debugger.checkpoints import Checkpoints
 from clew.replay.debugger.completions import completions
 from clew.replay.debugger.stops import describe_stop, value_in
 from clew.replay.debugger.values import read_value
@@ -55,7 +55,7 @@ class Session:
                 position = Position(ms=ms, note=None if first <= ms <= last else _end_note(ms > last))
             else:
                 position = resolve(reader, f"@{when}" if isinstance(when, int) else when)
-            return self._move(reader, step_at(reader, position), note=position.note)
+            return self._move(reader, reader.step_at(position.step, position.ms), note=position.note)
 
     def step(self, count: int = 1, of: str | None = None) -> Data:
         with self._reading() as reader:
@@ -89,11 +89,11 @@ class Session:
 
     def cause(self) -> Data:
         with self._reading() as reader:
-            if reader.source == "import":
+            if cause := self.stop["cause"]:
+                return self._move(reader, reader.step_of(cause) or 0)
+            if not self.checkpoints.state(reader, self.here or 1).known.scheduler:
                 raise ClewError("an RM's log has facts, but not the commands behind them; `why ID` infers a cause")
-            if not (cause := self.stop["cause"]):
-                raise ClewError(f"event {self.seq} is itself a command" if self.seq else "there is no event yet")
-            return self._move(reader, reader.step_of(cause) or 0)
+            raise ClewError(f"event {self.seq} is itself a command" if self.seq else "there is no event yet")
 
     def add_breakpoint(self, condition: str) -> int:
         with self._reading() as reader:
@@ -176,7 +176,7 @@ class Session:
         with reading(self.path) as reader:
             if (digest := reader.digest()) != self._digest:  # An import may have put older events before this one.
                 if self.seq and self.time:
-                    self.here = reader.step_of(self.seq) or step_at(reader, Position(ms=utc_ms(self.time)))
+                    self.here = reader.step_of(self.seq) or reader.step_at(ms=utc_ms(self.time))
                 self._digest, self.checkpoints = digest, Checkpoints()
             yield reader
 

@@ -30,7 +30,7 @@ def test_no_module_imports_anothers_underscore_names(folder):
     for path, node in nodes(folder, ast.Import | ast.ImportFrom):
         module = "" if folder == "api" else getattr(node, "module", None) or ""
         for alias in node.names:
-            assert not re.search(r"\._(?!_)", f".{module}.{alias.name}"), f"{path}:{node.lineno}"
+            assert not re.search(r"\._(?!_|typeshed\b)", f".{module}.{alias.name}"), f"{path}:{node.lineno}"
 
 
 def test_core_calls_nothing_impure():
@@ -40,7 +40,8 @@ def test_core_calls_nothing_impure():
 
 
 def test_every_source_file_is_packaged():
-    patterns = ["*.py", *SETUPTOOLS["package-data"]["*"]]
+    """But for the page's types, which only tsc reads."""
+    patterns = ["*.py", "*.d.ts", *SETUPTOOLS["package-data"]["*"]]
     for folder in FOLDERS:
         for path in (ROOT / folder).rglob("*"):
             if path.is_file() and "__pycache__" not in path.parts and not path.name.startswith("."):
@@ -52,11 +53,13 @@ def test_every_public_name_loads():
 
 
 def test_every_public_member_is_documented(tmp_path):
+    """docs/python.md is written from these docstrings."""
     record(tmp_path / "a.db", busy_cluster())
-    store, manual = clew.open(tmp_path / "a.db"), (ROOT / "docs" / "python.md").read_text("utf-8")
+    store = clew.open(tmp_path / "a.db")
     for instance in (store, store.state(), store.debug()):
-        section = manual.split(f"## `clew.{type(instance).__name__}`")[1].split("\n## ")[0]
-        assert [name for name in dir(instance) if name[0] != "_" and not re.search(f"`{name}[`(]", section)] == []
+        kind = type(instance)
+        assert [name for name in vars(instance) if name[0] != "_" and f"`{name}`" not in kind.__doc__] == []
+        assert [name for name, member in vars(kind).items() if name[0] != "_" and not member.__doc__] == []
 
 
 def loaded_by(*arguments, first=""):

@@ -1,12 +1,15 @@
 // The address is the page's state: the moment, the view, the selection and the zoom.
 
+import { targetOf } from "./dom.js";
+
 const KEPT_BETWEEN_VIEWS = ["at", "zoom"];
 // Browsers refuse a page that rewrites its address on every frame of a drag.
 const WRITE_EVERY_MS = 350;
 
 const listeners = [];
 let current = parse(location.search);
-let cooling = null;
+/** @type {number | undefined} */
+let cooling;
 
 export const address = () => current;
 export const onAddress = (listener) => listeners.push(listener);
@@ -22,7 +25,7 @@ export const changedHref = (changes) => href({ ...current, ...changes });
 /** Changes the address without a step in the browser's history. */
 export function change(changes) {
   show(parse(changedHref(changes)));
-  if (cooling === null) write();
+  if (cooling === undefined) write();
 }
 
 export function go(target) {
@@ -35,7 +38,7 @@ export function go(target) {
 
 function write() {
   clearTimeout(cooling);
-  cooling = null;
+  cooling = undefined;
   if (href(parse(location.search)) === href(current)) return;
   history.replaceState(null, "", href(current));
   cooling = setTimeout(write, WRITE_EVERY_MS);
@@ -57,7 +60,7 @@ function href(state) {
 
 addEventListener("popstate", () => show(parse(location.search)));
 addEventListener("click", (click) => {
-  const link = click.target.closest("a[href^='?']");
+  const link = targetOf(click).closest("a[href^='?']");
   if (!link || click.ctrlKey || click.metaKey || click.shiftKey || click.altKey) return;
   click.preventDefault();
   go(link.getAttribute("href"));

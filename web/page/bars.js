@@ -6,6 +6,7 @@ import { h } from "./dom.js";
 import { clamp, clock, counted, duration, size } from "./format.js";
 import { nothing, pager, thing, toneOf } from "./parts.js";
 
+/** @param {StateSpans} life */
 export function stateBars(life, nowMs) {
   if (!life.own.length && !life.members.rows.length)
     return nothing("Nothing changes state in the span that the timeline shows.");
@@ -33,7 +34,10 @@ export function stateBars(life, nowMs) {
   ];
 }
 
-/** For the bars that are too short for their names. */
+/**
+ * For the bars that are too short for their names.
+ * @param {Lane[]} lanes
+ */
 function key(lanes) {
   const states = new Set(lanes.flatMap((lane) => lane.states.filter((one) => !one.final).map((one) => one.state)));
   const entries = [...Map.groupBy(states, toneOf)].map(([tone, names]) =>
@@ -46,7 +50,10 @@ function key(lanes) {
   return h("p.key", entries);
 }
 
-/** Within an application, the start of every id is the same. */
+/**
+ * Within an application, the start of every id is the same.
+ * @param {Lane} lane
+ */
 function label({ id, kind, note, memory_mb: mb }, page) {
   const within = page === "app" || page === "attempt";
   const ending = id
@@ -58,13 +65,16 @@ function label({ id, kind, note, memory_mb: mb }, page) {
   return h("span.line", { title: details }, thing(id, name), h("span.quiet", details));
 }
 
-/** A state that is final gets a mark instead of a bar, so that the bars show how long the thing lived. */
+/**
+ * A state that is final gets a mark instead of a bar, so that the bars show how long the thing lived.
+ * @param {Lane} lane
+ */
 function segments({ states }, place, [start, end]) {
   return states.map(({ ms, state, seq, final }, index) => {
     const until = states[index + 1]?.ms;
     if ((ms ?? start) > end || (final ? ms : (until ?? end)) < start) return null;
     const from = ms === null ? "since before it was first seen" : `from ${clock(ms)}`;
-    const title = `${state} ${from}${ms !== null && until !== undefined ? ` for ${duration(until - ms)}` : ""}`;
+    const title = `${state} ${from}${ms !== null && until != null ? ` for ${duration(until - ms)}` : ""}`;
     const left = place(ms ?? start);
     const style = final ? { left: `${left}%` } : { left: `${left}%`, width: `${place(until ?? end) - left}%` };
     const link = { href: seq && changedHref({ at: `@${seq}` }), title, tabindex: -1, style };
@@ -76,8 +86,9 @@ function segments({ states }, place, [start, end]) {
   });
 }
 
+/** @param {Points} usage */
 function usageLane({ times, values }, place, end) {
-  const most = d3.max(values);
+  const most = d3.max(values, (mb) => mb ?? 0);
   const columns = values.map((mb, index) => {
     const left = place(times[index]);
     const style = {

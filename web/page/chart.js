@@ -7,6 +7,10 @@ import { memory, thing } from "./parts.js";
 export const MARGIN = { left: 62, right: 10, bottom: 17 };
 const STRIP_PX = 15;
 
+const lineOfPoints = /** @type {typeof d3.svg.line<Point>} */ (d3.svg.line);
+const areaOfPoints = /** @type {typeof d3.svg.area<StackedPoint>} */ (d3.svg.area);
+const stackOfLayers = /** @type {typeof d3.layout.stack<{ points: Point[] }, Point>} */ (d3.layout.stack);
+
 const tickText = d3.time.format.utc.multi([
   [":%S.%L", (date) => date.getUTCMilliseconds()],
   ["%H:%M:%S", (date) => date.getUTCSeconds()],
@@ -19,10 +23,11 @@ export function timeTicks([start, end], most) {
   const local = d3.time.scale.utc().domain([start + zoneOffset(start), end + zoneOffset(end)]);
   const ticks = local
     .ticks(Math.max(most, 2))
-    .map((date) => ({ ms: date - zoneOffset(date - zoneOffset(start)), text: tickText(date) }));
+    .map((date) => ({ ms: date.getTime() - zoneOffset(date.getTime() - zoneOffset(start)), text: tickText(date) }));
   return ticks.filter(({ ms }) => start <= ms && ms <= end);
 }
 
+/** @param {Usage} usage */
 export function drawUsage(element, usage, span) {
   const { width, height } = element.getBoundingClientRect();
   const svg = d3.select(element);
@@ -53,6 +58,7 @@ export function drawUsage(element, usage, span) {
   drawStrip(svg, "events", held({ ...usage, times }, usage.activity), x, bottom);
 }
 
+/** @param {Usage} usage */
 export function legendOf(usage) {
   const entries = layersOf(usage)
     .reverse()
@@ -64,6 +70,7 @@ export function legendOf(usage) {
   return [h("div.quiet", { title: usage.queue }, titleOf(usage)), h("ul", entries)];
 }
 
+/** @param {Usage} usage */
 export function describeAt(usage, ms) {
   const indexAt = (times) => Math.max(d3.bisectRight(times, ms) - 1, 0);
   const index = indexAt(usage.times);
@@ -86,17 +93,22 @@ export function describeAt(usage, ms) {
   ];
 }
 
-/** The bands, and on top of them whatever else the queue holds. */
+/**
+ * The bands, and on top of them whatever else the queue holds.
+ * @param {Usage} usage
+ */
 function layersOf(usage) {
   const layers = usage.bands.map(({ queue, used_mb }, index) => ({ queue, colour: `band-${index}`, values: used_mb }));
-  const rest = usage.stacked_mb.map((mb, index) => mb - d3.sum(layers, ({ values }) => values[index]));
-  return rest.some((mb) => mb > 0) ? [...layers, { colour: "band-rest", values: rest }] : layers;
+  const rest = usage.stacked_mb.map((mb, index) => mb - d3.sum(layers, ({ values }) => values[index] ?? 0));
+  return rest.some((mb) => mb > 0) ? [...layers, { queue: null, colour: "band-rest", values: rest }] : layers;
 }
 
+/** @param {Usage} usage */
 function titleOf({ queue }) {
   return queue === "root" ? "Memory by queue" : `Memory in ${queue}`;
 }
 
+/** @param {Usage} usage */
 function restName({ bands, unknown_queues: unknownQueues }) {
   if (unknownQueues || bands.some((band) => band.used_mb.includes(null))) return "other or unknown queue";
   return bands.length ? "others" : "used";
@@ -104,8 +116,10 @@ function restName({ bands, unknown_queues: unknownQueues }) {
 
 const shortName = (queue, usage) =>
   queue === usage.queue ? queue.split(".").pop() : queue.slice(usage.queue.length + 1);
+const capacityOf = (usage) => d3.max(usage.capacity.values, (mb) => mb ?? 0);
 const peakOf = (usage) => d3.max(usage.stacked_mb);
 
+/** @param {Usage} usage */
 function showsUnknown(usage) {
   const unknownMs = d3.sum(d3.pairs(held(usage, usage.used_mb)), ([from, to]) =>
     from.mb === null ? to.ms - from.ms : 0,
@@ -113,14 +127,18 @@ function showsUnknown(usage) {
   return unknownMs > (usage.window[1] - usage.window[0]) / 200;
 }
 
-/** A cluster far bigger than the usage would flatten the bands. */
+/**
+ * A cluster far bigger than the usage would flatten the bands.
+ * @param {Usage} usage
+ */
 function showsCapacity(usage) {
-  const capacity = d3.max(usage.capacity.values);
+  const capacity = capacityOf(usage);
   return capacity > 0 && (!peakOf(usage) || capacity < 2 * peakOf(usage));
 }
 
+/** @param {Usage} usage */
 function memoryScale(usage, floor) {
-  const top = Math.max(peakOf(usage), showsCapacity(usage) ? d3.max(usage.capacity.values) : 0);
+  const top = Math.max(peakOf(usage), showsCapacity(usage) ? capacityOf(usage) : 0);
   return d3.scale.linear().domain([0, top]).range([floor, 6]);
 }
 
@@ -130,8 +148,7 @@ function held(usage, values) {
 }
 
 function steps(x, y) {
-  return d3.svg
-    .line()
+  return lineOfPoints()
     .interpolate("step-after")
     .defined((point) => point.mb !== null)
     .x((point) => x(point.ms))
@@ -162,8 +179,7 @@ function drawUnknown(svg, usage, x, floor) {
     .append("pattern")
     .attr({ id: "hatch", width: 7, height: 7, patternUnits: "userSpaceOnUse", patternTransform: "rotate(45)" });
   hatch.append("line").attr({ y2: 7 });
-  const area = d3.svg
-    .area()
+  const area = areaOfPoints()
     .interpolate("step-after")
     .x((point) => x(point.ms))
     .y0(floor)
@@ -174,13 +190,11 @@ function drawUnknown(svg, usage, x, floor) {
 function drawBands(svg, usage, x, y) {
   const layers = layersOf(usage).map((layer) => ({ ...layer, points: held(usage, layer.values) }));
   if (!layers.length) return;
-  d3.layout
-    .stack()
+  stackOfLayers()
     .values((layer) => layer.points)
     .x((point) => point.ms)
     .y((point) => point.mb ?? 0)(layers);
-  const area = d3.svg
-    .area()
+  const area = areaOfPoints()
     .interpolate("step-after")
     .x((point) => x(point.ms))
     .y0((point) => y(point.y0))
@@ -207,8 +221,7 @@ function labelBand(svg, name, points, x, y) {
 function drawStrip(svg, name, points, x, floor) {
   const most = d3.max(points, (point) => point.mb) || 1;
   const rise = (point) => (point.mb ? Math.max((point.mb / most) * (STRIP_PX - 4), 1) : 0);
-  const area = d3.svg
-    .area()
+  const area = areaOfPoints()
     .interpolate("step-after")
     .x((point) => x(point.ms))
     .y0(floor)

@@ -2,13 +2,14 @@
 
 import { viewHref } from "./address.js";
 import { h, patch } from "./dom.js";
-import { rankOf, report } from "./findings.js";
+import { rankOf, report, reportFailure } from "./findings.js";
 import { clock, count, counted, duration, percent } from "./format.js";
 import { nodeMap } from "./nodes.js";
 import { known, memory, nothing, number, prose, state, table, thing, time, unknown, user } from "./parts.js";
 import { queueTree } from "./queues.js";
 import { Feed, store } from "./server.js";
 
+/** @returns {View} */
 export function clusterView() {
   const [problem, summary, waiting] = [h("div"), h("div"), h("section.panel", { id: "waiting" })];
   const holders = h("section.panel");
@@ -21,13 +22,14 @@ export function clusterView() {
   );
   const root = h("div", problem, body);
 
+  /** @param {Overview} cluster */
   function draw(cluster) {
     patch(problem);
     body.hidden = false;
     nodes.draw(cluster);
     queues.draw(cluster.queues, cluster.memory_mb);
     patch(summary, worstFinding(), totals(cluster));
-    patch(waiting, waitingList(cluster.waiting));
+    patch(waiting, waitingList(cluster));
     patch(holders, holderList(cluster.holders));
   }
 
@@ -42,7 +44,7 @@ export function clusterView() {
 
 function worstFinding() {
   const [worst, ...others] = report()?.findings ?? [];
-  if (report()?.error) return h("p.headline.error", { role: "alert" }, `There is no report: ${report().error}`);
+  if (reportFailure()) return h("p.headline.error", { role: "alert" }, `There is no report: ${reportFailure()}`);
   if (!worst) return h("p.headline.quiet", report() ? "The report has no findings." : "Looking for findings…");
   const more = h(
     "a",
@@ -58,8 +60,9 @@ function worstFinding() {
   );
 }
 
+/** @param {Overview} cluster */
 function totals(cluster) {
-  const top = cluster.queues.find((queue) => queue.parent === null) ?? {};
+  const top = cluster.queues.find((queue) => queue.parent === null);
   const share = (used, all) => (used != null && all ? ` · ${percent(used / all)}` : "");
   const stateOf = cluster.node_columns.indexOf("state");
   const nodes = d3
@@ -68,17 +71,17 @@ function totals(cluster) {
     .rollup((some) => some.length)
     .map(cluster.nodes);
   const started = cluster.started === null ? "not yet seen to start" : `started ${clock(cluster.started).slice(0, -4)}`;
-  const seen = cluster.started === null ? "at least " : "";
+  const seen = cluster.known.all_apps ? "" : "at least ";
   return h(
     "div.totals",
     figure(
       "Memory",
-      [memory(top.used_mb), h("small", " of ", memory(cluster.memory_mb), share(top.used_mb, cluster.memory_mb))],
-      [memory(top.reserved_mb), " reserved · ", memory(top.pending_mb), " pending"],
+      [memory(top?.used_mb), h("small", " of ", memory(cluster.memory_mb), share(top?.used_mb, cluster.memory_mb))],
+      [memory(top?.reserved_mb), " reserved · ", memory(top?.pending_mb), " pending"],
     ),
     figure("Vcores", [
-      number(top.used_vcores),
-      h("small", " of ", number(cluster.vcores), share(top.used_vcores, cluster.vcores)),
+      number(top?.used_vcores),
+      h("small", " of ", number(cluster.vcores), share(top?.used_vcores, cluster.vcores)),
     ]),
     figure(
       "Containers",
@@ -104,6 +107,11 @@ function figure(title, value, detail) {
   return h("div", h("div.quiet", title), h("div.figure", value), h("div.detail", detail));
 }
 
+/**
+ * @param {Record<string, number>} counts
+ * @param {string} seen
+ * @param {(state: string) => string | null} hrefOf
+ */
 function byState({ RUNNING = 0, ...others }, seen, hrefOf = () => null) {
   const details = Object.entries(others).map(([name, many]) =>
     h("a.plain", { href: name ? hrefOf(name) : null }, `${count(many)} `, name ? state(name) : "in an unknown state"),
@@ -111,7 +119,9 @@ function byState({ RUNNING = 0, ...others }, seen, hrefOf = () => null) {
   return [h("a.plain", { href: hrefOf("RUNNING") }, atLeast(RUNNING, seen), h("small", " running")), details];
 }
 
+/** @param {App[]} apps */
 function holderList(apps) {
+  /** @type {Column<App>[]} */
   const columns = [
     ["Application", (app) => thing(app.id)],
     ["Name", (app) => known(app.name), "wide"],
@@ -125,7 +135,8 @@ function holderList(apps) {
   ];
 }
 
-function waitingList({ total, rows }) {
+/** @param {Overview} cluster */
+function waitingList({ waiting: { total, rows }, known: { all_asks: allAsks } }) {
   const items = rows.map((app) =>
     h(
       "li",
@@ -139,10 +150,9 @@ function waitingList({ total, rows }) {
       h("div", h("span.quiet", user(app.user), " in ", thing(app.queue), " · "), prose(app.summary)),
     ),
   );
-  const none =
-    store.source === "run"
-      ? "No application is waiting."
-      : "No application is seen to wait. A log does not show what running applications ask for.";
+  const none = allAsks
+    ? "No application is waiting."
+    : "No application is seen to wait. A log does not show what running applications ask for.";
   return [
     h(
       "h2",

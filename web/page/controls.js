@@ -9,9 +9,13 @@ import { store } from "./server.js";
 import { drawCursor } from "./timeline.js";
 
 let typing = false;
+/** @type {{ at?: string, ms: number } | null} */
 let last = null;
 
-const paused = (move) => () => (playhead.stop(), move());
+const paused = (move) => () => {
+  playhead.stop();
+  move();
+};
 
 export const actions = {
   "to-start": paused(() => change({ at: "start" })),
@@ -28,7 +32,10 @@ export const actions = {
 export function startControls() {
   for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
   const box = byId("when");
-  box.addEventListener("focus", () => (playhead.stop(), box.select()));
+  box.addEventListener("focus", () => {
+    playhead.stop();
+    box.select();
+  });
   box.addEventListener("input", () => (typing = true));
   box.addEventListener("blur", () => {
     if (typing && last) box.value = stamp(last.ms);
@@ -41,6 +48,7 @@ export function startControls() {
   });
 }
 
+/** @param {Moment} moment */
 export function showMoment(moment, at) {
   if (moment.ms === null) return;
   const box = byId("when");
@@ -72,6 +80,7 @@ function settle(moment, at) {
   if (at && !moment.note && !/^@|Z$|^start$|^end$/.test(at)) change({ at: whenOf(moment.ms) });
 }
 
+/** @param {LogEvent | null} event */
 function describe(event) {
   if (!event) return h("span.quiet", "Nothing has happened yet.");
   const subject = event.subject && (event.is_thing ? thing(event.subject) : h("span", event.subject));

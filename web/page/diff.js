@@ -14,6 +14,7 @@ const TIMES = new Set(["started", "ended", "submitted", "requested", "am_granted
 const IN_THE_ID = new Set(["app", "attempt", "host", "port", "parent", "container"]);
 const SIGNS = { added: "+", removed: "−", changed: "~" };
 
+/** @returns {View} */
 export function diffView() {
   const box = h("input.when", { "aria-label": "Earlier moment", placeholder: "start", spellcheck: "false" });
   const mark = h("button", { type: "button", title: "m" }, "Mark the slider's moment");
@@ -24,10 +25,15 @@ export function diffView() {
     result,
   );
   const setSince = (since) => go(changedHref({ since }));
-  box.addEventListener("keydown", (key) => key.key === "Enter" && (setSince(box.value.trim()), box.blur()));
+  box.addEventListener("keydown", (key) => {
+    if (key.key !== "Enter") return;
+    setSince(box.value.trim());
+    box.blur();
+  });
   mark.addEventListener("click", () => setSince(address().at ?? whenOf(cursorMs())));
-  let shownSince = null;
+  let shownSince;
 
+  /** @param {Difference} difference */
   function draw({ from, to, events, tables }) {
     const fromMs = from.time ? msOf(from.time) : store.span[0];
     markSince(fromMs);
@@ -45,25 +51,27 @@ export function diffView() {
     );
   }
 
-  const feed = new Feed(
-    "diff",
-    result,
-    draw,
-    (error) => (patch(span), patch(result, h("p.error", { role: "alert" }, error.message))),
-  );
+  const feed = new Feed("diff", result, draw, (error) => {
+    patch(span);
+    patch(result, h("p.error", { role: "alert" }, error.message));
+  });
 
+  /** @type {View["update"]} */
   function update({ at, since }, moment) {
-    if (since !== shownSince) box.value = (shownSince = since) ?? "";
+    if (since !== shownSince) box.value = since ?? "";
+    shownSince = since;
     return feed.want({ at, since }, moment.step);
   }
 
   return { root, feeds: [feed], update };
 }
 
+/** @param {TableChanges} table */
 function changesOf({ name, counts, total, changes }) {
   const tally = Object.entries(counts)
     .map(([kind, many]) => `${count(many)} ${kind}`)
     .join(", ");
+  /** @type {Column<Change>[]} */
   const columns = [
     ["", (change) => h("b", { title: change.change }, SIGNS[change.change])],
     ["Id", (change) => (WITH_PAGES.has(name) ? thing(change.id) : h("span.id", change.id))],
@@ -75,6 +83,7 @@ function changesOf({ name, counts, total, changes }) {
   );
 }
 
+/** @param {Change} change */
 function fieldsOf({ change, fields }) {
   return Object.entries(fields).map(([name, { old, new: now }]) => {
     const label = h("span.quiet", `${name.replace(/_mb$/, "")} `);
@@ -85,8 +94,8 @@ function fieldsOf({ change, fields }) {
     }
     const by =
       name.endsWith("_mb") &&
-      old !== null &&
-      now !== null &&
+      typeof old === "number" &&
+      typeof now === "number" &&
       h("b", ` ${now > old ? "+" : "−"}${size(Math.abs(now - old))}`);
     const was = old !== null || /_mb$|vcores$|_apps$|^state$/.test(name);
     return h("span", label, was && [spell(name, old), " → "], spell(name, now), by);

@@ -1,23 +1,38 @@
 // Builds and updates elements. Strings only ever become text nodes, so nothing from a log can become markup.
 
-/** `spec` is a tag with classes, such as "td.number". Children may be nested in arrays; null and false are left out. */
+/**
+ * `spec` is a tag with classes, such as "td.number". Children may be nested in arrays; null and false are left out.
+ * @template {string} Spec
+ * @param {Spec} spec
+ * @returns {ElementOf<Spec>}
+ */
 export function h(spec, ...children) {
   const [tag, ...classes] = spec.split(".");
   const element = document.createElement(tag);
   if (classes.length) element.className = classes.join(" ");
   if (children[0]?.constructor === Object) setAttributes(element, children.shift());
   element.append(...present(children));
-  return element;
+  return /** @type {ElementOf<Spec>} */ (element);
 }
 
-export const byId = (id) => document.getElementById(id);
+/** @param {Event} event */
+export const targetOf = (event) => /** @type {HTMLElement} */ (event.target);
+
+/**
+ * @template {string} Id
+ * @param {Id} id
+ */
+export const byId = (id) => /** @type {ElementById<Id>} */ (document.getElementById(id));
 
 /** Makes the host hold these children, but keeps the elements that it has, and with them focus, scroll and clicks. */
 export function patch(host, ...children) {
   const fresh = present(children).map((child) => (child instanceof Node ? child : document.createTextNode(child)));
   const old = [...host.childNodes];
   for (const extra of old.slice(fresh.length)) extra.remove();
-  fresh.forEach((node, index) => (old[index] ? update(old[index], node) : host.append(node)));
+  for (const [index, node] of fresh.entries()) {
+    if (old[index]) update(old[index], node);
+    else host.append(node);
+  }
 }
 
 function update(old, fresh) {

@@ -11,12 +11,17 @@ const MOST_APPS = 12;
 const REST_FACTOR = 10;
 
 const listeners = [];
+/** @type {ClusterReport | null} */
 let latest = null;
+/** @type {string | null} */
+let failure = null;
+/** @type {string | null} */
 let madeFrom = null;
 let notBefore = 0;
 
-/** Null until it has arrived; `{error}` if it failed. */
+/** Null until it has arrived, or if it failed. */
 export const report = () => latest;
+export const reportFailure = () => failure;
 export const onReport = (listener) => listeners.push(listener);
 export const whenOfFinding = (finding) => whenOf(msOf(finding.time));
 
@@ -24,10 +29,12 @@ export async function refreshReport() {
   const began = performance.now();
   if (madeFrom === store.digest || began < notBefore) return;
   [madeFrom, notBefore] = [store.digest, Infinity];
-  latest = await ask("findings").catch((error) => {
+  try {
+    [latest, failure] = [await ask("findings"), null];
+  } catch (error) {
     if (error.passing) madeFrom = null;
-    return { error: error.message };
-  });
+    [latest, failure] = [null, error.message];
+  }
   notBefore = began + REST_FACTOR * (performance.now() - began);
   for (const listener of listeners) listener();
 }
@@ -41,6 +48,7 @@ export function findingAfter(ms, direction) {
   return nearest && whenOfFinding(nearest);
 }
 
+/** @param {Finding} finding */
 export function rankOf(finding, rank) {
   return h(
     `a.rank.${finding.severity}`,
@@ -49,15 +57,17 @@ export function rankOf(finding, rank) {
   );
 }
 
+/** @returns {View} */
 export function findingsView() {
   const root = h("div.stack");
   return { root, update: async () => patch(root, contents()) };
 }
 
 function contents() {
+  if (failure) return h("p.error", { role: "alert" }, failure);
   if (!latest) return nothing("Reading the log…");
-  if (latest.error) return h("p.error", { role: "alert" }, latest.error);
   const { headline, findings, also, warnings, caveats, harmless } = latest;
+  /** @type {Column<RepeatedLine>[]} */
   const columns = [
     ["Lines", (row) => count(row.count), "number"],
     ["What", (row) => row.what, "wrap"],
@@ -89,10 +99,12 @@ function contents() {
   ];
 }
 
+/** @param {RepeatedLine} line */
 function firstWarning({ what, seq }) {
   return h("a.plain", { href: changedHref({ at: `@${seq}` }), title: "Go to the first" }, what);
 }
 
+/** @param {Finding} finding */
 function entry(finding, index) {
   const { apps, users, until } = finding;
   const lasted = until &&

@@ -45,7 +45,7 @@ export function zoneOffset(ms) {
   if (store.zone === "UTC") return 0;
   const [, sign, hours, minutes] =
     /([+-])(\d\d):?(\d\d)/.exec(/^[+-]/.test(store.zone) ? store.zone : offsetName(ms)) ?? [];
-  return sign ? Number(`${sign}1`) * (hours * 60 + Number(minutes)) * 60_000 : 0;
+  return sign ? Number(`${sign}1`) * (Number(hours) * 60 + Number(minutes)) * 60_000 : 0;
 }
 
 function offsetName(ms) {

@@ -16,6 +16,7 @@ const COLOURS = [
   "warn",
   ...Array.from({ length: SHADES }, (_, shade) => `heat-${shade}`),
 ];
+/** @type {[string, Partial<ClusterNode>][]} */
 const SAMPLES = [
   ["idle", { share: 0 }],
   ["", { share: 0.2 }],
@@ -43,7 +44,11 @@ export function heatMap(describe) {
     SAMPLES.map(([text], index) => h(text ? "span" : "span.tight", samples[index], text)),
   );
   const root = h("div.heat", { hidden: true }, detail, h("div.field", canvas, ring), key);
-  let [groups, layout, chosenId] = [[], null, null];
+  /** @type {{ title: string, nodes: ClusterNode[] }[]} */
+  let groups = [];
+  /** @type {HeatLayout} */
+  let layout;
+  let chosenId;
 
   function draw(latest = groups) {
     groups = latest;
@@ -56,9 +61,8 @@ export function heatMap(describe) {
     Object.assign(pen, { font: `12px ${style.fontFamily}`, fillStyle: colours.quiet });
     for (const { text, y } of layout.titles) pen.fillText(text, 0, y);
     for (const { node, x, y } of layout.cells) paint(pen, colours, node, x, y, layout.pitch - 1);
-    SAMPLES.forEach(([, node], index) =>
-      paint(penFor(samples[index], 11, 11), colours, { state: "RUNNING", ...node }, 0, 0, 11),
-    );
+    for (const [index, [, node]] of SAMPLES.entries())
+      paint(penFor(samples[index], 11, 11), colours, { state: "RUNNING", ...node }, 0, 0, 11);
     choose(chosen());
   }
 
@@ -84,13 +88,16 @@ export function heatMap(describe) {
   }
 
   canvas.addEventListener("pointermove", (pointer) => choose(cellAt(pointer.offsetX, pointer.offsetY)));
-  canvas.addEventListener("click", (pointer) => (choose(cellAt(pointer.offsetX, pointer.offsetY)), open()));
+  canvas.addEventListener("click", (pointer) => {
+    choose(cellAt(pointer.offsetX, pointer.offsetY));
+    open();
+  });
   canvas.addEventListener("keydown", (key) => {
     if (key.key === "Enter") return open();
     const move = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -layout.columns, ArrowDown: layout.columns }[key.key];
     if (!move) return;
     key.preventDefault();
-    const index = layout.cells.indexOf(chosen());
+    const index = layout.cells.findIndex(({ node }) => node.id === chosenId);
     choose(layout.cells[index < 0 ? 0 : clamp(index + move, 0, layout.cells.length - 1)]);
   });
   new ResizeObserver(() => layout?.width !== root.clientWidth && requestAnimationFrame(() => draw())).observe(root);
@@ -105,13 +112,13 @@ function lay(groups, width) {
     22,
   );
   const columns = Math.max(Math.floor(width / pitch), 1);
+  /** @type {HeatLayout} */
   const layout = { width, pitch, columns, titles: [], cells: [], height: 0 };
   for (const { title, nodes } of groups) {
     const top = layout.height + TITLE_PX;
     layout.titles.push({ text: title, y: top - 6 });
-    nodes.forEach((node, index) =>
-      layout.cells.push({ node, x: (index % columns) * pitch, y: top + Math.floor(index / columns) * pitch }),
-    );
+    for (const [index, node] of nodes.entries())
+      layout.cells.push({ node, x: (index % columns) * pitch, y: top + Math.floor(index / columns) * pitch });
     layout.height = top + Math.ceil(nodes.length / columns) * pitch;
   }
   return layout;
@@ -157,6 +164,9 @@ function paint(pen, colours, node, x, y, side) {
     const height = side < 10 ? 1 : clamp(node.share, 0.1, 1);
     if (height < 1) fill("heat-0");
     fill(shade, 0, 1 - height, 1, height);
-    if (node.reserved_mb) (fill("paper", 0.45, 0, 0.55, 0.55), fill("warn", 0.55, 0, 0.45, 0.45));
+    if (node.reserved_mb) {
+      fill("paper", 0.45, 0, 0.55, 0.55);
+      fill("warn", 0.55, 0, 0.45, 0.45);
+    }
   }
 }

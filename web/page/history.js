@@ -4,6 +4,10 @@ import { h } from "./dom.js";
 import { count, duration } from "./format.js";
 import { nothing, origin, pager, prose, thing, time } from "./parts.js";
 
+/**
+ * @param {Answers["history"]} history
+ * @param {Moment} moment
+ */
 export function historyOf(history, moment) {
   if (!history.total) return nothing("No event names it.");
   const current = history.rows.findLast((row) => row.step <= moment.step);
@@ -30,17 +34,22 @@ export function historyOf(history, moment) {
   return [pager(history, "events"), h("ol.history", entries)];
 }
 
+/** @param {HistoryEntry} row */
 function subject(row, id) {
   if (!row.subject || row.subject === id) return null;
   return row.is_thing ? thing(row.subject) : h("span", row.subject);
 }
 
+/** @param {HistoryEntry} row */
 function remarks({ count: repeats, until, lasted_ms: lasted, ongoing }) {
   if (repeats > 1) return h("span.quiet", `${count(repeats)} times, until `, time(until));
-  return lasted > 0 && h("span.quiet", `for ${duration(lasted)}${ongoing ? ", to the end" : ""}`);
+  return lasted !== null && lasted > 0 && h("span.quiet", `for ${duration(lasted)}${ongoing ? ", to the end" : ""}`);
 }
 
-/** A run has no log, and its text only spells the event again. */
+/**
+ * A run has no log, and its text only spells the event again.
+ * @param {HistoryEntry} row
+ */
 function record({ text, type }) {
   return !text.startsWith(type) && h("pre", text);
 }

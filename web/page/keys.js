@@ -2,7 +2,7 @@
 
 import { address, changedHref, go, viewHref } from "./address.js";
 import { actions } from "./controls.js";
-import { byId } from "./dom.js";
+import { byId, targetOf } from "./dom.js";
 import { findingAfter } from "./findings.js";
 import { whenOf } from "./format.js";
 import { cursorMs, nudge, stepBy, stop } from "./playhead.js";
@@ -40,7 +40,7 @@ export function startKeys(views) {
     ...Object.fromEntries(views.map((view, index) => [index + 1, () => go(viewHref({ view }))])),
   };
   addEventListener("keydown", (key) => {
-    const { target } = key;
+    const target = targetOf(key);
     if (key.defaultPrevented || key.metaKey || ((key.ctrlKey || key.altKey) && !"[]".includes(key.key))) return;
     if (target.matches("input:not([type=checkbox]), textarea, select")) {
       if (key.key === "Escape") byId("slider").focus();

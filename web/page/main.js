@@ -2,7 +2,7 @@
 
 import { address, change, go, onAddress, viewHref } from "./address.js";
 import { clusterView } from "./cluster.js";
-import { startControls, showMoment, showMomentError } from "./controls.js";
+import { showMoment, showMomentError, startControls } from "./controls.js";
 import { diffView } from "./diff.js";
 import { byId, h, patch } from "./dom.js";
 import { findingsView, onReport, refreshReport, report } from "./findings.js";
@@ -13,6 +13,7 @@ import { sqlView } from "./sql.js";
 import { thingView } from "./thing.js";
 import { drawTimeline, startTimeline } from "./timeline.js";
 
+/** @type {Map<string | undefined, [title: string, make: () => View]>} */
 const VIEWS = new Map([
   [undefined, ["Cluster", clusterView]],
   ["search", ["Applications", searchView]],
@@ -24,7 +25,8 @@ const POLL_MS = 1500;
 // The moment and its view share one replay if they go in turn, but a slow view must not stop the clock.
 const PATIENCE_MS = 500;
 
-let shown = { key: null };
+/** @type {View & { key: string }} */
+let shown;
 let busy = false;
 let outdated = false;
 
@@ -73,8 +75,8 @@ async function drawMoment(asked) {
 
 function openView({ id, view }) {
   const key = JSON.stringify([id, view, Boolean(store.span)]);
-  if (key !== shown.key) {
-    for (const feed of shown.feeds ?? []) feed.cancel();
+  if (key !== shown?.key) {
+    for (const feed of shown?.feeds ?? []) feed.cancel();
     const [title, make] = id ? [id, thingView] : (VIEWS.get(view) ?? ["Not found", missingView]);
     shown = { key, ...(store.span || view === "sql" ? make : emptyView)() };
     byId("view").replaceChildren(shown.root);
@@ -137,7 +139,7 @@ function startSearch() {
     else go(viewHref({ view: "search", q: box.value }));
   });
   box.addEventListener("keydown", (key) => {
-    if (key.key === "Enter") shown.choose?.();
+    if (key.key === "Enter") shown?.choose?.();
   });
 }
 

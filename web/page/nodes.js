@@ -70,7 +70,13 @@ export function nodeMap() {
   }
 
   root.addEventListener("input", draw);
-  return { root, draw: (cluster) => ((nodes = inNameOrder(nodesOf(cluster))), draw()) };
+  return {
+    root,
+    draw: (cluster) => {
+      nodes = inNameOrder(nodesOf(cluster));
+      draw();
+    },
+  };
 }
 
 export function attributeTags(attributes) {
@@ -79,11 +85,17 @@ export function attributeTags(attributes) {
   );
 }
 
+/**
+ * @param {Overview} cluster
+ * @returns {ClusterNode[]}
+ */
 function nodesOf({ node_columns: columns, nodes }) {
   const parsed = new Map();
   return nodes.map((values) => {
-    const node = {};
-    columns.forEach((column, index) => (node[column] = values[index]));
+    const node = /** @type {any} */ ({});
+    columns.forEach((column, index) => {
+      node[column] = values[index];
+    });
     if (!parsed.has(node.attributes)) parsed.set(node.attributes, JSON.parse(node.attributes));
     node.attributes = parsed.get(node.attributes);
     return node;
@@ -160,6 +172,7 @@ function groupsOf(nodes, by, [used, whole]) {
   });
 }
 
+/** @param {ClusterNode} node */
 function usageOf(node, measure) {
   if (measure === "vcores") return [number(node.used_vcores), " of ", number(node.vcores), " vcores"];
   return [
@@ -170,6 +183,7 @@ function usageOf(node, measure) {
   ];
 }
 
+/** @param {ClusterNode} node */
 function tile(node, measure) {
   const fill =
     node.share === null
@@ -184,6 +198,7 @@ function tile(node, measure) {
   );
 }
 
+/** @param {ClusterNode} node */
 function describe(node) {
   const place = [node.partition && `partition ${node.partition}`, node.rack].filter(Boolean).join(" · ");
   return [
@@ -196,12 +211,14 @@ function describe(node) {
   ];
 }
 
+/** @param {ClusterNode[]} nodes */
 function inTrouble(nodes) {
   const rank = (node) => ["bad", "waiting", "gone", "passing"].indexOf(toneOf(node.state));
   const troubled = nodes
     .filter((node) => node.state !== null && node.state !== "RUNNING")
     .sort((one, other) => rank(one) - rank(other));
   if (!troubled.length) return null;
+  /** @type {Column<ClusterNode>[]} */
   const columns = [
     ["Node", (node) => thing(node.id)],
     ["State", (node) => state(node.state)],

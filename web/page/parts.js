@@ -17,6 +17,7 @@ const HADOOP_ID = /\b(application_\d+_\d+|appattempt_\d+_\d+_\d+|container_(?:e\
 export const toneOf = (name) => TONE_OF.get(name) ?? "passing";
 export const unknown = () =>
   h("span.unknown", { title: "Unknown: the events do not show it", role: "img", "aria-label": "unknown" }, "?");
+/** @type {<T>(value: T | null | undefined, show?: (value: T) => unknown) => unknown} */
 export const known = (value, show = String) => (value == null ? unknown() : show(value));
 export const memory = (mb) =>
   known(mb, (value) => h(value ? "span" : "span.quiet", { title: `${count(value)} MB` }, size(value)));
@@ -29,7 +30,11 @@ export const user = (name) =>
 export const nothing = (text) => h("p.nothing", text);
 export const panel = (title, ...children) => h("section.panel", h("h2", title), children);
 
-/** A time from a table, as a link that moves the slider there. */
+/**
+ * A time from a table, as a link that moves the slider there.
+ * @param {Words} text
+ * @param {Figure} seq
+ */
 export function time(text, seq = null) {
   if (text == null) return unknown();
   const ms = msOf(text);
@@ -45,13 +50,17 @@ export function prose(text) {
   return text.split(HADOOP_ID).map((piece, index) => (index % 2 ? thing(piece) : piece));
 }
 
-/** Each column is [title, cell, class]. */
-export function table(columns, rows, rowClass = () => null) {
+/**
+ * Each column is [title, cell, class].
+ * @template Row
+ * @param {Column<Row>[]} columns
+ * @param {Row[]} rows
+ */
+export function table(columns, rows) {
   const head = columns.map(([title, , kind]) => h("th", { class: kind, scope: "col" }, title));
   const body = rows.map((row) =>
     h(
       "tr",
-      { class: rowClass(row) },
       columns.map(([, cell, kind]) => h("td", { class: kind }, cell(row))),
     ),
   );
@@ -65,6 +74,7 @@ export function facts(pairs) {
   );
 }
 
+/** @param {Page<unknown>} page */
 export function pager({ total, page, size: each }, parameter) {
   if (total <= each) return null;
   const last = Math.ceil(total / each) - 1;
@@ -81,10 +91,12 @@ export function pager({ total, page, size: each }, parameter) {
   );
 }
 
+/** @param {Evidence} record */
 export function origin({ source, line }) {
   return source && h("span.origin", { title: source }, `${source.split("/").pop()}${line ? `:${line}` : ""}`);
 }
 
+/** @param {Evidence[]} records */
 export function evidence(records) {
   if (!records?.length) return null;
   const lines = records.map((record) =>

@@ -8,7 +8,9 @@ const NARROWEST_MS = 20;
 const AUTO_PLAY_MS = 40_000;
 const TICK_MS = 100;
 
+/** @type {number | null} */
 let cursor = null;
+/** @type {{ timer: number, onStop: () => void } | null} */
 let player = null;
 let stepsOwed = 0;
 let stepping = false;
@@ -39,7 +41,7 @@ export function nudge(shareOfSpan) {
 }
 
 /** Keys that are pressed while a step is under way add up. With `id`, only that thing's events count. */
-export async function stepBy(events, id = undefined) {
+export async function stepBy(events, id = "") {
   stepsOwed += events;
   if (stepping) return;
   stepping = true;

@@ -1,6 +1,6 @@
 // The queue tree: what each queue holds and wants, against its guarantee and its maximum.
 
-import { h, patch } from "./dom.js";
+import { h, patch, targetOf } from "./dom.js";
 import { count, size } from "./format.js";
 import { memory, nothing, number, table, thing, unknown } from "./parts.js";
 
@@ -39,23 +39,34 @@ export function queueTree() {
 
   root.addEventListener("input", () => draw());
   root.addEventListener("click", (click) => {
-    const id = click.target.closest("button.fold")?.dataset.queue;
+    const id = targetOf(click).closest("button.fold")?.getAttribute("data-queue");
     if (id && !toggled.delete(id)) toggled.add(id);
     if (id) draw();
   });
-  return { root, draw: (latest, size = null) => (([queues, clusterMb] = [latest, size]), draw()) };
+  return {
+    root,
+    draw: (latest, size) => {
+      [queues, clusterMb] = [latest, size];
+      draw();
+    },
+  };
 }
 
 const isBusy = (queue) => queue.used_mb !== 0 || queue.pending_mb || queue.active_apps || queue.pending_apps;
 
-/** The rows to show, parents first. A queue is shown if it, or one below it, is wanted. */
+/**
+ * The rows to show, parents first. A queue is shown if it, or one below it, is wanted.
+ * @param {Queue[]} queues
+ */
 function flatten(queues, wanted, isOpen) {
+  /** @type {Map<Words, Queue[]>} */
   const children = new Map(queues.map((queue) => [queue.id, []]));
   const sorted = queues.toSorted((one, other) => one.id.localeCompare(other.id, "en", { numeric: true }));
   for (const queue of sorted) children.get(queue.parent)?.push(queue);
   const visit = (queue, depth) => {
-    const below = children.get(queue.id).flatMap((child) => visit(child, depth + 1));
-    const counts = children.get(queue.id).length ? sumOf(children.get(queue.id), children) : {};
+    const own = children.get(queue.id) ?? [];
+    const below = own.flatMap((child) => visit(child, depth + 1));
+    const counts = own.length ? sumOf(own, children) : {};
     if (depth && !below.length && !wanted(queue)) return [];
     const open = below.length ? isOpen(queue, depth) : null;
     return [{ ...queue, ...counts, depth, open }, ...(open ? below : [])];
@@ -72,6 +83,7 @@ function sumOf(queues, children) {
   return { active_apps: sum("active_apps"), pending_apps: sum("pending_apps") };
 }
 
+/** @type {(clusterMb: Figure) => Column<Queue>[]} */
 const columns = (clusterMb) => [
   ["Queue", name],
   ["", (queue) => gauge(queue, clusterMb), "gauged"],
@@ -99,11 +111,15 @@ function name(queue) {
   );
 }
 
+/** @param {Queue} queue */
 function apps(queue) {
   return [number(queue.active_apps), queue.pending_apps ? h("b", ` +${count(queue.pending_apps)}`) : null];
 }
 
-/** The whole width is the maximum, or if that is unknown, the cluster. */
+/**
+ * The whole width is the maximum, or if that is unknown, the cluster.
+ * @param {Queue} queue
+ */
 function gauge({ used_mb, reserved_mb, pending_mb, guaranteed_mb, max_mb }, clusterMb) {
   if (used_mb === null) return h("div.gauge.hatched", { title: "Unknown" });
   if ((max_mb ?? clusterMb) === null) return h("span.quiet", "limits ", unknown());
@@ -113,11 +129,11 @@ function gauge({ used_mb, reserved_mb, pending_mb, guaranteed_mb, max_mb }, clus
   return h(
     "div.gauge",
     { role: "img", "aria-label": `${size(used_mb)} used of ${size(whole)}` },
-    h("i.used", width(used_mb - reserved_mb)),
+    h("i.used", width(used_mb - (reserved_mb ?? 0))),
     h("i.reserved", width(reserved_mb)),
     h("i.wanted", { ...width(unmet), hidden: !unmet }),
     guaranteed_mb !== null && h("i.guarantee", { style: { left: `${(100 * guaranteed_mb) / whole}%` } }),
-    pending_mb > unmet && h("i.beyond", { title: "More is pending than the maximum allows" }, "»"),
+    (pending_mb ?? 0) > unmet && h("i.beyond", { title: "More is pending than the maximum allows" }, "»"),
   );
 }
 

@@ -1,41 +1,57 @@
 // The list of applications at the moment, and whatever else a search finds.
 
 import { address, changedHref, go, viewHref } from "./address.js";
-import { h, patch } from "./dom.js";
+import { byId, h, patch } from "./dom.js";
 import { count, duration, msOf } from "./format.js";
 import { known, memory, nothing, pager, panel, state, table, thing, time, user } from "./parts.js";
 import { Feed } from "./server.js";
 
 const TITLES = { nodes: "Nodes", queues: "Queues", attempts: "Attempts", containers: "Containers" };
 
+/** @returns {View} */
 export function searchView() {
   const root = h("div.stack");
-  let [nowMs, found] = [null, []];
+  /** @type {string[]} */
+  let found = [];
+  let nowMs;
   const feed = new Feed("search", root, (answer, question) => {
     found = [answer.apps, answer.later, ...Object.values(answer.others)].flatMap(({ rows }) =>
       rows.map((row) => row.id),
     );
     patch(root, results(answer, question, nowMs));
   });
+  /** @param {Record<string, string>} asked */
   const want = ({ at, q, state, sort, page }) => feed.want({ at, q, state, sort, page });
 
   /** Enter in the search box opens the only result, or the one with exactly that id. */
   async function choose() {
     await want(address());
     const id = found.length === 1 ? found[0] : found.find((one) => one === address().q?.trim());
+    /** @type {HTMLElement | null} */
+    const first = root.querySelector("a.id");
     if (id) go(viewHref({ id }));
-    if (id) document.activeElement.blur();
-    else root.querySelector("a.id")?.focus();
+    if (id) byId("search").blur();
+    else first?.focus();
   }
 
-  return { root, feeds: [feed], choose, update: (asked, moment) => ((nowMs = moment.ms), want(asked)) };
+  return {
+    root,
+    feeds: [feed],
+    choose,
+    update: (asked, moment) => {
+      nowMs = moment.ms;
+      return want(asked);
+    },
+  };
 }
 
+/** @param {SearchResults} results */
 function results({ apps, states, later, others }, question, nowMs) {
   const elsewhere = Object.entries(others).filter(([, some]) => some.rows.length);
   if (question.q && !states.length && !later.rows.length && !elsewhere.length) {
     return panel("Search", nothing(`Nothing in the log matches “${question.q}”.`));
   }
+  /** @type {Column<App>[]} */
   const laterColumns = [
     ["Application", (app) => thing(app.id)],
     ["User", (app) => user(app.user)],
@@ -67,6 +83,7 @@ function results({ apps, states, later, others }, question, nowMs) {
   ];
 }
 
+/** @param {SearchResults["states"]} states */
 function stateChoices(states, chosen) {
   const choice = (name, many) =>
     h(
@@ -87,6 +104,7 @@ function stateChoices(states, chosen) {
   );
 }
 
+/** @returns {Column<App>[]} */
 function columns(sort, nowMs) {
   const sortable = (title, name) => {
     const arrow = { [name]: " ▲", [`-${name}`]: " ▼" }[sort];

@@ -5,9 +5,15 @@ import { h, patch } from "./dom.js";
 // What is on show fades if its successor takes longer than this.
 const LATE_MS = 700;
 
-/** What the server last said of the store: name, digest, source, zone, span and events. */
-export const store = {};
+/** What the server last said of the store. */
+export const store = /** @type {StoreInfo} */ ({});
 
+/**
+ * @template {keyof Answers} View
+ * @param {View} view
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<Answers[View]>}
+ */
 export async function ask(view, question = {}, signal = undefined) {
   let reply;
   try {
@@ -20,7 +26,10 @@ export async function ask(view, question = {}, signal = undefined) {
   return body;
 }
 
-/** Keeps one request in flight. `draw` and `fail` get each answer, and the last one again when nothing has changed. */
+/**
+ * Keeps one request in flight. `draw` and `fail` get each answer, and the last one again when nothing has changed.
+ * @template {keyof Answers} View
+ */
 export class Feed {
   #view;
   #draw;
@@ -32,6 +41,12 @@ export class Feed {
   #running;
   #abort = new AbortController();
 
+  /**
+   * @param {View} view
+   * @param {HTMLElement} host
+   * @param {(answer: Answers[View], question: Record<string, string>) => void} draw
+   * @param {(error: Error) => void} fail
+   */
   constructor(view, host, draw, fail = (error) => patch(host, h("p.error", { role: "alert" }, error.message))) {
     this.#view = view;
     this.#host = host;
@@ -39,12 +54,16 @@ export class Feed {
     this.#fail = fail;
   }
 
-  /** Settles once the page shows the answer to this question, or to a later one. A new `version` asks again. */
+  /**
+   * Settles once the page shows the answer to this question, or to a later one.
+   * @param {string | number | null} version A new one asks again.
+   */
   want(question, version = store.digest) {
     this.#wanted = { question, key: `${version} ${queryOf(question)}` };
     if (this.#running) return this.#running;
     if (this.#wanted.key === this.#answered) return Promise.resolve(this.#repeat());
-    return (this.#running = this.#catchUp());
+    this.#running = this.#catchUp();
+    return this.#running;
   }
 
   /** Drops the request in flight, and the one that waits. */
@@ -59,12 +78,12 @@ export class Feed {
   async #catchUp() {
     const { signal } = this.#abort;
     this.#host.setAttribute("aria-busy", "true");
-    for (let asked; asked?.key !== this.#wanted.key;) {
+    for (let asked; asked?.key !== this.#wanted.key; ) {
       asked = this.#wanted;
       const late = setTimeout(() => signal.aborted || this.#host.classList.add("stale"), LATE_MS);
       const { answer, error } = await ask(this.#view, asked.question, signal).then(
-        (answer) => ({ answer }),
-        (error) => ({ error }),
+        (answer) => ({ answer, error: null }),
+        (error) => ({ answer: null, error }),
       );
       clearTimeout(late);
       if (signal.aborted) return;

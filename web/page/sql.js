@@ -16,6 +16,7 @@ const EXAMPLES = {
   "Latest events": "select seq, time, type, subject, data\nfrom events order by seq desc limit 50",
 };
 
+/** @returns {View} */
 export function sqlView() {
   const box = h("textarea", {
     rows: 5,
@@ -37,10 +38,14 @@ export function sqlView() {
   );
   let shownQuery;
 
-  const submit = () => (rows.cancel(), go(changedHref({ q: box.value.trim() })));
+  const submit = () => {
+    rows.cancel();
+    go(changedHref({ q: box.value.trim() }));
+  };
   run.addEventListener("click", submit);
   box.addEventListener("keydown", (key) => key.key === "Enter" && (key.ctrlKey || key.metaKey) && submit());
 
+  /** @type {View["update"]} */
   async function update({ at, q = "" }, moment) {
     if (q !== shownQuery) {
       rows.cancel();
@@ -57,6 +62,7 @@ export function sqlView() {
   return { root, feeds: [rows, tables], update };
 }
 
+/** @param {Answers["sql"]} result */
 function resultOf({ columns, rows, more, numeric }) {
   const cell = (value) => (value === null ? unknown() : prose(value));
   const note = more
@@ -65,12 +71,17 @@ function resultOf({ columns, rows, more, numeric }) {
   return [
     h("p.quiet", { role: "status" }, note),
     table(
-      columns.map((name, index) => [name, (row) => cell(row[index]), numeric[index] ? "number" : "value"]),
+      columns.map((name, index) => [
+        name,
+        (/** @type {Words[]} */ row) => cell(row[index]),
+        numeric[index] ? "number" : "value",
+      ]),
       rows,
     ),
   ];
 }
 
+/** @param {Audit} audit */
 function auditLink({ name, about, sql }) {
   return h("li", h("a", { href: changedHref({ q: sql }), title: about }, name));
 }

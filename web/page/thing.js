@@ -26,6 +26,7 @@ import { queueTree } from "./queues.js";
 import { Feed } from "./server.js";
 import { focusOn } from "./timeline.js";
 
+/** @returns {View} */
 export function thingView() {
   const [about, subtree, lists, bars, past] = [h("div.stack"), queueTree(), h("div.columns"), h("div"), h("div")];
   const lines = h("input", { type: "checkbox", checked: true });
@@ -34,10 +35,11 @@ export function thingView() {
   lines.addEventListener("input", () => history.classList.toggle("brief", !lines.checked));
   let now;
 
+  /** @param {Details} answer */
   function draw(answer, question) {
     rest.hidden = false;
     subtree.root.hidden = !answer.queues?.length;
-    if (answer.queues) subtree.draw(answer.queues);
+    if (answer.queues) subtree.draw(answer.queues, null);
     if (answer.kind === "queue") focusOn(question.id);
     patch(about, h("div.columns", summary(answer), answer.why && reasons(answer.why)));
     patch(
@@ -57,6 +59,7 @@ export function thingView() {
     new Feed("history", past, (events) => patch(past, historyOf(events, now))),
   ];
 
+  /** @type {View["update"]} */
   async function update({ id, at, zoom, bars: page, events }, moment) {
     now = moment;
     const [start, end] = zoom ? visibleSpan() : [];
@@ -77,6 +80,7 @@ function suggesting(message) {
   return ids ? [before, ids.split(", ").map((id, index) => [index > 0 && ", ", thing(id)]), more] : message;
 }
 
+/** @param {(value: any) => unknown} show */
 const optional = (name, value, show = String) => value != null && value !== "" && [name, show(value)];
 const sized = (mb, vcores) => [memory(mb), ", ", number(vcores), vcores === 1 ? " vcore" : " vcores"];
 const ending = (row) =>
@@ -140,6 +144,7 @@ const FACTS = {
   ],
 };
 
+/** @param {Details} answer */
 function summary(answer) {
   const { kind, id, row } = answer;
   const noun = kind === "app" ? "application" : kind;
@@ -159,12 +164,15 @@ function summary(answer) {
   );
 }
 
+/** @param {Why} why */
 function reasons(why) {
+  /** @type {Column<Holder>[]} */
   const holders = [
     ["Id", (row) => thing(row.id)],
     ["User", (row) => user(row.user)],
     ["Memory", (row) => memory(row.memory_mb), "number"],
   ];
+  /** @type {Column<Holder>[]} */
   const victims = [["Container", (row) => [thing(row.id), row.am && h("span.tag", "AM")]], ...holders.slice(1)];
   return panel(
     ["Why", h("span.cause", why.cause)],
@@ -187,12 +195,14 @@ function reasons(why) {
   );
 }
 
+/** @type {<Row>(title: string, column: keyof Row) => Column<Row>} */
 const memoryColumn = (title, column) => [title, (row) => memory(row[column]), "number"];
 
+/** @type {[key: string, draw: Function][]} */
 const LISTS = [
   [
     "containers",
-    (rows, { kind, containers_held: held }) =>
+    (/** @type {Container[]} */ rows, { kind, containers_held: held }) =>
       panel(
         [
           "Containers at this moment",
@@ -212,7 +222,7 @@ const LISTS = [
   ],
   [
     "nodes",
-    (rows) =>
+    (/** @type {ClusterNode[]} */ rows) =>
       panel(
         "Nodes",
         table(
@@ -228,7 +238,7 @@ const LISTS = [
   ],
   [
     "resizes",
-    (rows) =>
+    (/** @type {Resize[]} */ rows) =>
       panel(
         "Changes of size",
         table(
@@ -245,7 +255,7 @@ const LISTS = [
   ],
   [
     "users",
-    (rows) =>
+    (/** @type {QueueUser[]} */ rows) =>
       panel(
         "Users",
         table(
@@ -263,7 +273,7 @@ const LISTS = [
   ],
   [
     "settings",
-    (rows) =>
+    (/** @type {{ name: string, value: string }[]} */ rows) =>
       panel(
         "Settings",
         table(

@@ -1,7 +1,7 @@
 // The timeline as a control: dragging, zooming and panning, the cursor, and the marks of the findings.
 
 import { address, changedHref } from "./address.js";
-import { drawUsage, describeAt, legendOf, MARGIN } from "./chart.js";
+import { describeAt, drawUsage, legendOf, MARGIN } from "./chart.js";
 import { byId, h, patch } from "./dom.js";
 import { report, whenOfFinding } from "./findings.js";
 import { clamp, clock, msOf, stamp } from "./format.js";
@@ -11,7 +11,11 @@ import { Feed, store } from "./server.js";
 const MARK_PX = 22;
 
 const slider = byId("slider");
-const feed = new Feed("timeline", byId("legend"), (answer) => ((usage = answer), drawChart()));
+const feed = new Feed("timeline", byId("legend"), (answer) => {
+  usage = answer;
+  drawChart();
+});
+/** @type {Usage | null} */
 let usage = null;
 let drawn = {};
 let focus = null;
@@ -132,7 +136,14 @@ function drag(press, move, release = () => {}) {
   const [element, ended] = [press.currentTarget, new AbortController()];
   element.setPointerCapture(press.pointerId);
   element.addEventListener("pointermove", move, { signal: ended.signal });
-  element.addEventListener("lostpointercapture", () => (ended.abort(), release()), { signal: ended.signal });
+  element.addEventListener(
+    "lostpointercapture",
+    () => {
+      ended.abort();
+      release();
+    },
+    { signal: ended.signal },
+  );
   move(press);
 }
 

@@ -7,7 +7,7 @@ from threading import Lock
 from typing import Any, TypeVar
 
 from clew.core.state.cluster import Cluster
-from clew.replay.moments import advance, cluster_at
+from clew.replay.moments import cluster_at
 from clew.replay.when import Position
 from clew.store.reader import Reader
 
@@ -49,22 +49,15 @@ class ClusterPool:
         self._idle: deque[tuple[str, Cluster]] = deque(maxlen=size)
 
     def take(self, reader: Reader, digest: str, position: Position) -> Cluster:
-        sql = "SELECT max(step) FROM snapshots WHERE step <= ? AND ms <= ?"
-        snapshot_step = reader.value(sql, position.step, position.ms) or 0
+        step = reader.step_at(position.step, position.ms)
+        useful, nearest = range(reader.snapshot_step(step), step + 1), None
         with self._lock:
-            ahead_of_snapshot = [
-                (cluster.step, index)
-                for index, (made_from, cluster) in enumerate(self._idle)
-                if made_from == digest and snapshot_step <= cluster.step <= position.step and cluster.ms <= position.ms
-            ]
-            nearest = None
-            if ahead_of_snapshot:
-                index = max(ahead_of_snapshot)[1]
+            steps = [cluster.step if made_from == digest else -1 for made_from, cluster in self._idle]
+            if usable := [one for one in steps if one in useful]:
+                index = steps.index(max(usable))
                 nearest = self._idle[index][1]
                 del self._idle[index]
-        if nearest is None:
-            return cluster_at(reader, position)
-        return advance(reader, nearest, position.step, position.ms)
+        return cluster_at(reader, Position(step), nearest)
 
     def give_back(self, digest: str, cluster: Cluster) -> None:
         with self._lock:

@@ -56,6 +56,7 @@ def overview(request: ViewRequest) -> Data:
     return {
         "started": cluster.started,
         "version": cluster.version,
+        "known": {"all_apps": cluster.known.all_apps, "all_asks": cluster.known.all_asks},
         "memory_mb": sum(memory_mb for memory_mb, _ in sizes.values()) if sizes else None,
         "vcores": sum(vcores for _, vcores in sizes.values()) if sizes else None,
         "apps": apps,

@@ -1,21 +1,20 @@
 """An entity's states over time, with those of what belongs to it."""
 
-import msgspec
-
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
-from clew.core.state.cluster import Row
 from clew.events.shapes import Data
 from clew.events.times import utc_ms, utc_text
 from clew.replay.wording import STATE_CHANGES
 from clew.store.reader import Reader
+from clew.store.search import AMONG, as_json
 from clew.web.views.request import ViewRequest
 from clew.web.views.timeline import node_usage
 
 PAGE = 25
 
+_Change = tuple[int, int, str | None, str | None, str]
+"""The event's number, its time, the subject, and the old and new states."""
+
 _FINAL = {"app": APP.final, "attempt": ATTEMPT.final, "container": CONTAINER.final, "node": NODE.final}
-_AMONG = "IN (SELECT value FROM json_each(?))"
-_STATE_CHANGES = msgspec.json.encode(STATE_CHANGES).decode()
 _OWN = {
     "app": "SELECT 'app' AS kind, ?1 AS id UNION ALL SELECT 'attempt', id FROM main.attempts WHERE app = ?1",
     "attempt": "SELECT 'attempt' AS kind, ?1 AS id",
@@ -64,14 +63,15 @@ def _members(request: ViewRequest, start: int, end: int) -> Data:
 
 
 def _lanes(reader: Reader, entities: list[Data]) -> list[Data]:
-    ids = msgspec.json.encode([entity["id"] for entity in entities]).decode()
-    stated: list[Row] = [
+    ids = [entity["id"] for entity in entities]
+    stated: list[_Change] = [
         (event.seq, event.ms, event.subject, event.data["old"], event.data["new"])
-        for event in reader.events_where(f"subject {_AMONG} AND +type {_AMONG}", ids, _STATE_CHANGES)
+        for event in reader.find(*STATE_CHANGES, about=ids)
     ]
-    sql = f"SELECT seq, time, subject, old_state, new_state FROM main.inferred_transitions WHERE subject {_AMONG}"
-    inferred: list[Row] = [(seq, utc_ms(time), *rest) for seq, time, *rest in reader.connection.execute(sql, (ids,))]
-    lanes: dict[str, Data] = {entity["id"]: entity | {"states": []} for entity in entities}
+    sql = f"SELECT seq, time, subject, old_state, new_state FROM main.inferred_transitions WHERE subject {AMONG}"
+    rows = reader.connection.execute(sql, (as_json(ids),))
+    inferred: list[_Change] = [(seq, utc_ms(time), subject, old, new) for seq, time, subject, old, new in rows]
+    lanes: dict[str | None, Data] = {entity["id"]: entity | {"states": []} for entity in entities}
     for seq, ms, subject, old, new in sorted(stated + inferred, key=lambda change: reader.step_of(change[0]) or 0):
         states, final = lanes[subject]["states"], _FINAL[lanes[subject]["kind"]]
         if not states and old not in (None, "NEW"):

@@ -2,16 +2,15 @@
 
 from array import array
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-import msgspec
-
 from clew.core.state.cluster import ROOT
 from clew.events.shapes import Data
 from clew.store.reader import Reader
+from clew.store.search import AMONG, as_json
 from clew.web.views.request import ViewRequest
 
 POINTS = 720
@@ -141,9 +140,9 @@ def choose_bands(peaks: dict[str, int], focus: str) -> list[str]:
 def _series(reader: Reader, kind: str, ids: list[str], columns: list[str]) -> dict[tuple[str, str], Series]:
     figures = ", ".join(f"coalesce({column}, {_UNKNOWN})" for column in columns)
     sql = f"""SELECT {kind}, {_EPOCH_MS}, {figures} FROM main.{kind}_usage
-        WHERE {kind} IN (SELECT value FROM json_each(?)) ORDER BY rowid"""
+        WHERE {kind} {AMONG} ORDER BY rowid"""
     flat = {key: array("q") for key in ids}
-    for row in reader.connection.execute(sql, (msgspec.json.encode(ids).decode(),)):
+    for row in reader.connection.execute(sql, (as_json(ids),)):
         flat[row[0]].extend(row[1:])
     width = len(columns) + 1
     return {
@@ -167,14 +166,11 @@ def _seen_usage(reader: Reader, until: str) -> dict[str, Series]:
 
 def _activity(reader: Reader, start: int, end: int) -> list[int]:
     """How many events fall in each slice of the span; estimated from an even sample where there are many."""
-    first = reader.value("SELECT max(step) FROM snapshots WHERE ms < ?", start) or 0
-    last = reader.value("SELECT min(step) FROM snapshots WHERE ms > ?", end) or reader.last_step()
+    first, last = reader.step_at(ms=start - 1), reader.step_at(ms=end)
     stride = max((last - first) // ACTIVITY_SAMPLES, 1)
     runs = reader.runs()
     starts = [run.step for run in runs]
     steps = range(first + 1, last + 1, stride)
-    seqs = [(run := runs[bisect_right(starts, step) - 1]).seq + step - run.step for step in steps]
-    sql = """SELECT min((ms - ?1) * ?3 / max(?2 - ?1, 1), ?3 - 1), count(*) FROM main.log
-        WHERE seq IN (SELECT value FROM json_each(?4)) AND ms BETWEEN ?1 AND ?2 GROUP BY 1"""
-    counts = dict(reader.connection.execute(sql, (start, end, ACTIVITY_BARS, msgspec.json.encode(seqs).decode())))
-    return [counts.get(bar, 0) * stride for bar in range(ACTIVITY_BARS)]
+    times = reader.times_of((run := runs[bisect_right(starts, step) - 1]).seq + step - run.step for step in steps)
+    counts = Counter(min((ms - start) * ACTIVITY_BARS // max(end - start, 1), ACTIVITY_BARS - 1) for ms in times)
+    return [counts[bar] * stride for bar in range(ACTIVITY_BARS)]

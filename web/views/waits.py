@@ -26,4 +26,4 @@ def waits(request: ViewRequest) -> Data:
 
 def _wanted_mb(app: App) -> int:
     """A log shows no asks, but a reservation proves one."""
-    return sum(max(page.pending_mb, page.reserved_mb) for page in app.usage.values())
+    return sum(max(usage.pending_mb, usage.reserved_mb) for usage in app.usage.values())

@@ -1,0 +1,320 @@
+// What the views in web/views send. A `time` is UTC text, an `ms` counts from the epoch, and null is unknown.
+
+type Figure = number | null;
+type Words = string | null;
+type Span = [start: number, end: number];
+
+/** By the view's name in the address. */
+interface Answers {
+  store: StoreInfo;
+  moment: Moment;
+  overview: Overview;
+  findings: ClusterReport;
+  timeline: Usage;
+  search: SearchResults;
+  thing: Details;
+  history: Page<HistoryEntry> & { id: string };
+  step: { at: string };
+  life: StateSpans;
+  diff: Difference;
+  schema: { tables: { name: string; about: string; columns: string[] }[]; audits: Audit[] };
+  sql: { columns: string[]; numeric: boolean[]; rows: Words[][]; more: boolean };
+}
+
+interface Page<Row> {
+  total: number;
+  page: number;
+  size: number;
+  rows: Row[];
+}
+interface FirstRows<Row> {
+  rows: Row[];
+  more: boolean;
+}
+interface Audit {
+  name: string;
+  about: string;
+  sql: string;
+}
+
+/** `span` is null while the store is empty, and then only the SQL view is drawn. */
+interface StoreInfo {
+  name: string;
+  digest: string;
+  source: "import" | "run";
+  zone: string;
+  span: Span;
+  events: number;
+}
+
+interface Evidence {
+  seq: number;
+  time: string;
+  text: string;
+  source: Words;
+  line: Figure;
+}
+interface LogEvent extends Evidence {
+  type: string;
+  subject: Words;
+  summary: string;
+  is_thing: boolean;
+}
+interface HistoryEntry extends LogEvent {
+  step: number;
+  count: number;
+  until: Words;
+  lasted_ms: Figure;
+  ongoing: boolean;
+  findings: string[];
+}
+interface Moment {
+  ms: Figure;
+  store: StoreInfo;
+  step: number;
+  note: Words;
+  event: LogEvent | null;
+}
+
+interface Queue {
+  id: string;
+  parent: Words;
+  used_mb: Figure;
+  used_vcores: Figure;
+  reserved_mb: Figure;
+  pending_mb: Figure;
+  guaranteed_mb: Figure;
+  max_mb: Figure;
+  am_mb: Figure;
+  am_limit_mb: Figure;
+  active_apps: Figure;
+  pending_apps: Figure;
+}
+interface App {
+  id: string;
+  name: Words;
+  user: Words;
+  queue: Words;
+  state: Words;
+  final_status: Words;
+  allocated_mb: Figure;
+  submitted: Words;
+  ended: Words;
+}
+interface WaitingApp extends Pick<App, "id" | "name" | "user" | "queue"> {
+  cause: string;
+  summary: string;
+  since?: string;
+  waited_ms?: number;
+  wanted_mb?: number;
+}
+/** The page adds `share`, the part that is in use, and `place`, its rank by name. */
+interface ClusterNode {
+  id: string;
+  state: Words;
+  partition: Words;
+  rack: Words;
+  report: Words;
+  attributes: Record<string, string> | null;
+  memory_mb: Figure;
+  vcores: Figure;
+  used_mb: Figure;
+  used_vcores: Figure;
+  reserved_mb: Figure;
+  share: Figure;
+  place: number;
+}
+interface HeatLayout {
+  width: number;
+  height: number;
+  pitch: number;
+  columns: number;
+  titles: { text: string; y: number }[];
+  cells: { node: ClusterNode; x: number; y: number }[];
+}
+interface Overview {
+  started: Figure;
+  version: Words;
+  memory_mb: Figure;
+  vcores: Figure;
+  known: { all_apps: boolean; all_asks: boolean };
+  apps: Record<string, number>;
+  containers: { holding: number; reserved: number };
+  queues: Queue[];
+  node_columns: string[];
+  nodes: (Words | number)[][];
+  holders: App[];
+  waiting: { total: number; rows: WaitingApp[] };
+}
+
+interface Finding {
+  kind: string;
+  severity: string;
+  time: string;
+  until: Words;
+  subject: Words;
+  is_thing: boolean;
+  summary: string;
+  details: string[];
+  apps: string[];
+  users: string[];
+  evidence: Evidence[];
+}
+interface RepeatedLine {
+  count: number;
+  what: string;
+  seq: number;
+  reason?: string;
+}
+interface ClusterReport {
+  headline: string;
+  findings: Finding[];
+  also: string[];
+  caveats: string[];
+  warnings: RepeatedLine[];
+  harmless: RepeatedLine[];
+}
+
+interface Point {
+  ms: number;
+  mb: Figure;
+}
+/** D3's stack adds the height and what lies under it. */
+interface StackedPoint extends Point {
+  y: number;
+  y0: number;
+}
+interface Points {
+  times: number[];
+  values: Figure[];
+}
+interface Usage {
+  queue: string;
+  window: Span;
+  times: number[];
+  used_mb: Figure[];
+  stacked_mb: number[];
+  pending_mb: Figure[];
+  capacity: Points;
+  bands: { queue: string; used_mb: Figure[] }[];
+  unknown_queues: boolean;
+  activity: number[];
+}
+
+interface SearchResults {
+  states: { state: Words; count: number }[];
+  apps: Page<App>;
+  later: FirstRows<App>;
+  others: Record<string, FirstRows<{ id: string }>>;
+}
+
+interface Container {
+  id: string;
+  state: string;
+  user: Words;
+  node: Words;
+  memory_mb: Figure;
+  started: Words;
+  ended: Words;
+}
+interface Resize {
+  seq: number;
+  requested: string;
+  old_mb: Figure;
+  new_mb: Figure;
+  outcome: Words;
+  reason: Words;
+}
+interface QueueUser {
+  user: string;
+  used_mb: Figure;
+  limit_mb: Figure;
+  pending_mb: Figure;
+  active_apps: Figure;
+  pending_apps: Figure;
+}
+interface Holder {
+  id: string;
+  user: Words;
+  memory_mb: Figure;
+  am?: boolean;
+}
+interface Why {
+  cause: string;
+  summary: string;
+  reasons: { basis: string; text: string }[];
+  remedies: string[];
+  holders_title: Words;
+  holders: Holder[];
+  victims: Holder[];
+  evidence: Evidence[];
+}
+/** `row` has the columns of its kind's table. */
+interface Details {
+  kind: string;
+  id: string;
+  row: Record<string, unknown> | null;
+  why?: Why;
+  queues?: Queue[];
+}
+
+interface Lane {
+  kind: string;
+  id: string;
+  note?: Words;
+  memory_mb?: Figure;
+  states: { ms: Figure; seq: Figure; state: string; final: boolean }[];
+}
+interface StateSpans {
+  kind: string;
+  window: Span;
+  own: Lane[];
+  members: Page<Lane>;
+  usage: Points | null;
+}
+
+interface Change {
+  id: string;
+  change: "added" | "removed" | "changed";
+  fields: Record<string, { old: unknown; new: unknown }>;
+}
+interface TableChanges {
+  name: string;
+  counts: Record<string, number>;
+  total: number;
+  changes: Change[];
+}
+interface Difference {
+  from: DiffEnd;
+  to: DiffEnd;
+  events: number;
+  tables: TableChanges[];
+}
+interface DiffEnd {
+  seq: Figure;
+  time: Words;
+  note: Words;
+}
+
+/** The elements of index.html that are more than an HTMLElement. */
+interface ElementsById {
+  when: HTMLInputElement;
+  search: HTMLInputElement;
+  speed: HTMLSelectElement;
+}
+type ElementById<Id> = Id extends keyof ElementsById ? ElementsById[Id] : HTMLElement;
+type ElementOf<Spec> = Spec extends `${infer Tag}.${string}`
+  ? ElementOf<Tag>
+  : Spec extends keyof HTMLElementTagNameMap
+    ? HTMLElementTagNameMap[Spec]
+    : HTMLElement;
+
+type Column<Row> = [title: unknown, cell: (row: Row) => unknown, className?: string];
+
+/** What the page's main area shows. Enter in the search box calls `choose`. */
+interface View {
+  root: HTMLElement;
+  update(address: Record<string, string>, moment: Moment): Promise<void>;
+  feeds?: { cancel(): void }[];
+  choose?(): void;
+}
