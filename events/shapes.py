@@ -36,9 +36,13 @@ class Event(NamedTuple, Generic[_Fields]):
     cause: int | None
 
 
+AnyEvent = Event[Any]
+"""One that is only cited or placed in time. To mypy an `Event[NodeState]` is no `Event[Data]`."""
+
+
 def draft(kind: EventType[D], subject: str | None, data: DataOf[D]) -> Draft:
     return kind, subject, data  # type: ignore[return-value]
 
 
-def is_a(event: Event[Any], kind: EventType[D]) -> TypeGuard[Event[D]]:
+def is_a(event: AnyEvent, kind: EventType[D]) -> TypeGuard[Event[D]]:
     return event.type == kind

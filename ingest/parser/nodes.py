@@ -5,7 +5,7 @@ import re
 from clew.core import lifecycles
 from clew.events import facts, log_facts
 from clew.events.shapes import Draft, draft
-from clew.ingest.parser.rules import HOST, NODE, SCHEDULERS, SIZE, Drafts, Rules, clipped, one, size, state_change
+from clew.ingest.parser.rules import HOST, NODE, SCHEDULERS, SIZE, Drafts, Rules, clipped, one, state_change
 
 RULES = Rules()
 
@@ -42,7 +42,7 @@ def _unhealthy(node: str, report: str) -> Drafts:
 def _registered(port: str, http_port: str, memory_mb: str, vcores: str, node: str) -> Drafts:
     if not node.endswith(f":{port}"):
         return None
-    data: facts.NodeRegistered = {**size(memory_mb, vcores), "http_port": int(http_port)}
+    data: facts.NodeRegistered = {"memory_mb": int(memory_mb), "vcores": int(vcores), "http_port": int(http_port)}
     return one(facts.NODE_REGISTERED, node, data)
 
 
@@ -88,7 +88,7 @@ def _expired(node: str, timeout_s: str) -> Drafts:
     "Update resource on node(h1:8041) with resource(Resource:<memory:16384, vCores:8>, overCommitTimeout:-1)",
 )
 def _resized(node: str, memory_mb: str, vcores: str) -> Drafts:
-    return one(facts.NODE_RESIZED, node, {**size(memory_mb, vcores)})
+    return one(facts.NODE_RESIZED, node, {"memory_mb": int(memory_mb), "vcores": int(vcores)})
 
 
 @RULES.on(
@@ -97,7 +97,7 @@ def _resized(node: str, memory_mb: str, vcores: str) -> Drafts:
     "Update resource on node: h1 from: <memory:16384, vCores:4>, to: <memory:4096, vCores:2> in 0 ms",
 )
 def _host_resized(host: str, old_mb: str, old_vcores: str, memory_mb: str, vcores: str) -> Drafts:
-    return one(facts.NODE_RESIZED, host, {**size(memory_mb, vcores), "old_mb": int(old_mb)})
+    return one(facts.NODE_RESIZED, host, {"memory_mb": int(memory_mb), "vcores": int(vcores), "old_mb": int(old_mb)})
 
 
 @RULES.on(_LABELS, r"(Add|Remove) labels: \[([^\]]*)\]", "Add labels: [<gpu:exclusivity=false>,<ssd:exclusivity=true>]")

@@ -15,7 +15,7 @@ def numbers(drafts):
 def test_each_sample_reaches_its_rule_and_gives_valid_events(rule):
     drafts = rule.build(*rule.pattern.match(rule.sample).groups())
     assert drafts is not None
-    validate((kind, data) for kind, _, data in drafts)
+    validate(drafts)
     for logger in rule.loggers:
         assert parse("INFO", logger, rule.sample) == drafts
 
@@ -27,7 +27,7 @@ def test_a_cut_or_damaged_sample_gives_valid_events_and_no_other_figure(rule):
     for at in range(last_word):
         for damaged in (rule.sample[:at], rule.sample[:at] + "\ufffd" + rule.sample[at:]):
             drafts = parse("INFO", rule.loggers[0], damaged) or ()
-            validate((kind, data) for kind, _, data in drafts)
+            validate(drafts)
             assert numbers(drafts) <= whole, damaged
 
 
