@@ -19,6 +19,9 @@ def start(cluster: Cluster, subject: None, data: facts.RmStarted) -> None:
     cluster.known.apps_with_asks.clear()
     for queue in cluster.queues.values():
         queue.books_known = True
+        queue.stated_am_limit.clear()
+        for user in queue.users.values():
+            user.stated_limit.clear()
     cluster.started = cluster.ms
     cluster.known.all_nodes = cluster.known.all_apps = True
     cluster.forget_derived()

@@ -23,4 +23,5 @@ def change_settings(cluster: Cluster, subject: None, data: facts.SettingsChanged
 
 @shared.on(facts.QUEUE_ADDED)
 def add_queue(cluster: Cluster, subject: str, data: NoFields) -> None:
+    """Its removal has no effect: like anything else that has ended, it stays in its table."""
     cluster.queue(subject)

@@ -105,7 +105,7 @@ def _failure_cause(cluster: Cluster, attempt: Attempt) -> str | None:
 
 
 @inferred.on(facts.ATTEMPT_AM_CONTAINER)
-def name_master(cluster: Cluster, subject: str, data: facts.AttemptAmContainer) -> None:
+def size_am(cluster: Cluster, subject: str, data: facts.AttemptAmContainer) -> None:
     app, am = cluster.apps[cluster.attempts[subject].app], cluster.containers.get(data["container"])
     if am is not None and am.memory_mb is not None:
         set_am(cluster, app, am.memory_mb, am.vcores, app.partition)

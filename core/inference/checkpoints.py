@@ -12,9 +12,9 @@ import msgspec
 from clew.core.fold.effects import inferred
 from clew.core.fold.nodes import change_attributes
 from clew.core.fold.settings import change_settings
-from clew.core.inference.state import Change, Inference
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import App, Attempt, Container, Resize
+from clew.core.state.inference import Change, Inference
 from clew.core.state.ledger import book, count_node, reassign, set_activation, set_am, unbook
 from clew.events import checkpoint_facts
 from clew.events.definition import DEFINED, EventType

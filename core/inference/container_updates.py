@@ -6,9 +6,9 @@ every sum right, and the rivals' own sizes are unknown until all have grown or e
 
 from clew.core.fold import containers as shared
 from clew.core.inference import earlier_containers
-from clew.core.inference.state import Change, Resizing
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container, Resize, Size
+from clew.core.state.inference import Change, Resizing
 
 
 def apply(cluster: Cluster, resizing: Resizing, change: Change, added: Size) -> None:

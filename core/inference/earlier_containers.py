@@ -51,7 +51,7 @@ def credit(cluster: Cluster, container: Container, size: Size) -> None:
 
 
 def invalidate_nodes(cluster: Cluster, node_id: str | None = None) -> None:
-    """One node, or every one that holds something untracked."""
+    """One node, or every one that holds untracked containers."""
     seeded = cluster.inference.seeded_nodes
     for key in list(seeded) if node_id is None else [node_id] * (node_id in seeded):
         node = cluster.nodes[key]

@@ -9,8 +9,8 @@ from collections import defaultdict
 from clew.core.fold import settings as shared
 from clew.core.fold.effects import inferred
 from clew.core.inference.queue_names import path_of, place_waiting
-from clew.core.inference.state import DumpedQueue
 from clew.core.state.cluster import ROOT, Cluster
+from clew.core.state.inference import DumpedQueue
 from clew.events import log_facts
 from clew.events.fields import NoFields
 

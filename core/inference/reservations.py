@@ -142,7 +142,7 @@ def _unlist(cluster: Cluster, container: Container) -> None:
 
 
 def _resolve_ambiguity(cluster: Cluster, app_id: str) -> None:
-    """There is no doubt left once the ambiguous ones are all alive or all dropped."""
+    """Nothing is ambiguous once the candidates are all alive or all dropped."""
     listed = cluster.inference.reservations[app_id]
     ambiguous = [one for one in _of(cluster, app_id) if one.ambiguous]
     if len({one.state for one in ambiguous}) == 1:

@@ -3,9 +3,8 @@
 from clew.core.fold.effects import inferred
 from clew.core.inference.queue_names import place_waiting
 from clew.core.scheduler.capacity.current_shares import config_of
-from clew.core.state.cluster import EVERY_QUEUE, Cluster
+from clew.core.state.cluster import Cluster
 from clew.events import facts
-from clew.events.fields import NoFields
 
 _SCHEDULER_CLASS = "yarn.resourcemanager.scheduler.class"
 _SCHEDULERS = {"CapacityScheduler": "capacity", "FairScheduler": "fair", "FifoScheduler": "fifo"}
@@ -19,16 +18,3 @@ def change_settings(cluster: Cluster, subject: None, data: facts.SettingsChanged
         for path in config.queues:
             cluster.queue(path)
         place_waiting(cluster)
-
-
-@inferred.on(facts.QUEUE_REMOVED)
-def remove_queue(cluster: Cluster, subject: str, data: NoFields) -> None:
-    queue = cluster.queues.get(subject)
-    if queue is None or queue.parent is None:
-        return
-    for path in [path for path in cluster.queues if f"{path}.".startswith(f"{subject}.")]:
-        del cluster.queues[path]
-        cluster.changed_queues.pop(path, None)
-    cluster.queues[queue.parent].leaf = all(other.parent != queue.parent for other in cluster.queues.values())
-    cluster.usage_cache.clear()
-    cluster.touched_queues[EVERY_QUEUE] = None

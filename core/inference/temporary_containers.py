@@ -8,9 +8,9 @@ from clew.core.fold import containers as shared
 from clew.core.fold.effects import inferred
 from clew.core.inference import container_updates, earlier_containers, grants
 from clew.core.inference.container_updates import advance, size_of
-from clew.core.inference.state import Change, Resizing
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container, Size
+from clew.core.state.inference import Change, Resizing
 from clew.events import facts, log_facts
 from clew.events.fields import NoFields
 

@@ -16,9 +16,8 @@ LINGER_MS = 15_000
 
 def end_second(cluster: Cluster, now_ms: int) -> None:
     """Runs before the first event of a new second, and counts as part of that event's step."""
-    step = (cluster.step,)
-    cluster.outbox["queue_usage"] += [row + step for row in rows.queue_samples(cluster)]
-    cluster.outbox["node_usage"] += [row + step for row in rows.node_samples(cluster)]
+    cluster.outbox["queue_usage"] += [(*row, cluster.step) for row in rows.queue_samples(cluster)]
+    cluster.outbox["node_usage"] += [(*row, cluster.step) for row in rows.node_samples(cluster)]
     cluster.changed_queues.clear()
     cluster.changed_nodes.clear()
     cluster.next_second_ms = now_ms - now_ms % 1000 + 1000
@@ -59,7 +58,7 @@ def _evict_attempt(cluster: Cluster, key: str) -> bool:
     attempt = cluster.attempts.get(key)
     if attempt is None or (attempt.state is not None and attempt.state not in ATTEMPT.final):
         return True
-    if attempt.pinned or attempt.containers:
+    if attempt.containers:
         return False
     cluster.outbox["attempts"].append((*rows.attempt_row(attempt), cluster.step))
     del cluster.attempts[key]
@@ -70,7 +69,7 @@ def _evict_app(cluster: Cluster, key: str, attempts: int) -> bool:
     app = cluster.apps.get(key)
     if app is None or app.state not in APP.final:
         return True
-    if app.pinned or app.activation or attempts or any(usage.pending_mb for usage in app.usage.values()):
+    if app.activation or attempts or any(usage.pending_mb for usage in app.usage.values()):
         return False
     cluster.outbox["apps"].append((*rows.app_row(cluster, app), cluster.step))
     del cluster.apps[key]

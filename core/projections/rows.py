@@ -11,14 +11,17 @@ from clew.core.state.ledger import total
 from clew.events.ids import host_and_port
 from clew.events.times import utc_text
 
+QueueUsage = tuple[int | None, int | None, int | None, int | None]
+"""Used memory and vcores, reserved memory and pending memory."""
+
 _UNFINISHED = frozenset({"NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING"})
 
 
 def container_row(container: Container) -> Row:
     c = container
     state, ended = (None, None) if c.ambiguous else (c.state, c.ended)
-    doubt = c.possible_increase or NOTHING
-    memory_mb, vcores = None if doubt[0] else c.memory_mb, None if doubt[1] else c.vcores
+    increase = c.possible_increase or NOTHING
+    memory_mb, vcores = None if increase[0] else c.memory_mb, None if increase[1] else c.vcores
     began, end = utc_text(c.started), utc_text(ended)
     return c.id, c.app, c.attempt, state, c.node, memory_mb, vcores, c.exit_status, c.cause, began, end, c.diagnostics
 
@@ -36,7 +39,7 @@ def app_row(cluster: Cluster, app: App) -> Row:
     reserved_mb = usage.reserved_mb if known and not usage.unsized_reservations else None
     return (
         *(app.id, app.name, app.type, app.state, app.user, app.queue or app.asked_queue, app.priority, final_status),
-        *(allocated_mb, reserved_mb, _pending_mb(cluster, usage), app.am_mb),
+        *(allocated_mb, reserved_mb, usage.pending_mb if cluster.known.asks(app.id) else None, app.am_mb),
         *(*_times(app.submitted, app.am_granted, app.ended), app.killed_by, app.diagnostics),
     )
 
@@ -72,10 +75,11 @@ def queue_row(cluster: Cluster, queue: Queue, limits: bool = True) -> Row:
     guaranteed_mb = sum(share.guaranteed_mb for share in own) if own else None
     max_mb = sum(share.max_mb for share in own) if own else None
     am_mb = usage.am_mb if _activations_known(cluster, queue) and not usage.unsized_ams else None
+    am_limit_mb = _stated_mb(queue.stated_am_limit, current_limits.am_limit_mb(cluster, queue) if limits else None)
     am_mb, *apps = current_limits.app_counts(cluster, queue) or (am_mb, *_app_counts(cluster, queue))
     return (
         *(queue.id, queue.parent, guaranteed_mb, max_mb, *_queue_usage(cluster, usage, _untracked(cluster, queue))),
-        *(am_mb, current_limits.am_limit_mb(cluster, queue) if limits else None, *apps),
+        *(am_mb, am_limit_mb, *apps),
     )
 
 
@@ -91,7 +95,7 @@ def queue_user_rows(cluster: Cluster, queue: Queue, limits: bool = True) -> Iter
             limit_mb = current_limits.user_limit_mb(cluster, queue, name) if limits else None
             grantable_mb = None if grantable is None else grantable.get(name, 0)
             apps = (user.active_apps, user.pending_apps) if _activations_known(cluster, queue) else (None, None)
-            yield queue.id, name, used_mb, limit_mb, pending_mb, grantable_mb, *apps
+            yield queue.id, name, used_mb, _stated_mb(user.stated_limit, limit_mb), pending_mb, grantable_mb, *apps
 
 
 def attribute_rows(cluster: Cluster) -> Iterator[Row]:
@@ -109,8 +113,7 @@ def queue_samples(cluster: Cluster) -> list[Row]:
     return [(time, path, *queue_usage(cluster, queue), cluster_mb) for path, queue in changed.items()]
 
 
-def queue_usage(cluster: Cluster, queue: Queue) -> tuple[int | None, int | None, int | None, int | None]:
-    """Used memory and vcores, reserved memory and pending memory."""
+def queue_usage(cluster: Cluster, queue: Queue) -> QueueUsage:
     usages = queue.usage
     usage = usages[""] if len(usages) == 1 and "" in usages else total(usages.values())
     return _queue_usage(cluster, usage, _untracked(cluster, queue))
@@ -138,20 +141,14 @@ def _node_usage(cluster: Cluster, node: Node) -> tuple[int | None, int | None, i
     return usage.allocated_mb + untracked[0], usage.allocated_vcores + untracked[1], reserved_mb
 
 
-def _queue_usage(
-    cluster: Cluster, usage: Usage, untracked: Size | None
-) -> tuple[int | None, int | None, int | None, int | None]:
+def _queue_usage(cluster: Cluster, usage: Usage, untracked: Size | None) -> QueueUsage:
     """What is untracked may be allocated or reserved."""
     reserved_mb = usage.reserved_mb if untracked == NOTHING and not usage.unsized_reservations else None
+    pending_mb = usage.pending_mb if cluster.known.all_asks else None
     if untracked is None or usage.unsized_containers or usage.unsized_reservations:
-        return None, None, reserved_mb, _pending_mb(cluster, usage)
+        return None, None, reserved_mb, pending_mb
     used_mb = usage.allocated_mb + usage.reserved_mb + untracked[0]
-    return (
-        used_mb,
-        usage.allocated_vcores + usage.reserved_vcores + untracked[1],
-        reserved_mb,
-        _pending_mb(cluster, usage),
-    )
+    return used_mb, usage.allocated_vcores + usage.reserved_vcores + untracked[1], reserved_mb, pending_mb
 
 
 def _untracked(cluster: Cluster, queue: Queue) -> Size | None:
@@ -184,9 +181,8 @@ def _activations_known(cluster: Cluster, queue: Queue) -> bool:
     return logged and queue.leaf and queue.books_known and queue.untracked_apps in (None, NOTHING)
 
 
-def _pending_mb(cluster: Cluster, usage: Usage) -> int | None:
-    """An INFO log shows no asks."""
-    return usage.pending_mb if cluster.known.all_asks else None
+def _stated_mb(by_partition: dict[str, Size], computed_mb: int | None) -> int | None:
+    return sum(memory_mb for memory_mb, _ in by_partition.values()) if by_partition else computed_mb
 
 
 def _times(*times: int | None) -> list[str | None]:

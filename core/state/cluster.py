@@ -1,14 +1,13 @@
 """The cluster at one position in the log. Only `apply` changes it."""
 
 from collections import defaultdict
-from functools import cached_property
 from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from clew.core.inference.state import Inference
 from clew.core.rm.state import RmState
-from clew.core.state.entities import App, Attempt, Attribute, Container, Node, Queue, Resize, Usage
+from clew.core.state.entities import App, Attempt, Attribute, Container, Node, Queue, Resize, Size, Usage
+from clew.core.state.inference import Inference
 from clew.core.state.known import Known
 from clew.events.ids import app_of_attempt, host_and_port, owners_of_container
 from clew.events.times import utc_text
@@ -38,7 +37,7 @@ class Cluster(Struct, dict=True):
     partitions: dict[str, bool] = {}  # Whether each is exclusive.
     labels: dict[str, str] = {}  # The partition of a node or a host.
     settings: dict[str, str] = {}
-    totals: dict[str, tuple[int, int]] = {}  # Memory and vcores of the scheduled nodes, by partition.
+    totals: dict[str, Size] = {}  # Memory and vcores of the scheduled nodes, by partition.
 
     started: int | None = None  # When this RM started; unknown in a log that begins in mid-life.
     version: str | None = None
@@ -48,10 +47,8 @@ class Cluster(Struct, dict=True):
     containers_without_node: int = 0  # Charged to a queue, but to no node that the events name.
     reservations_without_node: int = 0
     unplaced: Usage = field(default_factory=Usage)  # Charged to root, but to no leaf that the events name.
-    unsized_departures: dict[
-        str, None
-    ] = {}  # Unbooked containers that ended, and have yet to be taken off `untracked`.
-    printed_size: tuple[int, int] | None = None  # In mid-life, the size of a cluster that has only one partition.
+    unsized_departures: dict[str, None] = {}  # Unbooked containers that ended, and are still part of `untracked`.
+    printed_size: Size | None = None  # In mid-life, the size of a cluster that has only one partition.
 
     ended: list[tuple[int, str, str]] = []  # When, table and id, for each thing that has yet to be evicted.
     changed_queues: dict[str, None] = {}  # Whose usage changed in this second.
@@ -64,30 +61,13 @@ class Cluster(Struct, dict=True):
     def source(self) -> Source:
         return "run" if self.known.scheduler else "import"
 
-    @cached_property
-    def history_holds_for(self) -> Row:
-        """Empty unless usage history is being recorded."""
-        return ()
-
-    @cached_property
-    def outbox(self) -> defaultdict[str, list[Row]]:
-        """Rows that will not change again, by table, each ending in the step at which it left the state."""
-        return defaultdict(list)
-
-    @cached_property
-    def usage_cache(self) -> dict[str, dict[str, list[Usage]]]:
-        """A cache for the ledger: by application and partition, every usage that its containers are charged to."""
-        return {}
-
-    @cached_property
-    def derived(self) -> dict[str, Any]:
-        """A cache of what follows from `settings` and `totals`."""
-        return {}
-
-    @cached_property
-    def touched_queues(self) -> dict[str, None]:
-        """The queues whose usage this event may change; EVERY_QUEUE if it changes the queues or their shares."""
-        return {}
+    def __post_init__(self) -> None:
+        """What no snapshot holds."""
+        self.outbox = defaultdict[str, list[Row]](list)  # Evicted rows by table, each ending in the step of that.
+        self.usage_cache: dict[str, dict[str, list[Usage]]] = {}  # By application and partition: see `usages_of`.
+        self.derived: dict[str, Any] = {}  # A cache of what follows from `settings` and `totals`.
+        self.touched_queues: dict[str, None] = {}  # By this event; EVERY_QUEUE if it changes the queues or shares.
+        self.history_holds_for: Row = ()  # Empty unless the history of usage is being recorded.
 
     def touch_queue(self, path: str) -> None:
         self.changed_queues[path] = self.touched_queues[path] = None

@@ -37,7 +37,6 @@ class Entity(Record):
     state: str | None = None
     since: int | None = None
     state_seq: int | None = None
-    pinned: bool = False  # Stays in the state after it has ended.
 
 
 class Container(Entity):
@@ -56,6 +55,7 @@ class Container(Entity):
     diagnostics: str | None = None
     node_holds: bool = False  # It has ended, but its NodeManager has not said so yet.
     stands_in_for: str | None = None  # A temporary container, which carries that one's change of size and has no row.
+    pinned: bool = False  # Stays in the state after it has ended.
     unbooked: bool = False  # The log does not show its grant, so it is in the tables but not in the books.
     ambiguous: bool = field(default=False, name="doubtful")  # The log does not say which of several reservations ended.
     possible_increase: Size | None = field(default=None, name="size_in_doubt")  # The log may mean it for another.

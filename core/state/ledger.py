@@ -1,4 +1,4 @@
-"""The books: what each application, user, queue and node holds.
+"""Resource accounting, here called the books: what each application, user, queue and node holds.
 
 What a container is charged follows from its own fields, so every change is `unbook`, change, `book`.
 """
@@ -65,7 +65,7 @@ def add_pending(cluster: Cluster, app_id: str, partition: str, memory_mb: int, v
 
 
 def usages_of(cluster: Cluster, app_id: str, partition: str) -> list[Usage]:
-    """The usages to write on for this application: its own, its user's, and those of its queues."""
+    """What this application's containers are charged to: its own usage, its user's and its queues'."""
     app = cluster.apps[app_id]
     path = app.queue or ROOT
     cluster.changed_queues[path] = cluster.touched_queues[path] = None  # `touch_queue`, without the cost of a call.

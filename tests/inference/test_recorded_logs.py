@@ -2,9 +2,11 @@
 
 import random
 from functools import cache
+from pathlib import Path
+from statistics import fmean
 
 import pytest
-from folding import STATE_TABLES, Fold, events_of, read_gzip, truths, wrong_cells
+from folding import STATE_TABLES, Fold, events_of, known_cells, read_gzip, truths, wrong_cells
 from stores import RECORDINGS
 
 from clew.core.fold.apply import from_snapshot, to_snapshot
@@ -19,6 +21,14 @@ RESHAPED = ["parent-becomes-leaf", "queue-stopped", "queues-added-and-removed"]
 AUDITED = {"container.charged", "container.discharged", "app.submitted", "app.concluded", "app.summarized"}
 SHOWN = {"containers": ["vcores"], "attempts": ["state"], "apps": ["state", "user", "queue", "allocated_mb"]}
 SHOWN |= {"nodes": ["state", "memory_mb", "partition"], "queues": []}
+
+# A null is never wrong, so each test also needs this share of the RM's cells to be known. Raise them as the fold gains.
+WHOLE_FLOOR, FAIR_FLOOR, FAIR_UNAUDITED_FLOOR = 0.84, 0.74, 0.48
+MID_LIFE_FLOORS = {
+    "admin-1": 0.38, "basic-1": 0.32, "dominant-1": 0.29, "fair-1": 0.56, "faults-1": 0.35, "locality-1": 0.40,
+    "moved-while-pending": 0.68, "partitions-1": 0.22, "preemption-1": 0.26, "queues-1": 0.61, "reservations-1": 0.40,
+    "resizing-1": 0.20, "restart-1": 0.84,
+}  # fmt: skip
 
 
 def each(stems):
@@ -50,10 +60,12 @@ def unknown_cells(folded, truth):
 
 @each(STEMS)
 def test_a_whole_log_gives_the_truth_and_no_findings(stem):
-    folded = Fold(events(stem))
+    folded, known = Fold(events(stem)), []
     for truth in moments(stem, folded, 12):
+        known += known_cells(folded, truth)
         assert list(wrong_cells(folded, truth)) == []
         assert list(unknown_cells(folded, truth)) == []
+    assert fmean(known) >= (FAIR_FLOOR if stem.endswith("fair-1") else WHOLE_FLOOR)
     assert folded.rows("findings") == []
     assert violations(folded.cluster) == []
 
@@ -66,7 +78,7 @@ def test_queues_that_a_refresh_removes_or_reshapes(stem):
         assert [cell for cell in unknown_cells(folded, truth) if cell[0] == "apps"] == []
 
 
-def test_a_miscounting_queue_has_no_count_between_a_doubtful_activation_and_its_next_line():
+def test_a_miscounting_queue_has_no_count_between_an_ambiguous_activation_and_its_next_line():
     stem = str(RECORDINGS / "logs" / "activated-after-a-move")
     folded, counts = Fold(events(stem)), []
     for ms, truth in truths(stem):
@@ -96,18 +108,23 @@ def test_every_message_is_understood(stem):
 @each(BUSY)
 def test_a_log_that_begins_anywhere_is_never_wrong(stem):
     folded = Fold(events(stem)[random.Random(stem.rpartition("/")[2]).randrange(len(events(stem)) * 3 // 4) :])
+    known = []
     for truth in moments(stem, folded, 25):
+        known += known_cells(folded, truth)
         assert list(wrong_cells(folded, truth)) == []
+    assert fmean(known) >= MID_LIFE_FLOORS[Path(stem).name]
     assert folded.rows("findings") == []
     assert violations(folded.cluster) == []
-    assert any(row["state"] for row in folded.rows("containers"))
 
 
 @each(BUSY)
 def test_without_the_audit_log_nothing_is_wrong(stem):
     folded = Fold([event for event in events(stem) if event[1] not in AUDITED])
+    known = []
     for truth in moments(stem, folded, 10):
+        known += known_cells(folded, truth)
         assert list(wrong_cells(folded, truth)) == []
+    assert fmean(known) >= (FAIR_UNAUDITED_FLOOR if stem.endswith("fair-1") else WHOLE_FLOOR)
 
 
 @each(BUSY)
@@ -121,10 +138,10 @@ def test_audit_lines_that_come_late_and_twice_change_nothing(stem):
 @each(BUSY)
 def test_a_snapshot_holds_all_that_the_fold_remembers(stem):
     later = events(stem)[len(events(stem)) // 3 :]
-    thawed = Fold(later)
+    restored = Fold(later)
     for event in later[::97]:
-        thawed.cluster = from_snapshot(to_snapshot(thawed.to(event[0]).cluster))
-    assert to_snapshot(thawed.to().cluster) == to_snapshot(Fold(later).to().cluster)
+        restored.cluster = from_snapshot(to_snapshot(restored.to(event[0]).cluster))
+    assert to_snapshot(restored.to().cluster) == to_snapshot(Fold(later).to().cluster)
 
 
 @pytest.mark.parametrize("seed", range(24))

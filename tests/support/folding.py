@@ -79,3 +79,11 @@ def wrong_cells(folded, truth):
                 ours = json.loads(row[column]) if column == "attributes" and row[column] else row[column]
                 if ours is not None and ours != value:
                     yield name, column, key, ours, value
+
+
+def known_cells(folded, truth):
+    """Whether we have a value, for each cell in which the RM has one."""
+    for name in STATE_TABLES:
+        ours = folded.by_id(name)
+        for key, row in truth[name].items():
+            yield from (ours.get(key, {}).get(column) is not None for column in row if row[column] is not None)
