@@ -7,10 +7,11 @@ import msgspec
 
 from clew.core.fold.apply import from_snapshot, to_snapshot
 from clew.core.projections.usage_history import with_usage_history
-from clew.core.rm.dispatcher import Timed
+from clew.core.rm.dispatcher import Reply
 from clew.core.rm.resource_manager import ResourceManager
 from clew.core.state.cluster import Cluster, Row
-from clew.events.shapes import Data
+from clew.events.commands import QUEUES_REFRESH, START
+from clew.events.shapes import Timed
 from clew.replay import worker
 from clew.replay.projector import Projector, Snapshot, next_snapshot, snapshot_of
 from clew.simulate.scenario.blocks import DEFAULT_GAP_MS, unpacked
@@ -27,7 +28,7 @@ class Task(msgspec.Struct):
     end: int
     origin_ms: int
     now_ms: int
-    conf: Data
+    conf: dict[str, str]
 
 
 class Outcome(msgspec.Struct, array_like=True, gc=False):
@@ -35,7 +36,7 @@ class Outcome(msgspec.Struct, array_like=True, gc=False):
 
     line: int | None
     at_ms: int
-    reply: Data
+    reply: Reply
     events: list[Timed]
 
 
@@ -63,7 +64,7 @@ def decide(cluster: Cluster, task: Task) -> Iterator[Outcome]:
     manager, origin_ms, now_ms = ResourceManager(cluster), task.origin_ms, task.now_ms
     for step in islice(unpacked(task.blocks), task.first, task.end):
         data = step.data
-        if step.op == "start":
+        if step.op == START:
             now_ms, data = 0, data | {"conf": task.conf}
         else:
             now_ms = now_ms + DEFAULT_GAP_MS if step.at_ms is None else step.at_ms
@@ -112,7 +113,7 @@ def _batches(cluster: Cluster, task: Task, intervals: _Intervals) -> Iterator[Ou
         outcomes.append(outcome)
         # Committing only after a whole line leaves the store's time at that line's, for the next one to count from.
         commits = cluster.step >= commit_due and outcome.line is not None
-        needs_state = commits or outcome.events[0][1] == "queues.refresh"
+        needs_state = commits or outcome.events[0][1] == QUEUES_REFRESH
         if needs_state or cluster.step >= snapshot_due or len(outcomes) >= _LARGEST_BATCH:
             batch, outcomes = OutcomeBatch(outcomes, needs_state, commits), []
             if commits:

@@ -13,8 +13,9 @@ from clew.core.config import read_config, unmodelled
 from clew.core.config.properties import CS
 from clew.core.rm.resource_manager import SCHEDULER_VERSION
 from clew.core.scheduler.capacity.current_shares import config_of
+from clew.events.commands import QUEUES_REFRESH, START
 from clew.events.errors import ClewError
-from clew.events.shapes import Data
+from clew.events.shapes import is_a
 from clew.ingest.conf.files import read_settings
 from clew.replay.moments import cluster_at
 from clew.replay.recorder import Recorder, recording
@@ -68,7 +69,7 @@ class _Run:
         self.start = self.reader.event(1)
         self.origin_ms = self.start.ms if self.start else 0
         self.now_ms = recorder.cluster.ms - self.origin_ms
-        self.conf: Data = self.start.data.get("conf", {}) if self.start else {}
+        self.conf = self.start.data.get("conf", {}) if self.start and is_a(self.start, START) else {}
 
     def finish(self, first: Step) -> list[Outcome]:
         """Returns the outcomes that the last commit is yet to make safe."""
@@ -89,7 +90,7 @@ class _Run:
         return self._record(done, self._text(digests[self.scenario.count], progress))
 
     def _prepare_start(self, step: Step) -> None:
-        if step.op != "start":
+        if step.op != START:
             raise self.scenario.fault(step.line, f"op: the first command of a new store is start, not {step.op}")
         own = step.data.get("conf", {})
         merged = {**({} if CS + "root.queues" in self.settings else ONE_QUEUE), **self.settings, **own}
@@ -112,7 +113,7 @@ class _Run:
             raise ClewError(f"{self.reader.path} started with other settings; use queues.refresh, or a new store")
         earliest_ms = self.now_ms
         for step in steps:
-            if step.op == "start":
+            if step.op == START:
                 reason = f"op: {self.reader.path} holds another run; leave out start to continue it, or use a new store"
                 raise self.scenario.fault(step.line, reason)
             if step.at_ms is not None:
@@ -157,14 +158,14 @@ class _Run:
 
     def _record(self, done: int, text: int) -> list[Outcome]:
         recorder, task = self.recorder, self._task(done, self.scenario.count, self.now_ms)
-        recorder.validated_types = COMMANDS.keys() - {"start"}  # Which has since been given its settings.
+        recorder.validated_types = COMMANDS - {START}  # Which has since been given its settings.
         unreported: list[Outcome] = []
         with closing(decide_for(recorder.projector, task, COMMIT_EVERY)) as batches:
             for batch in batches:
                 for outcome in batch.outcomes:
                     recorder.append_decided(outcome.events, text, outcome.line)
                     _, op, _, data = outcome.events[0]
-                    if op == "queues.refresh" and "error" not in outcome.reply:
+                    if op == QUEUES_REFRESH and "error" not in outcome.reply:
                         self._warn_of_changes(data.get("conf", {}))
                 unreported += batch.outcomes
                 if batch.commits:

@@ -8,10 +8,6 @@ import msgspec
 from clew.simulate.scenario.reading import Scenario
 from clew.store.reader import Reader, Text
 
-_COMMANDS_OF_TEXT = """SELECT count(*) FROM placements AS placed CROSS JOIN log
-    ON seq >= first_seq AND seq < coalesce((SELECT first_seq FROM placements WHERE id = placed.id + 1), 1 << 62)
-    WHERE text = ? AND cause IS NULL AND line IS NOT NULL"""
-
 
 class RunNote(msgspec.Struct, frozen=True):
     """What a store keeps about each scenario that it has run. Its commands carry their line; timers have none."""
@@ -64,7 +60,7 @@ def find_progress(reader: Reader, scenario: Scenario, digests: dict[int, str], n
     in_the_past = first.op == "start" or (first.at_ms is not None and first.at_ms < now_ms)
     for age, (text, note) in enumerate(notes(reader)):
         if digests.get(note.commands) == note.scenario:
-            done = note.skipped + reader.value(_COMMANDS_OF_TEXT, text.id)
+            done = note.skipped + reader.command_count(text.id)
             is_same = in_the_past or (first.at_ms is not None and text.source == scenario.name)
             if (age == 0 and (is_same or done < note.commands)) or (is_same and done == scenario.count):
                 return Progress(text, note, done)

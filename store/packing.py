@@ -1,11 +1,17 @@
 """Compressed blocks, for texts and snapshots."""
 
+import sys
 from hashlib import sha256
 from typing import NamedTuple
 
-import zstandard
+if sys.version_info >= (3, 14):
+    from compression import zstd as zstd
+else:
+    from backports import zstd as zstd
 
 MAX_BLOCK_BYTES = 1 << 30
+
+_OPTIONS: dict[int, int] = {zstd.CompressionParameter.compression_level: 1, zstd.CompressionParameter.checksum_flag: 1}
 
 
 class PackedText(NamedTuple):
@@ -14,16 +20,17 @@ class PackedText(NamedTuple):
 
 
 def pack(plain: bytes) -> bytes:
-    return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(plain)
+    return zstd.compress(plain, options=_OPTIONS)
 
 
 def unpack(body: bytes) -> bytes:
     """Raises ValueError if the block is damaged."""
     try:
-        if not 0 <= zstandard.frame_content_size(body) <= MAX_BLOCK_BYTES:
+        size = zstd.get_frame_info(body).decompressed_size
+        if size is None or size > MAX_BLOCK_BYTES or zstd.get_frame_size(body) != len(body):
             raise ValueError("a block claims an impossible size")
-        return zstandard.ZstdDecompressor().decompress(body, allow_extra_data=False)
-    except (zstandard.ZstdError, TypeError) as error:
+        return zstd.decompress(body)
+    except (zstd.ZstdError, TypeError) as error:
         raise ValueError(str(error)) from error
 
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from clew.events.shapes import LogRow
 from clew.ingest.importer.stored import Note
 from clew.replay.recorder import Recorder
-from clew.store.chain import LogRow
 from clew.store.packing import PackedText, pack, unpack
 from clew.store.reader import END, Text
 
@@ -19,9 +19,6 @@ SCHEMA = (
     "sha256 string, body binary, event_count long, events binary"
 )
 
-_ROWS_OF_TEXT = """SELECT seq, ms, early_ms, type, subject, data, line FROM placements AS placed CROSS JOIN log
-    ON seq >= first_seq AND seq < coalesce((SELECT first_seq FROM placements WHERE id = placed.id + 1), 1 << 62)
-    WHERE text = ? AND ms >= ? AND ms < ? AND seq NOT IN (SELECT seq FROM withdrawals)"""
 _decode = msgspec.msgpack.Decoder(list[tuple[int, LogRow]]).decode
 
 
@@ -49,13 +46,12 @@ def blocks_of(recorder: Recorder, from_ms: int, before_ms: int) -> Iterator[Bloc
     firsts = [run.seq for run in runs]
     for text in reader.texts(from_ms, before_ms):
         steps = []
-        for seq, *event, line in reader.connection.execute(_ROWS_OF_TEXT, (text.id, from_ms, before_ms)):
+        for seq, row in reader.log_rows_of_text(text.id, from_ms, before_ms - 1).items():
             run = runs[bisect_right(firsts, seq) - 1]
-            steps.append((run.step + seq - run.seq, (*event, None, line)))
+            steps.append((run.step + seq - run.seq, row))
         if steps:
             steps.sort(key=itemgetter(0))
-            stored = reader.connection.execute("SELECT sha256, body FROM texts WHERE id = ?", (text.id,))
-            sha256, body = stored.fetchone()
+            body, sha256 = reader.packed_text(text.id)
             span = text.first_ms or 0, text.last_ms or 0
             packed = len(steps), pack(msgspec.msgpack.encode(steps))
             yield Block(steps[0][0], text.source, text.first_line, *span, _portable_note(text), sha256, body, *packed)

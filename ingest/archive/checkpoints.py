@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from clew.core.fold.apply import apply
 from clew.core.inference.checkpoints import restate
 from clew.core.state.cluster import Cluster
+from clew.events.shapes import LogRow
 from clew.ingest.archive.blocks import Block, in_replay_order
 from clew.ingest.archive.layout import start_of
-from clew.store.chain import LogRow
+from clew.replay.loop import numbered, replay_all
 from clew.store.log import encode
-from clew.store.reader import decode_data
 
 SCHEMA = "step long, type string, subject string, data string"
 
@@ -18,8 +17,7 @@ Restated = tuple[int, str, str | None, str]
 
 
 def fold(cluster: Cluster, rows: Iterable[LogRow]) -> None:
-    for ms, _, kind, subject, data, _, _ in rows:
-        apply(cluster, cluster.step + 1, ms, kind, subject, decode_data(data))
+    replay_all(cluster, numbered(rows, cluster.step + 1))
     cluster.outbox.clear()
 
 

@@ -55,9 +55,7 @@ def _sequence(day: str, recorder: Recorder, given: Iterable[Block | Parsed]) -> 
                 sequencer.add(item.source, _decode_batch(unpack(item.batch)))
     SplitRecords(recorder).rejoin()
     period = start_of(day), start_of(day) + DAY_MS
-    found = "SELECT count(*), min(ms), max(ms), max(seq) FROM log WHERE ms >= ? AND ms < ? AND seq NOT IN withdrawn"
-    withdrawn = "WITH withdrawn AS (SELECT seq FROM withdrawals) "
-    events, first_ms, last_ms, last_seq = recorder.reader.connection.execute(withdrawn + found, period).fetchone()
+    events, first_ms, last_ms, last_seq = recorder.reader.period(period[0], period[1] - 1)
     if events:
         changed = last_seq > archived or events != archived
         if changed:

@@ -14,7 +14,6 @@ import msgspec
 from pyspark import StorageLevel
 
 from clew.events.errors import ClewError
-from clew.events.shapes import Data
 from clew.events.times import utc_text
 from clew.ingest.archive import blocks, checkpoints, days, layout, pieces, publishing
 from clew.ingest.archive.blocks import Block
@@ -37,7 +36,7 @@ class Job:
         self._archived: list[str] = []
         self._cleanup = ExitStack()
 
-    def run(self, logs: Sequence[str], zone: str | None, encoding: str) -> Data:
+    def run(self, logs: Sequence[str], zone: str | None, encoding: str) -> dict[str, object]:
         sources = Sources(self._spark, self._files, encoding)
         sources.find(logs, self._out)
         manifest = self._open(zone)
@@ -53,7 +52,8 @@ class Job:
                 times += [manifest.first_ms, manifest.last_ms] if manifest else []
                 manifest = Manifest(layout.FORMAT, zone, min(times), max(times))
                 self._write(sequenced.filter(lambda item: not isinstance(item, Day)), changed, manifest)
-        summary["warnings"] = list(dict.fromkeys([*summary["warnings"], *(w for d in results for w in d.warnings)]))
+        warnings = [warning for piece in of_pieces for warning in piece.warnings]
+        warnings += [warning for day in results for warning in day.warnings]
         return {
             "archive": shown(self._out),
             "cluster": self._cluster,
@@ -62,7 +62,9 @@ class Job:
             "last": manifest and utc_text(manifest.last_ms),
             "new_events": sum(day.new_events for day in results),
             "days": [{"day": day.day, "events": day.events, "new_events": day.new_events} for day in results],
-        } | summary
+            **summary,
+            "warnings": list(dict.fromkeys(warnings)),
+        }
 
     def _open(self, zone: str | None) -> Manifest | None:
         if strangers := [name for name in self._files.names(self._out) if not re.match(r"cluster=|[_.]", name)]:
@@ -132,7 +134,7 @@ class Job:
         return rdd.persist(StorageLevel.DISK_ONLY)
 
 
-def _summary_of_files(sources: Sources, of_pieces: list[PieceResult]) -> Data:
+def _summary_of_files(sources: Sources, of_pieces: list[PieceResult]) -> dict[str, object]:
     """A file that was asked for by name has to be an RM's log."""
     read = sorted({name for result in of_pieces for name in result.read})
     skipped = sorted({*sources.skipped, *(one for result in of_pieces for one in result.skipped)})
@@ -144,7 +146,6 @@ def _summary_of_files(sources: Sources, of_pieces: list[PieceResult]) -> Data:
         "files": read,
         "skipped": [one._asdict() for one in skipped if one not in unreadable],
         "unreadable": [one._asdict() for one in sorted(unreadable)],
-        "warnings": [warning for result in of_pieces for warning in result.warnings],
     }
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from clew.events.errors import ClewError
-from clew.events.shapes import Data
+from clew.events.shapes import LogRow
 from clew.events.times import utc_text
 from clew.ingest.archive import checkpoints, layout
 from clew.ingest.archive.blocks import Block, append_runs, in_replay_order
@@ -19,7 +19,6 @@ from clew.ingest.importer.importing import Import, Options, Paths, checked_setti
 from clew.ingest.importer.stored import Note
 from clew.replay.opening import reading
 from clew.replay.when import When, local_text, parse_time
-from clew.store.chain import LogRow
 from clew.store.packing import pack_text
 
 Runs = Iterator[tuple[Block, list[LogRow]]]
@@ -67,7 +66,7 @@ class Archive:
         return sorted(entry.base_name for entry in self._system.get_file_info(fs.FileSelector(folder)))
 
 
-def import_window(store: Path, paths: Paths, options: Options, since: When, until: When) -> Data:
+def import_window(store: Path, paths: Paths, options: Options, since: When, until: When) -> dict[str, object]:
     if len(paths) != 1 or not layout.is_archive(paths[0]):
         raise ClewError("--from and --to cut a window from one folder that `clew archive` wrote, given by itself")
     settings = checked_settings(options)

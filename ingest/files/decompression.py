@@ -5,16 +5,10 @@ import gzip
 import io
 import lzma
 import re
-import sys
 from collections.abc import Callable
 from typing import IO
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
-ZstdError = zstd.ZstdError
+from clew.store.packing import zstd
 
 _FORMATS: dict[bytes, Callable[[IO[bytes]], io.BufferedIOBase]] = {
     rb"\x1f\x8b": lambda packed: gzip.GzipFile(fileobj=packed, mode="rb"),

@@ -13,10 +13,11 @@ from contextlib import ExitStack, contextmanager
 from typing import IO, TYPE_CHECKING, NamedTuple, Self
 
 from clew.ingest.files import limits
-from clew.ingest.files.decompression import ZstdError, decompressor_for
+from clew.ingest.files.decompression import decompressor_for
 from clew.ingest.files.inputs import printable
 from clew.ingest.files.limits import UnreadableFileError
 from clew.ingest.files.zips import zip_members
+from clew.store.packing import zstd
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -28,7 +29,7 @@ _BUFFER_BYTES = 256 * 1024
 _ZIP_IN_MEMORY_BYTES = 32 * limits.MIB
 _TAR_EXTENSIONS = b"LKxgX"
 _DAMAGE = (
-    *(OSError, zlib.error, lzma.LZMAError, ZstdError, zipfile.BadZipFile, tarfile.TarError),
+    *(OSError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError),
     # What zipfile and tarfile raise for a password, a method that they lack, or a header that makes no sense.
     *(RuntimeError, ValueError, OverflowError, IndexError, MemoryError),
 )

@@ -12,14 +12,14 @@ from operator import itemgetter
 import msgspec
 
 from clew.events.errors import ClewError
+from clew.events.shapes import Data, LogRow
 from clew.ingest.files.chunks import Chunk
 from clew.ingest.files.cleaning import tidy
 from clew.ingest.importer import breaks
-from clew.ingest.importer.rm_records import DaemonFilter, Timed
+from clew.ingest.importer.rm_records import DaemonFilter, TimedRecord
 from clew.ingest.importer.zones import QUARTER_MS, Offset, ZoneCheck, lead_of_ids_ms, offset_at
 from clew.ingest.parser import parse
-from clew.store.chain import LogRow
-from clew.store.log import NewEvent, encode
+from clew.store.log import encode
 from clew.store.packing import PackedText, pack_text, unpack
 
 
@@ -86,7 +86,7 @@ class Batcher:
             yield batch
         self._before = (self._before + chunk.text[-breaks.CONTEXT :])[-breaks.CONTEXT :]
 
-    def _starts(self, records: list[Timed], text: "_Lines") -> dict[int, bool]:
+    def _starts(self, records: list[TimedRecord], text: "_Lines") -> dict[int, bool]:
         """The index of each record that must start a batch, and whether other text begins with it."""
         times = list(map(itemgetter(1), records))
         starts = {0: self._first_wall_ms is None}
@@ -107,7 +107,7 @@ class Batcher:
                 starts.setdefault(at, False)
         return dict(sorted(starts.items()))
 
-    def _begins_other_text(self, text: "_Lines", record: Timed, back_ms: int) -> bool:
+    def _begins_other_text(self, text: "_Lines", record: TimedRecord, back_ms: int) -> bool:
         at = text.offset(record[0])
         before = text.whole[max(0, at - breaks.CONTEXT) : at]
         before = before if at > breaks.CONTEXT else self._before + before
@@ -121,7 +121,7 @@ class Batcher:
     def _offset(self, wall_ms: int) -> Offset:
         return offset_at(self._zone, wall_ms)
 
-    def _batch(self, chunk: Chunk, records: list[Timed], top: int, text: str) -> Batch:
+    def _batch(self, chunk: Chunk, records: list[TimedRecord], top: int, text: str) -> Batch:
         offset = self._offset(records[0][1])
         rows, not_understood = rows_of(records, chunk.first_line, offset.ms)
         times = list(map(itemgetter(1), records))
@@ -144,10 +144,10 @@ class Batcher:
 
 
 def rows_of(
-    records: Sequence[Timed], first_line: int, offset_ms: int
+    records: Sequence[TimedRecord], first_line: int, offset_ms: int
 ) -> tuple[list[LogRow], list[tuple[int, str, str]]]:
     """The records' events, with times that never decrease, and the messages that were not understood."""
-    events: list[NewEvent] = []
+    events: list[LogRow[Data]] = []
     not_understood = []
     ms = -(2**62)
     for line, wall_ms, level, logger, message in records:
@@ -169,7 +169,7 @@ def rows_of(
     return rows, sorted(not_understood + odd)
 
 
-def _invalid_lines(events: list[NewEvent]) -> set[int | None]:
+def _invalid_lines(events: list[LogRow[Data]]) -> set[int | None]:
     """A figure that is out of range spoils its own record, not the import."""
     try:
         encode(events)

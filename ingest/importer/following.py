@@ -9,7 +9,6 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from clew.events.errors import ClewError
-from clew.events.shapes import Data
 from clew.ingest.files.chunks import READ_BYTES, Chunk, Chunker, start_of_last_millisecond
 from clew.ingest.files.inputs import STDIN, Input, expand, opened_inputs, printable
 from clew.ingest.files.prefixes import OPENING
@@ -155,7 +154,7 @@ class _Watch:
         return False
 
 
-def follow(store: Path, paths: Paths, options: Options, interval_s: float) -> Generator[Data]:
+def follow(store: Path, paths: Paths, options: Options, interval_s: float) -> Generator[dict[str, object]]:
     """Yields the summary so far after each look, when all that it counts is committed."""
     settings = checked_settings(options)
     files = [os.fspath(path) for path in paths if path != STDIN]
@@ -190,7 +189,7 @@ def _are_all_wrong(inputs: list[Input]) -> bool:
     return bool(inputs) and all(source.named and source.size for source in inputs)
 
 
-def _commit(started: Import) -> Data:
+def _commit(started: Import) -> dict[str, object]:
     if started.recorder.log.last_seq:
         started.put_settings_first()
     started.recorder.commit()

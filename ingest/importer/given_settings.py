@@ -1,7 +1,8 @@
 """Settings from `--conf`. They are one event, with no text, which is kept first in replay order."""
 
 from clew.events.errors import ClewError
-from clew.events.shapes import Event
+from clew.events.facts import SETTINGS_CHANGED
+from clew.events.shapes import draft, is_a
 from clew.replay.recorder import Recorder
 from clew.store.log import encode
 
@@ -12,12 +13,13 @@ def put_first(recorder: Recorder, given: dict[str, str], coming_ms: int | None =
     `coming_ms` is the time of an event that is about to be appended.
     """
     reader = recorder.reader
-    stored = _stored(recorder)
+    last = reader.last_without_text()
+    stored = last if last and is_a(last, SETTINGS_CHANGED) else None
     changes = (stored.data["changes"] if stored else {}) | given
     if not changes:
         return
     firsts = [seq for run in recorder.log.runs()[:2] for seq in range(run.seq, run.seq + min(run.length, 2))]
-    times = [event.ms for event in map(reader.event, firsts) if event and event != stored]
+    times = [event.ms for event in map(reader.event, firsts) if event and not (stored and event.seq == stored.seq)]
     start_ms = min([*times, *filter(None, [coming_ms])], default=None)
     if start_ms is None:
         if not stored:
@@ -27,11 +29,5 @@ def put_first(recorder: Recorder, given: dict[str, str], coming_ms: int | None =
         return
     if stored:
         recorder.withdraw([stored.seq])
-    data = {"changes": dict(sorted(changes.items()))}
-    recorder.append(encode([(start_ms, 0, "settings.changed", None, data, None, None)]), None, after=0)
-
-
-def _stored(recorder: Recorder) -> Event | None:
-    seq = recorder.reader.value("SELECT max(first_seq) FROM placements WHERE text IS NULL")
-    event = recorder.reader.event(seq) if seq else None
-    return event if event and event.type == "settings.changed" else None
+    settings = draft(SETTINGS_CHANGED, None, {"changes": dict(sorted(changes.items()))})
+    recorder.append(encode([(start_ms, 0, *settings, None, None)]), None, after=0)

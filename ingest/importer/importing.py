@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clew.events.errors import ClewError
-from clew.events.shapes import Data
 from clew.ingest.files.chunks import check_encoding
 from clew.ingest.files.inputs import opened_inputs
 from clew.ingest.importer import given_settings
@@ -39,7 +38,7 @@ class Import:
         self._settings = settings
 
     def add_logs(self, logs: list[Log], read: Read) -> None:
-        zone, texts = self.recorder.reader.zone, self._text_count()
+        zone, texts = self.recorder.reader.zone, self.recorder.reader.text_count()
         task = Task(in_reading_order(logs, zone_named(zone)), self.options.encoding, zone)
         source, sequencer = "", self.sequencer()
         with closing(read(task)) as stream:
@@ -55,7 +54,7 @@ class Import:
                         self.summary.warn(message.text)
                     case Progress() if self.options.progress:
                         self.options.progress(message.share)
-        if self._text_count() > texts:
+        if self.recorder.reader.text_count() > texts:
             SplitRecords(self.recorder).rejoin()
 
     def sequencer(self) -> Sequencer:
@@ -73,11 +72,8 @@ class Import:
     def put_settings_first(self) -> None:
         given_settings.put_first(self.recorder, self._settings)
 
-    def _text_count(self) -> int:
-        return int(self.recorder.reader.value("SELECT coalesce(max(id), 0) FROM texts"))
 
-
-def import_logs(store: Path, paths: Paths, options: Options) -> Data:
+def import_logs(store: Path, paths: Paths, options: Options) -> dict[str, object]:
     settings = checked_settings(options)
     warnings: list[str] = []
     with opened_inputs(paths) as inputs:

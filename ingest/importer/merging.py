@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from clew.events.shapes import LogRow
 from clew.ingest.importer import alignment
 from clew.ingest.importer.alignment import Entry, Pair, key_of, precedes
 from clew.ingest.importer.breaks import JITTER_MS
 from clew.ingest.importer.overlap import shared_records
-from clew.ingest.importer.rm_records import Timed
+from clew.ingest.importer.rm_records import TimedRecord
 from clew.ingest.importer.stored import Block, Note, StoredRecords
 from clew.replay.recorder import Recorder
-from clew.store.chain import LogRow
 from clew.store.packing import pack_text
 
 NO_TIME = -(2**62)
@@ -33,7 +33,7 @@ class Piece(NamedTuple):
     source: str
     first_line: int
     text: str
-    records: list[Timed]
+    records: list[TimedRecord]
     rows: list[LogRow]
     note: Note
 
@@ -114,10 +114,7 @@ class Merger:
             boundary=block.note.boundary if entry.rejoined else None,
         )
         text = self._add(source.source, "\n".join(lines), entry.line, (entry.printed_ms, ms), note, entry.printed_ms)
-        rows = reader.connection.execute(
-            "SELECT ms, early_ms, type, subject, data, cause, line FROM log WHERE seq BETWEEN ? AND ? ORDER BY seq",
-            (entry.first_seq, entry.last_seq),
-        )
+        rows = reader.log_rows(entry.first_seq, entry.last_seq)
         self._recorder.append([_at(ms, row) for row in rows], text, after)
 
     def _add(self, source: str, text: str, line: int, span: tuple[int, int], note: Note, latest_ms: int) -> int:

@@ -8,7 +8,7 @@ from functools import partial
 
 import msgspec
 
-from clew.events.catalogue import models
+from clew.events.catalogue import validate
 from clew.events.errors import ClewError
 from clew.ingest.files.chunks import Chunk, chunks
 from clew.ingest.files.limits import MIB
@@ -85,7 +85,7 @@ def reader_of(logs: list[Log]) -> Iterator[Read]:
 
 def _read_through(work: worker.Work, task: Task) -> Generator[Message]:
     messages = work(msgspec.msgpack.encode(task))
-    models()  # The first append needs them, and until then this process has nothing to do.
+    validate(())  # The first append needs pydantic, and until then this process has nothing to do.
     yield from map(msgspec.msgpack.Decoder(Message).decode, messages)
 
 

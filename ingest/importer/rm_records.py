@@ -3,26 +3,25 @@
 import re
 from collections import Counter
 from operator import itemgetter
-from typing import Any
 
 from clew.ingest.files.chunks import Chunk
 from clew.ingest.files.prefixes import STAMP
 from clew.ingest.parser import RECORD_START, Record, daemon, records
 from clew.ingest.parser.daemons import RESOURCE_MANAGER
 
-Timed = tuple[int, int, str, str, str]
+TimedRecord = tuple[int, int, str, str, str]
 """A record that has a time."""
 
 _YEAR_3000_MS = 32_503_680_000_000
 _CUT_HEADER = re.compile(rf"{STAMP}.*|\d{{1,4}}|\d{{4}}-[\d\-:,. T]*|\d\d/[\d/: ]*", re.ASCII)
 
 
-def timed_records(text: str) -> list[Timed]:
+def timed_records(text: str) -> list[TimedRecord]:
     """A record with no time takes that of the one above. Any at the very top are the rest of a line that was cut."""
     found: list[Record] = list(records(without_cut_header(text)))
     if _are_times(set(map(itemgetter(1), found))):
         return found  # type: ignore[return-value]
-    timed: list[Timed] = []
+    timed: list[TimedRecord] = []
     for line, wall_ms, level, logger, message in found:
         if wall_ms is not None and _are_times({wall_ms}):
             timed.append((line, wall_ms, level, logger, message))
@@ -31,8 +30,8 @@ def timed_records(text: str) -> list[Timed]:
     return timed
 
 
-def _are_times(times: set[Any]) -> bool:
-    return None not in times and min(times, default=0) >= 0 and max(times, default=0) < _YEAR_3000_MS
+def _are_times(times: set[int | None]) -> bool:
+    return all(ms is not None and 0 <= ms < _YEAR_3000_MS for ms in times)
 
 
 def without_cut_header(text: str) -> str:
@@ -51,7 +50,7 @@ class DaemonFilter:
         self.others = Counter[str]()
         """How many records of each other daemon were passed over."""
 
-    def own_records(self, chunk: Chunk) -> list[Timed]:
+    def own_records(self, chunk: Chunk) -> list[TimedRecord]:
         found = timed_records(chunk.text)
         named = {daemon(logger, "") for logger in set(map(itemgetter(3), found))} | {self._current}
         if "STARTUP_MSG" in chunk.text:

@@ -8,6 +8,7 @@ from operator import itemgetter
 
 from msgspec.structs import replace
 
+from clew.events.shapes import LogRow
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.breaks import JITTER_MS
 from clew.ingest.importer.merging import NO_TIME, Cursor, Merger, Piece
@@ -15,7 +16,6 @@ from clew.ingest.importer.repeated_hour import is_second_pass, shifted, wrongly_
 from clew.ingest.importer.stored import Note, StoredRecords, tidy_records
 from clew.replay.recorder import Recorder
 from clew.replay.when import local_text
-from clew.store.chain import LogRow
 from clew.store.reader import Text
 
 _SHORTEST_PIECE_MS = 8 * JITTER_MS
@@ -105,8 +105,8 @@ class Sequencer:
 
     def _is_copy(self, text: Text, batch: Batch) -> bool:
         """A file that is imported again is cut at the same places. A later parser may find more in it, though."""
-        same = self._reader.value("SELECT sha256 = ? FROM texts WHERE id = ?", batch.text.sha256, text.id)
-        return bool(same) and self._stored.event_count(text) == len(batch.rows)
+        is_same = self._reader.packed_text(text.id).sha256 == batch.text.sha256
+        return is_same and self._reader.event_count(text.id) == len(batch.rows)
 
     def _append(self, source: str, batch: Batch, note: Note, cursor: Cursor) -> None:
         """The usual case: the store has nothing else from this time."""

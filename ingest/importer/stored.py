@@ -8,7 +8,7 @@ import msgspec
 
 from clew.ingest.files.cleaning import tidy
 from clew.ingest.importer.alignment import OPEN_END, Entry, Key, Span, key_of
-from clew.ingest.importer.rm_records import Timed, timed_records
+from clew.ingest.importer.rm_records import TimedRecord, timed_records
 from clew.replay.recorder import Recorder
 from clew.store.connection import damaged
 from clew.store.reader import Text
@@ -47,7 +47,7 @@ class Block(NamedTuple):
     text: Text
     note: Note
     body: str
-    records: dict[int, Timed]
+    records: dict[int, TimedRecord]
     keys: dict[int, Key]
 
 
@@ -62,12 +62,6 @@ class StoredRecords:
             return msgspec.json.decode(text.note or "", type=Note)
         except msgspec.DecodeError:
             raise damaged(self._reader.path, f"text {text.id} has an unreadable note") from None
-
-    def event_count(self, text: Text) -> int:
-        """How many events were ever appended from a text."""
-        following = "SELECT first_seq FROM placements WHERE id = placed.id + 1"
-        sql = f"SELECT total(coalesce(({following}), ?) - first_seq) FROM placements AS placed WHERE text = ?"
-        return int(self._reader.value(sql, self._recorder.log.last_seq + 1, text.id))
 
     def entries(self, from_ms: int, to_ms: int) -> list[Entry]:
         """The records behind the events of a time, in replay order."""
@@ -95,5 +89,5 @@ class StoredRecords:
         return Block(text, self.note(text), body, records, keys)
 
 
-def tidy_records(text: str) -> list[Timed]:
+def tidy_records(text: str) -> list[TimedRecord]:
     return [(line, ms, level, logger, tidy(message)) for line, ms, level, logger, message in timed_records(text)]

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from typing import TypedDict
 
-from clew.events.shapes import Data
 from clew.events.times import utc_text
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.survey import Skipped
@@ -27,6 +27,13 @@ class _File:
     new_events: int = 0
 
 
+class _Example(TypedDict):
+    logger: str
+    example: str
+    source: str
+    line: int
+
+
 def event_count(reader: Reader) -> int:
     """The events that are not withdrawn, those of the open transaction included."""
     return last_key(reader.connection, "log") - last_key(reader.connection, "withdrawals")
@@ -38,7 +45,7 @@ class Summary:
         self._zone, self._events_before = reader.zone, event_count(reader)
         self._files: dict[str, _File] = {}
         self._warnings: dict[str, None] = {}
-        self._examples: dict[tuple[str, ...], Data] = {}
+        self._examples: dict[tuple[str, ...], _Example] = {}
         self._not_understood = Counter[tuple[str, ...]]()
         self._true_offsets = Counter[int]()
         self._agreeing = self._lead_ms = 0
@@ -68,7 +75,7 @@ class Summary:
             self._examples.setdefault(shape, {"logger": logger, "example": message, "source": source, "line": line})
             self._not_understood[shape] += 1
 
-    def as_json(self, reader: Reader) -> Data:
+    def as_json(self, reader: Reader) -> dict[str, object]:
         """Call it after a commit, when the tables are right."""
         first_ms, last_ms = reader.span() or (None, None)
         wrong_zone = zone_warning(self._zone, self._true_offsets, self._agreeing, self._lead_ms)

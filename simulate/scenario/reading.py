@@ -12,6 +12,7 @@ from typing import cast
 
 import msgspec
 
+from clew.events.commands import START
 from clew.events.errors import ClewError
 from clew.simulate.scenario.blocks import DEFAULT_GAP_MS, Step, packed, unpacked
 from clew.simulate.scenario.lines import MAX_VALUES, LineError, numbered_lines
@@ -119,7 +120,7 @@ def _steps(commands: Iterable[tuple[int, object]]) -> Iterator[Step]:
 def _in_order(steps: Iterator[Step]) -> Iterator[Step]:
     earliest_ms = 0
     for position, step in enumerate(steps):
-        if step.op == "start":
+        if step.op == START:
             if position:
                 raise LineError(step.line, "op: start can only come first; rm.restart starts the RM again")
         elif step.at_ms is None:

@@ -3,20 +3,19 @@
 import difflib
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from clew.events.commands import CONTAINER_PATTERN, NODE_PATTERN, ScenarioCommand
+from clew.events.catalogue import CATALOGUE, adapter
+from clew.events.commands import CONTAINER_PATTERN, NODE_PATTERN, QUEUES_REFRESH, START
 from clew.events.errors import ClewError
-from clew.events.model import MODELS
 from clew.events.shapes import Data
 from clew.ingest.conf.files import as_text
 from clew.simulate.scenario.blocks import Step
 
 MAX_SECONDS = 366 * 86_400
-COMMANDS = {name: model for name, model in MODELS.items() if issubclass(model, ScenarioCommand)}
+COMMANDS = {name for name, each in CATALOGUE.items() if each.is_command and not name.startswith("timer.")}
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SHAPES = {NODE_PATTERN: "host:port", CONTAINER_PATTERN: "a container's id or NAME/N"}
@@ -29,15 +28,15 @@ def read_step(line: int, typed: object) -> Step:
     op, at = typed.pop("op", None), typed.pop("at", None)
     if not isinstance(op, str) or op not in COMMANDS:
         raise ClewError(
-            f"op: {_shown(op)} is not a command{_suggestion(op, list(COMMANDS))}" if op else "op: is missing"
+            f"op: {_shown(op)} is not a command{_suggestion(op, sorted(COMMANDS))}" if op else "op: is missing"
         )
     at_ms = None if at is None else _at_ms(at)
-    if op == "start":
+    if op == START:
         at_ms = _take_start_fields(typed, at_ms)
     data = _cleaned(typed)
     try:
-        # Only a refresh has nulls in its model, and `start` has the same fields.
-        COMMANDS["queues.refresh" if op == "start" else op].model_validate(data)
+        # Only a refresh has nulls in its type, and `start` has the same fields.
+        adapter(QUEUES_REFRESH if op == START else op).validate_python(data)
     except ValidationError as invalid:
         problems = sorted(invalid.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         raise ClewError(_describe(op, problems[0])) from None
@@ -48,10 +47,9 @@ def read_step(line: int, typed: object) -> Step:
 def field_types() -> dict[str, str]:
     """The JSON type of every field by its name, at any depth. No name has two."""
     types = {"at": "number"}
-    for model in COMMANDS.values():
-        schema = model.model_json_schema()
-        for part in [schema, *schema.get("$defs", {}).values()]:
-            types |= {name: field.get("anyOf", [field])[0]["type"] for name, field in part["properties"].items()}
+    for op in COMMANDS:
+        for part in adapter(op).json_schema()["$defs"].values():
+            types |= {name: field["type"] for name, field in part["properties"].items()}
     return types
 
 
@@ -63,7 +61,7 @@ def _at_ms(at: object) -> int:
     return round(round(at, 3) * 1000)
 
 
-def _take_start_fields(typed: dict[str, Any], at_ms: int | None) -> int:
+def _take_start_fields(typed: Data, at_ms: int | None) -> int:
     if at_ms:
         raise ClewError("at: start is at 0; its time goes in `time`")
     for only_for_the_reference in ("rest", "fair_allocations"):
@@ -80,7 +78,7 @@ def _take_start_fields(typed: dict[str, Any], at_ms: int | None) -> int:
     return ms
 
 
-def _cleaned(typed: dict[str, Any], nested: bool = False) -> Data:
+def _cleaned(typed: Data, nested: bool = False) -> Data:
     """Null is the same as absent, 4096.0 is 4096, and the values of properties and attributes are text."""
     data = {}
     for name, value in typed.items():
@@ -104,11 +102,11 @@ def _describe(op: str, problem: ErrorDetails) -> str:
         case "missing":
             return f"{field}: is missing, and {op} needs it"
         case "extra_forbidden":
-            known = [*COMMANDS[op].model_fields, "at"] if len(place) == 1 else list(field_types())
+            known = [*CATALOGUE[op].data.__annotations__, "at"] if len(place) == 1 else list(field_types())
             return f"{field}: {op} has no such field{_suggestion(place[-1], [k for k in known if k != place[-1]])}"
         case "string_pattern_mismatch":
             expected = "should be " + _SHAPES[problem["ctx"]["pattern"]]
-        case "model_type" | "dict_type":
+        case "dict_type":
             expected = "should be an object"
         case _:
             expected = problem["msg"].removeprefix("Input ").removeprefix("String ")

@@ -56,18 +56,18 @@ class _Loader(yaml.CBaseLoader, Composer):
             if isinstance(event, yaml.SequenceEndEvent) or (isinstance(event, yaml.SequenceStartEvent) and not listed):
                 listed = not listed
             elif isinstance(event, yaml.NodeEvent):
-                self._line, self._values = event.start_mark.line + 1, 0
-                command = self._value(self.compose_node(None, 0), "", 0)
+                self._line, self._values = event.start_mark.line + 1 if event.start_mark else 1, 0
+                command = self._value(self.compose_node(None, None), "", 0)
                 if listed or command is not None:
                     yield self._line, command
                 continue
             self.get_event()
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         self._values += 1
         if self._depth > MAX_DEPTH or self._values > MAX_VALUES:
             raise LineError(self._line, f"is past the limit of {MAX_VALUES:,} values, {MAX_DEPTH} deep, for a command")
-        if not isinstance(event := self.peek_event(), yaml.AliasEvent):
+        if isinstance(event := self.peek_event(), yaml.ScalarEvent | yaml.CollectionStartEvent):
             self.anchors.pop(event.anchor, None)  # YAML lets an anchor be set again, and PyYAML does not.
         self._depth += 1
         node = super().compose_node(parent, index)

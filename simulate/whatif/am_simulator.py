@@ -1,14 +1,13 @@
 """An AM that follows its plan. Like a node, it calls the RM only when there is something to say or to collect."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from clew.core.config.arithmetic import Size
-from clew.core.scheduler.state import ANYWHERE
-from clew.core.state.entities import Container
-from clew.events.shapes import Data
+from clew.core.state.entities import ANYWHERE, Container, Size
+from clew.events import commands
+from clew.events.rm_facts import BlacklistChanged
 from clew.simulate.whatif.nm_simulator import NMSimulator
 from clew.simulate.whatif.planning import TAKEN_AWAY
 from clew.simulate.whatif.simulated_rm import SimulatedRM
@@ -30,7 +29,7 @@ class AMSimulator:
         self._registered_ms = 0
         self._call_due_ms: int | None = None
         self._changed: dict[TaskKind, None] = {}
-        self._request = defaultdict[str, list[object]](list)
+        self._request: commands.AmAllocate = {"app": name}
 
     def begin(self, am_container: Container | None) -> None:
         """It has its container, or as an unmanaged AM needs none."""
@@ -78,29 +77,29 @@ class AMSimulator:
             self._later(delay_ms, action)
 
     def _launch(self) -> None:
-        if self.am_container:
-            failure = {"error": "as it did in the recorded workload"} if self.plan.launch_fails else {}
-            self._rm.send("am.launch", {"app": self._name, **failure})
-            if not failure:
-                self._nodes.start(self.am_container.node or "", self.am_container.id)
+        if self.am_container and self.plan.launch_fails:
+            self._rm.send(commands.AM_LAUNCH, {"app": self._name, "error": "as it did in the recorded workload"})
+        elif self.am_container:
+            self._rm.send(commands.AM_LAUNCH, {"app": self._name})
+            self._nodes.start(self.am_container.node or "", self.am_container.id)
         if self.plan.register_delay_ms is not None:
             self._later(self.plan.register_delay_ms, self._register)
 
     def _register(self) -> None:
-        self._rm.send("am.register", {"app": self._name})
+        self._rm.send(commands.AM_REGISTER, {"app": self._name})
         self._registered_ms = self._rm.now
         for when, tasks in self.plan.asks:
             self._on(when, partial(self._ask, tasks))
         for when, task in self.plan.withdrawals:
             self._on(when, partial(self._withdraw, task))
-        for when, lists in self.plan.blacklists:
-            self._on(when, partial(self._add_to_request, lists))
+        for when, change in self.plan.blacklists:
+            self._on(when, partial(self._blacklist, change))
         if ending := self.plan.ending:
             self._on(ending.when, lambda: self._on(RelativeTime("done", ending.done, 0), partial(self._end, ending)))
 
     def _end(self, ending: Ending) -> None:
         if ending.status:
-            self._rm.send("am.finish", {"app": self._name, "status": ending.status})
+            self._rm.send(commands.AM_FINISH, {"app": self._name, "status": ending.status})
         self._later(ending.exit_delay_ms, partial(self._exit, ending.exit_status))
 
     def _exit(self, exit_status: int) -> None:
@@ -121,11 +120,21 @@ class AMSimulator:
             self._changed[task.kind] = None
             self._call_at(self._rm.now)
 
-    def _add_to_request(self, request: Data, container: str | None = None) -> None:
-        if container is None or container in self._tasks:
-            for name, entries in request.items():
-                self._request[name] += entries
+    def _blacklist(self, change: BlacklistChanged) -> None:
+        if change["added"]:
+            self._request.setdefault("blacklist", []).extend(change["added"])
+        if change["removed"]:
+            self._request.setdefault("unblacklist", []).extend(change["removed"])
+        self._call_at(self._rm.now)
+
+    def _resize(self, change: commands.ResizeRequest) -> None:
+        if change["container"] in self._tasks:
+            self._request.setdefault("resize", []).append(change)
             self._call_at(self._rm.now)
+
+    def _release(self, container: str) -> None:
+        self._request.setdefault("release", []).append(container)
+        self._call_at(self._rm.now)
 
     def _call_at(self, ms: int) -> None:
         if self._call_due_ms is None or ms < self._call_due_ms:
@@ -135,46 +144,39 @@ class AMSimulator:
     def _call(self) -> None:
         if self._call_due_ms != self._rm.now:
             return
-        request: Data = {name: entries for name, entries in self._request.items() if entries}
+        request, self._request = self._request, {"app": self._name}
         if self._changed:
             request["ask"] = [ask for kind in self._changed for ask in self._asks(kind)]
         self._call_due_ms, self._changed = None, {}
-        self._request.clear()
-        reply = self._rm.send("am.allocate", {"app": self._name, **request})
+        reply = self._rm.send(commands.AM_ALLOCATE, request)
         for granted in reply.get("allocated", ()):
             self._start(granted["container"], granted["node"])
         for changed in reply.get("resized", ()):
             self._confirm(changed["container"], (changed["memory_mb"], changed["vcores"]))
 
-    def _asks(self, kind: TaskKind) -> list[Data]:
-        priority = self._priorities[kind]
-        ask = {
-            "priority": priority,
-            "count": len(self._waiting[priority]),
-            "memory_mb": kind.size[0],
-            "vcores": kind.size[1],
-        }
-        return [
-            ask | {"relax": relax} | ({"partition": kind.partition} if place == ANYWHERE else {"location": place})
-            for place, relax in kind.places
-        ]
+    def _asks(self, kind: TaskKind) -> Iterator[commands.Ask]:
+        priority, (mb, vcores) = self._priorities[kind], kind.size
+        count = len(self._waiting[priority])
+        for place, relax in kind.places:
+            ask = commands.Ask(priority=priority, count=count, memory_mb=mb, vcores=vcores, relax=relax)
+            yield {**ask, "partition": kind.partition} if place == ANYWHERE else {**ask, "location": place}
 
     def _start(self, container: str, node: str) -> None:
         task = self._tasks.get(container)
         if task is None:
-            self._add_to_request({"release": [container]})
+            self._release(container)
             return
         if task.starts:
             self._nodes.start(node, container)
         for delay_ms, (memory_mb, vcores) in task.resizes:
-            change = {"container": container, "memory_mb": memory_mb, "vcores": vcores}
-            self._later(delay_ms, partial(self._add_to_request, {"resize": [change]}, container))
+            change: commands.ResizeRequest = {"container": container, "memory_mb": memory_mb, "vcores": vcores}
+            self._later(delay_ms, partial(self._resize, change))
         if task.released and task.length_ms is not None:
-            self._later(task.length_ms, partial(self._add_to_request, {"release": [container]}, container))
+            self._later(task.length_ms, lambda: self._release(container) if container in self._tasks else None)
         if (exit_ms := task.exit_ms if task.released else task.length_ms) is not None:
             self._rm.at(self._rm.now + exit_ms, self._nodes.exit, node, container)
 
     def _confirm(self, container: str, size: Size) -> None:
         cluster = self._rm.cluster
-        if container in cluster.rm.timers["timer.tokens"].watched:
+        if container in cluster.rm.timers[commands.TIMER_TOKENS].watched:
             self._nodes.grow(cluster.containers[container].node or "", container, size)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from os import PathLike
 from typing import NamedTuple
 
@@ -11,11 +12,12 @@ from clew.core.config import read_config, unknown_property, unmodelled
 from clew.core.config.properties import CS
 from clew.core.scheduler.resource_calculator import within
 from clew.core.state.known import Known
+from clew.events.commands import APP_PRIORITY, NODE_PARTITION, NODE_REGISTER, PARTITIONS_ADD
 from clew.events.errors import ClewError
-from clew.events.shapes import Data
+from clew.events.shapes import Timed
 from clew.ingest.conf.files import as_text, read_settings
 from clew.simulate.whatif.heartbeats import Heartbeats
-from clew.simulate.whatif.workload import Workload
+from clew.simulate.whatif.workload import Workload, command, of_type
 
 MOST_ADDED_NODES = 20_000
 
@@ -88,24 +90,24 @@ def changed(baseline: Workload, changes: Changes, notes: list[str]) -> Workload:
             notes.append(f"a log does not show which queues set their own {_AM_PERCENT}, so it is changed for all")
         else:
             notes.append(f"these queues set their own {_AM_PERCENT}, and keep it: {queues}")
-    commands = [command for command in baseline.commands if command[2].get("node") not in changes.drop_nodes]
+    kept = [one for one in baseline.commands if one[3].get("node") not in changes.drop_nodes]
     added = _added_nodes(baseline, changes.add_nodes)
-    names = [data["node"] for _, op, data in added if op == "node.register"]
+    sizes = {data["node"]: (data["memory_mb"], data["vcores"]) for _, data in of_type(NODE_REGISTER, added)}
     least = read_config(settings[0][1]).minimum_allocation
-    if any(op == "node.register" and not within(least, (data["memory_mb"], data["vcores"])) for _, op, data in added):
+    if not all(within(least, size) for size in sizes.values()):
         raise ClewError(f"--add-nodes: the RM turns away a node below the minimum allocation of {least[0]} MB")
     period_ms = baseline.heartbeat_ms
-    heartbeats = {name: Heartbeats([period_ms * place // len(names)], period_ms) for place, name in enumerate(names)}
-    commands = sorted(commands + added, key=lambda command: command[0])
+    heartbeats = {name: Heartbeats([period_ms * place // len(sizes)], period_ms) for place, name in enumerate(sizes)}
+    commands = sorted(kept + added, key=itemgetter(0))
     return replace(baseline, settings=settings, commands=commands, heartbeats=baseline.heartbeats | heartbeats)
 
 
 def _completed(settings: Mapping[str, str], workload: Workload) -> dict[str, str]:
     """With what the workload proves of the settings that a log does not print."""
     priorities = [job.submission.get("priority", 0) for job in workload.jobs]
-    priorities += [data["priority"] for job in workload.jobs for _, op, data in job.commands if op == "app.priority"]
+    priorities += [data["priority"] for job in workload.jobs for _, data in of_type(APP_PRIORITY, job.commands)]
     implied = {"yarn.cluster.max-application-priority": str(max(priorities))} if any(priorities) else {}
-    if any(op == "partitions.add" for _, op, _ in workload.commands):
+    if of_type(PARTITIONS_ADD, workload.commands):
         implied["yarn.node-labels.enabled"] = "true"
     return implied | {name: value for name, value in settings.items() if not _UNUSED.fullmatch(name)} | _REPLAYED
 
@@ -140,12 +142,12 @@ def _check(history: list[tuple[int, dict[str, str]]], changes: Changes) -> None:
         raise ClewError(f"Hadoop would refuse these settings: {refusal}") from None
 
 
-def _added_nodes(workload: Workload, specs: Sequence[str]) -> list[tuple[int, str, Data]]:
+def _added_nodes(workload: Workload, specs: Sequence[str]) -> list[Timed]:
     """They are like the most common node unless a size is given, and join with the first."""
-    joins = [(ms, data) for ms, op, data in workload.commands if op == "node.register"]
+    joins = of_type(NODE_REGISTER, workload.commands)
     usual = Counter((data["memory_mb"], data["vcores"]) for _, data in joins).most_common(1)
-    partitions = {data["partition"]: ms for ms, op, data in reversed(workload.commands) if op == "partitions.add"}
-    commands: list[tuple[int, str, Data]] = []
+    partitions = {data["partition"]: ms for ms, data in reversed(of_type(PARTITIONS_ADD, workload.commands))}
+    commands: list[Timed] = []
     number = 0
     for spec in specs:
         count, memory_mb, vcores, partition = _node_spec(spec, usual[0][0] if usual else None)
@@ -155,8 +157,9 @@ def _added_nodes(workload: Workload, specs: Sequence[str]) -> list[tuple[int, st
             raise ClewError(f"--add-nodes {spec}: more than the limit of {MOST_ADDED_NODES:,} nodes")
         ms = max(joins[0][0] if joins else workload.start_ms, partitions.get(partition, 0))
         for node in [f"added-{number + n}:8041" for n in range(1, count + 1)]:
-            commands += [(ms, "node.partition", {"node": node, "partition": partition})] * bool(partition)
-            commands.append((ms, "node.register", {"node": node, "memory_mb": memory_mb, "vcores": vcores}))
+            if partition:
+                commands.append(command(ms, NODE_PARTITION, {"node": node, "partition": partition}))
+            commands.append(command(ms, NODE_REGISTER, {"node": node, "memory_mb": memory_mb, "vcores": vcores}))
         number += count
     return commands
 

@@ -1,14 +1,15 @@
 """What a workload ran on: the nodes, partitions and settings, and when each changed."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from typing import Any
+from operator import itemgetter
 
 from clew.core.state.cluster import Cluster
-from clew.events.shapes import Data
+from clew.events import checkpoint_facts, commands, facts, log_facts
+from clew.events.definition import D, DataOf, EventType
+from clew.events.shapes import Timed
 from clew.simulate.whatif.heartbeats import Heartbeats, usual_gap
-
-Command = tuple[int, str, Data]
+from clew.simulate.whatif.observers import Observers, on
+from clew.simulate.whatif.workload import command
 
 _HEARTBEAT = "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms"
 _RECOVERY_WAIT_MS = 10_000
@@ -20,26 +21,29 @@ class ClusterChanges:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self.settings: list[tuple[int, dict[str, str]]] = []
-        self._commands: list[Command] = []
+        self._commands: list[Timed] = []
         self._present: dict[str, tuple[int | None, int | None]] = {}
         self._ever: set[str] = set()
         self._awaited: dict[str, int] = {}
         self._heartbeat_times = defaultdict[str, list[int]](list)
         self._silences = defaultdict[str, list[tuple[int, int]]](list)
         self._last_heartbeat_ms = 0
-        self.notes: dict[str, Callable[[Any, Data], None]] = {
-            **dict.fromkeys(["settings.changed", "queues.applied"], self._settings),
-            "cluster.restated": self._checkpoint,
-            "rm.started": self._restart,
-            "partition.added": self._partition,
-            "node.partitioned": self._label,
-            **dict.fromkeys(["node.added", "node.restated"], self._arrival),
-            **dict.fromkeys(["node.resized", "node.registered"], self._resize),
-            "node.removed": self._departure,
-            "node.state": self._state,
-            "node.heartbeat": self._heartbeat,
-            "container.assigned": self._assignment,
-            "liveness.expired": self._expiry,
+        self.observers: Observers = {
+            **on(facts.SETTINGS_CHANGED, self._settings),
+            **on(log_facts.QUEUES_APPLIED, self._settings),
+            **on(checkpoint_facts.CLUSTER_RESTATED, self._checkpoint),
+            **on(facts.RM_STARTED, self._restart),
+            **on(facts.PARTITION_ADDED, self._partition),
+            **on(facts.NODE_PARTITIONED, self._label),
+            **on(facts.NODE_ADDED, self._arrival),
+            **on(checkpoint_facts.NODE_RESTATED, self._arrival),
+            **on(facts.NODE_RESIZED, self._resize),
+            **on(facts.NODE_REGISTERED, self._resize),
+            **on(facts.NODE_REMOVED, self._departure),
+            **on(facts.NODE_STATE, self._state),
+            **on(commands.NODE_HEARTBEAT, self._heartbeat),
+            **on(log_facts.CONTAINER_ASSIGNED, self._assignment),
+            **on(facts.LIVENESS_EXPIRED, self._expiry),
         }
 
     def infer_heartbeats(self, node: str, *times: int) -> None:
@@ -48,9 +52,9 @@ class ClusterChanges:
             self._heartbeat_times[node] += times
             self._last_heartbeat_ms = times[-1]
 
-    def commands(self) -> list[Command]:
-        gone: list[Command] = [(ms, "node.unregister", {"node": node}) for node, ms in self._awaited.items()]
-        return sorted(self._commands + gone, key=lambda command: command[0])
+    def as_commands(self) -> list[Timed]:
+        gone = [command(ms, commands.NODE_UNREGISTER, {"node": node}) for node, ms in self._awaited.items()]
+        return sorted(self._commands + gone, key=itemgetter(0))
 
     def heartbeats(self) -> tuple[dict[str, Heartbeats], int]:
         series = [sorted(set(times)) for times in self._heartbeat_times.values()]
@@ -67,37 +71,37 @@ class ClusterChanges:
         }
         return heartbeats, period_ms
 
-    def _add(self, op: str, ms: int | None = None, **data: object) -> None:
-        self._commands.append((self._cluster.ms if ms is None else ms, op, data))
+    def _add(self, kind: EventType[D], data: DataOf[D], ms: int | None = None) -> None:
+        self._commands.append(command(self._cluster.ms if ms is None else ms, kind, data))
 
-    def _settings(self, subject: None, data: Data) -> None:
+    def _settings(self, subject: str, data: object) -> None:
         if self.settings and (not self._ever or self.settings[-1][0] == self._cluster.ms):
             self.settings.pop()
         self.settings.append((self._cluster.ms, dict(self._cluster.settings)))
 
-    def _checkpoint(self, subject: None, data: Data) -> None:
+    def _checkpoint(self, subject: str, data: object) -> None:
         self._settings(subject, data)
         for name in self._cluster.partitions:
             self._partition(name, data)
 
-    def _restart(self, subject: None, data: Data) -> None:
+    def _restart(self, subject: str, data: object) -> None:
         now = self._cluster.ms
         self._awaited = dict.fromkeys(self._present, now) | self._awaited
         if any(app.state == "FORGOTTEN" and app.since == now for app in self._cluster.apps.values()):
             for node in self._present:
                 self._silences[node].append((self._last_heartbeat_ms, now + _RECOVERY_WAIT_MS))
 
-    def _partition(self, subject: str, data: Data) -> None:
-        self._add("partitions.add", partition=subject, exclusive=self._cluster.partitions[subject])
+    def _partition(self, subject: str, data: object) -> None:
+        self._add(commands.PARTITIONS_ADD, {"partition": subject, "exclusive": self._cluster.partitions[subject]})
 
-    def _label(self, subject: str, data: Data) -> None:
+    def _label(self, subject: str, data: facts.NodePartitioned) -> None:
         if data["partition"]:
             self._partition(data["partition"], data)
         for node in self._present:
             if subject in (node, node.rpartition(":")[0], node.rpartition(":")[0] + ":0"):
-                self._add("node.partition", node=node, partition=data["partition"])
+                self._add(commands.NODE_PARTITION, {"node": node, "partition": data["partition"]})
 
-    def _arrival(self, subject: str, data: Data, ms: int | None = None) -> None:
+    def _arrival(self, subject: str, data: object, ms: int | None = None) -> None:
         node = self._cluster.nodes[subject]
         self._awaited.pop(subject, None)
         if subject in self._present or not node.scheduled or not node.memory_mb or ":" not in subject:
@@ -106,36 +110,36 @@ class ClusterChanges:
         self._present[subject] = node.memory_mb, node.vcores
         self._ever.add(subject)
         if node.partition:
-            self._add("node.partition", ms, node=subject, partition=node.partition)
-        size = {"memory_mb": node.memory_mb, "vcores": node.vcores or 1}
-        self._add("node.register", ms, node=subject, rack=node.rack or "/default-rack", **size)
+            self._add(commands.NODE_PARTITION, {"node": subject, "partition": node.partition}, ms)
+        rack, mb, vcores = node.rack or commands.DEFAULT_RACK, node.memory_mb, node.vcores or 1
+        self._add(commands.NODE_REGISTER, {"node": subject, "rack": rack, "memory_mb": mb, "vcores": vcores}, ms)
 
-    def _resize(self, subject: str, data: Data) -> None:
+    def _resize(self, subject: str, data: object) -> None:
         for key in [subject] if ":" in subject else [key for key in self._present if key.startswith(f"{subject}:")]:
             node = self._cluster.nodes[key]
             size = node.memory_mb, node.vcores
             if self._present.get(key, size) != size and node.state != "DECOMMISSIONING":
                 self._present[key] = size
-                self._add("node.resize", node=key, memory_mb=node.memory_mb or 0, vcores=node.vcores or 0)
+                self._add(commands.NODE_RESIZE, {"node": key, "memory_mb": size[0] or 0, "vcores": size[1] or 0})
 
-    def _departure(self, subject: str, data: Data) -> None:
+    def _departure(self, subject: str, data: object) -> None:
         if self._present.pop(subject, None):
-            self._add("node.unregister", node=subject)
+            self._add(commands.NODE_UNREGISTER, {"node": subject})
 
-    def _state(self, subject: str, data: Data) -> None:
+    def _state(self, subject: str, data: facts.NodeState) -> None:
         if data["new"] == "DECOMMISSIONING" and subject in self._present:
-            self._add("node.decommission", node=subject, graceful=True)
+            self._add(commands.NODE_DECOMMISSION, {"node": subject, "graceful": True})
 
-    def _heartbeat(self, subject: str, data: Data) -> None:
+    def _heartbeat(self, subject: str, data: object) -> None:
         self._heartbeat_times[subject].append(self._cluster.ms)
         self._last_heartbeat_ms = self._cluster.ms
 
-    def _assignment(self, subject: str, data: Data) -> None:
+    def _assignment(self, subject: str, data: log_facts.ContainerAssigned) -> None:
         """In a log that begins in mid-life, a node that is first seen at work was there from the start."""
         if data["node"] not in self._present:
             self._arrival(data["node"], data, None if data["node"] in self._ever else 0)
 
-    def _expiry(self, subject: str, data: Data) -> None:
+    def _expiry(self, subject: str, data: facts.LivenessExpired) -> None:
         if subject in self._present:
             now, last_ms = self._cluster.ms, max(self._heartbeat_times[subject], default=0)
             self._silences[subject].append((max(last_ms, now - data.get("timeout_s", 600) * 4000 // 3), now + 1))

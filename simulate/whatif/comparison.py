@@ -5,6 +5,7 @@ from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
 from statistics import fmean
+from typing import Literal, TypedDict, get_args
 
 import msgspec
 
@@ -12,26 +13,37 @@ from clew.core.rm.resource_manager import SCHEDULER_VERSION
 from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
 from clew.events.ids import host_and_port
-from clew.events.shapes import Data
 from clew.replay.names import identify
 from clew.replay.recorder import recording
 from clew.simulate.run_progress import RunNote
 from clew.simulate.whatif.changes import Changes, baseline_of, changed
 from clew.simulate.whatif.extraction import extract
 from clew.simulate.whatif.history import History
+from clew.simulate.whatif.metrics import AppResult
 from clew.simulate.whatif.simulation import Simulation
 from clew.simulate.whatif.workload import Workload
 from clew.store.packing import pack_text
 from clew.store.reader import Reader
 
-SIDES = ("actual", "baseline", "whatif")
+Side = Literal["actual", "baseline", "whatif"]
+SIDES: tuple[Side, ...] = get_args(Side)
 
 Progress = Callable[[float], None]
 
-_REFUSED: Data = {"state": "REFUSED", "wait_s": None, "waited_s": None, "run_s": None, "memory_gb_s": 0, "preempted": 0}
+_REFUSED = AppResult(state="REFUSED", wait_s=None, waited_s=None, run_s=None, memory_gb_s=0, preempted=0)
 
 
-def compare(reader: Reader, changes: Changes, out: Path | None, progress: Progress) -> Data:
+class AppComparison(TypedDict):
+    id: str
+    name: str | None
+    user: str | None
+    queue: str | None
+    actual: AppResult
+    baseline: AppResult
+    whatif: AppResult
+
+
+def compare(reader: Reader, changes: Changes, out: Path | None, progress: Progress) -> dict[str, object]:
     if out and out.exists():
         raise ClewError(f"{out} exists already; --out makes a new store")
     changes = changes._replace(drop_nodes=[node for text in changes.drop_nodes for node in _nodes_named(reader, text)])
@@ -42,14 +54,20 @@ def compare(reader: Reader, changes: Changes, out: Path | None, progress: Progre
         raise ClewError(f"{reader.path} shows no application at work, so there is no workload to run")
     baseline = baseline_of(workload, changes, history.cluster.scheduler == "fair", notes)
     whatif = changed(baseline, changes, notes)
-    sides = {"actual": history.metrics.rows(workload.end_ms)}
-    sides["baseline"] = _simulate(baseline, "baseline", notes, lambda share: progress(share / 2))
+    actual = history.metrics.rows(workload.end_ms)
+    before = after = _simulate(baseline, "baseline", notes, lambda share: progress(share / 2))
     if out or whatif != baseline:
-        sides["whatif"] = _simulate(whatif, "what-if", notes, lambda share: progress(0.5 + share / 2), out, reader)
-    sides.setdefault("whatif", sides["baseline"])
+        after = _simulate(whatif, "what-if", notes, lambda share: progress(0.5 + share / 2), out, reader)
     apps = [
-        {"id": app.id, "name": app.name, "user": app.user, "queue": app.queue or app.asked_queue}
-        | {side: sides[side].get(app.id, _REFUSED) for side in SIDES}
+        AppComparison(
+            id=app.id,
+            name=app.name,
+            user=app.user,
+            queue=app.queue or app.asked_queue,
+            actual=actual[app.id],
+            baseline=before.get(app.id, _REFUSED),
+            whatif=after.get(app.id, _REFUSED),
+        )
         for app in (history.metrics.apps[job.id] for job in workload.jobs)
     ]
     # One that was under way when the log began starts afresh in a simulation, so its times cannot be held to its own.
@@ -86,7 +104,7 @@ def _simulate(
     progress: Progress,
     out: Path | None = None,
     origin: Reader | None = None,
-) -> dict[str, Data]:
+) -> dict[str, AppResult]:
     if out and origin:
         with recording(out, "run", origin.zone) as recorder:
             note = msgspec.json.encode(RunNote(SCHEDULER_VERSION)).decode()
@@ -102,9 +120,9 @@ def _simulate(
     return rows
 
 
-def _error(apps: list[Data], figure: str) -> Data:
+def _error(apps: list[AppComparison], figure: Literal["waited_s", "run_s"]) -> dict[str, object]:
     """The baseline's, over the applications that have the figure in both. `share` is of the sum of the real ones."""
-    pairs = [(app["actual"][figure], app["baseline"][figure]) for app in apps if app["actual"][figure] is not None]
+    pairs = [(real, app["baseline"][figure]) for app in apps if (real := app["actual"][figure]) is not None]
     errors = [abs(simulated - real) for real, simulated in pairs if simulated is not None]
     real_s = sum(real for real, simulated in pairs if simulated is not None)
     return {
@@ -116,25 +134,24 @@ def _error(apps: list[Data], figure: str) -> Data:
     }
 
 
-def _queues(apps: list[Data]) -> list[Data]:
-    by_queue = defaultdict[str | None, list[Data]](list)
+def _queues(apps: list[AppComparison]) -> list[dict[str, object]]:
+    by_queue = defaultdict[str | None, list[AppComparison]](list)
     for app in apps:
         by_queue[app["queue"]].append(app)
     return [{"id": path, **_summary(by_queue[path])} for path in sorted(by_queue, key=str)]
 
 
-def _summary(apps: list[Data]) -> Data:
+def _summary(apps: list[AppComparison]) -> dict[str, object]:
     """A mean is over the applications that have the figure on all three sides, so that the three can be compared."""
-    summary: Data = {"apps": len(apps)}
-    waited, ran = (
-        [app for app in apps if all(app[s][name] is not None for s in SIDES)] for name in ("waited_s", "run_s")
-    )
+    summary: dict[str, object] = {"apps": len(apps)}
+    waited = [app for app in apps if all(app[side]["waited_s"] is not None for side in SIDES)]
+    ran = [app for app in apps if all(app[side]["run_s"] is not None for side in SIDES)]
     for side in SIDES:
-        waits = [app[side]["waited_s"] for app in waited]
+        waits = [app[side]["waited_s"] or 0.0 for app in waited]
         summary[side] = {
             "mean_wait_s": round(fmean(waits), 3) if waits else None,
             "max_wait_s": max(waits, default=None),
-            "mean_run_s": round(fmean(app[side]["run_s"] for app in ran), 3) if ran else None,
+            "mean_run_s": round(fmean(app[side]["run_s"] or 0.0 for app in ran), 3) if ran else None,
             "ended": sum(app[side]["state"] in ("FINISHED", "FAILED", "KILLED") for app in apps),
             "memory_gb_s": round(sum(app[side]["memory_gb_s"] for app in apps), 1),
             "preempted": sum(app[side]["preempted"] for app in apps),
@@ -142,9 +159,9 @@ def _summary(apps: list[Data]) -> Data:
     return summary
 
 
-def _rejections(apps: list[Data]) -> list[str]:
+def _rejections(apps: list[AppComparison]) -> list[str]:
     notes = []
-    for side, title in (("baseline", "baseline"), ("whatif", "what-if")):
+    for side, title in zip(SIDES[1:], ("baseline", "what-if"), strict=True):
         lost = [app for app in apps if _was_rejected(app[side]) and not _was_rejected(app["actual"])]
         if lost:
             queues = ", ".join(sorted({str(app["queue"]) for app in lost})[:5])
@@ -154,5 +171,5 @@ def _rejections(apps: list[Data]) -> list[str]:
     return notes
 
 
-def _was_rejected(side: Data) -> bool:
+def _was_rejected(side: AppResult) -> bool:
     return side["state"] in ("FAILED", "REFUSED") and side["wait_s"] is None and not side["memory_gb_s"]

@@ -2,13 +2,12 @@
 
 from collections import Counter, defaultdict
 
-from clew.core.config.arithmetic import Size
-from clew.core.state.entities import App
-from clew.events.shapes import Data
+from clew.core.state.entities import App, Size
+from clew.events import commands
 from clew.simulate.whatif.heartbeats import usual_gap
 from clew.simulate.whatif.history import AttemptHistory, History
 from clew.simulate.whatif.planning import Planner, am_of, lost_its_am
-from clew.simulate.whatif.workload import Job, Plan, Workload
+from clew.simulate.whatif.workload import Job, Plan, Workload, command
 
 _SMALLEST: Size = (1024, 1)
 _USUAL_CALL_MS = 1000
@@ -29,19 +28,10 @@ def extract(history: History, notes: list[str]) -> Workload:
     apps = [app for app in history.metrics.apps.values() if attempts[app.id] or (app.submitted and app.ended)]
     sizes = _am_sizes(apps, attempts, notes)
     names = Counter(app.name for app in apps)
-    jobs = [
-        _job(
-            history,
-            app,
-            _plans(planner, app, attempts[app.id]),
-            sizes[app.id],
-            app.name if names[app.name] == 1 else None,
-        )
-        for app in apps
-    ]
+    jobs = [_job(history, app, _plans(planner, app, attempts[app.id]), sizes[app.id], names) for app in apps]
     jobs.sort(key=lambda job: (job.submitted_ms, len(job.id), job.id))
-    settings, commands = history.cluster_changes.settings, history.cluster_changes.commands()
-    workload = Workload(history.first_ms, history.cluster.ms, settings, commands, heartbeats, heartbeat_ms, jobs, known)
+    settings, changes = history.cluster_changes.settings, history.cluster_changes.as_commands()
+    workload = Workload(history.first_ms, history.cluster.ms, settings, changes, heartbeats, heartbeat_ms, jobs, known)
     if earlier := sum(map(workload.began_earlier, jobs)):
         notes.append(f"applications from before the log's start: {earlier:,}; they are submitted as it starts")
     if history.cluster.started is None or any(queue.untracked for queue in history.cluster.queues.values()):
@@ -74,26 +64,32 @@ def _am_sizes(apps: list[App], attempts: dict[str, list[AttemptHistory]], notes:
     return {app.id: sizes.get(app.id) or largest.get(app.queue, _SMALLEST) for app in apps}
 
 
-def _job(history: History, app: App, plans: list[Plan], size: Size, name: str | None) -> Job:
+def _job(history: History, app: App, plans: list[Plan], size: Size, names: Counter[str | None]) -> Job:
     failures = sum(_fails(plan) for plan in plans)
-    submission: Data = {
-        "user": app.user or "unknown",
-        "queue": app.queue or app.asked_queue or "default",
-        "memory_mb": size[0],
-        "vcores": size[1],
-        "type": app.type or "YARN",
-        "unmanaged": bool(app.unmanaged),
-        **({"partition": app.partition} if app.partition else {}),
-        **history.submissions.get(app.id, {}),
-        "app": name or app.id,
-        "max_attempts": max(1, failures) if app.state == "FAILED" else max(2, failures + 1),
-    }
-    submission.pop("note", None)
-    commands = list(history.commands[app.id])
+    submission = commands.AppSubmit(
+        app=app.id,
+        user=app.user or "unknown",
+        queue=app.queue or app.asked_queue or commands.DEFAULT_QUEUE,
+        memory_mb=size[0],
+        vcores=size[1],
+        type=app.type or commands.DEFAULT_APP_TYPE,
+        unmanaged=bool(app.unmanaged),
+    )
+    if app.partition:
+        submission["partition"] = app.partition
+    if app.id in history.submissions:
+        submission |= history.submissions[app.id]
+        submission.pop("note", None)
+    elif app.id in history.placements:
+        submission["queue"], submission["priority"] = history.placements[app.id]
+    submission["app"] = app.name if app.name and names[app.name] == 1 else app.id
+    submission["max_attempts"] = max(1, failures) if app.state == "FAILED" else max(2, failures + 1)
+    later = list(history.commands[app.id])
     if app.state in ("KILLED", "FORGOTTEN"):
-        commands.append((app.ended or app.since or 0, "app.kill", {"user": app.killed_by or "yarn"}))
+        kill = commands.AppKill(app=app.id, user=app.killed_by or commands.DEFAULT_USER)
+        later.append(command(app.ended or app.since or 0, commands.APP_KILL, kill))
     submitted_ms = max(history.metrics.submitted(app) or 0, history.first_ms)
-    return Job(app.id, submitted_ms, submission, plans, commands, ends=app.state in ("FINISHED", "FAILED"))
+    return Job(app.id, submitted_ms, submission, plans, later, ends=app.state in ("FINISHED", "FAILED"))
 
 
 def _fails(plan: Plan) -> bool:

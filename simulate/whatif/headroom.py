@@ -8,12 +8,12 @@ from bisect import bisect_right
 from collections import defaultdict
 from operator import itemgetter
 
-from clew.core.config.arithmetic import NOTHING, Size
 from clew.core.scheduler.capacity import current_limits
 from clew.core.scheduler.capacity.context import frame_of, used
 from clew.core.scheduler.capacity.current_shares import config_of, shares_of
 from clew.core.scheduler.resource_calculator import least, left, within
 from clew.core.state.cluster import Cluster
+from clew.core.state.entities import NOTHING, Size
 
 QueueUser = tuple[str | None, str | None, str]
 """Queue, user and partition."""

@@ -1,20 +1,21 @@
 """One pass over a store, which notes what each application did and when."""
 
 from collections import defaultdict, deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from clew.core.config.arithmetic import Size
-from clew.core.fold.apply import apply
-from clew.core.scheduler.state import ANYWHERE
 from clew.core.state.cluster import Cluster
-from clew.core.state.entities import Attempt, Container
+from clew.core.state.entities import ANYWHERE, Attempt, Container, Size
 from clew.core.state.ledger import HOLDING
-from clew.events.shapes import Data
+from clew.events import checkpoint_facts, commands, facts, rm_facts
+from clew.events.shapes import Timed
+from clew.replay.loop import replay
 from clew.simulate.whatif.cluster_changes import ClusterChanges
 from clew.simulate.whatif.headroom import HeadroomHistory
 from clew.simulate.whatif.metrics import AppMetrics
-from clew.simulate.whatif.workload import TaskKind
-from clew.store.reader import Reader, decode_data
+from clew.simulate.whatif.observers import Observers, on
+from clew.simulate.whatif.workload import TaskKind, command
+from clew.store.reader import EncodedEvent, Reader, decode_data
 
 
 @dataclass(slots=True)
@@ -44,7 +45,7 @@ class AttemptHistory:
     waiting: defaultdict[int, deque[Work]] = field(default_factory=lambda: defaultdict(deque))
     reserved: list[int] = field(default_factory=list)
     withdrawn: list[tuple[int, Work]] = field(default_factory=list)
-    blacklists: list[tuple[int, Data]] = field(default_factory=list)
+    blacklists: list[tuple[int, rm_facts.BlacklistChanged]] = field(default_factory=list)
 
 
 MOST_ASKED = 100_000
@@ -57,46 +58,42 @@ _STEPS |= dict.fromkeys(["FINAL_SAVING", "FINISHING", "FINISHED", "FAILED", "KIL
 class History:
     def __init__(self, reader: Reader) -> None:
         self.cluster = Cluster()
-        self.metrics, self.headroom, self.cluster_changes = (
-            AppMetrics(),
-            HeadroomHistory(),
-            ClusterChanges(self.cluster),
-        )
+        self.metrics, self.headroom = AppMetrics(), HeadroomHistory()
+        self.cluster_changes = ClusterChanges(self.cluster)
         self.attempts: dict[str, AttemptHistory] = {}
-        self.commands = defaultdict[str, list[tuple[int, str, Data]]](list)
-        self.submissions: dict[str, Data] = {}
+        self.commands = defaultdict[str, list[Timed]](list)
+        self.submissions: dict[str, commands.AppSubmit] = {}
+        self.placements: dict[str, tuple[str, int]] = {}  # The first queue and priority, for want of a submission.
         self.first_ms = (reader.span() or (0, 0))[0]
         self._work: dict[str, Work] = {}
-        self._notes = self.cluster_changes.notes | {
-            "container.state": self._container,
-            "container.restated": self._container,
-            "container.freed": self._freeing,
-            "resize.requested": self._resize,
-            "attempt.state": self._attempt,
-            "asks.changed": self._asks,
-            "blacklist.changed": self._blacklist,
-            "am.allocate": self._call,
-            "app.submit": self._submission,
-            "app.placed": self._placement,
-            "app.moved": self._move,
-            "app.prioritized": self._priority,
+        observers: Observers = self.cluster_changes.observers | {
+            **on(facts.CONTAINER_STATE, self._container_state),
+            **on(checkpoint_facts.CONTAINER_RESTATED, self._container),
+            **on(facts.CONTAINER_FREED, self._freeing),
+            **on(facts.RESIZE_REQUESTED, self._resize),
+            **on(facts.ATTEMPT_STATE, self._attempt),
+            **on(rm_facts.ASKS_CHANGED, self._asks),
+            **on(rm_facts.BLACKLIST_CHANGED, self._blacklist),
+            **on(commands.AM_ALLOCATE, self._call),
+            **on(commands.APP_SUBMIT, self._submission),
+            **on(facts.APP_PLACED, self._placement),
+            **on(facts.APP_MOVED, self._move),
+            **on(facts.APP_PRIORITIZED, self._priority),
         }
         with reader.replaying(self.cluster):
-            self._read(reader)
+            for _, _, kind, subject, data, _ in replay(self.cluster, self._sampling_each_second(reader)):
+                self.metrics.observe(self.cluster, kind, subject or "")
+                if observe := observers.get(kind):
+                    observe(subject or "", decode_data(data))
 
-    def _read(self, reader: Reader) -> None:
-        cluster, notes = self.cluster, self._notes
-        for cursor in reader.stored_events():
-            for seq, ms, kind, subject, text, _ in cursor:
-                if ms >= cluster.next_second_ms:
-                    cluster.outbox.clear()
-                    if not cluster.known.all_asks and (cluster.changed_queues or cluster.changed_nodes):
-                        self.headroom.sample(cluster)
-                data = decode_data(text)
-                apply(cluster, seq, ms, kind, subject, data)
-                self.metrics.observe(cluster, kind, subject)
-                if note := notes.get(kind):
-                    note(subject, data)
+    def _sampling_each_second(self, reader: Reader) -> Iterator[EncodedEvent]:
+        cluster = self.cluster
+        for event in reader.encoded_events():
+            if event[1] >= cluster.next_second_ms:
+                cluster.outbox.clear()
+                if not cluster.known.all_asks and (cluster.changed_queues or cluster.changed_nodes):
+                    self.headroom.sample(cluster)
+            yield event
 
     def _attempt_history(self, attempt_id: str) -> AttemptHistory:
         past, attempt = self.attempts.get(attempt_id), self.cluster.attempts[attempt_id]
@@ -106,12 +103,12 @@ class History:
             attempt.am_container, past.attempt = attempt.am_container or past.attempt.am_container, attempt
         return past
 
-    def _attempt(self, subject: str, data: Data) -> None:
+    def _attempt(self, subject: str, data: facts.AttemptState) -> None:
         past = self._attempt_history(subject)
         if (step := _STEPS.get(data["new"])) and data.get("trigger") != "RECOVER":
             past.reached.setdefault(step, self.cluster.ms)
 
-    def _container(self, subject: str, data: Data) -> None:
+    def _container(self, subject: str, data: object) -> None:
         container, now = self.cluster.containers[subject], self.cluster.ms
         work = self._work.get(subject)
         if container.state == "RESERVED":
@@ -126,8 +123,12 @@ class History:
             self.attempts[container.attempt].calls.append(now)
         if work.size is None and container.memory_mb is not None:
             work.size = container.memory_mb, container.vcores or 1
-        if data.get("new") in ("RUNNING", "COMPLETED") and container.node:
-            self.cluster_changes.infer_heartbeats(container.node, work.granted, now)
+
+    def _container_state(self, subject: str, data: facts.ContainerState) -> None:
+        self._container(subject, data)
+        work, node = self._work.get(subject), self.cluster.containers[subject].node
+        if work and node and data["new"] in ("RUNNING", "COMPLETED"):
+            self.cluster_changes.infer_heartbeats(node, work.granted, self.cluster.ms)
 
     def _grant(self, container: Container) -> Work:
         past = self._attempt_history(container.attempt)
@@ -137,11 +138,11 @@ class History:
         past.work.append(work)
         return work
 
-    def _resize(self, subject: str, data: Data) -> None:
+    def _resize(self, subject: str, data: facts.ResizeRequested) -> None:
         if work := self._work.get(subject):
             work.resizes += ((self.cluster.ms, (data["memory_mb"], data["vcores"])),)
 
-    def _asks(self, subject: str, data: Data) -> None:
+    def _asks(self, subject: str, data: rm_facts.AsksChanged) -> None:
         """An ask replaces the count, so the difference is new demand, or demand that is taken back."""
         past = self._attempt_history(subject)
         claim = self.cluster.rm.scheduler.claims[past.attempt.app]
@@ -161,32 +162,34 @@ class History:
         while len(past.waiting[priority]) > left:
             past.withdrawn.append((self.cluster.ms, past.waiting[priority].pop()))
 
-    def _freeing(self, subject: str, data: Data) -> None:
+    def _freeing(self, subject: str, data: object) -> None:
         if work := self._work.get(subject):
             work.freed = self.cluster.ms
             if work.container and work.container.node:
                 self.cluster_changes.infer_heartbeats(work.container.node, work.freed)
 
-    def _blacklist(self, subject: str, data: Data) -> None:
+    def _blacklist(self, subject: str, data: rm_facts.BlacklistChanged) -> None:
         if "registered" in (past := self._attempt_history(subject)).reached:
-            past.blacklists.append((self.cluster.ms, {"blacklist": data["added"], "unblacklist": data["removed"]}))
+            past.blacklists.append((self.cluster.ms, data))
 
-    def _call(self, subject: str | None, data: Data) -> None:
-        app = self.cluster.apps.get(subject or "")
+    def _call(self, subject: str, data: object) -> None:
+        app = self.cluster.apps.get(subject)
         if app and app.attempt in self.attempts:
             self.attempts[app.attempt].calls.append(self.cluster.ms)
 
-    def _submission(self, subject: str, data: Data) -> None:
-        self.submissions[subject] = dict(data)
+    def _submission(self, subject: str, data: commands.AppSubmit) -> None:
+        self.submissions[subject] = data
 
-    def _placement(self, subject: str, data: Data) -> None:
+    def _placement(self, subject: str, data: object) -> None:
         app = self.cluster.apps[subject]
         if app.queue:
-            self.submissions.setdefault(subject, {"queue": app.queue, "priority": app.priority or 0})
+            self.placements.setdefault(subject, (app.queue, app.priority or 0))
 
-    def _move(self, subject: str, data: Data) -> None:
-        self.commands[subject].append((self.cluster.ms, "app.move", {"queue": self.cluster.apps[subject].queue or ""}))
+    def _move(self, subject: str, data: object) -> None:
+        queue = self.cluster.apps[subject].queue or ""
+        self.commands[subject].append(command(self.cluster.ms, commands.APP_MOVE, {"app": subject, "queue": queue}))
 
-    def _priority(self, subject: str, data: Data) -> None:
-        if subject in self.submissions:
-            self.commands[subject].append((self.cluster.ms, "app.priority", {"priority": data["priority"]}))
+    def _priority(self, subject: str, data: facts.AppPrioritized) -> None:
+        if subject in self.submissions or subject in self.placements:
+            change = commands.AppPriority(app=subject, priority=data["priority"])
+            self.commands[subject].append(command(self.cluster.ms, commands.APP_PRIORITY, change))

@@ -1,14 +1,25 @@
 """What each application got. The same figures are taken of what happened and of each simulation."""
 
 from collections import defaultdict
+from typing import NotRequired, TypedDict
 
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Container
 from clew.core.state.ledger import HOLDING
-from clew.events.shapes import Data
+from clew.events import checkpoint_facts, facts
 
-_ABOUT_APPS = frozenset({"app.submitted", "app.state", "app.placed", "app.restated"})
-_ABOUT_CONTAINERS = frozenset({"container.state", "container.restated"})
+_ABOUT_APPS = frozenset[str]({facts.APP_SUBMITTED, facts.APP_STATE, facts.APP_PLACED, checkpoint_facts.APP_RESTATED})
+_ABOUT_CONTAINERS = frozenset[str]({facts.CONTAINER_STATE, checkpoint_facts.CONTAINER_RESTATED})
+
+
+class AppResult(TypedDict):
+    state: str | None
+    wait_s: float | None
+    waited_s: float | None  # The wait so far of one that never got its AM, and otherwise the same as `wait_s`.
+    run_s: float | None
+    memory_gb_s: float
+    preempted: int
+    id: NotRequired[str]  # The one that it had in a simulation.
 
 
 class AppMetrics:
@@ -36,20 +47,16 @@ class AppMetrics:
     def submitted(self, app: App) -> int | None:
         return self._times[app.id][0] if app.id in self._times else app.submitted
 
-    def rows(self, end_ms: int) -> dict[str, Data]:
+    def rows(self, end_ms: int) -> dict[str, AppResult]:
         held, preempted = defaultdict[str, int](int), defaultdict[str, int](int)
         for started, one in self._containers.values():
             until = one.ended or (one.since if one.state == "FORGOTTEN" else None) or end_ms
             if one.stands_in_for is None:
                 held[one.app] += (one.memory_mb or 0) * (until - started)
                 preempted[one.app] += one.cause == "preempted"
-        return {
-            key: self._row(app, end_ms) | {"memory_gb_s": round(held[key] / 1_024_000, 1), "preempted": preempted[key]}
-            for key, app in self.apps.items()
-        }
+        return {key: self._row(app, end_ms, held[key], preempted[key]) for key, app in self.apps.items()}
 
-    def _row(self, app: App, end_ms: int) -> Data:
-        """`waited_s` is the wait so far of one that never got its AM, and otherwise the same as `wait_s`."""
+    def _row(self, app: App, end_ms: int, held_mb_ms: int, preempted: int) -> AppResult:
         submitted, granted = self._times.get(app.id, (app.submitted, app.am_granted))
         granted = granted or app.am_granted
         over = app.since if app.state == "FORGOTTEN" else app.ended
@@ -58,6 +65,8 @@ class AppMetrics:
             "wait_s": _seconds(submitted, granted),
             "waited_s": None if app.unmanaged else _seconds(submitted, granted or over or end_ms),
             "run_s": _seconds(granted, app.ended),
+            "memory_gb_s": round(held_mb_ms / 1_024_000, 1),
+            "preempted": preempted,
         }
 
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from clew.core.config.arithmetic import Size
 from clew.core.state.cluster import ROOT
-from clew.events.shapes import Data
+from clew.core.state.entities import Size
+from clew.events import commands
 from clew.simulate.whatif.heartbeats import Heartbeats
 from clew.simulate.whatif.simulated_rm import SimulatedRM
 
@@ -29,15 +29,15 @@ class NMSimulator:
         self._nodes: dict[str, _Node] = {}
         self._asleep: dict[str, _Node] = {}
 
-    def register(self, data: Data) -> None:
-        if "action" not in self._rm.send("node.register", data):
+    def register(self, data: commands.NodeRegister) -> None:
+        if "action" not in self._rm.send(commands.NODE_REGISTER, data):
             node = self._nodes[data["node"]] = _Node(data["node"], self._heartbeats[data["node"]])
             self._wake(node)
 
-    def unregister(self, data: Data) -> None:
+    def unregister(self, data: commands.NodeCommand) -> None:
         self._asleep.pop(data["node"], None)
         if self._nodes.pop(data["node"], None):
-            self._rm.send("node.unregister", data)
+            self._rm.send(commands.NODE_UNREGISTER, data)
 
     def start(self, node_id: str, container: str) -> None:
         if node := self._nodes.get(node_id):
@@ -84,7 +84,7 @@ class NMSimulator:
         self._asleep[node.id] = node
         report = _report(node)
         if len(report) > 1 or self._rm.cluster.rm.links[node.id].stop or self._has_pending():
-            reply = self._rm.send("node.heartbeat", report)
+            reply = self._rm.send(commands.NODE_HEARTBEAT, report)
             if "action" in reply:
                 del self._nodes[node.id]
                 self._asleep.pop(node.id, None)
@@ -92,8 +92,8 @@ class NMSimulator:
                 self.exit(node.id, container, _STOPPED)
 
 
-def _report(node: _Node) -> Data:
-    report: Data = {"node": node.id}
+def _report(node: _Node) -> commands.NodeHeartbeat:
+    report: commands.NodeHeartbeat = {"node": node.id}
     if node.started:
         report["started"], node.started = node.started, []
     if node.completed:

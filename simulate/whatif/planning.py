@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import pairwise
 from statistics import median_low
-from typing import Literal
+from typing import Literal, cast
 
-from clew.core.scheduler.state import ANYWHERE
-from clew.core.state.entities import App
+from clew.core.state.entities import ANYWHERE, App
+from clew.events.states import FinalStatus
 from clew.simulate.whatif.heartbeats import Heartbeats
 from clew.simulate.whatif.history import AttemptHistory, History, Work
 from clew.simulate.whatif.workload import Ending, Plan, RelativeTime, Task, TaskKind
@@ -65,7 +65,7 @@ class Planner:
                 by_time[one.asked].append(unwanted)
                 plan.withdrawals.append((_relative("done", done, ms, registered), unwanted))
         plan.asks = [(_relative("done", done, ms, registered), group) for ms, group in sorted(by_time.items())]
-        plan.blacklists = [(_relative("done", done, ms, registered), lists) for ms, lists in past.blacklists]
+        plan.blacklists = [(_relative("done", done, ms, registered), change) for ms, change in past.blacklists]
         grants = sorted(one.granted for _, one, _ in tasks if one.container)
         if (ending_ms := past.reached.get("ending")) is not None:
             when = _relative("done", done, ending_ms, registered)
@@ -80,7 +80,7 @@ class Planner:
             return Ending(when, done, None, status or 1, 0)
         exited = (_ended(am) if am else None) or ms
         lead_ms = self._lead_ms(am, exited) if am else 0
-        return Ending(when, done, app.final_status or "SUCCEEDED", 0, max(0, exited - lead_ms - ms))
+        return Ending(when, done, cast(FinalStatus, app.final_status or "SUCCEEDED"), 0, max(0, exited - lead_ms - ms))
 
     def _date_asks(self, app: App, past: AttemptHistory, work: list[Work], registered: int) -> None:
         """For a log. A reservation shows an ask as surely as a grant does, and an AM first asks in its first call."""

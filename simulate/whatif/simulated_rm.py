@@ -3,13 +3,15 @@
 import heapq
 from collections.abc import Callable, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, TypeVarTuple
 
-from clew.core.rm.dispatcher import Reply, Timed
+from clew.core.rm.dispatcher import Reply
 from clew.core.rm.resource_manager import ResourceManager
 from clew.core.state.cluster import Cluster
-from clew.events.shapes import Data
+from clew.events.definition import D, DataOf, EventType
+from clew.events.shapes import Timed, draft
 
+Arguments = TypeVarTuple("Arguments")
 Listener = Callable[[Sequence[Timed]], None]
 
 
@@ -21,11 +23,15 @@ class SimulatedRM:
         self._pending: list[tuple[int, int, Callable[..., object], tuple[Any, ...]]] = []
         self._sequence = count()
 
-    def at(self, ms: int, action: Callable[..., object], *arguments: object) -> None:
+    def at(self, ms: int, action: Callable[[*Arguments], object], *arguments: *Arguments) -> None:
         heapq.heappush(self._pending, (max(ms, self.now), next(self._sequence), action, arguments))
 
-    def send(self, op: str, data: Data) -> Reply:
+    def send(self, kind: EventType[D], data: DataOf[D]) -> Reply:
+        return self.execute((self.now, *draft(kind, None, data)))
+
+    def execute(self, command: Timed) -> Reply:
         """Listeners may schedule actions, but send nothing themselves."""
+        _, op, _, data = command
         reply, events = self._manager.execute(self.now, op, data)
         for listener in self.listeners:
             listener(events)
@@ -36,7 +42,7 @@ class SimulatedRM:
         next_ms = min(self._pending[0][0], until_ms) if self._pending else until_ms
         if self.cluster.started is not None and (timer := self._manager.due(next_ms)):
             self.now = max(self.now, timer[0])
-            self.send(timer[1], timer[3])
+            self.execute(timer)
         elif self._pending and self._pending[0][0] <= until_ms:
             self.now, _, action, arguments = heapq.heappop(self._pending)
             action(*arguments)

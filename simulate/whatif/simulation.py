@@ -1,19 +1,21 @@
 """Plays a workload against the built-in RM."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER
-from clew.core.rm.dispatcher import Timed
 from clew.core.scheduler.capacity.current_shares import config_of
 from clew.core.state.cluster import Cluster
+from clew.events import commands, facts, rm_facts
 from clew.events.ids import app_id
-from clew.events.shapes import Data
+from clew.events.shapes import Timed
 from clew.simulate.whatif.am_simulator import AMSimulator
-from clew.simulate.whatif.metrics import AppMetrics
+from clew.simulate.whatif.metrics import AppMetrics, AppResult
 from clew.simulate.whatif.nm_simulator import NMSimulator
+from clew.simulate.whatif.observers import Observers, on
 from clew.simulate.whatif.planning import TAKEN_AWAY
 from clew.simulate.whatif.simulated_rm import Listener, SimulatedRM
-from clew.simulate.whatif.workload import Job, Workload
+from clew.simulate.whatif.workload import Job, Workload, command
 
 OVERTIME_MS = 3_600_000
 """Applications that ended in reality get this long, or the workload's length if that is more, to end after it."""
@@ -36,8 +38,14 @@ class Simulation:
         self._plans_spent: dict[str, int] = {}
         self._last_change_ms = workload.start_ms
         self.refusals: dict[str, tuple[int, str]] = {}
+        self._observers: Observers = {
+            **on(facts.CONTAINER_STATE, self._container_moved),
+            **on(facts.ATTEMPT_STATE, self._attempt_moved),
+            **on(facts.APP_STATE, self._app_moved),
+            **on(rm_facts.COMMAND_REFUSED, self._refused),
+        }
 
-    def run(self, progress: Callable[[float], None]) -> dict[str, Data]:
+    def run(self, progress: Callable[[float], None]) -> dict[str, AppResult]:
         """Each application's figures, by the id that it had in reality."""
         rm, start_ms, end_ms = self._rm, self._workload.start_ms, self._workload.end_ms
         self._schedule()
@@ -54,57 +62,67 @@ class Simulation:
     def _schedule(self) -> None:
         rm, workload = self._rm, self._workload
         (_, settings), *later = workload.settings
-        rm.send("start", {"conf": settings})
+        rm.send(commands.START, {"conf": settings})
         for ms, changed in later:
             changes = {
                 name: changed.get(name) for name in settings | changed if settings.get(name) != changed.get(name)
             }
             if changes:
-                rm.at(ms, rm.send, "queues.refresh", {"conf": changes})
+                rm.at(ms, rm.execute, command(ms, commands.QUEUES_REFRESH, {"conf": changes}))
             settings = changed
-        acts = {"node.register": self._nodes.register, "node.unregister": self._nodes.unregister}
-        for ms, op, data in workload.commands:
-            rm.at(ms, *((acts[op], data) if op in acts else (rm.send, op, data)))
+        through_nodes: dict[str, Callable[[Any], None]] = {
+            commands.NODE_REGISTER: self._nodes.register,
+            commands.NODE_UNREGISTER: self._nodes.unregister,
+        }
+        for ms, op, subject, data in workload.commands:
+            if op in through_nodes:
+                rm.at(ms, through_nodes[op], data)
+            else:
+                rm.at(ms, rm.execute, (ms, op, subject, data))
         for job in workload.jobs:
             rm.at(job.submitted_ms, self._submit, job)
 
     def _submit(self, job: Job) -> None:
         key = app_id(self._cluster.cluster_ms or 0, self._cluster.rm.last_app + 1)
         self._jobs[key] = job
-        if "error" in self._rm.send("app.submit", self._in_a_known_queue(job.submission)):
+        submission = job.submission | {"queue": self._queue_now(job.submission["queue"])}
+        if "error" in self._rm.send(commands.APP_SUBMIT, submission):
             self._unfinished.discard(self._jobs.pop(key).id)
             return
-        for ms, op, data in job.commands:
-            self._rm.at(ms, self._command, key, op, {"app": job.submission["app"], **data})
+        for later in job.commands:
+            self._rm.at(later[0], self._send_if_alive, key, later)
 
-    def _command(self, key: str, op: str, data: Data) -> None:
+    def _send_if_alive(self, key: str, later: Timed) -> None:
+        ms, op, subject, data = later
         if key in self._cluster.rm.jobs and self._cluster.apps[key].state != "FINISHING":
-            self._rm.send(op, self._in_a_known_queue(data))
+            queue = {"queue": self._queue_now(data["queue"])} if op == commands.APP_MOVE else {}
+            self._rm.execute((ms, op, subject, data | {"app": self._jobs[key].submission["app"]} | queue))
 
-    def _in_a_known_queue(self, data: Data) -> Data:
+    def _queue_now(self, path: str) -> str:
         """Other settings may keep a queue under another parent."""
-        config, path = config_of(self._cluster), data.get("queue")
+        config = config_of(self._cluster)
         if config and path and not config.find(path) and (moved := config.find(path.rpartition(".")[2])):
-            return data | {"queue": moved.path}
-        return data
+            return moved.path
+        return path
 
     def _observe(self, events: Sequence[Timed]) -> None:
         if len(events) == 1:
             return
-        for ms, kind, subject, data in events:
+        for _, kind, subject, data in events:
             self._metrics.observe(self._cluster, kind, subject or "")
-            if kind == "container.state" and subject:
-                self._container_moved(subject, data)
-            elif kind == "attempt.state" and subject:
-                self._attempt_moved(subject, data["new"])
-            elif kind == "app.state" and subject and data["new"] in APP.final:
-                self._unfinished.discard(self._jobs[subject].id)
-                self._last_change_ms = ms
-            elif kind == "command.refused":
-                self.refusals[data["op"]] = self.refusals.get(data["op"], (0, ""))[0] + 1, data["message"]
+            if observe := self._observers.get(kind):
+                observe(subject or "", data)
         self._nodes.wake_if_pending()
 
-    def _container_moved(self, key: str, data: Data) -> None:
+    def _refused(self, subject: str, data: rm_facts.CommandRefused) -> None:
+        self.refusals[data["op"]] = self.refusals.get(data["op"], (0, ""))[0] + 1, data["message"]
+
+    def _app_moved(self, key: str, data: facts.AppState) -> None:
+        if data["new"] in APP.final:
+            self._unfinished.discard(self._jobs[key].id)
+            self._last_change_ms = self._rm.now
+
+    def _container_moved(self, key: str, data: facts.ContainerState) -> None:
         container = self._cluster.containers[key]
         if container.node_holds:
             self._nodes.collect_stops(container.node or "")
@@ -118,8 +136,8 @@ class Simulation:
         elif data["new"] in CONTAINER.final:
             am.ended(container)
 
-    def _attempt_moved(self, key: str, state: str) -> None:
-        attempt = self._cluster.attempts[key]
+    def _attempt_moved(self, key: str, data: facts.AttemptState) -> None:
+        attempt, state = self._cluster.attempts[key], data["new"]
         job, spent = self._jobs[attempt.app], self._plans_spent.get(attempt.app, 0)
         if state in ("ALLOCATED", "LAUNCHED_UNMANAGED_SAVING"):
             plan = job.plans[min(spent, len(job.plans) - 1)]

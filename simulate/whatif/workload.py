@@ -1,11 +1,16 @@
 """A workload as plans that react: an AM's every move follows something that happened to it, and not the clock."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
-from clew.core.config.arithmetic import Size
+from clew.core.state.entities import Size
 from clew.core.state.known import Known
-from clew.events.shapes import Data
+from clew.events.commands import AppSubmit
+from clew.events.definition import D, DataOf, EventType
+from clew.events.rm_facts import BlacklistChanged
+from clew.events.shapes import Timed, draft
+from clew.events.states import FinalStatus
 from clew.simulate.whatif.heartbeats import Heartbeats
 
 
@@ -46,7 +51,7 @@ class Ending(NamedTuple):
 
     when: RelativeTime
     done: int
-    status: str | None
+    status: FinalStatus | None
     exit_status: int
     exit_delay_ms: int
 
@@ -62,7 +67,7 @@ class Plan:
     silence_ms: int | None = None  # How long after its grant an AM that never registered was given up.
     asks: list[tuple[RelativeTime, list[Task]]] = field(default_factory=list)
     withdrawals: list[tuple[RelativeTime, Task]] = field(default_factory=list)
-    blacklists: list[tuple[RelativeTime, Data]] = field(default_factory=list)
+    blacklists: list[tuple[RelativeTime, BlacklistChanged]] = field(default_factory=list)
     ending: Ending | None = None
 
 
@@ -72,9 +77,9 @@ class Job:
 
     id: str
     submitted_ms: int
-    submission: Data
+    submission: AppSubmit
     plans: list[Plan]
-    commands: list[tuple[int, str, Data]]
+    commands: list[Timed]
     ends: bool
 
 
@@ -83,7 +88,7 @@ class Workload:
     start_ms: int
     end_ms: int
     settings: list[tuple[int, dict[str, str]]]  # As they stood from each time on.
-    commands: list[tuple[int, str, Data]]  # About nodes and partitions.
+    commands: list[Timed]  # About nodes and partitions.
     heartbeats: dict[str, Heartbeats]
     heartbeat_ms: int
     jobs: list[Job]
@@ -92,3 +97,13 @@ class Workload:
     def began_earlier(self, job: Job) -> bool:
         """Whether it was under way when the events begin."""
         return job.submitted_ms <= self.start_ms and not self.known.requests
+
+
+def command(ms: int, kind: EventType[D], data: DataOf[D]) -> Timed:
+    """The RM gives it its subject when it is sent."""
+    return ms, *draft(kind, None, data)
+
+
+def of_type(kind: EventType[D], commands: Iterable[Timed]) -> list[tuple[int, D]]:
+    """Their times and data."""
+    return [(ms, cast(D, data)) for ms, op, _, data in commands if op == kind]

@@ -9,6 +9,7 @@ from stores import RECORDINGS
 import clew
 from clew.core.projections.tables import TABLES
 from clew.core.state.cluster import Cluster
+from clew.events.catalogue import CATALOGUE
 from clew.ingest.archive.checkpoints import fold, restated
 
 NOT_IN_LOGS = {"demands", "blacklist", "am_blacklist", "stated_am_limit"}
@@ -54,7 +55,7 @@ def test_a_checkpoint_carries_every_field(tmp_path):
     fold(cluster, rows[: len(rows) // 2])
     given = {}
     for _, _, kind, *_ in restated(cluster, cluster.ms):
-        given.setdefault(kind, set()).update(clew.events.catalogue.models()[kind].model_fields)
+        given.setdefault(kind, set()).update(CATALOGUE[kind].data.__annotations__)
     derived = {"id", "state_seq", "pinned", "usage", "app", "attempt", "containers", "reservation", "parent", "users"}
     for table in ("containers", "attempts", "apps", "nodes", "queues"):
         fields = {field.encode_name for field in msgspec.structs.fields(next(iter(getattr(cluster, table).values())))}

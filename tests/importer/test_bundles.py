@@ -16,8 +16,8 @@ from stores import cli, cli_json
 
 import clew
 from clew.ingest.files import limits
-from clew.ingest.files.decompression import zstd
 from clew.ingest.importer import survey
+from clew.store.packing import zstd
 
 LOG = recorded().encode()
 NODE_MANAGER = (
