@@ -92,9 +92,13 @@ def visit(client, chance, span, apps):
     failed = 0
     for _ in range(ROUNDS):
         at = datetime.fromtimestamp(chance.uniform(*span) / 1000, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        thing = f"id={chance.choice(apps)}&at={at}"
+        entity = f"id={chance.choice(apps)}&at={at}"
         paths = ["", "api/timeline", "api/findings", f"api/moment?at={at}", f"api/overview?at={at}"]
-        paths += [f"api/thing?{thing}", f"api/history?{thing}", f"api/sql?at={at}&q=select count(*) from containers"]
+        paths += [
+            f"api/details?{entity}",
+            f"api/history?{entity}",
+            f"api/sql?at={at}&q=select count(*) from containers",
+        ]
         for path in [*paths, f"at/{at}/ws/v1/cluster/metrics"]:
             try:
                 failed += client.get(path).status_code != 200

@@ -21,19 +21,19 @@ SUGGESTIONS = {
 
 
 @click.command("demo")
-@click.argument("story", type=click.Choice(["incident", "resize"]), default="incident")
-def command(story: str) -> None:
+@click.argument("name", type=click.Choice(["incident", "resize"]), default="incident")
+def command(name: str) -> None:
     """Try clew on a bundled log of a bad night, or with `resize`, on an increase whose token expires.
 
     The files go into a new folder, clew-demo, which is yours to keep or delete. Nothing is overwritten.
     """
     folder = _new_folder()
-    if story == "resize":
-        from clew.cli.demo_resize import tell
+    if name == "resize":
+        from clew.cli.demo_resize import show
 
-        tell(folder)
+        show(folder)
     else:
-        _tell_incident(folder)
+        _show_incident(folder)
 
 
 def _new_folder() -> Path:
@@ -50,7 +50,7 @@ def _new_folder() -> Path:
     return Path(tempfile.mkdtemp(prefix=f"{FOLDER}-"))
 
 
-def _tell_incident(folder: Path) -> None:
+def _show_incident(folder: Path) -> None:
     store = clew.demo(folder)
     output.heading(f"$ {output.command_line(store, 'import', str(folder / 'resourcemanager.log'))}")
     output.heading(f"$ {output.command_line(store, 'report')}")

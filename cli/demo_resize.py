@@ -1,4 +1,4 @@
-"""The story of an increase whose token expires, as the built-in ResourceManager plays it."""
+"""An increase whose token expires, as the built-in ResourceManager decides it."""
 
 from importlib.resources import files
 from pathlib import Path
@@ -21,7 +21,7 @@ MOMENTS = {
 }
 
 
-def tell(folder: Path) -> None:
+def show(folder: Path) -> None:
     """Leaves the scenario and its store in `folder`."""
     scenario, store = folder / "resize.yaml", clew.open(folder / "resize.db")
     scenario.write_bytes(files("clew.cli").joinpath("demo_resize.yaml").read_bytes())

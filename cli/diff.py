@@ -1,7 +1,6 @@
-"""What changed between two moments, or where two stores part."""
+"""What changed between two moments, or where two stores first differ."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import click
 
@@ -47,7 +46,7 @@ def command(
     if as_json:
         output.print_json(result)
     elif other and start is None:
-        _print_parting(result, [store, other])
+        _print_first_difference(result, [store, other])
     else:
         _print_diff(result, store.zone)
 
@@ -72,24 +71,24 @@ def _print_diff(result: Row, zone: str) -> None:
 
 
 def spell_change(change: Row, zone: str) -> Styled:
-    fields: dict[str, Any] = change["fields"]
+    fields = change["fields"]
     if change["change"] == "changed":
         shown = {name: field for name, field in fields.items() if name not in _IMPLIED} or fields
         words = [_moved(name, field["old"], field["new"], zone) for name, field in shown.items()]
     else:
         values = {name: field["new" if change["change"] == "added" else "old"] for name, field in fields.items()}
-        telling = {name: value for name, value in values.items() if value and name not in _IMPLIED}
-        words = [f"{name} {spell_value(name, value, zone)}" for name, value in telling.items() if value != "UNDEFINED"]
+        stated = {name: value for name, value in values.items() if value and name not in _IMPLIED}
+        words = [f"{name} {spell_value(name, value, zone)}" for name, value in stated.items() if value != "UNDEFINED"]
     return Styled(", ".join(words))
 
 
-def spell_value(column: str, value: Any, zone: str) -> str:
+def spell_value(column: str, value: object, zone: str) -> str:
     if value is None:
         return output.UNKNOWN
     if column == "state":
-        return output.state(value)
+        return output.state(str(value))
     if column in ("started", "ended", "submitted", "requested", "am_granted", "token_deadline"):
-        return output.local(value, zone)
+        return output.local(str(value), zone)
     if isinstance(value, dict):
         value = "{" + ", ".join(f"{name}={text}" for name, text in value.items()) + "}"
     return output.safe(output.shorten(str(value), 80)) or '""'
@@ -109,10 +108,10 @@ def print_event(event: Row, zone: str) -> None:
             print_record(event)
 
 
-def _moved(column: str, old: Any, new: Any, zone: str) -> str:
+def _moved(column: str, old: object, new: object, zone: str) -> str:
     if old is None and not column.endswith(("_mb", "_vcores", "_apps", "state")):
         return f"{column} {spell_value(column, new, zone)}"
-    by = f" ({new - old:+})" if column.endswith("_mb") and None not in (old, new) else ""
+    by = f" ({new - old:+})" if column.endswith("_mb") and isinstance(old, int) and isinstance(new, int) else ""
     return f"{column} {spell_value(column, old, zone)} → {spell_value(column, new, zone)}{by}"
 
 
@@ -124,7 +123,7 @@ def _moment(moment: Row, zone: str) -> str:
     return f"@{moment['seq']}, {output.local(moment['time'], zone)}" if moment["seq"] else "the start"
 
 
-def _print_parting(result: Row, stores: Sequence["clew.Store"]) -> None:
+def _print_first_difference(result: Row, stores: Sequence["clew.Store"]) -> None:
     if result["same"]:
         click.echo(f"The two stores hold the same {result['shared_events']:,} events.")
         return

@@ -96,9 +96,7 @@ def _print_some(title: str, columns: Sequence[Column], rows: Sequence[Row], most
     if rows:
         click.echo()
         output.heading(title)
-        output.print_table(columns, rows[:most])
-    if len(rows) > most:
-        click.echo(f"and {len(rows) - most:,} more, which --json lists")
+        output.print_first_rows(columns, rows, most)
 
 
 def _follow(looks: Generator[Row], progress: "_Progress") -> Row:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import click
 
@@ -27,7 +26,7 @@ _FILTERS = {
 def _list_command(
     table: str, about: str, filters: Sequence[str], draw: Callable[[list[Row], str], None]
 ) -> click.Command:
-    def show(store: "clew.Store", at: str | None, as_json: bool, as_csv: bool, **wanted: Any) -> None:
+    def show(store: "clew.Store", at: str | None, as_json: bool, as_csv: bool, **wanted: object) -> None:
         from clew.core.projections.tables import TABLES
 
         moment = store.state(at)
@@ -43,7 +42,7 @@ def _list_command(
         else:
             draw(rows, store.zone)
 
-    command: Any = format_options(show)
+    command = format_options(show)
     for name in reversed(filters):
         command = _FILTERS[name](command)
     return click.command(table, help=about)(store_argument(at_option(command)))
@@ -72,7 +71,7 @@ def _draw_queues(rows: list[Row], zone: str) -> None:
 def _draw_nodes(rows: list[Row], zone: str) -> None:
     columns = [
         *(_text("NODE", "id"), _STATE, _size("USED", "used_mb"), _size("MEMORY", "memory_mb")),
-        Column("VCORES", lambda row: "/".join(_figure(row[name]) for name in ("used_vcores", "vcores")), right=True),
+        Column("VCORES", lambda row: "/".join(_number(row[name]) for name in ("used_vcores", "vcores")), right=True),
         *(_size("RESERVED", "reserved_mb"), _text("PARTITION")),
         Column(
             "ATTRIBUTES", lambda row: " ".join(f"{key}={value}" for key, value in (row["attributes"] or {}).items())
@@ -105,7 +104,7 @@ def _draw_attributes(rows: list[Row], zone: str) -> None:
     output.print_table([_text(title) for title in ("HOST", "PREFIX", "NAME", "TYPE", "VALUE")], rows)
 
 
-def _figure(value: int | None) -> str:
+def _number(value: int | None) -> str:
     return output.UNKNOWN if value is None else str(value)
 
 

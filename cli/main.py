@@ -53,16 +53,18 @@ _DAY = r"(--\w+=)?(\d{4}-\d\d-\d\d|\d\d(\d\d)?/\d\d/\d\d)"
 _CLOCK = r"\d\d?:\d\d[\d:.,Z+-]*"
 
 
+def load(name: str) -> click.Command:
+    module, attribute = COMMANDS[name][0].split(":")
+    command: click.Command = getattr(import_module(f"clew.cli.{module}"), attribute)
+    return command
+
+
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        module, name = COMMANDS[cmd_name][0].split(":")
-        command: click.Command = getattr(import_module(f"clew.cli.{module}"), name)
-        return command
+        return load(cmd_name) if cmd_name in COMMANDS else None
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

@@ -83,12 +83,12 @@ def _print_result(result: Row) -> None:
     _print_error(result)
     click.echo("\nEach change is from the baseline to the what-if. A wait with + had not ended.\n")
     queues = sorted(result["queues"], key=lambda queue: queue["baseline"] == queue["whatif"])
-    _print_some(_QUEUE_COLUMNS, [{"id": "all", **result["total"]}, *queues], MOST_QUEUES)
+    output.print_first_rows(_QUEUE_COLUMNS, [{"id": "all", **result["total"]}, *queues], MOST_QUEUES)
     for title, apps in (("Better off", gainers), ("Worse off", losers)):
         if apps:
             click.echo()
             output.heading(title)
-            _print_some(_APP_COLUMNS, apps, MOST_APPS)
+            output.print_first_rows(_APP_COLUMNS, apps, MOST_APPS)
     if result["out"]:
         click.echo(f"\nNext: {safe(shlex.join(['clew', 'report', result['out']]))}")
 
@@ -118,12 +118,6 @@ def _gain_s(app: Row, noise_s: float) -> float:
     spent = [(side["waited_s"] or 0) + (side["run_s"] or 0) for side in (before, after)]
     gain: float = spent[0] - spent[1]
     return gain if before["wait_s"] is not None and abs(gain) > max(noise_s, NOTICEABLE_SHARE * spent[0]) else 0
-
-
-def _print_some(columns: Sequence[Column], rows: Sequence[Row], most: int) -> None:
-    output.print_table(columns, rows[:most])
-    if len(rows) > most:
-        click.echo(f"and {len(rows) - most:,} more, which --json lists")
 
 
 def _seconds(value: float | None) -> str:

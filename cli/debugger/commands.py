@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from difflib import get_close_matches
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import click
 
@@ -13,14 +13,14 @@ from clew import ClewError
 from clew.cli.bisect import print_rows, progress_line
 from clew.cli.debugger.arguments import expect_nothing, needed, read_count, read_number, split_words
 from clew.cli.debugger.stops import print_events, print_stop, print_value
-from clew.cli.main import clew as clew_command
+from clew.cli.main import load
 from clew.cli.terminal import output
 from clew.cli.terminal.output import Row
 from clew.core.projections.tables import TABLES
 from clew.replay.debugger.session import Session
 from clew.store.derived import VIEWS
 
-_BORROWED = ("state", "queues", "nodes", "apps", "containers", "attributes", "why", "audit")
+_SUBCOMMANDS = ("state", "queues", "nodes", "apps", "containers", "attributes", "why", "audit")
 """Commands of `clew` that take --at, and that the debugger runs at its position."""
 
 
@@ -32,7 +32,7 @@ class Debugger:
         self.focused: str | None = None
         self.finished = False
         self._as_json = as_json
-        self._trail: list[int] = []
+        self._earlier_seqs: list[int] = []
 
     def execute(self, line: str) -> None:
         word, rest = [*line.split(None, 1), ""][:2]
@@ -40,8 +40,8 @@ class Debugger:
             self.sql(line)
         elif word.startswith("@"):
             self.goto(line)
-        elif (name := name_of(word)) in _BORROWED:
-            self._borrow(name, "--at", self.session.when, *split_words(rest))
+        elif (name := name_of(word)) in _SUBCOMMANDS:
+            self._run_subcommand(name, "--at", self.session.when, *split_words(rest))
         else:
             COMMANDS[name].run(self, rest.strip())
 
@@ -92,10 +92,10 @@ class Debugger:
     def undo(self, text: str) -> None:
         """Return to where you were before the last move."""
         expect_nothing(text)
-        if not self._trail:
+        if not self._earlier_seqs:
             raise ClewError("there is no move to undo")
-        self._show_stop(self.session.goto(self._trail[-1]))
-        self._trail.pop()
+        self._show_stop(self.session.goto(self._earlier_seqs[-1]))
+        self._earlier_seqs.pop()
 
     def focus(self, text: str) -> None:
         """Make `step` and `back` keep to one thing's history. Without an ID, they take every event again."""
@@ -155,7 +155,7 @@ class Debugger:
         print container_1772442000000_0007_01_000002
         print queue_users
         """
-        if text.partition(" ")[0] in _BORROWED:
+        if text.partition(" ")[0] in _SUBCOMMANDS:
             self.execute(text)
         elif text in TABLES or text in VIEWS:
             self.sql(f"SELECT * FROM {text}")
@@ -169,24 +169,24 @@ class Debugger:
         if self._as_json:
             self._show(self.session.sql(needed(text, "a query")))
         else:
-            self._borrow("sql", "--at", self.session.when, "--", needed(text, "a query"))
+            self._run_subcommand("sql", "--at", self.session.when, "--", needed(text, "a query"))
 
     def diff(self, text: str) -> None:
         """Show what changed from that moment to this one, or to a second one."""
         moments = split_words(re.sub(r"(?<=\d{4}-\d\d-\d\d) (?=\d)", "T", needed(text, "a time or an event")))
-        self._borrow("diff", *moments, *[self.session.when] * (sum(word[:1] != "-" for word in moments) == 1))
+        self._run_subcommand("diff", *moments, *[self.session.when] * (sum(word[:1] != "-" for word in moments) == 1))
 
     def history(self, text: str) -> None:
         """Show one thing's whole timeline; by default that of the focus, or of the current event's subject."""
         name = self.focused or self.session.stop["subject"] or ""
-        self._borrow("history", *(split_words(text) or [needed(name, "an id")]))
+        self._run_subcommand("history", *(split_words(text) or [needed(name, "an id")]))
 
     def help(self, text: str) -> None:
         """List the commands, or explain one."""
         if not text:
             click.echo(overview())
-        elif (name := name_of(text)) in _BORROWED:
-            self._borrow(name, "--help")
+        elif (name := name_of(text)) in _SUBCOMMANDS:
+            self._run_subcommand(name, "--help")
         else:
             entry = COMMANDS[name]
             aliases = f"  (also {', '.join(entry.aliases)})" if entry.aliases else ""
@@ -202,7 +202,7 @@ class Debugger:
         with progress_line() as self.session.progress:
             stop = move()
         if stop["seq"] != origin:
-            self._trail.append(origin or 0)
+            self._earlier_seqs.append(origin or 0)
         self._show_stop(stop, moved=stop["seq"] != origin)
 
     def _show_stop(self, stop: Row, whole: bool = False, moved: bool = True) -> None:
@@ -224,8 +224,8 @@ class Debugger:
             click.echo(output.safe(words))
         return self._as_json
 
-    def _borrow(self, name: str, *arguments: str) -> None:
-        command: Any = clew_command.get_command(click.Context(clew_command), name)
+    def _run_subcommand(self, name: str, *arguments: str) -> None:
+        command = load(name)
         path = re.sub("^-", "./-", str(self.store.path))
         words = [path, *["--json"] * self._as_json, *arguments]
         try:
@@ -276,7 +276,7 @@ SECTIONS = {
     },
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
-NAMES = (*COMMANDS, *_BORROWED)
+NAMES = (*COMMANDS, *_SUBCOMMANDS)
 
 
 def name_of(word: str) -> str:
@@ -300,6 +300,6 @@ def overview() -> str:
         for name, entry in section.items():
             usage = " ".join([", ".join([name, *entry.aliases[:1]]), entry.arguments])
             lines.append(f"  {usage:22}{(entry.run.__doc__ or '').splitlines()[0].partition('. ')[0].rstrip('.')}.")
-    lines.append(f"\nThese show the current position, and take their usual options: {', '.join(_BORROWED)}.")
+    lines.append(f"\nThese show the current position, and take their usual options: {', '.join(_SUBCOMMANDS)}.")
     lines.append("A VALUE is ID.COLUMN, an id, a property or a query. Enter repeats a move, and Tab completes.")
     return "\n".join(lines)

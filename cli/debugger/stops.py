@@ -1,7 +1,6 @@
 """How the debugger prints a stop and a value."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import click
 
@@ -22,7 +21,7 @@ def print_stop(stop: Row, zone: str, whole: bool = False) -> None:
         click.echo("Before the first event.")
     else:
         print_event(stop, zone)
-    changes = stop["changes"] if whole else _telling(stop["changes"])
+    changes = stop["changes"] if whole else _main_changes(stop["changes"])
     for change in changes:
         title = " ".join(filter(None, [{"added": "new", "removed": "gone"}.get(change["change"]), change["id"]]))
         click.echo(f"  {change['table']:11} {output.safe(title)}: {spell_change(change, zone)}".rstrip(": "))
@@ -34,7 +33,7 @@ def print_stop(stop: Row, zone: str, whole: bool = False) -> None:
         _print_watch(watch, zone)
 
 
-def print_value(value: Any, zone: str) -> None:
+def print_value(value: object, zone: str) -> None:
     if isinstance(value, dict):
         width = max(map(len, value))
         for name, cell in value.items():
@@ -58,7 +57,7 @@ def print_events(rows: Sequence[Row], current: int | None, zone: str) -> None:
     output.print_table(columns, rows)
 
 
-def _telling(changes: list[Row]) -> list[Row]:
+def _main_changes(changes: list[Row]) -> list[Row]:
     """One container moves the limits of most other queues a little."""
     direct = [change for change in changes if not all(name.endswith("limit_mb") for name in change["fields"])]
     return (direct or changes)[:MOST_CHANGES]
@@ -75,5 +74,5 @@ def _print_watch(watch: Row, zone: str) -> None:
     click.secho(line, fg="cyan", dim=old == new)
 
 
-def _brief(value: Any, zone: str) -> str:
+def _brief(value: object, zone: str) -> str:
     return f"{len(value):,} rows" if isinstance(value, list) else spell_value("", value, zone)

@@ -125,6 +125,12 @@ def print_table(columns: Sequence[Column], rows: Iterable[Row], indent: str = ""
         click.echo("\n".join(indent + _align(columns, widths, line) for line in batch))
 
 
+def print_first_rows(columns: Sequence[Column], rows: Sequence[Row], most: int) -> None:
+    print_table(columns, rows[:most])
+    if len(rows) > most:
+        click.echo(f"and {len(rows) - most:,} more, which --json lists")
+
+
 def check_one_format(as_json: bool, as_csv: bool) -> None:
     if as_json and as_csv:
         raise click.UsageError("choose either --json or --csv")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from clew.cli.terminal.output import shorten, size
 from clew.events import facts
+from clew.events.shapes import Event, is_a
 
 if TYPE_CHECKING:
     from clew.simulate.deciding import Outcome
@@ -41,16 +42,16 @@ def describe_effects(outcome: "Outcome", names: Names) -> str:
 
 
 def _other_facts(outcome: "Outcome", names: Names) -> Iterator[str]:
-    for _, kind, subject, data in outcome.events[1:]:
-        name = _short(subject or "", names)
-        if kind == facts.RESIZE_REQUESTED:
-            yield f"{name} asks for {size(data['memory_mb'])}"
-        elif kind == facts.RESIZE_ADVANCED:
-            yield f"resize of {name} {data['outcome']}"
-        elif kind == facts.TOKEN_EXPIRED:
+    for event in (Event(0, *timed, None) for timed in outcome.events[1:]):
+        name = _short(event.subject or "", names)
+        if is_a(event, facts.RESIZE_REQUESTED):
+            yield f"{name} asks for {size(event.data['memory_mb'])}"
+        elif is_a(event, facts.RESIZE_ADVANCED):
+            yield f"resize of {name} {event.data['outcome']}"
+        elif is_a(event, facts.TOKEN_EXPIRED):
             yield f"token of {name} expired"
-        elif kind == facts.APP_OUTCOME and data.get("diagnostics"):
-            yield str(shorten(data["diagnostics"].strip(), 160))
+        elif is_a(event, facts.APP_OUTCOME) and (diagnostics := event.data.get("diagnostics")):
+            yield str(shorten(diagnostics.strip(), 160))
 
 
 def _orders(outcome: "Outcome", names: Names) -> Iterator[str]:

@@ -57,9 +57,9 @@ def test_everything_in_a_log_has_a_page_with_its_states_and_lines(imported):
     ask, state = asker(imported.path), imported.state().as_dict()
     for table in ("apps", "attempts", "containers", "nodes"):
         for row in state[table]:
-            assert ask("thing", id=row["id"], at="start")["row"] is None
-            assert ask("thing", id=row["id"])["row"]["state"] == row["state"]
-            assert ask("life", id=row["id"])["own"][0]["states"][-1]["state"] == row["state"]
+            assert ask("details", id=row["id"], at="start")["row"] is None
+            assert ask("details", id=row["id"])["row"]["state"] == row["state"]
+            assert ask("state_spans", id=row["id"])["own"][0]["states"][-1]["state"] == row["state"]
             assert any(" INFO " in entry["text"] for entry in ask("history", id=row["id"])["rows"])
 
 
@@ -129,7 +129,7 @@ def test_steps_stop_at_the_ends_and_can_keep_to_one_thing(ask):
 def test_bars_open_at_the_page_of_the_moment(tmp_path):
     record(tmp_path / "s.db", busy_cluster(60))
     ask = asker(tmp_path / "s.db")
-    members = ask("life", id="h1", at="09:00:31")["members"]
+    members = ask("state_spans", id="h1", at="09:00:31")["members"]
     assert (members["total"], members["page"], members["rows"][0]["id"]) == (60, 1, container(26))
-    assert ask("life", id="h1", page=99)["members"]["page"] == 2
-    assert ask("life", id="h1", start=START_MS, end=START_MS + 4000)["members"]["total"] == 3
+    assert ask("state_spans", id="h1", page=99)["members"]["page"] == 2
+    assert ask("state_spans", id="h1", start=START_MS, end=START_MS + 4000)["members"]["total"] == 3

@@ -1,8 +1,8 @@
 // Draws usage over time with D3: a band for each queue, and under them pending memory and the rate of events.
 
+import { idLink, memory } from "./components.js";
 import { h } from "./dom.js";
 import { clock, size, zoneOffset } from "./format.js";
-import { memory, thing } from "./parts.js";
 
 export const MARGIN = { left: 62, right: 10, bottom: 17 };
 const STRIP_PX = 15;
@@ -63,7 +63,7 @@ export function legendOf(usage) {
   const entries = layersOf(usage)
     .reverse()
     .map(({ queue, colour }) =>
-      h("li", h(`i.swatch.${colour}`), queue ? thing(queue, shortName(queue, usage)) : restName(usage)),
+      h("li", h(`i.swatch.${colour}`), queue ? idLink(queue, shortName(queue, usage)) : restName(usage)),
     );
   if (showsCapacity(usage)) entries.unshift(h("li", h("i.swatch.capacity"), "cluster"));
   if (showsUnknown(usage)) entries.push(h("li", h("i.swatch.hatched"), "unknown; at least this"));

@@ -1,11 +1,11 @@
 // The cluster at the moment, on one page.
 
 import { viewHref } from "./address.js";
+import { idLink, known, memory, nothing, number, prose, state, table, time, unknown, user } from "./components.js";
 import { h, patch } from "./dom.js";
 import { rankOf, report, reportFailure } from "./findings.js";
 import { clock, count, counted, duration, percent } from "./format.js";
 import { nodeMap } from "./nodes.js";
-import { known, memory, nothing, number, prose, state, table, thing, time, unknown, user } from "./parts.js";
 import { queueTree } from "./queues.js";
 import { Feed, store } from "./server.js";
 
@@ -123,10 +123,10 @@ function byState({ RUNNING = 0, ...others }, seen, hrefOf = () => null) {
 function holderList(apps) {
   /** @type {Column<App>[]} */
   const columns = [
-    ["Application", (app) => thing(app.id)],
+    ["Application", (app) => idLink(app.id)],
     ["Name", (app) => known(app.name), "wide"],
     ["User", (app) => user(app.user)],
-    ["Queue", (app) => thing(app.queue, app.queue?.split(".").pop())],
+    ["Queue", (app) => idLink(app.queue, app.queue?.split(".").pop())],
     ["Allocated", (app) => memory(app.allocated_mb), "number"],
   ];
   return [
@@ -142,12 +142,12 @@ function waitingList({ waiting: { total, rows }, known: { all_asks: allAsks } })
       "li",
       h(
         "div.row",
-        thing(app.id),
+        idLink(app.id),
         h("span.line", app.name),
         h("span.cause", app.cause === "none" ? "no obstacle" : app.cause),
         h("span.number", app.since ? duration(app.waited_ms) : ["wants ", memory(app.wanted_mb)]),
       ),
-      h("div", h("span.quiet", user(app.user), " in ", thing(app.queue), " · "), prose(app.summary)),
+      h("div", h("span.quiet", user(app.user), " in ", idLink(app.queue), " · "), prose(app.summary)),
     ),
   );
   const none = allAsks

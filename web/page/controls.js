@@ -1,10 +1,10 @@
 // The buttons and the clock above the timeline, and the line under it that shows the moment's last event.
 
 import { address, change, changedHref, go } from "./address.js";
+import { idLink, origin } from "./components.js";
+import * as cursor from "./cursor.js";
 import { byId, h, patch } from "./dom.js";
 import { count, stamp, whenOf } from "./format.js";
-import { origin, thing } from "./parts.js";
-import * as playhead from "./playhead.js";
 import { store } from "./server.js";
 import { drawCursor } from "./timeline.js";
 
@@ -13,19 +13,19 @@ let typing = false;
 let last = null;
 
 const paused = (move) => () => {
-  playhead.stop();
+  cursor.stop();
   move();
 };
 
 export const actions = {
   "to-start": paused(() => change({ at: "start" })),
-  back: paused(() => playhead.stepBy(-1)),
+  back: paused(() => cursor.stepBy(-1)),
   play: togglePlay,
-  forward: paused(() => playhead.stepBy(1)),
+  forward: paused(() => cursor.stepBy(1)),
   "to-end": paused(() => change({ at: null })),
   copy: paused(copyLink),
-  "zoom-out": () => playhead.zoomBy(2),
-  "zoom-in": () => playhead.zoomBy(0.5),
+  "zoom-out": () => cursor.zoomBy(2),
+  "zoom-in": () => cursor.zoomBy(0.5),
   "zoom-all": () => change({ zoom: null }),
 };
 
@@ -33,7 +33,7 @@ export function startControls() {
   for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
   const box = byId("when");
   box.addEventListener("focus", () => {
-    playhead.stop();
+    cursor.stop();
     box.select();
   });
   box.addEventListener("input", () => (typing = true));
@@ -63,7 +63,7 @@ export function showMoment(moment, at) {
 }
 
 export function showMomentError(error, at) {
-  playhead.stop();
+  cursor.stop();
   patch(byId("event"), h("span.error", { role: "alert" }, error.message));
   if (error.passing) return;
   byId("when").value = at ?? "";
@@ -71,11 +71,10 @@ export function showMomentError(error, at) {
 }
 
 function settle(moment, at) {
-  playhead.settleCursor(moment.ms);
+  cursor.settleCursor(moment.ms);
   drawCursor();
   // The end of a growing log carries the view along only if it was in view.
-  if (last && last.ms !== moment.ms && (last.at !== at || playhead.isInView(last.ms)))
-    playhead.bringIntoView(moment.ms);
+  if (last && last.ms !== moment.ms && (last.at !== at || cursor.isInView(last.ms))) cursor.bringIntoView(moment.ms);
   // A time of day would turn ambiguous as the log grows, and a link should go on working.
   if (at && !moment.note && !/^@|Z$|^start$|^end$/.test(at)) change({ at: whenOf(moment.ms) });
 }
@@ -83,7 +82,7 @@ function settle(moment, at) {
 /** @param {LogEvent | null} event */
 function describe(event) {
   if (!event) return h("span.quiet", "Nothing has happened yet.");
-  const subject = event.subject && (event.is_thing ? thing(event.subject) : h("span", event.subject));
+  const subject = event.subject && (event.is_thing ? idLink(event.subject) : h("span", event.subject));
   return [
     h("span.quiet", `@${event.seq}`),
     h("b", event.type),
@@ -95,7 +94,7 @@ function describe(event) {
 
 /** The end of a growing log moves, so the link names its time. */
 async function copyLink() {
-  go(changedHref({ at: address().at ?? whenOf(playhead.cursorMs()) }));
+  go(changedHref({ at: address().at ?? whenOf(cursor.cursorMs()) }));
   // Browsers offer the clipboard only on loopback and over HTTPS.
   const copied = await navigator.clipboard?.writeText(location.href).then(
     () => true,
@@ -106,9 +105,9 @@ async function copyLink() {
 }
 
 function togglePlay() {
-  if (playhead.isPlaying()) return playhead.stop();
+  if (cursor.isPlaying()) return cursor.stop();
   byId("play").textContent = "Pause";
-  playhead.play(
+  cursor.play(
     () => Number(byId("speed").value),
     () => (byId("play").textContent = "Play"),
   );

@@ -12,10 +12,10 @@ interface Answers {
   findings: ClusterReport;
   timeline: Usage;
   search: SearchResults;
-  thing: Details;
+  details: Details;
   history: Page<HistoryEntry> & { id: string };
   step: { at: string };
-  life: StateSpans;
+  state_spans: StateSpans;
   diff: Difference;
   schema: { tables: { name: string; about: string; columns: string[] }[]; audits: Audit[] };
   sql: { columns: string[]; numeric: boolean[]; rows: Words[][]; more: boolean };

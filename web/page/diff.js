@@ -1,10 +1,10 @@
 // What differs between a marked moment and the slider's.
 
 import { address, changedHref, go } from "./address.js";
+import { idLink, known, memory, nothing, panel, state, table, time } from "./components.js";
+import { cursorMs } from "./cursor.js";
 import { h, patch } from "./dom.js";
 import { count, counted, msOf, size, stamp, whenOf } from "./format.js";
-import { known, memory, nothing, panel, state, table, thing, time } from "./parts.js";
-import { cursorMs } from "./playhead.js";
 import { Feed, store } from "./server.js";
 import { markSince } from "./timeline.js";
 
@@ -74,7 +74,7 @@ function changesOf({ name, counts, total, changes }) {
   /** @type {Column<Change>[]} */
   const columns = [
     ["", (change) => h("b", { title: change.change }, SIGNS[change.change])],
-    ["Id", (change) => (WITH_PAGES.has(name) ? thing(change.id) : h("span.id", change.id))],
+    ["Id", (change) => (WITH_PAGES.has(name) ? idLink(change.id) : h("span.id", change.id))],
     ["Change", (change) => h("span.row.wrap", fieldsOf(change)), "rest"],
   ];
   return panel(

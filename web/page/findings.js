@@ -1,9 +1,9 @@
 // The report: fetched once for the whole page, since the timeline marks its findings too.
 
 import { changedHref } from "./address.js";
+import { evidence, idLink, nothing, panel, prose, table, time, user } from "./components.js";
 import { h, patch } from "./dom.js";
 import { count, duration, msOf, whenOf } from "./format.js";
-import { evidence, nothing, panel, prose, table, thing, time, user } from "./parts.js";
 import { ask, store } from "./server.js";
 
 const MOST_APPS = 12;
@@ -120,7 +120,7 @@ function entry(finding, index) {
         h("span.cause", finding.kind),
         h("span.quiet", finding.severity),
         h("span", time(finding.time), lasted),
-        finding.is_thing && thing(finding.subject),
+        finding.is_thing && idLink(finding.subject),
       ),
       h("p.summary", prose(finding.summary)),
       h(
@@ -132,7 +132,7 @@ function entry(finding, index) {
           "div.row.wrap",
           h("span.quiet", "Hit"),
           users.map(user),
-          apps.slice(0, MOST_APPS).map((id) => thing(id)),
+          apps.slice(0, MOST_APPS).map((id) => idLink(id)),
           more,
         ),
       evidence(finding.evidence),

@@ -1,8 +1,8 @@
-// A thing's events, each with the log line behind it. Those after the moment are faded.
+// An entity's events, each with the log line behind it. Those after the moment are faded.
 
+import { idLink, nothing, origin, pager, prose, time } from "./components.js";
 import { h } from "./dom.js";
 import { count, duration } from "./format.js";
-import { nothing, origin, pager, prose, thing, time } from "./parts.js";
 
 /**
  * @param {Answers["history"]} history
@@ -37,7 +37,7 @@ export function historyOf(history, moment) {
 /** @param {HistoryEntry} row */
 function subject(row, id) {
   if (!row.subject || row.subject === id) return null;
-  return row.is_thing ? thing(row.subject) : h("span", row.subject);
+  return row.is_thing ? idLink(row.subject) : h("span", row.subject);
 }
 
 /** @param {HistoryEntry} row */

@@ -2,10 +2,10 @@
 
 import { address, changedHref, go, viewHref } from "./address.js";
 import { actions } from "./controls.js";
+import { cursorMs, nudge, stepBy, stop } from "./cursor.js";
 import { byId, targetOf } from "./dom.js";
 import { findingAfter } from "./findings.js";
 import { whenOf } from "./format.js";
-import { cursorMs, nudge, stepBy, stop } from "./playhead.js";
 import { store } from "./server.js";
 
 const ON_THE_SLIDER = {

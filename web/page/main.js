@@ -3,6 +3,7 @@
 import { address, change, go, onAddress, viewHref } from "./address.js";
 import { clusterView } from "./cluster.js";
 import { showMoment, showMomentError, startControls } from "./controls.js";
+import { detailsView } from "./details.js";
 import { diffView } from "./diff.js";
 import { byId, h, patch } from "./dom.js";
 import { findingsView, onReport, refreshReport, report } from "./findings.js";
@@ -10,7 +11,6 @@ import { startKeys } from "./keys.js";
 import { searchView } from "./search.js";
 import { ask, store } from "./server.js";
 import { sqlView } from "./sql.js";
-import { thingView } from "./thing.js";
 import { drawTimeline, startTimeline } from "./timeline.js";
 
 /** @type {Map<string | undefined, [title: string, make: () => View]>} */
@@ -77,7 +77,7 @@ function openView({ id, view }) {
   const key = JSON.stringify([id, view, Boolean(store.span)]);
   if (key !== shown?.key) {
     for (const feed of shown?.feeds ?? []) feed.cancel();
-    const [title, make] = id ? [id, thingView] : (VIEWS.get(view) ?? ["Not found", missingView]);
+    const [title, make] = id ? [id, detailsView] : (VIEWS.get(view) ?? ["Not found", missingView]);
     shown = { key, ...(store.span || view === "sql" ? make : emptyView)() };
     byId("view").replaceChildren(shown.root);
     delete byId("view").dataset.at;

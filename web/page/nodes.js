@@ -1,9 +1,9 @@
 // The nodes: a tile for each while they are few, and a heat map when they are many.
 
+import { idLink, known, memory, nothing, number, state, table, toneOf } from "./components.js";
 import { h, patch } from "./dom.js";
 import { count, counted, percent } from "./format.js";
-import { heatMap } from "./heat.js";
-import { known, memory, nothing, number, state, table, thing, toneOf } from "./parts.js";
+import { heatMap } from "./heat_map.js";
 
 const MOST_TILES = 30;
 const VAST = 200;
@@ -191,7 +191,7 @@ function tile(node, measure) {
       : h("div.gauge", h("i.used", { style: { width: percent(Math.min(node.share, 1)) } }));
   return h(
     `div.tile.${toneOf(node.state)}`,
-    h("div.row", h("span.line", { title: node.id }, thing(node.id)), node.state !== "RUNNING" && state(node.state)),
+    h("div.row", h("span.line", { title: node.id }, idLink(node.id)), node.state !== "RUNNING" && state(node.state)),
     fill,
     h("div", usageOf(node, measure), " ", attributeTags(node.attributes)),
     node.state !== "RUNNING" && node.report && h("div.line.quiet", { title: node.report }, node.report),
@@ -220,7 +220,7 @@ function inTrouble(nodes) {
   if (!troubled.length) return null;
   /** @type {Column<ClusterNode>[]} */
   const columns = [
-    ["Node", (node) => thing(node.id)],
+    ["Node", (node) => idLink(node.id)],
     ["State", (node) => state(node.state)],
     ["Partition", (node) => known(node.partition, (name) => name || "default")],
     ["Attributes", (node) => known(node.attributes, attributeTags)],

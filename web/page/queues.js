@@ -1,8 +1,8 @@
 // The queue tree: what each queue holds and wants, against its guarantee and its maximum.
 
+import { idLink, memory, nothing, number, table, unknown } from "./components.js";
 import { h, patch, targetOf } from "./dom.js";
 import { count, size } from "./format.js";
-import { memory, nothing, number, table, thing, unknown } from "./parts.js";
 
 const FEW = 25;
 
@@ -107,7 +107,7 @@ function name(queue) {
     "span.branch",
     { style: { paddingLeft: `${queue.depth * 12}px` } },
     fold,
-    thing(queue.id, queue.depth ? queue.id.split(".").pop() : queue.id),
+    idLink(queue.id, queue.depth ? queue.id.split(".").pop() : queue.id),
   );
 }
 

@@ -1,9 +1,9 @@
 // The list of applications at the moment, and whatever else a search finds.
 
 import { address, changedHref, go, viewHref } from "./address.js";
+import { idLink, known, memory, nothing, pager, panel, state, table, time, user } from "./components.js";
 import { byId, h, patch } from "./dom.js";
 import { count, duration, msOf } from "./format.js";
-import { known, memory, nothing, pager, panel, state, table, thing, time, user } from "./parts.js";
 import { Feed } from "./server.js";
 
 const TITLES = { nodes: "Nodes", queues: "Queues", attempts: "Attempts", containers: "Containers" };
@@ -53,9 +53,9 @@ function results({ apps, states, later, others }, question, nowMs) {
   }
   /** @type {Column<App>[]} */
   const laterColumns = [
-    ["Application", (app) => thing(app.id)],
+    ["Application", (app) => idLink(app.id)],
     ["User", (app) => user(app.user)],
-    ["Queue", (app) => thing(app.queue)],
+    ["Queue", (app) => idLink(app.queue)],
     ["Submitted", (app) => time(app.submitted)],
     ["Name", (app) => known(app.name), "wide"],
   ];
@@ -65,7 +65,7 @@ function results({ apps, states, later, others }, question, nowMs) {
         TITLES[kind],
         h(
           "div.row.wrap",
-          rows.map(({ id }) => thing(id)),
+          rows.map(({ id }) => idLink(id)),
           more && h("span.quiet", "and more"),
         ),
       ),
@@ -116,10 +116,10 @@ function columns(sort, nowMs) {
     );
   };
   return [
-    [sortable("Application", "id"), (app) => thing(app.id)],
+    [sortable("Application", "id"), (app) => idLink(app.id)],
     [sortable("Name", "name"), (app) => known(app.name, (name) => h("span", { title: name }, name)), "wide"],
     [sortable("User", "user"), (app) => user(app.user)],
-    [sortable("Queue", "queue"), (app) => thing(app.queue)],
+    [sortable("Queue", "queue"), (app) => idLink(app.queue)],
     [sortable("State", "state"), (app) => state(app.state)],
     [
       sortable("Final status", "final_status"),

@@ -1,9 +1,9 @@
 // A box for read-only SQL, which sees every table as it was at the moment.
 
 import { changedHref, go } from "./address.js";
+import { panel, prose, table, unknown } from "./components.js";
 import { h, patch } from "./dom.js";
 import { counted } from "./format.js";
-import { panel, prose, table, unknown } from "./parts.js";
 import { Feed } from "./server.js";
 
 const EXAMPLES = {

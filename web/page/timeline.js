@@ -2,10 +2,10 @@
 
 import { address, changedHref } from "./address.js";
 import { describeAt, drawUsage, legendOf, MARGIN } from "./chart.js";
+import { cursorMs, isInView, seek, showSpan, stop, visibleSpan, zoomBy } from "./cursor.js";
 import { byId, h, patch } from "./dom.js";
 import { report, whenOfFinding } from "./findings.js";
 import { clamp, clock, msOf, stamp } from "./format.js";
-import { cursorMs, isInView, seek, showSpan, stop, visibleSpan, zoomBy } from "./playhead.js";
 import { Feed, store } from "./server.js";
 
 const MARK_PX = 22;

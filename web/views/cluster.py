@@ -1,7 +1,7 @@
 """The store, the chosen moment, and the cluster as it then was."""
 
 from collections import Counter
-from typing import Any
+from typing import TypedDict
 
 from clew.core.projections.tables import TABLES
 from clew.core.scheduler.capacity.current_shares import sizes_of
@@ -18,7 +18,16 @@ _HOLDERS = """SELECT id, name, user, queue, allocated_mb FROM apps WHERE state =
     ORDER BY allocated_mb DESC, id LIMIT 6"""
 
 
-def store(request: ViewRequest) -> Data:
+class StoreInfo(TypedDict):
+    name: str
+    digest: str
+    source: str
+    zone: str
+    span: tuple[int, int] | None
+    events: int
+
+
+def store(request: ViewRequest) -> StoreInfo:
     reader = request.reader
     return {
         "name": reader.path.name,
@@ -69,7 +78,7 @@ def overview(request: ViewRequest) -> Data:
     }
 
 
-def live_rows(cluster: Cluster, name: str, **wanted: Any) -> list[Data]:
+def live_rows(cluster: Cluster, name: str, **wanted: str) -> list[Data]:
     """The rows of a table that are in the state, and have the wanted values."""
     table = TABLES[name]
     rows = (dict(zip(table.columns, row, strict=True)) for row in table.live(cluster))

@@ -20,7 +20,7 @@ HISTORY_PAGE = 40
 _SETTINGS = "yarn.scheduler.capacity."
 
 
-def entity(request: ViewRequest) -> Data:
+def details(request: ViewRequest) -> Data:
     """`row` is None while it is not in the cluster."""
     found, cluster = request.entity, request.cluster
     about: Data = {"kind": found.kind, "id": found.id}
@@ -45,11 +45,11 @@ def history(request: ViewRequest) -> Data:
     page = request.page(_entries(request), HISTORY_PAGE, lambda entry: _step_of(request, entry) > request.cluster.step)
 
     def read() -> list[Data]:
-        return with_links(reader, [entry_row(reader, one) | {"step": _step_of(request, one)} for one in page["rows"]])
+        return with_links(reader, [entry_row(reader, one) | {"step": _step_of(request, one)} for one in page.rows])
 
-    return page | {
+    return page._asdict() | {
         "id": request.entity.id,
-        "rows": request.cached(("history page", request.entity, page["page"]), read),
+        "rows": request.cached(("history page", request.entity, page.page), read),
     }
 
 

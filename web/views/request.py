@@ -1,15 +1,14 @@
-"""What a view is given: the question, a reader, and the cluster at the moment in question."""
+"""What a view is given: its parameters, a reader, and the cluster at the moment that they name."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import Annotated, TypeVar
+from typing import Annotated, Generic, NamedTuple, TypeVar
 
 from msgspec import Meta, Struct
 
 from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
-from clew.events.shapes import Data
 from clew.replay.names import Thing, identify
 from clew.replay.when import Position, resolve
 from clew.store.reader import Reader
@@ -37,6 +36,13 @@ class Parameters(Struct, frozen=True, forbid_unknown_fields=True):
     page: Annotated[int, Meta(ge=0, le=2**31)] | None = None
 
 
+class Page(NamedTuple, Generic[Item]):
+    total: int
+    page: int
+    size: int
+    rows: Sequence[Item]
+
+
 class ViewRequest:
     def __init__(self, reader: Reader, parameters: Parameters, clusters: ClusterPool, results: ResultCache) -> None:
         self.reader, self.parameters, self.digest = reader, parameters, reader.digest()
@@ -54,7 +60,7 @@ class ViewRequest:
     @cached_property
     def entity(self) -> Thing:
         try:
-            return self.cached(("thing", self.parameters.id), lambda: identify(self.reader, self.parameters.id))
+            return self.cached(("entity", self.parameters.id), lambda: identify(self.reader, self.parameters.id))
         except ClewError as error:
             raise NotFoundError(str(error)) from None
 
@@ -68,13 +74,12 @@ class ViewRequest:
             raise ClewError("the span ends before it starts")
         return start, end
 
-    def page(self, items: Sequence[Item], size: int, is_later: Callable[[Item], bool]) -> Data:
+    def page(self, items: Sequence[Item], size: int, is_later: Callable[[Item], bool]) -> Page[Item]:
         """The page that was asked for, or else the one that holds the last item up to the moment."""
-        index = (
-            bisect_left(items, True, key=is_later) - 1 if self.parameters.page is None else self.parameters.page * size
-        )
+        wanted = self.parameters.page
+        index = bisect_left(items, True, key=is_later) - 1 if wanted is None else wanted * size
         page = max(min(index, len(items) - 1), 0) // size
-        return {"total": len(items), "page": page, "size": size, "rows": items[page * size : (page + 1) * size]}
+        return Page(len(items), page, size, items[page * size : (page + 1) * size])
 
     def cached(self, key: Hashable, compute: Callable[[], Item]) -> Item:
         """Works something out once for as long as the store stays the same."""

@@ -1,5 +1,8 @@
 """An entity's states over time, with those of what belongs to it."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
 from clew.events.shapes import Data
 from clew.events.times import utc_ms, utc_text
@@ -10,9 +13,6 @@ from clew.web.views.request import ViewRequest
 from clew.web.views.timeline import node_usage
 
 PAGE = 25
-
-_Change = tuple[int, int, str | None, str | None, str]
-"""The event's number, its time, the subject, and the old and new states."""
 
 _FINAL = {"app": APP.final, "attempt": ATTEMPT.final, "container": CONTAINER.final, "node": NODE.final}
 _OWN = {
@@ -36,8 +36,16 @@ _MEMBERS = {
 }
 
 
+class _Transition(NamedTuple):
+    seq: int
+    ms: int
+    subject: str | None
+    old: str | None
+    new: str
+
+
 def state_spans(request: ViewRequest) -> Data:
-    """Each lane has `states`; the first has no time if it began before the log. The window is cut to the life."""
+    """Each lane has `states`; the first has no time if it began before the log. The window is cut to the lanes."""
     reader, entity, (start, end) = request.reader, request.entity, request.window
     own = _lanes(reader, reader.rows(_OWN[entity.kind], entity.id)) if entity.kind in _OWN else []
     members = _members(request, start, end)
@@ -59,20 +67,20 @@ def _members(request: ViewRequest, start: int, end: int) -> Data:
     page = request.page(
         members, PAGE, lambda one: one["started"] is not None and utc_ms(one["started"]) > request.cluster.ms
     )
-    return page | {"rows": _lanes(reader, page["rows"])}
+    return page._asdict() | {"rows": _lanes(reader, page.rows)}
 
 
-def _lanes(reader: Reader, entities: list[Data]) -> list[Data]:
+def _lanes(reader: Reader, entities: Sequence[Data]) -> list[Data]:
     ids = [entity["id"] for entity in entities]
-    stated: list[_Change] = [
-        (event.seq, event.ms, event.subject, event.data["old"], event.data["new"])
+    stated = [
+        _Transition(event.seq, event.ms, event.subject, event.data["old"], event.data["new"])
         for event in reader.find(*STATE_CHANGES, about=ids)
     ]
     sql = f"SELECT seq, time, subject, old_state, new_state FROM main.inferred_transitions WHERE subject {AMONG}"
     rows = reader.connection.execute(sql, (as_json(ids),))
-    inferred: list[_Change] = [(seq, utc_ms(time), subject, old, new) for seq, time, subject, old, new in rows]
+    inferred = [_Transition(seq, utc_ms(time), *rest) for seq, time, *rest in rows]
     lanes: dict[str | None, Data] = {entity["id"]: entity | {"states": []} for entity in entities}
-    for seq, ms, subject, old, new in sorted(stated + inferred, key=lambda change: reader.step_of(change[0]) or 0):
+    for seq, ms, subject, old, new in sorted(stated + inferred, key=lambda change: reader.step_of(change.seq) or 0):
         states, final = lanes[subject]["states"], _FINAL[lanes[subject]["kind"]]
         if not states and old not in (None, "NEW"):
             states.append({"ms": None, "seq": None, "state": old, "final": False})

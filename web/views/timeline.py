@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from clew.core.state.cluster import ROOT
 from clew.events.shapes import Data
@@ -30,6 +30,11 @@ _SEEN_CHANGES = f"""WITH seen AS (
 _QUEUE_COLUMNS = ["used_mb", "pending_mb", "cluster_mb"]
 
 
+class Points(TypedDict):
+    times: list[int]
+    values: list[int | None]
+
+
 class Series(NamedTuple):
     """A value that holds from each time until the next."""
 
@@ -44,7 +49,7 @@ class Series(NamedTuple):
         kept = [index for index, value in enumerate(self.values) if not index or value != self.values[index - 1]]
         return Series([self.times[index] for index in kept], [self.values[index] for index in kept])
 
-    def points(self, start: int, end: int) -> Data:
+    def points(self, start: int, end: int) -> Points:
         times = self.peaks(start, end)
         return {"times": times, "values": self.at(times)}
 
@@ -116,7 +121,7 @@ def _usage(reader: Reader, focus: str) -> Usage:
     )
 
 
-def node_usage(request: ViewRequest, start: int, end: int) -> Data:
+def node_usage(request: ViewRequest, start: int, end: int) -> Points:
     node = request.entity.id
     series = request.cached(("node usage", node), lambda: _series(request.reader, "node", [node], ["used_mb"]))
     used = series[node, "used_mb"]
@@ -138,8 +143,8 @@ def choose_bands(peaks: dict[str, int], focus: str) -> list[str]:
 
 
 def _series(reader: Reader, kind: str, ids: list[str], columns: list[str]) -> dict[tuple[str, str], Series]:
-    figures = ", ".join(f"coalesce({column}, {_UNKNOWN})" for column in columns)
-    sql = f"""SELECT {kind}, {_EPOCH_MS}, {figures} FROM main.{kind}_usage
+    values = ", ".join(f"coalesce({column}, {_UNKNOWN})" for column in columns)
+    sql = f"""SELECT {kind}, {_EPOCH_MS}, {values} FROM main.{kind}_usage
         WHERE {kind} {AMONG} ORDER BY rowid"""
     flat = {key: array("q") for key in ids}
     for row in reader.connection.execute(sql, (as_json(ids),)):

@@ -7,28 +7,27 @@ from pathlib import Path
 import msgspec
 
 from clew.events.errors import ClewError
-from clew.events.shapes import Data
 from clew.replay.opening import reading
 from clew.web.views import cluster, details, findings, search, state_spans, tables, timeline
 from clew.web.views.caches import ClusterPool, ResultCache
 from clew.web.views.request import NotFoundError, Parameters, ViewRequest
 
-_VIEWS: dict[str, Callable[[ViewRequest], Data]] = {
+_VIEWS: dict[str, Callable[[ViewRequest], object]] = {
     "store": cluster.store,
     "moment": cluster.moment,
     "overview": cluster.overview,
     "findings": findings.findings,
     "timeline": timeline.timeline,
     "search": search.search,
-    "thing": details.entity,
+    "details": details.details,
     "history": details.history,
     "step": details.step,
-    "life": state_spans.state_spans,
+    "state_spans": state_spans.state_spans,
     "diff": tables.difference,
     "schema": tables.schema,
     "sql": tables.sql,
 }
-_NEVER_KEPT = {"sql"}  # A query may ask for the time, or for chance.
+_NEVER_CACHED = {"sql"}  # A query may ask for the time, or for chance.
 
 
 class Viewer:
@@ -37,7 +36,7 @@ class Viewer:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._clusters, self._results = ClusterPool(3), ResultCache(32)
-        self._replies = {view: ResultCache(16) for view in _VIEWS.keys() - _NEVER_KEPT}
+        self._replies = {view: ResultCache(16) for view in _VIEWS.keys() - _NEVER_CACHED}
 
     def answer(self, view: str, parameters: Mapping[str, str]) -> tuple[int, bytes]:
         if view not in _VIEWS:
@@ -60,7 +59,7 @@ class Viewer:
             return msgspec.json.encode(_VIEWS[view](request))
 
         try:
-            return 200, encode() if view in _NEVER_KEPT else self._replies[view].get(
+            return 200, encode() if view in _NEVER_CACHED else self._replies[view].get(
                 request.digest, request.parameters, encode
             )
         except ClewError as error:

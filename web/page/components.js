@@ -23,7 +23,7 @@ export const memory = (mb) =>
   known(mb, (value) => h(value ? "span" : "span.quiet", { title: `${count(value)} MB` }, size(value)));
 export const number = (value) => known(value, count);
 export const state = (name) => known(name, () => h(`span.state.${toneOf(name)}`, name));
-export const thing = (id, label = id) =>
+export const idLink = (id, label = id) =>
   known(id, () => h("a.id", { href: viewHref({ id }), title: label !== id && id }, label));
 export const user = (name) =>
   known(name, () => h("a", { href: viewHref({ view: "search", q: /\s/.test(name) ? name : `user:${name}` }) }, name));
@@ -47,7 +47,7 @@ export function time(text, seq = null) {
 
 /** A sentence whose Hadoop ids are links. */
 export function prose(text) {
-  return text.split(HADOOP_ID).map((piece, index) => (index % 2 ? thing(piece) : piece));
+  return text.split(HADOOP_ID).map((piece, index) => (index % 2 ? idLink(piece) : piece));
 }
 
 /**

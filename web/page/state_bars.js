@@ -2,27 +2,27 @@
 
 import { changedHref } from "./address.js";
 import { timeTicks } from "./chart.js";
+import { idLink, nothing, pager, toneOf } from "./components.js";
 import { h } from "./dom.js";
 import { clamp, clock, counted, duration, size } from "./format.js";
-import { nothing, pager, thing, toneOf } from "./parts.js";
 
-/** @param {StateSpans} life */
-export function stateBars(life, nowMs) {
-  if (!life.own.length && !life.members.rows.length)
+/** @param {StateSpans} spans */
+export function stateBars(spans, nowMs) {
+  if (!spans.own.length && !spans.members.rows.length)
     return nothing("Nothing changes state in the span that the timeline shows.");
-  const [start, end] = life.window;
+  const [start, end] = spans.window;
   const place = (ms) => 100 * clamp((ms - start) / Math.max(end - start, 1), 0, 1);
-  const ticks = timeTicks(life.window, 6).map(({ ms, text }) => h("span", { style: { left: `${place(ms)}%` } }, text));
-  const { members } = life;
-  const row = (one) => h("div.lane", label(one, life.kind), h("div.track", segments(one, place, life.window)));
+  const ticks = timeTicks(spans.window, 6).map(({ ms, text }) => h("span", { style: { left: `${place(ms)}%` } }, text));
+  const { members } = spans;
+  const row = (one) => h("div.lane", label(one, spans.kind), h("div.track", segments(one, place, spans.window)));
   return [
     h(
       "div.bars",
       h("div.lane", h("span"), h("div.ticks", ticks)),
-      life.usage && usageLane(life.usage, place, end),
-      life.own.map(row),
+      spans.usage && usageLane(spans.usage, place, end),
+      spans.own.map(row),
       members.total > 0 &&
-        h("div.lane", h("span.quiet", counted(members.total, life.kind === "queue" ? "application" : "container"))),
+        h("div.lane", h("span.quiet", counted(members.total, spans.kind === "queue" ? "application" : "container"))),
       members.rows.map(row),
       h(
         "div.lane.over",
@@ -30,7 +30,7 @@ export function stateBars(life, nowMs) {
         h("div", h("div.future", { style: { left: `${place(nowMs)}%` }, hidden: nowMs > end })),
       ),
     ),
-    h("div.row.wrap", pager(members, "bars"), key([...life.own, ...members.rows])),
+    h("div.row.wrap", pager(members, "bars"), key([...spans.own, ...members.rows])),
   ];
 }
 
@@ -62,11 +62,11 @@ function label({ id, kind, note, memory_mb: mb }, page) {
     .join("_");
   const name = within ? { app: "application", attempt: `attempt ${Number(ending)}`, container: ending }[kind] : id;
   const details = [mb && size(mb), note].filter(Boolean).join(" · ");
-  return h("span.line", { title: details }, thing(id, name), h("span.quiet", details));
+  return h("span.line", { title: details }, idLink(id, name), h("span.quiet", details));
 }
 
 /**
- * A state that is final gets a mark instead of a bar, so that the bars show how long the thing lived.
+ * A state that is final gets a mark instead of a bar, so that the bars show how long the idLink lived.
  * @param {Lane} lane
  */
 function segments({ states }, place, [start, end]) {

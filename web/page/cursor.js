@@ -40,7 +40,7 @@ export function nudge(shareOfSpan) {
   seek(cursorMs() + Math.sign(shareOfSpan) * Math.max(1, Math.abs(shareOfSpan) * (end - start)));
 }
 
-/** Keys that are pressed while a step is under way add up. With `id`, only that thing's events count. */
+/** Keys that are pressed while a step is under way add up. With `id`, only that entity's events count. */
 export async function stepBy(events, id = "") {
   stepsOwed += events;
   if (stepping) return;

@@ -1,9 +1,9 @@
 // The heat map: one cell a node, on a canvas. Usage is lightness and, where there is room, height; health is a shape.
 
 import { go, viewHref } from "./address.js";
+import { toneOf } from "./components.js";
 import { h, patch } from "./dom.js";
 import { clamp } from "./format.js";
-import { toneOf } from "./parts.js";
 
 const TITLE_PX = 22;
 const AREA_HEIGHT_PX = 330;
@@ -57,12 +57,12 @@ export function heatMap(describe) {
     const style = getComputedStyle(root);
     const colours = Object.fromEntries(COLOURS.map((name) => [name, style.getPropertyValue(`--${name}`)]));
     layout = lay(groups, root.clientWidth);
-    const pen = penFor(canvas, root.clientWidth, layout.height);
-    Object.assign(pen, { font: `12px ${style.fontFamily}`, fillStyle: colours.quiet });
-    for (const { text, y } of layout.titles) pen.fillText(text, 0, y);
-    for (const { node, x, y } of layout.cells) paint(pen, colours, node, x, y, layout.pitch - 1);
+    const context = contextOf(canvas, root.clientWidth, layout.height);
+    Object.assign(context, { font: `12px ${style.fontFamily}`, fillStyle: colours.quiet });
+    for (const { text, y } of layout.titles) context.fillText(text, 0, y);
+    for (const { node, x, y } of layout.cells) paint(context, colours, node, x, y, layout.pitch - 1);
     for (const [index, [, node]] of SAMPLES.entries())
-      paint(penFor(samples[index], 11, 11), colours, { state: "RUNNING", ...node }, 0, 0, 11);
+      paint(contextOf(samples[index], 11, 11), colours, { state: "RUNNING", ...node }, 0, 0, 11);
     choose(chosen());
   }
 
@@ -124,29 +124,29 @@ function lay(groups, width) {
   return layout;
 }
 
-function penFor(canvas, width, height) {
+function contextOf(canvas, width, height) {
   const pixels = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
   if (canvas.width !== pixels.width || canvas.height !== pixels.height) Object.assign(canvas, pixels);
   Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
-  const pen = canvas.getContext("2d");
-  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-  pen.clearRect(0, 0, width, height);
-  return pen;
+  const context = canvas.getContext("2d");
+  context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  context.clearRect(0, 0, width, height);
+  return context;
 }
 
-function paint(pen, colours, node, x, y, side) {
+function paint(context, colours, node, x, y, side) {
   const fill = (colour, left = 0, top = 0, width = 1, height = 1) => {
-    pen.fillStyle = colours[colour];
-    pen.fillRect(x + left * side, y + top * side, width * side, height * side);
+    context.fillStyle = colours[colour];
+    context.fillRect(x + left * side, y + top * side, width * side, height * side);
   };
   const stroke = (colour, ...lines) => {
-    Object.assign(pen, { strokeStyle: colours[colour], lineWidth: Math.max(side / 8, 1.2) });
-    pen.beginPath();
+    Object.assign(context, { strokeStyle: colours[colour], lineWidth: Math.max(side / 8, 1.2) });
+    context.beginPath();
     for (const [x1, y1, x2, y2] of lines) {
-      pen.moveTo(x + x1 * side, y + y1 * side);
-      pen.lineTo(x + x2 * side, y + y2 * side);
+      context.moveTo(x + x1 * side, y + y1 * side);
+      context.lineTo(x + x2 * side, y + y2 * side);
     }
-    pen.stroke();
+    context.stroke();
   };
   const tone = toneOf(node.state);
   if (tone === "bad") {

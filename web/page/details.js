@@ -1,14 +1,10 @@
 // The page of one application, attempt, container, node or queue.
 
 import { viewHref } from "./address.js";
-import { stateBars } from "./bars.js";
-import { h, patch } from "./dom.js";
-import { count, counted } from "./format.js";
-import { historyOf } from "./history.js";
-import { attributeTags } from "./nodes.js";
 import {
   evidence,
   facts,
+  idLink,
   known,
   memory,
   nothing,
@@ -17,17 +13,21 @@ import {
   prose,
   state,
   table,
-  thing,
   time,
   user,
-} from "./parts.js";
-import { visibleSpan } from "./playhead.js";
+} from "./components.js";
+import { visibleSpan } from "./cursor.js";
+import { h, patch } from "./dom.js";
+import { count, counted } from "./format.js";
+import { historyOf } from "./history.js";
+import { attributeTags } from "./nodes.js";
 import { queueTree } from "./queues.js";
 import { Feed } from "./server.js";
+import { stateBars } from "./state_bars.js";
 import { focusOn } from "./timeline.js";
 
 /** @returns {View} */
-export function thingView() {
+export function detailsView() {
   const [about, subtree, lists, bars, past] = [h("div.stack"), queueTree(), h("div.columns"), h("div"), h("div")];
   const lines = h("input", { type: "checkbox", checked: true });
   const history = panel(["History", h("span.tools", h("label", lines, " log lines"))], past);
@@ -54,8 +54,8 @@ export function thingView() {
   }
 
   const feeds = [
-    new Feed("thing", about, draw, fail),
-    new Feed("life", bars, (life) => patch(bars, stateBars(life, now.ms))),
+    new Feed("details", about, draw, fail),
+    new Feed("state_spans", bars, (spans) => patch(bars, stateBars(spans, now.ms))),
     new Feed("history", past, (events) => patch(past, historyOf(events, now))),
   ];
 
@@ -77,7 +77,7 @@ export function thingView() {
 function suggesting(message) {
   const [, before, ids, more] =
     /^(.*(?:; the nearest are|['"] could be) )(.*?)( and [\d,]+ more)?$/s.exec(message) ?? [];
-  return ids ? [before, ids.split(", ").map((id, index) => [index > 0 && ", ", thing(id)]), more] : message;
+  return ids ? [before, ids.split(", ").map((id, index) => [index > 0 && ", ", idLink(id)]), more] : message;
 }
 
 /** @param {(value: any) => unknown} show */
@@ -94,7 +94,7 @@ const FACTS = {
   app: (app) => [
     ["Name", known(app.name)],
     ["User", user(app.user)],
-    ["Queue", thing(app.queue)],
+    ["Queue", idLink(app.queue)],
     ["Type", known(app.type)],
     ["Priority", known(app.priority)],
     ["Allocated", memory(app.allocated_mb)],
@@ -108,15 +108,15 @@ const FACTS = {
     optional("Killed by", app.killed_by),
   ],
   attempt: (row) => [
-    ["Application", thing(row.app)],
-    optional("AM container", row.am_container, thing),
+    ["Application", idLink(row.app)],
+    optional("AM container", row.am_container, idLink),
     ["Started", time(row.started)],
     ...(ending(row) || []),
   ],
   container: (row) => [
-    ["Application", thing(row.app)],
-    ["Attempt", thing(row.attempt)],
-    ["Node", thing(row.node)],
+    ["Application", idLink(row.app)],
+    ["Attempt", idLink(row.attempt)],
+    ["Node", idLink(row.node)],
     ["Size", sized(row.memory_mb, row.vcores)],
     row.state !== "RESERVED" && row.state !== "UNRESERVED" && ["Allocated", time(row.started)],
     ...(ending(row) || []),
@@ -131,7 +131,7 @@ const FACTS = {
   ],
   host: (host) => [["Attributes", attributeTags(host.attributes)]],
   queue: (queue, { queues }) => [
-    optional("Parent", queue.parent, thing),
+    optional("Parent", queue.parent, idLink),
     ["Used", sized(queue.used_mb, queue.used_vcores)],
     ...(queues.length > 1
       ? []
@@ -168,12 +168,12 @@ function summary(answer) {
 function reasons(why) {
   /** @type {Column<Holder>[]} */
   const holders = [
-    ["Id", (row) => thing(row.id)],
+    ["Id", (row) => idLink(row.id)],
     ["User", (row) => user(row.user)],
     ["Memory", (row) => memory(row.memory_mb), "number"],
   ];
   /** @type {Column<Holder>[]} */
-  const victims = [["Container", (row) => [thing(row.id), row.am && h("span.tag", "AM")]], ...holders.slice(1)];
+  const victims = [["Container", (row) => [idLink(row.id), row.am && h("span.tag", "AM")]], ...holders.slice(1)];
   return panel(
     ["Why", h("span.cause", why.cause)],
     h("p.summary", prose(why.summary)),
@@ -210,9 +210,9 @@ const LISTS = [
         ],
         table(
           [
-            ["Container", (row) => thing(row.id)],
+            ["Container", (row) => idLink(row.id)],
             ["State", (row) => [state(row.state), row.ended !== null && h("span.quiet", " until its node reports it")]],
-            kind === "node" ? ["User", (row) => user(row.user)] : ["Node", (row) => thing(row.node)],
+            kind === "node" ? ["User", (row) => user(row.user)] : ["Node", (row) => idLink(row.node)],
             memoryColumn("Memory", "memory_mb"),
             ["Allocated", (row) => (row.state === "RESERVED" ? null : time(row.started))],
           ],
@@ -227,7 +227,7 @@ const LISTS = [
         "Nodes",
         table(
           [
-            ["Node", (row) => thing(row.id)],
+            ["Node", (row) => idLink(row.id)],
             ["State", (row) => state(row.state)],
             memoryColumn("Used", "used_mb"),
             memoryColumn("Size", "memory_mb"),
