@@ -84,6 +84,7 @@ def free(cluster: Cluster, subject: str, data: NoFields) -> None:
     if container is not None and container.node_holds:
         unbook(cluster, container)
         container.node_holds = False
+        book(cluster, container)
 
 
 @shared.on(facts.RESIZE_REQUESTED)
