@@ -10,6 +10,9 @@ from clew.events import facts
 from clew.events.fields import NoFields
 from clew.events.states import Cause
 
+STOPPED = frozenset({"COMPLETED", "EXPIRED", "RELEASED", "KILLED"})
+"""The states in which a node can still hold a container that has ended."""
+
 _DESCRIPTION = ("node", "memory_mb", "vcores", "priority", "partition", "version", "stands_in_for")
 _DESCRIBING = frozenset(_DESCRIPTION)
 _ENDING = ("exit_status", "cause", "diagnostics")
@@ -41,7 +44,7 @@ def move(cluster: Cluster, container: Container, new: str, data: ContainerChange
     unbook(cluster, container)
     if not _DESCRIBING.isdisjoint(data):
         copy_fields(container, data, _DESCRIPTION)
-    container.node_holds = bool(data.get("node_holds"))
+    container.node_holds = new in STOPPED and bool(data.get("node_holds"))
     if new in CONTAINER.final:
         copy_fields(container, data, _ENDING)
         _end(cluster, container, new)
@@ -84,7 +87,6 @@ def free(cluster: Cluster, subject: str, data: NoFields) -> None:
     if container is not None and container.node_holds:
         unbook(cluster, container)
         container.node_holds = False
-        book(cluster, container)
 
 
 @shared.on(facts.RESIZE_REQUESTED)

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from clew.core.fold.containers import STOPPED
 from clew.core.fold.effects import inferred
 from clew.core.fold.nodes import change_attributes
 from clew.core.fold.settings import change_settings
@@ -119,6 +120,7 @@ def _container(cluster: Cluster, subject: str, data: checkpoint_facts.ContainerR
     unbook(cluster, container)
     _take(cluster, "containers", container, data)
     container.pinned = container.ambiguous
+    container.node_holds &= container.state in STOPPED
     book(cluster, container)
 
 
