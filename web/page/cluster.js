@@ -119,9 +119,9 @@ function byState({ RUNNING = 0, ...others }, seen, hrefOf = () => null) {
   return [h("a.plain", { href: hrefOf("RUNNING") }, atLeast(RUNNING, seen), h("small", " running")), details];
 }
 
-/** @param {App[]} apps */
+/** @param {RunningApp[]} apps */
 function holderList(apps) {
-  /** @type {Column<App>[]} */
+  /** @type {Column<RunningApp>[]} */
   const columns = [
     ["Application", (app) => idLink(app.id)],
     ["Name", (app) => known(app.name), "wide"],

@@ -101,6 +101,8 @@ interface App {
   submitted: Words;
   ended: Words;
 }
+type RunningApp = Pick<App, "id" | "name" | "user" | "queue" | "allocated_mb">;
+type LaterApp = Pick<App, "id" | "name" | "user" | "queue" | "submitted">;
 interface WaitingApp extends Pick<App, "id" | "name" | "user" | "queue"> {
   cause: string;
   summary: string;
@@ -143,7 +145,7 @@ interface Overview {
   queues: Queue[];
   node_columns: string[];
   nodes: (Words | number)[][];
-  holders: App[];
+  holders: RunningApp[];
   waiting: { total: number; rows: WaitingApp[] };
 }
 
@@ -204,7 +206,7 @@ interface Usage {
 interface SearchResults {
   states: { state: Words; count: number }[];
   apps: Page<App>;
-  later: FirstRows<App>;
+  later: FirstRows<LaterApp>;
   others: Record<string, FirstRows<{ id: string }>>;
 }
 

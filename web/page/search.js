@@ -51,7 +51,7 @@ function results({ apps, states, later, others }, question, nowMs) {
   if (question.q && !states.length && !later.rows.length && !elsewhere.length) {
     return panel("Search", nothing(`Nothing in the log matches “${question.q}”.`));
   }
-  /** @type {Column<App>[]} */
+  /** @type {Column<LaterApp>[]} */
   const laterColumns = [
     ["Application", (app) => idLink(app.id)],
     ["User", (app) => user(app.user)],
