@@ -2,8 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import compress, filterfalse, repeat
-from operator import attrgetter, ne
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,7 +10,8 @@ from clew.core.projections.tables import TABLES, Table
 from clew.core.state.cluster import Cluster, Row
 from clew.core.state.ledger import HOLDING
 from clew.events.shapes import Data
-from clew.replay.sql.row_sources import LIMITS, Recipe, recipe_for
+from clew.replay.change_set import ChangeSet, entities
+from clew.replay.row_sources import LIMITS, RowSource, source_of
 from clew.store.projections import overlay
 from clew.store.reader import END, Reader
 
@@ -76,20 +75,16 @@ def described(found: Iterable[Difference], most: int | None = None) -> Data:
 
 def _differing_rows(reader: Reader, table: Table, early: Cluster, late: Cluster) -> tuple[Rows, Rows]:
     """Leaves out most rows that are the same, since comparing two entities is far quicker than making their rows."""
-    first, second = (recipe_for(cluster, table.name, frozenset(table.columns)) for cluster in (early, late))
-    everything = first.circumstances() != second.circumstances()
-    keys: set[str] = set()
-    for source in set(first.sources) - {"usage_cache"}:  # A cache of what the applications hold.
-        one, other = map(attrgetter(source), (early, late))
-        if everything:
-            keys.update(one, other)
-        elif one != other:
-            differs = map(ne, map(one.get, other, repeat(0)), other.values())  # No Python runs for each entity.
-            keys.update(filterfalse(other.__contains__, one), compress(other, differs))
+    first, second = (source_of(cluster, table.name, frozenset(table.columns)) for cluster in (early, late))
+    paths = set(first.paths) - {"usage_cache"}
+    if first.conditions() == second.conditions():
+        keys = set[str]().union(*ChangeSet.between(early, late, paths).values())
+    else:
+        keys = {key for cluster in (early, late) for path in paths for key in entities(cluster, path)}
     groups = {*first.groups(keys), *second.groups(keys)}
 
-    def rows(recipe: Recipe, cluster: Cluster) -> list[Row]:
-        live = [row for group in groups for row in recipe.make(group) or ()]
+    def rows(source: RowSource, cluster: Cluster) -> list[Row]:
+        live = [row for group in groups for row in source.make(group) or ()]
         return overlay(reader.connection, table._replace(live=lambda _: live), cluster)
 
     sql = f"SELECT * FROM main.{table.name} WHERE settled > ? AND settled <= ?"

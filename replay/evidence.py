@@ -1,10 +1,11 @@
 """An event as people should see it: the record behind it, with its file and line."""
 
 import re
+from typing import Any, TypedDict
 
 import msgspec
 
-from clew.events.shapes import Data, Event
+from clew.events.shapes import Event
 from clew.events.times import utc_text
 from clew.store.reader import Reader
 
@@ -13,9 +14,16 @@ MAX_LINES = 40
 _NEXT_RECORD = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d/\d\d/\d\d)[ T]\d\d:\d\d:\d\d|(?:INFO|WARN|ERROR|FATAL|DEBUG)\s")
 
 
-def evidence(reader: Reader, event: Event) -> Data:
-    """`text` is the log's record, or for an event that has none, the event itself."""
-    text, line = reader.text_of(event.seq), reader.value("SELECT line FROM main.log WHERE seq = ?", event.seq)
+class Evidence(TypedDict):
+    seq: int
+    time: str | None
+    text: str  # The log's record, or for an event that has none, the event itself.
+    source: str | None
+    line: int | None
+
+
+def evidence(reader: Reader, event: Event[Any]) -> Evidence:
+    text, line = reader.text_of(event.seq), reader.line_of(event.seq)
     record = _record(reader.lines(text.id), line - text.first_line) if text and line else ""
     return {
         "seq": event.seq,
@@ -26,7 +34,7 @@ def evidence(reader: Reader, event: Event) -> Data:
     }
 
 
-def spell(event: Event) -> str:
+def spell(event: Event[Any]) -> str:
     fields = [f"{name}={msgspec.json.encode(value).decode()}" for name, value in event.data.items()]
     return " ".join([event.type, *filter(None, [event.subject]), *fields])
 

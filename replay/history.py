@@ -9,9 +9,10 @@ from clew.events.shapes import Data, Event
 from clew.events.times import utc_text
 from clew.replay.evidence import evidence
 from clew.replay.names import Thing
-from clew.replay.related_events import AMONG, as_json, containers_of, events_of, subjects_of
+from clew.replay.related_events import containers_of, events_of, subjects_of
 from clew.replay.wording import STATE_CHANGES, summarise
 from clew.store.reader import Reader
+from clew.store.search import AMONG, as_json
 
 ROUTINE = {
     "node.heartbeat": (),
@@ -79,8 +80,9 @@ def event_row(reader: Reader, event: Event, text: bool = True) -> Data:
     row: Data = {"seq": event.seq, "time": utc_text(event.ms), "type": event.type, "subject": event.subject}
     row |= {"summary": summarise(event), "data": event.data, "cause": event.cause}
     if text:
-        return row | evidence(reader, event)
-    return row | reader.rows("SELECT source, line FROM main.events WHERE seq = ?", event.seq)[0]
+        return {**row, **evidence(reader, event)}
+    block = reader.text_of(event.seq)
+    return row | {"source": block and block.source, "line": reader.line_of(event.seq)}
 
 
 def _entry(event: Event) -> Entry:

@@ -1,13 +1,16 @@
 """The one replay loop. Every stored event that reaches a state goes through `replay`."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
 from clew.core.fold.apply import apply
 from clew.core.state.cluster import Cluster
-from clew.store.chain import LogRow
+from clew.events.shapes import LogRow
 from clew.store.reader import EncodedEvent, decode_data
+
+Progress = Callable[[int], None]
+"""Is told now and then which step has been reached."""
 
 _shared_data = lru_cache(maxsize=2048)(decode_data)  # The fold never changes data, and most events repeat another's.
 

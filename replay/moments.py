@@ -9,14 +9,16 @@ from clew.core.state.cluster import Cluster
 from clew.events.shapes import Data
 from clew.replay.loop import replay_all
 from clew.replay.when import Position
-from clew.store.projections import show_as_of, show_present
+from clew.store import snapshots
+from clew.store.projections import overlay
 from clew.store.reader import END, Reader
+from clew.store.temp_tables import TempTables, show_present
 
 
 def cluster_at(reader: Reader, position: Position, start: Cluster | None = None) -> Cluster:
     """The caller's own copy. `start` is an earlier state to use up, in place of the nearest snapshot."""
     step = reader.step_at(position.step, position.ms)
-    cluster = start or reader.snapshot(step)
+    cluster = start or snapshots.load(reader, step)
     with reader.replaying(cluster):
         replay_all(cluster, reader.encoded_events(cluster.step, step))
     cluster.outbox.clear()  # The tables have these rows already.
@@ -31,8 +33,12 @@ def show(reader: Reader, cluster: Cluster, tables: Sequence[str] | None = None) 
     """Makes SQL on this connection see the given tables, or everything, as of the cluster's position."""
     if cluster.step == reader.last_step():
         show_present(reader.connection)
-    else:
-        show_as_of(reader.connection, cluster, tables)
+        return
+    temp = TempTables(reader.connection, cluster.step)
+    for name in TABLES if tables is None else tables:
+        temp.lay_over(name, overlay(reader.connection, TABLES[name], cluster))
+    if tables is None:
+        temp.show_log()
 
 
 def table_rows(reader: Reader, name: str, conditions: Mapping[str, Sequence[object]] | None = None) -> list[Data]:

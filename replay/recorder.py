@@ -8,19 +8,16 @@ from pathlib import Path
 
 from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
-from clew.events.shapes import Data
+from clew.events.shapes import Data, LogRow, Timed
 from clew.replay.projector import Projector, chosen_interval
 from clew.store import derived
-from clew.store.bulk import insert_many
-from clew.store.chain import LogRow, last_key
+from clew.store.chain import last_key
 from clew.store.connection import FORMAT, connect, format_of, plain_errors
-from clew.store.log import LogWriter, NewEvent, encode
+from clew.store.log import LogWriter, claim, encode
 from clew.store.order import ReplayOrder, Run, shared_steps
-from clew.store.packing import PackedText
 from clew.store.reader import Reader, Source
 
 _DECIDED_BATCH = 4096
-_HOLDS = {"import": "imported logs", "run": "a run"}
 
 
 class Recorder:
@@ -29,28 +26,18 @@ class Recorder:
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
         self.log = LogWriter(reader)
+        self.add_text = self.log.add_text
         self.committed = False
         self.validated_types: Container[str] = ()  # Of decided events that their source has validated already.
         self.projector = Projector(reader)
         self._folded_runs: list[Run] | None = None  # Set once an append has changed the past.
-        self._decided: list[NewEvent] = []
+        self._decided: list[LogRow[Data]] = []
         self._decided_text: int | None = None
 
     @property
     def cluster(self) -> Cluster:
         """The state at the end of the log. If the past was changed, it lags until `commit`."""
         return self.projector.cluster
-
-    def add_text(
-        self,
-        source: str,
-        text: PackedText,
-        first_line: int = 1,
-        first_ms: int | None = None,
-        last_ms: int | None = None,
-        note: str | None = None,
-    ) -> int:
-        return self.log.add_text(source, text, first_line, first_ms, last_ms, note)
 
     def append(self, rows: Sequence[LogRow], text: int | None = None, after: int | None = None) -> int:
         """Appends rows from `encode`, to be replayed after the given event, or last. Returns the first one's seq."""
@@ -69,9 +56,7 @@ class Recorder:
         self._change_past()
         self.log.withdraw(seqs)
 
-    def append_decided(
-        self, events: Sequence[tuple[int, str, str | None, Data]], text: int | None = None, line: int | None = None
-    ) -> None:
+    def append_decided(self, events: Sequence[Timed], text: int | None = None, line: int | None = None) -> None:
         """Appends a command and then its facts, which the built-in RM has already applied to `cluster`."""
         if text != self._decided_text or len(self._decided) >= _DECIDED_BATCH:
             self._write_decided()
@@ -96,7 +81,7 @@ class Recorder:
         self.log.finish()
         if indexed:
             self.log.index_subjects()
-        _write_steps(self.reader, self.log.runs())
+        derived.write_steps(self.reader.connection, self.log.runs())
         if self._folded_runs is not None:
             self.projector = Projector(self.reader, shared_steps(self._folded_runs, self.log.runs()))
             self.projector.catch_up(self.reader)
@@ -123,7 +108,7 @@ def recording(path: Path, source: Source, zone: str | None = None) -> Iterator[R
         recorder = None
         is_new = is_new and not last_key(reader.connection, "commits")
         try:
-            _claim(reader, source, zone)
+            claim(reader, source, zone)
             if not derived.is_current(reader.connection):
                 derive_again(reader)
             recorder = Recorder(reader)
@@ -171,24 +156,11 @@ def rebuild(path: Path) -> int:
 
 def derive_again(reader: Reader) -> int:
     derived.recreate(reader.connection, chosen_interval())
-    _write_steps(reader, ReplayOrder.load(reader.connection).runs())
+    derived.write_steps(reader.connection, ReplayOrder.load(reader.connection).runs())
     projector = Projector(reader)
     projector.catch_up(reader)
     projector.finish()
     return projector.cluster.step
-
-
-def _claim(reader: Reader, source: Source, zone: str | None) -> None:
-    """The first writer fixes what the store holds, and its zone."""
-    if not last_key(reader.connection, "meta"):
-        insert_many(reader.connection, "meta", [("source", source), ("zone", zone or "UTC")])
-    elif reader.source != source:
-        raise ClewError(f"{reader.path} holds {_HOLDS[reader.source]}; use a new store for {_HOLDS[source]}")
-
-
-def _write_steps(reader: Reader, runs: list[Run]) -> None:
-    reader.connection.execute("DELETE FROM steps")
-    insert_many(reader.connection, "steps", runs)
 
 
 @contextmanager

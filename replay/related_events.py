@@ -1,18 +1,14 @@
 """Which events belong in a thing's history."""
 
 from collections import defaultdict
-from collections.abc import Collection
-
-import msgspec
+from collections.abc import Collection, Iterable
 
 from clew.core.lifecycles import APP
 from clew.events.ids import host_and_port, owners_of_container
 from clew.events.shapes import Data, Event
 from clew.replay.names import Thing
 from clew.store.reader import Reader
-
-AMONG = "IN (SELECT value FROM json_each(?))"
-"""Its parameter comes from `as_json`."""
+from clew.store.search import Having
 
 _QUEUE_PROPERTY = "yarn.scheduler.capacity."
 _CONTAINERS = {
@@ -23,10 +19,6 @@ _CONTAINERS = {
     "host": "node IN (SELECT id FROM main.nodes WHERE host = ?1)",
     "queue": "app IN (SELECT id FROM main.apps WHERE instr(queue || '.', ?1 || '.') = 1)",
 }
-
-
-def as_json(values: Collection[object]) -> str:
-    return msgspec.json.encode(list(values)).decode()
 
 
 def subjects_of(reader: Reader, thing: Thing) -> set[str]:
@@ -47,9 +39,16 @@ def events_of(reader: Reader, thing: Thing, subjects: Collection[str]) -> list[E
     if thing.kind == "queue":
         return _queue_events(reader, thing.id, subjects)
     if thing.kind == "container":
-        naming = "subject = ? AND json_extract(data, '$.container') = ?"
-        return reader.events_where(f"subject = ? OR {naming}", thing.id, owners_of_container(thing.id)[1], thing.id)
-    return reader.events_where(f"subject {AMONG}", as_json(subjects))
+        attempt = owners_of_container(thing.id)[1]
+        naming = [
+            event for event in reader.find(about=attempt, naming=thing.id) if event.data.get("container") == thing.id
+        ]
+        return _in_order(reader, [*reader.find(about=thing.id), *naming])
+    return reader.find(about=subjects)
+
+
+def _in_order(reader: Reader, events: Iterable[Event]) -> list[Event]:
+    return sorted({event.seq: event for event in events}.values(), key=lambda event: reader.step_of(event.seq) or 0)
 
 
 def _ids(reader: Reader, sql: str, key: str) -> set[str]:
@@ -60,17 +59,17 @@ def _queue_events(reader: Reader, path: str, subjects: Collection[str]) -> list[
     """Changes of its settings, restarts, and the coming and going of its applications; not its printed totals."""
     paths = [one for (one,) in reader.connection.execute("SELECT id FROM main.queues")]
     settings = _own_settings(reader, path, paths)
-    events = reader.events_where(
-        f"""type IN ('rm.started', 'app.placed', 'app.moved')
-        OR type IN ('queue.added', 'queue.removed') AND subject = ?
-        OR type = 'app.state' AND json_extract(data, '$.new') {AMONG} OR seq {AMONG} OR subject {AMONG}""",
-        *(path, as_json(APP.final), as_json(settings), as_json(set(subjects) - {path})),
-    )
+    events = [
+        *reader.find("rm.started", "app.placed", "app.moved", Having("app.state", "new", APP.final)),
+        *reader.find("queue.added", "queue.removed", about=path),
+        *reader.find(about=set(subjects) - {path}),
+        *filter(None, map(reader.event, settings)),
+    ]
     inside = {one for one in paths if f"{one}.".startswith(f"{path}.")}
     names = inside | {one.rpartition(".")[2] for one in inside}  # Logs also name a leaf without its path.
     present: set[str | None] = set()
     kept = []
-    for event in events:
+    for event in _in_order(reader, events):
         if event.seq in settings:
             kept.append(event._replace(type="settings.changed", subject=None, data=settings[event.seq]))
         elif event.type in ("app.placed", "app.moved") and event.data["queue"] in names:

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
-from clew.core.fold.apply import FOLD_VERSION, from_snapshot
+from clew.core.fold.apply import FOLD_VERSION
 from clew.core.projections.tables import TABLES
 from clew.core.state.cluster import Row
 from clew.core.state.invariants import violations
@@ -17,8 +17,7 @@ from clew.events.shapes import Data
 from clew.replay.opening import reading
 from clew.replay.projector import Projector
 from clew.replay.redeciding import decision_problems, recorded_versions
-from clew.store import derived, integrity
-from clew.store.bulk import insert_many
+from clew.store import derived, integrity, snapshots
 from clew.store.order import ReplayOrder
 from clew.store.packing import unpack
 from clew.store.reader import Reader
@@ -42,7 +41,7 @@ def verify(path: Path, digest: str | None = None, grown: bool = False) -> Data:
         problems = _log_problems(reader, Reader(scratch, path), notes)
         result: Data = {"events": None, "digest": None, "decided_again": False}
         if not problems:
-            result |= {"events": reader.value("SELECT count(*) FROM log"), "digest": reader.digest()}
+            result |= {"events": reader.last_seq(), "digest": reader.digest()}
             problems += _digest_problems(reader, digest, grown, notes) if digest is not None else ()
             problems += islice(_derived_problems(reader, Reader(scratch, path)), MOST_PROBLEMS)
         if not problems and _same_scheduler(reader, notes):
@@ -65,7 +64,7 @@ def _digest_problems(reader: Reader, digest: str, grown: bool, notes: list[str])
     wanted = digest.strip().lower()
     if wanted == reader.digest():
         return
-    events = reader.value("SELECT events FROM commits WHERE digest = ?", wanted)
+    events = reader.events_at_digest(wanted)
     if events is None:
         yield "the digest differs: the log was cut short or rewritten, or this is another store"
     elif grown:
@@ -75,12 +74,12 @@ def _digest_problems(reader: Reader, digest: str, grown: bool, notes: list[str])
 
 
 def _derived_problems(reader: Reader, scratch: Reader) -> Iterator[str]:
-    interval = reader.value("SELECT snapshot_every FROM fold") if derived.is_current(reader.connection) else None
-    derived.recreate(scratch.connection, interval if isinstance(interval, int) and interval > 0 else None)
+    interval = derived.snapshot_interval(reader.connection) if derived.is_current(reader.connection) else None
+    derived.recreate(scratch.connection, interval)
     if changed := [*_schema_problems(reader, scratch, "table"), *_schema_problems(reader, scratch, "view")]:
         yield from changed
         return
-    insert_many(scratch.connection, "steps", ReplayOrder.load(reader.connection).runs())
+    derived.write_steps(scratch.connection, ReplayOrder.load(reader.connection).runs())
     if problem := _first_difference(reader, scratch, "steps"):
         yield problem
         return
@@ -150,8 +149,8 @@ def _same_scheduler(reader: Reader, notes: list[str]) -> bool:
 
 
 def _invariant_problems(reader: Reader) -> Iterator[str]:
-    for step, body in reader.connection.execute("SELECT step, body FROM snapshots ORDER BY step"):
-        for violation in violations(from_snapshot(unpack(body))):
+    for step in snapshots.steps(reader):
+        for violation in violations(snapshots.load(reader, step)):
             yield f"after event {step}, {violation}"
 
 

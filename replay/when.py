@@ -90,7 +90,7 @@ def _step(reader: Reader, digits: str) -> int:
         raise ClewError(f"cannot read the time {'@' + digits!r}; {_FORMS}")
     step = reader.step_of(int(digits)) if int(digits) else 0
     if step is None:
-        raise ClewError(f"there is no event {digits}; the last is {reader.value('SELECT max(seq) FROM main.log') or 0}")
+        raise ClewError(f"there is no event {digits}; the last is {reader.last_seq()}")
     return step
 
 

@@ -13,6 +13,8 @@ from zlib import crc32
 
 import msgspec
 
+from clew.events.shapes import LogRow
+
 BLOCK = 1024
 LOG_COLUMNS = "ms, early_ms, type, subject, data, cause, line"
 LINKED_COLUMNS = {
@@ -21,9 +23,6 @@ LINKED_COLUMNS = {
     "withdrawals": "seq",
     "event_versions": "type, version, first_seq",
 }
-
-LogRow = tuple[int, int, str, str | None, str, int | None, int | None]
-"""An event as it is stored, in the order of LOG_COLUMNS."""
 
 canonical = msgspec.json.Encoder().encode
 

@@ -4,7 +4,9 @@ import sqlite3
 
 from clew.core.fold.apply import FOLD_VERSION
 from clew.core.projections.tables import TABLES, column_type
-from clew.store.reader import STEP_OF_SEQ
+from clew.store.bulk import insert_many
+from clew.store.order import Run
+from clew.store.search import STEP_OF_SEQ
 
 _TIME = "strftime('%Y-%m-%d %H:%M:%f', ms / 1000.0, 'unixepoch')"
 
@@ -24,8 +26,7 @@ UNION ALL SELECT seq, time, subject, old_state, new_state FROM inferred_transiti
 BOOKKEEPING = {
     "fold": "version INTEGER NOT NULL, snapshot_every INTEGER",
     "steps": "step INTEGER PRIMARY KEY, seq INTEGER NOT NULL UNIQUE, length INTEGER NOT NULL",
-    # The snapshot at the end of the log has no next_step, and is replaced when the log grows.
-    "snapshots": "step INTEGER PRIMARY KEY, ms INTEGER NOT NULL, next_step INTEGER, levels BLOB, body BLOB NOT NULL",
+    "snapshots": "step INTEGER PRIMARY KEY, ms INTEGER NOT NULL, next_step INTEGER, usage BLOB, body BLOB NOT NULL",
     # A settled row whose id came back, as after a restart. It held from `settled` until `replaced`.
     "earlier_rows": "kind TEXT, id TEXT, settled INTEGER, replaced INTEGER, row TEXT",
 }
@@ -43,6 +44,17 @@ def is_current(connection: sqlite3.Connection) -> bool:
     if not present.issuperset([*VIEWS, *BOOKKEEPING, *TABLES]):
         return False
     return connection.execute("SELECT version FROM fold").fetchall() == [(FOLD_VERSION,)]
+
+
+def snapshot_interval(connection: sqlite3.Connection) -> int | None:
+    """The one that the store was made or rebuilt with, if one was chosen."""
+    (interval,) = connection.execute("SELECT snapshot_every FROM fold").fetchone()
+    return interval if isinstance(interval, int) and interval > 0 else None
+
+
+def write_steps(connection: sqlite3.Connection, runs: list[Run]) -> None:
+    connection.execute("DELETE FROM steps")
+    insert_many(connection, "steps", runs)
 
 
 def recreate(connection: sqlite3.Connection, snapshot_every: int | None) -> None:

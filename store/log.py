@@ -7,19 +7,18 @@ from zlib import crc32
 
 import msgspec
 
-from clew.events.shapes import Data
+from clew.events.errors import ClewError
+from clew.events.shapes import Data, LogRow
 from clew.store import chain
 from clew.store.bulk import insert_many
-from clew.store.chain import LOG_COLUMNS, LogRow
+from clew.store.chain import LOG_COLUMNS
 from clew.store.connection import damaged
 from clew.store.order import ReplayOrder, Run
 from clew.store.packing import PackedText
-from clew.store.reader import EVENTS_OF_TEXT, NOT_WITHDRAWN, Reader
+from clew.store.reader import EVENTS_OF_TEXT, NOT_WITHDRAWN, Reader, Source
 
+_HOLDS = {"import": "imported logs", "run": "a run"}
 _KEPT_OF_TEXT = f"{EVENTS_OF_TEXT} AND {NOT_WITHDRAWN}"
-
-NewEvent = tuple[int, int, str, str | None, Data, int | None, int | None]
-"""Ordering time, how much earlier it was printed, type, subject, data, cause and line."""
 
 
 class Located(NamedTuple):
@@ -30,7 +29,7 @@ class Located(NamedTuple):
     line: int | None
 
 
-def encode(events: Sequence[NewEvent], validated_types: Container[str] = ()) -> list[LogRow]:
+def encode(events: Sequence[LogRow[Data]], validated_types: Container[str] = ()) -> list[LogRow]:
     """Validates events and gives their stored form. It needs no store, so a worker process can do it."""
     from clew.events.catalogue import validate
 
@@ -38,9 +37,16 @@ def encode(events: Sequence[NewEvent], validated_types: Container[str] = ()) -> 
         return []
     times, early, kinds, subjects, data, causes, lines = zip(*events, strict=True)
     texts = msgspec.json.Encoder().encode_lines(data).decode().split("\n")[:-1]
-    distinct = dict(zip(zip(kinds, texts, strict=True), data, strict=True))  # Most events repeat another's data.
-    validate((kind, value) for (kind, _), value in distinct.items() if kind not in validated_types)
+    validate(event for event in zip(kinds, subjects, data, strict=True) if event[0] not in validated_types)
     return list(zip(times, early, kinds, subjects, texts, causes, lines, strict=True))
+
+
+def claim(reader: Reader, source: Source, zone: str | None) -> None:
+    """The first writer fixes what the store holds, and its zone."""
+    if not chain.last_key(reader.connection, "meta"):
+        insert_many(reader.connection, "meta", [("source", source), ("zone", zone or "UTC")])
+    elif reader.source != source:
+        raise ClewError(f"{reader.path} holds {_HOLDS[reader.source]}; use a new store for {_HOLDS[source]}")
 
 
 class LogWriter:
@@ -66,10 +72,10 @@ class LogWriter:
         self,
         source: str,
         text: PackedText,
-        first_line: int,
-        first_ms: int | None,
-        last_ms: int | None,
-        note: str | None,
+        first_line: int = 1,
+        first_ms: int | None = None,
+        last_ms: int | None = None,
+        note: str | None = None,
     ) -> int:
         name = source.encode(errors="replace")  # A file's name need not be valid Unicode.
         content = (first_line, first_ms, last_ms, note, text.sha256)
@@ -111,7 +117,7 @@ class LogWriter:
             self._connection.execute("INSERT INTO commits VALUES (NULL, ?, ?, ?, ?, ?, ?)", (*sizes, digest))
 
     def index_subjects(self) -> None:
-        """One sort at the end costs less than keeping the index level, and least in runs that fit the CPU's cache."""
+        """One sort at the end costs less than updating the index, and least in runs that fit the CPU's cache."""
         usual = self._reader.value("PRAGMA cache_size")
         self._connection.execute("PRAGMA cache_size = -2000")
         self._connection.execute("PRAGMA threads = 2")
@@ -147,10 +153,10 @@ class LogWriter:
         self.tail = runs[-1].seq + runs[-1].length - 1 if runs else 0
 
     def _note_versions(self, types: list[str], first_seq: int) -> None:
-        from clew.events.catalogue import models
+        from clew.events.catalogue import CATALOGUE
 
         for name in dict.fromkeys(types):
-            version = models()[name].stored_version
+            version = CATALOGUE[name].version
             if self._versions.get(name) != version:
                 chain.append_linked(self._connection, "event_versions", (name, version, first_seq + types.index(name)))
                 self._versions[name] = version

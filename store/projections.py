@@ -1,19 +1,17 @@
-"""Keeps the projections' rows, and shows them as they were at any step.
+"""Keeps the projections' rows, and gives them as they were at any step.
 
 The tables hold the end of the log. A settled row is the same at every later step, so a past moment is the rows that
 had settled by then, with those of that moment's state laid over them.
 """
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import msgspec
 
-from clew.core.projections.tables import TABLES, Table, column_type
+from clew.core.projections.tables import TABLES, Table
 from clew.core.state.cluster import Cluster, Row
 from clew.store.bulk import insert_many
-from clew.store.derived import VIEWS
-from clew.store.reader import STEP_OF_SEQ
 
 REVIVABLE = ("containers", "attempts", "apps")
 """Their ids can come back after they have settled. Where the new row has null, it keeps what the old one said."""
@@ -45,7 +43,7 @@ def rewind(connection: sqlite3.Connection, step: int) -> None:
             kept = f"SELECT rowid FROM {table.name} WHERE settled <= ? ORDER BY rowid DESC LIMIT 1"
             connection.execute(f"DELETE FROM {table.name} WHERE rowid > coalesce(({kept}), 0)", (step,))
     for name in REVIVABLE:
-        insert_many(connection, name, _earlier_rows(connection, name, step))
+        insert_many(connection, name, _replaced_later(connection, name, step))
     connection.execute("DELETE FROM earlier_rows WHERE replaced IS NULL OR replaced > ?", (step,))
 
 
@@ -54,7 +52,7 @@ def overlay(connection: sqlite3.Connection, table: Table, cluster: Cluster) -> l
     live = [(*row, None) for row in table.live(cluster)]
     if table.name not in REVIVABLE:
         return live
-    rows = {row[0]: row for row in _earlier_rows(connection, table.name, cluster.step)}
+    rows = {row[0]: row for row in _replaced_later(connection, table.name, cluster.step)}
     revived = f"SELECT * FROM main.{table.name} WHERE id IN (SELECT value FROM json_each(?)) AND +settled <= ?"
     ids = msgspec.json.encode([row[0] for row in live]).decode()
     rows |= {row[0]: row for row in connection.execute(revived, (ids, cluster.step))}
@@ -63,48 +61,19 @@ def overlay(connection: sqlite3.Connection, table: Table, cluster: Cluster) -> l
     return list(rows.values())
 
 
-def show_as_of(connection: sqlite3.Connection, cluster: Cluster, names: Iterable[str] | None = None) -> None:
-    """Hides tables behind TEMP views of the same names. Without names it hides all, the log and its views too."""
-    show_present(connection)
-    for name in TABLES if names is None else names:
-        _show_table(connection, TABLES[name], cluster)
-    if names is None:
-        _show_log(connection, cluster.step)
-
-
-def show_present(connection: sqlite3.Connection) -> None:
-    for kind, name in connection.execute("SELECT type, name FROM sqlite_temp_master WHERE type != 'index'").fetchall():
-        if name.removeprefix("live_") in (*TABLES, *VIEWS, "log"):
-            connection.execute(f"DROP {kind} temp.{name}")
-
-
 def inherit(row: Row, earlier: Row) -> Row:
     return *(old if new is None else new for new, old in zip(row[:-1], earlier, strict=False)), row[-1]
 
 
-def _show_table(connection: sqlite3.Connection, table: Table, cluster: Cluster) -> None:
-    name = table.name
-    columns = [f'"{column}" {"INTEGER" if column_type(column) is int else "TEXT"}' for column in table.columns]
-    key = ", PRIMARY KEY (id)" if table.key == ("id",) else ""
-    connection.execute(f"CREATE TEMP TABLE live_{name} ({', '.join(columns)}, settled INTEGER{key})")
-    insert_many(connection, f"temp.live_{name}", overlay(connection, table, cluster))
-    hidden = f" AND id NOT IN (SELECT id FROM live_{name})" if name in REVIVABLE else ""
-    connection.execute(
-        f"CREATE TEMP VIEW {name} AS SELECT * FROM main.{name} WHERE +settled <= {int(cluster.step)}{hidden} "
-        f"UNION ALL SELECT * FROM live_{name}"
-    )
+def earlier_rows(connection: sqlite3.Connection, name: str) -> dict[str, list[Row]]:
+    """The settled rows of things whose ids came back later, oldest first."""
+    found: dict[str, list[Row]] = {}
+    for key, row in connection.execute("SELECT id, row FROM earlier_rows WHERE kind = ? ORDER BY settled", (name,)):
+        found.setdefault(key, []).append(tuple(msgspec.json.decode(row)))
+    return found
 
 
-def _show_log(connection: sqlite3.Connection, step: int) -> None:
-    """A stored view reads the real tables whatever hides them, so the views are made again too."""
-    in_order = connection.execute("SELECT 1 FROM steps WHERE step = 1 AND seq = 1 AND length >= ?", (step,)).fetchone()
-    position = "seq" if in_order else STEP_OF_SEQ
-    connection.execute(f"CREATE TEMP VIEW log AS SELECT * FROM main.log WHERE {position} <= {int(step)}")
-    for name, sql in VIEWS.items():
-        connection.execute(f"CREATE TEMP VIEW {name} AS {sql}")
-
-
-def _earlier_rows(connection: sqlite3.Connection, name: str, step: int) -> list[Row]:
+def _replaced_later(connection: sqlite3.Connection, name: str, step: int) -> list[Row]:
     stored = connection.execute(f"SELECT row FROM earlier_rows WHERE {_HELD_AT}", {"kind": name, "step": step})
     return [tuple(msgspec.json.decode(row)) for (row,) in stored]
 

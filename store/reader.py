@@ -6,20 +6,20 @@ from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar, Unpack
+from typing import Any, Literal, NamedTuple, TypeVar, Unpack, overload
 
 import msgspec
 
 from clew.core.fold.apply import from_snapshot
 from clew.core.state.cluster import Cluster
-from clew.events.shapes import Data, Event
-from clew.store.chain import LOG_COLUMNS, LogRow, digest_at, extent, last_key
+from clew.events.definition import D, EventType
+from clew.events.shapes import Data, Event, LogRow
+from clew.store.chain import LOG_COLUMNS, digest_at, extent, last_key
 from clew.store.connection import damaged
 from clew.store.order import Run
 from clew.store.packing import PackedText, unpack
-from clew.store.search import AMONG, EVENT_COLUMNS, Bounds, Having, as_json, search_sql
+from clew.store.search import AMONG, EVENT_COLUMNS, STEP_OF_SEQ, Bounds, Having, as_json, search_sql
 from clew.store.search import END as END
-from clew.store.search import STEP_OF_SEQ as STEP_OF_SEQ
 
 Read = TypeVar("Read")
 
@@ -84,6 +84,11 @@ class Reader:
     def digest(self) -> str:
         return digest_at(self.connection, extent(self.connection))
 
+    def events_at_digest(self, digest: str) -> int | None:
+        """How many events the log had when a commit gave it this digest."""
+        events: int | None = self.value("SELECT events FROM commits WHERE digest = ?", digest)
+        return events
+
     def runs(self) -> list[Run]:
         return list(map(Run._make, self.connection.execute("SELECT step, seq, length FROM steps ORDER BY step")))
 
@@ -130,15 +135,23 @@ class Reader:
     def events(self, after_step: int = 0, to_step: int = END) -> Iterator[Event]:
         return map(self._event, self.encoded_events(after_step, to_step))
 
-    def find(self, *types: str | Having, limit: int = END, **bounds: Unpack[Bounds]) -> list[Event]:
+    @overload
+    def find(self, kind: EventType[D], /, *, limit: int = END, **bounds: Unpack[Bounds]) -> list[Event[D]]: ...
+    @overload
+    def find(self, *types: str | Having, limit: int = END, **bounds: Unpack[Bounds]) -> list[Event]: ...
+    def find(self, *types: str | Having, limit: int = END, **bounds: Unpack[Bounds]) -> list[Event[Any]]:
         """The first events of these types, or of any, in replay order."""
         sql, values = search_sql(types, bounds, self._run_count())
         return list(map(self._event, self.connection.execute(f"SELECT {EVENT_COLUMNS} {sql} LIMIT {limit:d}", values)))
 
-    def latest(self, *types: str | Having, **bounds: Unpack[Bounds]) -> Event | None:
+    @overload
+    def latest(self, kind: EventType[D], /, **bounds: Unpack[Bounds]) -> Event[D] | None: ...
+    @overload
+    def latest(self, *types: str | Having, **bounds: Unpack[Bounds]) -> Event | None: ...
+    def latest(self, *types: str | Having, **bounds: Unpack[Bounds]) -> Event[Any] | None:
         sql, values = search_sql(types, bounds, self._run_count(), "DESC")
         row = self.connection.execute(f"SELECT {EVENT_COLUMNS} {sql} LIMIT 1", values).fetchone()
-        return row and self._event(row)
+        return self._event(row) if row else None
 
     def _run_count(self) -> int:
         return int(self.value("SELECT count(*) FROM steps"))

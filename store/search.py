@@ -29,7 +29,8 @@ class Having(NamedTuple):
 class Bounds(TypedDict, total=False):
     """What narrows a search, besides types. Those that begin with `from` and `to` are inclusive."""
 
-    about: str | Collection[str] | None  # Subjects, which are indexed. None stands for any.
+    about: str | Collection[str] | None  # Subjects, which are indexed. None stands for any, and "" for none.
+    naming: str  # Text that the data contains.
     from_ms: int
     to_ms: int
     after_seq: int
@@ -46,7 +47,7 @@ def search_sql(types: Sequence[str | Having], bounds: Bounds, runs: int, order: 
     about, after, last = bounds.get("about"), bounds.get("after_step", 0), bounds.get("to_step", END)
     where: list[str] = []
     values: list[object] = []
-    if about is None or (isinstance(about, str) and runs < _FEW_RUNS):
+    if about in (None, "") or (isinstance(about, str) and runs < _FEW_RUNS):
         # Run by run, events come in order, so a search for the first or last few stops early.
         source = f"""steps CROSS JOIN main.log ON step <= {last:d} AND step + length > {after + 1:d} AND log.seq
             BETWEEN max(steps.seq + max({after + 1:d} - step, 0), {bounds.get("after_seq", 0) + 1:d})
@@ -55,9 +56,14 @@ def search_sql(types: Sequence[str | Having], bounds: Bounds, runs: int, order: 
     else:
         source, key = "main.log", f"{STEP_OF_SEQ} {order}"
         where += [f"{STEP_OF_SEQ} BETWEEN {after + 1:d} AND {last:d} AND +seq > {bounds.get('after_seq', 0):d}"]
-    if about is not None:
+    if about == "":
+        where.append("subject IS NULL")
+    elif about is not None:
         where.append("subject = ?" if isinstance(about, str) else f"subject {AMONG}")
         values.append(about if isinstance(about, str) else as_json(about))
+    if "naming" in bounds:
+        where.append("instr(data, ?)")
+        values.append(bounds["naming"])
     if "from_ms" in bounds or "to_ms" in bounds:
         where.append("ms BETWEEN ? AND ?")
         values += bounds.get("from_ms", -END), bounds.get("to_ms", END)

@@ -15,14 +15,15 @@ from clew.events.errors import ClewError
 from clew.replay.changes import COMPARED
 from clew.replay.debugger.values import QUERY, Value
 from clew.replay.history import Entry, timeline
+from clew.replay.live_rows import LiveTables
+from clew.replay.loop import Progress
 from clew.replay.names import Thing, identify
-from clew.replay.related_events import AMONG, as_json
+from clew.replay.row_sources import LIMITS
 from clew.replay.sql import dependencies
-from clew.replay.sql.row_sources import LIMITS
 from clew.replay.sql.searching import StateAt, onsets, results
-from clew.replay.tracking import Follower, Progress, follow
 from clew.replay.wording import STATE_CHANGES
 from clew.store.reader import Reader
+from clew.store.search import Having
 
 STATES = frozenset({"FORGOTTEN", *(state for one in (APP, ATTEMPT, CONTAINER, NODE) for state in one.states)})
 
@@ -41,38 +42,40 @@ class Span(NamedTuple):
     progress: Progress | None = None
 
 
-class Trap(NamedTuple):
+class Breakpoint(NamedTuple):
     name: str
     steps: Callable[[Span], Steps]  # In rising order.
     value: Value | None = None
 
 
-def stops(traps: Sequence[Trap], span: Span, forwards: bool, most: int = 1) -> list[tuple[int, list[Trap]]]:
-    """The nearest steps at which any trap stops, from the span's start or from its end, each with all that do.
+def stops(
+    breakpoints: Sequence[Breakpoint], span: Span, forwards: bool, most: int = 1
+) -> list[tuple[int, list[Breakpoint]]]:
+    """The nearest steps at which any of them stops, from the span's start or from its end, each with all that do.
 
-    It looks in windows that double, so that a near stop is found quickly whatever the other traps cost.
+    It looks in windows that double, so that a near stop is found quickly whatever the other breakpoints cost.
     """
-    found: list[tuple[int, list[Trap]]] = []
+    found: list[tuple[int, list[Breakpoint]]] = []
     after, last, width = span.after, span.last, _FIRST_WINDOW
     while after < last and len(found) < most:
         if forwards:
             window = span._replace(after=after, last=(after := min(last, after + width)))
         else:
             window = span._replace(last=last, after=(last := max(after, last - width)))
-        hits: dict[int, list[Trap]] = {}
-        for trap in traps:
-            with closing(trap.steps(window)) as steps:
+        hits: dict[int, list[Breakpoint]] = {}
+        for one in breakpoints:
+            with closing(one.steps(window)) as steps:
                 for step in islice(steps, most) if forwards else deque(steps, most):
-                    hits.setdefault(step, []).append(trap)
+                    hits.setdefault(step, []).append(one)
         found += [(step, hits[step]) for step in sorted(hits, reverse=not forwards)]
         width *= 2
     return found[:most]
 
 
-def breakpoint_on(reader: Reader, text: str) -> Trap:
+def breakpoint_on(reader: Reader, text: str) -> Breakpoint:
     """A query, or any mix of an event type, an id and a transition, all of which have to fit."""
     if QUERY.match(text):
-        return Trap(text.strip(), partial(_condition_steps, dependencies.condition(reader, text)))
+        return Breakpoint(text.strip(), partial(_condition_steps, dependencies.condition(reader, text)))
     words = re.sub(r"\b([A-Z_]+) (?:->|→) ([A-Z_]+)\b", r"\1->\2", text).replace("→", "->").split()
     moves = [word for word in words if "->" in word or word in STATES]
     patterns = [word for word in words if word not in moves and _types(word)]
@@ -84,26 +87,26 @@ def breakpoint_on(reader: Reader, text: str) -> Trap:
     thing = _identify(reader, name) if name else None
     title = " ".join([*([thing.id] if thing else []), *patterns, *(["->".join(move)] if move else [])])
     if thing is None:
-        return Trap(title, partial(_event_steps, types, move))
-    return Trap(title, _ThingSteps(thing, types, move))
+        return Breakpoint(title, partial(_event_steps, types, move))
+    return Breakpoint(title, _ThingSteps(thing, types, move))
 
 
-def watch_on(value: Value) -> Trap:
-    return Trap(value.name, partial(_value_steps, value.probe), value)
+def watch_on(value: Value) -> Breakpoint:
+    return Breakpoint(value.name, partial(_value_steps, value.query), value)
 
 
-def events_of(thing: Thing) -> Trap:
-    return Trap(f"event of {thing.id}", _ThingSteps(thing, set(), None))
+def events_of(thing: Thing) -> Breakpoint:
+    return Breakpoint(f"event of {thing.id}", _ThingSteps(thing, set(), None))
 
 
-def any_change() -> Trap:
-    return Trap("change to a table", _changing_steps)
+def any_change() -> Breakpoint:
+    return Breakpoint("change to a table", _changing_steps)
 
 
 def event_types() -> list[str]:
-    from clew.events.catalogue import models
+    from clew.events.catalogue import CATALOGUE
 
-    return list(models())
+    return list(CATALOGUE)
 
 
 def _types(pattern: str) -> list[str]:
@@ -131,39 +134,37 @@ def _read_move(word: str) -> tuple[str, str]:
     return old, new
 
 
-def _condition_steps(probe: dependencies.Probe, span: Span) -> Steps:
-    with closing(onsets(span.reader, probe, span.state_at, span.after, span.last, span.progress)) as steps:
+def _condition_steps(query: dependencies.Query, span: Span) -> Steps:
+    with closing(onsets(span.reader, query, span.state_at, span.after, span.last, span.progress)) as steps:
         yield from (step for step in steps if step > span.after)
 
 
-def _value_steps(probe: dependencies.Probe, span: Span) -> Steps:
-    with closing(results(span.reader, probe, span.state_at(span.after), span.last, span.progress)) as changes:
+def _value_steps(query: dependencies.Query, span: Span) -> Steps:
+    with closing(results(span.reader, query, span.state_at(span.after), span.last, span.progress)) as changes:
         yield from (step for step, _ in changes if step > span.after)
 
 
 def _changing_steps(span: Span) -> Steps:
-    cluster = span.state_at(span.after)
-    followers = [Follower(span.reader, cluster, table.name, set(table.columns) - LIMITS, None) for table in COMPARED]
-    for changes in follow(span.reader, cluster, followers, span.last, progress=span.progress):
+    wanted = [(table.name, set(table.columns) - LIMITS) for table in COMPARED]
+    live = LiveTables(span.reader, span.state_at(span.after), wanted)
+    for changes in live.follow(span.last, progress=span.progress):
         # A resize that settles leaves one group and joins another, but its row is the same.
         if any(name != "resizes" or (group and rows) for name, group, rows in changes):
-            yield cluster.step
+            yield live.cluster.step
 
 
 def _event_steps(types: set[str], move: tuple[str, str] | None, span: Span) -> Steps:
-    old, new = move or ("", "")
-    stated = f"type {AMONG} AND ? IN ('', json_extract(data, '$.old')) AND ? IN ('', json_extract(data, '$.new'))"
+    reader, (old, new) = span.reader, move or ("", "")
+    field, state = ("new", new) if new else ("old", old)
     kinds = (types or STATE_CHANGES) & STATE_CHANGES if move else types
-    implied = "SELECT seq FROM main.inferred_transitions WHERE ? IN ('', old_state) AND ? IN ('', new_state)"
-    condition, values = stated, [as_json(kinds), old, new]
+    wanted = [Having(kind, field, [state]) if state else kind for kind in kinds]
+    events = reader.find(*wanted, after_step=span.after, to_step=span.last) if wanted else []
+    seqs = {event.seq for event in events if old in ("", event.data.get("old"))}
     if move and not types:
-        condition, values = f"{stated} OR seq IN ({implied})", [*values, old, new]
-    for step, seq, length in span.reader.runs():
-        first, last = max(step, span.after + 1), min(step + length - 1, span.last)
-        if first <= last:
-            sql = f"SELECT seq FROM main.log WHERE seq BETWEEN ? AND ? AND ({condition}) ORDER BY seq"
-            found = span.reader.connection.execute(sql, (first + seq - step, last + seq - step, *values)).fetchall()
-            yield from (one - seq + step for (one,) in found)
+        sql = "SELECT seq FROM main.inferred_transitions WHERE ? IN ('', old_state) AND ? IN ('', new_state)"
+        within = " AND settled > ? AND settled <= ?"
+        seqs.update(seq for (seq,) in reader.connection.execute(sql + within, (old, new, span.after, span.last)))
+    yield from sorted(reader.step_of(seq) or 0 for seq in seqs)
 
 
 class _ThingSteps:

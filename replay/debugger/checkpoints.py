@@ -2,7 +2,7 @@
 
 from clew.core.state.cluster import Cluster
 from clew.replay.debugger.shared_states import private_copy, successor
-from clew.replay.moments import advance
+from clew.replay.moments import cluster_at
 from clew.replay.when import Position
 from clew.store.reader import END, Reader
 
@@ -10,10 +10,6 @@ SPACING = 200
 MOST_KEPT = 32
 LOOK_BEHIND = 100
 """Steps. Walking back over them gives time to replay, a little at each, the stretch before the last snapshot."""
-
-
-def step_at(reader: Reader, position: Position) -> int:
-    return reader.step_at(position.step, position.ms)
 
 
 class Checkpoints:
@@ -25,7 +21,7 @@ class Checkpoints:
 
     def state(self, reader: Reader, step: int) -> Cluster:
         """A private copy."""
-        return advance(reader, private_copy(self._latest.get(step) or self._approach(reader, step)), step)
+        return cluster_at(reader, Position(step), private_copy(self._latest.get(step) or self._approach(reader, step)))
 
     def around(self, reader: Reader, step: int) -> tuple[Cluster, Cluster]:
         """The states before and after an event, only to be read: a step either way uses one of them again."""
@@ -48,9 +44,9 @@ class Checkpoints:
         """A kept state at or shortly before the step, unless the strides run out."""
         base = self._nearest_kept(step)
         if step - base >= SPACING:
-            base = max(base, reader.value("SELECT max(step) FROM snapshots WHERE step <= ?", step) or 0)
+            base = max(base, reader.snapshot_step(step))
         if (cluster := self._kept.get(base)) is None:
-            cluster = self._keep(reader.snapshot(base), step)
+            cluster = self._keep(cluster_at(reader, Position(base)), step)
             most_strides -= 1  # Reading a snapshot takes longer than one.
         for stop in range(base + SPACING, step + 1, SPACING)[:most_strides][-2:]:
             cluster = self._keep(successor(reader, cluster, stop), step)

@@ -11,8 +11,7 @@ from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.events.times import utc_ms
 from clew.replay.as_of import rows_as_of
-from clew.replay.debugger import breakpoints
-from clew.replay.debugger.breakpoints import Span, Trap
+from clew.replay.debugger.breakpoints import Breakpoint, Span, any_change, breakpoint_on, events_of, stops, watch_on
 from clew.replay.debugger.checkpoints import Checkpoints
 from clew.replay.debugger.completions import completions
 from clew.replay.debugger.stops import describe_stop, value_in
@@ -37,9 +36,9 @@ class Session:
         self.seq: int | None = None
         self.time: str | None = None
         self._digest = ""
-        self._traps: dict[int, Trap] = {}
-        self._traps_made = 0
-        self._timelines: dict[str, Trap] = {}
+        self._breakpoints: dict[int, Breakpoint] = {}
+        self._breakpoints_made = 0
+        self._timelines: dict[str, Breakpoint] = {}
         self._blamed: tuple[str, int] | None = None
         self.goto(at)
 
@@ -61,30 +60,30 @@ class Session:
         with self._reading() as reader:
             if of is not None:
                 thing = identify(reader, of)
-                return self._count(reader, self._timelines.setdefault(thing.id, breakpoints.events_of(thing)), count)
+                return self._count(reader, self._timelines.setdefault(thing.id, events_of(thing)), count)
             step = min(max(self.here + count, 0), reader.last_step())
             return self._move(reader, step, note=None if step == self.here + count else _end_note(count > 0))
 
     def next_change(self, count: int = 1) -> Data:
         with self._reading() as reader:
-            return self._count(reader, breakpoints.any_change(), count)
+            return self._count(reader, any_change(), count)
 
     def resume(self, backwards: bool = False) -> Data:
         with self._reading() as reader:
-            found = breakpoints.stops(list(self._traps.values()), self._span(reader, not backwards), not backwards)
+            found = stops(list(self._breakpoints.values()), self._span(reader, not backwards), not backwards)
             if not found:
                 return self._move(reader, 0 if backwards else reader.last_step(), note=_end_note(not backwards))
             return self._move(reader, *found[0])
 
     def last_change(self, value: str) -> Data:
         with self._reading() as reader:
-            trap = breakpoints.watch_on(read_value(reader, value))
-            last = self.here - (self._blamed == (trap.name, self.here))
-            found = breakpoints.stops([trap], self._span(reader, False, last + 1), forwards=False)
+            point = watch_on(read_value(reader, value))
+            last = self.here - (self._blamed == (point.name, self.here))
+            found = stops([point], self._span(reader, False, last + 1), forwards=False)
             if not found:
-                return self._move(reader, self.here, note=f"no earlier event changed {trap.name}")
+                return self._move(reader, self.here, note=f"no earlier event changed {point.name}")
             stop = self._move(reader, *found[0])
-            self._blamed = trap.name, self.here
+            self._blamed = point.name, self.here
             return stop
 
     def cause(self) -> Data:
@@ -97,24 +96,24 @@ class Session:
 
     def add_breakpoint(self, condition: str) -> int:
         with self._reading() as reader:
-            return self._add(breakpoints.breakpoint_on(reader, condition))
+            return self._add(breakpoint_on(reader, condition))
 
     def watch(self, value: str) -> int:
         with self._reading() as reader:
             watched = read_value(reader, value)
             value_in(reader, watched, self.checkpoints.state(reader, self.here))
-            return self._add(breakpoints.watch_on(watched))
+            return self._add(watch_on(watched))
 
     def delete(self, number: int | None = None) -> None:
         if number is None:
-            self._traps.clear()
-        elif self._traps.pop(number, None) is None:
+            self._breakpoints.clear()
+        elif self._breakpoints.pop(number, None) is None:
             raise ClewError(f"there is no breakpoint or watch {number}")
 
     def breakpoints(self) -> list[Data]:
         return [
-            {"number": number, "kind": "watch" if trap.value else "breakpoint", "on": trap.name}
-            for number, trap in self._traps.items()
+            {"number": number, "kind": "watch" if point.value else "breakpoint", "on": point.name}
+            for number, point in self._breakpoints.items()
         ]
 
     def value(self, value: str) -> Any:
@@ -137,14 +136,14 @@ class Session:
         with reading(self.path) as reader:
             return identify(reader, name).id
 
-    def _add(self, trap: Trap) -> int:
-        self._traps_made += 1
-        self._traps[self._traps_made] = trap
-        return self._traps_made
+    def _add(self, point: Breakpoint) -> int:
+        self._breakpoints_made += 1
+        self._breakpoints[self._breakpoints_made] = point
+        return self._breakpoints_made
 
-    def _count(self, reader: Reader, trap: Trap, count: int) -> Data:
-        found = breakpoints.stops([trap], self._span(reader, count > 0), count > 0, min(abs(count), END))
-        note = f"there is no {'later' if count > 0 else 'earlier'} {trap.name}" if len(found) < abs(count) else None
+    def _count(self, reader: Reader, point: Breakpoint, count: int) -> Data:
+        found = stops([point], self._span(reader, count > 0), count > 0, min(abs(count), END))
+        note = f"there is no {'later' if count > 0 else 'earlier'} {point.name}" if len(found) < abs(count) else None
         return self._move(reader, found[-1][0] if found else self.here, note=note)
 
     def _span(self, reader: Reader, forwards: bool, step: int | None = None) -> Span:
@@ -161,12 +160,14 @@ class Session:
 
         return Span(reader, partial(self.checkpoints.state, reader), after, last, progress)
 
-    def _move(self, reader: Reader, step: int, hit: Sequence[Trap] = (), note: str | None = None) -> Data:
+    def _move(self, reader: Reader, step: int, hit: Sequence[Breakpoint] = (), note: str | None = None) -> Data:
         self.checkpoints.prepare(reader, step, hurried=abs(step - self.here) <= 1)
-        numbered: list[tuple[int | None, Trap]] = list(self._traps.items())
-        numbered += [(None, trap) for trap in hit if trap.name not in [one.name for one in self._traps.values()]]
+        numbered: list[tuple[int | None, Breakpoint]] = list(self._breakpoints.items())
+        numbered += [
+            (None, point) for point in hit if point.name not in [one.name for one in self._breakpoints.values()]
+        ]
         stop = describe_stop(reader, self.checkpoints, step, numbered)
-        stop |= {"hit": [row for row in self.breakpoints() if self._traps[row["number"]] in hit], "note": note}
+        stop |= {"hit": [row for row in self.breakpoints() if self._breakpoints[row["number"]] in hit], "note": note}
         self.here, self.stop, self._blamed = step, stop, self._blamed if step == self.here else None
         self.seq, self.time = stop["seq"], stop["time"]
         return stop

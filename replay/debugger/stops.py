@@ -7,19 +7,19 @@ from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.replay.changes import described, differences
-from clew.replay.debugger.breakpoints import Trap
+from clew.replay.debugger.breakpoints import Breakpoint
 from clew.replay.debugger.checkpoints import Checkpoints
 from clew.replay.debugger.values import Value, plain
 from clew.replay.history import event_row
 from clew.replay.sql.dependencies import evaluate
-from clew.replay.sql.temp_tables import Mirror
+from clew.replay.sql.query_tables import QueryTables
 from clew.store.reader import Reader
 
 _NO_EVENT = dict.fromkeys(["seq", "time", "type", "subject", "summary", "data", "cause", "text", "source", "line"])
 
 
 def describe_stop(
-    reader: Reader, checkpoints: Checkpoints, step: int, traps: Sequence[tuple[int | None, Trap]]
+    reader: Reader, checkpoints: Checkpoints, step: int, breakpoints: Sequence[tuple[int | None, Breakpoint]]
 ) -> Data:
     before, after = checkpoints.around(reader, step)
     events = list(reader.events(before.step, step))
@@ -29,13 +29,13 @@ def describe_stop(
     stop["changes"] = described(differences(reader, before, after))["changes"]
     sql = "SELECT summary FROM main.findings WHERE seq = ?"
     stop["findings"] = [summary for (summary,) in reader.connection.execute(sql, (stop["seq"],))]
-    stop["watches"] = [_watched(reader, number, trap.value, before, after) for number, trap in traps if trap.value]
+    stop["watches"] = [_watched(reader, number, one.value, before, after) for number, one in breakpoints if one.value]
     return stop
 
 
 def value_in(reader: Reader, value: Value, cluster: Cluster) -> Any:
-    with Mirror(reader, value.probe, cluster):
-        return plain(value, evaluate(reader.connection, value.probe))
+    with QueryTables(reader, value.query, cluster):
+        return plain(value, evaluate(reader.connection, value.query))
 
 
 def _watched(reader: Reader, number: int | None, value: Value, before: Cluster, after: Cluster) -> Data:

@@ -18,7 +18,7 @@ _COLUMNS = {column for name in ("apps", "attempts", "containers", "nodes", "queu
 
 class Value(NamedTuple):
     name: str
-    probe: dependencies.Probe
+    query: dependencies.Query
 
 
 def read_value(reader: Reader, text: str) -> Value:
@@ -47,7 +47,7 @@ def read_value(reader: Reader, text: str) -> Value:
 def plain(value: Value, rows: list[Any]) -> Any:
     """None for no row, a scalar for one cell, a dict for one row, and else a list of those."""
     rows = [list(map(as_json_value, row)) for row in rows]
-    shaped = [row[0] if len(row) == 1 else dict(zip(value.probe.names, row, strict=True)) for row in rows]
+    shaped = [row[0] if len(row) == 1 else dict(zip(value.query.names, row, strict=True)) for row in rows]
     return shaped if len(shaped) > 1 else next(iter(shaped), None)
 
 
@@ -84,6 +84,6 @@ def _is_known(reader: Reader, name: str) -> bool:
         return False
 
 
-def _cell(reader: Reader, table: str, columns: str, key: str) -> dependencies.Probe:
+def _cell(reader: Reader, table: str, columns: str, key: str) -> dependencies.Query:
     sql = f"SELECT {columns} FROM {table} WHERE {TABLES[table].key[0]} = :key"
-    return dependencies.value(reader, sql, {"key": key})._replace(only=key)
+    return dependencies.value(reader, sql, {"key": key}, key)

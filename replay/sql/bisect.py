@@ -13,13 +13,11 @@ import msgspec
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.replay import moments, worker
-from clew.replay.debugger.checkpoints import step_at
 from clew.replay.history import event_row
+from clew.replay.loop import Progress
 from clew.replay.opening import reading
-from clew.replay.sql import dependencies
-from clew.replay.sql.queries import query
+from clew.replay.sql import dependencies, queries
 from clew.replay.sql.searching import onsets
-from clew.replay.tracking import Progress
 from clew.replay.when import Position
 from clew.store.reader import Reader
 
@@ -45,47 +43,47 @@ def bisect(
     progress: Callable[[float], None] | None = None,
 ) -> Data | None:
     """The event, with the first `rows` that the query returns after it."""
-    probe = dependencies.condition(reader, sql, parameters)
-    first, last = max(step_at(reader, start), 1), step_at(reader, end)
+    query = dependencies.condition(reader, sql, parameters)
+    first, last = max(reader.step_at(start.step, start.ms), 1), reader.step_at(end.step, end.ms)
     if first > last > 0:
         raise ClewError("the search would end before it begins")
-    step = _search(reader, probe, sql, first, last, progress) if last else None
+    step = _search(reader, query, sql, first, last, progress) if last else None
     if step is None:
         return None
     (event,) = reader.events(step - 1, step)
     found = event_row(reader, event)
     moments.show(reader, moments.cluster_at(reader, Position(step=step)))
-    with query(reader, sql, parameters) as (columns, rows):
+    with queries.query(reader, sql, parameters) as (columns, rows):
         shown = [dict(zip(columns, row, strict=True)) for _, row in zip(range(SHOWN_ROWS), rows, strict=False)]
     return found | {"rows": shown, "already": step == first and step > 1}
 
 
 def first_step(
-    reader: Reader, probe: dependencies.Probe, first: int, last: int, progress: Progress | None = None
+    reader: Reader, query: dependencies.Query, first: int, last: int, progress: Progress | None = None
 ) -> int:
     """0 if the query has no row after any of the steps from `first` to `last`."""
-    steps = onsets(reader, probe, lambda step: moments.cluster_at(reader, Position(step=step)), first, last, progress)
+    steps = onsets(reader, query, lambda step: moments.cluster_at(reader, Position(step=step)), first, last, progress)
     with closing(steps):
         return next(steps, 0)
 
 
 def _search(
-    reader: Reader, probe: dependencies.Probe, sql: str, first: int, last: int, progress: Callable[[float], None] | None
+    reader: Reader, query: dependencies.Query, sql: str, first: int, last: int, progress: Callable[[float], None] | None
 ) -> int | None:
-    needs_replay = bool(probe.columns) or not probe.monotone
+    needs_replay = bool(query.columns) or not query.monotone
     count = min((last - first) // STEPS_WORTH_A_PROCESS, _processors(), MOST_PROCESSES) if needs_replay else 1
     cuts = [first + (last - first) * index // max(count, 1) for index in range(max(count, 1) + 1)]
     own, *others = pairwise(cuts)
     report = progress and (lambda step: progress((step - first) / max(own[1] - first, 1)))
     # As SQLite sees them, so that a worker need not know the caller's types.
-    parameters = {name: reader.value("SELECT ?", value) for name, value in probe.parameters.items() if name in sql}
+    parameters = {name: reader.value("SELECT ?", value) for name, value in query.parameters.items() if name in sql}
     with ExitStack() as stack:
         tasks = [_Task(os.fsencode(reader.path), reader.digest(), sql, parameters, span) for span in others]
         workers = [stack.enter_context(_worker(task)) for task in tasks]
-        step = first_step(reader, probe, *own, report)
+        step = first_step(reader, query, *own, report)
         for span, answer in zip(others, workers, strict=True):
             if not step:
-                step = first_step(reader, probe, *span) if (found := answer()) is None else found
+                step = first_step(reader, query, *span) if (found := answer()) is None else found
     return step or None
 
 
@@ -112,6 +110,6 @@ def _search_for_parent(request: bytes) -> Iterator[bytes]:
 
     with reading(Path(os.fsdecode(task.path))) as reader:
         if reader.digest() == task.digest:
-            probe = dependencies.condition(reader, task.sql, task.parameters)
+            query = dependencies.condition(reader, task.sql, task.parameters)
             first, last = task.span
-            yield b"%d" % first_step(reader, probe, first, last, leave_if_orphaned)
+            yield b"%d" % first_step(reader, query, first, last, leave_if_orphaned)

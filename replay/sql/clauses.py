@@ -1,61 +1,48 @@
-"""What the text of a query proves about it. Each answer only allows a short cut, so in doubt it is no."""
+"""The WHERE clause of a query on one table, as sqlglot reads it. It only allows a short cut, so in doubt it is None.
 
-import re
+Importing this takes a good part of a second, so it is left until a search would gain from it.
+"""
+
 from collections.abc import Mapping
-from typing import NamedTuple
+from itertools import accumulate, pairwise
 
-_QUOTED = re.compile(r"""'(?:[^']|'')*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--[^\n]*|/\*.*?(?:\*/|$)""", re.S)
-_INNERMOST = re.compile(r"\([^()]*\)")
-_SUBQUERY = re.compile(r"\b(?:values|with)\b|\bin\b(?!\s*\()|\bselect\b.*\bselect\b", re.S)
-_TAKES_AWAY = re.compile(r"\b(?:having|left|right|full|offset)\b|\blimit\b(?!\s+\d+\s*$)")
-_FILTER = re.compile(
-    r"\bfrom\s+(?P<source>(?P<table>\w+)(?:\s+as)?(?:\s+\w+)?)\s+where\b(?P<where>.*?)"
-    r"(?:\b(?:group|having|window|order|limit)\b|$)",
-    re.S,
-)
-_ONE_ID = re.compile(r"\s*(?:\w+\.)?id\s*==?\s*(?:'(?P<text>[^']*)'|:(?P<parameter>\w+))\s*", re.I)
+import sqlglot
+from sqlglot import TokenType, exp
+
+_DEPTH = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
+_AFTER_WHERE = {TokenType.GROUP_BY, TokenType.HAVING, TokenType.WINDOW, TokenType.ORDER_BY, TokenType.LIMIT}
 
 
-class Filter(NamedTuple):
-    """A query that reads one table, and only those of its rows that meet one condition."""
-
-    table: str
-    source: str  # The table with its alias.
-    where: str
-
-
-def is_monotone(sql: str) -> bool:
-    """Whether more rows in the tables can never leave the query with none."""
-    words = _masked(sql)
-    return not _SUBQUERY.search(words) and not _TAKES_AWAY.search(words)
-
-
-def filter_of(sql: str) -> Filter | None:
-    words = _masked(sql)
-    match = None if _SUBQUERY.search(words) else _FILTER.search(_outermost(words))
-    return match and Filter(match["table"], sql[slice(*match.span("source"))], sql[slice(*match.span("where"))])
-
-
-def only_id(where: str, parameters: Mapping[str, object]) -> str | None:
+def only_id(sql: str, parameters: Mapping[str, object]) -> str | None:
     """The id that a row must have to meet the condition."""
-    words = _outermost(_masked(where))
-    if re.search(r"\b(?:or|case|between)\b", words):
-        return None
-    cuts = [0, *(end for word in re.finditer(r"\band\b", words) for end in word.span()), len(words)]
-    for start, end in zip(cuts[::2], cuts[1::2], strict=True):
-        if match := _ONE_ID.fullmatch(where, start, end):
-            key = match["text"] or parameters.get(match["parameter"])
+    where = _where(sql)
+    for part in where.flatten() if isinstance(where, exp.And) else [where]:
+        if isinstance(part, exp.EQ) and isinstance(part.left, exp.Column) and part.left.name.lower() == "id":
+            given = parameters.get(part.right.name) if isinstance(part.right, exp.Placeholder) else None
+            key = part.right.name if part.right.is_string else given
             return key if isinstance(key, str) else None
     return None
 
 
-def _masked(sql: str) -> str:
-    """In lower case, and of the same length, with strings, quoted names and comments blotted out."""
-    blotted = _QUOTED.sub(lambda quoted: (" " if quoted[0][0] in "-/" else "#") * len(quoted[0]), sql)
-    return re.sub("[A-Z]+", lambda letters: letters[0].lower(), blotted)
+def table_and_condition(sql: str) -> str | None:
+    """The query's own text from after FROM to the end of its WHERE clause."""
+    if _where(sql) is None:
+        return None
+    tokens = sqlglot.tokenize(sql, "sqlite")
+    depths = accumulate(_DEPTH.get(token.token_type, 0) for token in tokens)
+    outermost = [token for token, depth in zip(tokens, depths, strict=True) if not depth]
+    start = next(  # Not the one in IS DISTINCT FROM.
+        token.end + 1
+        for before, token in pairwise(outermost)
+        if token.token_type == TokenType.FROM and before.token_type != TokenType.DISTINCT
+    )
+    return sql[start : next((token.start for token in outermost if token.token_type in _AFTER_WHERE), None)].strip()
 
 
-def _outermost(words: str) -> str:
-    while (blotted := _INNERMOST.sub(lambda inner: "#" * len(inner[0]), words)) != words:
-        words = blotted
-    return words
+def _where(sql: str) -> exp.Expr | None:
+    try:
+        select = sqlglot.parse_one(sql, "sqlite")
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        return None
+    where = select.args.get("where")
+    return where.this if where and not select.args.get("joins") else None

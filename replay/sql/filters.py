@@ -1,10 +1,7 @@
 """The lists' filters, as SQL."""
 
-import re
 from collections.abc import Sequence
 from typing import TypedDict
-
-import msgspec
 
 from clew.core.lifecycles import APP, CONTAINER, NODE
 from clew.core.projections.tables import TABLES
@@ -14,6 +11,7 @@ from clew.events.shapes import Data
 from clew.replay.moments import show, table_rows
 from clew.replay.names import identify
 from clew.store.reader import Reader
+from clew.store.search import AMONG, as_json
 
 
 class Filters(TypedDict, total=False):
@@ -26,23 +24,22 @@ class Filters(TypedDict, total=False):
 
 
 _LIFECYCLES = {"containers": CONTAINER, "apps": APP, "nodes": NODE}
-_ANY = "(SELECT value FROM json_each(?))"
 _HOLDS = "state IN ('ALLOCATED', 'ACQUIRED', 'RUNNING', 'RESERVED')"
-_APPS = {"queue": f"queue IN {_ANY}", "user": f"user IN {_ANY}"}
+_APPS = {"queue": f"queue {AMONG}", "user": f"user {AMONG}"}
 _CONTAINERS = {name: f"app IN (SELECT id FROM apps WHERE {condition})" for name, condition in _APPS.items()} | {
-    "node": f"node IN {_ANY}",
-    "app": f"app IN {_ANY}",
+    "node": f"node {AMONG}",
+    "app": f"app {AMONG}",
 }
 _CONDITIONS = {
     "containers": _CONTAINERS,
-    "apps": _APPS | {"app": f"id IN {_ANY}", "node": f"id IN (SELECT app FROM containers WHERE node IN {_ANY})"},
+    "apps": _APPS | {"app": f"id {AMONG}", "node": f"id IN (SELECT app FROM containers WHERE node {AMONG})"},
     "nodes": {
         name: f"id IN (SELECT node FROM containers WHERE {_HOLDS} AND {condition})"
         for name, condition in _CONTAINERS.items()
     }
-    | {"node": f"id IN {_ANY}"},
-    "queues": {"queue": f"id IN {_ANY}", "user": f"id IN (SELECT queue FROM queue_users WHERE user IN {_ANY})"},
-    "attributes": {"node": f"host IN {_ANY}"},
+    | {"node": f"id {AMONG}"},
+    "queues": {"queue": f"id {AMONG}", "user": f"id IN (SELECT queue FROM queue_users WHERE user {AMONG})"},
+    "attributes": {"node": f"host {AMONG}"},
 }
 
 
@@ -51,17 +48,17 @@ def filtered_rows(reader: Reader, cluster: Cluster, table: str, filters: Filters
     for name, wanted in filters.items():
         if wanted or wanted == "":
             condition, values = _condition(reader, table, name, wanted)
-            conditions[condition] = [msgspec.json.encode(values).decode()]
-    others = set(re.findall(r"FROM (\w+)", " ".join(conditions))) & TABLES.keys()
+            conditions[condition] = [as_json(values)]
+    others = {name for name in TABLES if f"FROM {name} " in " ".join(conditions)}
     show(reader, cluster, sorted({table} | others))
     return table_rows(reader, table, conditions)
 
 
 def _condition(reader: Reader, table: str, name: str, wanted: object) -> tuple[str, list[str]]:
     if name == "live" and table in _LIFECYCLES:
-        return f"state IS NULL OR state NOT IN {_ANY}", sorted(_LIFECYCLES[table].final)
+        return f"state IS NULL OR state NOT {AMONG}", sorted(_LIFECYCLES[table].final)
     if name == "state" and table in _LIFECYCLES:
-        return f"state IN {_ANY}", _states(table, wanted)
+        return f"state {AMONG}", _states(table, wanted)
     if name not in _CONDITIONS[table]:
         raise ClewError(f"{table} cannot be filtered by {name}")
     text = str(wanted).strip().encode(errors="replace").decode()

@@ -8,6 +8,7 @@ import pytest
 from stores import APP, busy_cluster, cli, cli_json, record
 
 import clew
+from clew.replay.sql import queries
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
 HOSTILE = "=cmd|' /C calc'!A0\x1b]0;owned\x07\x9b2J"
@@ -90,7 +91,7 @@ def test_ctrl_c_stops_a_query(store):
 
 
 def test_rows_stream(store):
-    with store._query(ENDLESS + "SELECT i FROM n", None, None, None) as (_, rows, _):
+    with store._reading() as reader, queries.query(reader, ENDLESS + "SELECT i FROM n", None, None) as (_, rows):
         assert [next(rows), next(rows)] == [(1,), (2,)]
 
 

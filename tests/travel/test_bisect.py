@@ -49,7 +49,7 @@ class EveryMoment:
         with store._reading() as reader:
             cluster = moments.cluster_at(reader, Position(step=0))
             for step in range(1, reader.last_step() + 1):
-                moments.show(reader, moments.advance(reader, cluster, step))
+                moments.show(reader, moments.cluster_at(reader, Position(step), cluster))
                 self.seqs.append(cluster.seq)
                 for name in NAMES:
                     self._copy(name, step, reader.connection.execute(f"SELECT * FROM {name}"))
@@ -128,7 +128,7 @@ USAGE_FORMS = [
 
 @settings(max_examples=60, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
-def test_bisect_on_stored_levels_equals_trying_every_event(every_moment, data):
+def test_bisect_on_the_usage_history_equals_trying_every_event(every_moment, data):
     form = data.draw(st.sampled_from(USAGE_FORMS))
     usage = ["used_mb", "used_vcores", "reserved_mb", "pending_mb"]
     figures = st.sampled_from(usage if "queue_usage" in form else [*usage, "max_mb"])

@@ -2,14 +2,22 @@
 
 import pytest
 
-from clew.replay.sql.clauses import filter_of, is_monotone, only_id
+from clew.replay.sql.dependencies import condition, value
+
+
+@pytest.fixture
+def reader(recorded):
+    with recorded("revived", "log")._reading() as reader:
+        yield reader
 
 
 @pytest.mark.parametrize(
     ("sql", "expected"),
     [
         ("SELECT * FROM queues WHERE am_limit_mb > 1 ORDER BY 2 LIMIT 1", True),
-        ("SELECT 1 FROM apps JOIN queues ON queue = queues.id WHERE name IN ('left', 'select') -- having", True),
+        ("SELECT 1 FROM apps JOIN queues ON queue = queues.id WHERE name IN ('a', 'select') -- with", True),
+        ("SELECT 1 FROM events WHERE type = 'rm.started'", True),
+        ("WITH events AS (SELECT count(*) AS n FROM apps) SELECT 1 FROM events WHERE n = 0", False),
         ("SELECT 1 FROM apps GROUP BY user HAVING count(*) < 2", False),
         ("SELECT 1 FROM apps Left JOIN queues ON queue = queues.id", False),
         ("SELECT 1 FROM apps WHERE (SELECT count(*) FROM nodes) = 0", False),
@@ -18,8 +26,8 @@ from clew.replay.sql.clauses import filter_of, is_monotone, only_id
         ("SELECT 1 FROM apps LIMIT 2, 1", False),
     ],
 )
-def test_monotone(sql, expected):
-    assert is_monotone(sql) == expected
+def test_monotone(reader, sql, expected):
+    assert condition(reader, sql).monotone == expected
 
 
 @pytest.mark.parametrize(
@@ -38,6 +46,22 @@ def test_monotone(sql, expected):
         ("queues WHERE id = 'a' UNION SELECT 1 FROM queues", None),
     ],
 )
-def test_only_id(rest, expected):
-    found = filter_of(f"SELECT 1 FROM {rest}")
-    assert (found and only_id(found.where, {"q": "root.q"})) == expected
+def test_only_id(reader, rest, expected):
+    assert value(reader, f"SELECT 1 FROM {rest}", {"q": "root.q"}).only_id == expected
+
+
+@pytest.mark.parametrize(
+    ("rest", "expected"),
+    [
+        (
+            "events e WHERE data ->> 'new' IN ('A', ') limit') GROUP BY type",
+            "events e WHERE data ->> 'new' IN ('A', ') limit')",
+        ),
+        ("log WHERE type = :q -- why not", "log WHERE type = :q -- why not"),
+        ("events a, events b WHERE a.seq = b.cause", None),
+        ("events WHERE seq = (SELECT max(seq) FROM log)", None),
+        ("transitions WHERE new_state = 'LOST'", None),
+    ],
+)
+def test_log_filter(reader, rest, expected):
+    assert value(reader, f"SELECT 1 IS DISTINCT FROM count(*) FROM {rest}", {"q": "x"}).log_filter == expected

@@ -31,10 +31,12 @@ def test_any_walk_restores_the_state_exactly(recorded, monkeypatch, source):
             break
         assert cursor.step(-count) == here
         with store._reading() as reader:
-            replayed = moments.cluster_at(reader, Position(step=cursor._step))
-            assert to_snapshot(cursor._checkpoints.state(reader, cursor._step)) == to_snapshot(replayed)
-            assert to_snapshot(cursor._checkpoints.around(reader, cursor._step)[1]) == to_snapshot(replayed)
-    assert cursor._step > 40
+            replayed = moments.cluster_at(reader, Position(step=cursor._session.here))
+            assert to_snapshot(cursor._session.checkpoints.state(reader, cursor._session.here)) == to_snapshot(replayed)
+            assert to_snapshot(cursor._session.checkpoints.around(reader, cursor._session.here)[1]) == to_snapshot(
+                replayed
+            )
+    assert cursor._session.here > 40
 
 
 @pytest.mark.parametrize("source", [("cases/increase-token-expires", "run"), ("revived", "log")])

@@ -4,7 +4,7 @@ import pytest
 
 from clew.core.fold.apply import to_snapshot
 from clew.replay.debugger.shared_states import private_copy, successor
-from clew.replay.moments import advance, cluster_at
+from clew.replay.moments import cluster_at
 from clew.replay.when import Position
 
 STORES = [
@@ -25,7 +25,7 @@ def check_sharing(store):
             later = successor(reader, shared, step)
             assert to_snapshot(shared) == before, step
             shared, before = later, to_snapshot(later)
-            assert before == to_snapshot(advance(reader, plain, step)), step
+            assert before == to_snapshot(cluster_at(reader, Position(step), plain)), step
         return shared.step
 
 
@@ -39,5 +39,7 @@ def test_a_private_copy_can_be_advanced_to_the_end(recorded, name, form):
     with recorded(name, form)._reading() as reader:
         base = cluster_at(reader, Position(step=reader.last_step() // 2))
         before = to_snapshot(base)
-        assert to_snapshot(advance(reader, private_copy(base))) == to_snapshot(cluster_at(reader, Position()))
+        assert to_snapshot(cluster_at(reader, Position(), private_copy(base))) == to_snapshot(
+            cluster_at(reader, Position())
+        )
         assert to_snapshot(base) == before

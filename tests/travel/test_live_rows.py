@@ -1,4 +1,4 @@
-"""The rows that are kept up to date by noting keys equal those made from scratch, after every event."""
+"""The rows that are kept up to date from change sets equal those made from scratch, after every event."""
 
 from collections import Counter
 
@@ -6,12 +6,12 @@ import pytest
 
 from clew.core.fold.apply import to_snapshot
 from clew.core.projections.tables import TABLES
-from clew.replay.moments import advance, cluster_at
-from clew.replay.tracking import Follower, follow
+from clew.replay.live_rows import LiveTables
+from clew.replay.moments import cluster_at
 from clew.replay.when import Position
 from clew.store.projections import REVIVABLE, overlay
 
-# The choice of columns decides which short cuts a follower takes.
+# The choice of columns decides which short cuts are taken.
 NARROW = [
     ("queues", "id used_mb used_vcores reserved_mb pending_mb parent"),
     ("queues", "id guaranteed_mb max_mb used_mb settled"),
@@ -40,13 +40,13 @@ def check_store(store):
     wanted = [(name, table.columns) for name, table in TABLES.items()] + [(name, one.split()) for name, one in NARROW]
     with store._reading() as reader:
         followed, plain = (cluster_at(reader, Position(step=0)) for _ in range(2))
-        followers = [Follower(reader, followed, name, columns, None) for name, columns in wanted]
-        for _ in follow(reader, followed, followers, reader.last_step(), every_event=True):
-            advance(reader, plain, followed.step)
+        tables = LiveTables(reader, followed, wanted)
+        for _ in tables.follow(reader.last_step(), every_event=True):
+            cluster_at(reader, Position(followed.step), plain)
             live = {name: live_rows(reader, table, plain) for name, table in TABLES.items()}
-            for follower in followers:
-                kept = Counter(row for rows in follower.groups.values() for row in rows)
-                assert kept == Counter(map(follower.projected, live[follower.name])), (follower.columns, plain.seq)
+            for table in tables.tables:
+                kept = Counter(row for rows in table.groups.values() for row in rows)
+                assert kept == Counter(map(table.projected, live[table.name])), (table.columns, plain.seq)
         assert to_snapshot(followed) == to_snapshot(plain)
         assert plain.step == reader.last_step() > 0
 
@@ -57,5 +57,5 @@ def live_rows(reader, table, cluster):
 
 
 @pytest.mark.parametrize(("name", "form"), STORES)
-def test_followers_equal_the_tables_after_every_event(recorded, name, form):
+def test_live_rows_equal_the_tables_after_every_event(recorded, name, form):
     check_store(recorded(name, form))

@@ -1,4 +1,4 @@
-"""The stored levels hold every usage that a queue ever had, so a search that reads them misses nothing."""
+"""The usage history holds every usage that a queue ever had, so a search that reads it misses nothing."""
 
 from itertools import pairwise
 
@@ -9,10 +9,10 @@ from stores import busy_cluster, cli, record, table, tamper
 import clew
 from clew.core.projections.rows import queue_row
 from clew.core.projections.usage_history import BREAK
-from clew.replay.moments import advance, cluster_at
+from clew.replay.moments import cluster_at
 from clew.replay.sql import dependencies, row_history
 from clew.replay.when import Position
-from clew.store.usage_history import levels_before
+from clew.store.snapshots import usage_before
 
 STORES = [
     ("incidents/rm-restart", "run"),
@@ -26,35 +26,35 @@ NEVER = "SELECT * FROM queues WHERE used_mb > 1e15"
 
 
 def queues_of(cluster):
-    """Each queue's frame (id, parent and shares), and its level."""
+    """Each queue's id, parent and shares, and its usage."""
     cluster.derived.clear()
     made = [queue_row(cluster, queue, limits=False) for queue in list(cluster.queues.values())]
     return {row[:4] for row in made}, {(row[0], *row[4:8]) for row in made}
 
 
-def check_levels(store):
-    """Returns how many snapshots have levels."""
+def check_history(store):
+    """Returns how many snapshots have a history."""
     checked = 0
     with store._reading() as reader:
         steps = [step for (step,) in reader.connection.execute("SELECT step FROM snapshots ORDER BY step")]
         for start, end in pairwise(steps):
-            if (stored := levels_before(reader, end)) == [BREAK]:
+            if (stored := usage_before(reader, end)) == [BREAK]:
                 continue
             checked += 1
             cluster = cluster_at(reader, Position(step=start))
-            frames, at_first = queues_of(cluster)
+            shares, at_first = queues_of(cluster)
             reached = set(at_first)
             for step in range(start + 1, end + 1):
-                now, levels = queues_of(advance(reader, cluster, step))
-                assert now == frames, cluster.seq
-                reached |= levels
+                now, usage = queues_of(cluster_at(reader, Position(step), cluster))
+                assert now == shares, cluster.seq
+                reached |= usage
             assert reached == at_first | set(stored), (start, end)
     return checked
 
 
 @pytest.mark.parametrize(("name", "form"), STORES)
-def test_the_levels_are_those_after_every_event(recorded, name, form):
-    assert check_levels(recorded(name, form)) > 0
+def test_the_history_has_the_usage_after_every_event(recorded, name, form):
+    assert check_history(recorded(name, form)) > 0
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def busy(tmp_path, monkeypatch):
     return clew.open(tmp_path / "busy.db")
 
 
-def test_they_do_not_depend_on_where_commits_fall(tmp_path, monkeypatch):
+def test_it_does_not_depend_on_where_commits_fall(tmp_path, monkeypatch):
     monkeypatch.setenv("CLEW_SNAPSHOT_EVERY", SNAPSHOT_EVERY)
     facts = busy_cluster(30)
     record(tmp_path / "whole.db", facts)
@@ -86,13 +86,13 @@ def test_they_do_not_depend_on_where_commits_fall(tmp_path, monkeypatch):
 )
 def test_only_a_query_on_usage_and_shares_skips_the_replay(busy, sql, skips):
     with busy._reading() as reader:
-        legs = list(row_history.legs(reader, dependencies.condition(reader, sql), 2, reader.last_step() - 1))
-        assert (legs[0].start, legs[-1].end) == (2, reader.last_step() - 1)
-    assert all(one.end == other.start for one, other in pairwise(legs))
-    assert sum(bool(leg.snapshots) for leg in legs) == (2 if skips else 0)  # Before the restart, and after it.
+        segments = list(row_history.segments(reader, dependencies.condition(reader, sql), 2, reader.last_step() - 1))
+        assert (segments[0].start, segments[-1].end) == (2, reader.last_step() - 1)
+    assert all(one.end == other.start for one, other in pairwise(segments))
+    assert sum(bool(one.snapshots) for one in segments) == (2 if skips else 0)  # Before the restart, and after it.
 
 
-def test_damaged_levels_are_named(busy):
-    tamper(busy.path, "UPDATE snapshots SET levels = x'00' WHERE step = 25")
+def test_a_damaged_history_is_named(busy):
+    tamper(busy.path, "UPDATE snapshots SET usage = x'00' WHERE step = 25")
     assert "the snapshot at step 25 is unreadable" in cli("bisect", busy.path, NEVER).stderr
     assert "the snapshot at step 25 is not" in busy.verify()["problems"][0]

@@ -1,6 +1,6 @@
 """What each table's live rows depend on, so that they can be made again a few at a time.
 
-This has to follow `core/rows.py`. A test holds the two together after every event of the recordings.
+This has to follow `core/projections/rows.py`. A test holds the two together after every event of the recordings.
 """
 
 from collections.abc import Callable, Iterable
@@ -12,6 +12,7 @@ from clew.core.projections.tables import TABLES
 from clew.core.scheduler.capacity.current_shares import config_of, shares_of
 from clew.core.state.cluster import ROOT, Cluster, Row
 from clew.events.ids import host_and_port
+from clew.replay.change_set import entities
 
 _USAGE = frozenset({"id", "parent", "used_mb", "used_vcores", "reserved_mb", "pending_mb", "settled"})
 _NODE_USAGE = frozenset({"used_mb", "used_vcores", "reserved_mb"})
@@ -21,47 +22,53 @@ LIMITS = frozenset({"am_limit_mb", "limit_mb", "grantable_mb"})
 USAGE_AND_SHARES = _USAGE | _SHARES
 USAGE_COLUMNS = slice(TABLES["queues"].columns.index("used_mb"), TABLES["queues"].columns.index("pending_mb") + 1)
 
-_peek = dict.get  # Unlike the method, it is not noted as a use.
+_peek = dict.get  # Unlike the method, it is not tracked as a use.
 
 
-class Recipe(NamedTuple):
-    sources: tuple[str, ...]  # The cluster's dictionaries that the rows come from. The first has a key for each group.
+class RowSource(NamedTuple):
+    paths: tuple[str, ...]  # The cluster's dictionaries that the rows come from. The first has a key for each group.
     make: Callable[[str], list[Row] | None]  # A group's rows; None if they are known to be as before.
-    circumstances: Callable[[], object] = tuple  # When this changes, any row may.
+    conditions: Callable[[], object] = tuple  # When this changes, any row may.
     groups: Callable[[set[str]], Iterable[str]] = list  # Those that a use of these keys may have changed.
 
+    def keys(self, cluster: Cluster) -> set[str]:
+        return {key for path in self.paths[:1] for key in entities(cluster, path)}
 
-def recipe_for(cluster: Cluster, name: str, columns: frozenset[str]) -> Recipe:
+
+def source_of(cluster: Cluster, name: str, columns: frozenset[str]) -> RowSource:
     own = partial(_rows_of_key, cluster, name, name)
     match name:
         case "containers" | "attempts":
-            return Recipe((name,), _unless_equal(cluster, name, own))
+            return RowSource((name,), _unless_equal(cluster, name, own))
         case "resizes" | "attributes" | "settings":
-            return Recipe((name,), own)
+            return RowSource((name,), own)
         case "apps":
-            return Recipe(("apps", "usage_cache"), own, _queue_books(cluster))
+            return RowSource(("apps", "usage_cache"), own, _queue_conditions(cluster))
         case "nodes":
-            sources = ("nodes", "attributes", "labels") if columns & {"attributes", "partition"} else ("nodes",)
-            return Recipe(
-                sources, own, partial(_node_books, cluster, bool(columns & _NODE_USAGE)), partial(_nodes_named, cluster)
+            paths = ("nodes", "attributes", "labels") if columns & {"attributes", "partition"} else ("nodes",)
+            return RowSource(
+                paths,
+                own,
+                partial(_node_conditions, cluster, bool(columns & _NODE_USAGE)),
+                partial(_nodes_named, cluster),
             )
         case "queues" | "queue_users":
-            return _queue_recipe(cluster, name, columns)
+            return _queue_source(cluster, name, columns)
         case "node_usage":
-            return Recipe(
+            return RowSource(
                 ("changed_nodes", "nodes"),
                 partial(_rows_of_key, cluster, name, "changed_nodes"),
-                lambda: ("time" in columns and cluster.ms, _node_books(cluster, True)),
+                lambda: ("time" in columns and cluster.ms, _node_conditions(cluster, True)),
             )
         case "queue_usage":
-            books = _queue_books(cluster)
-            return Recipe(
+            known = _queue_conditions(cluster)
+            return RowSource(
                 ("changed_queues", "queues"),
                 lambda _: rows.queue_samples(cluster),
-                lambda: ("time" in columns and cluster.ms, books(), cluster.printed_size),
+                lambda: ("time" in columns and cluster.ms, known(), cluster.printed_size),
                 lambda _: [ROOT],
             )
-    return Recipe((), lambda _: [])
+    return RowSource((), lambda _: [])
 
 
 def _rows_of_key(cluster: Cluster, name: str, source: str, key: str) -> list[Row]:
@@ -77,7 +84,7 @@ def _rows_of_key(cluster: Cluster, name: str, source: str, key: str) -> list[Row
 
 
 def _unless_equal(cluster: Cluster, name: str, make: Callable[[str], list[Row]]) -> Callable[[str], list[Row] | None]:
-    """The fold often looks through all containers, and comparing one is far quicker than making its row."""
+    """The fold often parts through all containers, and comparing one is far quicker than making its row."""
     copies: dict[str, object] = {}
 
     def make_if_changed(key: str) -> list[Row] | None:
@@ -111,58 +118,57 @@ def _queue_maker(cluster: Cluster, name: str, columns: frozenset[str]) -> Callab
 
 def _usage_maker(cluster: Cluster, with_shares: bool) -> Callable[[str], list[Row]]:
     """For the commonest question. A queue's other columns stay as they were while the shares do, or are not wanted."""
-    frames: dict[str, tuple[object, Row, Row]] = {}
+    fixed: dict[str, tuple[object, Row, Row]] = {}
 
     def make(path: str) -> list[Row]:
         queue = _peek(cluster.queues, path)
         if queue is None:
             return []
-        shares, frame = with_shares and shares_of(cluster), frames.get(path)
-        if frame is None or frame[0] is not shares:
+        shares, rest = with_shares and shares_of(cluster), fixed.get(path)
+        if rest is None or rest[0] is not shares:
             row = rows.queue_row(cluster, queue, limits=False)
-            frame = frames[path] = shares, row[: USAGE_COLUMNS.start], row[USAGE_COLUMNS.stop :]
-        return [frame[1] + rows.queue_usage(cluster, queue) + frame[2]]
+            rest = fixed[path] = shares, row[: USAGE_COLUMNS.start], row[USAGE_COLUMNS.stop :]
+        return [rest[1] + rows.queue_usage(cluster, queue) + rest[2]]
 
     return make
 
 
-def _queue_recipe(cluster: Cluster, name: str, columns: frozenset[str]) -> Recipe:
-    recipe = Recipe(("queues", "changed_queues"), _queue_maker(cluster, name, columns), groups=_lineages)
-    looks = [_queue_books(cluster, with_shares=bool(columns & (_SHARES | LIMITS)))]
+def _queue_source(cluster: Cluster, name: str, columns: frozenset[str]) -> RowSource:
+    source = RowSource(("queues", "changed_queues"), _queue_maker(cluster, name, columns), groups=_lineages)
+    parts = [_queue_conditions(cluster, with_shares=bool(columns & (_SHARES | LIMITS)))]
     if columns & LIMITS:
-        looks += [partial(config_of, cluster), partial(_has_unsized, cluster)]
+        parts += [partial(config_of, cluster), partial(_has_unsized, cluster)]
     if "am_limit_mb" in columns:  # It depends on what the other queues leave.
-        recipe = recipe._replace(groups=lambda paths: {*paths, *cluster.queues} if paths else ())
-    if columns & (_COUNTS | LIMITS) and cluster.source == "run":
-        recipe = recipe._replace(sources=(*recipe.sources, "rm.scheduler.leaves"))
-        looks.append(partial(_scheduler, cluster))
-    return recipe._replace(circumstances=looks[0] if len(looks) == 1 else lambda: [look() for look in looks])
+        source = source._replace(groups=lambda paths: {*paths, *cluster.queues} if paths else ())
+    if columns & (_COUNTS | LIMITS):
+        source = source._replace(paths=(*source.paths, "rm.scheduler.leaves"))
+        parts.append(partial(_scheduler, cluster))
+    return source._replace(conditions=parts[0] if len(parts) == 1 else lambda: [part() for part in parts])
 
 
 def _scheduler(cluster: Cluster) -> object:
-    """A restart puts a plain dictionary of leaves in the place of the one that notes its uses."""
+    """A restart puts a plain dictionary of leaves in the place of the one that is tracked."""
     scheduler = cluster.rm.scheduler
     return scheduler.unbalanced, type(scheduler.leaves) is not dict and id(scheduler.leaves)
 
 
-def _queue_books(cluster: Cluster, with_shares: bool = False) -> Callable[[], object]:
+def _queue_conditions(cluster: Cluster, with_shares: bool = False) -> Callable[[], object]:
     """What decides whether the figures of queues and applications are known."""
-
-    def books() -> object:
-        shares = with_shares and shares_of(cluster)
-        return cluster.started, cluster.scheduler, rows.usage_conditions(cluster), shares
-
-    return books
+    return lambda: (
+        (cluster.started, cluster.scheduler, cluster.known.all_asks, cluster.known.scheduler),
+        rows.usage_conditions(cluster),
+        with_shares and shares_of(cluster),
+    )
 
 
 def _has_unsized(cluster: Cluster) -> bool:
     root = _peek(cluster.queues, ROOT)
-    return bool(root and any(page.unsized_containers or page.unsized_reservations for page in root.usage.values()))
+    return bool(root and any(usage.unsized_containers or usage.unsized_reservations for usage in root.usage.values()))
 
 
-def _node_books(cluster: Cluster, with_usage: bool) -> object:
-    homeless = with_usage and (not cluster.containers_without_node, not cluster.reservations_without_node)
-    return cluster.started, cluster.printed_size is None, homeless
+def _node_conditions(cluster: Cluster, with_usage: bool) -> object:
+    all_placed = with_usage and (not cluster.containers_without_node, not cluster.reservations_without_node)
+    return cluster.started, cluster.printed_size is None, all_placed
 
 
 def _nodes_named(cluster: Cluster, keys: set[str]) -> list[str]:
