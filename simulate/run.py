@@ -45,11 +45,9 @@ class Listener(NamedTuple):
 def run_file(
     path: Path, given: str | PathLike[str] | Scenario, conf: Sequence[str | PathLike[str]], listener: Listener
 ) -> None:
-    run_scenario(path, given if isinstance(given, Scenario) else read_scenario(given), read_settings(conf), listener)
-
-
-def run_scenario(path: Path, scenario: Scenario, settings: Mapping[str, str], listener: Listener) -> None:
     """Runs those of the scenario's commands that the store has not run yet."""
+    settings = read_settings(conf)
+    scenario = given if isinstance(given, Scenario) else read_scenario(given)
     first = next(iter(scenario), None)
     if first is None:
         if not path.exists():
@@ -102,9 +100,8 @@ class _Run:
             reason = f"Hadoop would not start: {refusal}"
             raise (ClewError(reason) if self.settings else self.scenario.fault(step.line, f"conf: {reason}")) from None
         overridden = [name for name, value in self.settings.items() if own.get(name, value) != value]
-        for warning in warnings + [
-            f"{name}: the scenario's value wins over the one from --conf" for name in overridden
-        ]:
+        warnings += [f"{name}: the scenario's value wins over the one from --conf" for name in overridden]
+        for warning in warnings:
             self.listener.warning(warning)
 
     def _check_continuation(self, steps: Iterator[Step], earlier: list[RunNote]) -> None:

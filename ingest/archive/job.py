@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import groupby
-from typing import Any
 
 import msgspec
-from pyspark import StorageLevel
+from pyspark import RDD, StorageLevel
+from pyspark.sql import DataFrame, Row, SparkSession
 
 from clew.events.errors import ClewError
 from clew.events.times import utc_text
@@ -29,7 +29,7 @@ _EVENT_COLUMNS = ("day", "timestamp_millis(epoch_ms) AS time", "type", "subject"
 
 
 class Job:
-    def __init__(self, spark: Any, out: str, cluster: str) -> None:
+    def __init__(self, spark: SparkSession, out: str, cluster: str) -> None:
         self._spark, self._files, self._cluster = spark, HadoopFiles(spark), cluster
         self._out = self._files.qualified(out)
         self._folder = f"{self._out}/cluster={cluster}"
@@ -78,7 +78,7 @@ class Job:
             raise ClewError(f"cluster {self._cluster} was archived with the time zone {manifest.zone}; leave out --tz")
         return manifest
 
-    def _sequence(self, parsed: Any, touched: list[str], zone: str) -> Any:
+    def _sequence(self, parsed: RDD, touched: list[str], zone: str) -> RDD:
         old = self._blocks([day for day in touched if day in self._archived])
         keyed = old.map(lambda pair: ((pair[0], 0, pair[1].first_step), pair[1])).union(
             parsed.map(lambda item: ((item.day, 1, item.order), item))
@@ -87,7 +87,7 @@ class Job:
         by_day = keyed.repartitionAndSortWithinPartitions(max(len(touched), 1), lambda key: places[key[0]])
         return self._kept(by_day.mapPartitions(partial(_sequenced, zone=zone)))
 
-    def _write(self, new_blocks: Any, changed: list[Day], manifest: Manifest) -> None:
+    def _write(self, new_blocks: RDD, changed: list[Day], manifest: Manifest) -> None:
         self._cleanup.callback(self._files.delete, f"{self._folder}/{STAGING}")
         self._spark.conf.set("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS")
         events = self._frame(new_blocks.flatMap(_event_rows), _EVENT_SCHEMA)
@@ -98,7 +98,7 @@ class Job:
         self._stage(self._frame(restated, checkpoints.SCHEMA).sortWithinPartitions("day", "step"), CHECKPOINT)
         publishing.publish(self._files, self._folder, msgspec.json.encode(manifest))
 
-    def _checkpoints(self, new_blocks: Any, changed: list[str]) -> Any:
+    def _checkpoints(self, new_blocks: RDD, changed: list[str]) -> RDD:
         """Each follows from the one before, so one task folds them all, from the last that is still right."""
         start = max((day for day in self._archived if day <= changed[0]), default=None)
         unchanged = [day for day in self._archived if day >= (start or "") and day not in changed]
@@ -109,13 +109,13 @@ class Job:
         ordered = keyed.repartitionAndSortWithinPartitions(1).values()
         return ordered.mapPartitions(checkpoints.of_each_day).filter(lambda row: row[0] >= changed[0])
 
-    def _blocks(self, of_days: list[str]) -> Any:
+    def _blocks(self, of_days: list[str]) -> RDD:
         """An RDD of pairs of day and Block."""
         context = self._spark.sparkContext
         parts = [self._read(day, BLOCKS, blocks.SCHEMA).map(partial(_dated_block, day)) for day in of_days]
         return context.union([context.emptyRDD(), *parts])
 
-    def _read(self, day: str, part: str, schema: str) -> Any:
+    def _read(self, day: str, part: str, schema: str) -> RDD:
         folder = f"{self._folder}/day={day}/{part}"
         paths = [literal(f"{folder}/{name}") for name in self._files.names(folder) if name.endswith(".parquet")]
         if not paths:
@@ -123,13 +123,13 @@ class Job:
         reader = self._spark.read.option("recursiveFileLookup", "true").schema(schema)
         return reader.parquet(*paths).rdd
 
-    def _frame(self, rows: Any, schema: str) -> Any:
+    def _frame(self, rows: RDD, schema: str) -> DataFrame:
         return self._spark.createDataFrame(rows, f"day string, {schema}", verifySchema=False)
 
-    def _stage(self, frame: Any, part: str) -> None:
+    def _stage(self, frame: DataFrame, part: str) -> None:
         frame.write.partitionBy("day").parquet(f"{self._folder}/{STAGING}/{part}", compression="zstd")
 
-    def _kept(self, rdd: Any) -> Any:
+    def _kept(self, rdd: RDD) -> RDD:
         self._cleanup.callback(rdd.unpersist)
         return rdd.persist(StorageLevel.DISK_ONLY)
 
@@ -149,7 +149,7 @@ def _summary_of_files(sources: Sources, of_pieces: list[PieceResult]) -> dict[st
     }
 
 
-def _only(rdd: Any, kind: type) -> Any:
+def _only(rdd: RDD, kind: type) -> RDD:
     return rdd.filter(lambda item: isinstance(item, kind))
 
 
@@ -158,7 +158,7 @@ def _sequenced(pairs: Iterable[tuple[tuple[str], Block | Parsed]], zone: str) ->
         yield from days.sequence(day, zone, (item for _, item in group))
 
 
-def _dated_block(day: str, row: Any) -> tuple[str, Block]:
+def _dated_block(day: str, row: Row) -> tuple[str, Block]:
     return day, Block._make(bytes(value) if isinstance(value, bytearray) else value for value in row)
 
 

@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -17,7 +16,7 @@ from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.breaks import JITTER_MS
 from clew.ingest.importer.reading import Opened, Task, Warned, read
 from clew.ingest.importer.survey import Log, Skipped, survey
-from clew.ingest.importer.zones import zone_warning
+from clew.ingest.importer.zones import ZoneEvidence
 from clew.store.packing import pack
 
 _OTHER_KINDS = ("empty", "a log of the", "not a ResourceManager log")
@@ -109,7 +108,7 @@ def _note(warning: str, result: PieceResult) -> None:
 
 
 def _parsed(piece: Piece, logs: list[Log], reading: Reading, result: PieceResult) -> Iterator[Parsed]:
-    errors, agreeing = Counter[int](), 0
+    evidence = ZoneEvidence()
     source, floors, rank = "", dict[str, int](), None
     for number, message in enumerate(read(Task(logs, reading.encoding, reading.zone))):
         if isinstance(message, Opened):
@@ -118,16 +117,15 @@ def _parsed(piece: Piece, logs: list[Log], reading: Reading, result: PieceResult
         elif isinstance(message, Warned):
             _note(message.text, result)
         elif isinstance(message, Batch):
-            errors.update(message.offset.ms + error for error in message.zone_errors_ms if error)
-            agreeing += message.zone_errors_ms.count(0)
+            evidence.add(message.offset, message.zone_errors_ms)
             # As in an import, a file that begins in the repeated hour is placed after its neighbours.
             rank = rank or (bool(message.offset.repeat_ms), message.first_ms)
             packed = pack(msgspec.msgpack.encode(_in_its_file(message, piece, is_first=message.writer not in floors)))
             for day in _days(message, floors):
                 result.days.add(day)
                 yield Parsed(day, (*rank, source, piece.first_line, number), source, packed)
-    if wrong := zone_warning(reading.zone, errors, agreeing, 0):
-        result.warnings.append(wrong.replace("import into a new store", "archive into a new folder"))
+    if wrong := evidence.warning(reading.zone, "archive into a new folder"):
+        result.warnings.append(wrong)
 
 
 def _in_its_file(batch: Batch, piece: Piece, is_first: bool) -> Batch:

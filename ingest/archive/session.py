@@ -32,14 +32,14 @@ def archive(
         )
     zone_named(tz or "UTC")
     check_encoding(encoding)
-    check_installed()
+    _check_installed()
     from clew.ingest.archive.job import Job
 
-    with spark_session(master) as spark:
+    with _spark_session(master) as spark:
         return Job(spark, out, cluster).run(logs, tz, encoding)
 
 
-def check_installed() -> None:
+def _check_installed() -> None:
     if find_spec("pyspark") is None:
         raise ClewError("archive needs Apache Spark; install it with: pip install 'yarn-clew[spark]'")
     home = os.environ.get("JAVA_HOME")
@@ -49,7 +49,7 @@ def check_installed() -> None:
 
 
 @contextmanager
-def spark_session(master: str | None) -> Iterator[Any]:
+def _spark_session(master: str | None) -> Iterator[Any]:
     """A session of our own settings. A Spark that the caller has started is used, and left running."""
     from py4j.protocol import Py4JError
     from pyspark.errors import PySparkException

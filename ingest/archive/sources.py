@@ -7,7 +7,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from py4j.protocol import Py4JJavaError
-from pyspark.sql import functions
+from pyspark import RDD
+from pyspark.sql import DataFrame, DataFrameReader, Row, SparkSession, functions
 
 from clew.events.errors import ClewError
 from clew.ingest.archive import splits
@@ -24,7 +25,7 @@ _HADOOP_UNPACKS = (".gz", ".bz2", ".zst", ".zstd", ".gzip", ".deflate", ".snappy
 
 
 class Sources:
-    def __init__(self, spark: Any, files: HadoopFiles, encoding: str) -> None:
+    def __init__(self, spark: SparkSession, files: HadoopFiles, encoding: str) -> None:
         self._spark, self._files, self._encoding = spark, files, encoding
         self._split_bytes = int(spark.conf.get("spark.clew.splitBytes", str(SPLIT_BYTES)))
         self._whole: dict[str, File] = {}
@@ -45,7 +46,7 @@ class Sources:
                 except Py4JJavaError as error:
                     self.unreadable.append(Skipped(shown(file.path), java_reason(error)))
 
-    def pieces(self) -> Any:
+    def pieces(self) -> RDD:
         """An RDD of Piece."""
         context = self._spark.sparkContext
         return context.union([context.emptyRDD(), *self._whole_pieces(), *self._split_pieces()])
@@ -78,12 +79,12 @@ class Sources:
         packed = decompressor_for(head) or head.startswith(b"PK") or head[257:262] == b"ustar"
         return not packed and not path.endswith(_HADOOP_UNPACKS) and "a\n".encode(self._encoding).endswith(b"a\n")
 
-    def _whole_pieces(self) -> Iterator[Any]:
+    def _whole_pieces(self) -> Iterator[RDD]:
         if self._whole:
             rows = self._reader().format("binaryFile").load([literal(path) for path in self._whole])
             yield rows.select("path", "content").rdd.map(_whole_piece)
 
-    def _split_pieces(self) -> Iterator[Any]:
+    def _split_pieces(self) -> Iterator[RDD]:
         if not self._split:
             return
         rows = self._splits()
@@ -93,7 +94,7 @@ class Sources:
         open_ended = {shown(path) for path, closed in self._split.items() if not closed}
         yield planned.rdd.map(partial(_split_piece, open_ended=open_ended))
 
-    def _splits(self) -> Any:
+    def _splits(self) -> DataFrame:
         """Spark's text source cuts at lines. Joining them again in the JVM spares Python a row for each."""
         lines = self._reader().option("lineSep", "\n").text([literal(path) for path in self._split])
         numbered = lines.selectExpr(
@@ -104,7 +105,7 @@ class Sources:
         content = "cast(concat(concat_ws('\\n', array_sort(collect_list(line)).value), '\\n') AS binary) AS content"
         return numbered.groupBy("path", "start").agg(functions.expr(content))
 
-    def _reader(self) -> Any:
+    def _reader(self) -> DataFrameReader:
         """Without the option, folders named like `host=rm1` would be taken for columns, and could conflict."""
         self._spark.conf.set("spark.sql.files.maxPartitionBytes", self._split_bytes)
         return self._spark.read.option("recursiveFileLookup", "true")
@@ -116,15 +117,15 @@ def _broken_links(folder: str) -> list[Skipped]:
     return [Skipped(str(entry), "a link to nothing") for entry in entries if not entry.exists()]
 
 
-def _whole_piece(row: Any) -> Piece:
+def _whole_piece(row: Row) -> Piece:
     return Piece(shown(row.path), bytes(row.content))
 
 
-def _examined(row: Any, encoding: str) -> tuple[str, splits.Split]:
+def _examined(row: Row, encoding: str) -> tuple[str, splits.Split]:
     return row.path, splits.examine(row.start, bytes(row.content), encoding)
 
 
-def _split_piece(row: Any, open_ended: set[str]) -> Piece:
+def _split_piece(row: Row, open_ended: set[str]) -> Piece:
     name = shown(unquote(row.path))
     cut = splits.Cut._make(row[field] for field in splits.Cut._fields)
     return cut.piece(name, bytes(row.content[:-1] if cut.last and name in open_ended else row.content))

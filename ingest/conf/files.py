@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from clew.events.errors import ClewError
-from clew.ingest.conf.hadoop_xml import Property, read_bytes, xml_properties
+from clew.ingest.conf.hadoop_xml import Property, XmlReader, read_bytes
 
 # A store is shared when an incident is, and a site file may hold credentials. Scheduling needs none.
 _SECRET = re.compile(r"(password|secret|secret[.-]key|account\.key.*|credential|[.-]token|zk[.-]auth)$", re.IGNORECASE)
@@ -42,7 +42,7 @@ def _properties(path: Path) -> Iterable[Property]:
     if first is None:
         raise ClewError(f"{path}: is empty; settings are {_FORMS}")
     if first[0] == "<":
-        return xml_properties(path, content)
+        return XmlReader().properties(path, content)
     return _json_properties(path, content) if first[0] in "{[" else _assignments(path, text)
 
 

@@ -1,11 +1,12 @@
 """Hadoop's XML configuration files."""
 
+import io
 from collections.abc import Iterator
 from pathlib import Path
-from xml.etree.ElementTree import Element, TreeBuilder
+from xml.etree.ElementTree import Element
 
 from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import DefusedXMLParser, ParseError
+from defusedxml.ElementTree import ParseError, iterparse
 
 from clew.events.errors import ClewError
 
@@ -31,11 +32,7 @@ def read_bytes(path: Path) -> bytes:
     return content
 
 
-def xml_properties(path: Path, content: bytes) -> Iterator[Property]:
-    return _Reader().properties(path, content)
-
-
-class _Reader:
+class XmlReader:
     """Counts elements and includes over a file and all that it includes."""
 
     def __init__(self) -> None:
@@ -53,12 +50,15 @@ class _Reader:
         yield from self._walk(path, root)
 
     def _parse(self, path: Path, content: bytes) -> Element:
-        builder = _BoundedBuilder(path, self.elements)
-        parser = DefusedXMLParser(target=builder)
         stripped = content.lstrip()  # XML allows nothing before its declaration, but pasting leaves blank lines.
+        depth = 0
+        root: Element
         try:
-            parser.feed(stripped)
-            root: Element = parser.close()
+            for event, root in iterparse(io.BytesIO(stripped), ("start", "end")):  # noqa: B007  The root ends last.
+                depth += 1 if event == "start" else -1
+                self.elements += event == "start"
+                if depth > MAX_DEPTH or self.elements > MAX_ELEMENTS:
+                    raise ClewError(f"{path}: is past the limit of {MAX_ELEMENTS:,} XML elements, {MAX_DEPTH} deep")
         except ParseError as error:
             reason = str(error).rpartition(": line ")[0] or error
             line = error.position[0] + content.count(b"\n", 0, len(content) - len(stripped))
@@ -67,7 +67,6 @@ class _Reader:
             raise ClewError(f"{path}: declares XML entities, and the limit for those is none") from None
         except (LookupError, ValueError) as error:
             raise ClewError(f"{path}: its encoding cannot be read: {error}") from None
-        self.elements = builder.elements
         return root
 
     def _walk(self, path: Path, element: Element) -> Iterator[Property]:
@@ -94,23 +93,6 @@ class _Reader:
             yield from self._walk(path, fallback)
         else:
             raise ClewError(f"{path}: includes {href[:200]!r}, which is not beside it")
-
-
-class _BoundedBuilder(TreeBuilder):
-    def __init__(self, path: Path, elements: int) -> None:
-        super().__init__()
-        self.path, self.elements, self.depth = path, elements, 0
-
-    def start(self, tag: str, attrs: dict[str, str], /) -> Element:
-        self.depth += 1
-        self.elements += 1
-        if self.depth > MAX_DEPTH or self.elements > MAX_ELEMENTS:
-            raise ClewError(f"{self.path}: is past the limit of {MAX_ELEMENTS:,} XML elements, {MAX_DEPTH} deep")
-        return super().start(tag, attrs)
-
-    def end(self, tag: str, /) -> Element:
-        self.depth -= 1
-        return super().end(tag)
 
 
 def _local_name(element: Element) -> str:

@@ -20,9 +20,6 @@ class UnreadableFileError(ClewError):
         super().__init__(f"{name}: {reason}")
         self.name, self.reason = name, reason
 
-    def __reduce__(self) -> tuple[type["UnreadableFileError"], tuple[str, str]]:
-        return type(self), (self.name, self.reason)
-
 
 def record_too_long(name: str, line: int) -> UnreadableFileError:
     return UnreadableFileError(

@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from clew.events.log_facts import RM_PROBLEM
 from clew.ingest.files.prefixes import OPENING
 from clew.ingest.parser import RECORD_START, parse, records
 
@@ -45,7 +46,7 @@ def _understood(lines: list[str]) -> int:
     """How many fields the first records give. Any warning or error gives some, however it is broken."""
     first = records("\n".join(filter(None, lines[:_LINES_TRIED])))
     drafts = [draft for _, _, level, logger, message in first for draft in parse(level, logger, message) or ()]
-    return sum(1 + len(data) for kind, _, data in drafts if kind != "rm.problem")
+    return sum(1 + len(data) for kind, _, data in drafts if kind != RM_PROBLEM)
 
 
 def unwrapped(lines: list[str], width: int) -> list[str]:

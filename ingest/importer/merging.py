@@ -107,12 +107,8 @@ class Merger:
         block = self._stored.block(source)
         below = next((line for line in block.records if line > entry.line), None)
         lines = reader.lines(source.id)[entry.line - source.first_line : below and below - source.first_line]
-        note = Note(
-            block.note.first_ms,
-            block.note.last_ms,
-            block.note.offset_ms,
-            boundary=block.note.boundary if entry.rejoined else None,
-        )
+        boundary = block.note.boundary if entry.rejoined else None
+        note = Note(block.note.first_ms, block.note.last_ms, block.note.offset_ms, boundary=boundary)
         text = self._add(source.source, "\n".join(lines), entry.line, (entry.printed_ms, ms), note, entry.printed_ms)
         rows = reader.log_rows(entry.first_seq, entry.last_seq)
         self._recorder.append([_at(ms, row) for row in rows], text, after)

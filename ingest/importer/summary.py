@@ -8,7 +8,7 @@ from typing import TypedDict
 from clew.events.times import utc_text
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.survey import Skipped
-from clew.ingest.importer.zones import zone_warning
+from clew.ingest.importer.zones import ZoneEvidence
 from clew.store.chain import last_key
 from clew.store.reader import Reader
 
@@ -47,8 +47,7 @@ class Summary:
         self._warnings: dict[str, None] = {}
         self._examples: dict[tuple[str, ...], _Example] = {}
         self._not_understood = Counter[tuple[str, ...]]()
-        self._true_offsets = Counter[int]()
-        self._agreeing = self._lead_ms = 0
+        self._zone_evidence = ZoneEvidence()
 
     def warn(self, text: str) -> None:
         self._warnings[text if len(self._warnings) < _MOST_WARNINGS else "there were more warnings"] = None
@@ -65,9 +64,7 @@ class Summary:
 
     def add(self, source: str, batch: Batch, new_events: int) -> None:
         self.count(source, (batch.earliest_ms, batch.latest_ms), batch.records, new_events)
-        self._agreeing += batch.zone_errors_ms.count(0)
-        self._true_offsets.update(batch.offset.ms + error for error in batch.zone_errors_ms if error)
-        self._lead_ms = max(self._lead_ms, batch.lead_of_ids_ms)
+        self._zone_evidence.add(batch.offset, batch.zone_errors_ms, batch.lead_of_ids_ms)
         for line, logger, message in batch.not_understood:
             shape: tuple[str, ...] = (logger, *_VARYING.sub("#", message).split()[:_WORDS_OF_A_SHAPE])
             if shape not in self._examples and len(self._examples) >= _MOST_SHAPES:
@@ -78,7 +75,7 @@ class Summary:
     def as_json(self, reader: Reader) -> dict[str, object]:
         """Call it after a commit, when the tables are right."""
         first_ms, last_ms = reader.span() or (None, None)
-        wrong_zone = zone_warning(self._zone, self._true_offsets, self._agreeing, self._lead_ms)
+        wrong_zone = self._zone_evidence.warning(self._zone, "import into a new store")
         nothing = self._why_nothing() if self._files and first_ms is None else None
         return {
             "new_events": reader.last_step() - self._events_before,

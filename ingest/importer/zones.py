@@ -73,14 +73,25 @@ def _whole_quarters(difference_ms: int) -> int | None:
     return rounded if abs(difference_ms - rounded) < 15_000 and abs(rounded) <= _WIDEST_ERROR_MS else None
 
 
-def zone_warning(zone_name: str, true_offsets: Counter[int], agreeing: int, lead_ms: int) -> str | None:
-    """`true_offsets` counts the offsets that the disagreeing records point to."""
-    advice = "import into a new store with --tz and the zone of the RM's machine"
-    if true_offsets.total() > agreeing:
-        minutes = true_offsets.most_common(1)[0][0] // 60_000
-        offset = f"UTC{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
-        return f"the time zone is wrong: read as {zone_name}, but the log's epoch times show {offset}; {advice}"
-    if not agreeing and 60_000 < lead_ms <= _WIDEST_ERROR_MS:
-        early = f"{lead_ms // 60_000} minutes before the RM made them"
-        return f"the time zone is wrong: read as {zone_name}, the log names ids {early}; {advice}"
-    return None
+class ZoneEvidence:
+    """Adds up what `ZoneCheck` and `lead_of_ids_ms` have found."""
+
+    def __init__(self) -> None:
+        self._true_offsets = Counter[int]()  # Those that the disagreeing records point to.
+        self._agreeing = self._lead_ms = 0
+
+    def add(self, offset: Offset, errors_ms: list[int], lead_ms: int = 0) -> None:
+        self._agreeing += errors_ms.count(0)
+        self._true_offsets.update(offset.ms + error for error in errors_ms if error)
+        self._lead_ms = max(self._lead_ms, lead_ms)
+
+    def warning(self, zone_name: str, again: str) -> str | None:
+        advice = f"{again} with --tz and the zone of the RM's machine"
+        if self._true_offsets.total() > self._agreeing:
+            minutes = self._true_offsets.most_common(1)[0][0] // 60_000
+            offset = f"UTC{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
+            return f"the time zone is wrong: read as {zone_name}, but the log's epoch times show {offset}; {advice}"
+        if not self._agreeing and 60_000 < self._lead_ms <= _WIDEST_ERROR_MS:
+            early = f"{self._lead_ms // 60_000} minutes before the RM made them"
+            return f"the time zone is wrong: read as {zone_name}, the log names ids {early}; {advice}"
+        return None

@@ -66,9 +66,9 @@ def _largest_gaps(cluster: Cluster) -> dict[str, Size]:
     gaps = defaultdict[str, list[Size]](list)
     for node in cluster.nodes.values():
         if node.scheduled and node.memory_mb and not node.reservation:
-            usage, unseen = node.usage, node.untracked or NOTHING
-            free_mb = node.memory_mb - usage.allocated_mb - unseen[0]
-            gaps[node.partition].append((free_mb, (node.vcores or 0) - usage.allocated_vcores - unseen[1]))
+            usage, untracked = node.usage, node.untracked or NOTHING
+            free_mb = node.memory_mb - usage.allocated_mb - untracked[0]
+            gaps[node.partition].append((free_mb, (node.vcores or 0) - usage.allocated_vcores - untracked[1]))
     config, blocked = config_of(cluster), cluster.reservations_without_node
     if config and config.dominant:
         gaps.update({key: [gap for gap in free if gap[1] > 0] for key, free in gaps.items()})

@@ -145,9 +145,8 @@ class Simulation:
             self._ams[key].begin(self._cluster.containers.get(attempt.am_container or ""))
         elif state in ATTEMPT.final and (am := self._ams.pop(key, None)):
             am.is_over = True
-            self._plans_spent[attempt.app] = spent + (
-                am.am_container is None or am.am_container.cause not in TAKEN_AWAY
-            )
+            if am.am_container is None or am.am_container.cause not in TAKEN_AWAY:
+                self._plans_spent[attempt.app] = spent + 1
 
 
 def _start_ms(workload: Workload) -> int:
