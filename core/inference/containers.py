@@ -61,6 +61,7 @@ def _begin(cluster: Cluster, container: Container, data: facts.ContainerState) -
             return
     check_move(cluster, CONTAINER, container, data)
     if container.state not in HOLDING:
+        shared.free(cluster, container.id, {})
         container.unbooked = new == "ACQUIRED"  # Only opportunistic ones start so, and no total counts them.
     reported = cluster.inference.reported
     if reported is not None and reported[0] == container.id:
@@ -196,7 +197,7 @@ def _end_without_state(cluster: Cluster, container: Container) -> None:
         earlier_containers.note_ending(cluster, container)
     reservations.close(cluster, container)
     unbook(cluster, container)
-    container.state, container.ended = None, cluster.ms
+    container.state, container.ended, container.node_holds = None, cluster.ms, False
     cluster.ended.append((cluster.ms, "containers", container.id))
 
 
