@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import click
 
 import clew
+from clew.events import durations
 from clew.events.times import utc_ms
 
 Row = Mapping[str, Any]
@@ -81,12 +82,7 @@ def size(memory_mb: int | None) -> str:
 
 
 def duration(ms: float | None) -> str:
-    if ms is None:
-        return UNKNOWN
-    if abs(ms) < 59_950:
-        return f"{ms:g} ms" if abs(ms) < 1000 else f"{round(ms / 1000, 1):g} s"
-    minutes, seconds = divmod(round(ms / 1000), 60)
-    return f"{minutes} min {seconds:02} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02} min"
+    return UNKNOWN if ms is None else durations.duration(ms, fractions=True)
 
 
 def local(utc_text: str | None, zone: str) -> str:

@@ -3,6 +3,7 @@
 import { store } from "./server.js";
 
 const UNITS = ["MB", "GB", "TB", "PB"];
+const TIME_UNITS = Object.entries({ d: 86_400_000, h: 3_600_000, min: 60_000, s: 1000 });
 const zoneClocks = new Map();
 
 export const count = new Intl.NumberFormat("en-US").format;
@@ -15,13 +16,13 @@ export function size(mb) {
   return mb === 0 ? "0" : `${Number((mb / 1024 ** power).toFixed(1))} ${UNITS[power]}`;
 }
 
+/** In its two largest units, as the terminal spells it. */
 export function duration(ms) {
   if (ms < 1000) return `${Math.round(ms)} ms`;
-  if (ms < 59_950) return `${Number((ms / 1000).toFixed(1))} s`;
-  const seconds = Math.round(ms / 1000);
-  const minutes = Math.floor(seconds / 60);
-  if (minutes < 60) return `${minutes} min ${String(seconds % 60).padStart(2, "0")} s`;
-  return `${Math.floor(minutes / 60)} h ${String(minutes % 60).padStart(2, "0")} min`;
+  if (ms < 60_000) return `${Number((ms / 1000).toFixed(1))} s`;
+  const [[large, largeMs], [small, smallMs]] = TIME_UNITS.filter(([, unitMs]) => unitMs <= ms);
+  const rest = Math.floor((ms % largeMs) / smallMs);
+  return `${Math.floor(ms / largeMs)} ${large}${rest ? ` ${rest} ${small}` : ""}`;
 }
 
 /** From the tables' UTC text. */
