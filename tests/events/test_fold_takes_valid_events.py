@@ -21,6 +21,19 @@ SETTINGS = {
     "yarn.resourcemanager.scheduler.monitor.enable": "true",
     "yarn.node-labels.enabled": "true",
 }
+# Chance alone seldom gets an application as far as running.
+OPENING = [
+    ("start", {"conf": SETTINGS}),
+    ("node.register", {"node": "h1:8041", "memory_mb": 8192, "vcores": 8}),
+    ("app.submit", {"app": "one", "user": "ana"}),
+    ("node.heartbeat", {"node": "h1:8041"}),
+    ("am.launch", {"app": "one"}),
+    ("am.register", {"app": "one"}),
+    ("am.allocate", {"app": "one", "ask": [{"count": 3}]}),
+    ("node.heartbeat", {"node": "h1:8041"}),
+    ("am.allocate", {"app": "one"}),
+    ("node.heartbeat", {"node": "h1:8041", "started": ["one/1", "one/2"]}),
+]
 
 
 def tables(cluster):
@@ -42,13 +55,13 @@ def fold_facts(seed):
 def run_commands(seed):
     rng, cluster, ms = random.Random(seed), Cluster(), START_MS
     rm = ResourceManager(cluster)
-    _, events = rm.execute(ms, "start", {"conf": SETTINGS})
-    names = rng.sample(COMMANDS, rng.choice([8, len(COMMANDS)])) + [name for name in COMMANDS if name.startswith("am.")]
-    for _ in range(150):
-        ms += rng.choice(PAUSES_MS[:-1])
+    events = [event for name, data in OPENING for event in rm.execute(ms, name, data)[1]]
+    names = rng.sample(COMMANDS, rng.choice([1, 4, len(COMMANDS)]))
+    for _ in range(60):
+        ms += rng.choice(PAUSES_MS[:-1]) if rng.random() < 0.97 else PAUSES_MS[-1]
         while timer := rm.due(ms):
             events += rm.execute(timer[0], timer[1], timer[3])[1]
-        name, _, data = random_event(rng, rng.choice([*names, "node.register", "node.heartbeat", "app.submit"]))
+        name, _, data = random_event(rng, rng.choice([*names, "node.heartbeat", "am.allocate"]))
         events += rm.execute(ms, name, data)[1]
     validate(event[1:] for event in events)
     return cluster
@@ -60,7 +73,7 @@ def test_any_facts_in_any_order(seed):
     assert tables(from_snapshot(to_snapshot(cluster))) == tables(cluster)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(100))
 def test_any_commands_and_all_that_they_lead_to(seed):
     """In a run only the RM writes facts, so its effects may rely on the order in which it decides them."""
     cluster = run_commands(seed)
