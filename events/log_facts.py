@@ -270,7 +270,7 @@ CONTAINER_DISCHARGED = fact("container.discharged", ContainerId, ContainerCharge
 CONTAINER_PREEMPTED = fact("container.preempted", ContainerId, ContainerPreempted)
 """A container. The scheduler takes it for another queue."""
 TEMPORARY_CONTAINER_DROPPED = fact("container.absorbed", ContainerId, NoFields)
-"""A stand-in container. The AM learnt of a change of size, and Hadoop dropped what carried it."""
+"""A temporary container. The AM learnt of a change of size, and Hadoop dropped what carried it."""
 
 
 class ReservationEnded(TypedDict, total=False):

@@ -199,7 +199,7 @@ RELEASE_DEFERRED = fact("release.deferred", ContainerId, NoFields)
 INCREASE_WITHDRAWN = fact("increase.withdrawn", ContainerId, NoFields)
 """A container. The ask for its increase is dropped, because another change of size replaces it."""
 INCREASE_MERGED = fact("increase.merged", ContainerId, NoFields)
-"""A stand-in. What it holds passes to the container that it stands in for."""
+"""A temporary container. What it holds passes to the container whose increase it carries."""
 DECREASE_QUEUED = fact("decrease.queued", ContainerId, DecreaseQueued)
 """A container. It will have this size once its AM is answered."""
 RESIZE_ISSUED = fact("resize.issued", ContainerId, ResizeIssued)
