@@ -7,7 +7,7 @@ events of a real RM, or those of the built-in RM, for events that it decided.
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from clew.core.state.cluster import Cluster
 from clew.events.definition import EventType
@@ -17,29 +17,32 @@ Effect = Callable[[Cluster, Any, D], None]
 """Takes the event's subject and data. It must neither change nor keep the data."""
 
 Register = Callable[[Effect[D]], Effect[D]]
+Phase = Literal["before", "instead", "on"]
 
 
 class Steps:
+    """Decorators that register a step for a type of event."""
+
     def __init__(self) -> None:
-        self._before, self._instead, self._after = (defaultdict[str, list[Effect[Any]]](list) for _ in range(3))
+        self.steps = defaultdict[tuple[Phase, str], list[Effect[Any]]](list)
 
     def on(self, kind: EventType[D]) -> Register[D]:
         """Runs after the shared effect, if there is one."""
-        return partial(_add, self._after[kind])
+        return partial(_add, self.steps["on", kind])
 
     def before(self, kind: EventType[D]) -> Register[D]:
-        return partial(_add, self._before[kind])
+        return partial(_add, self.steps["before", kind])
 
     def instead(self, kind: EventType[D]) -> Register[D]:
         """For a line that says less than the shared effect needs. The step completes it, and then makes the change."""
-        return partial(_add, self._instead[kind])
+        return partial(_add, self.steps["instead", kind])
 
     def around(self, base: "Steps") -> dict[str, Effect[Any]]:
         """One function for each stored name. A type with a single step pays for no further call."""
         table = {}
-        for kind in {*base._after, *self._before, *self._instead, *self._after}:
-            middle = self._instead.get(kind) or base._after.get(kind, [])
-            table[kind] = reduce(_in_turn, [*self._before.get(kind, []), *middle, *self._after.get(kind, [])])
+        for kind in {kind for (_, kind), steps in [*base.steps.items(), *self.steps.items()] if steps}:
+            middle = self.steps["instead", kind] or base.steps["on", kind]
+            table[kind] = reduce(_in_turn, self.steps["before", kind] + middle + self.steps["on", kind])
         return table
 
 

@@ -1,7 +1,7 @@
 """Giving a change of size to the real container, and taking it back when a later line shows that it was another's.
 
 Equal increases on one node are served by priority, which is not logged. The books choose the lowest id, which keeps
-every sum right, and the rivals' own sizes are unknown until all have grown or each one's audit line gives it.
+every sum right, and the alternatives' own sizes are unknown until all have grown or each one's audit line gives it.
 """
 
 from clew.core.fold import containers as shared
@@ -23,8 +23,8 @@ def apply(cluster: Cluster, resizing: Resizing, change: Change, added: Size) -> 
     advance(cluster, change, "applied")
     if change.request is None:
         _mark_rolled_back(cluster, real)
-    if change.rivals:
-        resizing.ambiguous |= dict.fromkeys([real.id, *change.rivals], added)
+    if change.alternatives:
+        resizing.ambiguous |= dict.fromkeys([real.id, *change.alternatives], added)
     _review_ambiguity(cluster, resizing)
 
 
@@ -38,20 +38,21 @@ def check(cluster: Cluster, resizing: Resizing, change: Change, released: Size) 
             _mark_rolled_back(cluster, real)
         return
     has_grown = released == (0, 0)
-    rivals = [key for key in change.rivals if key in resizing.increases and bool(alive(cluster, key)) == has_grown]
-    if has_grown == bool(real) or not rivals or change.size is None:
+    waiting = [key for key in change.alternatives if key in resizing.increases]
+    alternatives = [key for key in waiting if bool(alive(cluster, key)) == has_grown]
+    if has_grown == bool(real) or not alternatives or change.size is None:
         return
     if real and change.before:
         set_size(cluster, real, change.before)
-    rival = resizing.increases.pop(rivals[0])
-    rival.rivals = rivals[1:]
+    other = resizing.increases.pop(alternatives[0])
+    other.alternatives = alternatives[1:]
     resizing.increases[change.container] = Change(change.container, True, change.size, change.node, change.request)
     advance(cluster, change, "pending", ("applied",))
-    apply(cluster, resizing, rival, change.size)
+    apply(cluster, resizing, other, change.size)
 
 
 def correct(cluster: Cluster, container: Container, size: Size) -> None:
-    """The audit line of its end gives a container's true size. What we had too much or too little is a rival's."""
+    """The audit line of its end gives a container's true size. What we had too much or too little is another one's."""
     ours, resizing = size_of(container), cluster.inference.resizing.get(container.app)
     set_size(cluster, container, size)
     container.possible_increase = None
@@ -59,9 +60,9 @@ def correct(cluster: Cluster, container: Container, size: Size) -> None:
         return
     surplus = ours[0] - size[0], ours[1] - size[1]
     for key in resizing.ambiguous:
-        rival = alive(cluster, key)
-        if rival and rival.node == container.node and (key in resizing.increases) == (surplus > (0, 0)):
-            adjust(cluster, rival, surplus)
+        other = alive(cluster, key)
+        if other and other.node == container.node and (key in resizing.increases) == (surplus > (0, 0)):
+            adjust(cluster, other, surplus)
             waits, served = (container.id, key) if surplus > (0, 0) else (key, container.id)
             if change := resizing.increases.pop(served, None):
                 resizing.increases[waits] = Change(waits, True, change.size, change.node)

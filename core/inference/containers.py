@@ -93,7 +93,7 @@ def _end(cluster: Cluster, container: Container, data: facts.ContainerState) -> 
     if container.unbooked:
         earlier_containers.note_ending(cluster, container)
         data = data | {"node_holds": False}
-    elif cluster.inference.seeded_queues and cluster.apps[container.app].queue is None:
+    elif cluster.inference.untracked_queues and cluster.apps[container.app].queue is None:
         earlier_containers.invalidate_queues(cluster, keep_root=True)
     shared.move(cluster, container, data["new"], data)
 

@@ -32,7 +32,7 @@ def note_missing_grant(cluster: Cluster, container: Container) -> None:
 def note_ending(cluster: Cluster, container: Container) -> None:
     """An unbooked container ended. Its queues are unknown until its size is; no line need ever name its node."""
     invalidate_nodes(cluster, container.node)
-    if cluster.inference.seeded_queues:
+    if cluster.inference.untracked_queues:
         cluster.unsized_departures[container.id] = cluster.touched_queues[ROOT] = None
 
 
@@ -52,22 +52,22 @@ def credit(cluster: Cluster, container: Container, size: Size) -> None:
 
 def invalidate_nodes(cluster: Cluster, node_id: str | None = None) -> None:
     """One node, or every one that holds untracked containers."""
-    seeded = cluster.inference.seeded_nodes
-    for key in list(seeded) if node_id is None else [node_id] * (node_id in seeded):
+    listed = cluster.inference.untracked_nodes
+    for key in list(listed) if node_id is None else [node_id] * (node_id in listed):
         node = cluster.nodes[key]
         node.untracked, node.books_known = None, False
         cluster.changed_nodes[key] = None
-        del seeded[key]
+        del listed[key]
 
 
 def invalidate_queues(cluster: Cluster, keep_root: bool = False) -> None:
-    seeded = cluster.inference.seeded_queues
-    for path in [path for path in seeded if path != ROOT or not keep_root]:
-        del seeded[path]
+    listed = cluster.inference.untracked_queues
+    for path in [path for path in listed if path != ROOT or not keep_root]:
+        del listed[path]
         if queue := cluster.queues.get(path):
             queue.untracked, queue.books_known = None, False
             cluster.touch_queue(path)
-    if not seeded and cluster.unsized_departures:
+    if not listed and cluster.unsized_departures:
         cluster.unsized_departures.clear()
         cluster.touched_queues[ROOT] = None
 

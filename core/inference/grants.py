@@ -10,20 +10,20 @@ from clew.core.state.ledger import book, unbook
 
 
 def begin(cluster: Cluster, container: Container) -> None:
-    if cluster.inference.fresh is not None:
+    if cluster.inference.awaiting_size is not None:
         stop_waiting(cluster)
     container.state, container.state_seq = "ALLOCATED", cluster.seq
     container.since = container.started = cluster.ms
     if cluster.inference.sizes_follow:
-        container.unbooked, cluster.inference.fresh = True, container.id
+        container.unbooked, cluster.inference.awaiting_size = True, container.id
     else:
         book(cluster, container)
 
 
 def complete(cluster: Cluster, container: Container, memory_mb: int, vcores: int, node_id: str | None) -> None:
     inference = cluster.inference
-    if container.id == inference.fresh:
-        container.unbooked, inference.fresh = False, None
+    if container.id == inference.awaiting_size:
+        container.unbooked, inference.awaiting_size = False, None
     else:
         unbook(cluster, container)
         inference.sizes_follow = inference.sizes_follow or container.state == "ALLOCATED"
@@ -36,8 +36,8 @@ def complete(cluster: Cluster, container: Container, memory_mb: int, vcores: int
 def stop_waiting(cluster: Cluster) -> None:
     """Call this before anything that needs the books to be whole."""
     inference = cluster.inference
-    if container := cluster.containers.get(inference.fresh or ""):
+    if container := cluster.containers.get(inference.awaiting_size or ""):
         container.unbooked = False
         book(cluster, container)
         inference.sizes_follow = False
-    inference.fresh = None
+    inference.awaiting_size = None

@@ -29,7 +29,7 @@ def change_state(cluster: Cluster, subject: str, data: facts.NodeState) -> None:
 @inferred.on(facts.NODE_REMOVED)
 def empty(cluster: Cluster, subject: str, data: NoFields) -> None:
     cluster.nodes[subject].untracked = None
-    cluster.inference.seeded_nodes.pop(subject, None)
+    cluster.inference.untracked_nodes.pop(subject, None)
     cluster.inference.leaving.pop(subject, None)
 
 

@@ -53,7 +53,7 @@ def forget_untracked(cluster: Cluster, subject: None, data: facts.RmStarted) -> 
         cluster.attributes[host] = {key: one for key, one in attributes.items() if one.prefix != _REPORTED_BY_NODES}
     cluster.printed_size = None
     cluster.unsized_departures.clear()
-    for remembered in (inference.seeded_nodes, inference.seeded_queues, inference.suspects, inference.leaving):
+    for remembered in (inference.untracked_nodes, inference.untracked_queues, inference.differences, inference.leaving):
         remembered.clear()
     inference.resizing.clear()
     inference.moved_waiting.clear()

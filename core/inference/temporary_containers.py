@@ -70,7 +70,7 @@ def recognise(cluster: Cluster, container: Container) -> None:
     if changes and container.state != "RESERVED":
         change = resizing.carried[container.id] = changes[0]
         del (resizing.increases if change.grows else resizing.decreases)[change.container]
-        change.rivals = [rival.container for rival in changes[1:] if rival.grows]
+        change.alternatives = [other.container for other in changes[1:] if other.grows]
         advance(cluster, change, "granted")
 
 

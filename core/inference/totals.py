@@ -1,4 +1,4 @@
-"""Totals that the RM prints. They seed what was first seen in mid-life, and are a check on everything else.
+"""Totals that the RM prints. They give the usage of what was first seen in mid-life, and check all else.
 
 A difference is reported once and then carried as `untracked`, so the tables go on agreeing with the RM.
 """
@@ -32,9 +32,9 @@ def observe_node(cluster: Cluster, node: Node, used_mb: int, used_vcores: int) -
     node.untracked = beyond
     cluster.changed_nodes[node.id] = None
     if beyond == NOTHING:
-        cluster.inference.seeded_nodes.pop(node.id, None)
+        cluster.inference.untracked_nodes.pop(node.id, None)
     else:
-        cluster.inference.seeded_nodes[node.id] = None
+        cluster.inference.untracked_nodes[node.id] = None
 
 
 def _just_ended(cluster: Cluster, node: Node, memory_mb: int) -> bool:
@@ -60,7 +60,7 @@ def observe_queue(cluster: Cluster, name: str, data: log_facts.QueueObserved) ->
     queue = cluster.queues.get(path) or cluster.queue(path)
     if cluster.started is None and not _has_one_partition(cluster, data):
         return
-    if cluster.inference.fresh is not None:
+    if cluster.inference.awaiting_size is not None:
         grants.stop_waiting(cluster)
     if cluster.unsized_departures:
         earlier_containers.invalidate_queues(cluster)
@@ -75,7 +75,7 @@ def observe_queue(cluster: Cluster, name: str, data: log_facts.QueueObserved) ->
         return
     elif not queue.books_known or _differs_for_good(cluster, queue, printed, beyond):
         queue.untracked = beyond
-        cluster.inference.seeded_queues[path] = None
+        cluster.inference.untracked_queues[path] = None
         cluster.touch_queue(path)
 
 
@@ -108,14 +108,14 @@ def _differs_for_good(cluster: Cluster, queue: Queue, printed: Size, beyond: Siz
     """A queue is credited later than the line that ends a container, so a difference counts only once it has lasted."""
     inference, expected = cluster.inference, queue.untracked or NOTHING
     inference.totals_compared += 1
-    suspect = inference.suspects.pop(queue.id, None)
+    earlier = inference.differences.pop(queue.id, None)
     if beyond == expected:
         if queue.parent is None:
             inference.unchecked_reservation = None
         return False
-    since = suspect[1] if suspect and suspect[0] == beyond else cluster.ms
+    since = earlier[1] if earlier and earlier[0] == beyond else cluster.ms
     if cluster.ms - since < _LASTING_MS:
-        inference.suspects[queue.id] = beyond, since
+        inference.differences[queue.id] = beyond, since
         return False
     difference = beyond[0] - expected[0], beyond[1] - expected[1]
     if reservations.measure_again(cluster, difference):

@@ -15,7 +15,7 @@ class Change(Record):
     request: int | None = None  # The request's event; a rollback has none.
     dropped: bool = False  # Its temporary container has been dropped, and only the audit line is still to come.
     before: Size | None = None  # The container's size until then, if it was still alive.
-    rivals: list[str] = []  # Other containers whose increase its temporary container could equally be.
+    alternatives: list[str] = []  # Other containers whose increase its temporary container could equally be.
 
 
 class Resizing(Record):
@@ -24,7 +24,7 @@ class Resizing(Record):
     increases: dict[str, Change] = {}  # Waiting for room, by container.
     decreases: dict[str, Change] = {}  # Waiting for a temporary container, by container.
     carried: dict[str, Change] = {}  # By temporary container.
-    ambiguous: dict[str, Size] = {}  # Rivals of which some have grown, and the log does not say which.
+    ambiguous: dict[str, Size] = {}  # Alternatives of which some have grown, and the log does not say which.
 
 
 class DumpedQueue(Record):
@@ -33,16 +33,24 @@ class DumpedQueue(Record):
     settings: dict[str, str]
 
 
-class Inference(Struct):
+_IN_CHECKPOINTS = {
+    "untracked_nodes": "seeded_nodes",
+    "untracked_queues": "seeded_queues",
+    "differences": "suspects",
+    "awaiting_size": "fresh",
+}
+
+
+class Inference(Struct, rename=_IN_CHECKPOINTS):
     totals_compared: int = 0
     totals_differing: int = 0
-    seeded_nodes: dict[str, None] = {}  # Those whose `untracked` is something.
-    seeded_queues: dict[str, None] = {}  # Those whose `untracked` is known.
+    untracked_nodes: dict[str, None] = {}  # Those whose `untracked` is not zero.
+    untracked_queues: dict[str, None] = {}  # Those whose `untracked` is known.
     plain_totals_needed: int = 0  # How many totals must show no partitions before we believe that there are none.
-    suspects: dict[str, tuple[Size, int]] = {}  # By queue, a difference from the printed total, and since when.
+    differences: dict[str, tuple[Size, int]] = {}  # By queue, a difference from the printed total, and since when.
     negative_queues: dict[str, None] = {}
 
-    fresh: str | None = None  # The container that was just granted, if the books wait for the line with its size.
+    awaiting_size: str | None = None  # The container just granted, if the books wait for the line with its size.
     sizes_follow: bool = False  # Such a line followed the last grant.
 
     reservations: dict[str, list[str]] = {}  # By application: the live ones and the ambiguous ones, oldest first.
