@@ -1,18 +1,18 @@
 """Hadoop's properties as an immutable Config, and what follows from them: shares, placement and refusals."""
 
+from clew.core.config.capacity.effective import NO_SHARE, Shares, application_limits, shares
+from clew.core.config.capacity.model import Config, Preemption, QueueCapacities, QueueConfig, Share
+from clew.core.config.capacity.placement import PlacementError, mapped_queue, place
+from clew.core.config.capacity.reading import in_force, read_config
+from clew.core.config.capacity.validation import check_refresh
 from clew.core.config.catalogue import unknown_property, unmodelled
-from clew.core.config.effective import NO_SHARE, Shares, application_limits, shares
-from clew.core.config.model import Allotment, Config, Preemption, QueueConfig, Share
-from clew.core.config.placement import PlacementError, mapped_queue, place
-from clew.core.config.reading import in_force, read_config
-from clew.core.config.validation import check_refresh
 
 __all__ = [
     "NO_SHARE",
-    "Allotment",
     "Config",
     "PlacementError",
     "Preemption",
+    "QueueCapacities",
     "QueueConfig",
     "Share",
     "Shares",

@@ -2,11 +2,11 @@
 
 import math
 import struct
+from collections.abc import Collection
 
-Size = tuple[int, int]
-"""Megabytes and vcores."""
+from clew.core.state.entities import NOTHING as NOTHING
+from clew.core.state.entities import Size as Size
 
-NOTHING: Size = (0, 0)
 _FLOAT = struct.Struct("f")
 
 
@@ -30,7 +30,7 @@ def scale(size: Size, factor: float) -> Size:
     return truncate(size[0] * factor), truncate(size[1] * factor)
 
 
-def add_up(sizes: list[Size]) -> Size:
+def add_up(sizes: Collection[Size]) -> Size:
     return sum(size[0] for size in sizes), sum(size[1] for size in sizes)
 
 

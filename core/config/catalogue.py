@@ -4,8 +4,8 @@ import difflib
 import re
 from collections.abc import Mapping
 
-from clew.core.config.mapping_rules import AS_JSON, BY_NAME, BY_USER, STATIC_GROUPS
-from clew.core.config.model import Config
+from clew.core.config.capacity.mapping_rules import AS_JSON, BY_NAME, BY_USER, STATIC_GROUPS
+from clew.core.config.capacity.model import Config
 from clew.core.config.properties import CS, PREEMPTION, RM, Properties
 
 

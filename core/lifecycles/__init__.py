@@ -3,7 +3,7 @@
 from clew.core.lifecycles.app import APP
 from clew.core.lifecycles.attempt import ATTEMPT
 from clew.core.lifecycles.container import CONTAINER
-from clew.core.lifecycles.machine import Lifecycle
+from clew.core.lifecycles.machine import Condition, Lifecycle
 from clew.core.lifecycles.node import NODE
 
-__all__ = ["APP", "ATTEMPT", "CONTAINER", "NODE", "Lifecycle"]
+__all__ = ["APP", "ATTEMPT", "CONTAINER", "NODE", "Condition", "Lifecycle"]

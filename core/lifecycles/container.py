@@ -1,9 +1,9 @@
 """RMContainer. Two states are ours: UNRESERVED for a dropped reservation, and FORGOTTEN after a restart."""
 
-from clew.core.lifecycles.machine import STAY, Lifecycle
+from clew.core.lifecycles.machine import STAY, Lifecycle, Rows
 
-_RECOVERY = {"RECOVER": "RUNNING COMPLETED"}
-_FORGET = {"FORGET": "FORGOTTEN"}
+_RECOVERY: Rows = {"RECOVER": {"finished": "COMPLETED", "otherwise": "RUNNING"}}
+_FORGET: Rows = {"FORGET": "FORGOTTEN"}
 
 CONTAINER = Lifecycle(
     "container",

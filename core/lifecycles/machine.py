@@ -1,17 +1,33 @@
 """The one place that touches the transitions library.
 
-A lifecycle is declared as `{state: {triggers: destinations}}`, with names separated by spaces. A trigger that leads
+A lifecycle is declared as `{state: {triggers: destination}}`, with triggers separated by spaces. A trigger that leads
 back to its own state is tolerated, and one that is not listed is refused. Where Hadoop picks the destination from
-context, the caller names its goal. The fold reads a table out of the machine, which is a hundred times faster than
-firing triggers. `retired` lists the moves of older releases, whose logs name no trigger.
+context, the row is `{condition: destination}`, and the first condition that holds decides. The RM and the fold read
+tables out of the machine, which is a hundred times faster than firing triggers. `retired` lists the moves of older
+releases, whose logs name no trigger.
 """
 
-from collections import defaultdict
-from functools import partial
-from operator import eq
-from types import SimpleNamespace
+from collections.abc import Collection, Mapping
+from typing import Literal
 
 from transitions import Machine, MachineError
+
+Condition = Literal[
+    "am_alive",  # The AM has reported its outcome, and has yet to exit.
+    "am_container",  # The container is the AM's.
+    "drained",  # No application needs the node any more.
+    "failed",
+    "finished",
+    "killed",
+    "no_attempt",
+    "no_container",
+    "rejected",
+    "unhealthy",
+    "unmanaged",
+    "will_retry",
+    "otherwise",
+]
+Rows = dict[str, str | dict[Condition, str]]
 
 STAY = "="
 _OURS = {"FORGOTTEN", "UNRESERVED"}  # Every other state is one that a log can state.
@@ -19,20 +35,25 @@ _OURS = {"FORGOTTEN", "UNRESERVED"}  # Every other state is one that a log can s
 
 class Lifecycle:
     def __init__(
-        self, kind: str, declared: dict[str, dict[str, str]], final: str, retired: dict[str, str] | None = None
+        self, kind: str, declared: Mapping[str, Rows], final: str, retired: dict[str, str] | None = None
     ) -> None:
         self.kind = kind
         self.final = frozenset(final.split())
         self.machine = Machine(model=None, states=list(declared), initial="NEW", auto_transitions=False)
         for state, rows in declared.items():
-            for triggers, destinations in rows.items():
-                for destination in destinations.replace(STAY, state).split():
-                    self.machine.get_state(destination)  # The library accepts a misspelt destination.
+            for triggers, row in rows.items():
+                for condition, written in [("otherwise", row)] if isinstance(row, str) else row.items():
+                    destination = self.machine.get_state(written.replace(STAY, state)).name  # Refuses a misspelling.
                     for trigger in triggers.split():
-                        self.machine.add_transition(trigger, state, destination, conditions=partial(eq, destination))
+                        self.machine.add_transition(trigger, state, destination, conditions=condition)
         self.states = tuple(self.machine.states)
         self.triggers = tuple(sorted(self.machine.events))
-        self.table = self._read_table()
+        self.choices = {
+            (state, trigger): {str(move.conditions[0].func): str(move.dest) for move in moves}
+            for trigger, event in self.machine.events.items()
+            for state, moves in event.transitions.items()
+        }
+        self.table = {pair: tuple(choices.values()) for pair, choices in self.choices.items()}
         self.edges = frozenset(
             (state, destination, named)
             for (state, trigger), destinations in self.table.items()
@@ -43,13 +64,6 @@ class Lifecycle:
             self.edges |= {(old, new, None) for old in olds.split() for new in news.split()}
         self.stated = frozenset(state for edge in self.edges for state in edge[:2]) - _OURS
 
-    def _read_table(self) -> dict[tuple[str, str], tuple[str, ...]]:
-        table: defaultdict[tuple[str, str], tuple[str, ...]] = defaultdict(tuple)
-        for trigger, event in self.machine.events.items():
-            for state, transitions in event.transitions.items():
-                table[state, trigger] += tuple(str(transition.dest) for transition in transitions)
-        return dict(table)
-
     def destinations(self, state: str, trigger: str) -> tuple[str, ...]:
         """Where the trigger can lead; nowhere if it is refused."""
         return self.table.get((state, trigger), ())
@@ -58,13 +72,9 @@ class Lifecycle:
         """Without a trigger, any edge between the two states will do."""
         return (old, new, trigger) in self.edges
 
-    def fire(self, state: str, trigger: str, goal: str) -> bool:
-        """Runs the machine itself, and tells whether it reached the goal."""
-        model = SimpleNamespace()
-        self.machine.add_model(model, initial=state)
-        try:
-            return bool(model.trigger(trigger, goal)) and model.state == goal
-        except MachineError:
-            return False
-        finally:
-            self.machine.remove_model(model)
+    def next_state(self, state: str, trigger: str, conditions: Collection[Condition] = ()) -> str:
+        """Where the trigger leads while these conditions hold. Raises MachineError if it is refused."""
+        for condition, destination in self.choices.get((state, trigger), {}).items():
+            if condition == "otherwise" or condition in conditions:
+                return destination
+        raise MachineError(f"no {self.kind} takes {trigger} while {state}")

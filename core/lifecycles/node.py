@@ -1,16 +1,17 @@
 """RMNode. A node that comes back after it ended is a new object in Hadoop, so it starts again from NEW."""
 
-from clew.core.lifecycles.machine import STAY, Lifecycle
+from clew.core.lifecycles.machine import STAY, Condition, Lifecycle, Rows
 
-_JOIN = {"STARTED": "RUNNING UNHEALTHY", "DECOMMISSION": "DECOMMISSIONED", "EXPIRE": "LOST"}
-_LEAVE = {
+_BY_HEALTH: dict[Condition, str] = {"unhealthy": "UNHEALTHY", "otherwise": "RUNNING"}
+_JOIN: Rows = {"STARTED": _BY_HEALTH, "DECOMMISSION": "DECOMMISSIONED", "EXPIRE": "LOST"}
+_LEAVE: Rows = {
     "DECOMMISSION": "DECOMMISSIONED",
     "EXPIRE": "LOST",
     "REBOOTING": "REBOOTED",
     "SHUTDOWN": "SHUTDOWN",
     "FORGET": "FORGOTTEN",
 }
-_HEALTH = {"STATUS_UPDATE": "RUNNING UNHEALTHY", "GRACEFUL_DECOMMISSION": "DECOMMISSIONING"}
+_HEALTH: Rows = {"STATUS_UPDATE": _BY_HEALTH, "GRACEFUL_DECOMMISSION": "DECOMMISSIONING"}
 _ANY_TIME = "RESOURCE_UPDATE FINISHED_CONTAINERS_PULLED_BY_AM"
 _CLEANUP = f"{_ANY_TIME} CLEANUP_APP CLEANUP_CONTAINER"
 
@@ -23,7 +24,7 @@ NODE = Lifecycle(
         "DECOMMISSIONING": _LEAVE
         | {
             "RECOMMISSION": "RUNNING",
-            "STATUS_UPDATE RECONNECTED": "DECOMMISSIONED DECOMMISSIONING",
+            "STATUS_UPDATE RECONNECTED": {"drained": "DECOMMISSIONED", "otherwise": STAY},
             f"{_CLEANUP} GRACEFUL_DECOMMISSION": STAY,
         },
         "DECOMMISSIONED": {_ANY_TIME: STAY},

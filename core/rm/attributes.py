@@ -2,25 +2,26 @@
 
 import re
 from contextlib import suppress
+from typing import Literal
 
 from clew.core.rm.dispatcher import Dispatcher, Reply
-from clew.core.rm.lookup import Refusal
-from clew.events.shapes import Data
+from clew.core.scheduler.protocol import Refusal
+from clew.events import commands, facts
 
 FROM_ADMIN, FROM_NODE = "rm.yarn.io", "nm.yarn.io"
 LABEL_NAME = re.compile(r"[0-9a-zA-Z][-0-9a-zA-Z_]{0,254}")
 _VALUE = re.compile(r"([0-9a-zA-Z][-0-9a-zA-Z_.]{0,254})?")
 
 
-def add(dispatcher: Dispatcher, data: Data) -> None:
+def add(dispatcher: Dispatcher, data: commands.AttributesCommand) -> None:
     _change(dispatcher, data["host"], "add", _checked(data["attributes"], FROM_ADMIN))
 
 
-def replace(dispatcher: Dispatcher, data: Data) -> None:
+def replace(dispatcher: Dispatcher, data: commands.AttributesCommand) -> None:
     _change(dispatcher, data["host"], "replace", _checked(data["attributes"], FROM_ADMIN))
 
 
-def remove(dispatcher: Dispatcher, data: Data) -> None:
+def remove(dispatcher: Dispatcher, data: commands.AttributesCommand) -> None:
     given, held = _checked(data["attributes"], FROM_ADMIN), dispatcher.cluster.attributes.get(data["host"], {})
     for item in given:
         if f"{FROM_ADMIN}/{item['name']}" not in held:
@@ -41,19 +42,23 @@ def report(dispatcher: Dispatcher, host: str, values: dict[str, str]) -> None:
             _change(dispatcher, host, "replace", given)
 
 
-def list_keys(dispatcher: Dispatcher, data: Data) -> Reply:
+def list_keys(dispatcher: Dispatcher, data: commands.Noted) -> Reply:
     return {"attributes": sorted(f"{key}:STRING" for key in dispatcher.cluster.rm.attribute_hosts)}
 
 
-def _change(dispatcher: Dispatcher, host: str, action: str, given: list[Data]) -> None:
+def _change(
+    dispatcher: Dispatcher, host: str, action: Literal["add", "replace", "remove"], given: list[facts.Attribute]
+) -> None:
     """An empty replacement does nothing."""
     if given:
-        scope = {"prefix": given[0]["prefix"]} if action == "replace" else {}
-        dispatcher.emit("attributes.changed", host.strip(), {"action": action, "attributes": given, **scope})
+        data: facts.AttributesChanged = {"action": action, "attributes": given}
+        if action == "replace":
+            data["prefix"] = given[0]["prefix"]
+        dispatcher.emit(facts.ATTRIBUTES_CHANGED, host.strip(), data)
 
 
-def _checked(values: dict[str, str], own_prefix: str) -> list[Data]:
-    found: dict[str, Data] = {}
+def _checked(values: dict[str, str], own_prefix: str) -> list[facts.Attribute]:
+    found: dict[str, facts.Attribute] = {}
     for key, value in values.items():
         prefix, name = key.split("/", 1) if "/" in key else (own_prefix, key)
         if prefix != own_prefix:

@@ -1,30 +1,30 @@
 """The containers that a heartbeat names."""
 
-from clew.core.config.arithmetic import Size
 from clew.core.rm.lookup import container_named
 from clew.core.state.cluster import Cluster
-from clew.core.state.entities import Record
-from clew.events.shapes import Data
+from clew.core.state.entities import Record, Size
+from clew.events import commands
+from clew.events.fields import OptionalSize
 
 
-class Report(Record):
+class ContainerStatuses(Record):
     started: list[str]
-    completed: dict[str, Data]
+    completed: dict[str, commands.Completion]
     increased: dict[str, Size]
 
 
-NOTHING_NEW = Report([], {}, {})
+NOTHING_NEW = ContainerStatuses([], {}, {})
 
 
-def size_in(data: Data) -> Size:
-    return data.get("memory_mb", 1024), data.get("vcores", 1)
+def size_in(data: OptionalSize) -> Size:
+    return data.get("memory_mb", commands.DEFAULT_MEMORY_MB), data.get("vcores", commands.DEFAULT_VCORES)
 
 
-def report_in(cluster: Cluster, data: Data) -> Report:
+def statuses_in(cluster: Cluster, data: commands.NodeHeartbeat) -> ContainerStatuses:
     """Raises Refusal for a name that leads nowhere."""
     if len(data) == 1:
         return NOTHING_NEW
-    report = Report([], {}, {})
+    report = ContainerStatuses([], {}, {})
     if "started" in data:
         for name in data["started"]:
             report.started.append(container_named(cluster, name))

@@ -1,30 +1,41 @@
 """The ways in which a container or a reservation ends."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+from clew.core.lifecycles import CONTAINER
 from clew.core.rm.dispatcher import Dispatcher
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container
 from clew.core.state.ledger import HOLDING
-from clew.events.shapes import Data
+from clew.events import facts
+from clew.events.states import Cause, ContainerTrigger
 
 ABORTED, DISKS_FAILED, PREEMPTED, KILLED_BY_RM = -100, -101, -102, -106
+_NO_FIELDS: facts.ContainerFields = {}
 
 
 class Ending(NamedTuple):
-    trigger: str
-    state: str
+    trigger: ContainerTrigger
     exit_status: int
-    cause: str | None
+    cause: Cause | None
     diagnostics: str
 
 
-RELEASE = Ending("RELEASED", "RELEASED", ABORTED, "released", "Container released by application")
-EXPIRY = Ending("EXPIRE", "EXPIRED", ABORTED, "token-expired", "Container expired since it was unused")
-PREEMPTION = Ending("KILL", "KILLED", PREEMPTED, "preempted", "Container preempted by scheduler")
-KILL = Ending("KILL", "KILLED", KILLED_BY_RM, "killed", "")
-APP_END = Ending("KILL", "KILLED", ABORTED, "app-finished", "Container of a completed application")
-NODE_LOSS = Ending("KILL", "KILLED", ABORTED, "node-lost", "Container released on a *lost* node")
+RELEASE = Ending("RELEASED", ABORTED, "released", "Container released by application")
+EXPIRY = Ending("EXPIRE", ABORTED, "token-expired", "Container expired since it was unused")
+PREEMPTION = Ending("KILL", PREEMPTED, "preempted", "Container preempted by scheduler")
+KILL = Ending("KILL", KILLED_BY_RM, "killed", "")
+APP_END = Ending("KILL", ABORTED, "app-finished", "Container of a completed application")
+NODE_LOSS = Ending("KILL", ABORTED, "node-lost", "Container released on a *lost* node")
+
+
+def transition(
+    state: str | None, trigger: ContainerTrigger, fields: facts.ContainerFields = _NO_FIELDS
+) -> facts.ContainerState:
+    """The lifecycle gives the next state."""
+    old = state or "NEW"
+    data = {"old": old, **fields, "new": CONTAINER.next_state(old, trigger), "trigger": trigger}
+    return cast("facts.ContainerState", data)
 
 
 def live(cluster: Cluster, container_id: str) -> Container | None:
@@ -35,33 +46,32 @@ def live(cluster: Cluster, container_id: str) -> Container | None:
 def end(dispatcher: Dispatcher, container: Container, ending: Ending) -> None:
     """A node that has been seen to run the container keeps its memory until it reports the end."""
     cluster, node_id = dispatcher.cluster, container.node or ""
-    link = cluster.rm.links[node_id]
-    data: Data = {"old": container.state, "new": ending.state, "trigger": ending.trigger}
-    if container.state == "ALLOCATED" and ending.state in ("RELEASED", "COMPLETED"):
-        # Hadoop frees a container that its AM has not collected, tells nobody, and leaves it ALLOCATED for ever.
-        data.update(new="KILLED", trigger="KILL")
-    else:
+    nm = cluster.rm.node_managers[node_id]
+    if CONTAINER.destinations(container.state or "NEW", ending.trigger):
+        data = transition(container.state, ending.trigger)
         data["exit_status"] = ending.exit_status
+    else:  # Hadoop frees a container that its AM has not collected, tells nobody, and leaves it ALLOCATED for ever.
+        data = transition(container.state, "KILL")
     if ending.cause:
         data["cause"] = ending.cause
     if ending.diagnostics:
         data["diagnostics"] = ending.diagnostics
     if container.stands_in_for:
         data["stands_in_for"] = container.stands_in_for
-    if (container.id in link.running and container.id not in link.unseen) or container.id in link.vanished:
+    if (container.id in nm.running and container.id not in nm.newly_launched) or container.id in nm.missed_completions:
         data["node_holds"] = True
-    dispatcher.emit("container.state", container.id, data)
+    dispatcher.emit(facts.CONTAINER_STATE, container.id, data)
     reservation = cluster.nodes[node_id].reservation
     if reservation and cluster.containers[reservation].stands_in_for == container.id:
         unreserve(dispatcher, reservation)
 
 
 def unreserve(dispatcher: Dispatcher, reservation: str) -> None:
-    data = {"old": "RESERVED", "new": "UNRESERVED", "trigger": "UNRESERVE"}
+    data = transition("RESERVED", "UNRESERVE")
     if stands_in_for := dispatcher.cluster.containers[reservation].stands_in_for:
         data["stands_in_for"] = stands_in_for
-    dispatcher.emit("container.state", reservation, data)
+    dispatcher.emit(facts.CONTAINER_STATE, reservation, data)
 
 
 def acquire(dispatcher: Dispatcher, container_id: str) -> None:
-    dispatcher.emit("container.state", container_id, {"old": "ALLOCATED", "new": "ACQUIRED", "trigger": "ACQUIRED"})
+    dispatcher.emit(facts.CONTAINER_STATE, container_id, transition("ALLOCATED", "ACQUIRED"))

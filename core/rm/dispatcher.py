@@ -2,20 +2,26 @@
 
 from collections import deque
 from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec, cast
 
 from clew.core.fold.apply import apply
+from clew.core.lifecycles import APP, ATTEMPT, NODE, Condition, Lifecycle
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Attempt, Entity, Node
+from clew.events import facts
+from clew.events.definition import D, DataOf, EventType
 from clew.events.shapes import Data
-
-Timed = tuple[int, str, str | None, Data]
-"""An event's time, type, subject and data."""
+from clew.events.shapes import Timed as Timed
+from clew.events.states import AppTrigger, AttemptTrigger, NodeTrigger
 
 Reply = dict[str, Any]
 Arguments = ParamSpec("Arguments")
 
-_STATE_FACTS: dict[type[Entity], str] = {App: "app.state", Attempt: "attempt.state", Node: "node.state"}
+_MACHINES: dict[type[Entity], tuple[Lifecycle, EventType[Any]]] = {
+    App: (APP, facts.APP_STATE),
+    Attempt: (ATTEMPT, facts.ATTEMPT_STATE),
+    Node: (NODE, facts.NODE_STATE),
+}
 
 
 class Dispatcher:
@@ -29,15 +35,23 @@ class Dispatcher:
         self.events: list[Timed] = []
         self.postponed: deque[Callable[[], None]] = deque()
 
-    def emit(self, kind: str, subject: str | None, data: Data) -> None:
-        cluster = self.cluster
-        apply(cluster, cluster.step + 1, self.ms, kind, subject, data)
-        self.events.append((self.ms, kind, subject, data))
+    def emit(self, kind: EventType[D], subject: str | None, data: DataOf[D]) -> None:
+        cluster, fields = self.cluster, cast("Data", data)
+        apply(cluster, cluster.step + 1, self.ms, kind, subject, fields)
+        self.events.append((self.ms, kind, subject, fields))
 
-    def move(self, entity: App | Attempt | Node, trigger: str, new: str, **details: object) -> None:
-        """What has been forgotten, or has ended and comes back, is new to this RM."""
+    def fire(
+        self,
+        entity: App | Attempt | Node,
+        trigger: AppTrigger | AttemptTrigger | NodeTrigger,
+        *conditions: Condition,
+        **details: str,
+    ) -> None:
+        """The lifecycle gives the next state. What was forgotten, or has ended and comes back, is new to this RM."""
+        lifecycle, kind = _MACHINES[type(entity)]
         old = "NEW" if trigger in ("START", "STARTED", "RECOVER") else entity.state or "NEW"
-        self.emit(_STATE_FACTS[type(entity)], entity.id, {"old": old, "new": new, "trigger": trigger, **details})
+        new = lifecycle.next_state(old, trigger, conditions)
+        self.emit(kind, entity.id, {"old": old, "new": new, "trigger": trigger, **details})
 
     def later(
         self,

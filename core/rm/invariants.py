@@ -1,38 +1,40 @@
-"""What holds of the built-in RM's own state between two commands, beside `core.invariants`."""
+"""What holds of the built-in RM's own state between two commands, beside the shared invariants."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from clew.core.lifecycles import APP
-from clew.core.scheduler.resource_requests import key_of
-from clew.core.scheduler.state import ANYWHERE
+from clew.core.scheduler.registry import schedulers
+from clew.core.scheduler.state import key_of
 from clew.core.state.cluster import Cluster
+from clew.core.state.entities import ANYWHERE
 from clew.core.state.invariants import INVARIANTS as SHARED
 from clew.core.state.invariants import Invariant
 from clew.core.state.ledger import HOLDING
+from clew.events import commands
 
 
 def pending_is_the_asks(cluster: Cluster) -> Iterator[str]:
     for app in cluster.apps.values():
-        claim, asked = cluster.rm.scheduler.claims.get(app.id), Counter[str]()
-        for demand in claim.demands.values() if claim else ():
+        asked = Counter[str]()
+        for demand in app.demands.values():
             if ask := demand.asks.get(ANYWHERE):
                 asked[demand.partition] += ask.count * ask.size[0]
-        booked = {partition: page.pending_mb for partition, page in app.usage.items() if page.pending_mb}
+        booked = {partition: usage.pending_mb for partition, usage in app.usage.items() if usage.pending_mb}
         if booked != dict(+asked):
             yield f"{app.id} has {booked} MB pending in the books, but asks for {dict(asked)}"
 
 
 def served_keys_are_the_open_asks(cluster: Cluster) -> Iterator[str]:
-    for app, claim in cluster.rm.scheduler.claims.items():
-        still_open = [key for key, demand in claim.demands.items() if ANYWHERE in demand.asks]
-        if sorted(claim.keys) != sorted(still_open):
-            yield f"{app} is served for {claim.keys}, but asks for {still_open}"
+    for app, attempt in cluster.rm.scheduler.attempts.items():
+        still_open = [key for key, demand in cluster.apps[app].demands.items() if ANYWHERE in demand.asks]
+        if sorted(attempt.keys) != sorted(still_open):
+            yield f"{app} is served for {attempt.keys}, but asks for {still_open}"
 
 
-def claims_hold_the_live_containers(cluster: Cluster) -> Iterator[str]:
-    claims = cluster.rm.scheduler.claims.values()
-    held = {container for claim in claims for container in claim.containers}
+def attempts_hold_the_live_containers(cluster: Cluster) -> Iterator[str]:
+    attempts = cluster.rm.scheduler.attempts.values()
+    held = {container for attempt in attempts for container in attempt.containers}
     live = {container.id for container in cluster.containers.values() if container.state in HOLDING}
     for container in sorted(held ^ live):
         yield f"{container} is {'live but held by no attempt' if container in live else 'held but not live'}"
@@ -41,8 +43,8 @@ def claims_hold_the_live_containers(cluster: Cluster) -> Iterator[str]:
 def a_node_has_one_reservation(cluster: Cluster) -> Iterator[str]:
     for container in cluster.containers.values():
         if container.state == "RESERVED":
-            claim, node = cluster.rm.scheduler.claims.get(container.app), cluster.nodes[container.node or ""]
-            claimed = claim.reservations.get(key_of(container), {}).get(node.id) if claim else None
+            attempt, node = cluster.rm.scheduler.attempts.get(container.app), cluster.nodes[container.node or ""]
+            claimed = attempt.reservations.get(key_of(container), {}).get(node.id) if attempt else None
             if not container.id == node.reservation == claimed:
                 yield f"{container.id} reserves {node.id}, which has {node.reservation}; its attempt has {claimed}"
 
@@ -55,27 +57,21 @@ def only_scheduled_nodes_hold_containers(cluster: Cluster) -> Iterator[str]:
         yield f"the scheduler counts {cluster.rm.scheduler.nodes} nodes, but there are {count}"
 
 
-def queued_apps_are_on_their_queues_lists(cluster: Cluster) -> Iterator[str]:
-    leaves = cluster.rm.scheduler.leaves
-    listed = {(path, app, "pending") for path, leaf in leaves.items() for app in leaf.waiting}
-    listed |= {(path, app, "active") for path, leaf in leaves.items() for app in leaf.active if app not in leaf.waiting}
-    queued = {(app.queue or "", app.id, app.activation) for app in cluster.apps.values() if app.activation}
-    for path, app, activation in sorted(listed ^ queued):
-        yield f"{app} is {activation} in {path} by either its queue's lists or the books, but not by both"
-
-
-def jobs_are_the_unfinished_apps(cluster: Cluster) -> Iterator[str]:
+def live_apps_are_the_unfinished_ones(cluster: Cluster) -> Iterator[str]:
     unfinished = {app.id for app in cluster.apps.values() if app.state not in APP.final}
-    for app in sorted(unfinished ^ cluster.rm.jobs.keys()):
+    for app in sorted(unfinished ^ cluster.rm.apps.keys()):
         yield f"{app} is {'unfinished but forgotten' if app in unfinished else 'finished but still under way'}"
 
 
 def unstarted_containers_are_tracked(cluster: Cluster) -> Iterator[str]:
     """Otherwise one would hold its memory for ever."""
     for container in cluster.containers.values():
-        if container.state == "ACQUIRED" and container.id not in cluster.rm.timers["timer.tokens"].watched:
+        if container.state == "ACQUIRED" and container.id not in cluster.rm.timers[commands.TIMER_TOKENS].watched:
             yield f"{container.id} has not started, and its token cannot expire"
-        if container.state == "ALLOCATED" and container.id not in cluster.rm.scheduler.claims[container.app].unclaimed:
+        if (
+            container.state == "ALLOCATED"
+            and container.id not in cluster.rm.scheduler.attempts[container.app].newly_allocated
+        ):
             yield f"{container.id} is allocated, and its AM will never be told"
 
 
@@ -83,10 +79,10 @@ INVARIANTS: tuple[Invariant, ...] = (
     *SHARED,
     pending_is_the_asks,
     served_keys_are_the_open_asks,
-    claims_hold_the_live_containers,
+    attempts_hold_the_live_containers,
     a_node_has_one_reservation,
     only_scheduled_nodes_hold_containers,
-    queued_apps_are_on_their_queues_lists,
-    jobs_are_the_unfinished_apps,
+    *(check for scheduler in schedulers().values() for check in scheduler.INVARIANTS),
+    live_apps_are_the_unfinished_ones,
     unstarted_containers_are_tracked,
 )

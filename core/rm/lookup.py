@@ -1,27 +1,20 @@
 """From the names in a command to ids, and the refusal of a command."""
 
-from clew.core.rm.state import Job, Past
+from clew.core.rm.state import CompletedApp, RmApp
+from clew.core.scheduler.protocol import Refusal
 from clew.core.state.cluster import Cluster
 from clew.events.ids import CONTAINER_ID, app_id, attempt_id, container_id
 
 
-class Refusal(Exception):
-    """Hadoop would throw the exception named `error`. Raise this before the first fact."""
-
-    def __init__(self, error: str, message: str) -> None:
-        super().__init__(message)
-        self.error, self.message = error, message
-
-
-def app_named(cluster: Cluster, name: str) -> tuple[str, Job | Past]:
+def app_named(cluster: Cluster, name: str) -> tuple[str, RmApp | CompletedApp]:
     rm = cluster.rm
     app = rm.names.get(name)
     if app is None:
         raise Refusal("ApplicationNotFoundException", f"the RM knows no application named {name}")
-    return app, rm.jobs.get(app) or rm.past[app]
+    return app, rm.apps.get(app) or rm.completed_apps[app]
 
 
-def attempt_named(cluster: Cluster, name: str) -> tuple[str, Job | Past, str]:
+def attempt_named(cluster: Cluster, name: str) -> tuple[str, RmApp | CompletedApp, str]:
     """The application's id, what is known of it, and its current attempt."""
     app, record = app_named(cluster, name)
     if record.attempt is None:

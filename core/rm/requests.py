@@ -1,19 +1,18 @@
 """Checks what clients and AMs ask for, and rounds it to the containers that they would get."""
 
-from clew.core.config import QueueConfig
-from clew.core.config.arithmetic import Size
 from clew.core.rm.container_statuses import size_in
-from clew.core.rm.lookup import Refusal
-from clew.core.scheduler.capacity.context import frame_of, settings_of
+from clew.core.rm.settings import rm_config
+from clew.core.scheduler.protocol import QueueSettings, Refusal
+from clew.core.scheduler.registry import scheduler_of
 from clew.core.scheduler.resource_calculator import least
-from clew.core.scheduler.state import ANYWHERE
 from clew.core.state.cluster import Cluster
-from clew.events.shapes import Data
+from clew.core.state.entities import ANYWHERE, Size
+from clew.events import commands, rm_facts
 
 
-def largest_container(cluster: Cluster, queue: QueueConfig | None = None) -> Size:
+def largest_container(cluster: Cluster, queue: QueueSettings | None = None) -> Size:
     """Once the nodes have had time to register, nothing may be larger than the largest of them."""
-    config, scheduler = settings_of(cluster), cluster.rm.scheduler
+    config, scheduler = rm_config(cluster), cluster.rm.scheduler
     largest = config.maximum_allocation
     if scheduler.nodes and cluster.ms - (cluster.started or 0) > config.recovery_wait_ms:
         largest = least(largest, (max(scheduler.nodes_by_memory), max(scheduler.nodes_by_vcores)))
@@ -36,9 +35,11 @@ def _shown(size: Size) -> str:
     return f"<memory:{size[0]}, vCores:{size[1]}>"
 
 
-def checked_partition(cluster: Cluster, queue: QueueConfig | None, given: str | None, location: str = ANYWHERE) -> str:
+def checked_partition(
+    cluster: Cluster, queue: QueueSettings | None, given: str | None, location: str = ANYWHERE
+) -> str:
     """The partition that an ask is for. Only one at `*` can name it, or take its queue's default."""
-    if given and not settings_of(cluster).labels_enabled:
+    if given and not rm_config(cluster).labels_enabled:
         raise _bad_label("node label not enabled but request contains label expression")
     partition = (queue.default_label if given is None and queue and location == ANYWHERE else given) or ""
     partition = partition.strip()
@@ -59,20 +60,39 @@ def _bad_label(reason: str) -> Refusal:
     return Refusal("InvalidLabelResourceRequestException", f"Invalid resource request, {reason}")
 
 
-def checked_asks(cluster: Cluster, queue: QueueConfig, default_partition: str | None, asks: list[Data]) -> list[Data]:
-    calculator, placed = frame_of(cluster).calculator, []
+def checked_asks(
+    cluster: Cluster, queue: QueueSettings | None, default_partition: str | None, asks: list[commands.Ask]
+) -> list[rm_facts.PlacedAsk]:
+    placed = []
     for ask in asks:
         location = ask.get("location", ANYWHERE)
         given = ask.get("partition", default_partition if location == ANYWHERE else None)
         check_size(size_in(ask), largest_container(cluster, queue))
         partition = checked_partition(cluster, queue, given, location)
-        size = calculator.normalize(size_in(ask), largest_container(cluster))
+        size = scheduler_of(cluster).normalize(cluster, size_in(ask), largest_container(cluster))
         placed.append(
-            placed_ask(ask.get("priority", 1), location, ask["count"], size, ask.get("relax", True), partition)
+            placed_ask(
+                ask.get("priority", commands.DEFAULT_ASK_PRIORITY),
+                location,
+                ask["count"],
+                size,
+                ask.get("relax", True),
+                partition,
+            )
         )
     return placed
 
 
-def placed_ask(priority: int, location: str, count: int, size: Size, relax: bool, partition: str) -> Data:
-    ask = {"priority": priority, "location": location, "count": count, "memory_mb": size[0], "vcores": size[1]}
-    return ask | ({} if relax else {"relax": False}) | ({"partition": partition} if partition else {})
+def placed_ask(priority: int, location: str, count: int, size: Size, relax: bool, partition: str) -> rm_facts.PlacedAsk:
+    ask: rm_facts.PlacedAsk = {
+        "priority": priority,
+        "location": location,
+        "count": count,
+        "memory_mb": size[0],
+        "vcores": size[1],
+    }
+    if not relax:
+        ask["relax"] = False
+    if partition:
+        ask["partition"] = partition
+    return ask

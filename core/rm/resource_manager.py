@@ -1,50 +1,61 @@
 """The built-in ResourceManager: commands in, replies and events out."""
 
 from collections.abc import Callable
+from typing import Any, cast
 
-from clew.core.config import read_config
-from clew.core.rm import admin, am_service, apps, attributes, heartbeats, nodes, preemption, restarts, timers
-from clew.core.rm.dispatcher import Dispatcher, Reply, Timed
-from clew.core.rm.lookup import Refusal, container_named
+from clew.core.rm import admin, am_service, apps, attributes, heartbeats, nodes, restarts, scheduling, timers
+from clew.core.rm.dispatcher import Dispatcher, Reply
+from clew.core.rm.lookup import container_named
+from clew.core.scheduler.protocol import Refusal
 from clew.core.state.cluster import Cluster
+from clew.events import commands, rm_facts
+from clew.events.definition import D, EventType
 from clew.events.errors import ClewError
 from clew.events.ids import app_id
-from clew.events.shapes import Data
+from clew.events.shapes import Data, Timed
 
 SCHEDULER_VERSION = 2
 """Raise this with any change to the facts that a command leads to."""
 
-_DECIDERS: dict[str, Callable[[Dispatcher, Data], Reply | None]] = {
-    "start": restarts.start,
-    "rm.restart": restarts.restart,
-    "wait": lambda dispatcher, data: None,
-    "node.register": nodes.register,
-    "node.heartbeat": heartbeats.heartbeat,
-    "node.unregister": nodes.unregister,
-    "node.resize": nodes.resize,
-    "node.decommission": nodes.decommission,
-    "node.partition": admin.partition_node,
-    "partitions.add": admin.add_partition,
-    "queues.refresh": admin.refresh_queues,
-    "app.submit": apps.submit,
-    "app.kill": apps.kill,
-    "app.move": apps.move,
-    "app.priority": apps.prioritize,
-    "am.launch": am_service.launch,
-    "am.register": am_service.register,
-    "am.allocate": am_service.allocate,
-    "am.finish": am_service.finish,
-    "container.kill": admin.kill_container,
-    "attributes.add": attributes.add,
-    "attributes.replace": attributes.replace,
-    "attributes.remove": attributes.remove,
-    "attributes.list": attributes.list_keys,
-    "timer.tokens": timers.expire_tokens,
-    "timer.masters": timers.expire_masters,
-    "timer.finishing": timers.expire_finishing,
-    "timer.nodes": timers.expire_nodes,
-    "timer.preemption": preemption.preempt,
-}
+_Handler = Callable[[Dispatcher, Any], Reply | None]
+
+
+def _handler(kind: EventType[D], decide: Callable[[Dispatcher, D], Reply | None]) -> tuple[str, _Handler]:
+    return kind, decide
+
+
+_HANDLERS = dict(
+    [
+        _handler(commands.START, restarts.start),
+        _handler(commands.RM_RESTART, restarts.restart),
+        _handler(commands.WAIT, lambda dispatcher, data: None),
+        _handler(commands.NODE_REGISTER, nodes.register),
+        _handler(commands.NODE_HEARTBEAT, heartbeats.heartbeat),
+        _handler(commands.NODE_UNREGISTER, nodes.unregister),
+        _handler(commands.NODE_RESIZE, nodes.resize),
+        _handler(commands.NODE_DECOMMISSION, nodes.decommission),
+        _handler(commands.NODE_PARTITION, admin.partition_node),
+        _handler(commands.PARTITIONS_ADD, admin.add_partition),
+        _handler(commands.QUEUES_REFRESH, admin.refresh_queues),
+        _handler(commands.APP_SUBMIT, apps.submit),
+        _handler(commands.APP_KILL, apps.kill),
+        _handler(commands.APP_MOVE, apps.move),
+        _handler(commands.APP_PRIORITY, apps.prioritize),
+        _handler(commands.AM_LAUNCH, am_service.launch),
+        _handler(commands.AM_REGISTER, am_service.register),
+        _handler(commands.AM_ALLOCATE, am_service.allocate),
+        _handler(commands.AM_FINISH, am_service.finish),
+        _handler(commands.CONTAINER_KILL, admin.kill_container),
+        _handler(commands.ATTRIBUTES_ADD, attributes.add),
+        _handler(commands.ATTRIBUTES_REPLACE, attributes.replace),
+        _handler(commands.ATTRIBUTES_REMOVE, attributes.remove),
+        _handler(commands.ATTRIBUTES_LIST, attributes.list_keys),
+        _handler(commands.TIMER_TOKENS, timers.expire_tokens),
+        _handler(commands.TIMER_AMS, timers.expire_ams),
+        _handler(commands.TIMER_FINISHING, timers.expire_finishing),
+        _handler(commands.TIMER_NODES, timers.expire_nodes),
+    ]
+)
 
 
 class ResourceManager:
@@ -68,17 +79,20 @@ class ResourceManager:
 
     def execute(self, ms: int, op: str, data: Data) -> tuple[Reply, list[Timed]]:
         """Decides one valid command. The events, which begin with the command itself, are already applied."""
-        if op == "start" or self.cluster.started is None:
+        if op == commands.START or self.cluster.started is None:
             self._check_start(op, data)
         dispatcher = self._dispatcher
         dispatcher.ms, dispatcher.events = ms, []
         subject = data.get("node") or self._subject(op, data)
-        dispatcher.emit(op, subject, data)
+        dispatcher.emit(cast("EventType[Data]", op), subject, data)
         try:
-            reply = _DECIDERS[op](dispatcher, data) or {}
+            decide = _HANDLERS.get(op)
+            reply = (decide(dispatcher, data) if decide else scheduling.run_timer(dispatcher, op)) or {}
         except Refusal as refusal:
             reply = {"error": refusal.error, "message": refusal.message}
-            dispatcher.emit("command.refused", subject, {"op": op, **reply})
+            dispatcher.emit(
+                rm_facts.COMMAND_REFUSED, subject, {"op": op, "error": refusal.error, "message": refusal.message}
+            )
         while dispatcher.postponed:
             dispatcher.postponed.popleft()()
         if subject is None:  # Only such a command can start a timer.
@@ -86,19 +100,19 @@ class ResourceManager:
         return reply, dispatcher.events
 
     def _check_start(self, op: str, data: Data) -> None:
-        if op != "start":
+        if op != commands.START:
             raise ClewError(f"{op} came before start")
         if self.cluster.started is not None:
             raise ClewError("the RM has already started; rm.restart starts it again")
-        read_config(data.get("conf", {}))
+        restarts.check_settings(data.get("conf", {}))
 
     def _subject(self, op: str, data: Data) -> str | None:
         cluster = self.cluster
-        if op == "app.submit":
+        if op == commands.APP_SUBMIT:
             return app_id(cluster.cluster_ms or 0, cluster.rm.last_app + 1)
         if "app" in data:
             return cluster.rm.names.get(data["app"])
-        if op != "container.kill":
+        if op != commands.CONTAINER_KILL:
             return data.get("host") or data.get("partition")
         try:
             return container_named(cluster, data["container"])

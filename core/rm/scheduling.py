@@ -1,116 +1,55 @@
-"""Fills a node that has just sent a heartbeat."""
+"""Carries out what the scheduler decides, at a node's heartbeat and at its own timers."""
 
 from clew.core.rm import attempts, container_updates, containers
-from clew.core.rm.dispatcher import Dispatcher
-from clew.core.scheduler.capacity.assignment import Search
-from clew.core.scheduler.capacity.container_allocator import RENEWED, Proposal, host_of, size_of
-from clew.core.scheduler.capacity.context import Frame, frame_of
-from clew.core.scheduler.resource_requests import key_of
-from clew.core.scheduler.state import ANYWHERE
-from clew.core.state.cluster import ROOT
+from clew.core.rm.dispatcher import Dispatcher, Reply
+from clew.core.scheduler.protocol import Allocate, Reserve, Unreserve
+from clew.core.scheduler.registry import scheduler_of
+from clew.core.scheduler.usage import host_of
 from clew.core.state.entities import Node
-from clew.events.shapes import Data
+from clew.events import facts, rm_facts
 
 
 def fill(dispatcher: Dispatcher, node: Node) -> None:
-    """A reserved node serves its reservation and nothing else."""
-    cluster = dispatcher.cluster
-    if dispatcher.ms <= cluster.rm.scheduler.paused_until:
+    if dispatcher.ms <= dispatcher.cluster.rm.scheduler.paused_until:
         return
-    if node.reservation:
-        _serve_reservation(dispatcher, node, node.reservation)
+    for decision in scheduler_of(dispatcher.cluster).schedule(dispatcher, node):
+        if isinstance(decision, Unreserve):
+            containers.unreserve(dispatcher, decision.container)
+        else:
+            _grant(dispatcher, node, decision)
+
+
+def run_timer(dispatcher: Dispatcher, timer: str) -> Reply:
+    for decision in scheduler_of(dispatcher.cluster).on_timer(dispatcher, timer):
+        if isinstance(decision, Unreserve):
+            containers.unreserve(dispatcher, decision.container)
+        else:
+            attempts.end_container(dispatcher, dispatcher.cluster.containers[decision.container], containers.PREEMPTION)
+    return {}
+
+
+def _grant(dispatcher: Dispatcher, node: Node, grant: Allocate | Reserve) -> None:
+    attempt = dispatcher.cluster.rm.scheduler.attempts[grant.app.id]
+    demand, reservation = grant.app.demands[grant.key], grant.reservation if isinstance(grant, Allocate) else None
+    new_id, increased = reservation or f"{attempt.id_stem}{attempt.last_container + 1:06}", demand.container
+    fields: facts.ContainerFields = {}
+    if not reservation:
+        fields = {"node": node.id, "memory_mb": grant.size[0], "vcores": grant.size[1], "priority": demand.priority}
+        if node.partition:
+            fields["partition"] = node.partition
+    if isinstance(grant, Reserve):
+        if increased:
+            fields["stands_in_for"] = increased
+        dispatcher.emit(facts.CONTAINER_STATE, new_id, containers.transition("NEW", "RESERVED", fields))
         return
-    for page in cluster.queues[ROOT].usage.values():
-        if page.pending_mb or page.pending_vcores:
-            _hand_out(dispatcher, frame_of(cluster), node)
-            return
-
-
-def _hand_out(dispatcher: Dispatcher, frame: Frame, node: Node) -> None:
-    """A proposal counts towards the limits of a heartbeat even if it fails the last check."""
-    config, proposals, off_switch = frame.config, 0, 0
-    while found := _search(dispatcher, frame, node):
-        search, proposal = found
-        admitted = node.state == "RUNNING" and _fits(search, proposal) and search.admits(proposal)
-        if admitted:
-            _commit(dispatcher, node, proposal)
-        proposals, off_switch = proposals + 1, off_switch + (proposal.locality == "any")
-        if not proposal.fits or off_switch >= config.max_offswitch_assignments or not config.multiple_assignments:
-            return
-        if proposals >= config.max_assignments and (config.max_assignments != -1 or not admitted):
-            return
-
-
-def _fits(search: Search, proposal: Proposal) -> bool:
-    return not proposal.fits or search.frame.calculator.fits(proposal.size, search.free)
-
-
-def _search(dispatcher: Dispatcher, frame: Frame, node: Node) -> tuple[Search, Proposal] | None:
-    """A node of a non-exclusive partition that nobody asks for is lent to those who ask for the default one."""
-    for borrowing in (False,) if dispatcher.cluster.partitions.get(node.partition, True) else (False, True):
-        search = Search(dispatcher.cluster, frame, node, borrowing)
-        if not frame.calculator.fits(frame.calculator.step, search.free):
-            return None
-        proposal = search.run()
-        _note(dispatcher, search)
-        if proposal:
-            return search, proposal
-    return None
-
-
-def _note(dispatcher: Dispatcher, search: Search) -> None:
-    if notes := search.notes():
-        dispatcher.emit("scheduler.searched", search.node.id, notes)
-
-
-def _serve_reservation(dispatcher: Dispatcher, node: Node, reservation_id: str) -> None:
-    cluster, frame = dispatcher.cluster, frame_of(dispatcher.cluster)
-    reservation = cluster.containers[reservation_id]
-    app, key, size = cluster.apps[reservation.app], key_of(reservation), size_of(reservation)
-    claim = cluster.rm.scheduler.claims[app.id]
-    if key not in claim.keys or (reservation.stands_in_for and claim.demands[key].asks[ANYWHERE].size != size):
-        containers.unreserve(dispatcher, reservation_id)
-        return
-    search = Search(cluster, frame, node)
-    proposal = search.to_demand(app, claim, frame.config.queues[app.queue or ROOT], key, reserving=True)
-    if not isinstance(proposal, Proposal) or node.state != "RUNNING":
-        _note(dispatcher, search)
-    elif proposal.fits and frame.calculator.fits(size, search.free):
-        _note(dispatcher, search)
-        _allocate(dispatcher, node, proposal, reservation_id, {"old": "RESERVED"})
-    else:
-        search.tally(app, claim, key)[RENEWED] += 1
-        _note(dispatcher, search)
-
-
-def _commit(dispatcher: Dispatcher, node: Node, proposal: Proposal) -> None:
-    claim = dispatcher.cluster.rm.scheduler.claims[proposal.app.id]
-    new_id = f"{claim.id_stem}{claim.last_container + 1:06}"
-    data: Data = {"old": "NEW", "node": node.id, "memory_mb": proposal.size[0], "vcores": proposal.size[1]}
-    data["priority"] = claim.demands[proposal.key].priority
-    if node.partition:
-        data["partition"] = node.partition
-    if proposal.instead_of:
-        containers.unreserve(dispatcher, proposal.instead_of)
-    if proposal.fits:
-        _allocate(dispatcher, node, proposal, new_id, data)
-        return
-    if increased := claim.demands[proposal.key].container:
-        data["stands_in_for"] = increased
-    dispatcher.emit("container.state", new_id, data | {"new": "RESERVED", "trigger": "RESERVED"})
-
-
-def _allocate(dispatcher: Dispatcher, node: Node, proposal: Proposal, new_id: str, data: Data) -> None:
-    claim = dispatcher.cluster.rm.scheduler.claims[proposal.app.id]
-    increased = claim.demands[proposal.key].container
-    if proposal.locality != "any":
-        locations = [host_of(node.id), node.rack] if proposal.locality == "node" else [node.rack]
-        dispatcher.emit("ask.served_locally", new_id, {"key": proposal.key, "locations": locations})
-    data["new"], data["trigger"] = "ALLOCATED", "START"
+    data = containers.transition("RESERVED" if reservation else "NEW", "START", fields)
     if increased:
         data["stands_in_for"] = increased
-    dispatcher.emit("container.state", new_id, data)
+    if grant.locality != "any":
+        locations = [host_of(node.id), node.rack or ""] if grant.locality == "node" else [node.rack or ""]
+        dispatcher.emit(rm_facts.ASK_SERVED_LOCALLY, new_id, {"key": grant.key, "locations": locations})
+    dispatcher.emit(facts.CONTAINER_STATE, new_id, data)
     if increased:
         container_updates.note_grant(dispatcher, increased)
-    elif claim.awaits_master:
-        dispatcher.later(attempts.take_master, dispatcher.cluster.attempts[claim.attempt])
+    elif attempt.awaits_am:
+        dispatcher.later(attempts.take_am_container, dispatcher.cluster.attempts[attempt.id])

@@ -4,16 +4,17 @@ from collections.abc import Callable
 
 from clew.core.rm import attempts, container_updates, containers, nodes
 from clew.core.rm.dispatcher import Dispatcher
-from clew.core.rm.effects import PREEMPTION
-from clew.core.scheduler.capacity.context import settings_of
+from clew.core.rm.settings import rm_config
 from clew.core.scheduler.java_maps import attempt_hash, container_hash, hash_order, node_hash
+from clew.core.scheduler.registry import scheduler_of
 from clew.core.state.cluster import Cluster
-from clew.events.shapes import Data
+from clew.events import commands, facts
+from clew.events.fields import NoFields
 
 
 def next_ticks(cluster: Cluster) -> list[tuple[int, str]]:
     """Each timer's next time. Of two that fall together, the one with the longer period was set first."""
-    timers, ticks = cluster.rm.timers, []
+    timers, ticks = cluster.rm.timers | cluster.rm.scheduler.timers, []
     for name, timer in timers.items():
         periods = max(1, -((timer.last - cluster.ms) // timer.period))
         ticks.append((timer.last + periods * timer.period, name))
@@ -21,9 +22,8 @@ def next_ticks(cluster: Cluster) -> list[tuple[int, str]]:
 
 
 def has_work(cluster: Cluster, name: str) -> bool:
-    if name == PREEMPTION:
-        return bool(cluster.rm.scheduler.claims and cluster.rm.scheduler.nodes)
-    return bool(cluster.rm.timers[name].watched)
+    timer = cluster.rm.timers.get(name)
+    return bool(timer.watched) if timer else scheduler_of(cluster).has_work(cluster, name)
 
 
 def _overdue(dispatcher: Dispatcher, name: str, expiry_ms: int, hash_code: Callable[[str], int]) -> list[str]:
@@ -33,31 +33,31 @@ def _overdue(dispatcher: Dispatcher, name: str, expiry_ms: int, hash_code: Calla
     )
 
 
-def expire_tokens(dispatcher: Dispatcher, data: Data) -> None:
-    expiry_ms = settings_of(dispatcher.cluster).token_expiry_ms
-    for container_id in _overdue(dispatcher, "timer.tokens", expiry_ms, lambda key: container_hash(key) << 16):
+def expire_tokens(dispatcher: Dispatcher, data: NoFields) -> None:
+    expiry_ms = rm_config(dispatcher.cluster).token_expiry_ms
+    for container_id in _overdue(dispatcher, commands.TIMER_TOKENS, expiry_ms, lambda key: container_hash(key) << 16):
         container = dispatcher.cluster.containers[container_id]
         increase = container.state == "RUNNING"
-        dispatcher.emit("token.expired", container_id, {"increase": increase, "timeout_s": expiry_ms // 1000})
+        dispatcher.emit(facts.TOKEN_EXPIRED, container_id, {"increase": increase, "timeout_s": expiry_ms // 1000})
         if increase:
             container_updates.roll_back(dispatcher, container)
         else:
             attempts.end_container(dispatcher, container, containers.EXPIRY)
 
 
-def expire_masters(dispatcher: Dispatcher, data: Data, name: str = "timer.masters") -> None:
-    expiry_ms = settings_of(dispatcher.cluster).am_expiry_ms
+def expire_ams(dispatcher: Dispatcher, data: NoFields, name: str = commands.TIMER_AMS) -> None:
+    expiry_ms = rm_config(dispatcher.cluster).am_expiry_ms
     for attempt_id in _overdue(dispatcher, name, expiry_ms, attempt_hash):
-        dispatcher.emit("liveness.expired", attempt_id, {"timeout_s": expiry_ms // 1000})
+        dispatcher.emit(facts.LIVENESS_EXPIRED, attempt_id, {"timeout_s": expiry_ms // 1000})
         attempts.expire(dispatcher, dispatcher.cluster.attempts[attempt_id])
 
 
-def expire_finishing(dispatcher: Dispatcher, data: Data) -> None:
-    expire_masters(dispatcher, data, "timer.finishing")
+def expire_finishing(dispatcher: Dispatcher, data: NoFields) -> None:
+    expire_ams(dispatcher, data, commands.TIMER_FINISHING)
 
 
-def expire_nodes(dispatcher: Dispatcher, data: Data) -> None:
-    expiry_ms = settings_of(dispatcher.cluster).node_expiry_ms
-    for node_id in _overdue(dispatcher, "timer.nodes", expiry_ms, node_hash):
-        dispatcher.emit("liveness.expired", node_id, {"timeout_s": expiry_ms // 1000})
-        nodes.deactivate(dispatcher, dispatcher.cluster.nodes[node_id], "EXPIRE", "LOST")
+def expire_nodes(dispatcher: Dispatcher, data: NoFields) -> None:
+    expiry_ms = rm_config(dispatcher.cluster).node_expiry_ms
+    for node_id in _overdue(dispatcher, commands.TIMER_NODES, expiry_ms, node_hash):
+        dispatcher.emit(facts.LIVENESS_EXPIRED, node_id, {"timeout_s": expiry_ms // 1000})
+        nodes.deactivate(dispatcher, dispatcher.cluster.nodes[node_id], "EXPIRE")

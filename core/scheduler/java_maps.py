@@ -66,3 +66,8 @@ def _attempt_hash(started: int, app: int, number: int) -> int:
 
 def _fold(long: int) -> int:
     return (long ^ long >> 32) & _INT
+
+
+def age(app_id: str) -> tuple[int, int]:
+    _, started, number = app_id.split("_")
+    return int(started), int(number)

@@ -2,7 +2,8 @@
 
 from math import ceil, inf, isfinite, nan
 
-from clew.core.config.arithmetic import NOTHING, Size, f32, truncate
+from clew.core.config.arithmetic import f32, truncate
+from clew.core.state.entities import NOTHING, Size
 
 _EXACT = 2**24
 """A 32-bit float holds every integer up to this."""

@@ -13,9 +13,9 @@ TWO = {CS + "root.queues": "a,b", CS + "root.a.capacity": "40", CS + "root.b.cap
 
 def test_defaults_are_hadoops():
     config = read_config(TWO)
-    assert (config.minimum_allocation, config.maximum_allocation) == ((1024, 1), (8192, 4))
-    assert (config.node_expiry_ms, config.am_expiry_ms, config.token_expiry_ms) == (600_000, 900_000, 600_000)
-    assert (config.dominant, config.preemption.enabled, config.max_attempts) == (False, False, 2)
+    assert (config.rm.minimum_allocation, config.rm.maximum_allocation) == ((1024, 1), (8192, 4))
+    assert (config.rm.node_expiry_ms, config.rm.am_expiry_ms, config.rm.token_expiry_ms) == (600_000, 900_000, 600_000)
+    assert (config.dominant, config.preemption.enabled, config.rm.max_attempts) == (False, False, 2)
     assert config.find("a").am_percent == 0.10000000149011612
     assert list(config.queues) == ["root", "root.a", "root.b"]
 
@@ -53,7 +53,7 @@ def test_a_wrong_sum_lists_its_parts_unless_checks_are_off():
     wrong = TWO | {CS + "root.a.capacity": "50"}
     with pytest.raises(ClewError, match=re.escape("add up to 110, not 100 (a 50, b 60)")):
         read_config(wrong)
-    assert read_config(wrong, check=False).find("a").allotments[""].capacity == 0.5
+    assert read_config(wrong, check=False).find("a").capacities[""].capacity == 0.5
 
 
 def test_variables_expand_as_in_hadoop():
@@ -71,7 +71,7 @@ def test_short_names_work_only_where_they_are_unique():
     }
     config = read_config(TWO | nested | {CS + "queue-mappings": "u:ana:b.x"})
     assert (config.find("x"), config.is_ambiguous("x"), config.find("a").path) == (None, True, "root.a")
-    assert [place(config, user, "default", "job") for user in ("ana", "bo")] == ["root.b.x", "default"]
+    assert [place(config, user, "default", "rm_app") for user in ("ana", "bo")] == ["root.b.x", "default"]
 
 
 def test_a_refresh_leaves_some_properties_for_the_next_start():

@@ -1,14 +1,28 @@
-from itertools import product
+from itertools import combinations, product
+from types import SimpleNamespace
+from typing import get_args
 
 import pytest
+from transitions import MachineError
 
-from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE, Lifecycle
+from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE, Condition, Lifecycle
 
 each_lifecycle = pytest.mark.parametrize("lifecycle", [CONTAINER, ATTEMPT, APP, NODE], ids=lambda one: one.kind)
 
 OURS = {"FORGOTTEN", "UNRESERVED", "FORGET", "UNRESERVE"}
 # How many pairs of state and trigger move, are tolerated and are refused, counted in the source of Hadoop 3.5.0.
 OUTCOMES = {"container": (19, 20, 60), "application": (26, 37, 113), "attempt": (40, 49, 106), "node": (22, 27, 71)}
+
+
+def fired(lifecycle, state, trigger, held):
+    """Where the library itself takes a model for which these conditions hold."""
+    model = SimpleNamespace(**{name: name in (*held, "otherwise") for name in get_args(Condition)})
+    lifecycle.machine.add_model(model, initial=state)
+    try:
+        model.trigger(trigger)
+    finally:
+        lifecycle.machine.remove_model(model)
+    return model.state
 
 
 def outcome(lifecycle, state, trigger):
@@ -19,8 +33,17 @@ def outcome(lifecycle, state, trigger):
 @each_lifecycle
 def test_the_table_equals_the_machine_on_every_pair(lifecycle):
     for state, trigger in product(lifecycle.states, lifecycle.triggers):
-        reached = {goal for goal in lifecycle.states if lifecycle.fire(state, trigger, goal)}
-        assert reached == set(lifecycle.destinations(state, trigger)), (state, trigger)
+        if not lifecycle.destinations(state, trigger):
+            with pytest.raises(MachineError):
+                lifecycle.next_state(state, trigger)
+            with pytest.raises(MachineError):
+                fired(lifecycle, state, trigger, ())
+            continue
+        named = lifecycle.choices[state, trigger]
+        cases = [held for count in range(len(named) + 1) for held in combinations(named, count)]
+        reached = [lifecycle.next_state(state, trigger, held) for held in cases]
+        assert reached == [fired(lifecycle, state, trigger, held) for held in cases], (state, trigger)
+        assert set(reached) == set(lifecycle.destinations(state, trigger)), (state, trigger)
 
 
 @each_lifecycle

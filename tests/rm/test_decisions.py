@@ -3,7 +3,7 @@
 import pytest
 from deciding import Driver
 
-from clew.core.fold.apply import freeze
+from clew.core.fold.apply import to_snapshot
 from clew.core.rm.invariants import INVARIANTS
 from clew.core.scheduler.capacity import current_limits
 from clew.core.state.invariants import violations
@@ -103,10 +103,10 @@ def test_timers_fall_silent_once_they_have_nothing_to_watch():
 
 def test_asking_for_the_next_timer_changes_nothing():
     rm = running()
-    before = freeze(rm.cluster)
+    before = to_snapshot(rm.cluster)
     assert rm.rm.due(rm.start_ms + 199_999) is None
     assert rm.rm.due(rm.start_ms + 10**9) == (rm.start_ms + 200_000, "timer.nodes", None, {})
-    assert freeze(rm.cluster) == before
+    assert to_snapshot(rm.cluster) == before
 
 
 def test_a_run_has_one_start_and_it_comes_first():
@@ -183,20 +183,20 @@ def test_limits_beyond_a_32_bit_float_are_no_limits(calculator):
     assert rm.cluster.queues["root.default"].active_apps == 2
 
 
-def claim(cluster):
-    return cluster.rm.scheduler.claims[APP]
+def scheduled(cluster):
+    return cluster.rm.scheduler.attempts[APP]
 
 
 @pytest.mark.parametrize(
     ("name", "damage"),
     [
         ("pending_is_the_asks", lambda cluster: setattr(cluster.apps[APP].usage[""], "pending_mb", 1)),
-        ("served_keys_are_the_open_asks", lambda cluster: claim(cluster).keys.append("7")),
-        ("claims_hold_the_live_containers", lambda cluster: claim(cluster).containers.popitem()),
+        ("served_keys_are_the_open_asks", lambda cluster: scheduled(cluster).keys.append("7")),
+        ("attempts_hold_the_live_containers", lambda cluster: scheduled(cluster).containers.popitem()),
         ("a_node_has_one_reservation", lambda cluster: setattr(cluster.containers[container(2)], "state", "RESERVED")),
         ("only_scheduled_nodes_hold_containers", lambda cluster: setattr(cluster.nodes[NODE], "scheduled", False)),
         ("queued_apps_are_on_their_queues_lists", lambda cluster: setattr(cluster.apps[APP], "activation", "pending")),
-        ("jobs_are_the_unfinished_apps", lambda cluster: cluster.rm.jobs.clear()),
+        ("live_apps_are_the_unfinished_ones", lambda cluster: cluster.rm.apps.clear()),
         (
             "unstarted_containers_are_tracked",
             lambda cluster: setattr(cluster.containers[container(2)], "state", "ACQUIRED"),

@@ -7,10 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rm_chaos import Chaos
 
-from clew.core.fold.apply import apply, empty_cluster, freeze, thaw
+from clew.core.fold.apply import apply, from_snapshot, to_snapshot
 from clew.core.projections.rows import app_row, container_row, node_row, queue_row
 from clew.core.rm.invariants import INVARIANTS
 from clew.core.rm.resource_manager import ResourceManager
+from clew.core.state.cluster import Cluster
 from clew.core.state.invariants import violations
 from clew.events.catalogue import validate
 
@@ -34,7 +35,7 @@ def test_the_invariants_hold_and_every_event_is_valid_and_legal(seed):
     for line, (driver, command, _) in enumerate(play(seed, 600)):
         if line % 10 == 0 or not command["op"].endswith(("heartbeat", "allocate")):
             assert violations(driver.cluster, INVARIANTS) == [], (line, command)
-    validate((kind, data) for _, kind, _, data in driver.events)
+    validate(event[1:] for event in driver.events)
     assert driver.cluster.outbox["findings"] == []
 
 
@@ -42,10 +43,10 @@ def test_the_invariants_hold_and_every_event_is_valid_and_legal(seed):
 @given(SEEDS)
 def test_applying_the_events_gives_the_state_that_deciding_gave(seed):
     *_, (driver, _, _) = play(seed, 600)
-    replayed = empty_cluster("run")
+    replayed = Cluster()
     for seq, event in enumerate(driver.events, 1):
         apply(replayed, seq, *event)
-    assert freeze(replayed) == freeze(driver.cluster)
+    assert to_snapshot(replayed) == to_snapshot(driver.cluster)
 
 
 @examples(3)
@@ -54,16 +55,16 @@ def test_a_run_can_go_on_from_a_snapshot_at_every_line(seed):
     resumed = Driver()
     for _, command, reply in (steps := list(play(seed, 350))):
         assert resumed.send(**command) == reply
-        resumed.rm = ResourceManager(thaw("run", freeze(resumed.cluster)))
+        resumed.rm = ResourceManager(from_snapshot(to_snapshot(resumed.cluster)))
     unbroken = steps[-1][0]
     assert resumed.events == unbroken.events
-    assert freeze(resumed.cluster) == freeze(unbroken.cluster)
+    assert to_snapshot(resumed.cluster) == to_snapshot(unbroken.cluster)
 
 
 def tables(cluster):
     return (
         [container_row(container) for container in cluster.containers.values() if container.ended is None],
-        [app_row(cluster, cluster.apps[app]) for app in cluster.rm.jobs],
+        [app_row(cluster, cluster.apps[app]) for app in cluster.rm.apps],
         [node_row(cluster, node) for node in cluster.nodes.values()],
         [queue_row(cluster, queue) for queue in cluster.queues.values()],
     )

@@ -5,12 +5,12 @@ import json
 from datetime import datetime
 from pathlib import Path
 
-from clew.core.fold.apply import empty_cluster
 from clew.core.lifecycles import APP, CONTAINER
 from clew.core.projections import rows
 from clew.core.projections.tables import TABLES
 from clew.core.rm.resource_manager import ResourceManager
 from clew.core.scheduler.capacity.current_shares import config_of
+from clew.core.state.cluster import Cluster
 
 START_MS = 1772442000000
 ONE_QUEUE = {"yarn.scheduler.capacity.root.queues": "default", "yarn.scheduler.capacity.root.default.capacity": "100"}
@@ -21,7 +21,7 @@ class Driver:
     """Takes commands as a scenario has them, and keeps every event."""
 
     def __init__(self):
-        self.rm = ResourceManager(empty_cluster("run"))
+        self.rm = ResourceManager(Cluster())
         self.events = []
         self.start_ms, self.at = START_MS, 0
 

@@ -5,6 +5,7 @@ so that applications get far enough to meet the limits. `tame` leaves out what c
 """
 
 from clew.core.state.ledger import HOLDING
+from clew.events.ids import app_of_attempt
 
 CS = "yarn.scheduler.capacity."
 RM = "yarn.resourcemanager."
@@ -118,7 +119,7 @@ class Chaos:
 
     def name(self):
         """Mostly of an application that is under way."""
-        live = [job.name for job in self.cluster.rm.jobs.values()]
+        live = [rm_app.name for rm_app in self.cluster.rm.apps.values()]
         return self.pick(live) if live and self.chance(0.9) else f"app{self.random.randint(0, self.submitted)}"
 
     def containers(self, *states, **fields):
@@ -155,20 +156,20 @@ class Chaos:
 
     def heartbeat(self):
         node = self.pick(NODES)
-        known, link = self.cluster.nodes.get(node), self.cluster.rm.links.get(node)
+        known, nm = self.cluster.nodes.get(node), self.cluster.rm.node_managers.get(node)
         if (known is None or known.state not in ("RUNNING", "UNHEALTHY", "DECOMMISSIONING")) and self.chance(0.7):
             return self.register(node)
-        running = list(link.running) if link else []
+        running = list(nm.running) if nm else []
         masters = {
-            job.master
-            for job in self.cluster.rm.jobs.values()
-            if self.cluster.attempts[job.attempt].state != "FINISHING"
+            rm_app.am_container
+            for rm_app in self.cluster.rm.apps.values()
+            if self.cluster.attempts[rm_app.attempt].state != "FINISHING"
         }
         live = self.containers("RUNNING", node=node)
         ends = [key for key in running if self.chance(0.5 if key not in live else 0.003 if key in masters else 0.04)]
         grown = [key for key in live if key in self.cluster.resizes and self.chance(0.1)]
         started = self.some(self.containers("ACQUIRED", node=node), 0.6)
-        unstarted = {key for job in self.cluster.rm.jobs.values() for key in job.unstarted}
+        unstarted = {key for rm_app in self.cluster.rm.apps.values() for key in rm_app.unstarted}
         late = self.containers("KILLED", "RELEASED", "EXPIRED", "FORGOTTEN", node=node)
         unstarted -= {attempt.am_container for attempt in self.cluster.attempts.values()}
         started += self.some([key for key in late if key in unstarted or not self.tame], 0.1)
@@ -208,51 +209,59 @@ class Chaos:
 
     def tend_master(self):
         """The next step of a well-behaved AM."""
-        jobs = [
-            (app, job) for app, job in self.cluster.rm.jobs.items() if job.master or self.cluster.apps[app].unmanaged
+        apps = [
+            (app, rm_app)
+            for app, rm_app in self.cluster.rm.apps.items()
+            if rm_app.am_container or self.cluster.apps[app].unmanaged
         ]
-        jobs = [(app, job) for app, job in jobs if self.cluster.rm.names.get(job.name) == app]
-        if not jobs:
+        apps = [(app, rm_app) for app, rm_app in apps if self.cluster.rm.names.get(rm_app.name) == app]
+        if not apps:
             return self.heartbeat()
-        app, job = self.pick(jobs)
-        if self.cluster.attempts[job.attempt].state == "ALLOCATED" and self.chance(0.9):
-            return {"op": "am.launch", "app": job.name, "error": "Connection refused" if self.chance(0.1) else None}
-        if not job.registered and self.chance(0.9):
-            return {"op": "am.register", "app": job.name}
+        app, rm_app = self.pick(apps)
+        if self.cluster.attempts[rm_app.attempt].state == "ALLOCATED" and self.chance(0.9):
+            return {"op": "am.launch", "app": rm_app.name, "error": "Connection refused" if self.chance(0.1) else None}
+        if not rm_app.registered and self.chance(0.9):
+            return {"op": "am.register", "app": rm_app.name}
         if self.chance(0.03):
-            return {"op": "am.finish", "app": job.name, "status": self.pick([None, "FAILED", "KILLED"])}
-        return self.allocate(app, job)
+            return {"op": "am.finish", "app": rm_app.name, "status": self.pick([None, "FAILED", "KILLED"])}
+        return self.allocate(app, rm_app)
 
-    def allocate(self, app, job):
-        claim = self.cluster.rm.scheduler.claims.get(app)
-        own = [key for key in self.containers(*HOLDING, app=app) if key != job.master or self.chance(0.1)]
+    def allocate(self, app, rm_app):
+        scheduled = self.cluster.rm.scheduler.attempts.get(app)
+        own = [key for key in self.containers(*HOLDING, app=app) if key != rm_app.am_container or self.chance(0.1)]
         settled = [key for key in own if not self.tame or self.cluster.containers[key].state != "ALLOCATED"]
-        resizes = [{"container": key, **self.size()} for key in self.some(settled, 0.04) if self.may_resize(claim, key)]
+        resizes = [
+            {"container": key, **self.size()} for key in self.some(settled, 0.04) if self.may_resize(scheduled, key)
+        ]
         for resize in self.some(resizes, 0.1):
-            resize.update(self.pick([{"version": 7}, {"type": "increase"}, {"container": f"{job.name}/999"}]))
+            resize.update(self.pick([{"version": 7}, {"type": "increase"}, {"container": f"{rm_app.name}/999"}]))
         return {
             "op": "am.allocate",
-            "app": job.name,
-            "ask": self.asks(claim) if self.chance(0.25) else None,
+            "app": rm_app.name,
+            "ask": self.asks(scheduled) if self.chance(0.25) else None,
             "release": self.some(settled, 0.02) + self.some([f"{self.name()}/998"], 0.01),
             "resize": resizes,
             "blacklist": self.some([*RACKS, "/r1", "*"], 0.003),
             "unblacklist": self.some([*RACKS, "/r1"], 0.02),
         }
 
-    def may_resize(self, claim, key):
+    def may_resize(self, scheduled, key):
         return not self.tame or not self.containers_standing_in_for(key)
 
     def containers_standing_in_for(self, key):
         return [c for c in self.cluster.containers.values() if c.stands_in_for == key and c.ended is None]
 
-    def asks(self, claim):
+    def asks(self, scheduled):
         priority, size = self.pick([1, 1, 2, 20]), self.size()
-        held = claim.reservations.get(str(priority)) if claim else None
+        held = scheduled.reservations.get(str(priority)) if scheduled else None
         if self.tame and held:
             reservation = self.cluster.containers[self.pick(held.values())]
             size = {"memory_mb": reservation.memory_mb, "vcores": reservation.vcores}
-        elif self.tame and claim and (earlier := claim.demands.get(str(priority))):
+        elif (
+            self.tame
+            and scheduled
+            and (earlier := self.cluster.apps[app_of_attempt(scheduled.id)].demands.get(str(priority)))
+        ):
             size = dict(zip(("memory_mb", "vcores"), self.pick(earlier.asks.values()).size, strict=True))
         ask = {"count": self.pick([0, 1, 2, 3, 6, 12]), "priority": priority, **size}
         anywhere = ask | ({"partition": partition} if (partition := self.partition()) is not None else {})
@@ -267,10 +276,11 @@ class Chaos:
 
     def user(self):
         name = self.name()
-        claim = self.cluster.rm.scheduler.claims.get(self.cluster.rm.names.get(name))
-        if self.chance(0.4) and not (self.tame and claim and (claim.reservations or not claim.runs)):
+        scheduled = self.cluster.rm.scheduler.attempts.get(self.cluster.rm.names.get(name))
+        runs = self.cluster.rm.names.get(name) in self.cluster.rm.scheduler.capacity.runnable
+        if self.chance(0.4) and not (self.tame and scheduled and (scheduled.reservations or not runs)):
             return {"op": "app.move", "app": name, "queue": self.queue()}
-        if self.chance(0.6) and not (self.tame and claim and not claim.runs):
+        if self.chance(0.6) and not (self.tame and scheduled and not runs):
             return {"op": "app.priority", "app": name, "priority": self.random.randint(-1, 7)}
         return {"op": "app.kill", "app": name, "user": self.pick(USERS)}
 

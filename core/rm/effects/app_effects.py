@@ -1,168 +1,169 @@
 """What the events of a run do to applications, their attempts and their asks."""
 
-from clew.core.fold import apps as shared
+from clew.core.fold.effects import decided
 from clew.core.lifecycles import ATTEMPT
-from clew.core.rm.state import Job, Past
+from clew.core.rm.settings import rm_config
+from clew.core.rm.state import CompletedApp, RmApp
 from clew.core.scheduler import resource_requests
-from clew.core.scheduler.capacity import activation, users
-from clew.core.scheduler.capacity.context import settings_of
-from clew.core.scheduler.state import ANYWHERE, Ask, Claim, Demand
-from clew.core.state.cluster import ROOT, Cluster, Effect
-from clew.core.state.ledger import set_master
+from clew.core.scheduler.registry import scheduler_of
+from clew.core.scheduler.state import SchedulerAttempt
+from clew.core.state.cluster import Cluster
+from clew.core.state.entities import ANYWHERE, Ask, Demand
+from clew.core.state.ledger import set_am
+from clew.events import commands, facts, rm_facts
+from clew.events.fields import NoFields
 from clew.events.ids import app_of_attempt, container_id
-from clew.events.shapes import Data
 
 
-def take_id(cluster: Cluster, subject: str, data: Data) -> None:
+@decided.on(commands.APP_SUBMIT)
+def take_id(cluster: Cluster, subject: str, data: commands.AppSubmit) -> None:
     """A client gets its id before it submits, so even a refused submission uses one up and takes over the name."""
     cluster.rm.last_app += 1
     cluster.rm.names.pop(data["app"], None)
 
 
-def file(cluster: Cluster, subject: str, data: Data) -> None:
+@decided.on(rm_facts.APP_STORED)
+def store_app(cluster: Cluster, subject: str, data: rm_facts.AppStored) -> None:
     app = cluster.apps[subject]
     size = app.am_mb or 0, app.am_vcores or 0
-    job = Job(app.name or "", size, app.partition, data.get("partition"), data["max_attempts"], app.priority or 0)
-    cluster.rm.jobs[subject] = job
+    rm_app = RmApp(app.name or "", size, app.partition, data.get("partition"), data["max_attempts"], app.priority or 0)
+    cluster.rm.apps[subject] = rm_app
     cluster.rm.names[app.name or ""] = subject
 
 
-def place(cluster: Cluster, subject: str, data: Data) -> None:
-    shared.place(cluster, subject, data)
-    job = cluster.rm.jobs[subject]
-    job.accepted = True
-    job.admitted_priority = cluster.apps[subject].priority = job.stored_priority
+@decided.on(facts.APP_PLACED)
+def place(cluster: Cluster, subject: str, data: facts.AppPlaced) -> None:
+    rm_app = cluster.rm.apps[subject]
+    rm_app.accepted = True
+    rm_app.admitted_priority = cluster.apps[subject].priority = rm_app.stored_priority
 
 
-def remove_app(cluster: Cluster, subject: str, data: Data) -> None:
+@decided.before(facts.APP_PRIORITIZED)
+def prioritize(cluster: Cluster, subject: str, data: facts.AppPrioritized) -> None:
+    """Hadoop compares the new priority with the admitted one, so it shows a change back to that, and ignores it."""
+    rm_app = cluster.rm.apps[subject]
+    if data["priority"] != rm_app.admitted_priority:
+        rm_app.stored_priority = data["priority"]
+        if attempt := cluster.rm.scheduler.attempts.get(subject):
+            attempt.priority = data["priority"]
+
+
+@decided.on(rm_facts.APP_REMOVED)
+def remove_app(cluster: Cluster, subject: str, data: NoFields) -> None:
     rm, app = cluster.rm, cluster.apps[subject]
-    job = rm.jobs.pop(subject)
-    if app.queue in rm.scheduler.leaves:
-        users.stop_asking(cluster, app.queue or ROOT, app.user or "", subject)
-    rm.past[subject] = Past(job.name, job.attempt, job.master)
-    if len(rm.past) > settings_of(cluster).max_completed_applications:
-        oldest = next(iter(rm.past))
-        name = rm.past.pop(oldest).name
+    rm_app = rm.apps.pop(subject)
+    scheduler_of(cluster).stop_asking(cluster, app)
+    rm.completed_apps[subject] = CompletedApp(rm_app.name, rm_app.attempt, rm_app.am_container)
+    if len(rm.completed_apps) > rm_config(cluster).max_completed_applications:
+        oldest = next(iter(rm.completed_apps))
+        name = rm.completed_apps.pop(oldest).name
         if rm.names.get(name) == oldest:
             del rm.names[name]
 
 
-def change_attempt_state(cluster: Cluster, subject: str, data: Data) -> None:
-    shared.change_attempt_state(cluster, subject, data)
-    job, timers, new = cluster.rm.jobs[app_of_attempt(subject)], cluster.rm.timers, data["new"]
+@decided.on(facts.ATTEMPT_STATE)
+def change_attempt_state(cluster: Cluster, subject: str, data: facts.AttemptState) -> None:
+    rm_app, timers, new = cluster.rm.apps[app_of_attempt(subject)], cluster.rm.timers, data["new"]
     if new == "SUBMITTED":
-        job.attempt, job.master, job.reachable, job.registered, job.finished = subject, None, True, False, []
+        rm_app.attempt, rm_app.am_container, rm_app.reachable, rm_app.registered, rm_app.finished = (
+            subject,
+            None,
+            True,
+            False,
+            [],
+        )
     elif new in ("LAUNCHED", "RUNNING"):
-        timers["timer.masters"].watched[subject] = cluster.ms
-        job.reachable = data["trigger"] != "RECOVER" or settings_of(cluster).work_preserving
+        timers[commands.TIMER_AMS].watched[subject] = cluster.ms
+        rm_app.reachable = data["trigger"] != "RECOVER" or rm_config(cluster).work_preserving
     elif new == "FINISHING":
-        timers["timer.masters"].watched.pop(subject, None)
-        timers["timer.finishing"].watched[subject] = cluster.ms
+        timers[commands.TIMER_AMS].watched.pop(subject, None)
+        timers[commands.TIMER_FINISHING].watched[subject] = cluster.ms
     elif new in ATTEMPT.final:
-        job.reachable = False
-        timers["timer.masters"].watched.pop(subject, None)
-        timers["timer.finishing"].watched.pop(subject, None)
+        rm_app.reachable = False
+        timers[commands.TIMER_AMS].watched.pop(subject, None)
+        timers[commands.TIMER_FINISHING].watched.pop(subject, None)
 
 
-def hear_master(cluster: Cluster, subject: str | None, data: Data) -> None:
+@decided.on(commands.AM_ALLOCATE)
+def hear_am(cluster: Cluster, subject: str | None, data: commands.AmAllocate) -> None:
     """Even a call that is then refused shows that the AM is alive."""
-    if job := cluster.rm.jobs.get(subject or ""):
-        watched = cluster.rm.timers["timer.masters"].watched
-        if job.attempt in watched:
-            watched[job.attempt or ""] = cluster.ms
+    if rm_app := cluster.rm.apps.get(subject or ""):
+        watched = cluster.rm.timers[commands.TIMER_AMS].watched
+        if rm_app.attempt in watched:
+            watched[rm_app.attempt or ""] = cluster.ms
 
 
-def accept_master(cluster: Cluster, subject: str, data: Data) -> None:
-    cluster.rm.jobs[app_of_attempt(subject)].registered = True
+@decided.on(rm_facts.AM_ACCEPTED)
+def accept_am(cluster: Cluster, subject: str, data: NoFields) -> None:
+    cluster.rm.apps[app_of_attempt(subject)].registered = True
 
 
-def name_master(cluster: Cluster, subject: str, data: Data) -> None:
-    shared.name_master(cluster, subject, data)
+@decided.on(facts.ATTEMPT_AM_CONTAINER)
+def note_am_container(cluster: Cluster, subject: str, data: facts.AttemptAmContainer) -> None:
     app_id = app_of_attempt(subject)
-    cluster.rm.jobs[app_id].master = data["container"]
-    cluster.rm.scheduler.claims[app_id].awaits_master = False
+    cluster.rm.apps[app_id].am_container = data["container"]
+    cluster.rm.scheduler.attempts[app_id].awaits_am = False
 
 
-def blame(cluster: Cluster, subject: str, data: Data) -> None:
-    job = cluster.rm.jobs[app_of_attempt(subject)]
-    job.failures += data["counts"]
+@decided.on(rm_facts.ATTEMPT_FAILURE_JUDGED)
+def blame(cluster: Cluster, subject: str, data: rm_facts.AttemptFailureJudged) -> None:
+    rm_app = cluster.rm.apps[app_of_attempt(subject)]
+    rm_app.failures += data["counts"]
     if "host" in data:
-        job.bad_hosts[data["host"]] = None
+        rm_app.bad_hosts[data["host"]] = None
 
 
-def add_attempt(cluster: Cluster, subject: str, data: Data) -> None:
+@decided.on(rm_facts.ATTEMPT_ADDED)
+def add_attempt(cluster: Cluster, subject: str, data: rm_facts.AttemptAdded) -> None:
     app = cluster.apps[app_of_attempt(subject)]
-    job = cluster.rm.jobs[app.id]
-    set_master(cluster, app, *job.am_size, job.am_partition)
+    rm_app = cluster.rm.apps[app.id]
+    set_am(cluster, app, *rm_app.am_size, rm_app.am_partition)
     id_stem = container_id(subject, 0, cluster.epoch or 0).removesuffix("000000")
-    awaits_master = not app.unmanaged and job.master is None
-    claim = Claim(subject, id_stem, cluster.ms, "recovered" in data, awaits_master, job.admitted_priority)
-    cluster.rm.scheduler.claims[app.id] = claim
+    awaits_am = not app.unmanaged and rm_app.am_container is None
+    attempt = SchedulerAttempt(subject, id_stem, cluster.ms, "recovered" in data, awaits_am, rm_app.admitted_priority)
+    cluster.rm.scheduler.attempts[app.id] = attempt
 
 
-def remove_attempt(cluster: Cluster, subject: str, data: Data) -> None:
-    scheduler, app = cluster.rm.scheduler, cluster.apps[app_of_attempt(subject)]
-    claim = scheduler.claims.pop(app.id)
-    resource_requests.clear(cluster, app, claim)
-    if claim.runs:
-        activation.count_parallel(cluster, app, -1)
-    for by_app in (scheduler.held_back, scheduler.moved, scheduler.leaves[app.queue or ROOT].unsorted):
-        by_app.pop(app.id, None)
+@decided.on(rm_facts.ATTEMPT_REMOVED)
+def remove_attempt(cluster: Cluster, subject: str, data: NoFields) -> None:
+    app = cluster.apps[app_of_attempt(subject)]
+    resource_requests.clear(cluster, app, cluster.rm.scheduler.attempts.pop(app.id))
 
 
-def change_asks(cluster: Cluster, subject: str, data: Data) -> None:
+@decided.on(rm_facts.ASKS_CHANGED)
+def change_asks(cluster: Cluster, subject: str, data: rm_facts.AsksChanged) -> None:
     app, container = cluster.apps[app_of_attempt(subject)], data.get("container")
     node = cluster.containers[container].node if container else None
-    wishes: dict[str, Demand] = {}
+    demands: dict[str, Demand] = {}
     for ask in data["asks"]:
-        wish = wishes.setdefault(container or str(ask["priority"]), Demand(ask["priority"], container, node))
-        wish.asks[ask["location"]] = Ask(ask["count"], (ask["memory_mb"], ask["vcores"]), ask.get("relax", True))
+        wanted = demands.setdefault(container or str(ask["priority"]), Demand(ask["priority"], container, node))
+        wanted.asks[ask["location"]] = Ask(ask["count"], (ask["memory_mb"], ask["vcores"]), ask.get("relax", True))
         if ask["location"] == ANYWHERE:
-            wish.partition = ask.get("partition", "")
-    for key, wish in wishes.items():
-        resource_requests.replace(cluster, app, key, wish)
-    queue = settings_of(cluster).queues[app.queue or ROOT]
-    if queue.size_based_weight and not container and not cluster.rm.scheduler.claims[app.id].awaits_master:
-        cluster.rm.scheduler.leaves[queue.path].unsorted[app.id] = None
+            wanted.partition = ask.get("partition", "")
+    for key, wanted in demands.items():
+        resource_requests.replace(cluster, app, key, wanted)
 
 
-def change_blacklist(cluster: Cluster, subject: str, data: Data) -> None:
-    claim = cluster.rm.scheduler.claims[app_of_attempt(subject)]
-    blacklist = claim.master_blacklist if claim.awaits_master else claim.blacklist
+@decided.on(rm_facts.BLACKLIST_CHANGED)
+def change_blacklist(cluster: Cluster, subject: str, data: rm_facts.BlacklistChanged) -> None:
+    app = cluster.apps[app_of_attempt(subject)]
+    blacklist = app.am_blacklist if cluster.rm.scheduler.attempts[app.id].awaits_am else app.blacklist
+    old = cluster.rm.scheduler.attempts[app.id]  # OLD
+    old.blacklist, old.master_blacklist = app.blacklist, app.am_blacklist  # OLD
     blacklist.update(dict.fromkeys(data["added"]))
     for place in data["removed"]:
         blacklist.pop(place, None)
 
 
-def answer_master(cluster: Cluster, subject: str, data: Data) -> None:
+@decided.on(rm_facts.AM_ANSWERED)
+def answer_am(cluster: Cluster, subject: str, data: rm_facts.AmAnswered) -> None:
     app_id = app_of_attempt(subject)
     if "completed" in data:
-        del cluster.rm.jobs[app_id].finished[: data["completed"]]
+        del cluster.rm.apps[app_id].finished[: data["completed"]]
     if "headroom_mb" not in data:
         return
-    claim = cluster.rm.scheduler.claims[app_id]
-    if claim.headroom_queue in cluster.rm.scheduler.leaves:
-        for partition in claim.partitions or ("",):
-            users.note_limit(cluster, claim.headroom_queue or ROOT, partition)
-    if claim.warnings or claim.increases or claim.decreases:
-        for stand_in in claim.increases:
-            del claim.unclaimed[stand_in]
-        claim.warnings, claim.increases, claim.decreases = {}, {}, {}
-
-
-EFFECTS: dict[str, Effect] = {
-    "app.submit": take_id,
-    "app.filed": file,
-    "app.placed": place,
-    "app.removed": remove_app,
-    "attempt.state": change_attempt_state,
-    "attempt.master": name_master,
-    "attempt.blamed": blame,
-    "attempt.added": add_attempt,
-    "attempt.removed": remove_attempt,
-    "am.allocate": hear_master,
-    "am.accepted": accept_master,
-    "am.answered": answer_master,
-    "asks.changed": change_asks,
-    "blacklist.changed": change_blacklist,
-}
+    attempt = cluster.rm.scheduler.attempts[app_id]
+    if attempt.warnings or attempt.increases or attempt.decreases:
+        for temporary in attempt.increases:
+            del attempt.newly_allocated[temporary]
+        attempt.warnings, attempt.increases, attempt.decreases = {}, {}, {}

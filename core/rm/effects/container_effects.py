@@ -1,144 +1,143 @@
 """What the facts of a run do to containers and their changes of size."""
 
 from clew.core.fold import containers as shared
-from clew.core.rm.state import Launch
-from clew.core.scheduler import resource_requests
-from clew.core.scheduler.capacity import container_accounting
-from clew.core.scheduler.capacity.container_allocator import size_of
+from clew.core.fold.effects import decided
+from clew.core.rm.state import ContainerToken
+from clew.core.scheduler import container_accounting, resource_requests
+from clew.core.scheduler.registry import scheduler_of
 from clew.core.scheduler.resource_calculator import minus, plus
-from clew.core.scheduler.state import Claim
-from clew.core.state.cluster import Cluster, Effect
+from clew.core.scheduler.state import SchedulerAttempt
+from clew.core.scheduler.usage import size_of
+from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container
+from clew.events import commands, facts, rm_facts
+from clew.events.fields import NoFields
 from clew.events.ids import owners_of_container
-from clew.events.shapes import Data
 
 
-def change_state(cluster: Cluster, subject: str, data: Data) -> None:
-    shared.change_state(cluster, subject, data)
+@decided.on(facts.CONTAINER_STATE)
+def change_state(cluster: Cluster, subject: str, data: facts.ContainerState) -> None:
     rm, container, old, new = cluster.rm, cluster.containers[subject], data["old"], data["new"]
-    claim = rm.scheduler.claims[container.app]
+    attempt = rm.scheduler.attempts[container.app]
     if new == "ACQUIRED":
-        del claim.unclaimed[subject]
-        rm.timers["timer.tokens"].watched[subject] = cluster.ms
+        del attempt.newly_allocated[subject]
+        rm.timers[commands.TIMER_TOKENS].watched[subject] = cluster.ms
     elif new == "RUNNING" and old == "ACQUIRED":
-        rm.timers["timer.tokens"].watched.pop(subject, None)
-        rm.links[container.node or ""].unseen.pop(subject, None)
+        rm.timers[commands.TIMER_TOKENS].watched.pop(subject, None)
+        rm.node_managers[container.node or ""].newly_launched.pop(subject, None)
     elif new == "RUNNING":
-        _recover(cluster, claim, container)
+        _recover(cluster, attempt, container)
     elif new == "ALLOCATED":
-        container_accounting.allocate(cluster, cluster.apps[container.app], claim, container, old == "RESERVED")
+        container_accounting.allocate(cluster, cluster.apps[container.app], attempt, container, old == "RESERVED")
     elif new == "RESERVED":
-        container_accounting.reserve(cluster, cluster.apps[container.app], claim, container)
+        container_accounting.reserve(cluster, cluster.apps[container.app], attempt, container)
     else:
-        _end(cluster, claim, container, old)
+        _end(cluster, attempt, container, old)
 
 
-def _recover(cluster: Cluster, claim: Claim, container: Container) -> None:
-    container_accounting.hold(claim, container, cluster.rm.links[container.node or ""].running[container.id].partition)
-    container_accounting.charge(
-        cluster, cluster.apps[container.app], container.partition, size_of(container), unsorts=False
+def _recover(cluster: Cluster, attempt: SchedulerAttempt, container: Container) -> None:
+    container_accounting.hold(
+        attempt, container, cluster.rm.node_managers[container.node or ""].running[container.id].partition
+    )
+    scheduler_of(cluster).charge(
+        cluster, cluster.apps[container.app], container.partition, size_of(container), reorders=False
     )
 
 
-def _end(cluster: Cluster, claim: Claim, container: Container, old: str) -> None:
-    rm, job = cluster.rm, cluster.rm.jobs[container.app]
+def _end(cluster: Cluster, attempt: SchedulerAttempt, container: Container, old: str) -> None:
+    rm, rm_app = cluster.rm, cluster.rm.apps[container.app]
     if container.state != "COMPLETED" and old in ("ACQUIRED", "RUNNING"):
-        rm.links[container.node or ""].stop[container.id] = None
+        rm.node_managers[container.node or ""].stop[container.id] = None
         if old == "ACQUIRED":
-            job.unstarted[container.id] = launch_of(claim, container)
-    if container.exit_status is not None and container.attempt == job.attempt:
-        job.finished.append((container.id, container.exit_status))
-    rm.timers["timer.tokens"].watched.pop(container.id, None)
+            rm_app.unstarted[container.id] = token_of(attempt, container)
+    if container.exit_status is not None and container.attempt == rm_app.attempt:
+        rm_app.finished.append((container.id, container.exit_status))
+    rm.timers[commands.TIMER_TOKENS].watched.pop(container.id, None)
     rm.scheduler.warned.pop(container.id, None)
-    container_accounting.release(cluster, cluster.apps[container.app], claim, container)
+    container_accounting.release(cluster, cluster.apps[container.app], attempt, container)
 
 
-def launch_of(claim: Claim, container: Container) -> Launch:
-    return Launch(size_of(container), container.priority or 0, claim.containers[container.id])
+def token_of(attempt: SchedulerAttempt, container: Container) -> ContainerToken:
+    return ContainerToken(size_of(container), container.priority or 0, attempt.containers[container.id])
 
 
-def resize(cluster: Cluster, subject: str, data: Data) -> None:
+@decided.before(facts.CONTAINER_RESIZED)
+def resize(cluster: Cluster, subject: str, data: facts.ContainerFields) -> None:
     container = cluster.containers[subject]
-    before = size_of(container)
-    _claim(cluster, subject).confirmed.setdefault(subject, before)
-    shared.describe(cluster, subject, data)
-    container_accounting.charge(
-        cluster, cluster.apps[container.app], container.partition, minus(size_of(container), before)
-    )
+    before, after = size_of(container), (data["memory_mb"], data["vcores"])
+    _attempt_of(cluster, subject).confirmed.setdefault(subject, before)
+    scheduler_of(cluster).charge(cluster, cluster.apps[container.app], container.partition, minus(after, before))
 
 
-def merge_increase(cluster: Cluster, subject: str, data: Data) -> None:
-    """The stand-in hands what it holds to its container, and is left to end with nothing."""
-    stand_in = cluster.containers[subject]
-    container = cluster.containers[stand_in.stands_in_for or ""]
-    memory_mb, vcores = plus(size_of(container), size_of(stand_in))
-    _claim(cluster, subject).confirmed.setdefault(container.id, size_of(container))
+@decided.on(rm_facts.INCREASE_MERGED)
+def merge_increase(cluster: Cluster, subject: str, data: NoFields) -> None:
+    """The temporary container hands what it holds to its container, and is left to end with nothing."""
+    temporary = cluster.containers[subject]
+    container = cluster.containers[temporary.stands_in_for or ""]
+    memory_mb, vcores = plus(size_of(container), size_of(temporary))
+    _attempt_of(cluster, subject).confirmed.setdefault(container.id, size_of(container))
     shared.describe(cluster, subject, {"memory_mb": 0, "vcores": 0})
     shared.describe(cluster, container.id, {"memory_mb": memory_mb, "vcores": vcores})
 
 
-def serve_locally(cluster: Cluster, subject: str, data: Data) -> None:
-    app, claim = cluster.apps[owners_of_container(subject)[0]], _claim(cluster, subject)
-    claim.unclaimed[subject] = {
-        location: resource_requests.use_up(cluster, app, claim, data["key"], location) for location in data["locations"]
+@decided.on(rm_facts.ASK_SERVED_LOCALLY)
+def serve_locally(cluster: Cluster, subject: str, data: rm_facts.AskServedLocally) -> None:
+    app, attempt = cluster.apps[owners_of_container(subject)[0]], _attempt_of(cluster, subject)
+    attempt.newly_allocated[subject] = {
+        location: resource_requests.use_up(cluster, app, attempt, data["key"], location)
+        for location in data["locations"]
     }
 
 
-def defer_release(cluster: Cluster, subject: str, data: Data) -> None:
-    _claim(cluster, subject).released_early[subject] = None
+@decided.on(rm_facts.RELEASE_DEFERRED)
+def defer_release(cluster: Cluster, subject: str, data: NoFields) -> None:
+    _attempt_of(cluster, subject).released_early[subject] = None
 
 
-def withdraw_increase(cluster: Cluster, subject: str, data: Data) -> None:
+@decided.on(rm_facts.INCREASE_WITHDRAWN)
+def withdraw_increase(cluster: Cluster, subject: str, data: NoFields) -> None:
     resource_requests.withdraw(
-        cluster, cluster.apps[cluster.containers[subject].app], _claim(cluster, subject), subject
+        cluster, cluster.apps[cluster.containers[subject].app], _attempt_of(cluster, subject), subject
     )
 
 
-def queue_decrease(cluster: Cluster, subject: str, data: Data) -> None:
-    """Hadoop carries a decrease in a stand-in, which uses up an id."""
-    claim = _claim(cluster, subject)
-    claim.last_container += 1
-    claim.decreases[subject] = (data["memory_mb"], data["vcores"]), "rollback" in data
+@decided.on(rm_facts.DECREASE_QUEUED)
+def queue_decrease(cluster: Cluster, subject: str, data: rm_facts.DecreaseQueued) -> None:
+    """Hadoop carries a decrease in a temporary container, which uses up an id."""
+    attempt = _attempt_of(cluster, subject)
+    attempt.last_container += 1
+    attempt.decreases[subject] = (data["memory_mb"], data["vcores"]), "rollback" in data
 
 
-def issue_resize(cluster: Cluster, subject: str, data: Data) -> None:
+@decided.on(rm_facts.RESIZE_ISSUED)
+def issue_resize(cluster: Cluster, subject: str, data: rm_facts.ResizeIssued) -> None:
     container = cluster.containers[subject]
     if data["by"] == "token":
-        cluster.rm.timers["timer.tokens"].watched[subject] = cluster.ms
+        cluster.rm.timers[commands.TIMER_TOKENS].watched[subject] = cluster.ms
     else:
-        cluster.rm.links[container.node or ""].resize[subject] = size_of(container)
+        cluster.rm.node_managers[container.node or ""].resize[subject] = size_of(container)
 
 
-def report_resize(cluster: Cluster, subject: str, data: Data) -> None:
-    _claim(cluster, subject).confirmed[subject] = data["memory_mb"], data["vcores"]
+@decided.on(rm_facts.RESIZE_REPORTED)
+def report_resize(cluster: Cluster, subject: str, data: rm_facts.ResizeReported) -> None:
+    _attempt_of(cluster, subject).confirmed[subject] = data["memory_mb"], data["vcores"]
     if data["settled"]:
-        cluster.rm.timers["timer.tokens"].watched.pop(subject, None)
+        cluster.rm.timers[commands.TIMER_TOKENS].watched.pop(subject, None)
 
 
-def expire_token(cluster: Cluster, subject: str, data: Data) -> None:
-    shared.expire_token(cluster, subject, data)
-    del cluster.rm.timers["timer.tokens"].watched[subject]
+@decided.on(facts.TOKEN_EXPIRED)
+def expire_token(cluster: Cluster, subject: str, data: facts.TokenExpired) -> None:
+    del cluster.rm.timers[commands.TIMER_TOKENS].watched[subject]
+    for request in cluster.resizes.get(subject, ()) if data.get("increase") else ():
+        if request.kind == "increase" and request.outcome == "applied":
+            request.outcome = "expired"
 
 
-def warn(cluster: Cluster, subject: str, data: Data) -> None:
+@decided.on(rm_facts.PREEMPTION_WARNED)
+def warn(cluster: Cluster, subject: str, data: NoFields) -> None:
     cluster.rm.scheduler.warned[subject] = cluster.ms
-    _claim(cluster, subject).warnings[subject] = None
+    _attempt_of(cluster, subject).warnings[subject] = None
 
 
-def _claim(cluster: Cluster, container_id: str) -> Claim:
-    return cluster.rm.scheduler.claims[owners_of_container(container_id)[0]]
-
-
-EFFECTS: dict[str, Effect] = {
-    "container.state": change_state,
-    "container.resized": resize,
-    "increase.merged": merge_increase,
-    "ask.served_locally": serve_locally,
-    "release.deferred": defer_release,
-    "increase.withdrawn": withdraw_increase,
-    "decrease.queued": queue_decrease,
-    "resize.issued": issue_resize,
-    "resize.reported": report_resize,
-    "token.expired": expire_token,
-    "preemption.warned": warn,
-}
+def _attempt_of(cluster: Cluster, container_id: str) -> SchedulerAttempt:
+    return cluster.rm.scheduler.attempts[owners_of_container(container_id)[0]]

@@ -1,24 +1,25 @@
 """What the scheduler takes as given until the settings or the cluster's size change."""
 
 from clew.core.config import NO_SHARE, Config, Share, Shares
-from clew.core.config.arithmetic import NOTHING, Size, add_up
-from clew.core.scheduler.capacity.current_shares import config_of, shares_of, sizes_of
+from clew.core.config.arithmetic import add_up
+from clew.core.scheduler.capacity.current_shares import config_of, shares_of
 from clew.core.scheduler.resource_calculator import Calculator, DominantCalculator, MemoryCalculator
+from clew.core.scheduler.usage import sizes_of
 from clew.core.state.cluster import Cluster
-from clew.core.state.entities import Usage
+from clew.core.state.entities import NOTHING, Size
 from clew.events.errors import ClewError
 
 
-class Frame:
+class SchedulerContext:
     """`whole` is the size of the cluster, all partitions together."""
 
     def __init__(self, config: Config, shares: Shares, totals: dict[str, Size]) -> None:
         self.config = config
         self.shares = shares
         self.totals = totals
-        self.whole = add_up(list(totals.values()))
+        self.whole = add_up(totals.values())
         kind = DominantCalculator if config.dominant else MemoryCalculator
-        self.calculator: Calculator = kind(config.minimum_allocation)
+        self.calculator: Calculator = kind(config.rm.minimum_allocation)
         self.least_user_limits: dict[tuple[str, str], float] = {}
 
     def share(self, path: str, partition: str) -> Share:
@@ -35,31 +36,15 @@ def settings_of(cluster: Cluster) -> Config:
     return config
 
 
-def frame_of(cluster: Cluster) -> Frame:
+def context_of(cluster: Cluster) -> SchedulerContext:
     derived = cluster.derived
-    frame: Frame | None = derived.get("frame")
-    if frame is None or frame.shares is not derived.get("shares"):
-        frame = cluster.derived["frame"] = Frame(settings_of(cluster), shares_of(cluster), sizes_of(cluster))
-    return frame
+    context: SchedulerContext | None = derived.get("context")
+    if context is None or context.shares is not derived.get("shares"):
+        context = cluster.derived["context"] = SchedulerContext(
+            settings_of(cluster), shares_of(cluster), sizes_of(cluster)
+        )
+    return context
 
 
-def used(usage: dict[str, Usage], partition: str) -> Size:
-    """What counts against a queue's limits: its containers and its reservations."""
-    page = usage.get(partition)
-    return (page.allocated_mb + page.reserved_mb, page.allocated_vcores + page.reserved_vcores) if page else NOTHING
-
-
-def reserved(usage: dict[str, Usage], partition: str) -> Size:
-    page = usage.get(partition)
-    return (page.reserved_mb, page.reserved_vcores) if page else NOTHING
-
-
-def pending(usage: dict[str, Usage], partition: str) -> Size:
-    page = usage.get(partition)
-    return (page.pending_mb, page.pending_vcores) if page else NOTHING
-
-
-def masters(usage: dict[str, Usage], partition: str) -> Size:
-    """What the AMs of active applications take, whether or not they have a container yet."""
-    page = usage.get(partition)
-    return (page.am_mb, page.am_vcores) if page else NOTHING
+Frame, frame_of = SchedulerContext, context_of  # OLD
+from clew.core.scheduler.usage import am_used as masters, pending, reserved, used  # OLD  # noqa

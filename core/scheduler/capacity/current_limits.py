@@ -1,4 +1,4 @@
-"""The limits as they stand in a cluster, for the tables and for `why`. Each needs `capacity.config_of(cluster)`.
+"""The limits as they stand in a cluster: `protocol.Limits`, and the figures behind them, which `why` explains.
 
 A run knows what its scheduler remembers, so its figures are the scheduler's own. A log shows neither asks nor the
 moments at which Hadoop refreshed a figure, so there they are worked out from present usage.
@@ -7,14 +7,16 @@ moments at which Hadoop refreshed a figure, so there they are worked out from pr
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from clew.core.config.arithmetic import NOTHING, Size, add_up
+from clew.core.config.arithmetic import add_up
+from clew.core.config.capacity.model import QueueConfig
 from clew.core.scheduler.capacity import activation, limits, users
-from clew.core.scheduler.capacity.context import frame_of, pending, reserved, used
+from clew.core.scheduler.capacity.context import context_of
 from clew.core.scheduler.capacity.current_shares import config_of, shares_of
+from clew.core.scheduler.capacity.state import LeafQueue
 from clew.core.scheduler.resource_calculator import least, left, minus, plus
-from clew.core.scheduler.state import Leaf
+from clew.core.scheduler.usage import pending, reserved, used
 from clew.core.state.cluster import Cluster
-from clew.core.state.entities import Queue
+from clew.core.state.entities import NOTHING, Queue, Size
 
 
 class Level(NamedTuple):
@@ -26,54 +28,85 @@ class Level(NamedTuple):
     limit: Size
 
 
+def queue_paths(cluster: Cluster) -> Collection[str]:
+    return config.queues if (config := config_of(cluster)) else ()
+
+
+def find_queue(cluster: Cluster, name: str) -> QueueConfig | None:
+    return config.find(name) if (config := config_of(cluster)) else None
+
+
+def counts_vcores(cluster: Cluster) -> bool:
+    return (config := config_of(cluster)) is not None and config.dominant
+
+
+def share(cluster: Cluster, path: str, partition: str) -> tuple[Size, Size] | None:
+    found = shares_of(cluster).get((path, partition))
+    return (found.guaranteed, found.maximum) if found else None
+
+
+def room(cluster: Cluster, path: str, user: str, partition: str) -> Size | None:
+    queue = find_queue(cluster, path) if shares_of(cluster) else None
+    if queue is None or queue.path != path or not queue.leaf:
+        return None
+    context, account = context_of(cluster), cluster.queues[path].users.get(user)
+    held = used(account.usage, partition) if account else NOTHING
+    if context.calculator.compare(context.total(partition), held, user_limit(cluster, path, user, partition).limit) > 0:
+        return NOTHING
+    leaf = levels(cluster, path, partition)[-1]
+    return left(leaf.limit, leaf.used)
+
+
 def levels(cluster: Cluster, path: str, partition: str) -> list[Level]:
     """From root down to the queue."""
-    frame, found = frame_of(cluster), list[Level]()
+    context, found = context_of(cluster), list[Level]()
     for queue in reversed(cluster.lineage(path)):
-        held, inherited = used(queue.usage, partition), frame.total(partition)
+        held, inherited = used(queue.usage, partition), context.total(partition)
         if found:
-            inherited = limits.child_limit(frame, found[-1].limit, found[-1].used, held)
-        limit = limits.queue_limit(frame, queue.id, partition, inherited)
-        found.append(Level(queue.id, held, frame.share(queue.id, partition).maximum, limit))
+            inherited = limits.child_limit(context, found[-1].limit, found[-1].used, held)
+        limit = limits.queue_limit(context, queue.id, partition, inherited)
+        found.append(Level(queue.id, held, context.share(queue.id, partition).maximum, limit))
     return found
 
 
 def am_limit(cluster: Cluster, path: str, partition: str) -> limits.AmLimit:
-    frame, leaf = frame_of(cluster), _remembered(cluster, path)
-    reach = leaf.reach if leaf else limits.queue_reach(frame, path, levels(cluster, path, "")[-1].limit)
-    return limits.am_limit(frame, frame.config.queues[path], partition, reach)
+    context, leaf = context_of(cluster), _remembered(cluster, path)
+    current_limit = (
+        leaf.current_limit if leaf else limits.current_limit(context, path, levels(cluster, path, "")[-1].limit)
+    )
+    return limits.am_limit(context, context.config.queues[path], partition, current_limit)
 
 
 def user_am_limit(
     cluster: Cluster, path: str, user: str, partition: str, competitors: int | None = None
 ) -> limits.AmLimit:
     """Without a count of the users who compete, a log takes all who have an application in the queue."""
-    frame, leaf = frame_of(cluster), _remembered(cluster, path)
+    context, leaf = context_of(cluster), _remembered(cluster, path)
     if competitors is None:
         competitors = users.competitors(leaf) if leaf else len(_present(cluster.queues[path]))
     ceiling = am_limit(cluster, path, partition).limit
-    return limits.user_am_limit(frame, frame.config.queues[path], partition, user, competitors, ceiling)
+    return limits.user_am_limit(context, context.config.queues[path], partition, user, competitors, ceiling)
 
 
 def user_limit(
-    cluster: Cluster, path: str, user: str, partition: str, askers: Collection[str] | None = None
+    cluster: Cluster, path: str, user: str, partition: str, active_users: Collection[str] | None = None
 ) -> limits.UserLimit:
     """Without the users who want more, a log takes all who have an application in the queue."""
-    frame, leaf, queue = frame_of(cluster), _remembered(cluster, path), cluster.queues[path]
-    settings = frame.config.queues[path]
-    if leaf and askers is None:
-        return users.user_limit(frame, leaf, settings, user, partition)
-    names = _present(queue) if askers is None else askers
+    context, leaf, queue = context_of(cluster), _remembered(cluster, path), cluster.queues[path]
+    settings = context.config.queues[path]
+    if leaf and active_users is None:
+        return users.user_limit(context, leaf, settings, user, partition)
+    names = _present(queue) if active_users is None else active_users
     weight = sum(settings.user_weights.get(name, 1.0) for name in names)
     held = add_up([used(queue.users[name].usage, partition) for name in names if name in queue.users])
-    total = frame.total(partition)
-    ratio = frame.calculator.ratio(used(queue.usage, partition), total) if all(total) else 0.0
-    return limits.user_limit(frame, settings, partition, settings.user_weights.get(user, 1.0), weight, held, ratio)
+    total = context.total(partition)
+    ratio = context.calculator.ratio(used(queue.usage, partition), total) if all(total) else 0.0
+    return limits.user_limit(context, settings, partition, settings.user_weights.get(user, 1.0), weight, held, ratio)
 
 
 def grantable(cluster: Cluster, path: str, partition: str, deduct_reserved: bool = False) -> dict[str, Size]:
     """By user, how much of what their active applications ask for fits under their limit. Only a run knows asks."""
-    leaf, wanted = cluster.rm.scheduler.leaves[path], dict[str, Size]()
+    leaf, wanted = cluster.rm.scheduler.capacity.leaves[path], dict[str, Size]()
     for app in map(cluster.apps.__getitem__, leaf.active):
         asked = left(pending(app.usage, partition), reserved(app.usage, partition) if deduct_reserved else NOTHING)
         if asked != NOTHING and app.user:
@@ -86,26 +119,28 @@ def grantable(cluster: Cluster, path: str, partition: str, deduct_reserved: bool
 
 def headroom(cluster: Cluster, app_id: str) -> Size:
     """What an application's AM is told, summed over the partitions that it has asked for. Only a run knows it."""
-    claim, user = cluster.rm.scheduler.claims[app_id], cluster.apps[app_id].user or ""
-    path = claim.headroom_queue
-    if path is None or (leaf := cluster.rm.scheduler.leaves.get(path)) is None:
+    attempt, user = cluster.rm.scheduler.attempts[app_id], cluster.apps[app_id].user or ""
+    path, frozen = (
+        cluster.rm.scheduler.capacity.headroom_queue.get(app_id),
+        cluster.rm.scheduler.capacity.headroom_used.get(app_id),
+    )
+    if path is None or (leaf := cluster.rm.scheduler.capacity.leaves.get(path)) is None:
         return NOTHING
-    frame, room = frame_of(cluster), NOTHING
-    for partition in claim.partitions or ("",):
-        frozen = claim.headroom_used
+    context, room = context_of(cluster), NOTHING
+    for partition in attempt.partitions or ("",):
         held = users.held_by(leaf, user, partition) if frozen is None else frozen.get(partition, NOTHING)
-        user_room = minus(users.user_limit(frame, leaf, frame.config.queues[path], user, partition).limit, held)
-        reach = frame.share(path, partition).maximum if partition else leaf.reach
-        queue_room = minus(reach, used(cluster.queues[path].usage, partition))
+        user_room = minus(users.user_limit(context, leaf, context.config.queues[path], user, partition).limit, held)
+        current_limit = context.share(path, partition).maximum if partition else leaf.current_limit
+        queue_room = minus(current_limit, used(cluster.queues[path].usage, partition))
         everyone = used(cluster.queues["root"].usage, partition)
-        room = plus(room, limits.headroom(frame, partition, user_room, queue_room, everyone))
+        room = plus(room, limits.headroom(context, partition, user_room, queue_room, everyone))
     return max(room[0], 0), room[1]
 
 
 def app_counts(cluster: Cluster, queue: Queue) -> tuple[int, int, int] | None:
-    """A run's `am_mb`, `active_apps` and `pending_apps` as Hadoop has them, with the slip that `seating` describes."""
-    leaf = cluster.rm.scheduler.leaves.get(queue.id) if cluster.source == "run" else None
-    return (add_up(list(leaf.masters.values()))[0], *activation.counts(leaf)) if leaf else None
+    """A run's `am_mb`, `active_apps` and `pending_apps` as Hadoop has them, with the slip in `activation`."""
+    leaf = cluster.rm.scheduler.capacity.leaves.get(queue.id)
+    return (add_up(leaf.am_used.values())[0], *activation.counts(leaf)) if leaf else None
 
 
 def am_limit_mb(cluster: Cluster, queue: Queue) -> int | None:
@@ -119,19 +154,20 @@ def user_limit_mb(cluster: Cluster, queue: Queue, user: str) -> int | None:
     """The column of `queue_users`. A log gives it only where it is the same whoever else is asking."""
     if not _is_known(cluster, queue):
         return None
-    cases: list[Collection[str] | None] = [None] if cluster.source == "run" else [None, [user], []]
+    cases: list[Collection[str] | None] = [None] if cluster.known.scheduler else [None, [user], []]
     figures = {
         sum(
-            user_limit(cluster, queue.id, user, partition, askers).limit[0] for partition in _partitions(cluster, queue)
+            user_limit(cluster, queue.id, user, partition, active_users).limit[0]
+            for partition in _partitions(cluster, queue)
         )
-        for askers in cases
+        for active_users in cases
     }
     return figures.pop() if len(figures) == 1 else None
 
 
 def grantable_mb(cluster: Cluster, queue: Queue) -> dict[str, int] | None:
     """The column of `queue_users`, by user. One who is left out has nothing to be granted."""
-    if cluster.source != "run" or not _is_known(cluster, queue) or queue.id not in cluster.rm.scheduler.leaves:
+    if queue.id not in cluster.rm.scheduler.capacity.leaves or not _is_known(cluster, queue):
         return None
     sums: dict[str, int] = {}
     for partition in _partitions(cluster, queue):
@@ -140,10 +176,10 @@ def grantable_mb(cluster: Cluster, queue: Queue) -> dict[str, int] | None:
     return sums
 
 
-def _remembered(cluster: Cluster, path: str) -> Leaf | None:
-    if cluster.source != "run" or cluster.rm.scheduler.unbalanced:
+def _remembered(cluster: Cluster, path: str) -> LeafQueue | None:
+    if cluster.rm.scheduler.cluster_changed:
         return None
-    return cluster.rm.scheduler.leaves.get(path)
+    return cluster.rm.scheduler.capacity.leaves.get(path)
 
 
 def _present(queue: Queue) -> list[str]:
@@ -151,8 +187,8 @@ def _present(queue: Queue) -> list[str]:
 
 
 def _partitions(cluster: Cluster, queue: Queue) -> Iterator[str]:
-    frame = frame_of(cluster)
-    return (name for name, total in frame.totals.items() if total[0] and frame.share(queue.id, name).max_mb)
+    context = context_of(cluster)
+    return (name for name, total in context.totals.items() if total[0] and context.share(queue.id, name).max_mb)
 
 
 def _is_known(cluster: Cluster, queue: Queue) -> bool:
@@ -161,5 +197,5 @@ def _is_known(cluster: Cluster, queue: Queue) -> bool:
     if settings is None or not settings.leaf or not queue.books_known or not shares_of(cluster):
         return False
     return not any(
-        page.unsized_containers or page.unsized_reservations for page in cluster.queues["root"].usage.values()
+        usage.unsized_containers or usage.unsized_reservations for usage in cluster.queues["root"].usage.values()
     )

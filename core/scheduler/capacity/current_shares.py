@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from clew.core.scheduler.usage import sizes_of
 from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
 
@@ -31,15 +32,8 @@ def shares_of(cluster: Cluster) -> "dict[tuple[str, str], Share]":
     return known
 
 
-def sizes_of(cluster: Cluster) -> dict[str, tuple[int, int]]:
-    """Memory and vcores by partition; empty if the events do not show them."""
-    if cluster.started is not None:
-        return dict.fromkeys(["", *cluster.partitions], (0, 0)) | cluster.totals
-    return {"": cluster.printed_size} if cluster.printed_size else {}
-
-
 def _has_queues(cluster: Cluster) -> bool:
-    needed = [_QUEUE_LIST, *(cluster.inference.unshown_settings if cluster.source == "import" else ())]
+    needed = [_QUEUE_LIST, *cluster.inference.unshown_settings]
     return cluster.scheduler not in ("fair", "fifo") and all(name in cluster.settings for name in needed)
 
 

@@ -1,12 +1,13 @@
-"""Each limit of the CapacityScheduler as a pure function of its numbers. `figures` finds those numbers in a state."""
+"""Each limit of the CapacityScheduler as a pure function of its numbers. `current_limits` finds the numbers."""
 
 from math import ceil, inf
 from typing import NamedTuple
 
 from clew.core.config import QueueConfig
-from clew.core.config.arithmetic import NOTHING, Size, f32
-from clew.core.scheduler.capacity.context import Frame
+from clew.core.config.arithmetic import f32
+from clew.core.scheduler.capacity.context import SchedulerContext
 from clew.core.scheduler.resource_calculator import greatest, least, minus, plus, times
+from clew.core.state.entities import NOTHING, Size
 
 
 class AmLimit(NamedTuple):
@@ -26,76 +27,78 @@ class UserLimit(NamedTuple):
     ceiling: Size
 
 
-def child_limit(frame: Frame, parent_limit: Size, parent_used: Size, child_used: Size) -> Size:
+def child_limit(context: SchedulerContext, parent_limit: Size, parent_used: Size, child_used: Size) -> Size:
     """How large a queue could grow if its siblings kept what they hold."""
     room_mb, room_vcores = parent_limit[0] - parent_used[0], parent_limit[1] - parent_used[1]
-    return frame.calculator.round_down((room_mb + child_used[0], room_vcores + child_used[1]))
+    return context.calculator.round_down((room_mb + child_used[0], room_vcores + child_used[1]))
 
 
-def queue_limit(frame: Frame, path: str, partition: str, inherited: Size) -> Size:
+def queue_limit(context: SchedulerContext, path: str, partition: str, inherited: Size) -> Size:
     """The smaller of a queue's own maximum and what its parent leaves it."""
-    return frame.calculator.smaller(frame.whole, frame.share(path, partition).maximum, inherited)
+    return context.calculator.smaller(context.whole, context.share(path, partition).maximum, inherited)
 
 
-def queue_reach(frame: Frame, path: str, inherited: Size) -> Size:
+def current_limit(context: SchedulerContext, path: str, inherited: Size) -> Size:
     """The limit that a leaf remembers, for its headroom and its AM limit. It is always cut to the default partition."""
-    calculator = frame.calculator
-    return calculator.smaller(frame.whole, calculator.round_down(frame.share(path, "").maximum), inherited)
+    calculator = context.calculator
+    return calculator.smaller(context.whole, calculator.round_down(context.share(path, "").maximum), inherited)
 
 
-def queue_is_open(frame: Frame, held: Size, limit: Size, reserved: Size) -> bool:
+def queue_is_open(context: SchedulerContext, held: Size, limit: Size, reserved: Size) -> bool:
     """A queue at its limit still gets a turn if giving up a reservation would bring it below."""
-    compare, whole = frame.calculator.compare, frame.whole
+    compare, whole = context.calculator.compare, context.whole
     if compare(whole, held, limit) < 0:
         return True
-    return frame.config.continue_looking and compare(whole, minus(held, reserved), limit) < 0
+    return context.config.continue_looking and compare(whole, minus(held, reserved), limit) < 0
 
 
-def am_limit(frame: Frame, queue: QueueConfig, partition: str, reach: Size) -> AmLimit:
-    """What a queue's AMs may take. In the default partition it grows with what the queue could reach."""
-    base, fraction = frame.share(queue.path, partition).guaranteed, queue.am_percent_in(partition)
-    if not partition and frame.calculator.fits(base, reach):
-        base = reach
-    return AmLimit(frame.calculator.scale_up(base, fraction), base, fraction)
+def am_limit(context: SchedulerContext, queue: QueueConfig, partition: str, current_limit: Size) -> AmLimit:
+    """What a queue's AMs may take. In the default partition it grows with what the queue could grow to."""
+    base, fraction = context.share(queue.path, partition).guaranteed, queue.am_percent_in(partition)
+    if not partition and context.calculator.fits(base, current_limit):
+        base = current_limit
+    return AmLimit(context.calculator.scale_up(base, fraction), base, fraction)
 
 
-def user_am_limit(frame: Frame, queue: QueueConfig, partition: str, user: str, users: int, ceiling: Size) -> AmLimit:
+def user_am_limit(
+    context: SchedulerContext, queue: QueueConfig, partition: str, user: str, users: int, ceiling: Size
+) -> AmLimit:
     """What one user's AMs may take while `users` compete. It follows the guarantee, and is at most `ceiling`."""
-    base, fraction = frame.share(queue.path, partition).guaranteed, queue.am_percent_in(partition)
+    base, fraction = context.share(queue.path, partition).guaranteed, queue.am_percent_in(partition)
     if queue.user_limit_factor != -1:
         portion = max(f32(queue.user_limit_percent / 100), f32(1 / max(users, 1)))
         portion = min(f32(portion * queue.user_weights.get(user, 1.0)), 1.0)
         fraction = f32(f32(fraction * portion) * queue.user_limit_factor)
-    limit = frame.calculator.smaller(frame.whole, frame.calculator.scale_up(base, fraction), ceiling)
+    limit = context.calculator.smaller(context.whole, context.calculator.scale_up(base, fraction), ceiling)
     return AmLimit(limit, base, fraction)
 
 
-def am_is_admitted(frame: Frame, am: Size, held: Size, limit: Size, queue_held: Size) -> bool:
+def am_is_admitted(context: SchedulerContext, am: Size, held: Size, limit: Size, queue_held: Size) -> bool:
     """A queue with no AM takes one of any size."""
-    return frame.calculator.fits(plus(held, am), limit) or not frame.calculator.any_positive(queue_held)
+    return context.calculator.fits(plus(held, am), limit) or not context.calculator.any_positive(queue_held)
 
 
 def user_limit(
-    frame: Frame,
+    context: SchedulerContext,
     queue: QueueConfig,
     partition: str,
     weight: float,
-    askers_weight: float,
-    askers_used: Size,
+    active_weight: float,
+    active_used: Size,
     usage_ratio: float,
     borrowing: bool = False,
 ) -> UserLimit:
     """What a user may hold and still get one more container.
 
-    The askers are the users who want more, and `usage_ratio` is the queue's part of the partition. An ask that is
+    Active users are those who want more, and `usage_ratio` is the queue's part of the partition. An ask that is
     `borrowing` a non-exclusive partition has that whole partition as its ceiling.
     """
-    calculator, total, share = frame.calculator, frame.total(partition), frame.share(queue.path, partition)
+    calculator, total, share = context.calculator, context.total(partition), context.share(queue.path, partition)
     step = calculator.step
     guaranteed = calculator.larger(total, share.guaranteed, step)
     consumed = calculator.scale_up(total, usage_ratio)
     capacity = guaranteed if calculator.compare(total, consumed, guaranteed) < 0 else plus(consumed, step)
-    even_share = _divided(plus(askers_used, step), askers_weight)
+    even_share = _divided(plus(active_used, step), active_weight)
     percent = queue.user_limit_percent
     floor = (int(capacity[0] * percent) + 99) // 100, (int(capacity[1] * percent) + 99) // 100
     if borrowing:
@@ -108,42 +111,44 @@ def user_limit(
     return UserLimit(limit if weight == 1 else calculator.scale_down(limit, weight), even_share, floor, ceiling)
 
 
-def least_user_limit_mb(frame: Frame, queue: QueueConfig, partition: str) -> float:
+def least_user_limit_mb(context: SchedulerContext, queue: QueueConfig, partition: str) -> float:
     """No user's limit is lower. It is known only where memory alone counts and users are equal, and saves time."""
     key = queue.path, partition
-    if key not in frame.least_user_limits:
-        known = not frame.config.dominant and not queue.user_weights
-        lowest = user_limit(frame, queue, partition, 1, 0, NOTHING, 0).limit
-        frame.least_user_limits[key] = lowest[0] if known else -inf
-    return frame.least_user_limits[key]
+    if key not in context.least_user_limits:
+        known = not context.config.dominant and not queue.user_weights
+        lowest = user_limit(context, queue, partition, 1, 0, NOTHING, 0).limit
+        context.least_user_limits[key] = lowest[0] if known else -inf
+    return context.least_user_limits[key]
 
 
-def headroom(frame: Frame, partition: str, user_room: Size, queue_room: Size, cluster_used: Size) -> Size:
+def headroom(context: SchedulerContext, partition: str, user_room: Size, queue_room: Size, cluster_used: Size) -> Size:
     """What an AM is told that it could still get."""
-    calculator, total = frame.calculator, frame.total(partition)
+    calculator, total = context.calculator, context.total(partition)
     room = calculator.round_down(greatest(least(user_room, queue_room), NOTHING))
     return calculator.smaller(total, minus(total, cluster_used), room)
 
 
-def off_switch_delay(frame: Frame, nodes: int, wanted: int, places: int) -> float:
+def off_switch_delay(context: SchedulerContext, nodes: int, wanted: int, places: int) -> float:
     """How many offers an ask that names `places` hosts and racks must miss before it takes any node."""
-    config = frame.config
+    config = context.config
     if config.rack_locality_additional_delay > -1:
         return min(nodes, config.node_locality_delay + config.rack_locality_additional_delay)
     return min(nodes, f32(wanted * min(f32(places / nodes), 1.0)))
 
 
-def rack_delay(frame: Frame, nodes: int) -> int:
+def rack_delay(context: SchedulerContext, nodes: int) -> int:
     """How many offers an ask must miss before it takes another node of its rack."""
-    return min(nodes, frame.config.node_locality_delay)
+    return min(nodes, context.config.node_locality_delay)
 
 
-def reservation_quota(frame: Frame, queue: QueueConfig, size: Size, wanted: int, held: int, renewals: int) -> int:
+def reservation_quota(
+    context: SchedulerContext, queue: QueueConfig, size: Size, wanted: int, held: int, renewals: int
+) -> int:
     """How many reservations an ask may hold: one for each container, and more the longer that they go unfilled."""
     if not held:
         return wanted
-    ratio, largest = frame.calculator.ratio, queue.maximum_allocation
-    bulk = min(ratio(size, largest), ratio(minus(largest, frame.calculator.step), largest))
+    ratio, largest = context.calculator.ratio, queue.maximum_allocation
+    bulk = min(ratio(size, largest), ratio(minus(largest, context.calculator.step), largest))
     return wanted + int(f32(f32(renewals / held) * f32(1 - bulk)))
 
 

@@ -3,36 +3,35 @@
 from math import log, log1p
 
 from clew.core.config import QueueConfig
-from clew.core.scheduler.capacity.context import Frame, used
+from clew.core.scheduler.capacity.context import SchedulerContext
+from clew.core.scheduler.java_maps import age
+from clew.core.scheduler.usage import used
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App
 from clew.core.state.ledger import total
 
 
-def queue_rank(cluster: Cluster, frame: Frame, path: str, partition: str, by_priority: bool) -> tuple[float, ...]:
+def queue_rank(
+    cluster: Cluster, context: SchedulerContext, path: str, partition: str, by_priority: bool
+) -> tuple[float, ...]:
     """The queue that uses least of its guarantee comes first, and one with no guarantee last."""
-    calculator, queue = frame.calculator, frame.config.queues[path]
-    whole, share = frame.total(partition), frame.share(path, partition)
+    calculator, queue = context.calculator, context.config.queues[path]
+    whole, share = context.total(partition), context.share(path, partition)
     unguaranteed = share.absolute_capacity == 0
     measure = whole if unguaranteed else calculator.larger(whole, share.guaranteed, calculator.step)
     fullness = calculator.divide(whole, used(cluster.queues[path].usage, partition), measure) if whole[0] else 0.0
-    allotment = queue.allotments.get(partition)
-    mb, vcores = allotment.min_size if allotment else (0, 0)
+    configured = queue.capacities.get(partition)
+    mb, vcores = configured.min_size if configured else (0, 0)
     priority = queue.priority if by_priority else 0
     larger_first = -mb, -vcores, 0 if mb or vcores else -share.absolute_capacity
     return not queue.can_access(partition), unguaranteed, fullness >= 1, -priority, fullness, *larger_first
 
 
 def fifo_rank(cluster: Cluster, app_id: str) -> tuple[int, int, int]:
-    return -cluster.rm.scheduler.claims[app_id].priority, *age(app_id)
+    return -cluster.rm.scheduler.attempts[app_id].priority, *age(app_id)
 
 
-def age(app_id: str) -> tuple[int, int]:
-    _, started, number = app_id.split("_")
-    return int(started), int(number)
-
-
-def fair_figures(app: App) -> tuple[int, int]:
+def held_and_asked(app: App) -> tuple[int, int]:
     """Memory held and memory asked for."""
     usage = total(app.usage.values())
     return usage.allocated_mb, usage.pending_mb
@@ -41,14 +40,14 @@ def fair_figures(app: App) -> tuple[int, int]:
 def fair_order(cluster: Cluster, queue: QueueConfig) -> list[str]:
     """The application that holds least comes first, and priority counts for nothing."""
     scheduler = cluster.rm.scheduler
-    leaf = scheduler.leaves[queue.path]
+    leaf = scheduler.capacity.leaves[queue.path]
 
     def rank(app_id: str) -> tuple[float, ...]:
-        claim = scheduler.claims[app_id]
-        remembered = claim.fair_used_mb, claim.fair_pending_mb
-        held, asked = fair_figures(cluster.apps[app_id]) if app_id in leaf.unsorted else remembered
+        attempt = scheduler.attempts[app_id]
+        remembered = scheduler.capacity.sorted_usage.get(app_id, (0, 0))
+        held, asked = held_and_asked(cluster.apps[app_id]) if app_id in leaf.unsorted else remembered
         weight = log1p(held + asked) / log(2) if queue.size_based_weight and held else 1
-        return held / weight, claim.started, held + asked == 0, *age(app_id)
+        return held / weight, attempt.started, held + asked == 0, *age(app_id)
 
     intruders = [app_id for app_id in leaf.unsorted if app_id in leaf.waiting and app_id not in leaf.active]
     return sorted(leaf.active + intruders, key=rank)

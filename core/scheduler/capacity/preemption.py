@@ -1,61 +1,80 @@
 """Preemption between queues: which containers one round of Hadoop's proportional policy picks."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import reduce
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator
 
-from clew.core.config import NO_SHARE, Config, QueueConfig, Shares
-from clew.core.config.arithmetic import NOTHING, Size
-from clew.core.scheduler.capacity.preemption_targets import Claim, settle_claims
-from clew.core.scheduler.java_maps import container_order, hash_order, text_hash
+from clew.core.config import Config, QueueConfig
+from clew.core.config.arithmetic import add_up
+from clew.core.scheduler.capacity import current_limits
+from clew.core.scheduler.capacity.context import SchedulerContext, context_of, settings_of
+from clew.core.scheduler.capacity.ordering import fair_order
+from clew.core.scheduler.capacity.preemption_targets import QueueTarget, find_targets
+from clew.core.scheduler.java_maps import (
+    attempt_hash,
+    container_hash,
+    container_order,
+    hash_order,
+    node_hash,
+    text_hash,
+)
+from clew.core.scheduler.protocol import Emitter, Preempt, Unreserve
 from clew.core.scheduler.resource_calculator import (
     DominantCalculator,
     MemoryCalculator,
     greatest,
     left,
     minus,
-    plus,
     times,
 )
-from clew.core.state.cluster import Cluster
-from clew.core.state.entities import Container, Usage
+from clew.core.scheduler.usage import size_of, used
+from clew.core.state.cluster import ROOT, Cluster
+from clew.core.state.entities import NOTHING, Container, Size
+from clew.core.state.ledger import HOLDING
+from clew.events import commands, rm_facts
+from clew.events.ids import owners_of_container
+
+TIMER = commands.TIMER_PREEMPTION
 
 
-class Holding(NamedTuple):
-    """What one application has. `borrowed` are those of `live` that lie in a partition that they did not ask for."""
-
-    live: Sequence[Container]
-    reserved: Sequence[Container] = ()
-    borrowed: Sequence[Container] = ()
-    am: str | None = None
-
-
-class Victims(NamedTuple):
-    """`chosen` get a warning, and die if they are still chosen when it runs out. `unreserved` go at once."""
-
-    chosen: list[str]
-    unreserved: list[str]
-
-
-Grantable = Callable[[str, str, bool], Size]
-"""For a leaf and a partition, the pending size that user limits allow; if told to, less what is reserved."""
-
-Holdings = Callable[[str], Iterable[Holding]]
-"""A leaf's active applications, the one that it would serve last coming first."""
+def preempt(dispatcher: Emitter, timer: str) -> Iterator[Unreserve | Preempt]:
+    """Reservations go at once. A container gets a warning, and dies if it is still chosen when that runs out."""
+    cluster, config = dispatcher.cluster, settings_of(dispatcher.cluster)
+    if config.preemption.observe_only:
+        return
+    selection, warned = _select(cluster, context_of(cluster)), cluster.rm.scheduler.warned
+    yield from map(Unreserve, selection.unreserved)
+    for container_id in _in_hadoops_order(selection.chosen):
+        if cluster.containers[container_id].state in HOLDING:
+            if container_id not in warned:
+                dispatcher.emit(rm_facts.PREEMPTION_WARNED, container_id, {})
+            elif warned[container_id] + config.preemption.wait_before_kill_ms <= dispatcher.ms:
+                yield Preempt(container_id)
 
 
-def victims(cluster: Cluster, config: Config, shares: Shares, grantable: Grantable, holdings: Holdings) -> Victims:
-    selection = _Selection(cluster, config)
+def _in_hadoops_order(chosen: Iterable[str]) -> Iterator[str]:
+    by_attempt: dict[str, list[str]] = {}
+    for container_id in chosen:
+        by_attempt.setdefault(owners_of_container(container_id)[1], []).append(container_id)
+    for attempt in hash_order(by_attempt, attempt_hash):
+        yield from hash_order(by_attempt[attempt], container_hash)
+
+
+def _select(cluster: Cluster, context: SchedulerContext) -> "_Selection":
+    config, selection = context.config, _Selection(cluster, context)
     owed: dict[str, dict[str, Size]] = {}
     for partition in ["", *cluster.partitions]:
-        root = _claim(cluster, config, shares, grantable, config.queues["root"], partition)
-        for path, size in selection.debts(root, cluster.totals.get(partition, NOTHING)):
+        root = _target(cluster, context, config.queues[ROOT], partition)
+        for path, size in selection.debts(root, context.total(partition)):
             owed.setdefault(path, {})[partition] = size
-    for path in _leaves(config, config.queues["root"]) if owed else ():
+    for path in _leaves(config, config.queues[ROOT]) if owed else ():
         if path in owed:
-            am_share = times(shares[path, ""].guaranteed, config.queues[path].am_percent)
-            selection.collect(owed[path], list(holdings(path)), am_share)
-    return Victims(list(selection.chosen), selection.unreserved)
+            queue, scheduler = config.queues[path], cluster.rm.scheduler
+            order = (
+                fair_order(cluster, queue)
+                if queue.ordering_policy == "fair"
+                else scheduler.capacity.leaves[path].active
+            )
+            selection.collect(owed[path], order[::-1], times(context.share(path, "").guaranteed, queue.am_percent))
+    return selection
 
 
 def _leaves(config: Config, queue: QueueConfig) -> list[str]:
@@ -64,22 +83,21 @@ def _leaves(config: Config, queue: QueueConfig) -> list[str]:
     return [queue.path] if queue.leaf else hash_order(below, text_hash)
 
 
-def _claim(
-    cluster: Cluster, config: Config, shares: Shares, grantable: Grantable, queue: QueueConfig, partition: str
-) -> Claim:
-    children = [_claim(cluster, config, shares, grantable, config.queues[path], partition) for path in queue.children]
-    share, total = shares.get((queue.path, partition), NO_SHARE), cluster.totals.get(partition, NOTHING)
-    usage = cluster.queues[queue.path].usage.get(partition) or Usage()
+def _target(cluster: Cluster, context: SchedulerContext, queue: QueueConfig, partition: str) -> QueueTarget:
+    config = context.config
+    children = [_target(cluster, context, config.queues[path], partition) for path in queue.children]
+    share, total = context.share(queue.path, partition), context.total(partition)
     if queue.leaf:
-        pending, wanted = grantable(queue.path, partition, False), grantable(queue.path, partition, True)
+        pending = add_up(current_limits.grantable(cluster, queue.path, partition).values())
+        wanted = add_up(current_limits.grantable(cluster, queue.path, partition, deduct_reserved=True).values())
     else:
-        pending = reduce(plus, [child.pending for child in children], NOTHING)
-        wanted = reduce(plus, [child.wanted for child in children], NOTHING)
+        pending = add_up([child.pending for child in children])
+        wanted = add_up([child.wanted for child in children])
     exclusive = cluster.partitions.get(partition, True)
     by_priority = queue.parent and config.queues[queue.parent].ordering_policy == "priority-utilization"
-    return Claim(
+    return QueueTarget(
         path=queue.path,
-        used=(usage.allocated_mb + usage.reserved_mb, usage.allocated_vcores + usage.reserved_vcores),
+        used=used(cluster.queues[queue.path].usage, partition),
         guaranteed=share.guaranteed,
         maximum=share.maximum if share.maximum != NOTHING or exclusive else total,
         absolute_capacity=share.absolute_capacity,
@@ -91,72 +109,71 @@ def _claim(
     )
 
 
-def _leaf_claims(claim: Claim) -> Iterator[Claim]:
-    for child in claim.children:
-        yield from _leaf_claims(child) if child.children else [child]
-
-
-def _size(container: Container) -> Size:
-    return container.memory_mb or 0, container.vcores or 0
-
-
-def _newest_first(containers: Sequence[Container]) -> list[Container]:
-    by_id = {container.id: container for container in containers}
-    return [by_id[key] for key in reversed(container_order(by_id))]
+def _leaf_targets(queue: QueueTarget) -> Iterator[QueueTarget]:
+    for child in queue.children:
+        yield from _leaf_targets(child) if child.children else [child]
 
 
 class _Selection:
     """One round. Its allowance is a part of the whole cluster, shared by all queues and partitions."""
 
-    def __init__(self, cluster: Cluster, config: Config) -> None:
-        self.nodes = cluster.nodes
+    def __init__(self, cluster: Cluster, context: SchedulerContext) -> None:
+        config = context.config
+        self.cluster, self.whole = cluster, context.whole
         self.settings = config.preemption
         self.calculator = (DominantCalculator if config.dominant else MemoryCalculator)((1, 1))
         self.conservative = self.settings.conservative_drf and config.dominant
-        self.whole = reduce(plus, cluster.totals.values(), NOTHING)
         self.allowance = times(self.whole, self.settings.total_per_round)
         self.chosen: dict[str, None] = {}
         self.unreserved: list[str] = []
 
-    def debts(self, root: Claim, total: Size) -> Iterator[tuple[str, Size]]:
+    def debts(self, root: QueueTarget, total: Size) -> Iterator[tuple[str, Size]]:
         """Only a part of a leaf's excess is taken in one round, since the rest may end by itself."""
         tolerated = 1.0 + self.settings.ignored_over_capacity
         debtors = [
-            claim
-            for claim in _leaf_claims(root)
-            if not claim.protected and self._over(claim.used, times(claim.guaranteed, tolerated))
+            queue
+            for queue in _leaf_targets(root)
+            if not queue.protected and self._over(queue.used, times(queue.guaranteed, tolerated))
         ]
         if debtors:
-            settle_claims(root, total, self.allowance, self.calculator)
-        for claim in debtors:
-            debt = self.calculator.scale_up(claim.excess, self.settings.natural_termination_factor)
+            find_targets(root, total, self.allowance, self.calculator)
+        for queue in debtors:
+            debt = self.calculator.scale_up(queue.excess, self.settings.natural_termination_factor)
             if self._over(debt, NOTHING):
-                yield claim.path, debt
+                yield queue.path, debt
 
-    def collect(self, owed: dict[str, Size], holdings: list[Holding], am_share: Size) -> None:
+    def collect(self, owed: dict[str, Size], apps: list[str], am_share: Size) -> None:
         """Borrowed containers go first, then each application's reservations and newest work, and AMs last."""
-        for container in _newest_first([c for holding in holdings for c in holding.borrowed]):
+        attempts = self.cluster.rm.scheduler.attempts
+        for container in self._newest_first([key for app in apps for key in attempts[app].borrowed]):
             self._choose(container, owed)
-        masters = [master for holding in holdings for master in self._collect_from(holding, owed)]
-        am_used = reduce(plus, map(_size, masters), NOTHING)
-        for master in masters:
-            if self._over(am_used, am_share) and self._choose(master, owed):
-                am_used = minus(am_used, _size(master))
+        ams = [am_container for app in apps for am_container in self._collect_from(app, owed)]
+        am_used = add_up([size_of(am_container) for am_container in ams])
+        for am_container in ams:
+            if self._over(am_used, am_share) and self._choose(am_container, owed):
+                am_used = minus(am_used, size_of(am_container))
 
-    def _collect_from(self, holding: Holding, owed: dict[str, Size]) -> Iterator[Container]:
+    def _collect_from(self, app: str, owed: dict[str, Size]) -> Iterator[Container]:
         """Yields the AM, which is spared for now."""
-        for reservation in holding.reserved:
-            if owed:
-                self._choose(reservation, owed)
-                self.unreserved.append(reservation.id)
-        for container in sorted(_newest_first(holding.live), key=lambda c: -(c.priority or 0)) if owed else ():
-            if container.id != holding.am:
+        attempt = self.cluster.rm.scheduler.attempts[app]
+        for by_node in attempt.reservations.values():
+            for node in hash_order(by_node, node_hash):
+                if owed:
+                    self._choose(self.cluster.containers[by_node[node]], owed)
+                    self.unreserved.append(by_node[node])
+        for container in (
+            sorted(self._newest_first(attempt.containers), key=lambda c: -(c.priority or 0)) if owed else ()
+        ):
+            if container.id != self.cluster.rm.apps[app].am_container:
                 self._choose(container, owed)
             elif container.id not in self.chosen:
                 yield container
 
+    def _newest_first(self, containers: Collection[str]) -> list[Container]:
+        return [self.cluster.containers[key] for key in reversed(container_order(containers))]
+
     def _choose(self, container: Container, owed: dict[str, Size]) -> bool:
-        partition, size = self.nodes[container.node or ""].partition, _size(container)
+        partition, size = self.cluster.nodes[container.node or ""].partition, size_of(container)
         debt = owed.get(partition)
         if debt is None or container.id in self.chosen or not self.calculator.fits(size, self.allowance):
             return False

@@ -1,13 +1,14 @@
 """A leaf queue's account of its users: who asks, who holds what, and when their limits were last worked out."""
 
 from clew.core.config import QueueConfig
-from clew.core.config.arithmetic import NOTHING, Size, f32
+from clew.core.config.arithmetic import f32
 from clew.core.scheduler.capacity import limits
-from clew.core.scheduler.capacity.context import Frame, settings_of
+from clew.core.scheduler.capacity.context import SchedulerContext, settings_of
+from clew.core.scheduler.capacity.state import LeafQueue, LeafUser
 from clew.core.scheduler.java_maps import hash_order, text_hash
 from clew.core.scheduler.resource_calculator import minus, plus
-from clew.core.scheduler.state import Leaf, Member
-from clew.core.state.cluster import Cluster
+from clew.core.state.cluster import ROOT, Cluster
+from clew.core.state.entities import NOTHING, App, Size
 
 
 def limit_key(partition: str, borrowing: bool) -> str:
@@ -15,104 +16,105 @@ def limit_key(partition: str, borrowing: bool) -> str:
 
 
 def user_limit(
-    frame: Frame, leaf: Leaf, queue: QueueConfig, user: str, partition: str, borrowing: bool = False
+    context: SchedulerContext, leaf: LeafQueue, queue: QueueConfig, user: str, partition: str, borrowing: bool = False
 ) -> limits.UserLimit:
-    weight = queue.user_weights.get(user, 1.0) if user in leaf.members else 1.0
-    askers = leaf.counted.get(limit_key(partition, borrowing), leaf.askers_weight)
-    used, ratio = leaf.askers_used.get(partition, NOTHING), leaf.ratios.get(partition, 0.0)
-    return limits.user_limit(frame, queue, partition, weight, askers, used, ratio, borrowing)
+    weight = queue.user_weights.get(user, 1.0) if user in leaf.users else 1.0
+    active_users = leaf.counted.get(limit_key(partition, borrowing), leaf.active_weight)
+    used, ratio = leaf.active_used.get(partition, NOTHING), leaf.ratios.get(partition, 0.0)
+    return limits.user_limit(context, queue, partition, weight, active_users, used, ratio, borrowing)
 
 
-def held_by(leaf: Leaf, user: str, partition: str) -> Size:
-    member = leaf.members.get(user)
-    return member.used.get(partition, NOTHING) if member else NOTHING
+def held_by(leaf: LeafQueue, user: str, partition: str) -> Size:
+    account = leaf.users.get(user)
+    return account.used.get(partition, NOTHING) if account else NOTHING
 
 
-def competitors(leaf: Leaf) -> int:
-    return len(leaf.askers) + leaf.waiting_users
+def competitors(leaf: LeafQueue) -> int:
+    return len(leaf.active_users) + leaf.waiting_users
 
 
 def note_limit(cluster: Cluster, path: str, key: str) -> None:
     """A user limit was read. Only if it had to be worked out again does Hadoop count the users who wait."""
-    leaf = cluster.rm.scheduler.leaves[path]
+    leaf = cluster.rm.scheduler.capacity.leaves[path]
     if key not in leaf.counted:
-        leaf.counted[key] = leaf.askers_weight
-        members = leaf.members.values() if leaf.waiting or leaf.waiting_ghosts else ()
-        leaf.waiting_users = sum(1 for member in members if member.pending_apps > 0 >= member.active_apps)
+        leaf.counted[key] = leaf.active_weight
+        users = leaf.users.values() if leaf.waiting or leaf.departed_waiting else ()
+        leaf.waiting_users = sum(1 for account in users if account.pending_apps > 0 >= account.active_apps)
 
 
-def charge(frame: Frame, leaf: Leaf, user: str, partition: str, change: Size) -> None:
-    member = leaf.members.get(user) or leaf.members.setdefault(user, Member())
-    before = member.used.get(partition, NOTHING)
-    used = member.used[partition] = before[0] + change[0], before[1] + change[1]
-    if member.asking:
-        leaf.askers_used[partition] = plus(leaf.askers_used.get(partition, NOTHING), change)
+def charge(context: SchedulerContext, leaf: LeafQueue, user: str, partition: str, change: Size) -> None:
+    account = leaf.users.get(user) or leaf.users.setdefault(user, LeafUser())
+    before = account.used.get(partition, NOTHING)
+    used = account.used[partition] = before[0] + change[0], before[1] + change[1]
+    if account.asking:
+        leaf.active_used[partition] = plus(leaf.active_used.get(partition, NOTHING), change)
     leaf.counted.clear()
-    ratio = _ratio(frame, used, partition)
-    leaf.ratios[partition] = f32(leaf.ratios.get(partition, 0.0) + f32(ratio - member.ratios.get(partition, 0.0)))
-    member.ratios[partition] = ratio
+    ratio = _ratio(context, used, partition)
+    leaf.ratios[partition] = f32(leaf.ratios.get(partition, 0.0) + f32(ratio - account.ratios.get(partition, 0.0)))
+    account.ratios[partition] = ratio
 
 
-def recount_ratios(frame: Frame, leaf: Leaf) -> None:
+def recount_ratios(context: SchedulerContext, leaf: LeafQueue) -> None:
     leaf.ratios = {}
-    for user in hash_order(leaf.members, text_hash):
-        member = leaf.members[user]
-        member.ratios = {partition: _ratio(frame, used, partition) for partition, used in member.used.items()}
-        for partition, ratio in member.ratios.items():
+    for user in hash_order(leaf.users, text_hash):
+        account = leaf.users[user]
+        account.ratios = {partition: _ratio(context, used, partition) for partition, used in account.used.items()}
+        for partition, ratio in account.ratios.items():
             leaf.ratios[partition] = f32(leaf.ratios.get(partition, 0.0) + ratio)
 
 
-def start_asking(cluster: Cluster, path: str, user: str, app: str) -> None:
+def start_asking(cluster: Cluster, app: App) -> None:
     """A user with no active application does not count as asking, not even once one is activated."""
-    leaf = cluster.rm.scheduler.leaves[path]
-    if user not in leaf.members or leaf.members[user].active_apps <= 0:
+    path, user = app.queue or ROOT, app.user or ""
+    leaf = cluster.rm.scheduler.capacity.leaves[path]
+    if user not in leaf.users or leaf.users[user].active_apps <= 0:
         return
-    if user not in leaf.askers:
-        leaf.askers[user] = {}
+    if user not in leaf.active_users:
+        leaf.active_users[user] = {}
         _set_asking(cluster, path, user, True)
-    leaf.askers[user][app] = None
+    leaf.active_users[user][app.id] = None
 
 
-def stop_asking(cluster: Cluster, path: str, user: str, app: str) -> None:
-    leaf = cluster.rm.scheduler.leaves[path]
-    if (apps := leaf.askers.get(user)) is not None:
-        apps.pop(app, None)
+def stop_asking(cluster: Cluster, app: App, old_queue: str | None = None) -> None:
+    path, user = old_queue or app.queue or ROOT, app.user or ""
+    leaf = cluster.rm.scheduler.capacity.leaves.get(path)
+    if leaf and (apps := leaf.active_users.get(user)) is not None:
+        apps.pop(app.id, None)
         if not apps:
-            del leaf.askers[user]
+            del leaf.active_users[user]
             _set_asking(cluster, path, user, False)
 
 
 def leave(cluster: Cluster, path: str, user: str) -> None:
     """The user's last application is out of the queue. Limits that were already worked out stay valid."""
     scheduler = cluster.rm.scheduler
-    member = scheduler.leaves[path].members.pop(user)
+    account = scheduler.capacity.leaves[path].users.pop(user)
     weigh_askers(cluster, path)
-    for app in scheduler.moved:
-        claim = scheduler.claims[app]
-        if (claim.headroom_queue, cluster.apps[app].user, claim.headroom_used) == (path, user, None):
-            claim.headroom_used = member.used
+    for app in scheduler.capacity.moved:
+        if (scheduler.capacity.headroom_queue.get(app), cluster.apps[app].user) == (path, user):
+            scheduler.capacity.headroom_used.setdefault(app, account.used)
 
 
 def weigh_askers(cluster: Cluster, path: str) -> None:
-    leaf, weights = cluster.rm.scheduler.leaves[path], settings_of(cluster).queues[path].user_weights
-    leaf.askers_weight = 0.0
-    for user in leaf.askers:
-        if user in leaf.members and leaf.members[user].asking:
-            leaf.askers_weight = f32(leaf.askers_weight + weights.get(user, 1.0))
+    leaf, weights = cluster.rm.scheduler.capacity.leaves[path], settings_of(cluster).queues[path].user_weights
+    leaf.active_weight = 0.0
+    for user in leaf.active_users:
+        if user in leaf.users and leaf.users[user].asking:
+            leaf.active_weight = f32(leaf.active_weight + weights.get(user, 1.0))
 
 
 def _set_asking(cluster: Cluster, path: str, user: str, asking: bool) -> None:
-    leaf = cluster.rm.scheduler.leaves[path]
+    leaf = cluster.rm.scheduler.capacity.leaves[path]
     leaf.counted.clear()
-    member = leaf.members.get(user)
-    if member and member.asking != asking:
-        member.asking = asking
-        for partition, used in member.used.items():
-            leaf.askers_used[partition] = (plus if asking else minus)(leaf.askers_used.get(partition, NOTHING), used)
+    account = leaf.users.get(user)
+    if account and account.asking != asking:
+        account.asking = asking
+        for partition, used in account.used.items():
+            leaf.active_used[partition] = (plus if asking else minus)(leaf.active_used.get(partition, NOTHING), used)
         weigh_askers(cluster, path)
 
 
-def _ratio(frame: Frame, used: Size, partition: str) -> float:
+def _ratio(context: SchedulerContext, used: Size, partition: str) -> float:
     """A partition that is being emptied can be smaller than what it holds; the ratios are recounted straight after."""
-    total = frame.total(partition)
-    return frame.calculator.ratio(used, total) if total[0] and total[1] else 0.0
+    total = context.total(partition)
+    return context.calculator.ratio(used, total) if total[0] and total[1] else 0.0

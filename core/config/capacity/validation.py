@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 
-from clew.core.config.arithmetic import NOTHING, Size, add_up, exceeds, f32
-from clew.core.config.capacity_values import property_name
-from clew.core.config.model import Config, QueueConfig, Unit
-from clew.core.config.placement import check_rules
-from clew.core.config.properties import CS, PREEMPTION, RM, refusal
+from clew.core.config.arithmetic import add_up, exceeds, f32
+from clew.core.config.capacity.model import Config, QueueConfig, Unit
+from clew.core.config.capacity.placement import check_rules
+from clew.core.config.capacity.values import property_name
+from clew.core.config.properties import CS, PREEMPTION, refusal
+from clew.core.config.resource_manager import check_rm_config
+from clew.core.state.entities import NOTHING, Size
 
 _TOLERANCE = f32(0.0005)
 
@@ -59,41 +61,28 @@ def _shown(size: Size) -> str:
 
 
 def _check_cluster(config: Config) -> None:
-    for unit, least, most in zip(("mb", "vcores"), config.minimum_allocation, config.maximum_allocation, strict=True):
-        if not 0 < least <= most:
-            name = f"yarn.scheduler.minimum-allocation-{unit}"
-            raise refusal(name, f"{least} is not between 1 and yarn.scheduler.maximum-allocation-{unit}, {most}")
-    positive = {
-        RM + "am.max-attempts": config.max_attempts,
-        RM + "am.global.max-attempts": config.global_max_attempts,
-        RM + "rm.container-allocation.expiry-interval-ms": config.token_expiry_ms,
-        "yarn.am.liveness-monitor.expiry-interval-ms": config.am_expiry_ms,
-        RM + "nodemanagers.heartbeat-interval-ms": config.heartbeat_interval_ms,
-        PREEMPTION + "monitoring_interval": config.preemption.interval_ms if config.preemption.enabled else 1,
-    }
-    for name, value in positive.items():
-        if value <= 0:
-            raise refusal(name, f"{value} is not positive")
-    if config.node_expiry_ms < config.heartbeat_interval_ms:
-        reason = f"{config.node_expiry_ms} is less than the heartbeat interval, {config.heartbeat_interval_ms}"
-        raise refusal("yarn.nm.liveness-monitor.expiry-interval-ms", reason)
+    check_rm_config(config.rm)
+    if config.preemption.enabled and config.preemption.interval_ms <= 0:
+        raise refusal(PREEMPTION + "monitoring_interval", f"{config.preemption.interval_ms} is not positive")
     root = config.queues["root"]
     if not root.children and not root.creates_children:
         raise refusal(CS + "root.queues", "is not set, so there are no queues")
 
 
 def _check_sizes(config: Config, queue: QueueConfig) -> None:
-    for partition, allotment in queue.allotments.items():
+    for partition, configured in queue.capacities.items():
         name = property_name(queue.path, partition, "capacity")
         max_name = property_name(queue.path, partition, "maximum-capacity")
-        above = config.queues[queue.parent].allotments.get(partition) if queue.parent else None
-        if above and _is_over(config, allotment.max_size, above.max_size):
-            raise refusal(max_name, f"{_shown(allotment.max_size)} is more than the parent's {_shown(above.max_size)}")
-        if _is_over(config, allotment.min_size, allotment.max_size):
-            raise refusal(name, f"{_shown(allotment.min_size)} is more than the maximum, {_shown(allotment.max_size)}")
-        if config.legacy_mode and queue.parent and allotment.absolute != queue.allotments[""].absolute:
+        above = config.queues[queue.parent].capacities.get(partition) if queue.parent else None
+        if above and _is_over(config, configured.max_size, above.max_size):
+            raise refusal(max_name, f"{_shown(configured.max_size)} is more than the parent's {_shown(above.max_size)}")
+        if _is_over(config, configured.min_size, configured.max_size):
+            raise refusal(
+                name, f"{_shown(configured.min_size)} is more than the maximum, {_shown(configured.max_size)}"
+            )
+        if config.legacy_mode and queue.parent and configured.absolute != queue.capacities[""].absolute:
             raise refusal(name, "a queue must use absolute resources in all of its partitions or in none")
-        if not config.legacy_mode and any(unit == "weight" for _, unit in allotment.max_vector or ()):
+        if not config.legacy_mode and any(unit == "weight" for _, unit in configured.max_vector or ()):
             raise refusal(max_name, "a maximum cannot be a weight")
 
 
@@ -128,15 +117,15 @@ def _check_children(config: Config, parent: QueueConfig) -> None:
         if unit != own_unit and parent.parent:
             reason = f"{parent.path} and its children must all use absolute resources, or none of them"
             raise refusal(f"{CS}{parent.path}.capacity", reason)
-        for partition, own in parent.allotments.items():
+        for partition, own in parent.capacities.items():
             needed = add_up(
-                [child.allotments[partition].min_size for child in children if partition in child.allotments]
+                [child.capacities[partition].min_size for child in children if partition in child.capacities]
             )
             if _is_over(config, needed, own.min_size):
                 reason = f"{_shown(own.min_size)} is less than its children's {_shown(needed)}"
                 raise refusal(property_name(parent.path, partition, "capacity"), reason)
     if unit == "percent":
-        for partition in parent.allotments:
+        for partition in parent.capacities:
             _check_sum(parent, children, partition, strict=own_unit == "percent" and not parent.allow_zero_sum)
 
 
@@ -144,13 +133,13 @@ def _unit(parent: QueueConfig, queues: Iterable[QueueConfig]) -> Unit:
     """How these siblings state their capacities. Hadoop overlooks percentages that come before absolute resources."""
     seen: dict[Unit, str] = {}
     for queue in queues:
-        for partition in parent.allotments.keys() & queue.allotments.keys():
-            allotment, name = queue.allotments[partition], property_name(queue.path, partition, "capacity")
-            if allotment.capacity > 0:
+        for partition in parent.capacities.keys() & queue.capacities.keys():
+            configured, name = queue.capacities[partition], property_name(queue.path, partition, "capacity")
+            if configured.capacity > 0:
                 seen["percent"] = name
-            if allotment.weight is not None:
+            if configured.weight is not None:
                 seen["weight"] = name
-            if allotment.absolute:
+            if configured.absolute:
                 seen["absolute"] = name
                 seen.pop("percent", None)
         if queue.parent is None and "weight" in seen:
@@ -165,13 +154,13 @@ def _unit(parent: QueueConfig, queues: Iterable[QueueConfig]) -> Unit:
 def _check_sum(parent: QueueConfig, children: list[QueueConfig], partition: str, strict: bool) -> None:
     total = 0.0
     for child in children:
-        if partition in child.allotments:
-            total = f32(total + child.allotments[partition].capacity)
-    name, own = property_name(parent.path + ".*", partition, "capacity"), parent.allotments[partition].capacity
+        if partition in child.capacities:
+            total = f32(total + child.capacities[partition].capacity)
+    name, own = property_name(parent.path + ".*", partition, "capacity"), parent.capacities[partition].capacity
     if abs(f32(1 - total)) <= _TOLERANCE:
         if strict and own <= 0:
             raise refusal(property_name(parent.path, partition, "capacity"), "is 0, but its children have capacity")
     elif total > _TOLERANCE or (strict and own > _TOLERANCE):
-        parts = [f"{c.name} {c.allotments[partition].capacity * 100:g}" for c in children if partition in c.allotments]
+        parts = [f"{c.name} {c.capacities[partition].capacity * 100:g}" for c in children if partition in c.capacities]
         listed = ", ".join(parts[:8] + ["..."] * (len(parts) > 8)) or "none is set"
         raise refusal(name, f"the children of {parent.path} add up to {total * 100:g}, not 100 ({listed})")

@@ -4,10 +4,10 @@ import re
 from collections import Counter, defaultdict
 from typing import Literal
 
-from clew.core.config.arithmetic import Size
-from clew.core.config.capacity_values import read_allotment, read_maximum_allocation
-from clew.core.config.model import QueueConfig
+from clew.core.config.capacity.model import QueueConfig
+from clew.core.config.capacity.values import read_capacities, read_maximum_allocation
 from clew.core.config.properties import CS, RM, Properties, quoted, refusal
+from clew.core.state.entities import Size
 
 UNLIMITED = 2**31 - 1
 MAX_DEPTH = 100
@@ -73,8 +73,8 @@ class _TreeReader:
             leaf=leaf,
             creates_children=creates_children,
             allotments={
-                label: read_allotment(
-                    properties, path, label, am_percent, parent.allotments.get(label) if parent else None
+                label: read_capacities(
+                    properties, path, label, am_percent, parent.capacities.get(label) if parent else None
                 )
                 for label in sorted({"", *self.partitions.get(path, ())})
             },

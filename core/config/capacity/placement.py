@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from clew.core.config.model import Config, Rule
+from clew.core.config.capacity.model import Config, Rule
 from clew.core.config.properties import quoted, refusal
 from clew.events.errors import ClewError
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from clew.core.config.arithmetic import NOTHING, Size, add_up, exceeds, f32, proportion, scale, truncate
-from clew.core.config.model import Allotment, Config, QueueConfig, Share
-from clew.core.config.vectors import divide_by_vectors
+from clew.core.config.arithmetic import add_up, exceeds, f32, proportion, scale, truncate
+from clew.core.config.capacity.model import Config, QueueCapacities, QueueConfig, Share
+from clew.core.config.capacity.vectors import divide_by_vectors
+from clew.core.state.entities import NOTHING, Size
 
 Shares = dict[tuple[str, str], Share]
 NO_SHARE = Share()
@@ -17,21 +18,21 @@ def shares(config: Config, totals: Mapping[str, Size]) -> Shares:
     """
     result: Shares = {}
     divide = _divide if config.legacy_mode else _divide_by_vectors
-    cluster = add_up(list(totals.values()))
+    cluster = add_up(totals.values())
     for partition in dict.fromkeys([*config.partitions, *totals]):
         total = totals.get(partition, NOTHING)
         result.update({(path, partition): NO_SHARE for path in config.queues})
-        if root := config.queues["root"].allotments.get(partition):
+        if root := config.queues["root"].capacities.get(partition):
             result["root", partition] = Share(*total, *total, 1.0, 1.0, root.max_capacity, max(0.0, root.max_capacity))
         for path, parent in config.queues.items():
             if parent.children:
                 children = {
-                    child: allotment
+                    child: configured
                     for child in parent.children
-                    if (allotment := config.queues[child].allotments.get(partition))
+                    if (configured := config.queues[child].capacities.get(partition))
                 }
                 own = result[path, partition]
-                for child, share in divide(config, parent.allotments.get(partition), own, children, total, cluster):
+                for child, share in divide(config, parent.capacities.get(partition), own, children, total, cluster):
                     result[child, partition] = share
     return result
 
@@ -45,8 +46,8 @@ def application_limits(
         each = config.global_queue_max_applications
         limit = min(each, config.max_applications) if each > 0 else config.max_applications
         cluster = cluster or add_up([queue_shares["root", partition].guaranteed for partition in config.partitions])
-        if (config.legacy_mode or cluster != NOTHING) and (each <= 0 or queue.allotments[""].absolute):
-            largest = max(queue_shares[queue.path, partition].absolute_capacity for partition in queue.allotments)
+        if (config.legacy_mode or cluster != NOTHING) and (each <= 0 or queue.capacities[""].absolute):
+            largest = max(queue_shares[queue.path, partition].absolute_capacity for partition in queue.capacities)
             limit = truncate(f32(f32(limit) * largest), 32)
     if queue.user_limit_factor == -1:
         return limit, limit
@@ -55,7 +56,12 @@ def application_limits(
 
 
 def _divide(
-    config: Config, parent: Allotment | None, above: Share, children: dict[str, Allotment], total: Size, cluster: Size
+    config: Config,
+    parent: QueueCapacities | None,
+    above: Share,
+    children: dict[str, QueueCapacities],
+    total: Size,
+    cluster: Size,
 ) -> Iterator[tuple[str, Share]]:
     """In legacy mode Hadoop weighs most absolute sizes against the whole cluster, not against their partition."""
     weights = 0.0
@@ -91,7 +97,12 @@ def _fitted(config: Config, size: Size, asked: Size, available: Size, cluster: S
 
 
 def _divide_by_vectors(
-    config: Config, parent: Allotment | None, above: Share, children: dict[str, Allotment], total: Size, cluster: Size
+    config: Config,
+    parent: QueueCapacities | None,
+    above: Share,
+    children: dict[str, QueueCapacities],
+    total: Size,
+    cluster: Size,
 ) -> Iterator[tuple[str, Share]]:
     sizes = divide_by_vectors(above, children, total) if parent else {}
     for path, child in children.items():

@@ -3,15 +3,17 @@
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from clew.core.config.arithmetic import Size
+from clew.core.config.resource_manager import RmConfig
+from clew.core.state.entities import Size
 
 Unit = Literal["absolute", "percent", "weight"]
 Vector = tuple[tuple[float, Unit], tuple[float, Unit]]
 """An amount of memory and an amount of vcores, each in its own unit."""
 
 
-class Allotment(Struct, frozen=True):
+class QueueCapacities(Struct, frozen=True):
     """What is written for one queue in one partition. Capacities are fractions of the parent's."""
 
     capacity: float
@@ -34,7 +36,7 @@ class QueueConfig(Struct, frozen=True):
     children: tuple[str, ...]
     leaf: bool
     creates_children: Literal["legacy", "flexible"] | None
-    allotments: dict[str, Allotment]
+    allotments: dict[str, QueueCapacities]  # OLD capacities
     allow_zero_sum: bool
     labels: frozenset[str]
     default_label: str | None
@@ -60,8 +62,12 @@ class QueueConfig(Struct, frozen=True):
 
     def am_percent_in(self, partition: str) -> float:
         """Hadoop has no AM share for a partition in which nothing is configured for the queue."""
-        allotment = self.allotments.get(partition)
-        return allotment.am_percent if allotment else 0.0
+        configured = self.capacities.get(partition)
+        return configured.am_percent if configured else 0.0
+
+    def with_am_percent(self, partition: str, percent: float) -> "QueueConfig":
+        changed = replace(self.capacities[partition], am_percent=percent)
+        return replace(self, allotments=self.capacities | {partition: changed})
 
 
 class Preemption(Struct, frozen=True):
@@ -90,30 +96,18 @@ class Rule(Struct, frozen=True):
 
 
 class Config(Struct, frozen=True):
-    """All that the built-in RM reads. `queues` lists parents before their children."""
+    """`queues` lists parents before their children."""
 
+    rm: RmConfig
     queues: dict[str, QueueConfig]
     paths_by_name: dict[str, tuple[str, ...]]
     partitions: tuple[str, ...]
     legacy_mode: bool
     dominant: bool
-    minimum_allocation: Size
-    maximum_allocation: Size
     max_applications: int
     global_queue_max_applications: int
     user_max_parallel_apps: dict[str, int]
     default_user_max_parallel_apps: int
-    max_priority: int
-    max_attempts: int
-    global_max_attempts: int
-    am_blacklisting: bool
-    am_blacklist_threshold: float
-    auto_update_containers: bool
-    max_completed_applications: int
-    node_expiry_ms: int
-    am_expiry_ms: int
-    token_expiry_ms: int
-    heartbeat_interval_ms: int
     node_locality_delay: int
     rack_locality_additional_delay: int
     rack_locality_full_reset: bool
@@ -121,12 +115,6 @@ class Config(Struct, frozen=True):
     max_assignments: int
     max_offswitch_assignments: int
     continue_looking: bool
-    labels_enabled: bool
-    am_default_label: str | None
-    am_on_non_exclusive: bool
-    recovery: bool
-    work_preserving: bool
-    recovery_wait_ms: int
     preemption: Preemption
     rules: tuple[Rule, ...]
     rules_override: bool
@@ -160,3 +148,6 @@ class Share(NamedTuple):
     @property
     def maximum(self) -> Size:
         return self.max_mb, self.max_vcores
+
+
+QueueConfig.capacities, Config.minimum_allocation = QueueConfig.allotments, property(lambda config: config.rm.minimum_allocation)  # type: ignore  # OLD  # noqa  # fmt: skip

@@ -2,9 +2,10 @@
 
 import re
 
-from clew.core.config.arithmetic import NOTHING, Size, f32
-from clew.core.config.model import Allotment, Unit, Vector
+from clew.core.config.arithmetic import f32
+from clew.core.config.capacity.model import QueueCapacities, Unit, Vector
 from clew.core.config.properties import CS, Properties, quoted, refusal, to_float
+from clew.core.state.entities import NOTHING, Size
 
 MAX_WEIGHT = 10_000
 
@@ -22,16 +23,16 @@ def property_name(path: str, partition: str, suffix: str) -> str:
     return f"{CS}{path}.accessible-node-labels.{partition}.{suffix}" if partition else f"{CS}{path}.{suffix}"
 
 
-def read_allotment(
-    properties: Properties, path: str, partition: str, am_percent: float, parent: Allotment | None
-) -> Allotment:
+def read_capacities(
+    properties: Properties, path: str, partition: str, am_percent: float, parent: QueueCapacities | None
+) -> QueueCapacities:
     name, max_name = property_name(path, partition, "capacity"), property_name(path, partition, "maximum-capacity")
     text, max_text = properties.get(name), properties.get(max_name)
     min_size, max_size = _size(name, text), _size(max_name, max_text)
     if parent and max_size == NOTHING and min_size != NOTHING:
         max_size = parent.max_size
     root = path == "root"
-    return Allotment(
+    return QueueCapacities(
         capacity=1.0 if root else _capacity(name, text),
         max_capacity=1.0 if root and partition else _max_capacity(max_name, max_text, partition),
         weight=_weight(name, text),

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping
 
-from clew.core.config.arithmetic import Size
-from clew.core.config.mapping_rules import read_groups, read_rules
-from clew.core.config.model import Config, Preemption, QueueConfig
+from clew.core.config.capacity.mapping_rules import read_groups, read_rules
+from clew.core.config.capacity.model import Config, Preemption, QueueConfig
+from clew.core.config.capacity.queues import UNLIMITED, read_queues
+from clew.core.config.capacity.validation import check_start
 from clew.core.config.properties import CS, PREEMPTION, RM, Properties, quoted, refusal
-from clew.core.config.queues import UNLIMITED, read_queues
-from clew.core.config.validation import check_start
+from clew.core.config.resource_manager import read_rm_config
 
 CALCULATOR = CS + "resource-calculator"
 _CALCULATORS = "org.apache.hadoop.yarn.util.resource."
@@ -29,34 +29,21 @@ def read_config(properties: Mapping[str, str], *, check: bool = True) -> Config:
     With `check` off, only a value that cannot be read is refused. That suits settings that are known in part.
     """
     values = Properties(properties)
-    maximum_allocation = _allocation(values, "maximum", (8192, 4))
-    queues = read_queues(values, maximum_allocation)
-    max_attempts = values.integer(RM + "am.max-attempts", 2)
+    rm = read_rm_config(values)
+    queues = read_queues(values, rm.maximum_allocation)
     config = Config(
+        rm=rm,
         queues=queues,
         paths_by_name=_paths_by_name(queues),
-        partitions=tuple(queues["root"].allotments),
+        partitions=tuple(queues["root"].capacities),
         legacy_mode=values.flag(CS + "legacy-queue-mode.enabled", True),
         dominant=_is_dominant(values),
-        minimum_allocation=_allocation(values, "minimum", (1024, 1)),
-        maximum_allocation=maximum_allocation,
         max_applications=values.integer(CS + "maximum-applications", 10_000),
         global_queue_max_applications=values.integer(CS + "global-queue-max-application", -1),
         user_max_parallel_apps={
             match[1]: values.integer(name, 0) for name in values.values if (match := _USER_PARALLEL.fullmatch(name))
         },
         default_user_max_parallel_apps=values.integer(CS + "user.max-parallel-apps", UNLIMITED),
-        max_priority=values.integer("yarn.cluster.max-application-priority", 0),
-        max_attempts=max_attempts,
-        global_max_attempts=values.integer(RM + "am.global.max-attempts", max_attempts),
-        am_blacklisting=values.flag(RM + "am-scheduling.node-blacklisting-enabled", False),
-        am_blacklist_threshold=values.single(RM + "am-scheduling.node-blacklisting-disable-threshold", 0.2),
-        auto_update_containers=values.flag(RM + "auto-update.containers", False),
-        max_completed_applications=values.integer(RM + "max-completed-applications", 1000),
-        node_expiry_ms=values.integer("yarn.nm.liveness-monitor.expiry-interval-ms", 600_000),
-        am_expiry_ms=values.duration_ms("yarn.am.liveness-monitor.expiry-interval-ms", 900_000),
-        token_expiry_ms=values.integer(RM + "rm.container-allocation.expiry-interval-ms", 600_000),
-        heartbeat_interval_ms=values.integer(RM + "nodemanagers.heartbeat-interval-ms", 1000, 64),
         node_locality_delay=values.integer(CS + "node-locality-delay", 40),
         rack_locality_additional_delay=values.integer(CS + "rack-locality-additional-delay", -1),
         rack_locality_full_reset=values.flag(CS + "rack-locality-full-reset", True),
@@ -64,12 +51,6 @@ def read_config(properties: Mapping[str, str], *, check: bool = True) -> Config:
         max_assignments=values.integer(CS + "per-node-heartbeat.maximum-container-assignments", 100),
         max_offswitch_assignments=max(1, values.integer(CS + "per-node-heartbeat.maximum-offswitch-assignments", 1)),
         continue_looking=values.flag(CS + "reservations-continue-look-all-nodes", True),
-        labels_enabled=values.flag("yarn.node-labels.enabled", False),
-        am_default_label=values.text(RM + "node-labels.am.default-node-label-expression", "") or None,
-        am_on_non_exclusive=values.flag(RM + "node-labels.am.allow-non-exclusive-allocation", False),
-        recovery=values.flag(RM + "recovery.enabled", False),
-        work_preserving=values.flag(RM + "work-preserving-recovery.enabled", True),
-        recovery_wait_ms=values.integer(RM + "work-preserving-recovery.scheduling-wait-ms", 10_000, 64),
         preemption=_preemption(values),
         rules=read_rules(values),
         rules_override=values.flag(CS + "queue-mappings-override.enable", False),
@@ -105,16 +86,6 @@ def _paths_by_name(queues: dict[str, QueueConfig]) -> dict[str, tuple[str, ...]]
         if queue.name != "root":
             paths.setdefault(queue.name, []).append(queue.path)
     return {name: tuple(found) for name, found in paths.items()}
-
-
-def _allocation(values: Properties, bound: str, default: Size) -> Size:
-    """The names under yarn.resource-types win over the older ones."""
-    mb = values.integer(f"yarn.scheduler.{bound}-allocation-mb", default[0])
-    vcores = values.integer(f"yarn.scheduler.{bound}-allocation-vcores", default[1])
-    return (
-        values.integer(f"yarn.resource-types.memory-mb.{bound}-allocation", mb, 64),
-        values.integer(f"yarn.resource-types.vcores.{bound}-allocation", vcores),
-    )
 
 
 def _is_dominant(values: Properties) -> bool:

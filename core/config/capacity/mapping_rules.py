@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from clew.core.config.model import Rule
+from clew.core.config.capacity.model import Rule
 from clew.core.config.properties import CS, Properties, quoted, refusal
 
 BY_USER = CS + "queue-mappings"

@@ -7,14 +7,15 @@ weights divide the rest. The order of the multiplications is Hadoop's, since it 
 import math
 from collections.abc import Iterator
 
-from clew.core.config.arithmetic import Size, f32
-from clew.core.config.model import Allotment, Share, Unit
+from clew.core.config.arithmetic import f32
+from clew.core.config.capacity.model import QueueCapacities, Share, Unit
+from clew.core.state.entities import Size
 
 _PRECEDENCE: tuple[Unit, ...] = ("absolute", "percent", "weight")
 _MEMORY, _VCORES = 0, 1
 
 
-def divide_by_vectors(parent: Share, children: dict[str, Allotment], total: Size) -> dict[str, tuple[Size, Size]]:
+def divide_by_vectors(parent: Share, children: dict[str, QueueCapacities], total: Size) -> dict[str, tuple[Size, Size]]:
     """The guarantee and the maximum of each child that has a capacity."""
     memory = {path: amounts for path, *amounts in _divide(_MEMORY, parent, children, total, set())}
     starved = {path for path, (guaranteed, _) in memory.items() if not guaranteed}
@@ -25,7 +26,7 @@ def divide_by_vectors(parent: Share, children: dict[str, Allotment], total: Size
 
 
 def _divide(
-    resource: int, parent: Share, children: dict[str, Allotment], total: Size, starved: set[str]
+    resource: int, parent: Share, children: dict[str, QueueCapacities], total: Size, starved: set[str]
 ) -> Iterator[tuple[str, int, int]]:
     available, cluster = parent.guaranteed[resource], total[resource]
     entries = {path: child.vector[resource] for path, child in children.items() if child.vector}
@@ -52,7 +53,7 @@ def _guarantee(unit: Unit, amount: float, asked: float, pool: int, available: in
     return pool if amount == asked else math.floor(cluster * (fraction * (amount / asked)) + 0.5)
 
 
-def _maximum(child: Allotment, resource: int, ceiling: int, cluster: int) -> int:
+def _maximum(child: QueueCapacities, resource: int, ceiling: int, cluster: int) -> int:
     amount, unit = child.max_vector[resource] if child.max_vector else (0.0, "absolute")
     if unit == "percent" and cluster:
         amount = cluster * (ceiling / cluster * amount / 100)

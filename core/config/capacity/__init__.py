@@ -1,0 +1,1 @@
+"""The CapacityScheduler's settings, and what follows from them: shares, placement and refusals."""

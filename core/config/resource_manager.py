@@ -1,0 +1,83 @@
+"""The ResourceManager's own settings, which hold under any scheduler, with the defaults of Hadoop 3.5.0."""
+
+from msgspec import Struct
+
+from clew.core.config.properties import RM, Properties, refusal
+from clew.core.state.entities import Size
+
+
+class RmConfig(Struct, frozen=True):
+    minimum_allocation: Size
+    maximum_allocation: Size
+    max_priority: int
+    max_attempts: int
+    global_max_attempts: int
+    am_blacklisting: bool
+    am_blacklist_threshold: float
+    auto_update_containers: bool
+    max_completed_applications: int
+    node_expiry_ms: int
+    am_expiry_ms: int
+    token_expiry_ms: int
+    heartbeat_interval_ms: int
+    labels_enabled: bool
+    am_default_label: str | None
+    am_on_non_exclusive: bool
+    recovery: bool
+    work_preserving: bool
+    recovery_wait_ms: int
+
+
+def read_rm_config(values: Properties) -> RmConfig:
+    max_attempts = values.integer(RM + "am.max-attempts", 2)
+    return RmConfig(
+        minimum_allocation=_allocation(values, "minimum", (1024, 1)),
+        maximum_allocation=_allocation(values, "maximum", (8192, 4)),
+        max_priority=values.integer("yarn.cluster.max-application-priority", 0),
+        max_attempts=max_attempts,
+        global_max_attempts=values.integer(RM + "am.global.max-attempts", max_attempts),
+        am_blacklisting=values.flag(RM + "am-scheduling.node-blacklisting-enabled", False),
+        am_blacklist_threshold=values.single(RM + "am-scheduling.node-blacklisting-disable-threshold", 0.2),
+        auto_update_containers=values.flag(RM + "auto-update.containers", False),
+        max_completed_applications=values.integer(RM + "max-completed-applications", 1000),
+        node_expiry_ms=values.integer("yarn.nm.liveness-monitor.expiry-interval-ms", 600_000),
+        am_expiry_ms=values.duration_ms("yarn.am.liveness-monitor.expiry-interval-ms", 900_000),
+        token_expiry_ms=values.integer(RM + "rm.container-allocation.expiry-interval-ms", 600_000),
+        heartbeat_interval_ms=values.integer(RM + "nodemanagers.heartbeat-interval-ms", 1000, 64),
+        labels_enabled=values.flag("yarn.node-labels.enabled", False),
+        am_default_label=values.text(RM + "node-labels.am.default-node-label-expression", "") or None,
+        am_on_non_exclusive=values.flag(RM + "node-labels.am.allow-non-exclusive-allocation", False),
+        recovery=values.flag(RM + "recovery.enabled", False),
+        work_preserving=values.flag(RM + "work-preserving-recovery.enabled", True),
+        recovery_wait_ms=values.integer(RM + "work-preserving-recovery.scheduling-wait-ms", 10_000, 64),
+    )
+
+
+def _allocation(values: Properties, bound: str, default: Size) -> Size:
+    """The names under yarn.resource-types win over the older ones."""
+    mb = values.integer(f"yarn.scheduler.{bound}-allocation-mb", default[0])
+    vcores = values.integer(f"yarn.scheduler.{bound}-allocation-vcores", default[1])
+    return (
+        values.integer(f"yarn.resource-types.memory-mb.{bound}-allocation", mb, 64),
+        values.integer(f"yarn.resource-types.vcores.{bound}-allocation", vcores),
+    )
+
+
+def check_rm_config(config: RmConfig) -> None:
+    for unit, least, most in zip(("mb", "vcores"), config.minimum_allocation, config.maximum_allocation, strict=True):
+        if not 0 < least <= most:
+            name = f"yarn.scheduler.minimum-allocation-{unit}"
+            raise refusal(name, f"{least} is not between 1 and yarn.scheduler.maximum-allocation-{unit}, {most}")
+    positive = {
+        RM + "am.max-attempts": config.max_attempts,
+        RM + "am.global.max-attempts": config.global_max_attempts,
+        RM + "rm.container-allocation.expiry-interval-ms": config.token_expiry_ms,
+        "yarn.am.liveness-monitor.expiry-interval-ms": config.am_expiry_ms,
+        RM + "nodemanagers.heartbeat-interval-ms": config.heartbeat_interval_ms,
+    }
+    for name, value in positive.items():
+        if value <= 0:
+            raise refusal(name, f"{value} is not positive")
+    if config.node_expiry_ms < config.heartbeat_interval_ms:
+        reason = f"{config.node_expiry_ms} is less than the heartbeat interval, {config.heartbeat_interval_ms}"
+        raise refusal("yarn.nm.liveness-monitor.expiry-interval-ms", reason)

@@ -1,0 +1,229 @@
+"""What the facts of a run do to the scheduler's queues."""
+
+from clew.core.config import Config, QueueConfig
+from clew.core.fold.effects import decided
+from clew.core.scheduler.capacity import activation, limits, users
+from clew.core.scheduler.capacity.context import SchedulerContext, context_of, settings_of
+from clew.core.scheduler.capacity.preemption import TIMER
+from clew.core.scheduler.capacity.state import LeafQueue
+from clew.core.scheduler.java_maps import container_hash, hash_order, text_hash
+from clew.core.scheduler.registry import SchedulerEffects
+from clew.core.scheduler.state import SchedulerState, Timer
+from clew.core.scheduler.usage import size_of, used
+from clew.core.state.cluster import ROOT, Cluster
+from clew.core.state.entities import Size
+from clew.events import commands, facts, rm_facts
+from clew.events.fields import NoFields
+from clew.events.ids import app_of_attempt
+
+_on = SchedulerEffects("capacity").on
+
+
+@_on(rm_facts.QUEUES_LOADED)
+def load(cluster: Cluster, subject: None, data: rm_facts.QueuesLoaded) -> None:
+    scheduler, config = cluster.rm.scheduler, settings_of(cluster)
+    scheduler.capacity.stopped = _stopped(scheduler, config)
+    _shuffle_children(scheduler, config)
+    scheduler.capacity.leaves = {
+        path: scheduler.capacity.leaves.get(path) or LeafQueue() for path, q in config.queues.items() if q.leaf
+    }
+    scheduler.cluster_changed = True
+    for path, leaf in scheduler.capacity.leaves.items():
+        leaf.unsorted.clear()
+        leaf.counted.clear()
+        users.weigh_askers(cluster, path)
+    if config.preemption.enabled:
+        scheduler.timers.setdefault(TIMER, Timer(config.preemption.interval_ms, cluster.ms))
+    elif scheduler.timers.pop(TIMER, None):
+        scheduler.warned.clear()
+
+
+@_on(rm_facts.COMMAND_REFUSED)
+def note_refusal(cluster: Cluster, subject: str | None, data: rm_facts.CommandRefused) -> None:
+    """Hadoop undoes a refused refresh by loading the old settings again."""
+    if data["op"] == commands.QUEUES_REFRESH:
+        _shuffle_children(cluster.rm.scheduler, settings_of(cluster))
+
+
+@decided.on(commands.TIMER_PREEMPTION)
+def begin_preemption_round(cluster: Cluster, subject: None, data: NoFields) -> None:
+    """A round sorts each leaf and reads its user limit. A warning lapses in the round after twice the wait."""
+    scheduler, timer, config = cluster.rm.scheduler, cluster.rm.scheduler.timers[TIMER], settings_of(cluster)
+    timer.last = cluster.ms
+    oldest = cluster.ms - timer.period - 2 * config.preemption.wait_before_kill_ms
+    scheduler.warned = {container: ms for container, ms in scheduler.warned.items() if ms >= oldest}
+    for path, leaf in scheduler.capacity.leaves.items():
+        if not config.queues[path].preemption_disabled:
+            activation.sort(cluster, leaf)
+        for partition in ("", *cluster.partitions) if leaf.active else ():
+            users.note_limit(cluster, path, partition)
+
+
+def _shuffle_children(scheduler: SchedulerState, config: Config) -> None:
+    """A refresh passes the children of each existing parent through a hash map."""
+    before, scheduler.capacity.children = scheduler.capacity.children, {}
+    for path, queue in config.queues.items():
+        if not queue.leaf:
+            children = dict.fromkeys([*before.get(path, ()), *queue.children])
+            order = hash_order(children, text_hash) if path in before else children
+            wanted = set(queue.children)
+            scheduler.capacity.children[path] = [child for child in order if child in wanted]
+
+
+def _stopped(scheduler: SchedulerState, config: Config) -> dict[str, None]:
+    """A queue whose state is not set keeps the one that it has, unless its parent has just been stopped."""
+    stopped: dict[str, None] = {}
+    for path, queue in config.queues.items():
+        is_new = path not in scheduler.capacity.leaves and path not in scheduler.capacity.children
+        follows = queue.parent in stopped and (is_new or queue.parent not in scheduler.capacity.stopped)
+        if queue.configured_state == "STOPPED" or (
+            not queue.configured_state and (follows or path in scheduler.capacity.stopped)
+        ):
+            stopped[path] = None
+    return stopped
+
+
+@decided.on(rm_facts.QUEUES_REBALANCED)
+def rebalance(cluster: Cluster, subject: None, data: NoFields) -> None:
+    context = context_of(cluster)
+    cluster.rm.scheduler.cluster_changed = False
+    _pass_down(cluster, context, context.config.queues[ROOT], context.whole)
+
+
+def _pass_down(cluster: Cluster, context: SchedulerContext, queue: QueueConfig, inherited: Size) -> None:
+    if queue.leaf:
+        leaf = cluster.rm.scheduler.capacity.leaves[queue.path]
+        leaf.current_limit = limits.current_limit(context, queue.path, inherited)
+        users.recount_ratios(context, leaf)
+        return
+    limit, held = limits.queue_limit(context, queue.path, "", inherited), used(cluster.queues[queue.path].usage, "")
+    for path in queue.children:
+        passed_on = limits.child_limit(context, limit, held, used(cluster.queues[path].usage, ""))
+        _pass_down(cluster, context, context.config.queues[path], passed_on)
+
+
+@decided.on(rm_facts.QUEUES_RECONSIDERED)
+def reconsider(cluster: Cluster, subject: None, data: NoFields) -> None:
+    for path, leaf in cluster.rm.scheduler.capacity.leaves.items():
+        leaf.counted.clear()
+        if leaf.active:
+            users.note_limit(cluster, path, "")
+            for app_id in leaf.active:
+                _consider(cluster, app_id)
+
+
+def _consider(cluster: Cluster, app_id: str) -> None:
+    scheduler = cluster.rm.scheduler
+    scheduler.capacity.headroom_queue[app_id] = cluster.apps[app_id].queue or ROOT
+    scheduler.capacity.headroom_used.pop(app_id, None)
+    scheduler.capacity.moved.pop(app_id, None)
+
+
+@decided.on(rm_facts.SCHEDULER_SEARCHED)
+def note_search(cluster: Cluster, subject: str, data: rm_facts.SchedulerSearched) -> None:
+    scheduler = cluster.rm.scheduler
+    if "reach" in data:
+        key = users.limit_key(cluster.nodes[subject].partition, "borrowing" in data)
+        for path, (memory_mb, vcores) in data["reach"].items():
+            scheduler.capacity.leaves[path].current_limit = memory_mb, vcores
+            users.note_limit(cluster, path, key)
+    for path in data.get("sorted", ()):
+        activation.sort(cluster, scheduler.capacity.leaves[path])
+    for app_id in data.get("considered", ()):
+        _consider(cluster, app_id)
+    if "tallies" in data:
+        for app_id, counters in data["tallies"].items():
+            for key, (missed, declined, renewed) in counters.items():
+                scheduler.attempts[app_id].counters[key] = missed, declined, renewed
+
+
+@_on(facts.APP_ENQUEUED)
+def enqueue(cluster: Cluster, subject: str, data: NoFields) -> None:
+    cluster.rm.scheduler.capacity.held_back.pop(subject, None)
+    activation.enqueue(cluster, cluster.apps[subject])
+
+
+@_on(facts.APP_ACTIVATED)
+def activate(cluster: Cluster, subject: str, data: facts.AppActivated) -> None:
+    activation.activate(cluster, cluster.apps[subject])
+
+
+@decided.on(rm_facts.DEPARTED_APP_ACTIVATED)
+def activate_departed(cluster: Cluster, subject: str, data: rm_facts.DepartedAppActivated) -> None:
+    activation.activate_departed(cluster.rm.scheduler.capacity.leaves[subject], data["app"])
+
+
+@_on(facts.APP_DEQUEUED)
+def dequeue(cluster: Cluster, subject: str, data: NoFields) -> None:
+    activation.dequeue(cluster, cluster.apps[subject])
+
+
+@_on(rm_facts.APP_DEFERRED)
+def hold_back(cluster: Cluster, subject: str, data: NoFields) -> None:
+    cluster.rm.scheduler.capacity.held_back[subject] = None
+
+
+@_on(facts.APP_PRIORITIZED)
+def prioritize(cluster: Cluster, subject: str, data: facts.AppPrioritized) -> None:
+    if subject in cluster.rm.scheduler.attempts and data["priority"] != cluster.rm.apps[subject].admitted_priority:
+        activation.reorder(cluster, cluster.apps[subject])
+
+
+@_on(rm_facts.ATTEMPT_REMOVED)
+def remove_attempt(cluster: Cluster, subject: str, data: NoFields) -> None:
+    state, app = cluster.rm.scheduler.capacity, cluster.apps[app_of_attempt(subject)]
+    if app.id in state.runnable:
+        activation.count_parallel(cluster, app, -1)
+    state.leaves[app.queue or ROOT].unsorted.pop(app.id, None)
+    for by_app in (
+        state.runnable,
+        state.held_back,
+        state.moved,
+        state.sorted_usage,
+        state.headroom_queue,
+        state.headroom_used,
+    ):
+        by_app.pop(app.id, None)
+
+
+@_on(rm_facts.ASKS_CHANGED)
+def note_asks(cluster: Cluster, subject: str, data: rm_facts.AsksChanged) -> None:
+    app = cluster.apps[app_of_attempt(subject)]
+    queue = settings_of(cluster).queues[app.queue or ROOT]
+    if queue.size_based_weight and "container" not in data and not cluster.rm.scheduler.attempts[app.id].awaits_am:
+        cluster.rm.scheduler.capacity.leaves[queue.path].unsorted[app.id] = None
+
+
+@_on(rm_facts.AM_ANSWERED)
+def note_headroom(cluster: Cluster, subject: str, data: rm_facts.AmAnswered) -> None:
+    scheduler, app_id = cluster.rm.scheduler, app_of_attempt(subject)
+    if (
+        "headroom_mb" in data
+        and (path := scheduler.capacity.headroom_queue.get(app_id, "")) in scheduler.capacity.leaves
+    ):
+        for partition in scheduler.attempts[app_id].partitions or ("",):
+            users.note_limit(cluster, path, partition)
+
+
+@decided.on(rm_facts.APP_DETACHED)
+def detach(cluster: Cluster, subject: str, data: rm_facts.AppDetached) -> None:
+    scheduler, context, app = cluster.rm.scheduler, context_of(cluster), cluster.apps[subject]
+    attempt = scheduler.attempts[subject]
+    scheduler.capacity.moved[subject] = None
+    if context.config.rm.labels_enabled and "" in attempt.partitions:  # Hadoop's check of access edits the list itself.
+        attempt.partitions.remove("")
+    reservations = [container for by_node in attempt.reservations.values() for container in by_node.values()]
+    for container_id in hash_order(attempt.containers, container_hash, attempt.most_containers) + reservations:
+        container = cluster.containers[container_id]
+        memory_mb, vcores = size_of(container)
+        for path, sign in ((app.queue or ROOT, -1), (data["queue"], 1)):
+            change = sign * memory_mb, sign * vcores
+            users.charge(context, scheduler.capacity.leaves[path], app.user or "", container.partition, change)
+
+
+@decided.on(rm_facts.APP_ATTACHED)
+def attach(cluster: Cluster, subject: str, data: rm_facts.AppAttached) -> None:
+    app = cluster.apps[subject]
+    users.stop_asking(cluster, app, data["source"])
+    if cluster.rm.scheduler.attempts[subject].keys:
+        users.start_asking(cluster, app)

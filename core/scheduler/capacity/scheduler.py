@@ -1,0 +1,80 @@
+"""The CapacityScheduler as `protocol.Scheduler`."""
+
+from collections.abc import Iterator
+
+from clew.core import config
+from clew.core.scheduler.capacity import (
+    activation,
+    admission,
+    current_limits,
+    effects,  # noqa: F401
+    preemption,
+    refresh,
+    scheduling,
+    users,
+)
+from clew.core.scheduler.capacity.context import context_of, settings_of
+from clew.core.scheduler.protocol import Refusal
+from clew.core.state.cluster import ROOT, Cluster
+from clew.core.state.entities import App, Size
+from clew.core.state.invariants import Invariant
+
+check_settings = config.read_config
+refreshed_settings = refresh.refreshed_settings
+load_queues = refresh.load_queues
+nodes_changed = admission.rebalance
+accept = admission.accept
+add_attempt = admission.add_attempt
+remove_attempt = admission.remove_attempt
+review_queue = admission.activate
+move = admission.move
+schedule = scheduling.schedule
+on_timer = preemption.preempt
+start_asking = users.start_asking
+stop_asking = users.stop_asking
+move_am = activation.move_am
+
+
+def place(cluster: Cluster, user: str, queue: str, app_name: str) -> str:
+    try:
+        return config.place(settings_of(cluster), user, queue, app_name)
+    except config.PlacementError as rejection:
+        raise Refusal("YarnException", str(rejection)) from None
+
+
+def normalize(cluster: Cluster, size: Size, largest: Size) -> Size:
+    return context_of(cluster).calculator.normalize(size, largest)
+
+
+def headroom(cluster: Cluster, app_id: str) -> tuple[Size, bool]:
+    """Hadoop keeps a user limit once it has worked it out."""
+    scheduler = cluster.rm.scheduler
+    leaf = scheduler.capacity.leaves.get(scheduler.capacity.headroom_queue.get(app_id, ""))
+    is_new = leaf is not None and any(
+        name not in leaf.counted for name in scheduler.attempts[app_id].partitions or ("",)
+    )
+    return current_limits.headroom(cluster, app_id), is_new
+
+
+def has_work(cluster: Cluster, timer: str) -> bool:
+    return bool(cluster.rm.scheduler.attempts and cluster.rm.scheduler.nodes)
+
+
+def charge(cluster: Cluster, app: App, partition: str, change: Size, reorders: bool = True) -> None:
+    context, path = context_of(cluster), app.queue or ROOT
+    leaf = cluster.rm.scheduler.capacity.leaves[path]
+    users.charge(context, leaf, app.user or "", partition, change)
+    if reorders and context.config.queues[path].ordering_policy == "fair":
+        leaf.unsorted[app.id] = None
+
+
+def queued_apps_are_on_their_queues_lists(cluster: Cluster) -> Iterator[str]:
+    leaves = cluster.rm.scheduler.capacity.leaves
+    listed = {(path, app, "pending") for path, leaf in leaves.items() for app in leaf.waiting}
+    listed |= {(path, app, "active") for path, leaf in leaves.items() for app in leaf.active if app not in leaf.waiting}
+    queued = {(app.queue or "", app.id, app.activation) for app in cluster.apps.values() if app.activation}
+    for path, app, status in sorted(listed ^ queued):
+        yield f"{app} is {status} in {path} by either its queue's lists or the books, but not by both"
+
+
+INVARIANTS: tuple[Invariant, ...] = (queued_apps_are_on_their_queues_lists,)
