@@ -3,63 +3,59 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from clew.events import checkpoint_facts, commands, facts, log_facts, rm_facts  # noqa: F401  They fill DEFINED.
 from clew.events.definition import DEFINED
 from clew.events.errors import ClewError
 
 if TYPE_CHECKING:
-    from pydantic import TypeAdapter
+    from pydantic import ConfigDict, TypeAdapter
 
 CATALOGUE = dict(sorted(DEFINED.items()))
+_STRICT: "ConfigDict" = {"strict": True, "extra": "forbid"}
 
 
-def models() -> dict[str, Any]:
-    return {
-        name: SimpleNamespace(stored_version=each.version, model_fields=each.data.__annotations__)
-        for name, each in CATALOGUE.items()
-    }
+def validate(events: Iterable[tuple[str, str | None, object]]) -> None:
+    """Checks type, subject and data, as they would be stored."""
+    validate_encoded((name, subject, msgspec.json.encode(data).decode()) for name, subject, data in events)
 
 
-def validate(events: Iterable[tuple[Any, ...]]) -> None:
-    """Checks type, subject and data. Nothing is converted, so what passes can be stored as it is.
+def validate_encoded(events: Iterable[tuple[str, str | None, str]]) -> None:
+    """Checks the very text that is stored, so pydantic can neither convert a value nor reorder the fields.
 
-    It takes a type at a time, since one call for each event would cost twice as much.
+    Most events repeat another's subject or data. Each is checked once, in one call for all of a type.
     """
     from pydantic import ValidationError
 
-    subjects: defaultdict[str, set[str | None]] = defaultdict(set)
-    data: defaultdict[str, list[object]] = defaultdict(list)
-    for name, *subject, fields in events:
-        subjects[name].update(subject)
-        data[name].append(fields)
-    for name in data:
+    subjects, texts = defaultdict[str, set[str | None]](set), defaultdict[str, set[str]](set)
+    for name, subject, text in events:
+        subjects[name].add(subject)
+        texts[name].add(text)
+    for name in texts:
         if name not in CATALOGUE:
             raise ClewError(f"there is no event of type {name}")
         try:
-            _batch_adapter(name).validate_python((subjects[name], data[name]))
+            _many(CATALOGUE[name].subject).validate_python(list(subjects[name]))
+            _many(CATALOGUE[name].data).validate_json(f"[{','.join(texts[name])}]")
         except ValidationError as invalid:
             problem = invalid.errors()[0]
-            field = ".".join(map(str, problem["loc"][2:])) if problem["loc"][0] else "subject"
+            field = ".".join(map(str, problem["loc"][1:])) or "subject"
             raise ClewError(f"a {name} event is invalid: {field}: {problem['msg']}") from None
 
 
 @cache
 def adapter(name: str) -> "TypeAdapter[Any]":
     """Validates the data of one event, and raises pydantic's own error."""
-    return _strict(CATALOGUE[name].data)
+    from pydantic import TypeAdapter, with_config
+
+    return TypeAdapter(with_config(_STRICT)(CATALOGUE[name].data))
 
 
 @cache
-def _batch_adapter(name: str) -> "TypeAdapter[Any]":
-    subject, data = CATALOGUE[name].subject, CATALOGUE[name].data
-    return _strict(tuple[set[subject], list[data]])  # type: ignore[valid-type]
-
-
-def _strict(shape: Any) -> "TypeAdapter[Any]":
+def _many(shape: Any) -> "TypeAdapter[Any]":
     from pydantic import TypeAdapter
 
-    # Pydantic takes no settings for a bare TypedDict, but one inside another type inherits them.
-    return TypeAdapter(shape | None, config={"strict": True, "extra": "forbid"})
+    return TypeAdapter(list[shape], config=_STRICT)

@@ -4,7 +4,7 @@ The log keeps only the fields that were given. For the others the RM takes a DEF
 or false; only `relax` and `exclusive` are true unless given.
 """
 
-from typing import Annotated, Any, Literal, Required
+from typing import Annotated, Literal, Required
 
 from typing_extensions import TypedDict
 
@@ -229,11 +229,3 @@ TIMER_NODES = command("timer.nodes", None, NoFields)
 """No subject. The RM looks for nodes that have fallen silent."""
 TIMER_PREEMPTION = command("timer.preemption", None, NoFields)
 """No subject. The RM looks for containers to take from queues over their guarantee."""
-
-
-def __getattr__(name: str) -> Any:
-    if name != "ScenarioCommand":
-        raise AttributeError(name)
-    from clew.events import model
-
-    return model.ScenarioCommand

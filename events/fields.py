@@ -15,14 +15,11 @@ class Constraints:
         return handler(source) | self._constraints
 
 
-OR_LIST = Constraints(strict=False)
-"""For a tuple, which is a list once it has been stored."""
-
 Long = Annotated[int, Constraints(ge=-(2**63), lt=2**63)]
 Count = Annotated[int, Constraints(ge=-(2**31), lt=2**31)]
 Megabytes = Long
 EpochMs = Annotated[int, Constraints(ge=-62_135_596_800_000, lt=253_402_300_800_000)]  # The years 1 to 9999.
-Pair = Annotated[tuple[Long, Long], OR_LIST]
+Pair = tuple[Long, Long]
 
 Name = Annotated[str, Constraints(min_length=1)]
 AppId = Annotated[str, Constraints(pattern=r"^application(_[0-9]{1,19}){2}$")]

@@ -1,12 +1,11 @@
 """Facts that only the built-in RM produces."""
 
-from typing import Annotated, Literal, NotRequired, Required
+from typing import Literal, NotRequired, Required
 
 from typing_extensions import TypedDict
 
 from clew.events.definition import fact
 from clew.events.fields import (
-    OR_LIST,
     AppId,
     AttemptId,
     ContainerId,
@@ -39,7 +38,7 @@ class SchedulerSearched(TypedDict, total=False):
     borrowing: bool
     sorted: list[str]
     considered: list[str]
-    tallies: dict[str, dict[str, Annotated[tuple[int, int, int], OR_LIST]]]
+    tallies: dict[str, dict[str, tuple[int, int, int]]]
 
 
 COMMAND_REFUSED = fact("command.refused", str | None, CommandRefused)

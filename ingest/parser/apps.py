@@ -63,10 +63,8 @@ def _attempt_transition(attempt: str, old: str, new: str, trigger: str | None) -
 def _master(attempt: str, container: str | None, node: str, memory_mb: str, vcores: str) -> Drafts:
     if container is None:
         return ()
-    described: log_facts.ContainerDescribed = {"node": node, **size(memory_mb, vcores)}
-    return draft(log_facts.CONTAINER_DESCRIBED, container, described), draft(
-        facts.ATTEMPT_AM_CONTAINER, attempt, {"container": container}
-    )
+    described = draft(log_facts.CONTAINER_DESCRIBED, container, {"node": node, **size(memory_mb, vcores)})
+    return described, draft(facts.ATTEMPT_AM_CONTAINER, attempt, {"container": container})
 
 
 @RULES.on(
@@ -251,10 +249,10 @@ def _ask_refused(attempt: str | None, app: str | None, reason: str) -> Drafts:
     if sizes := _ASKED_AND_ALLOWED.search(reason):
         data["memory_mb"], data["vcores"], data["max_mb"], data["max_vcores"] = map(int, sizes.groups())
     elif sizes := _ASKED_AND_ALLOWED_BEFORE_3.search(reason):
-        asked, most = int(sizes[2]), int(sizes[3])
-        data.update(
-            {"memory_mb": asked, "max_mb": most} if sizes[1] == "Memory" else {"vcores": asked, "max_vcores": most}
-        )
+        if sizes[1] == "Memory":
+            data["memory_mb"], data["max_mb"] = int(sizes[2]), int(sizes[3])
+        else:
+            data["vcores"], data["max_vcores"] = int(sizes[2]), int(sizes[3])
     return one(log_facts.ASK_REFUSED, attempt or app, data)
 
 
