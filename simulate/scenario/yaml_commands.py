@@ -67,7 +67,8 @@ class _Loader(yaml.CBaseLoader, Composer):
         self._values += 1
         if self._depth > MAX_DEPTH or self._values > MAX_VALUES:
             raise LineError(self._line, f"is past the limit of {MAX_VALUES:,} values, {MAX_DEPTH} deep, for a command")
-        if isinstance(event := self.peek_event(), yaml.ScalarEvent | yaml.CollectionStartEvent):
+        event = self.peek_event()
+        if isinstance(event, yaml.NodeEvent) and event.anchor and not isinstance(event, yaml.AliasEvent):
             self.anchors.pop(event.anchor, None)  # YAML lets an anchor be set again, and PyYAML does not.
         self._depth += 1
         node = super().compose_node(parent, index)
