@@ -9,7 +9,7 @@ from comparison import Recording
 from stores import RECORDINGS, cli
 
 import clew
-from clew.cli.demo_resize import WORKER, tell
+from clew.cli.demo_resize import WORKER, show
 from clew.simulate import deciding, run
 
 CS = "yarn.scheduler.capacity."
@@ -200,7 +200,7 @@ def test_a_scenario_can_be_piped(tmp_path):
 
 
 def test_the_demo_tells_of_an_increase_that_expires(tmp_path, capsys):
-    tell(tmp_path)
+    show(tmp_path)
     table = [line.split() for line in capsys.readouterr().out.splitlines() if line.startswith("03:0")]
     assert [(row[-4], row[-2]) for row in table] == [("2", "3"), ("2", "7"), ("6", "7"), ("6", "7"), ("2", "3")]
     assert clew.open(tmp_path / "resize.db").sql("SELECT container, outcome FROM resizes") == [
