@@ -4,7 +4,7 @@ from collections import Counter
 from typing import TypedDict
 
 from clew.core.projections.tables import TABLES
-from clew.core.scheduler.capacity.current_shares import sizes_of
+from clew.core.scheduler.usage import sizes_of
 from clew.core.state.cluster import Cluster
 from clew.core.state.ledger import HOLDING
 from clew.events.shapes import Data
