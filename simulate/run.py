@@ -12,7 +12,7 @@ import msgspec
 from clew.core.config import read_config, unmodelled
 from clew.core.config.properties import CS
 from clew.core.rm.resource_manager import SCHEDULER_VERSION
-from clew.core.scheduler.capacity.current_shares import config_of
+from clew.core.rm.restarts import check_settings
 from clew.events.commands import QUEUES_REFRESH, START
 from clew.events.errors import ClewError
 from clew.events.shapes import is_a
@@ -95,10 +95,11 @@ class _Run:
         self.conf = {name: value for name, value in merged.items() if value is not None}
         self.origin_ms = step.at_ms or 0
         try:
-            warnings = unmodelled(self.conf, read_config(self.conf))
+            check_settings(self.conf)
         except ClewError as refusal:
             reason = f"Hadoop would not start: {refusal}"
             raise (ClewError(reason) if self.settings else self.scenario.fault(step.line, f"conf: {reason}")) from None
+        warnings = unmodelled(self.conf, read_config(self.conf, check=False))
         overridden = [name for name, value in self.settings.items() if own.get(name, value) != value]
         warnings += [f"{name}: the scenario's value wins over the one from --conf" for name in overridden]
         for warning in warnings:
@@ -172,6 +173,6 @@ class _Run:
         return unreported
 
     def _warn_of_changes(self, changes: Mapping[str, str | None]) -> None:
-        if config := config_of(self.recorder.cluster):
-            for warning in unmodelled({name: value for name, value in changes.items() if value}, config):
-                self.listener.warning(warning)
+        config = read_config(self.recorder.cluster.settings, check=False)
+        for warning in unmodelled({name: value for name, value in changes.items() if value}, config):
+            self.listener.warning(warning)

@@ -1,11 +1,14 @@
 """One command of a scenario: from what was typed to a checked step, or to a message that names the field."""
 
 import difflib
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from functools import cache
+from typing import get_args, get_origin, get_type_hints
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
+from typing_extensions import is_typeddict
 
 from clew.events.catalogue import CATALOGUE, adapter
 from clew.events.commands import CONTAINER_PATTERN, NODE_PATTERN, QUEUES_REFRESH, START
@@ -44,13 +47,16 @@ def read_step(line: int, typed: object) -> Step:
 
 
 @cache
-def field_types() -> dict[str, str]:
-    """The JSON type of every field by its name, at any depth. No name has two."""
-    types = {"at": "number"}
-    for op in COMMANDS:
-        for part in adapter(op).json_schema()["$defs"].values():
-            types |= {name: field["type"] for name, field in part["properties"].items()}
-    return types
+def field_types() -> dict[str, type]:
+    """The plain type of every field by its name, at any depth. No name has two."""
+    return {"at": float} | {name: kind for op in COMMANDS for name, kind in _fields(CATALOGUE[op].data)}
+
+
+def _fields(shape: type) -> Iterator[tuple[str, type]]:
+    for name, hint in get_type_hints(shape).items():
+        yield name, get_origin(hint) or hint
+        if get_origin(hint) is list and is_typeddict(item := get_args(hint)[0]):
+            yield from _fields(item)
 
 
 def _at_ms(at: object) -> int:

@@ -57,7 +57,7 @@ class _Loader(yaml.CBaseLoader, Composer):
                 listed = not listed
             elif isinstance(event, yaml.NodeEvent):
                 self._line, self._values = event.start_mark.line + 1 if event.start_mark else 1, 0
-                command = self._value(self.compose_node(None, None), "", 0)
+                command = self._value(self.compose_node(None, None), str, 0)
                 if listed or command is not None:
                     yield self._line, command
                 continue
@@ -75,8 +75,8 @@ class _Loader(yaml.CBaseLoader, Composer):
         self._depth -= 1
         return node
 
-    def _value(self, node: yaml.Node, kind: str, depth: int) -> object:
-        """The node as a field of the JSON type `kind` would have it."""
+    def _value(self, node: yaml.Node, kind: type, depth: int) -> object:
+        """The node as a field of the type `kind` would have it."""
         if node.start_mark.index < self._read_to:  # Only an alias leads back.
             self._aliased += _VALUE_OVERHEAD + len(node.value)
         if self._aliased > MAX_ALIASED_CHARACTERS or depth > MAX_DEPTH:
@@ -91,16 +91,16 @@ class _Loader(yaml.CBaseLoader, Composer):
         self._read_to = max(self._read_to, node.end_mark.index)
         return value
 
-    def _mapping(self, node: yaml.Node, kind: str, depth: int) -> dict[str, object]:
-        kinds = {} if kind == "object" else field_types()
+    def _mapping(self, node: yaml.Node, kind: type, depth: int) -> dict[str, object]:
+        kinds = {} if kind is dict else field_types()
         mapping: dict[str, object] = {}
         for key, item in node.value:
-            if not isinstance(name := self._value(key, "", depth), str):
+            if not isinstance(name := self._value(key, str, depth), str):
                 raise LineError(key.start_mark.line + 1, "the name of a field must be text")
             if name in mapping:
                 hint = "; each command starts with a dash" if name == "op" else ""
                 raise LineError(key.start_mark.line + 1, f"{name[:80]!r}: is given twice{hint}")
-            mapping[name] = self._value(item, kind if name == "<<" else kinds.get(name, ""), depth)
+            mapping[name] = self._value(item, kind if name == "<<" else kinds.get(name, str), depth)
         merged = mapping.pop("<<", [])
         for defaults in merged if isinstance(merged, list) else [merged]:
             if not isinstance(defaults, dict):
@@ -109,10 +109,10 @@ class _Loader(yaml.CBaseLoader, Composer):
         return mapping
 
 
-def _unquoted(text: str, kind: str) -> object:
-    if kind in ("integer", "number") and _NUMBER.fullmatch(text):
+def _unquoted(text: str, kind: type) -> object:
+    if kind in (int, float) and _NUMBER.fullmatch(text):
         digits = text.replace("_", "")
         return int(digits) if digits.lstrip("+-").isdigit() else float(digits)
     if text in _NULLS:
         return None
-    return yaml.SafeLoader.bool_values.get(text.lower(), text) if kind == "boolean" else text
+    return yaml.SafeLoader.bool_values.get(text.lower(), text) if kind is bool else text

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from clew.core.config import read_config, unknown_property, unmodelled
 from clew.core.config.properties import CS
+from clew.core.rm.restarts import check_settings
 from clew.core.scheduler.resource_calculator import within
 from clew.core.state.known import Known
 from clew.events.commands import APP_PRIORITY, NODE_PARTITION, NODE_REGISTER, PARTITIONS_ADD
@@ -93,7 +94,7 @@ def changed(baseline: Workload, changes: Changes, notes: list[str]) -> Workload:
     kept = [one for one in baseline.commands if one[3].get("node") not in changes.drop_nodes]
     added = _added_nodes(baseline, changes.add_nodes)
     sizes = {data["node"]: (data["memory_mb"], data["vcores"]) for _, data in of_type(NODE_REGISTER, added)}
-    least = read_config(settings[0][1]).minimum_allocation
+    least = read_config(settings[0][1]).rm.minimum_allocation
     if not all(within(least, size) for size in sizes.values()):
         raise ClewError(f"--add-nodes: the RM turns away a node below the minimum allocation of {least[0]} MB")
     period_ms = baseline.heartbeat_ms
@@ -137,7 +138,7 @@ def _check(history: list[tuple[int, dict[str, str]]], changes: Changes) -> None:
         if all(faults := [unknown_property(name, config) for config in configs]):
             raise ClewError(faults[0])
     try:
-        read_config(history[0][1])
+        check_settings(history[0][1])
     except ClewError as refusal:
         raise ClewError(f"Hadoop would refuse these settings: {refusal}") from None
 

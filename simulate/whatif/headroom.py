@@ -8,11 +8,9 @@ from bisect import bisect_right
 from collections import defaultdict
 from operator import itemgetter
 
-from clew.core.scheduler.capacity import current_limits
-from clew.core.scheduler.capacity.context import frame_of, used
-from clew.core.scheduler.capacity.current_shares import config_of, shares_of
-from clew.core.scheduler.resource_calculator import least, left, within
-from clew.core.state.cluster import Cluster
+from clew.core.scheduler.registry import limits_of
+from clew.core.scheduler.resource_calculator import least, within
+from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, Size
 
 QueueUser = tuple[str | None, str | None, str]
@@ -27,22 +25,15 @@ class HeadroomHistory:
 
     def sample(self, cluster: Cluster) -> None:
         """Notes the largest container that each user with a running application could be given."""
-        config = config_of(cluster) if shares_of(cluster) else None
-        on_nodes, in_queues = _largest_gaps(cluster), dict[tuple[str, str], Size]()
+        limits, on_nodes = limits_of(cluster), _largest_gaps(cluster)
+        counts_vcores = limits.counts_vcores(cluster) and limits.share(cluster, ROOT, "") is not None
         running = (app for app in cluster.apps.values() if app.state == "RUNNING")
         for queue_user in {(app.queue, app.user, app.partition) for app in running}:
             path, user, partition = queue_user
             headroom = on_nodes.get(partition, NOTHING)
-            if headroom[0] and user and path and config and path in config.queues and config.queues[path].leaf:
-                if (path, partition) not in in_queues:
-                    leaf = current_limits.levels(cluster, path, partition)[-1]
-                    in_queues[path, partition] = left(leaf.limit, leaf.used)
-                headroom = (
-                    NOTHING
-                    if _is_at_limit(cluster, path, user, partition)
-                    else least(headroom, in_queues[path, partition])
-                )
-            headroom = headroom if config and config.dominant else (headroom[0], _ANY_VCORES)
+            if headroom[0] and user and path and (allowed := limits.room(cluster, path, user, partition)):
+                headroom = least(headroom, allowed)
+            headroom = headroom if counts_vcores else (headroom[0], _ANY_VCORES)
             series = self._series[queue_user]
             if not series or series[-1][1] != headroom:
                 series.append((cluster.ms, headroom))
@@ -69,14 +60,7 @@ def _largest_gaps(cluster: Cluster) -> dict[str, Size]:
             usage, untracked = node.usage, node.untracked or NOTHING
             free_mb = node.memory_mb - usage.allocated_mb - untracked[0]
             gaps[node.partition].append((free_mb, (node.vcores or 0) - usage.allocated_vcores - untracked[1]))
-    config, blocked = config_of(cluster), cluster.reservations_without_node
-    if config and config.dominant:
+    blocked = cluster.reservations_without_node
+    if limits_of(cluster).counts_vcores(cluster):
         gaps.update({key: [gap for gap in free if gap[1] > 0] for key, free in gaps.items()})
     return {key: max(sorted(free)[: -blocked or None], default=NOTHING) for key, free in gaps.items()}
-
-
-def _is_at_limit(cluster: Cluster, path: str, user: str, partition: str) -> bool:
-    account, frame = cluster.queues[path].users.get(user), frame_of(cluster)
-    held = used(account.usage, partition) if account else NOTHING
-    limit = current_limits.user_limit(cluster, path, user, partition).limit
-    return frame.calculator.compare(frame.total(partition), held, limit) > 0

@@ -145,9 +145,9 @@ class History:
     def _asks(self, subject: str, data: rm_facts.AsksChanged) -> None:
         """An ask replaces the count, so the difference is new demand, or demand that is taken back."""
         past = self._attempt_history(subject)
-        claim = self.cluster.rm.scheduler.claims[past.attempt.app]
+        demands = self.cluster.apps[past.attempt.app].demands
         for priority in {ask["priority"] for ask in data["asks"]}:
-            demand = claim.demands.get(str(priority))
+            demand = demands.get(str(priority))
             if demand is None or (ask := demand.asks.get(ANYWHERE)) is None:
                 self._withdraw(past, priority, 0)
                 continue

@@ -83,7 +83,7 @@ class NMSimulator:
         node.is_due, node.last_ms = False, self._rm.now
         self._asleep[node.id] = node
         report = _report(node)
-        if len(report) > 1 or self._rm.cluster.rm.links[node.id].stop or self._has_pending():
+        if len(report) > 1 or self._rm.cluster.rm.node_managers[node.id].stop or self._has_pending():
             reply = self._rm.send(commands.NODE_HEARTBEAT, report)
             if "action" in reply:
                 del self._nodes[node.id]

@@ -1,10 +1,11 @@
 """Plays a workload against the built-in RM."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER
-from clew.core.scheduler.capacity.current_shares import config_of
+from clew.core.scheduler.registry import limits_of
 from clew.core.state.cluster import Cluster
 from clew.events import commands, facts, rm_facts
 from clew.events.ids import app_id
@@ -94,14 +95,14 @@ class Simulation:
 
     def _send_if_alive(self, key: str, later: Timed) -> None:
         ms, op, subject, data = later
-        if key in self._cluster.rm.jobs and self._cluster.apps[key].state != "FINISHING":
+        if key in self._cluster.rm.apps and self._cluster.apps[key].state != "FINISHING":
             queue = {"queue": self._queue_now(data["queue"])} if op == commands.APP_MOVE else {}
             self._rm.execute((ms, op, subject, data | {"app": self._jobs[key].submission["app"]} | queue))
 
     def _queue_now(self, path: str) -> str:
         """Other settings may keep a queue under another parent."""
-        config = config_of(self._cluster)
-        if config and path and not config.find(path) and (moved := config.find(path.rpartition(".")[2])):
+        find = partial(limits_of(self._cluster).find_queue, self._cluster)
+        if path and not find(path) and (moved := find(path.rpartition(".")[2])):
             return moved.path
         return path
 
