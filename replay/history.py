@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
+from clew.events import commands, rm_facts
 from clew.events.shapes import Data, Event
 from clew.events.times import utc_text
 from clew.replay.evidence import evidence
@@ -15,10 +16,10 @@ from clew.store.reader import Reader
 from clew.store.search import AMONG, as_json
 
 ROUTINE = {
-    "node.heartbeat": (),
-    "scheduler.searched": (),
-    "am.allocate": ("ask", "release", "resize", "blacklist", "unblacklist", "note"),
-    "am.answered": ("completed",),
+    commands.NODE_HEARTBEAT: (),
+    rm_facts.SCHEDULER_SEARCHED: (),
+    commands.AM_ALLOCATE: ("ask", "release", "resize", "blacklist", "unblacklist", "note"),
+    rm_facts.AM_ANSWERED: ("completed",),
 }
 """Events that come every second or so, unless they have these fields. A run that led to nothing is one entry."""
 

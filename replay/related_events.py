@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from clew.core.lifecycles import APP
+from clew.events import facts
 from clew.events.ids import host_and_port, owners_of_container
 from clew.events.shapes import Data, Event
 from clew.replay.names import Thing
@@ -60,8 +61,8 @@ def _queue_events(reader: Reader, path: str, subjects: Collection[str]) -> list[
     paths = [one for (one,) in reader.connection.execute("SELECT id FROM main.queues")]
     settings = _own_settings(reader, path, paths)
     events = [
-        *reader.find("rm.started", "app.placed", "app.moved", Having("app.state", "new", APP.final)),
-        *reader.find("queue.added", "queue.removed", about=path),
+        *reader.find(facts.RM_STARTED, facts.APP_PLACED, facts.APP_MOVED, Having(facts.APP_STATE, "new", APP.final)),
+        *reader.find(facts.QUEUE_ADDED, facts.QUEUE_REMOVED, about=path),
         *reader.find(about=set(subjects) - {path}),
         *filter(None, map(reader.event, settings)),
     ]
@@ -71,12 +72,12 @@ def _queue_events(reader: Reader, path: str, subjects: Collection[str]) -> list[
     kept = []
     for event in _in_order(reader, events):
         if event.seq in settings:
-            kept.append(event._replace(type="settings.changed", subject=None, data=settings[event.seq]))
-        elif event.type in ("app.placed", "app.moved") and event.data["queue"] in names:
-            if event.type == "app.moved" or event.subject not in present:
+            kept.append(event._replace(type=facts.SETTINGS_CHANGED, subject=None, data=settings[event.seq]))
+        elif event.type in (facts.APP_PLACED, facts.APP_MOVED) and event.data["queue"] in names:
+            if event.type == facts.APP_MOVED or event.subject not in present:
                 kept.append(event)
             present.add(event.subject)
-        elif event.subject in present or event.subject in subjects or event.type == "rm.started":
+        elif event.subject in present or event.subject in subjects or event.type == facts.RM_STARTED:
             present.discard(event.subject)
             kept.append(event)
     return kept

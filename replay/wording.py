@@ -2,9 +2,10 @@
 
 import msgspec
 
+from clew.events import facts
 from clew.events.shapes import Data, Event
 
-STATE_CHANGES = frozenset({"app.state", "attempt.state", "container.state", "node.state"})
+STATE_CHANGES = frozenset({facts.APP_STATE, facts.ATTEMPT_STATE, facts.CONTAINER_STATE, facts.NODE_STATE})
 
 
 def summarise(event: Event) -> str:

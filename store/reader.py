@@ -136,7 +136,7 @@ class Reader:
         return map(self._event, self.encoded_events(after_step, to_step))
 
     @overload
-    def find(self, kind: EventType[D], /, *, limit: int = END, **bounds: Unpack[Bounds]) -> list[Event[D]]: ...
+    def find(self, kind: EventType[D], /, *, limit: int = END, **bounds: Unpack[Bounds]) -> list[Event[D]]: ...  # type: ignore[overload-overlap]
     @overload
     def find(self, *types: str | Having, limit: int = END, **bounds: Unpack[Bounds]) -> list[Event]: ...
     def find(self, *types: str | Having, limit: int = END, **bounds: Unpack[Bounds]) -> list[Event[Any]]:
@@ -145,7 +145,7 @@ class Reader:
         return list(map(self._event, self.connection.execute(f"SELECT {EVENT_COLUMNS} {sql} LIMIT {limit:d}", values)))
 
     @overload
-    def latest(self, kind: EventType[D], /, **bounds: Unpack[Bounds]) -> Event[D] | None: ...
+    def latest(self, kind: EventType[D], /, **bounds: Unpack[Bounds]) -> Event[D] | None: ...  # type: ignore[overload-overlap]
     @overload
     def latest(self, *types: str | Having, **bounds: Unpack[Bounds]) -> Event | None: ...
     def latest(self, *types: str | Having, **bounds: Unpack[Bounds]) -> Event[Any] | None:
@@ -158,6 +158,10 @@ class Reader:
 
     def last_seq(self) -> int:
         return last_key(self.connection, "main.log")
+
+    def live_event_count(self) -> int:
+        """Those that are not withdrawn, with those of the open transaction."""
+        return self.last_seq() - last_key(self.connection, "withdrawals")
 
     def line_of(self, seq: int) -> int | None:
         line: int | None = self.value("SELECT line FROM main.log WHERE seq = ?", seq)

@@ -8,7 +8,7 @@ from clew.core.fold.apply import from_snapshot, to_snapshot
 from clew.core.scheduler.capacity.current_shares import config_of, shares_of
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Record
-from clew.replay.change_set import ChangeSet, Copy, Entities, entities, replace_entities
+from clew.replay.changes.change_set import ChangeSet, Copy, Entities, entities, replace_entities
 from clew.replay.moments import cluster_at
 from clew.replay.when import Position
 from clew.store.reader import Reader

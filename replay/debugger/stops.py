@@ -6,7 +6,7 @@ from typing import Any
 from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
-from clew.replay.changes import described, differences
+from clew.replay.changes.differences import described, differences
 from clew.replay.debugger.breakpoints import Breakpoint
 from clew.replay.debugger.checkpoints import Checkpoints
 from clew.replay.debugger.values import Value, plain

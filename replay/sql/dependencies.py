@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from clew.core.projections.tables import TABLES
 from clew.events.errors import ClewError
-from clew.replay.row_sources import USAGE_AND_SHARES
+from clew.replay.changes.row_sources import USAGE_AND_SHARES
 from clew.replay.sql.queries import DEFAULT_TIMEOUT_S, Deadline, authorize, explained, guarded
 from clew.store.derived import VIEWS
 from clew.store.reader import Reader

@@ -5,7 +5,7 @@ from typing import Self
 
 from clew.core.projections.tables import TABLES
 from clew.core.state.cluster import Cluster, Row
-from clew.replay.live_rows import LiveRows, LiveTables, RowChange
+from clew.replay.changes.live_rows import LiveRows, LiveTables, RowChange
 from clew.replay.sql.dependencies import Query
 from clew.store.projections import REVIVABLE, overlay
 from clew.store.reader import Reader

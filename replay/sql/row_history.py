@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from clew.core.projections.rows import queue_row, queue_usage
 from clew.core.state.cluster import Cluster, Row
-from clew.replay.live_rows import LiveRows
+from clew.replay.changes.live_rows import LiveRows
 from clew.replay.loop import Progress
-from clew.replay.row_sources import USAGE_COLUMNS
+from clew.replay.changes.row_sources import USAGE_COLUMNS
 from clew.replay.sql.dependencies import Query
 from clew.replay.sql.query_tables import QueryTables
 from clew.store import snapshots
@@ -67,22 +67,23 @@ def _from_history(tables: QueryTables, segment: Segment, progress: Progress | No
     fixed = _fixed_columns(cluster, table)
     seen: set[Row] = set()
 
-    def new_rows(history: Iterable[Row], step: int) -> dict[Row, int]:
-        rows = (table.projected(rest[0] + usage[1:] + rest[1]) for usage in history if (rest := fixed.get(usage[0])))
-        found = {row: step for row in rows if row not in seen}
-        seen.update(found)
-        return found
+    def new_rows(history: Iterable[Row]) -> list[Row]:
+        fresh = set(history).difference(seen)  # Most usages have come before.
+        seen.update(fresh)
+        return [table.projected(rest[0] + one[1:] + rest[1]) for one in fresh if (rest := fixed.get(one[0]))]
 
     # A sample may repeat a usage that was reached before the segment.
-    fresh = new_rows([(queue.id, *queue_usage(cluster, queue)) for queue in cluster.queues.values()], segment.start + 1)
+    at_start = new_rows((queue.id, *queue_usage(cluster, queue)) for queue in cluster.queues.values())
+    first_steps = dict.fromkeys(at_start, segment.start + 1)
     looked = segment.start
     for start, end in pairwise((segment.start, *segment.snapshots)):
-        fresh |= new_rows(snapshots.usage_before(tables.live.reader, end), start + 1)
+        for row in new_rows(snapshots.usage_before(tables.live.reader, end)):
+            first_steps.setdefault(row, start + 1)
         if progress:
             progress(end)
         if end == segment.end or end - looked > (looked - segment.start) // 3:
-            tables.keep(table.name, fresh)
-            fresh, looked = {}, end
+            tables.keep(table.name, first_steps)
+            first_steps, looked = {}, end
             yield end
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from clew.core.fold.apply import to_snapshot
 from clew.core.projections.tables import TABLES
-from clew.replay.live_rows import LiveTables
+from clew.replay.changes.live_rows import LiveTables
 from clew.replay.moments import cluster_at
 from clew.replay.when import Position
 from clew.store.projections import REVIVABLE, overlay

@@ -5,9 +5,9 @@ from operator import itemgetter
 
 from clew.core.projections.tables import TABLES
 from clew.core.state.cluster import Cluster, Row
-from clew.replay.change_set import ChangeSet
+from clew.replay.changes.change_set import ChangeSet
 from clew.replay.loop import Progress, replay
-from clew.replay.row_sources import source_of
+from clew.replay.changes.row_sources import source_of
 from clew.store.projections import REVIVABLE, earlier_rows, inherit
 from clew.store.reader import Reader
 

@@ -67,7 +67,10 @@ class _Tracked(Entities):
         dict.__setitem__(self, key, value)
 
     def get(self, key: str, default: Any = None) -> Any:
-        return self[key] if key in self else default  # noqa: SIM401
+        if self._copy:
+            self._use([key])
+        self._used.add(key)
+        return dict.get(self, key, default)
 
     def __delitem__(self, key: str) -> None:
         self.pop(key)

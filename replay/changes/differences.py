@@ -10,8 +10,8 @@ from clew.core.projections.tables import TABLES, Table
 from clew.core.state.cluster import Cluster, Row
 from clew.core.state.ledger import HOLDING
 from clew.events.shapes import Data
-from clew.replay.change_set import ChangeSet, entities
-from clew.replay.row_sources import LIMITS, RowSource, source_of
+from clew.replay.changes.change_set import ChangeSet, entities
+from clew.replay.changes.row_sources import LIMITS, RowSource, source_of
 from clew.store.projections import overlay
 from clew.store.reader import END, Reader
 

@@ -12,7 +12,7 @@ from clew.core.projections.tables import TABLES
 from clew.core.scheduler.capacity.current_shares import config_of, shares_of
 from clew.core.state.cluster import ROOT, Cluster, Row
 from clew.events.ids import host_and_port
-from clew.replay.change_set import entities
+from clew.replay.changes.change_set import entities
 
 _USAGE = frozenset({"id", "parent", "used_mb", "used_vcores", "reserved_mb", "pending_mb", "settled"})
 _NODE_USAGE = frozenset({"used_mb", "used_vcores", "reserved_mb"})

@@ -1,0 +1,1 @@
+"""What events change: which entities, and so which rows."""
