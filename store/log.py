@@ -31,13 +31,13 @@ class Located(NamedTuple):
 
 def encode(events: Sequence[LogRow[Data]], validated_types: Container[str] = ()) -> list[LogRow]:
     """Validates events and gives their stored form. It needs no store, so a worker process can do it."""
-    from clew.events.catalogue import validate
+    from clew.events.catalogue import validate_encoded
 
     if not events:
         return []
     times, early, kinds, subjects, data, causes, lines = zip(*events, strict=True)
     texts = msgspec.json.Encoder().encode_lines(data).decode().split("\n")[:-1]
-    validate(event for event in zip(kinds, subjects, data, strict=True) if event[0] not in validated_types)
+    validate_encoded(event for event in zip(kinds, subjects, texts, strict=True) if event[0] not in validated_types)
     return list(zip(times, early, kinds, subjects, texts, causes, lines, strict=True))
 
 

@@ -6,8 +6,8 @@ from operator import itemgetter
 from clew.core.projections.tables import TABLES
 from clew.core.state.cluster import Cluster, Row
 from clew.replay.changes.change_set import ChangeSet
-from clew.replay.loop import Progress, replay
 from clew.replay.changes.row_sources import source_of
+from clew.replay.loop import Progress, replay
 from clew.store.projections import REVIVABLE, earlier_rows, inherit
 from clew.store.reader import Reader
 

@@ -141,7 +141,7 @@ def _queue_source(cluster: Cluster, name: str, columns: frozenset[str]) -> RowSo
     if "am_limit_mb" in columns:  # It depends on what the other queues leave.
         source = source._replace(groups=lambda paths: {*paths, *cluster.queues} if paths else ())
     if columns & (_COUNTS | LIMITS):
-        source = source._replace(paths=(*source.paths, "rm.scheduler.leaves"))
+        source = source._replace(paths=(*source.paths, "rm.scheduler.capacity.leaves"))
         parts.append(partial(_scheduler, cluster))
     return source._replace(conditions=parts[0] if len(parts) == 1 else lambda: [part() for part in parts])
 
@@ -149,7 +149,7 @@ def _queue_source(cluster: Cluster, name: str, columns: frozenset[str]) -> RowSo
 def _scheduler(cluster: Cluster) -> object:
     """A restart puts a plain dictionary of leaves in the place of the one that is tracked."""
     scheduler = cluster.rm.scheduler
-    return scheduler.unbalanced, type(scheduler.leaves) is not dict and id(scheduler.leaves)
+    return scheduler.cluster_changed, type(scheduler.capacity.leaves) is not dict and id(scheduler.capacity.leaves)
 
 
 def _queue_conditions(cluster: Cluster, with_shares: bool = False) -> Callable[[], object]:

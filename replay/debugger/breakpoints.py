@@ -13,12 +13,12 @@ from typing import NamedTuple
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
 from clew.events.errors import ClewError
 from clew.replay.changes.differences import COMPARED
+from clew.replay.changes.live_rows import LiveTables
+from clew.replay.changes.row_sources import LIMITS
 from clew.replay.debugger.values import QUERY, Value
 from clew.replay.history import Entry, timeline
-from clew.replay.changes.live_rows import LiveTables
 from clew.replay.loop import Progress
 from clew.replay.names import Thing, identify
-from clew.replay.changes.row_sources import LIMITS
 from clew.replay.sql import dependencies
 from clew.replay.sql.searching import StateAt, onsets, results
 from clew.replay.wording import STATE_CHANGES

@@ -13,8 +13,17 @@ from clew.replay.moments import cluster_at
 from clew.replay.when import Position
 from clew.store.reader import Reader
 
-_SHARED = ("containers", "attempts", "apps", "nodes", "rm.jobs", "rm.past", "rm.links", "rm.scheduler.claims")
-_FLAT = ("containers", "attempts", "rm.past")  # These hold nothing mutable.
+_SHARED = (
+    "containers",
+    "attempts",
+    "apps",
+    "nodes",
+    "rm.apps",
+    "rm.completed_apps",
+    "rm.node_managers",
+    "rm.scheduler.attempts",
+)
+_FLAT = ("containers", "attempts", "rm.completed_apps")  # These hold nothing mutable.
 
 
 def successor(reader: Reader, cluster: Cluster, step: int) -> Cluster:

@@ -15,7 +15,7 @@ from clew.store.temp_tables import show_present
 
 MOST_WATCHED_ROWS = 10_000
 
-_TAKING_AWAY = {"having", "left", "right", "full", "offset"}
+_TAKING_AWAY = {"having", "left", "right", "full", "offset"}  # With these, a new row can empty the result.
 _IN_THE_USAGE_HISTORY = {
     "queues": USAGE_AND_SHARES,
     "queue_usage": frozenset({"queue", "used_mb", "used_vcores", "reserved_mb", "pending_mb"}),

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from clew.core.projections.rows import queue_row, queue_usage
 from clew.core.state.cluster import Cluster, Row
 from clew.replay.changes.live_rows import LiveRows
-from clew.replay.loop import Progress
 from clew.replay.changes.row_sources import USAGE_COLUMNS
+from clew.replay.loop import Progress
 from clew.replay.sql.dependencies import Query
 from clew.replay.sql.query_tables import QueryTables
 from clew.store import snapshots
