@@ -38,11 +38,9 @@ def effects(built_in: bool) -> dict[str, Effect[Any]]:
     """Steps register as their modules load, and a reader loads only those that its events need."""
     if built_in:
         import clew.core.rm.effects
-
-        return decided.around(shared) | getattr(clew.core.rm.effects, "EFFECTS", {})
-    import clew.core.inference.effects
-
-    return inferred.around(shared)
+    else:
+        import clew.core.inference.effects  # noqa: F401
+    return (decided if built_in else inferred).around(shared)
 
 
 @inferred.on(START)
@@ -59,14 +57,3 @@ def to_snapshot(cluster: Cluster) -> bytes:
 def from_snapshot(snapshot: bytes) -> Cluster:
     """Raises msgspec.DecodeError if the bytes are no state of this fold."""
     return msgspec.json.decode(snapshot, type=Cluster)
-
-
-freeze = to_snapshot
-
-
-def empty_cluster(source: str) -> Cluster:
-    return Cluster()
-
-
-def thaw(source: str, frozen: bytes) -> Cluster:
-    return from_snapshot(frozen)

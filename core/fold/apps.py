@@ -112,7 +112,7 @@ def conclude_app(cluster: Cluster, subject: str, data: facts.AppOutcome) -> None
 
 
 @shared.on(facts.ATTEMPT_AM_CONTAINER)
-def name_master(cluster: Cluster, subject: str, data: facts.AttemptAmContainer) -> None:
+def set_am_container(cluster: Cluster, subject: str, data: facts.AttemptAmContainer) -> None:
     cluster.attempt(subject).am_container = data["container"]
 
 

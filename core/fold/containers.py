@@ -113,10 +113,3 @@ def advance_resize(cluster: Cluster, subject: str, data: facts.ResizeAdvanced) -
         resize = requests[index]
         copy_fields(resize, data, ("outcome", "version", "reason"))
         resize.token_deadline = data.get("token_deadline_ms", resize.token_deadline)
-
-
-def expire_token(cluster: Cluster, subject: str, data: facts.TokenExpired) -> None:
-    if data.get("increase"):
-        for resize in cluster.resizes.get(subject, ()):
-            if resize.kind == "increase" and resize.outcome == "applied":
-                resize.outcome = "expired"

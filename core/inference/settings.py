@@ -2,7 +2,7 @@
 
 from clew.core.fold.effects import inferred
 from clew.core.inference.queue_names import place_waiting
-from clew.core.scheduler.capacity.current_shares import config_of
+from clew.core.scheduler.registry import limits_of
 from clew.core.state.cluster import Cluster
 from clew.events import facts
 
@@ -14,7 +14,7 @@ _SCHEDULERS = {"CapacityScheduler": "capacity", "FairScheduler": "fair", "FifoSc
 def change_settings(cluster: Cluster, subject: None, data: facts.SettingsChanged) -> None:
     if name := data["changes"].get(_SCHEDULER_CLASS):
         cluster.scheduler = _SCHEDULERS.get(name.rpartition(".")[2], cluster.scheduler)
-    if any(name.endswith(".queues") for name in data["changes"]) and (config := config_of(cluster)):
-        for path in config.queues:
+    if any(name.endswith(".queues") for name in data["changes"]) and (paths := limits_of(cluster).queue_paths(cluster)):
+        for path in paths:
             cluster.queue(path)
         place_waiting(cluster)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from clew.core.scheduler.capacity.current_shares import shares_of, sizes_of
+from clew.core.scheduler.registry import limits_of
+from clew.core.scheduler.usage import sizes_of
 from clew.core.state.cluster import ROOT, Cluster, Row
 from clew.core.state.entities import NOTHING, App, Attempt, Container, Node, Queue, Resize, Size, Usage
 from clew.core.state.ledger import total
@@ -67,16 +68,14 @@ def node_row(cluster: Cluster, node: Node) -> Row:
 
 def queue_row(cluster: Cluster, queue: Queue, limits: bool = True) -> Row:
     """Without `limits`, the figures that take the scheduler's arithmetic are left null."""
-    from clew.core.scheduler.capacity import current_limits
-
+    scheduler = limits_of(cluster)
     usage = total(queue.usage.values())
-    shares = shares_of(cluster)
-    own = [share for partition in ("", *cluster.partitions) if (share := shares.get((queue.id, partition)))]
-    guaranteed_mb = sum(share.guaranteed_mb for share in own) if own else None
-    max_mb = sum(share.max_mb for share in own) if own else None
+    own = [share for partition in ("", *cluster.partitions) if (share := scheduler.share(cluster, queue.id, partition))]
+    guaranteed_mb = sum(guaranteed[0] for guaranteed, _ in own) if own else None
+    max_mb = sum(maximum[0] for _, maximum in own) if own else None
     am_mb = usage.am_mb if _activations_known(cluster, queue) and not usage.unsized_ams else None
-    am_limit_mb = _stated_mb(queue.stated_am_limit, current_limits.am_limit_mb(cluster, queue) if limits else None)
-    am_mb, *apps = current_limits.app_counts(cluster, queue) or (am_mb, *_app_counts(cluster, queue))
+    am_limit_mb = _stated_mb(queue.stated_am_limit, scheduler.am_limit_mb(cluster, queue) if limits else None)
+    am_mb, *apps = scheduler.app_counts(cluster, queue) or (am_mb, *_app_counts(cluster, queue))
     return (
         *(queue.id, queue.parent, guaranteed_mb, max_mb, *_queue_usage(cluster, usage, _untracked(cluster, queue))),
         *(am_mb, am_limit_mb, *apps),
@@ -84,15 +83,14 @@ def queue_row(cluster: Cluster, queue: Queue, limits: bool = True) -> Row:
 
 
 def queue_user_rows(cluster: Cluster, queue: Queue, limits: bool = True) -> Iterator[Row]:
-    from clew.core.scheduler.capacity import current_limits
-
+    scheduler = limits_of(cluster)
     untracked = NOTHING if _untracked(cluster, queue) == NOTHING else None
-    grantable = current_limits.grantable_mb(cluster, queue) if limits and queue.users else None
+    grantable = scheduler.grantable_mb(cluster, queue) if limits and queue.users else None
     for name, user in queue.users.items():
         usage = total(user.usage.values())
         if user.active_apps or user.pending_apps or usage.containers or usage.reservations:
             used_mb, _, _, pending_mb = _queue_usage(cluster, usage, untracked)
-            limit_mb = current_limits.user_limit_mb(cluster, queue, name) if limits else None
+            limit_mb = scheduler.user_limit_mb(cluster, queue, name) if limits else None
             grantable_mb = None if grantable is None else grantable.get(name, 0)
             apps = (user.active_apps, user.pending_apps) if _activations_known(cluster, queue) else (None, None)
             yield queue.id, name, used_mb, _stated_mb(user.stated_limit, limit_mb), pending_mb, grantable_mb, *apps
@@ -187,6 +185,3 @@ def _stated_mb(by_partition: dict[str, Size], computed_mb: int | None) -> int | 
 
 def _times(*times: int | None) -> list[str | None]:
     return [utc_text(ms) for ms in times]
-
-
-usage_circumstances = usage_conditions  # OLD

@@ -28,6 +28,3 @@ def record_usage(cluster: Cluster) -> None:
         while queue:
             history.append((queue.id, *rows.queue_usage(cluster, queue)))
             queue = queues[queue.parent] if queue.parent else None
-
-
-keep_history, LEVELS = with_usage_history, USAGE_HISTORY  # OLD

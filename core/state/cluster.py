@@ -14,7 +14,6 @@ from clew.events.times import utc_text
 
 Source = Literal["import", "run"]
 Row = tuple[Any, ...]
-Effect = Any  # OLD
 
 ROOT = "root"
 EVERY_QUEUE = ""
@@ -134,4 +133,3 @@ class Cluster(Struct, dict=True):
 
 Cluster.homeless_containers = Cluster.containers_without_node  # OLD
 Cluster.homeless_reservations = Cluster.reservations_without_node  # OLD
-Cluster.pages = property(lambda c: c.usage_cache, lambda c, v: setattr(c, "usage_cache", v))  # OLD

@@ -176,6 +176,3 @@ def _carry(cluster: Cluster, app: App, sign: int) -> None:
 def _add_usage(usage: Usage, other: Usage, sign: int) -> None:
     for name in Usage.__struct_fields__:
         setattr(usage, name, getattr(usage, name) + sign * getattr(other, name))
-
-
-set_master = set_am  # OLD
