@@ -1,7 +1,7 @@
-"""Hadoop's properties as an immutable Config, and what follows from them: shares, placement and refusals."""
+"""Hadoop's properties as an immutable CapacityConfig, and what follows from them: shares, placement and refusals."""
 
 from clew.core.config.capacity.effective import NO_SHARE, Shares, application_limits, shares
-from clew.core.config.capacity.model import Config, Preemption, QueueCapacities, QueueConfig, Share
+from clew.core.config.capacity.model import CapacityConfig, Preemption, QueueCapacities, QueueConfig, Share
 from clew.core.config.capacity.placement import PlacementError, mapped_queue, place
 from clew.core.config.capacity.reading import in_force, read_config
 from clew.core.config.capacity.validation import check_refresh
@@ -9,7 +9,7 @@ from clew.core.config.catalogue import unknown_property, unmodelled
 
 __all__ = [
     "NO_SHARE",
-    "Config",
+    "CapacityConfig",
     "PlacementError",
     "Preemption",
     "QueueCapacities",

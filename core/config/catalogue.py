@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from clew.core.config.capacity.mapping_rules import AS_JSON, BY_NAME, BY_USER, STATIC_GROUPS
-from clew.core.config.capacity.model import Config
+from clew.core.config.capacity.model import CapacityConfig
 from clew.core.config.properties import CS, PREEMPTION, RM, Properties
 
 
@@ -105,7 +105,7 @@ _NOT_MODELLED_IN_QUEUE = {
 }
 
 
-def unmodelled(properties: Mapping[str, str], config: Config) -> list[str]:
+def unmodelled(properties: Mapping[str, str], config: CapacityConfig) -> list[str]:
     """One warning for each property that would change Hadoop's decisions and does not change clew's."""
     values, warnings = Properties(properties), []
     for name in values.values:
@@ -121,7 +121,7 @@ def unmodelled(properties: Mapping[str, str], config: Config) -> list[str]:
     return warnings
 
 
-def unknown_property(name: str, config: Config) -> str | None:
+def unknown_property(name: str, config: CapacityConfig) -> str | None:
     """Why setting `name` could change nothing in clew, with the nearest names that could. None for a good name."""
     path, suffix = _split(name, config)
     if name in CLUSTER_PROPERTIES or _USER_PATTERN.fullmatch(name):
@@ -142,16 +142,16 @@ def unknown_property(name: str, config: Config) -> str | None:
     return f"{name}: not a property that clew's scheduler reads" + _suggestion(near)
 
 
-def _lacks_only_prefix(name: str, config: Config) -> bool:
+def _lacks_only_prefix(name: str, config: CapacityConfig) -> bool:
     return not name.startswith(CS) and unknown_property(CS + name, config) is None
 
 
-def _unmodelled_entry(name: str, config: Config) -> tuple[str, str] | None:
+def _unmodelled_entry(name: str, config: CapacityConfig) -> tuple[str, str] | None:
     path, suffix = _split(name, config)
     return _NOT_MODELLED_IN_QUEUE.get(suffix) if path else _NOT_MODELLED.get(name)
 
 
-def _split(name: str, config: Config) -> tuple[str, str]:
+def _split(name: str, config: CapacityConfig) -> tuple[str, str]:
     """The longest queue path that a property's name starts with, and the rest."""
     path = rest = name.removeprefix(CS)
     while name.startswith(CS) and (path := path.rpartition(".")[0]):

@@ -7,7 +7,7 @@ until the AM calls.
 from typing import Literal, NamedTuple, TypedDict, Unpack
 
 from clew.core.rm import containers
-from clew.core.rm.container_statuses import size_in
+from clew.core.rm.container_statuses import size_fields, size_in
 from clew.core.rm.dispatcher import Dispatcher, Reply
 from clew.core.rm.requests import placed_ask
 from clew.core.rm.settings import rm_config
@@ -21,6 +21,7 @@ from clew.events.states import ResizeOutcome
 
 _OUTSTANDING = "UPDATE_OUTSTANDING_ERROR"
 _Kind = Literal["increase", "decrease"]
+_MERGED = containers.RELEASE._replace(cause=None, diagnostics="")
 
 
 class _Details(TypedDict, total=False):
@@ -86,10 +87,8 @@ def request(dispatcher: Dispatcher, attempt: SchedulerAttempt, changes: list[Cha
 
 
 def _record(dispatcher: Dispatcher, change: Change) -> None:
-    container, kind, (mb, vcores), version = change
-    dispatcher.emit(
-        facts.RESIZE_REQUESTED, container.id, {"memory_mb": mb, "vcores": vcores, "kind": kind, "version": version}
-    )
+    container, kind, size, version = change
+    dispatcher.emit(facts.RESIZE_REQUESTED, container.id, {**size_fields(size), "kind": kind, "version": version})
 
 
 def _refuse(dispatcher: Dispatcher, change: Change, reason: str) -> Reply:
@@ -133,9 +132,7 @@ def hand_over(
             dispatcher.emit(rm_facts.INCREASE_MERGED, temporary, {})
             resized.append(_resize(dispatcher, container, size_of(container)))
             _issue_increase(dispatcher, container)
-        containers.end(
-            dispatcher, cluster.containers[temporary], containers.RELEASE._replace(cause=None, diagnostics="")
-        )
+        containers.end(dispatcher, cluster.containers[temporary], _MERGED)
     for container_id, (size, rollback) in decreases.items():
         container = cluster.containers[container_id]
         resized.append(_resize(dispatcher, container, size))
@@ -172,17 +169,13 @@ def confirm(dispatcher: Dispatcher, container: Container, reported: Size) -> boo
     """A node says that it has grown a container. False if that size makes no sense, and the container must stop."""
     size = size_of(container)
     if within(size, reported):
-        dispatcher.emit(
-            rm_facts.RESIZE_REPORTED, container.id, {"memory_mb": size[0], "vcores": size[1], "settled": True}
-        )
+        dispatcher.emit(rm_facts.RESIZE_REPORTED, container.id, {**size_fields(size), "settled": True})
         _advance(dispatcher, container, "applied", "confirmed")
         if reported != size:
             _tell_node(dispatcher, container)
     elif within(reported, size):
-        memory_mb, vcores = greatest(reported, _confirmed(dispatcher, container))
-        dispatcher.emit(
-            rm_facts.RESIZE_REPORTED, container.id, {"memory_mb": memory_mb, "vcores": vcores, "settled": False}
-        )
+        confirmed = greatest(reported, _confirmed(dispatcher, container))
+        dispatcher.emit(rm_facts.RESIZE_REPORTED, container.id, {**size_fields(confirmed), "settled": False})
     else:
         return False
     return True
@@ -197,6 +190,4 @@ def roll_back(dispatcher: Dispatcher, container: Container) -> None:
     attempt, size = dispatcher.cluster.rm.scheduler.attempts[container.app], _confirmed(dispatcher, container)
     if within(size, size_of(container)):
         _withdraw_increase(dispatcher, attempt, container)
-        dispatcher.emit(
-            rm_facts.DECREASE_QUEUED, container.id, {"memory_mb": size[0], "vcores": size[1], "rollback": True}
-        )
+        dispatcher.emit(rm_facts.DECREASE_QUEUED, container.id, {**size_fields(size), "rollback": True})

@@ -2,19 +2,19 @@
 
 from clew.core.scheduler import resource_requests
 from clew.core.scheduler.registry import scheduler_of
+from clew.core.scheduler.resource_calculator import minus
 from clew.core.scheduler.state import SchedulerAttempt, key_of
 from clew.core.scheduler.usage import size_of
 from clew.core.state.cluster import Cluster
-from clew.core.state.entities import ANYWHERE, App, Container
+from clew.core.state.entities import ANYWHERE, NOTHING, App, Container
 
 
 def allocate(cluster: Cluster, app: App, attempt: SchedulerAttempt, container: Container, was_reserved: bool) -> None:
     """A fulfilled reservation is already charged, and Hadoop forgets to put its application in fair order."""
     key = key_of(container)
     hold(attempt, container, app.demands[key].partition)
-    attempt.newly_allocated.setdefault(container.id, {})[ANYWHERE] = resource_requests.use_up(
-        cluster, app, attempt, key, ANYWHERE
-    )
+    served = resource_requests.use_up(cluster, app, attempt, key, ANYWHERE)
+    attempt.newly_allocated.setdefault(container.id, {})[ANYWHERE] = served
     if container.stands_in_for:
         attempt.increases[container.id] = container.stands_in_for
     if was_reserved:
@@ -45,9 +45,7 @@ def reserve(cluster: Cluster, app: App, attempt: SchedulerAttempt, container: Co
 def release(cluster: Cluster, app: App, attempt: SchedulerAttempt, container: Container) -> None:
     """Of a container or a reservation."""
     asked_partition = attempt.containers.pop(container.id, None)
-    scheduler_of(cluster).charge(
-        cluster, app, container.partition, (-(container.memory_mb or 0), -(container.vcores or 0))
-    )
+    scheduler_of(cluster).charge(cluster, app, container.partition, minus(NOTHING, size_of(container)))
     if asked_partition is None:
         _drop_reservation(attempt, container)
     elif asks := attempt.newly_allocated.pop(container.id, None):

@@ -29,7 +29,7 @@ def replace(cluster: Cluster, app: App, key: str, wanted: Demand) -> None:
         return
     _book(cluster, app, demand.partition, after, after.count)
     if before is None:
-        insort(attempt.keys, key, key=lambda other: _rank(app.demands[other]))
+        insort(attempt.keys, key, key=lambda other: serving_order(app.demands[other]))
         scheduler_of(cluster).start_asking(cluster, app)
 
 
@@ -83,7 +83,7 @@ def _book(cluster: Cluster, app: App, partition: str, ask: Ask, count: int) -> N
     add_pending(cluster, app.id, partition, ask.size[0] * count, ask.size[1] * count)
 
 
-def _rank(demand: Demand) -> tuple[bool, int, int, str]:
+def serving_order(demand: Demand) -> tuple[bool, int, int, str]:
     """New containers come before increases, and a low number is a high priority."""
     container = demand.container or ""
     return bool(container), demand.priority, len(container), container

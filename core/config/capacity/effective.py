@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from clew.core.config.arithmetic import add_up, exceeds, f32, proportion, scale, truncate
-from clew.core.config.capacity.model import Config, QueueCapacities, QueueConfig, Share
+from clew.core.config.capacity.model import CapacityConfig, QueueCapacities, QueueConfig, Share
 from clew.core.config.capacity.vectors import divide_by_vectors
 from clew.core.state.entities import NOTHING, Size
 
@@ -11,7 +11,7 @@ Shares = dict[tuple[str, str], Share]
 NO_SHARE = Share()
 
 
-def shares(config: Config, totals: Mapping[str, Size]) -> Shares:
+def shares(config: CapacityConfig, totals: Mapping[str, Size]) -> Shares:
     """Every queue's share by (path, partition), for the partitions in `totals` and those that the settings name.
 
     A queue has no guarantee and a maximum of zero in a partition for which it has no property.
@@ -38,7 +38,7 @@ def shares(config: Config, totals: Mapping[str, Size]) -> Shares:
 
 
 def application_limits(
-    config: Config, queue: QueueConfig, queue_shares: Shares, cluster: Size | None = None
+    config: CapacityConfig, queue: QueueConfig, queue_shares: Shares, cluster: Size | None = None
 ) -> tuple[int, int]:
     """How many applications a leaf accepts at once, in all and from one user. `cluster` is its whole size."""
     limit = queue.configured_max_applications
@@ -56,7 +56,7 @@ def application_limits(
 
 
 def _divide(
-    config: Config,
+    config: CapacityConfig,
     parent: QueueCapacities | None,
     above: Share,
     children: dict[str, QueueCapacities],
@@ -85,7 +85,7 @@ def _divide(
             yield path, Share(*sizes, capacity, absolute, child.max_capacity, absolute_max)
 
 
-def _fitted(config: Config, size: Size, asked: Size, available: Size, cluster: Size) -> Size:
+def _fitted(config: CapacityConfig, size: Size, asked: Size, available: Size, cluster: Size) -> Size:
     """When siblings ask for more than their parent has, each resource is scaled to it: even one that was plentiful."""
     if not exceeds(asked, available, cluster, config.dominant):
         return size
@@ -97,7 +97,7 @@ def _fitted(config: Config, size: Size, asked: Size, available: Size, cluster: S
 
 
 def _divide_by_vectors(
-    config: Config,
+    config: CapacityConfig,
     parent: QueueCapacities | None,
     above: Share,
     children: dict[str, QueueCapacities],
@@ -111,7 +111,7 @@ def _divide_by_vectors(
         yield path, share if share.max_capacity else share._replace(absolute_max_capacity=written)
 
 
-def _from_sizes(config: Config, guaranteed: Size, maximum: Size, above: Share, total: Size) -> Share:
+def _from_sizes(config: CapacityConfig, guaranteed: Size, maximum: Size, above: Share, total: Size) -> Share:
     capacity = proportion(guaranteed, above.guaranteed, total, config.dominant)
     max_capacity = proportion(maximum, above.maximum, total, config.dominant)
     absolute, absolute_max = f32(capacity * above.absolute_capacity), f32(max_capacity * above.absolute_max_capacity)

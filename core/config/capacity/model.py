@@ -95,7 +95,7 @@ class Rule(Struct, frozen=True):
     fallback: Literal["skip", "reject", "placeDefault"]
 
 
-class Config(Struct, frozen=True):
+class CapacityConfig(Struct, frozen=True):
     """`queues` lists parents before their children."""
 
     rm: RmConfig
@@ -150,4 +150,4 @@ class Share(NamedTuple):
         return self.max_mb, self.max_vcores
 
 
-QueueConfig.capacities, Config.minimum_allocation = QueueConfig.allotments, property(lambda config: config.rm.minimum_allocation)  # type: ignore  # OLD  # noqa  # fmt: skip
+QueueConfig.capacities, CapacityConfig.minimum_allocation = QueueConfig.allotments, property(lambda config: config.rm.minimum_allocation)  # type: ignore  # OLD  # noqa  # fmt: skip

@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from clew.core.config.capacity.model import Config, Rule
+from clew.core.config.capacity.model import CapacityConfig, Rule
 from clew.core.config.properties import quoted, refusal
 from clew.events.errors import ClewError
 
@@ -13,12 +13,12 @@ class PlacementError(ClewError):
     """A mapping rule rejects the application."""
 
 
-def place(config: Config, user: str, queue: str, app_name: str) -> str:
+def place(config: CapacityConfig, user: str, queue: str, app_name: str) -> str:
     """The full path that the mappings choose, or `queue` as given when they choose none."""
     return mapped_queue(config, user, queue, app_name) or queue
 
 
-def mapped_queue(config: Config, user: str, queue: str, app_name: str) -> str | None:
+def mapped_queue(config: CapacityConfig, user: str, queue: str, app_name: str) -> str | None:
     """The full path that the first fitting rule chooses. Raises PlacementError if a rule rejects the application."""
     if not config.rules or (queue != "default" and not config.rules_override):
         return None
@@ -49,13 +49,13 @@ def mapped_queue(config: Config, user: str, queue: str, app_name: str) -> str | 
     return None
 
 
-def check_rules(config: Config) -> None:
+def check_rules(config: CapacityConfig) -> None:
     for rule in config.rules:
         if rule.action == "place" and (fault := _fault(config, rule)):
             raise refusal(rule.source, f"the target {quoted(rule.target)} {fault}")
 
 
-def _fault(config: Config, rule: Rule) -> str | None:
+def _fault(config: CapacityConfig, rule: Rule) -> str | None:
     parts = rule.target.split(".")
     fixed = ".".join(takewhile(lambda part: part not in _VARIABLES, parts))
     if not all(parts):
@@ -83,7 +83,7 @@ def _substitute(text: str, variables: dict[str, str]) -> str:
     return text
 
 
-def _fill_path(config: Config, pattern: str, variables: dict[str, str], groups: tuple[str, ...]) -> str:
+def _fill_path(config: CapacityConfig, pattern: str, variables: dict[str, str], groups: tuple[str, ...]) -> str:
     """%secondary_group is the first of the user's other groups for which a queue exists at that place."""
     parts: list[str] = []
     for part in pattern.split("."):
@@ -95,14 +95,14 @@ def _fill_path(config: Config, pattern: str, variables: dict[str, str], groups: 
     return ".".join(parts)
 
 
-def _full_path(config: Config, name: str) -> str:
+def _full_path(config: CapacityConfig, name: str) -> str:
     """A path may start at any queue whose short name is unique. Empty if it starts nowhere."""
     first, dot, rest = name.partition(".")
     start = config.find(first)
     return start.path + dot + rest if start else ""
 
 
-def _leaf(config: Config, name: str, create: bool) -> str | None:
+def _leaf(config: CapacityConfig, name: str, create: bool) -> str | None:
     """The path of the leaf that `name` means: one that exists or, with `create`, one that Hadoop would make."""
     path = _full_path(config, name)
     if queue := config.queues.get(path):

@@ -1,10 +1,10 @@
-"""From Hadoop's properties to a Config, with the defaults of Hadoop 3.5.0."""
+"""From Hadoop's properties to a CapacityConfig, with the defaults of Hadoop 3.5.0."""
 
 import re
 from collections.abc import Mapping
 
 from clew.core.config.capacity.mapping_rules import read_groups, read_rules
-from clew.core.config.capacity.model import Config, Preemption, QueueConfig
+from clew.core.config.capacity.model import CapacityConfig, Preemption, QueueConfig
 from clew.core.config.capacity.queues import UNLIMITED, read_queues
 from clew.core.config.capacity.validation import check_start
 from clew.core.config.properties import CS, PREEMPTION, RM, Properties, quoted, refusal
@@ -23,7 +23,7 @@ _REFRESHABLE = (
 )
 
 
-def read_config(properties: Mapping[str, str], *, check: bool = True) -> Config:
+def read_config(properties: Mapping[str, str], *, check: bool = True) -> CapacityConfig:
     """Raises ClewError, naming the property, for settings with which Hadoop would not start.
 
     With `check` off, only a value that cannot be read is refused. That suits settings that are known in part.
@@ -31,7 +31,7 @@ def read_config(properties: Mapping[str, str], *, check: bool = True) -> Config:
     values = Properties(properties)
     rm = read_rm_config(values)
     queues = read_queues(values, rm.maximum_allocation)
-    config = Config(
+    config = CapacityConfig(
         rm=rm,
         queues=queues,
         paths_by_name=_paths_by_name(queues),

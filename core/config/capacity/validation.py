@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from clew.core.config.arithmetic import add_up, exceeds, f32
-from clew.core.config.capacity.model import Config, QueueConfig, Unit
+from clew.core.config.capacity.model import CapacityConfig, QueueConfig, Unit
 from clew.core.config.capacity.placement import check_rules
 from clew.core.config.capacity.values import property_name
 from clew.core.config.properties import CS, PREEMPTION, refusal
@@ -13,7 +13,7 @@ from clew.core.state.entities import NOTHING, Size
 _TOLERANCE = f32(0.0005)
 
 
-def check_start(config: Config) -> None:
+def check_start(config: CapacityConfig) -> None:
     _check_cluster(config)
     for queue in config.queues.values():
         _check_sizes(config, queue)
@@ -26,7 +26,9 @@ def check_start(config: Config) -> None:
     check_rules(config)
 
 
-def check_refresh(old: Config, new: Config, states: Mapping[str, str], properties: Mapping[str, str]) -> None:
+def check_refresh(
+    old: CapacityConfig, new: CapacityConfig, states: Mapping[str, str], properties: Mapping[str, str]
+) -> None:
     """`states` has each running queue's present state, and `properties` is what `new` was read from."""
     for path, before in old.queues.items():
         after, state = new.queues.get(path), states.get(path, before.state)
@@ -44,7 +46,7 @@ def check_refresh(old: Config, new: Config, states: Mapping[str, str], propertie
 
 
 def _check_kept_queue(
-    before: QueueConfig, after: QueueConfig, state: str, states: Mapping[str, str], new: Config
+    before: QueueConfig, after: QueueConfig, state: str, states: Mapping[str, str], new: CapacityConfig
 ) -> None:
     shrinks = any(now < then for now, then in zip(after.maximum_allocation, before.maximum_allocation, strict=True))
     if before.leaf and shrinks:
@@ -60,7 +62,7 @@ def _shown(size: Size) -> str:
     return f"{size[0]} MB and {size[1]} vcores"
 
 
-def _check_cluster(config: Config) -> None:
+def _check_cluster(config: CapacityConfig) -> None:
     check_rm_config(config.rm)
     if config.preemption.enabled and config.preemption.interval_ms <= 0:
         raise refusal(PREEMPTION + "monitoring_interval", f"{config.preemption.interval_ms} is not positive")
@@ -69,7 +71,7 @@ def _check_cluster(config: Config) -> None:
         raise refusal(CS + "root.queues", "is not set, so there are no queues")
 
 
-def _check_sizes(config: Config, queue: QueueConfig) -> None:
+def _check_sizes(config: CapacityConfig, queue: QueueConfig) -> None:
     for partition, configured in queue.capacities.items():
         name = property_name(queue.path, partition, "capacity")
         max_name = property_name(queue.path, partition, "maximum-capacity")
@@ -86,7 +88,7 @@ def _check_sizes(config: Config, queue: QueueConfig) -> None:
             raise refusal(max_name, "a maximum cannot be a weight")
 
 
-def _is_over(config: Config, size: Size, limit: Size) -> bool:
+def _is_over(config: CapacityConfig, size: Size, limit: Size) -> bool:
     return limit != NOTHING and exceeds(size, limit, NOTHING, config.dominant)
 
 
@@ -110,7 +112,7 @@ def _check_leaf(queue: QueueConfig) -> None:
             raise refusal(f"{CS}{queue.path}.user-settings.{user}.weight", reason)
 
 
-def _check_children(config: Config, parent: QueueConfig) -> None:
+def _check_children(config: CapacityConfig, parent: QueueConfig) -> None:
     children = [config.queues[path] for path in parent.children]
     unit, own_unit = _unit(parent, children), _unit(parent, [parent])
     if "absolute" in (unit, own_unit):

@@ -65,13 +65,8 @@ def remove_app(cluster: Cluster, subject: str, data: NoFields) -> None:
 def change_attempt_state(cluster: Cluster, subject: str, data: facts.AttemptState) -> None:
     rm_app, timers, new = cluster.rm.apps[app_of_attempt(subject)], cluster.rm.timers, data["new"]
     if new == "SUBMITTED":
-        rm_app.attempt, rm_app.am_container, rm_app.reachable, rm_app.registered, rm_app.finished = (
-            subject,
-            None,
-            True,
-            False,
-            [],
-        )
+        rm_app.attempt, rm_app.am_container, rm_app.finished = subject, None, []
+        rm_app.reachable, rm_app.registered = True, False
     elif new in ("LAUNCHED", "RUNNING"):
         timers[commands.TIMER_AMS].watched[subject] = cluster.ms
         rm_app.reachable = data["trigger"] != "RECOVER" or rm_config(cluster).work_preserving

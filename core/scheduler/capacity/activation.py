@@ -15,9 +15,15 @@ from msgspec.structs import replace
 from clew.core.scheduler.capacity import users
 from clew.core.scheduler.capacity.ordering import fifo_rank, held_and_asked
 from clew.core.scheduler.capacity.state import LeafQueue, LeafUser, PendingApp
+from clew.core.scheduler.registry import SchedulerEffects
 from clew.core.scheduler.resource_calculator import minus, plus
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, App, Size
+from clew.events import facts, rm_facts
+from clew.events.fields import NoFields
+from clew.events.ids import app_of_attempt
+
+_on = SchedulerEffects("capacity").on
 
 
 def counts(leaf: LeafQueue) -> tuple[int, int]:
@@ -32,11 +38,14 @@ def waiting_list(cluster: Cluster, leaf: LeafQueue) -> Iterator[tuple[str, Pendi
     return iter(merge(living, departed, key=_by_rank)) if departed else living
 
 
-def enqueue(cluster: Cluster, app: App) -> None:
-    leaf, runnable = _leaf(cluster, app), cluster.rm.scheduler.capacity.runnable
-    if app.id not in runnable:
-        runnable[app.id] = None
-        count_parallel(cluster, app, 1)
+@_on(facts.APP_ENQUEUED)
+def enqueue(cluster: Cluster, subject: str, data: NoFields) -> None:
+    state, app = cluster.rm.scheduler.capacity, cluster.apps[subject]
+    leaf = _leaf(cluster, app)
+    state.held_back.pop(app.id, None)
+    if app.id not in state.runnable:
+        state.runnable[app.id] = None
+        _count_parallel(cluster, app, 1)
     leaf.users.setdefault(app.user or "", LeafUser()).pending_apps += 1
     leaf.departed_waiting.pop(app.id, None)
     _join_waiting(cluster, leaf, app.id)
@@ -45,29 +54,49 @@ def enqueue(cluster: Cluster, app: App) -> None:
         _join_active(cluster, leaf, app.id)
 
 
-def count_parallel(cluster: Cluster, app: App, change: int) -> None:
-    by_user, by_parent = (
-        cluster.rm.scheduler.capacity.parallel_by_user,
-        cluster.rm.scheduler.capacity.parallel_by_parent,
-    )
+@_on(rm_facts.APP_DEFERRED)
+def hold_back(cluster: Cluster, subject: str, data: NoFields) -> None:
+    cluster.rm.scheduler.capacity.held_back[subject] = None
+
+
+@_on(rm_facts.ATTEMPT_REMOVED)
+def remove_attempt(cluster: Cluster, subject: str, data: NoFields) -> None:
+    state, app = cluster.rm.scheduler.capacity, cluster.apps[app_of_attempt(subject)]
+    if app.id in state.runnable:
+        _count_parallel(cluster, app, -1)
+    state.leaves[app.queue or ROOT].unsorted.pop(app.id, None)
+    for by_app in (state.runnable, state.held_back, state.moved, state.sorted_usage, state.headroom_queue):
+        by_app.pop(app.id, None)
+    state.headroom_used.pop(app.id, None)
+
+
+def _count_parallel(cluster: Cluster, app: App, change: int) -> None:
+    state = cluster.rm.scheduler.capacity
+    by_user, by_parent = state.parallel_by_user, state.parallel_by_parent
     by_user[app.user or ""] = by_user.get(app.user or "", 0) + change
     for parent in cluster.lineage(app.queue)[1:]:
         by_parent[parent.id] = by_parent.get(parent.id, 0) + change
 
 
-def activate(cluster: Cluster, app: App) -> None:
+@_on(facts.APP_ACTIVATED)
+def activate(cluster: Cluster, subject: str, data: facts.AppActivated) -> None:
+    app = cluster.apps[subject]
     leaf = _leaf(cluster, app)
     leaf.waiting.remove(app.id)
     _join_active(cluster, leaf, app.id)
     _count_as_active(leaf, _entry(cluster, app))
 
 
-def activate_departed(leaf: LeafQueue, app_id: str) -> None:
+@_on(rm_facts.DEPARTED_APP_ACTIVATED)
+def activate_departed(cluster: Cluster, subject: str, data: rm_facts.DepartedAppActivated) -> None:
+    leaf, app_id = cluster.rm.scheduler.capacity.leaves[subject], data["app"]
     leaf.departed_active[app_id] = None
     _count_as_active(leaf, leaf.departed_waiting.pop(app_id))
 
 
-def dequeue(cluster: Cluster, app: App) -> None:
+@_on(facts.APP_DEQUEUED)
+def dequeue(cluster: Cluster, subject: str, data: NoFields) -> None:
+    app = cluster.apps[subject]
     leaf, entry = _leaf(cluster, app), _entry(cluster, app)
     account, was_active = leaf.users.setdefault(entry.user, LeafUser()), app.id in leaf.active
     leaf.unsorted.pop(app.id, None)
@@ -85,8 +114,11 @@ def dequeue(cluster: Cluster, app: App) -> None:
         users.leave(cluster, app.queue or ROOT, entry.user)
 
 
-def reorder(cluster: Cluster, app: App) -> None:
-    """After a change of priority."""
+@_on(facts.APP_PRIORITIZED)
+def reorder(cluster: Cluster, subject: str, data: facts.AppPrioritized) -> None:
+    if data["priority"] == cluster.rm.apps[subject].admitted_priority:
+        return
+    app = cluster.apps[subject]
     leaf = _leaf(cluster, app)
     leaf.unsorted.pop(app.id, None)
     for line, join in ((leaf.active, _join_active), (leaf.waiting, _join_waiting)):

@@ -78,14 +78,14 @@ def _may_run(cluster: Cluster, app: App) -> bool:
 
 def _parallel_room(cluster: Cluster, app: App) -> dict[tuple[str, str], int]:
     """How many more applications its user, and each of its queues, may run."""
-    config, scheduler, user = settings_of(cluster), cluster.rm.scheduler, app.user or ""
+    config, state, user = settings_of(cluster), cluster.rm.scheduler.capacity, app.user or ""
     most = config.user_max_parallel_apps.get(user, config.default_user_max_parallel_apps)
-    room = {("user", user): most - scheduler.capacity.parallel_by_user.get(user, 0)}
+    room = {("user", user): most - state.parallel_by_user.get(user, 0)}
     for queue in cluster.lineage(app.queue):
         running = (
             queue.active_apps + queue.pending_apps
             if queue.id == app.queue
-            else scheduler.capacity.parallel_by_parent.get(queue.id, 0)
+            else state.parallel_by_parent.get(queue.id, 0)
         )
         room["queue", queue.id] = config.queues[queue.id].max_parallel_apps - running
     return room
@@ -156,10 +156,9 @@ def _destination(cluster: Cluster, app: App, name: str) -> str:
     queue, attempt = settings_of(cluster).find(name), cluster.rm.scheduler.attempts.get(app.id)
     if queue is None or not queue.leaf:
         raise Refusal("YarnException", f"The specified Queue: {name} is not a leaf queue, or doesn't exist")
-    if barred := [
-        partition for partition in (attempt.partitions if attempt else ()) if not queue.can_access(partition)
-    ]:
-        raise Refusal("YarnException", f"{queue.path} has no access to the partition {barred[0]}")
+    for partition in attempt.partitions if attempt else ():
+        if not queue.can_access(partition):
+            raise Refusal("YarnException", f"{queue.path} has no access to the partition {partition}")
     if reason := _objection(cluster, app, queue):
         raise Refusal("YarnException", reason)
     return queue.path

@@ -21,8 +21,8 @@ class QueueSearch(ContainerAllocator):
 
     def __init__(self, cluster: Cluster, context: SchedulerContext, node: Node, borrowing: bool = False) -> None:
         super().__init__(cluster, context, node, borrowing)
-        self.partition = node.partition
-        self.current_limit: dict[str, Size] = {}
+        self.state, self.partition = self.scheduler.capacity, node.partition
+        self.leaf_limits: dict[str, Size] = {}
         self.sorted: list[str] = []
         self.considered: list[str] = []
         self.user_limit = NOTHING
@@ -53,8 +53,8 @@ class QueueSearch(ContainerAllocator):
     def notes(self) -> rm_facts.SchedulerSearched:
         """The data of a `scheduler.searched` fact, with only what differs from the state."""
         notes: rm_facts.SchedulerSearched = {}
-        if self.current_limit:
-            notes["reach"] = self.current_limit
+        if self.leaf_limits:
+            notes["reach"] = self.leaf_limits
             if self.borrowing:
                 notes["borrowing"] = True
         if self.sorted:
@@ -89,7 +89,7 @@ class QueueSearch(ContainerAllocator):
         queues, wanted, config = self.cluster.queues, self.wanted_partition, self.context.config
         children = [
             path
-            for path in self.scheduler.capacity.children[queue.path]
+            for path in self.state.children[queue.path]
             if wanted in (usage := queues[path].usage)
             and (usage[wanted].pending_mb or (config.dominant and usage[wanted].pending_vcores))
             and config.queues[path].can_access(wanted)
@@ -103,7 +103,7 @@ class QueueSearch(ContainerAllocator):
         return self.context.total(self.partition) if self.borrowing else limit
 
     def _in_leaf(self, queue: QueueConfig, inherited: Size) -> Outcome:
-        context, leaf, attempts = self.context, self.scheduler.capacity.leaves[queue.path], self.scheduler.attempts
+        context, leaf, attempts = self.context, self.state.leaves[queue.path], self.scheduler.attempts
         held = used(self.cluster.queues[queue.path].usage, self.partition)
         limit = self._ceiling(limits.queue_limit(context, queue.path, self.partition, inherited))
         self.queue_room = minus(limit, held)
@@ -117,17 +117,14 @@ class QueueSearch(ContainerAllocator):
                 is_open = own == NOTHING
             if not position:
                 self._note_current_limit(queue, leaf, inherited)
-            if (
-                self.scheduler.capacity.headroom_queue.get(app_id) != queue.path
-                or app_id in self.scheduler.capacity.headroom_used
-            ):
+            if self.state.headroom_queue.get(app_id) != queue.path or app_id in self.state.headroom_used:
                 self.considered.append(app_id)
             if (
                 attempt.keys
                 and pending(app.usage, self.wanted_partition) != NOTHING
                 and self._user_may(queue, leaf, app)
             ):
-                outcome = self.to_app(app, attempt, queue)
+                outcome = self.to_app(app, attempt)
                 if outcome != "next app":
                     return outcome if isinstance(outcome, Proposal) else self.queue_room
         return None
@@ -140,9 +137,9 @@ class QueueSearch(ContainerAllocator):
         return fair_order(self.cluster, queue)
 
     def _note_current_limit(self, queue: QueueConfig, leaf: LeafQueue, inherited: Size) -> None:
-        current_limit = limits.current_limit(self.context, queue.path, inherited)
-        if current_limit != leaf.current_limit or users.limit_key(self.partition, self.borrowing) not in leaf.counted:
-            self.current_limit[queue.path] = current_limit
+        limit = limits.current_limit(self.context, queue.path, inherited)
+        if limit != leaf.current_limit or users.limit_key(self.partition, self.borrowing) not in leaf.counted:
+            self.leaf_limits[queue.path] = limit
 
     def _user_may(self, queue: QueueConfig, leaf: LeafQueue, app: App) -> bool:
         """A user over the limit may still trade a reservation for a container."""
@@ -150,11 +147,9 @@ class QueueSearch(ContainerAllocator):
         held, self.excess = users.held_by(leaf, user, self.partition), NOTHING
         if not self.borrowing and held[0] <= limits.least_user_limit_mb(self.context, queue, self.partition):
             return True
-        limit = self.user_limit = users.user_limit(
-            self.context, leaf, queue, user, self.partition, self.borrowing
-        ).limit
-        if compare(whole, held, limit) <= 0:
+        self.user_limit = users.user_limit(self.context, leaf, queue, user, self.partition, self.borrowing).limit
+        if compare(whole, held, self.user_limit) <= 0:
             return True
-        self.excess = minus(held, limit)
+        self.excess = minus(held, self.user_limit)
         unreserved = minus(users.held_by(leaf, user, ""), reserved(app.usage, ""))
-        return self.context.config.continue_looking and compare(whole, unreserved, limit) <= 0
+        return self.context.config.continue_looking and compare(whole, unreserved, self.user_limit) <= 0

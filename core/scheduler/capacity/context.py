@@ -1,6 +1,6 @@
 """What the scheduler takes as given until the settings or the cluster's size change."""
 
-from clew.core.config import NO_SHARE, Config, Share, Shares
+from clew.core.config import NO_SHARE, CapacityConfig, Share, Shares
 from clew.core.config.arithmetic import add_up
 from clew.core.scheduler.capacity.current_shares import config_of, shares_of
 from clew.core.scheduler.resource_calculator import Calculator, DominantCalculator, MemoryCalculator
@@ -13,7 +13,7 @@ from clew.events.errors import ClewError
 class SchedulerContext:
     """`whole` is the size of the cluster, all partitions together."""
 
-    def __init__(self, config: Config, shares: Shares, totals: dict[str, Size]) -> None:
+    def __init__(self, config: CapacityConfig, shares: Shares, totals: dict[str, Size]) -> None:
         self.config = config
         self.shares = shares
         self.totals = totals
@@ -29,7 +29,7 @@ class SchedulerContext:
         return self.totals.get(partition, NOTHING)
 
 
-def settings_of(cluster: Cluster) -> Config:
+def settings_of(cluster: Cluster) -> CapacityConfig:
     config = config_of(cluster)
     if config is None:
         raise ClewError("the events do not show the CapacityScheduler's settings")

@@ -71,10 +71,8 @@ def levels(cluster: Cluster, path: str, partition: str) -> list[Level]:
 
 def am_limit(cluster: Cluster, path: str, partition: str) -> limits.AmLimit:
     context, leaf = context_of(cluster), _remembered(cluster, path)
-    current_limit = (
-        leaf.current_limit if leaf else limits.current_limit(context, path, levels(cluster, path, "")[-1].limit)
-    )
-    return limits.am_limit(context, context.config.queues[path], partition, current_limit)
+    limit = leaf.current_limit if leaf else limits.current_limit(context, path, levels(cluster, path, "")[-1].limit)
+    return limits.am_limit(context, context.config.queues[path], partition, limit)
 
 
 def user_am_limit(
@@ -120,11 +118,9 @@ def grantable(cluster: Cluster, path: str, partition: str, deduct_reserved: bool
 def headroom(cluster: Cluster, app_id: str) -> Size:
     """What an application's AM is told, summed over the partitions that it has asked for. Only a run knows it."""
     attempt, user = cluster.rm.scheduler.attempts[app_id], cluster.apps[app_id].user or ""
-    path, frozen = (
-        cluster.rm.scheduler.capacity.headroom_queue.get(app_id),
-        cluster.rm.scheduler.capacity.headroom_used.get(app_id),
-    )
-    if path is None or (leaf := cluster.rm.scheduler.capacity.leaves.get(path)) is None:
+    state = cluster.rm.scheduler.capacity
+    path, frozen = state.headroom_queue.get(app_id), state.headroom_used.get(app_id)
+    if path is None or (leaf := state.leaves.get(path)) is None:
         return NOTHING
     context, room = context_of(cluster), NOTHING
     for partition in attempt.partitions or ("",):
@@ -156,11 +152,8 @@ def user_limit_mb(cluster: Cluster, queue: Queue, user: str) -> int | None:
         return None
     cases: list[Collection[str] | None] = [None] if cluster.known.scheduler else [None, [user], []]
     figures = {
-        sum(
-            user_limit(cluster, queue.id, user, partition, active_users).limit[0]
-            for partition in _partitions(cluster, queue)
-        )
-        for active_users in cases
+        sum(user_limit(cluster, queue.id, user, name, active).limit[0] for name in _partitions(cluster, queue))
+        for active in cases
     }
     return figures.pop() if len(figures) == 1 else None
 

@@ -7,16 +7,16 @@ from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
 
 if TYPE_CHECKING:
-    from clew.core.config import Config, Share
+    from clew.core.config import CapacityConfig, Share
 
 _QUEUE_LIST = "yarn.scheduler.capacity.root.queues"
 
 
-def config_of(cluster: Cluster) -> "Config | None":
+def config_of(cluster: Cluster) -> "CapacityConfig | None":
     """None if the events do not show a whole set of CapacityScheduler queues."""
     if "config" not in cluster.derived:
         cluster.derived["config"] = _read(cluster.settings) if _has_queues(cluster) else None
-    config: Config | None = cluster.derived["config"]
+    config: CapacityConfig | None = cluster.derived["config"]
     return config
 
 
@@ -37,7 +37,7 @@ def _has_queues(cluster: Cluster) -> bool:
     return cluster.scheduler not in ("fair", "fifo") and all(name in cluster.settings for name in needed)
 
 
-def _read(settings: dict[str, str]) -> "Config | None":
+def _read(settings: dict[str, str]) -> "CapacityConfig | None":
     from clew.core.config import read_config
 
     try:

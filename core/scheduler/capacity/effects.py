@@ -1,18 +1,18 @@
 """What the facts of a run do to the scheduler's queues."""
 
-from clew.core.config import Config, QueueConfig
+from clew.core.config import CapacityConfig, QueueConfig
 from clew.core.fold.effects import decided
 from clew.core.scheduler.capacity import activation, limits, users
 from clew.core.scheduler.capacity.context import SchedulerContext, context_of, settings_of
-from clew.core.scheduler.capacity.preemption import TIMER
-from clew.core.scheduler.capacity.state import LeafQueue
+from clew.core.scheduler.capacity.state import CapacityState, LeafQueue
 from clew.core.scheduler.java_maps import container_hash, hash_order, text_hash
 from clew.core.scheduler.registry import SchedulerEffects
-from clew.core.scheduler.state import SchedulerState, Timer
+from clew.core.scheduler.state import Timer
 from clew.core.scheduler.usage import size_of, used
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import Size
-from clew.events import commands, facts, rm_facts
+from clew.events import commands, rm_facts
+from clew.events.commands import TIMER_PREEMPTION
 from clew.events.fields import NoFields
 from clew.events.ids import app_of_attempt
 
@@ -22,19 +22,18 @@ _on = SchedulerEffects("capacity").on
 @_on(rm_facts.QUEUES_LOADED)
 def load(cluster: Cluster, subject: None, data: rm_facts.QueuesLoaded) -> None:
     scheduler, config = cluster.rm.scheduler, settings_of(cluster)
-    scheduler.capacity.stopped = _stopped(scheduler, config)
-    _shuffle_children(scheduler, config)
-    scheduler.capacity.leaves = {
-        path: scheduler.capacity.leaves.get(path) or LeafQueue() for path, q in config.queues.items() if q.leaf
-    }
+    state = scheduler.capacity
+    state.stopped = _stopped(state, config)
+    _shuffle_children(state, config)
+    state.leaves = {path: state.leaves.get(path) or LeafQueue() for path, q in config.queues.items() if q.leaf}
     scheduler.cluster_changed = True
-    for path, leaf in scheduler.capacity.leaves.items():
+    for path, leaf in state.leaves.items():
         leaf.unsorted.clear()
         leaf.counted.clear()
-        users.weigh_askers(cluster, path)
+        users.weigh_active_users(cluster, path)
     if config.preemption.enabled:
-        scheduler.timers.setdefault(TIMER, Timer(config.preemption.interval_ms, cluster.ms))
-    elif scheduler.timers.pop(TIMER, None):
+        scheduler.timers.setdefault(TIMER_PREEMPTION, Timer(config.preemption.interval_ms, cluster.ms))
+    elif scheduler.timers.pop(TIMER_PREEMPTION, None):
         scheduler.warned.clear()
 
 
@@ -42,13 +41,14 @@ def load(cluster: Cluster, subject: None, data: rm_facts.QueuesLoaded) -> None:
 def note_refusal(cluster: Cluster, subject: str | None, data: rm_facts.CommandRefused) -> None:
     """Hadoop undoes a refused refresh by loading the old settings again."""
     if data["op"] == commands.QUEUES_REFRESH:
-        _shuffle_children(cluster.rm.scheduler, settings_of(cluster))
+        _shuffle_children(cluster.rm.scheduler.capacity, settings_of(cluster))
 
 
-@decided.on(commands.TIMER_PREEMPTION)
+@decided.on(TIMER_PREEMPTION)
 def begin_preemption_round(cluster: Cluster, subject: None, data: NoFields) -> None:
     """A round sorts each leaf and reads its user limit. A warning lapses in the round after twice the wait."""
-    scheduler, timer, config = cluster.rm.scheduler, cluster.rm.scheduler.timers[TIMER], settings_of(cluster)
+    scheduler, config = cluster.rm.scheduler, settings_of(cluster)
+    timer = scheduler.timers[TIMER_PREEMPTION]
     timer.last = cluster.ms
     oldest = cluster.ms - timer.period - 2 * config.preemption.wait_before_kill_ms
     scheduler.warned = {container: ms for container, ms in scheduler.warned.items() if ms >= oldest}
@@ -59,26 +59,24 @@ def begin_preemption_round(cluster: Cluster, subject: None, data: NoFields) -> N
             users.note_limit(cluster, path, partition)
 
 
-def _shuffle_children(scheduler: SchedulerState, config: Config) -> None:
+def _shuffle_children(state: CapacityState, config: CapacityConfig) -> None:
     """A refresh passes the children of each existing parent through a hash map."""
-    before, scheduler.capacity.children = scheduler.capacity.children, {}
+    before, state.children = state.children, {}
     for path, queue in config.queues.items():
         if not queue.leaf:
             children = dict.fromkeys([*before.get(path, ()), *queue.children])
             order = hash_order(children, text_hash) if path in before else children
             wanted = set(queue.children)
-            scheduler.capacity.children[path] = [child for child in order if child in wanted]
+            state.children[path] = [child for child in order if child in wanted]
 
 
-def _stopped(scheduler: SchedulerState, config: Config) -> dict[str, None]:
+def _stopped(state: CapacityState, config: CapacityConfig) -> dict[str, None]:
     """A queue whose state is not set keeps the one that it has, unless its parent has just been stopped."""
     stopped: dict[str, None] = {}
     for path, queue in config.queues.items():
-        is_new = path not in scheduler.capacity.leaves and path not in scheduler.capacity.children
-        follows = queue.parent in stopped and (is_new or queue.parent not in scheduler.capacity.stopped)
-        if queue.configured_state == "STOPPED" or (
-            not queue.configured_state and (follows or path in scheduler.capacity.stopped)
-        ):
+        is_new = path not in state.leaves and path not in state.children
+        follows = queue.parent in stopped and (is_new or queue.parent not in state.stopped)
+        if queue.configured_state == "STOPPED" or (not queue.configured_state and (follows or path in state.stopped)):
             stopped[path] = None
     return stopped
 
@@ -113,10 +111,10 @@ def reconsider(cluster: Cluster, subject: None, data: NoFields) -> None:
 
 
 def _consider(cluster: Cluster, app_id: str) -> None:
-    scheduler = cluster.rm.scheduler
-    scheduler.capacity.headroom_queue[app_id] = cluster.apps[app_id].queue or ROOT
-    scheduler.capacity.headroom_used.pop(app_id, None)
-    scheduler.capacity.moved.pop(app_id, None)
+    state = cluster.rm.scheduler.capacity
+    state.headroom_queue[app_id] = cluster.apps[app_id].queue or ROOT
+    state.headroom_used.pop(app_id, None)
+    state.moved.pop(app_id, None)
 
 
 @decided.on(rm_facts.SCHEDULER_SEARCHED)
@@ -137,55 +135,6 @@ def note_search(cluster: Cluster, subject: str, data: rm_facts.SchedulerSearched
                 scheduler.attempts[app_id].counters[key] = missed, declined, renewed
 
 
-@_on(facts.APP_ENQUEUED)
-def enqueue(cluster: Cluster, subject: str, data: NoFields) -> None:
-    cluster.rm.scheduler.capacity.held_back.pop(subject, None)
-    activation.enqueue(cluster, cluster.apps[subject])
-
-
-@_on(facts.APP_ACTIVATED)
-def activate(cluster: Cluster, subject: str, data: facts.AppActivated) -> None:
-    activation.activate(cluster, cluster.apps[subject])
-
-
-@decided.on(rm_facts.DEPARTED_APP_ACTIVATED)
-def activate_departed(cluster: Cluster, subject: str, data: rm_facts.DepartedAppActivated) -> None:
-    activation.activate_departed(cluster.rm.scheduler.capacity.leaves[subject], data["app"])
-
-
-@_on(facts.APP_DEQUEUED)
-def dequeue(cluster: Cluster, subject: str, data: NoFields) -> None:
-    activation.dequeue(cluster, cluster.apps[subject])
-
-
-@_on(rm_facts.APP_DEFERRED)
-def hold_back(cluster: Cluster, subject: str, data: NoFields) -> None:
-    cluster.rm.scheduler.capacity.held_back[subject] = None
-
-
-@_on(facts.APP_PRIORITIZED)
-def prioritize(cluster: Cluster, subject: str, data: facts.AppPrioritized) -> None:
-    if subject in cluster.rm.scheduler.attempts and data["priority"] != cluster.rm.apps[subject].admitted_priority:
-        activation.reorder(cluster, cluster.apps[subject])
-
-
-@_on(rm_facts.ATTEMPT_REMOVED)
-def remove_attempt(cluster: Cluster, subject: str, data: NoFields) -> None:
-    state, app = cluster.rm.scheduler.capacity, cluster.apps[app_of_attempt(subject)]
-    if app.id in state.runnable:
-        activation.count_parallel(cluster, app, -1)
-    state.leaves[app.queue or ROOT].unsorted.pop(app.id, None)
-    for by_app in (
-        state.runnable,
-        state.held_back,
-        state.moved,
-        state.sorted_usage,
-        state.headroom_queue,
-        state.headroom_used,
-    ):
-        by_app.pop(app.id, None)
-
-
 @_on(rm_facts.ASKS_CHANGED)
 def note_asks(cluster: Cluster, subject: str, data: rm_facts.AsksChanged) -> None:
     app = cluster.apps[app_of_attempt(subject)]
@@ -197,10 +146,8 @@ def note_asks(cluster: Cluster, subject: str, data: rm_facts.AsksChanged) -> Non
 @_on(rm_facts.AM_ANSWERED)
 def note_headroom(cluster: Cluster, subject: str, data: rm_facts.AmAnswered) -> None:
     scheduler, app_id = cluster.rm.scheduler, app_of_attempt(subject)
-    if (
-        "headroom_mb" in data
-        and (path := scheduler.capacity.headroom_queue.get(app_id, "")) in scheduler.capacity.leaves
-    ):
+    path = scheduler.capacity.headroom_queue.get(app_id, "")
+    if "headroom_mb" in data and path in scheduler.capacity.leaves:
         for partition in scheduler.attempts[app_id].partitions or ("",):
             users.note_limit(cluster, path, partition)
 

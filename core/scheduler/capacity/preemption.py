@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from clew.core.config import Config, QueueConfig
+from clew.core.config import CapacityConfig, QueueConfig
 from clew.core.config.arithmetic import add_up
 from clew.core.scheduler.capacity import current_limits
 from clew.core.scheduler.capacity.context import SchedulerContext, context_of, settings_of
@@ -17,22 +17,13 @@ from clew.core.scheduler.java_maps import (
     text_hash,
 )
 from clew.core.scheduler.protocol import Emitter, Preempt, Unreserve
-from clew.core.scheduler.resource_calculator import (
-    DominantCalculator,
-    MemoryCalculator,
-    greatest,
-    left,
-    minus,
-    times,
-)
+from clew.core.scheduler.resource_calculator import DominantCalculator, MemoryCalculator, greatest, left, minus, times
 from clew.core.scheduler.usage import size_of, used
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, Container, Size
 from clew.core.state.ledger import HOLDING
-from clew.events import commands, rm_facts
+from clew.events import rm_facts
 from clew.events.ids import owners_of_container
-
-TIMER = commands.TIMER_PREEMPTION
 
 
 def preempt(dispatcher: Emitter, timer: str) -> Iterator[Unreserve | Preempt]:
@@ -67,17 +58,13 @@ def _select(cluster: Cluster, context: SchedulerContext) -> "_Selection":
             owed.setdefault(path, {})[partition] = size
     for path in _leaves(config, config.queues[ROOT]) if owed else ():
         if path in owed:
-            queue, scheduler = config.queues[path], cluster.rm.scheduler
-            order = (
-                fair_order(cluster, queue)
-                if queue.ordering_policy == "fair"
-                else scheduler.capacity.leaves[path].active
-            )
+            queue, leaf = config.queues[path], cluster.rm.scheduler.capacity.leaves[path]
+            order = fair_order(cluster, queue) if queue.ordering_policy == "fair" else leaf.active
             selection.collect(owed[path], order[::-1], times(context.share(path, "").guaranteed, queue.am_percent))
     return selection
 
 
-def _leaves(config: Config, queue: QueueConfig) -> list[str]:
+def _leaves(config: CapacityConfig, queue: QueueConfig) -> list[str]:
     """In Hadoop's order, which decides who pays when the round's allowance runs out."""
     below = [leaf for child in queue.children for leaf in _leaves(config, config.queues[child])]
     return [queue.path] if queue.leaf else hash_order(below, text_hash)

@@ -48,11 +48,9 @@ def normalize(cluster: Cluster, size: Size, largest: Size) -> Size:
 
 def headroom(cluster: Cluster, app_id: str) -> tuple[Size, bool]:
     """Hadoop keeps a user limit once it has worked it out."""
-    scheduler = cluster.rm.scheduler
-    leaf = scheduler.capacity.leaves.get(scheduler.capacity.headroom_queue.get(app_id, ""))
-    is_new = leaf is not None and any(
-        name not in leaf.counted for name in scheduler.attempts[app_id].partitions or ("",)
-    )
+    state, attempt = cluster.rm.scheduler.capacity, cluster.rm.scheduler.attempts[app_id]
+    leaf = state.leaves.get(state.headroom_queue.get(app_id, ""))
+    is_new = leaf is not None and any(name not in leaf.counted for name in attempt.partitions or ("",))
     return current_limits.headroom(cluster, app_id), is_new
 
 

@@ -69,7 +69,7 @@ def _serve_reservation(dispatcher: Emitter, node: Node, reservation_id: str) -> 
         yield Unreserve(reservation_id)
         return
     search = QueueSearch(cluster, context, node)
-    proposal = search.to_demand(app, attempt, context.config.queues[app.queue or ROOT], key, reserving=True)
+    proposal = search.to_demand(app, attempt, key, reserving=True)
     if not isinstance(proposal, Proposal) or node.state != "RUNNING":
         _note(dispatcher, search)
     elif proposal.fits and context.calculator.fits(size, search.free):

@@ -89,13 +89,13 @@ def leave(cluster: Cluster, path: str, user: str) -> None:
     """The user's last application is out of the queue. Limits that were already worked out stay valid."""
     scheduler = cluster.rm.scheduler
     account = scheduler.capacity.leaves[path].users.pop(user)
-    weigh_askers(cluster, path)
+    weigh_active_users(cluster, path)
     for app in scheduler.capacity.moved:
         if (scheduler.capacity.headroom_queue.get(app), cluster.apps[app].user) == (path, user):
             scheduler.capacity.headroom_used.setdefault(app, account.used)
 
 
-def weigh_askers(cluster: Cluster, path: str) -> None:
+def weigh_active_users(cluster: Cluster, path: str) -> None:
     leaf, weights = cluster.rm.scheduler.capacity.leaves[path], settings_of(cluster).queues[path].user_weights
     leaf.active_weight = 0.0
     for user in leaf.active_users:
@@ -111,7 +111,7 @@ def _set_asking(cluster: Cluster, path: str, user: str, asking: bool) -> None:
         account.asking = asking
         for partition, used in account.used.items():
             leaf.active_used[partition] = (plus if asking else minus)(leaf.active_used.get(partition, NOTHING), used)
-        weigh_askers(cluster, path)
+        weigh_active_users(cluster, path)
 
 
 def _ratio(context: SchedulerContext, used: Size, partition: str) -> float:
