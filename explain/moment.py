@@ -1,14 +1,18 @@
-"""One moment of a store, and the events that led to it."""
+"""One moment of a store: its state, its tables, and the events that led to it."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import TypeVar, Unpack, cast
 
 from clew.core.state.cluster import Cluster
-from clew.events.shapes import Data, Event
+from clew.core.state.entities import App, Entity
+from clew.events.definition import D, EventType
+from clew.events.shapes import AnyEvent, Event
 from clew.events.times import utc_ms
+from clew.explain.rows import SELECT_ATTEMPTS, AppRow, AttemptRow, ContainerRow, R
 from clew.replay.when import local_text
 from clew.store.reader import END, Reader
+from clew.store.search import Bounds, Having
 
 Result = TypeVar("Result")
 
@@ -17,57 +21,70 @@ class Moment:
     """Nothing but `hindsight` looks past the moment. `now` may lie in a silence after the cluster's last event."""
 
     def __init__(self, reader: Reader, cluster: Cluster, asked_ms: int = END) -> None:
-        self.reader, self.cluster = reader, cluster
+        self.reader, self.cluster, self.known = reader, cluster, cluster.known
         at_the_end = asked_ms == END and cluster.step == reader.last_step()
         self.now = max(cluster.ms, min(asked_ms, self.span[1])) if asked_ms != END or at_the_end else cluster.ms
-        self.is_run = cluster.source == "run"
-        self._known: dict[Hashable, Any] = {}
+        self._cache: dict[Hashable, object] = {}
 
     @cached_property
     def span(self) -> tuple[int, int]:
         """A log goes on after its last event, with lines that mean nothing but that time has passed."""
         first_ms, last_ms = self.reader.span() or (0, 0)
-        last_line_ms = self.reader.value("SELECT max(last_ms) FROM main.texts") if self.reader.source == "import" else 0
-        return first_ms, max(last_ms, last_line_ms or 0)
+        return first_ms, last_ms if self.known.scheduler else max(last_ms, self.reader.last_text_ms())
 
     def once(self, key: Hashable, work: Callable[[], Result]) -> Result:
         """Many applications wait for the same reason, and a pass over 10,000 nodes is worth sharing."""
-        if key not in self._known:
-            self._known[key] = work()
-        return cast(Result, self._known[key])
+        if key not in self._cache:
+            self._cache[key] = work()
+        return cast(Result, self._cache[key])
 
-    def events(self, subject: str, *types: str) -> list[Event]:
-        return self.where(f"subject = ? AND type IN ({_marks(types)})", subject, *types)
+    def find(self, *types: str | Having, limit: int = END, **bounds: Unpack[Bounds]) -> list[AnyEvent]:
+        bounds["to_step"] = self.cluster.step
+        return self.reader.find(*types, limit=limit, **bounds)
 
-    def where(self, condition: str, *parameters: object) -> list[Event]:
-        return self.reader.events_where(condition, *parameters, to_step=self.cluster.step)
+    def events(self, subject: str | Collection[str], kind: EventType[D]) -> list[Event[D]]:
+        return self.find(kind, about=subject)
 
-    def latest(self, subject: str | None, *types: str, until_ms: int = END) -> Event | None:
-        """Reads only the last few, since a queue or a node can be the subject of most of the log."""
-        recent = f"""SELECT seq FROM main.log WHERE subject {"=" if subject else "IS"} ? AND type IN ({_marks(types)})
-            AND ms <= ? ORDER BY ms DESC, seq DESC LIMIT 100"""
-        found = self.where(f"seq IN ({recent})", subject, *types, min(until_ms, self.cluster.ms))
-        return found[-1] if found else None
+    def latest(self, subject: str | None, kind: EventType[D], until_ms: int = END) -> Event[D] | None:
+        return self.latest_of(subject, kind, until_ms=until_ms)
 
-    def entered(self, subject: str, kind: str, *states: str) -> Event | None:
+    def latest_of(self, subject: str | None, *types: str | Having, until_ms: int = END) -> AnyEvent | None:
+        return self.reader.latest(*types, about=subject or "", to_ms=until_ms, to_step=self.cluster.step)
+
+    def entered(self, subject: str, kind: EventType[D], *states: str) -> Event[D] | None:
         """The latest change of an app, attempt, container or node into one of these states."""
-        changes = [event for event in self.events(subject, f"{kind}.state") if event.data["new"] in states]
-        return changes[-1] if changes else None
+        return self.latest_of(subject, Having(kind, "new", states))
 
-    def hindsight(self, subject: str, *types: str) -> list[Event]:
+    def last_change(self, entity: Entity) -> AnyEvent | None:
+        return self.reader.event(entity.state_seq or 0)
+
+    def hindsight(self, subject: str, kind: EventType[D]) -> list[Event[D]]:
         """What follows the moment."""
-        past = {event.seq for event in self.events(subject, *types)}
-        every = self.reader.events_where(f"subject = ? AND type IN ({_marks(types)})", subject, *types)
-        return [event for event in every if event.seq not in past]
+        return self.reader.find(kind, about=subject, after_step=self.cluster.step)
 
-    def row(self, table: str, key: str | None) -> Data | None:
-        """Needs `moments.show` for the table."""
-        rows = self.reader.rows(f"SELECT * FROM {table} WHERE id = ?", key)
-        return rows[0] if rows else None
+    def rows(self, row_type: type[R], sql: str, *parameters: object) -> list[R]:
+        """Like `app`, `attempt` and `container`, this needs `moments.show` for the tables."""
+        return cast(list[R], self.reader.rows(sql, *parameters))
 
-    def clock(self, time: int | str) -> str:
-        """To the second in the store's zone, and without the date in a log of one day."""
-        text = self.stamp(time if isinstance(time, int) else utc_ms(time))
+    def app(self, key: str | None) -> AppRow | None:
+        return next(iter(self.rows(AppRow, "SELECT * FROM apps WHERE id = ?", key)), None)
+
+    def attempt(self, key: str | None) -> AttemptRow | None:
+        return next(iter(self.attempts("id = ?", key)), None)
+
+    def attempts(self, condition: str, *parameters: object) -> list[AttemptRow]:
+        return self.rows(AttemptRow, f"{SELECT_ATTEMPTS} WHERE {condition} ORDER BY id", *parameters)
+
+    def container(self, key: str | None) -> ContainerRow | None:
+        return next(iter(self.rows(ContainerRow, "SELECT * FROM containers WHERE id = ?", key)), None)
+
+    def waiting_since(self, app: App) -> int:
+        attempt = self.cluster.attempts.get(app.attempt or "")
+        return (attempt and (attempt.started or attempt.since)) or app.since or self.now
+
+    def clock(self, time: int | str | None) -> str:
+        """To the second in the store's zone, and without the date in a log of one day. None stands for now."""
+        text = self.stamp(utc_ms(time) if isinstance(time, str) else self.now if time is None else time)
         return text[11:19] if self._is_one_day else text[:19]
 
     def when(self, ms: int) -> str:
@@ -81,7 +98,3 @@ class Moment:
     @cached_property
     def _is_one_day(self) -> bool:
         return self.stamp(self.span[0])[:10] == self.stamp(self.span[1])[:10]
-
-
-def _marks(values: tuple[str, ...]) -> str:
-    return ", ".join("?" * len(values))

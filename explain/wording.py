@@ -11,18 +11,6 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def period(ms: int) -> str:
-    """In its two largest units."""
-    if ms < 1000:
-        return "less than 1 s"
-    minutes, seconds = divmod(ms // 1000, 60)
-    hours, minutes = divmod(minutes, 60)
-    days, hours = divmod(hours, 24)
-    parts = [(days, "d"), (hours, "h"), (minutes, "min"), (seconds, "s")]
-    first = next(index for index, (number, _) in enumerate(parts) if number)
-    return " ".join(f"{number} {unit}" for number, unit in parts[first : first + 2] if number)
-
-
 def listing(names: Iterable[str], most: int = 3) -> str:
     """Without repeats, in the order given."""
     distinct = list(dict.fromkeys(names))
@@ -31,7 +19,7 @@ def listing(names: Iterable[str], most: int = 3) -> str:
     return " and ".join(filter(None, [", ".join(distinct[:-1]), *distinct[-1:]]))
 
 
-def gist(text: str, width: int = 200) -> str:
+def as_clause(text: str, width: int = 200) -> str:
     """A message from Hadoop as a clause: on one line, with no stack, package names or full stop."""
     message = re.split(r"\n\s*at ", text[:4000], maxsplit=1)[0]
     plain = " ".join(_WIKI_HINT.sub("", _JAVA_PACKAGE.sub("", message)).split()).rstrip(".;: ")

@@ -3,49 +3,48 @@
 from typing import NamedTuple
 
 from clew.events.errors import ClewError
-from clew.events.shapes import Data
 from clew.events.times import utc_text
 from clew.explain.moment import Moment
-from clew.explain.report import context, delays, failures, losses, problems, restarts, surprises
+from clew.explain.report import app_failures, inconsistencies, long_waits, lost_containers, notes, problems, restarts
+from clew.explain.report.am_waits import Wait, waits
 from clew.explain.report.finding import Finding
-from clew.explain.report.survey import Survey
-from clew.explain.report.waiting import Wait, waits
+from clew.explain.report.results import Report, ReportedFinding
+from clew.explain.report.window import Window
 from clew.explain.why import cited
 from clew.explain.wording import count
 from clew.replay.moments import cluster_at, show
 from clew.replay.when import Position, When, resolve
 from clew.store.reader import END, Reader
 
-__all__ = ["report"]
-
 MOST_FINDINGS = 200
 _TABLES = ("containers", "attempts", "apps", "findings", "setting_changes", "queue_usage")
 
 
-class Inquiry(NamedTuple):
-    survey: Survey
+class Analysis(NamedTuple):
+    window: Window
     waits: list[Wait]
-    report: Data
+    report: Report
 
 
-def report(reader: Reader, start: When = None, end: When = None) -> Data:
-    return inquire(reader, start, end).report
+def report(reader: Reader, start: When = None, end: When = None) -> Report:
+    return analyse(reader, start, end).report
 
 
-def inquire(reader: Reader, start: When, end: When) -> Inquiry:
+def analyse(reader: Reader, start: When, end: When) -> Analysis:
     opening, closing = resolve(reader, "start" if start is None else start), resolve(reader, end)
     from_ms = _time_of(reader, opening)
     if start is not None and end is not None and from_ms > _time_of(reader, closing):
         raise ClewError(f"the span ends before it starts: {start} is after {end}")
     cluster = cluster_at(reader, closing)
     show(reader, cluster, _TABLES)
-    survey = Survey(Moment(reader, cluster, closing.ms), from_ms)
-    stretches = waits(survey)
-    found = [finding for part in (restarts, losses, failures, problems, surprises) for finding in part.findings(survey)]
-    found += delays.findings(survey, stretches, found)
+    window = Window(Moment(reader, cluster, closing.ms), from_ms)
+    am_waits = waits(window)
+    parts = restarts, lost_containers, app_failures, problems, inconsistencies
+    found = [finding for part in parts for finding in part.findings(window)]
+    found += long_waits.findings(window, am_waits, found)
     found.sort(key=lambda finding: (-finding.score, finding.first.ms))
-    note = closing.note or (opening.note if opening.note and from_ms > survey.moment.now else None)
-    return Inquiry(survey, stretches, _written(survey, found) | {"note": note})
+    note = closing.note or (opening.note if opening.note and from_ms > window.moment.now else None)
+    return Analysis(window, am_waits, _as_report(window, found, note))
 
 
 def _time_of(reader: Reader, position: Position) -> int:
@@ -56,32 +55,33 @@ def _time_of(reader: Reader, position: Position) -> int:
     return event.ms if event else 0
 
 
-def _written(survey: Survey, found: list[Finding]) -> Data:
-    moment = survey.moment
+def _as_report(window: Window, found: list[Finding], note: str | None) -> Report:
+    moment = window.moment
     users = {row["id"]: row["user"] for row in moment.reader.rows("SELECT id, user FROM apps")} if found else {}
     shown = f", of which these are the first {MOST_FINDINGS}" * (len(found) > MOST_FINDINGS)
     begun = moment.cluster.step > 0
     return {
-        "from": utc_text(min(max(survey.from_ms, moment.span[0]), moment.now)) if begun else None,
+        "from": utc_text(min(max(window.from_ms, moment.span[0]), moment.now)) if begun else None,
         "to": utc_text(moment.now) if begun else None,
         "zone": moment.reader.zone,
         "headline": f"{count(len(found), 'finding')}{shown}." if found else "No findings.",
-        "totals": context.totals(survey),
-        "findings": [_as_data(moment.reader, finding, users) for finding in found[:MOST_FINDINGS]],
-        "also": context.also(survey),
-        "harmless": problems.harmless(survey)[:MOST_FINDINGS],
-        "warnings": problems.warnings(survey)[:MOST_FINDINGS],
-        "accounting": context.accounting(survey),
-        "caveats": context.caveats(survey),
+        "totals": notes.totals(window),
+        "findings": [_as_reported(moment.reader, finding, users) for finding in found[:MOST_FINDINGS]],
+        "also": notes.also(window),
+        "harmless": problems.harmless(window)[:MOST_FINDINGS],
+        "warnings": problems.warnings(window)[:MOST_FINDINGS],
+        "accounting": notes.accounting(window),
+        "caveats": notes.caveats(window),
+        "note": note,
     }
 
 
-def _as_data(reader: Reader, finding: Finding, users: dict[str, str | None]) -> Data:
+def _as_reported(reader: Reader, finding: Finding, users: dict[str, str | None]) -> ReportedFinding:
     apps = list(dict.fromkeys(finding.apps))
     return {
         "kind": finding.kind,
         "severity": finding.severity,
-        "time": utc_text(finding.first.ms),
+        "time": utc_text(finding.first.ms) or "",
         "until": utc_text(finding.until_ms) if finding.until_ms != finding.first.ms else None,
         "seq": finding.first.seq,
         "subject": finding.subject,

@@ -5,10 +5,10 @@ from itertools import accumulate
 from math import ceil, log10
 from typing import NamedTuple
 
-from clew.events.shapes import Data
 from clew.events.times import utc_ms
 from clew.explain.moment import Moment
-from clew.explain.report.waiting import Wait
+from clew.explain.report.am_waits import Wait
+from clew.explain.report.results import ReportedFinding
 
 WIDTH, LEFT, RIGHT, HEIGHT = 1000, 160, 20, 140
 COLUMNS = 410
@@ -16,6 +16,9 @@ MOST_QUEUES = 6
 OTHERS = "other queues"
 
 _TICKS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400)
+
+Shape = dict[str, object]
+"""Only the template reads these."""
 
 
 class Axis(NamedTuple):
@@ -32,7 +35,7 @@ class Axis(NamedTuple):
         return min(int(self.fraction(ms) * COLUMNS), COLUMNS - 1)
 
 
-def ticks(moment: Moment, axis: Axis) -> list[Data]:
+def ticks(moment: Moment, axis: Axis) -> list[Shape]:
     """Round in the store's zone."""
     least_s = (axis.last_ms - axis.first_ms) / 8000
     step_s = next((step for step in _TICKS_S if step >= least_s), 86400 * ceil(least_s / 86400))
@@ -44,7 +47,7 @@ def ticks(moment: Moment, axis: Axis) -> list[Data]:
     return [{"x": axis.x(ms), "label": moment.stamp(ms)[shown]} for ms in range(first, axis.last_ms + 1, step_ms)]
 
 
-def lanes(axis: Axis, findings: list[Data]) -> list[Data]:
+def lanes(axis: Axis, findings: list[ReportedFinding]) -> list[Shape]:
     starts = [axis.x(utc_ms(finding["time"])) for finding in findings]
     ends = [axis.x(utc_ms(finding["until"] or finding["time"])) for finding in findings]
     return [
@@ -53,7 +56,7 @@ def lanes(axis: Axis, findings: list[Data]) -> list[Data]:
     ]
 
 
-def usage(moment: Moment, axis: Axis) -> Data | None:
+def usage(moment: Moment, axis: Axis) -> Shape | None:
     """Memory by top-level queue, stacked. Each column shows its fullest moment, so a short job stays visible."""
     columns = _fullest_moments(moment, axis)
     known = [column for column in columns if column.get("root") is not None]
@@ -77,7 +80,7 @@ def usage(moment: Moment, axis: Axis) -> Data | None:
     }
 
 
-def queueing(axis: Axis, waits: list[Wait]) -> Data | None:
+def queueing(axis: Axis, waits: list[Wait]) -> Shape | None:
     """The most applications that waited for an AM's container at once, in each column."""
     queued = [wait for wait in waits if wait.stage == "container" and wait.length_ms >= 1000]
     changes = sorted([(wait.start.ms, 1) for wait in queued] + [(wait.end_ms, -1) for wait in queued])
@@ -98,17 +101,17 @@ def _fullest_moments(moment: Moment, axis: Axis) -> list[dict[str, int | None]]:
         ORDER BY time, queue = 'root'"""
     columns: list[dict[str, int | None]] = []
     now: dict[str, int | None] = {}
-    settled: dict[str, int | None] = {}
+    previous: dict[str, int | None] = {}
     for time, queue, used_mb, cluster_mb in moment.reader.connection.execute(sql):
         now[queue], now[""] = used_mb, cluster_mb
         if queue != "root":
             continue
         ms = utc_ms(time)
-        columns += [settled] * (axis.column(ms) + 1 - len(columns))
-        settled = dict(now)
+        columns += [previous] * (axis.column(ms) + 1 - len(columns))
+        previous = dict(now)
         if ms < axis.first_ms or (used_mb or 0) >= (columns[-1].get("root") or 0):
-            columns[-1] = settled
-    return columns + [settled] * (COLUMNS - len(columns))
+            columns[-1] = previous
+    return columns + [previous] * (COLUMNS - len(columns))
 
 
 def _round_top(most: float) -> float:
@@ -116,7 +119,7 @@ def _round_top(most: float) -> float:
     return next(step * unit for step in (1, 2, 3, 4, 6, 8, 10, 20) if step * unit >= most)
 
 
-def _levels(top: float, unit: str) -> list[Data]:
+def _levels(top: float, unit: str) -> list[Shape]:
     return [{"y": _y(value, top), "label": f"{value:,.10g}{unit}"} for value in (0, top / 2, top)]
 
 

@@ -1,9 +1,11 @@
 """One thing that went wrong, with its consequences, and how findings are ranked."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import log10
+from typing import Self
 
-from clew.events.shapes import Event
+from clew.events.shapes import AnyEvent
 
 WEIGHTS = {
     "rm-crash": 100,
@@ -25,7 +27,7 @@ WEIGHTS = {
     "accounting-mismatch": 25,
     "error": 20,
 }
-MILD, PASSING = 0.4, 0.7
+MILD, MENDED = 0.4, 0.7
 """The part of its weight that a finding keeps if it hurt nothing, or if it was meant or has been mended."""
 
 
@@ -34,7 +36,7 @@ class Finding:
     """`count` is how often it happened, `apps` and `containers` are what it hit, and `lost_ms` is time waited."""
 
     kind: str
-    first: Event
+    first: AnyEvent
     subject: str | None
     summary: str
     until_ms: int | None = None
@@ -43,15 +45,20 @@ class Finding:
     apps: list[str] = field(default_factory=list)
     containers: int = 0
     lost_ms: int = 0
-    gravity: float = 1
-    cited: list[Event] = field(default_factory=list)
+    discount: float = 1
+    cited: list[AnyEvent] = field(default_factory=list)
     next: list[list[str]] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, kind: str, events: Sequence[AnyEvent], summary: str) -> Self:
+        """For something that happened once for each event. It is about the first one's subject, and cites that."""
+        return cls(kind, events[0], events[0].subject, summary, events[-1].ms, len(events), cited=[events[0]])
 
     @property
     def score(self) -> float:
         """Each tenfold of applications hit is worth about one step down the list of kinds."""
         reach = 12 * log10(1 + len(set(self.apps))) + 3 * log10(1 + self.containers)
-        return WEIGHTS[self.kind] * self.gravity + reach + 4 * log10(self.count) + 6 * log10(1 + self.lost_ms / 60_000)
+        return WEIGHTS[self.kind] * self.discount + reach + 4 * log10(self.count) + 6 * log10(1 + self.lost_ms / 60_000)
 
     @property
     def severity(self) -> str:

@@ -7,7 +7,7 @@ from pathlib import PurePath
 import jinja2
 
 from clew.events.times import utc_ms
-from clew.explain.report import charts, inquire
+from clew.explain.report import analyse, charts
 from clew.explain.wording import count
 from clew.replay.when import When
 from clew.store.reader import Reader
@@ -16,8 +16,8 @@ MOST_LANES = 12
 
 
 def page(reader: Reader, start: When, end: When) -> str:
-    survey, waits, report = inquire(reader, start, end)
-    moment = survey.moment
+    window, waits, report = analyse(reader, start, end)
+    moment = window.moment
     axis = charts.Axis(utc_ms(report["from"]), moment.now) if report["from"] else charts.Axis(0, 0)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters |= {

@@ -1,11 +1,17 @@
 """What the RM complained of, and signs that it fell behind. The alarming lines that are harmless are set aside."""
 
+from typing import NamedTuple
+
+from clew.events import facts, log_facts
+from clew.events.durations import duration
 from clew.events.ids import app_of_attempt
-from clew.events.shapes import Data, Event
+from clew.events.shapes import AnyEvent
+from clew.explain.grouping import episodes, grouped, template
 from clew.explain.report.finding import Finding
-from clew.explain.report.restarts import problem_text, whole_record
-from clew.explain.report.survey import Survey, episodes, grouped, shape
-from clew.explain.wording import count, gist, period, sentence
+from clew.explain.report.restarts import Problem, problem_text, whole_record
+from clew.explain.report.results import RepeatedLine
+from clew.explain.report.window import Window
+from clew.explain.wording import as_clause, count, sentence
 
 LONG_PAUSE_MS = 10_000
 LONG_LAG_MS = 5_000
@@ -24,85 +30,93 @@ _REASONS = {
     "Unable to setup groups": "the user has no groups, which matters only to queue mappings",
     "used as a queue name": "the FairScheduler respells names that have a dot",
 }
-_HANDOVERS = {"attempt.launched": "LAUNCHED", "attempt.registered": "RUNNING"}
+_STATE_AFTER = {log_facts.ATTEMPT_LAUNCHED: "LAUNCHED", log_facts.ATTEMPT_REGISTERED: "RUNNING"}
 
 
-def findings(survey: Survey) -> list[Finding]:
-    problems = grouped(survey.within("rm.problem"), lambda event: event.data["kind"])
-    found = [_store_trouble(survey, one) for one in episodes(problems.get("state-store", []), lambda event: event.ms)]
-    found += [_error(survey, group) for group in grouped(problems.get("error", []), _sameness).values()]
-    return found + [_lag(survey, one) for one in episodes(_signs_of_lag(survey), lambda sign: sign[0].ms)]
+class LagSign(NamedTuple):
+    """`measure` finds the worst among those of one type."""
+
+    event: AnyEvent
+    measure: int
+    text: str
 
 
-def harmless(survey: Survey) -> list[Data]:
-    routine = [event for event in survey.within("rm.problem") if event.data["kind"] == "routine"]
-    rows = [_tally(group) | {"reason": _reason(group[0])} for group in grouped(routine, _sameness).values()]
+def findings(window: Window) -> list[Finding]:
+    problems = grouped(window.within(log_facts.RM_PROBLEM), lambda event: event.data["kind"])
+    found = []
+    for group in episodes(problems.get("state-store", []), lambda event: event.ms):
+        found.append(_of_problems(window, "state-store", group, "the RM's state store gave"))
+    for group in grouped(problems.get("error", []), _problem_key).values():
+        found.append(_of_problems(window, "error", group, f"{group[0].data['logger']} logged"))
+    return found + [_lag(window, one) for one in episodes(_signs_of_lag(window), lambda sign: sign.event.ms)]
+
+
+def harmless(window: Window) -> list[RepeatedLine]:
+    routine = [event for event in window.within(log_facts.RM_PROBLEM) if event.data["kind"] == "routine"]
+    groups = grouped(routine, _problem_key).values()
+    rows: list[RepeatedLine] = [{**_tally(group), "reason": _reason(group[0])} for group in groups]
     return sorted(rows, key=lambda row: (row["level"] == "WARN", -row["count"]))
 
 
-def warnings(survey: Survey) -> list[Data]:
+def warnings(window: Window) -> list[RepeatedLine]:
     """Those that clew does not know to be harmless. Hadoop warns of too much for each to be a finding."""
-    others = [event for event in survey.within("rm.problem") if event.data["kind"] == "warning"]
-    return sorted((_tally(group) for group in grouped(others, _sameness).values()), key=lambda row: -row["count"])
+    others = [event for event in window.within(log_facts.RM_PROBLEM) if event.data["kind"] == "warning"]
+    return sorted((_tally(group) for group in grouped(others, _problem_key).values()), key=lambda row: -row["count"])
 
 
-def _sameness(event: Event) -> tuple[str, str, str]:
-    return event.data["logger"], shape(event.data["message"]), event.data.get("exception", "").partition(":")[0]
+def _problem_key(event: Problem) -> tuple[str, str, str]:
+    return event.data["logger"], template(event.data["message"]), event.data.get("exception", "").partition(":")[0]
 
 
-def _tally(group: list[Event]) -> Data:
+def _tally(group: list[Problem]) -> RepeatedLine:
     first = group[0]
-    return {"count": len(group), "level": first.data["level"], "what": gist(first.data["message"]), "seq": first.seq}
+    return {
+        "count": len(group),
+        "level": first.data["level"],
+        "what": as_clause(first.data["message"]),
+        "seq": first.seq,
+    }
 
 
-def _reason(event: Event) -> str:
+def _reason(event: Problem) -> str:
     known = (reason for mark, reason in _REASONS.items() if mark in event.data["message"])
     return next(known, "a remark about the set-up, which does not affect scheduling")
 
 
-def _of_problems(survey: Survey, kind: str, group: list[Event], opening: str) -> Finding:
-    first, last = group[0], group[-1]
-    summary = sentence(f"{opening} {survey.span(first.ms, last.ms)}: {problem_text(first)}")
-    return Finding(kind, first, first.subject, summary, last.ms, len(group), cited=[first], next=[whole_record(first)])
+def _of_problems(window: Window, kind: str, group: list[Problem], opening: str) -> Finding:
+    summary = f"{opening} {count(len(group), 'error')} {window.span_of(group)}: {problem_text(group[0])}"
+    finding = Finding.of(kind, group, sentence(summary))
+    finding.next.append(whole_record(group[0]))
+    return finding
 
 
-def _store_trouble(survey: Survey, group: list[Event]) -> Finding:
-    return _of_problems(survey, "state-store", group, f"the RM's state store gave {count(len(group), 'error')}")
-
-
-def _error(survey: Survey, group: list[Event]) -> Finding:
-    return _of_problems(survey, "error", group, f"{group[0].data['logger']} logged {count(len(group), 'error')}")
-
-
-def _signs_of_lag(survey: Survey) -> list[tuple[Event, int, str]]:
-    """Each with a measure by which to find the worst of its type, and its description."""
-    signs = [
-        (
-            event,
-            event.data["size"],
-            f"{event.data['size']:,} events waited in its {event.data.get('queue', 'main')} queue",
-        )
-        for event in survey.within("rm.backlog")
-    ]
-    for event in survey.within("rm.paused"):
+def _signs_of_lag(window: Window) -> list[LagSign]:
+    signs = []
+    for backlog in window.within(log_facts.RM_BACKLOG):
+        size, queue = backlog.data["size"], backlog.data.get("queue", "main")
+        signs.append(LagSign(backlog, size, f"{size:,} events waited in its {queue} queue"))
+    for event in window.within(log_facts.RM_PAUSED):
         if (paused_ms := event.data["duration_ms"]) >= LONG_PAUSE_MS:
-            signs.append((event, paused_ms, f"its process stood still for {period(paused_ms)}"))
-    changes = {(event.subject, event.data["new"]): event for event in reversed(survey.every("attempt.state"))}
-    for kind, state in _HANDOVERS.items():
-        for told in survey.within(kind):
+            signs.append(LagSign(event, paused_ms, f"its process stood still for {duration(paused_ms)}"))
+    changes = {(event.subject, str(event.data["new"])): event for event in reversed(window.every(facts.ATTEMPT_STATE))}
+    for kind, state in _STATE_AFTER.items():
+        for told in window.within(kind):
             if (taken := changes.get((told.subject, state))) and (lag_ms := taken.ms - told.ms) >= LONG_LAG_MS:
-                deed = "launch" if state == "LAUNCHED" else "registration"
-                signs.append((told, lag_ms, f"it took {period(lag_ms)} to act on the {deed} of {told.subject}"))
+                verb = "launch" if state == "LAUNCHED" else "registration"
+                signs.append(
+                    LagSign(told, lag_ms, f"it took {duration(lag_ms)} to act on the {verb} of {told.subject}")
+                )
     return signs
 
 
-def _lag(survey: Survey, signs: list[tuple[Event, int, str]]) -> Finding:
-    worst = [max(alike, key=lambda sign: sign[1]) for alike in grouped(signs, lambda sign: sign[0].type).values()]
-    first, last = signs[0][0], signs[-1][0]
-    summary = f"The RM fell behind {survey.span(first.ms, last.ms)}: {'; '.join(sign[2] for sign in worst)}."
-    finding = Finding(
-        "event-lag", first, first.subject, summary, last.ms, len(signs), cited=[sign[0] for sign in worst]
-    )
-    finding.apps = [app_of_attempt(sign[0].subject) for sign in signs if sign[0].subject]
-    finding.next.append(["state", *survey.at(worst[0][0].ms)])
+def _lag(window: Window, signs: list[LagSign]) -> Finding:
+    worst = [
+        max(alike, key=lambda sign: sign.measure) for alike in grouped(signs, lambda sign: sign.event.type).values()
+    ]
+    events = [sign.event for sign in signs]
+    summary = f"The RM fell behind {window.span_of(events)}: {'; '.join(sign.text for sign in worst)}."
+    finding = Finding.of("event-lag", events, summary)
+    finding.cited = [sign.event for sign in worst]
+    finding.apps = [app_of_attempt(event.subject) for event in events if event.subject]
+    finding.next.append(["state", *window.at(worst[0].event.ms)])
     return finding

@@ -1,21 +1,33 @@
 """What `why` works out, before it is looked up in the log's text and turned into JSON."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, TypedDict
 
-from clew.events.shapes import Data, Event
+from clew.events.shapes import AnyEvent
 
 Basis = Literal["seen", "inferred", "unknown", "hindsight"]
 
+NO_STATE = "The log names it, but shows no state for it; the earlier files would."
 
-class Holding(NamedTuple):
+
+class HolderFilter(NamedTuple):
     """Which applications to list as holding the rest: those under a queue, of one user, or only their AMs."""
 
     title: str
     queue: str
     partition: str
     user: str | None = None
-    masters: bool = False
+    only_ams: bool = False
+
+
+class Victim(TypedDict):
+    """A container that ended for the same cause."""
+
+    id: str
+    app: str
+    user: str | None
+    memory_mb: int | None
+    am: bool
 
 
 @dataclass
@@ -27,17 +39,17 @@ class Answer:
     summary: str = ""
     where: str | None = None
     reasons: list[tuple[Basis, str]] = field(default_factory=list)
-    cited: list[Event] = field(default_factory=list)
-    holding: Holding | None = None
-    victims: list[Data] = field(default_factory=list)
+    cited: list[AnyEvent] = field(default_factory=list)
+    holder_filter: HolderFilter | None = None
+    victims: list[Victim] = field(default_factory=list)
     remedies: list[str] = field(default_factory=list)
     next: list[list[str]] = field(default_factory=list)
 
-    def seen(self, text: str, *events: Event | None) -> Self:
+    def seen(self, text: str, *events: AnyEvent | None) -> Self:
         self.reasons.append(("seen", text))
         return self.cite(*events)
 
-    def inferred(self, text: str, *events: Event | None) -> Self:
+    def inferred(self, text: str, *events: AnyEvent | None) -> Self:
         self.reasons.append(("inferred", text))
         return self.cite(*events)
 
@@ -50,7 +62,7 @@ class Answer:
         self.reasons.append(("hindsight", text))
         return self
 
-    def cite(self, *events: Event | None) -> Self:
+    def cite(self, *events: AnyEvent | None) -> Self:
         self.cited += filter(None, events)
         return self
 
@@ -63,6 +75,9 @@ class Answer:
     def remedy(self, text: str) -> Self:
         self.remedies.append(text)
         return self
+
+    def read_am_log(self, app: str) -> Self:
+        return self.remedy(f"Read the AM's log: yarn logs -applicationId {app} -am ALL")
 
     def setting(self, name: str, value: object, effect: str) -> Self:
         self.next.append(["whatif", "--set", f"{name}={value}"])

@@ -1,17 +1,14 @@
 """What an application wants from the scheduler, as far as the events show it."""
 
-from functools import reduce
 from typing import NamedTuple
 
-from clew.core.config.arithmetic import Size
-from clew.core.scheduler.capacity.container_allocator import host_of, size_of
-from clew.core.scheduler.capacity.context import Frame
-from clew.core.scheduler.resource_calculator import greatest, least
-from clew.core.scheduler.state import ANYWHERE, Demand
-from clew.core.state.entities import App, Container, Node
+from clew.core.scheduler.resource_requests import serving_order
+from clew.core.scheduler.usage import host_of, size_of
+from clew.core.state.entities import ANYWHERE, App, Container, Demand, Node, Size
 from clew.explain.moment import Moment
 
-PREFIX = "yarn.scheduler.capacity."
+SCHEDULING_MS = 10_000
+"""Ten heartbeats of every node: whatever could be granted has been."""
 
 
 class Ask(NamedTuple):
@@ -22,7 +19,7 @@ class Ask(NamedTuple):
     partition: str
     exact: bool = True
     number: int = 1
-    avoided: frozenset[str] = frozenset()
+    blacklist: frozenset[str] = frozenset()
     only: frozenset[str] | None = None
     grows: str | None = None  # The container of which it is an increase.
 
@@ -35,39 +32,23 @@ class Ask(NamedTuple):
         return self.app.user or ""
 
     def takes(self, node: Node) -> bool:
-        if not self.avoided and self.only is None:
+        if not self.blacklist and self.only is None:
             return True
         names = (node.id, host_of(node.id), node.rack)
-        return self.avoided.isdisjoint(names) and (self.only is None or not self.only.isdisjoint(names))
-
-
-def amount(frame: Frame, size: Size) -> str:
-    """With vcores only where the scheduler counts them."""
-    vcores = f" and {size[1]} vcore{'' if size[1] == 1 else 's'}" if frame.config.dominant else ""
-    return f"{size[0]} MB{vcores}"
-
-
-def needs(frame: Frame, ask: Ask) -> str:
-    return amount(frame, ask.size) if ask.exact else f"at least {amount(frame, ask.size)}"
+        return self.blacklist.isdisjoint(names) and (self.only is None or not self.only.isdisjoint(names))
 
 
 def partition_name(partition: str) -> str:
     return f"partition {partition}" if partition else "the default partition"
 
 
-def property_name(queue: str, partition: str, name: str) -> str:
-    return f"{PREFIX}{queue}.{f'accessible-node-labels.{partition}.' if partition else ''}{name}"
-
-
-def outstanding(moment: Moment, app: App) -> list[Ask]:
-    """Only a run knows them. They are in the order in which the scheduler serves them."""
-    claim = moment.cluster.rm.scheduler.claims.get(app.id)
-    if claim is None:
-        return []
-    avoided = frozenset(claim.master_blacklist if claim.awaits_master else claim.blacklist)
+def outstanding(moment: Moment, app: App, for_am: bool = False) -> list[Ask]:
+    """In the order in which a scheduler serves them. There are none unless its asks are known."""
+    demands = sorted(app.demands.values(), key=serving_order) if moment.known.asks(app.id) else []
+    blacklist = frozenset(app.am_blacklist if for_am else app.blacklist)
     return [
-        Ask(app, ask.size, demand.partition, True, ask.count, avoided, _strict_places(demand), demand.container)
-        for demand in map(claim.demands.__getitem__, claim.keys)
+        Ask(app, ask.size, demand.partition, True, ask.count, blacklist, _strict_places(demand), demand.container)
+        for demand in demands
         if (ask := demand.asks.get(ANYWHERE)) and ask.count > 0
     ]
 
@@ -91,23 +72,8 @@ def reserved_ask(moment: Moment, app: App) -> Ask | None:
     return Ask(app, size_of(own[-1]), own[-1].partition or app.partition) if own else None
 
 
-def master_ask(moment: Moment, frame: Frame, app: App) -> Ask:
-    if app.am_mb:
-        return Ask(app, (app.am_mb, app.am_vcores or 1), app.partition)
-    return reserved_ask(moment, app) or Ask(app, frame.calculator.step, app.partition, exact=False)
-
-
 def nodes_of(moment: Moment, partition: str) -> list[Node]:
     nodes = moment.cluster.nodes.values()
     return moment.once(
         ("nodes", partition), lambda: [one for one in nodes if one.scheduled and one.partition == partition]
     )
-
-
-def largest_ask(moment: Moment, frame: Frame, app: App) -> Ask:
-    """The RM refuses an ask above the maximum allocation, which it lowers to the size of the largest node."""
-    sizes = moment.once(("sizes", app.partition), lambda: set(map(size_of, nodes_of(moment, app.partition))))
-    mb, vcores = frame.config.queues[app.queue or "root"].maximum_allocation
-    if sizes and moment.cluster.started is not None:
-        mb, vcores = least((mb, vcores), reduce(greatest, sizes))
-    return Ask(app, (mb, vcores if frame.config.dominant else 1), app.partition)

@@ -1,41 +1,51 @@
 """Who holds what a waiting application lacks, and the events behind a limit."""
 
-from clew.core.scheduler.capacity.context import masters, used
-from clew.events.shapes import Data, Event
+from typing import TypedDict
+
+from clew.core.scheduler.usage import am_used, used
+from clew.events import facts, log_facts
+from clew.events.shapes import AnyEvent
 from clew.explain.moment import Moment
-from clew.explain.why.answer import Holding
+from clew.explain.why.answer import HolderFilter
 
 MOST_HOLDERS = 10
 
 
-def holders(moment: Moment, holding: Holding) -> list[Data]:
-    figure = masters if holding.masters else used
-    rows: list[Data] = [
+class Holder(TypedDict):
+    id: str
+    user: str | None
+    queue: str | None
+    memory_mb: int
+
+
+def holders(moment: Moment, holder_filter: HolderFilter) -> list[Holder]:
+    size_in = am_used if holder_filter.only_ams else used
+    rows: list[Holder] = [
         {"id": app.id, "user": app.user, "queue": app.queue, "memory_mb": memory_mb}
         for app in moment.cluster.apps.values()
-        if f"{app.queue or 'root'}.".startswith(f"{holding.queue}.")
-        and holding.user in (None, app.user)
-        and (memory_mb := figure(app.usage, holding.partition)[0])
+        if f"{app.queue or 'root'}.".startswith(f"{holder_filter.queue}.")
+        and holder_filter.user in (None, app.user)
+        and (memory_mb := size_in(app.usage, holder_filter.partition)[0])
     ]
     return sorted(rows, key=lambda row: (-row["memory_mb"], row["id"]))[:MOST_HOLDERS]
 
 
-def sources(moment: Moment, holding: Holding) -> list[Event | None]:
+def limit_evidence(moment: Moment, holder_filter: HolderFilter) -> list[AnyEvent | None]:
     """The latest grant among the holders, and where the queue's settings were printed or given."""
-    apps = {row["id"] for row in holders(moment, holding)}
+    apps = {row["id"] for row in holders(moment, holder_filter)}
     own = {attempt.am_container for attempt in moment.cluster.attempts.values() if attempt.app in apps}
     held = [
         one
         for one in moment.cluster.containers.values()
-        if one.app in apps and one.started and not one.ended and (one.id in own or not holding.masters)
+        if one.app in apps and one.started and not one.ended and (one.id in own or not holder_filter.only_ams)
     ]
     newest = max(held, key=lambda one: one.started or 0, default=None)
-    grant = None
-    if newest:
-        grant = moment.latest(newest.id, "container.assigned") or moment.entered(newest.id, "container", "ALLOCATED")
-    if holding.queue == "root":
+    grant: AnyEvent | None = moment.latest(newest.id, log_facts.CONTAINER_ASSIGNED) if newest else None
+    if newest and not grant:
+        grant = moment.entered(newest.id, facts.CONTAINER_STATE, "ALLOCATED")
+    if holder_filter.queue == "root":
         return [grant]
-    if moment.is_run:
-        return [grant, moment.latest(None, "settings.changed")]
-    names = holding.queue, holding.queue.rpartition(".")[2]
-    return [grant, *moment.where("subject IN (?, ?) AND type = 'queue.described'", *names)[-1:]]
+    if moment.known.all_settings:
+        return [grant, moment.latest(None, facts.SETTINGS_CHANGED)]
+    names = holder_filter.queue, holder_filter.queue.rpartition(".")[2]
+    return [grant, *moment.events(names, log_facts.QUEUE_DESCRIBED)[-1:]]

@@ -3,6 +3,12 @@ from incidents import STEMS, commands, imported, log_text, questions, records
 from stores import cli, cli_json
 
 import clew
+from clew.core.state.entities import ANYWHERE, Ask, Demand
+from clew.explain import why
+from clew.replay.moments import cluster_at
+from clew.replay.names import Thing
+from clew.replay.opening import reading
+from clew.replay.when import resolve
 
 APP = "application_1772442000000_0001"
 ATTEMPT = "appattempt_1772442000000_0001_000001"
@@ -154,9 +160,22 @@ def test_the_settings_make_up_for_a_missing_start(tmp_path, name):
 
 def test_many_waits_at_once_agree_with_why(incident):
     question = questions("partition")[0]
-    waiting = incident("partition")._waiting(question["when"], limit=1)
+    with reading(incident("partition").path) as reader:
+        position = resolve(reader, question["when"])
+        waiting = why.waiting(reader, cluster_at(reader, position), 1, position.ms)
     assert waiting["total"] == 2
     assert [row["summary"] for row in waiting["rows"]] == [first_answer(incident("partition"), "partition")["summary"]]
+
+
+@pytest.mark.parametrize(("wanted", "cause"), [(0, "none"), (4, "user-limit")])
+def test_asks_explain_a_running_application_whoever_supplied_them(incident, wanted, cause):
+    question = questions("user-limit")[1]
+    with reading(incident("user-limit").path) as reader:
+        cluster, thing = cluster_at(reader, resolve(reader, question["when"])), Thing("app", question["id"])
+        assert why.explain(reader, cluster, thing)["cause"] == "unknown"
+        cluster.known.apps_with_asks[thing.id] = None
+        cluster.apps[thing.id].demands["1"] = Demand(1, asks={ANYWHERE: Ask(wanted, (4096, 1), True)})
+        assert why.explain(reader, cluster, thing)["cause"] == cause
 
 
 def test_before_a_thing_exists_the_answer_is_unknown(incident):

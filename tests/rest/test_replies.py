@@ -4,7 +4,7 @@ from urllib.parse import parse_qs
 
 import pytest
 from folding import read_gzip
-from rest_replies import compare
+from rest_replies import compare, reply_of
 from stores import RECORDINGS
 
 import clew
@@ -33,7 +33,7 @@ def store_of(tmp_path_factory):
 def get(store_of):
     def reply(url, source="run", at=MOMENT):
         path, _, query = url.partition("?")
-        return store_of(source, "queues")._rest(path, parse_qs(query), at)
+        return reply_of(store_of(source, "queues"), path, parse_qs(query), at)
 
     return reply
 

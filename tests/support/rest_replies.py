@@ -5,6 +5,14 @@ import json
 from datetime import datetime, timedelta
 from urllib.parse import parse_qs, urlsplit
 
+from clew.replay.opening import reading
+from clew.web.rest import answer
+
+
+def reply_of(store, path, query, at):
+    with reading(store.path) as reader:
+        return answer(reader, path, query, at)
+
 
 def compare(store, scenario, replies):
     """For every value that clew serves: the reply's moment, the way to the value, clew's value and Hadoop's."""
@@ -13,7 +21,7 @@ def compare(store, scenario, replies):
     for reply in replies:
         url = urlsplit(reply["path"])
         at = start + timedelta(milliseconds=round(reply["at"] * 1000))
-        _, body = store._rest(url.path.removeprefix("/ws/v1/cluster"), parse_qs(url.query), at)
+        _, body = reply_of(store, url.path.removeprefix("/ws/v1/cluster"), parse_qs(url.query), at)
         yield from ((reply["at"], *pair) for pair in pairs(body, reply["body"], ()))
 
 

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from clew.web.rest.app_records import Story
+from clew.core.scheduler.registry import limits_of
+from clew.web.rest.app_records import AppRecord
 from clew.web.rest.cluster_view import ClusterView
-from clew.web.rest.shapes import IllegalArgumentError, RemoteError
+from clew.web.rest.hadoop_json import IllegalArgumentError, RemoteError
 
 Query = Mapping[str, list[str]]
 
@@ -31,7 +32,7 @@ class AppFilter:
     """An application is left out when the events do not show the value that a filter asks about."""
 
     def __init__(self, view: ClusterView, query: Query) -> None:
-        self._scene, self._user, self._name = view, first(query, "user"), first(query, "name")
+        self._view, self._user, self._name = view, first(query, "user"), first(query, "name")
         self._queues = _paths(view, first(query, "queue"))
         self._limit = _number(query, "limit", _LONGEST)
         if self._limit <= 0:
@@ -45,30 +46,30 @@ class AppFilter:
             enum = "org.apache.hadoop.yarn.api.records.FinalApplicationStatus"
             raise IllegalArgumentError(f"No enum constant {enum}.{self._final_status}")
         self._tagged = bool(_words(query.get("applicationTags", ())))
-        if self._tagged and not view.is_run:
+        if self._tagged and not view.known.requests:
             raise RemoteError("applicationTags cannot be used: a ResourceManager's log does not show tags")
 
-    def select(self, stories: list[Story]) -> list[Story]:
+    def select(self, records: list[AppRecord]) -> list[AppRecord]:
         """Hadoop applies `limit` before `finalStatus`."""
-        chosen = [story for story in stories if self._passes(story)][: self._limit]
-        return [story for story in chosen if not self._final_status or story.final_status == self._final_status]
+        chosen = [record for record in records if self._passes(record)][: self._limit]
+        return [record for record in chosen if not self._final_status or record.final_status == self._final_status]
 
-    def _passes(self, story: Story) -> bool:
-        row = story.row
+    def _passes(self, record: AppRecord) -> bool:
+        row = record.row
         return (
             not self._tagged
             and (not self._user or row["user"] == self._user)
             and (self._name is None or row["name"] == self._name)
             and (not self._types or (row["type"] or "").lower() in self._types)
-            and (not self._states or story.state in self._states)
-            and (self._queues is None or self._is_in_queue(story, self._queues))
-            and _is_within(story.started, self._started)
-            and _is_within(story.finished, self._finished)
+            and (not self._states or record.state in self._states)
+            and (self._queues is None or self._is_in_queue(record, self._queues))
+            and _is_within(record.started, self._started)
+            and _is_within(record.finished, self._finished)
         )
 
-    def _is_in_queue(self, story: Story, paths: set[str]) -> bool:
+    def _is_in_queue(self, record: AppRecord, paths: set[str]) -> bool:
         """A parent queue has only the applications that the scheduler still holds."""
-        app, queue = self._scene.cluster.apps.get(story.id), story.row["queue"] or ""
+        app, queue = self._view.cluster.apps.get(record.id), record.row["queue"] or ""
         return queue in paths or bool(app and app.activation and queue.startswith(tuple(f"{path}." for path in paths)))
 
 
@@ -76,8 +77,8 @@ def _paths(view: ClusterView, name: str | None) -> set[str] | None:
     if not name:
         return None
     paths = {path for path in view.cluster.queues if name in (path, path.rpartition(".")[2], path.partition(".")[2])}
-    if view.config:
-        queue = view.config.find(name)
+    if (limits := limits_of(view.cluster)).queue_paths(view.cluster):
+        queue = limits.find_queue(view.cluster, name)
         if queue is None and name not in paths:
             raise RemoteError(f"Unknown queue: {name}")
         return {queue.path if queue else name}

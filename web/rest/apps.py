@@ -2,41 +2,51 @@
 
 import re
 
-from clew.core.config.arithmetic import NOTHING, Size, add_up
+from clew.core.config.arithmetic import add_up
 from clew.core.scheduler.java_maps import text_hash
+from clew.core.state.entities import App, Size
 from clew.events.ids import app_id
-from clew.events.shapes import Data
 from clew.events.times import utc_ms
+from clew.explain.rows import AttemptRow, ContainerRow
 from clew.web.rest.app_filters import AppFilter, Query, deselected
-from clew.web.rest.app_records import ENDED, Story, containers_of, remembered_apps, seconds_held, stories_of
+from clew.web.rest.app_records import ENDED, AppRecord, app_records, app_rows, preemptions, resource_seconds
+from clew.web.rest.capacity_scheduler import usage_percentages
 from clew.web.rest.cluster_view import ClusterView
-from clew.web.rest.ordering import map_order
-from clew.web.rest.shapes import NotFoundError, RemoteError, known, listed, percent, resource, sized
+from clew.web.rest.hadoop_json import (
+    Json,
+    NotFoundError,
+    RemoteError,
+    known,
+    listed,
+    resource,
+    sized,
+    whole_size,
+)
+from clew.web.rest.hash_order import map_order
 
 _USAGE = ("allocatedMB", "allocatedVCores", "reservedMB", "reservedVCores", "runningContainers")
 _SHARES = ("queueUsagePercentage", "clusterUsagePercentage")
-_PREEMPTED = -102
 
 
-def apps_reply(view: ClusterView, query: Query) -> Data:
+def apps_reply(view: ClusterView, query: Query) -> Json:
     wanted = AppFilter(view, query)
-    rows = {row["id"]: row for row in remembered_apps(view)}
-    stories = wanted.select(stories_of(view, [rows[key] for key in map_order(rows, _hash_code)]))
-    return {"apps": listed("app", _apps(view, stories, query))}
+    rows = {row["id"]: row for row in app_rows(view)}
+    records = wanted.select(app_records(view, [rows[key] for key in map_order(rows, _hash_code)]))
+    return {"apps": listed("app", _apps(view, records, query))}
 
 
-def app_reply(view: ClusterView, text: str, query: Query) -> Data:
+def app_reply(view: ClusterView, text: str, query: Query) -> Json:
     return {"app": _apps(view, [_find(view, text)], query)[0]}
 
 
-def state_reply(view: ClusterView, text: str) -> Data:
+def state_reply(view: ClusterView, text: str) -> Json:
     """Unlike the other replies, this one shows the RM's inner states, such as FINISHING."""
     return known(state=_find(view, text).row["state"])
 
 
-def attempts_reply(view: ClusterView, text: str) -> Data:
-    story = _find(view, text)
-    attempts = [_attempt(view, story, row) for row in story.attempts if row["state"] != "FORGOTTEN"]
+def attempts_reply(view: ClusterView, text: str) -> Json:
+    record = _find(view, text)
+    attempts = [_attempt(view, record, row) for row in record.attempts if row["state"] != "FORGOTTEN"]
     return {"appAttempts": listed("appAttempt", attempts)}
 
 
@@ -45,114 +55,106 @@ def _hash_code(app: str) -> int:
     return (6521 * 371237 + (int(started) ^ int(started) >> 32)) * 371237 + int(number)
 
 
-def _find(view: ClusterView, text: str) -> Story:
+def _find(view: ClusterView, text: str) -> AppRecord:
     if not text.startswith("application_"):
         rule = "The valid ApplicationId should start with prefix application"
         raise RemoteError(f"Invalid ApplicationId prefix: {text}. {rule}")
     if not (match := re.fullmatch(r"application_([0-9]{1,19})_([0-9]{1,10})", text)):
         raise RemoteError(f"Invalid ApplicationId: {text}")
-    if not (rows := remembered_apps(view, app_id(int(match[1]), int(match[2])))):
+    if not (rows := app_rows(view, app_id(int(match[1]), int(match[2])))):
         raise NotFoundError(f"app with id: {text} not found")
-    return stories_of(view, rows)[0]
+    return app_records(view, rows)[0]
 
 
-def _apps(view: ClusterView, stories: list[Story], query: Query) -> list[Data]:
+def _apps(view: ClusterView, records: list[AppRecord], query: Query) -> list[Json]:
     unwanted = deselected(query)
-    whole = [story.id for story in stories if story.seen_from_start and not story.recovered]
-    preempted = containers_of(view, whole, f"exit_status = {_PREEMPTED}")
-    losses = {key: preempted[key] for key in whole}
-    consumed = _consumed(view, stories, whole)
+    whole = [record.id for record in records if record.seen_from_start and not record.recovered]
+    preempted, consumed = preemptions(view, whole), _consumed(view, records, whole)
     replies = [
-        _identity(view, story)
-        | _progress(view, story)
-        | _master(view, story)
-        | _usage(view, story)
-        | sized("memorySeconds", "vcoreSeconds", consumed.get(story.id))
-        | _preemption(story, losses.get(story.id))
-        for story in stories
+        _identity(view, record)
+        | _progress(view, record)
+        | _am(view, record)
+        | _usage(view, record)
+        | sized("memorySeconds", "vcoreSeconds", consumed.get(record.id))
+        | _preemption(record, preempted.get(record.id))
+        for record in records
     ]
     return [{name: value for name, value in reply.items() if name not in unwanted} for reply in replies]
 
 
-def _identity(view: ClusterView, story: Story) -> Data:
-    row, asked = story.row, story.told
+def _identity(view: ClusterView, record: AppRecord) -> Json:
+    row, asked = record.row, record.submission
     return known(
-        id=story.id,
+        id=record.id,
         user=row["user"],
         name=row["name"],
         queue=row["queue"],
         applicationType=row["type"],
-        applicationTags="" if view.is_run else None,
+        applicationTags="" if view.known.requests else None,
         priority=row["priority"],
         clusterId=view.cluster.cluster_ms,
-        unmanagedApplication=asked.get("unmanaged", False if view.is_run else None),
+        unmanagedApplication=asked.get("unmanaged", False if view.known.requests else None),
         appNodeLabelExpression=asked.get("partition") or None,
     )
 
 
-def _progress(view: ClusterView, story: Story) -> Data:
-    started, finished = story.started, story.finished
-    tracking = "ApplicationMaster" if story.state == "RUNNING" else "History" if story.state in ENDED else "UNASSIGNED"
+def _progress(view: ClusterView, record: AppRecord) -> Json:
+    started, finished = record.started, record.finished
+    tracking = (
+        "ApplicationMaster" if record.state == "RUNNING" else "History" if record.state in ENDED else "UNASSIGNED"
+    )
     return known(
-        state=story.state,
-        finalStatus=story.final_status,
-        progress=100.0 if story.state == "FINISHED" else None,
-        trackingUI=tracking if story.attempts and story.state else None,
-        diagnostics=_diagnostics(view, story),
+        state=record.state,
+        finalStatus=record.final_status,
+        progress=100.0 if record.state == "FINISHED" else None,
+        trackingUI=tracking if record.attempts and record.state else None,
+        diagnostics=_diagnostics(view, record),
         startedTime=started,
-        launchTime=story.told.get("launch_ms", (story.launched or 0) if story.seen_from_start else None),
+        launchTime=record.summary.get("launch_ms", (record.launched or 0) if record.seen_from_start else None),
         finishedTime=finished,
         elapsedTime=(finished or view.now) - started if started and finished is not None else None,
     )
 
 
-def _diagnostics(view: ClusterView, story: Story) -> str | None:
+def _diagnostics(view: ClusterView, record: AppRecord) -> str | None:
     """Only Hadoop's own words are served, and the built-in RM words a failure more briefly."""
-    text: str | None = story.row["diagnostics"]
-    if not view.is_run:
-        return text if story.state in ENDED else None
-    if story.state in ("RUNNING", "FINISHED") and not story.recovered and not story.row["ended_earlier"]:
+    text = record.row["diagnostics"]
+    if not view.known.scheduler:
+        return text if record.state in ENDED else None
+    if record.state in ("RUNNING", "FINISHED") and not record.recovered and not record.row["ended_earlier"]:
         return text or ""
-    return text if story.state == "KILLED" else None
+    return text if record.state == "KILLED" else None
 
 
-def _master(view: ClusterView, story: Story) -> Data:
-    current = _attempt(view, story, story.attempts[-1]) if story.attempts else {}
+def _am(view: ClusterView, record: AppRecord) -> Json:
+    current = _attempt(view, record, record.attempts[-1]) if record.attempts else {}
     return known(
-        masterNodeId=current.get("nodeId", "" if story.seen_from_start and not story.attempts else None),
+        masterNodeId=current.get("nodeId", "" if record.seen_from_start and not record.attempts else None),
         amHostHttpAddress=current.get("nodeHttpAddress") or None,
         amContainerLogs=current.get("logsLink") or None,
     )
 
 
-def _usage(view: ClusterView, story: Story) -> Data:
+def _usage(view: ClusterView, record: AppRecord) -> Json:
     """Hadoop gives -1 once the scheduler has let go of an application, and 0 for one that it never had."""
-    app = view.cluster.apps.get(story.id)
-    if story.row["state"] in ENDED:
-        blank = -1 if story.attempts else 0 if story.seen_from_start else None
+    app = view.cluster.apps.get(record.id)
+    if record.row["state"] in ENDED:
+        blank = -1 if record.attempts else 0 if record.seen_from_start else None
         return known(**dict.fromkeys(_USAGE, blank), **dict.fromkeys(_SHARES, 0.0))
     if app is None:
         return {}
-    held = view.held(app.usage, app.books_known)
+    held = view.usage(app.usage, app.books_known)
     reply = known(
         **sized("allocatedMB", "allocatedVCores", held.allocated),
         **sized("reservedMB", "reservedVCores", held.reserved),
         runningContainers=held.containers,
-        resourceRequests=_requests(view, story.id) if view.is_run else None,
+        resourceRequests=_requests(app) if view.known.asks(app.id) else None,
     )
-    if (frame := view.frame) and held.allocated and app.queue and all(frame.total(app.partition)):
-        guarantee = frame.share(app.queue, app.partition).guaranteed
-        of_queue = frame.calculator.divide(frame.total(app.partition), held.allocated, guarantee)
-        of_cluster = frame.calculator.divide(frame.whole, held.allocated, frame.whole)
-        if guarantee == NOTHING or all(guarantee):
-            reply["queueUsagePercentage"] = 0.0 if guarantee == NOTHING else percent(of_queue)
-        reply["clusterUsagePercentage"] = percent(of_cluster)
-    return reply
+    return reply | usage_percentages(view, app, held.allocated) if held.allocated else reply
 
 
-def _requests(view: ClusterView, app: str) -> list[Data] | None:
-    claim = view.cluster.rm.scheduler.claims.get(app)
-    demands = sorted(claim.demands.values(), key=lambda demand: demand.priority) if claim else []
+def _requests(app: App) -> list[Json] | None:
+    demands = sorted(app.demands.values(), key=lambda demand: demand.priority)
     if any(demand.container for demand in demands):
         return None  # Hadoop lists an increase as three asks, which the built-in RM does not keep in that form.
     return [
@@ -170,39 +172,39 @@ def _requests(view: ClusterView, app: str) -> list[Data] | None:
     ] or None
 
 
-def _consumed(view: ClusterView, stories: list[Story], whole: list[str]) -> dict[str, Size]:
+def _consumed(view: ClusterView, records: list[AppRecord], whole: list[str]) -> dict[str, Size]:
     """Only for those that have ended: until then Hadoop's figure depends on when it was last asked for."""
-    ended = [story for story in stories if story.row["state"] in ENDED]
-    if view.is_run:
-        since_start = {story.id for story in ended if not story.row["ended_earlier"]}
-        return {} if view.has_resized else seconds_held(view, sorted(since_start.intersection(whole)))
-    summaries = {story.id: story.told for story in ended if {"memory_seconds", "vcore_seconds"} <= story.told.keys()}
-    return {key: (told["memory_seconds"], told["vcore_seconds"]) for key, told in summaries.items()}
+    ended = [record for record in records if record.row["state"] in ENDED]
+    if view.known.scheduler:
+        since_start = {record.id for record in ended if not record.row["ended_earlier"]}
+        return {} if view.has_resized else resource_seconds(view, sorted(since_start.intersection(whole)))
+    summaries = {one.id: one.summary for one in ended if {"memory_seconds", "vcore_seconds"} <= one.summary.keys()}
+    return {key: (summary["memory_seconds"], summary["vcore_seconds"]) for key, summary in summaries.items()}
 
 
-def _preemption(story: Story, lost: list[Data] | None) -> Data:
+def _preemption(record: AppRecord, lost: list[ContainerRow] | None) -> Json:
     if lost is None:
         return {}
-    masters = {attempt["am_container"] for attempt in story.attempts}
-    lost_masters = sum(row["id"] in masters for row in lost)
-    sizes = [(row["memory_mb"], row["vcores"]) for row in lost]
-    size = None if any(None in size for size in sizes) else add_up(sizes)
-    counts = {"numAMContainerPreempted": lost_masters, "numNonAMContainerPreempted": len(lost) - lost_masters}
+    ams = {attempt["am_container"] for attempt in record.attempts}
+    lost_ams = sum(row["id"] in ams for row in lost)
+    sizes = [size for row in lost if (size := whole_size(row["memory_mb"], row["vcores"]))]
+    size = add_up(sizes) if len(sizes) == len(lost) else None
+    counts = {"numAMContainerPreempted": lost_ams, "numNonAMContainerPreempted": len(lost) - lost_ams}
     return sized("preemptedResourceMB", "preemptedResourceVCores", size) | counts
 
 
-def _attempt(view: ClusterView, story: Story, row: Data) -> Data:
+def _attempt(view: ClusterView, record: AppRecord, row: AttemptRow) -> Json:
     over = row["state"] in (*ENDED, "FINISHING", "FINAL_SAVING")
-    address, container, user = view.http_address(row["node"]), row["am_container"], story.row["user"]
+    address, container, user = view.http_address(row["am_node"]), row["am_container"], record.row["user"]
     link = f"http://{address}/node/containerlogs/{container}/{user}" if address and user else None
-    master = known(containerId=container, nodeId=row["node"], nodeHttpAddress=address, logsLink=link)
+    am = known(containerId=container, nodeId=row["am_node"], nodeHttpAddress=address, logsLink=link)
     if container is None and row["started"]:
-        master = dict.fromkeys(("containerId", "nodeId", "nodeHttpAddress", "logsLink"), "")
+        am = dict.fromkeys(("containerId", "nodeId", "nodeHttpAddress", "logsLink"), "")
     return known(
         id=int(row["id"].rpartition("_")[2]),
         appAttemptId=row["id"],
         appAttemptState=row["state"],
         startTime=row["started"] and utc_ms(row["started"]),
-        finishedTime=story.finishes.get(row["id"]) if over else row["state"] and 0,
-        **master,
+        finishedTime=record.finish_times.get(row["id"]) if over else row["state"] and 0,
+        **am,
     )

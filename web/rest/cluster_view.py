@@ -5,30 +5,28 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from clew.core.config.arithmetic import Size
 from clew.core.lifecycles import ATTEMPT
-from clew.core.scheduler.capacity.context import Frame, frame_of
-from clew.core.scheduler.capacity.current_shares import config_of, shares_of
-from clew.core.scheduler.state import ANYWHERE
 from clew.core.state.cluster import ROOT
-from clew.core.state.entities import App, Queue, Usage
+from clew.core.state.entities import ANYWHERE, App, Queue, Size, Usage
 from clew.core.state.ledger import total
 from clew.events.ids import host_and_port
 from clew.events.times import utc_text
+from clew.explain.grouping import grouped
+from clew.explain.moment import Moment
 from clew.replay import moments
 from clew.replay.when import Position
 from clew.store.reader import END, Reader
 
 
-class Held(NamedTuple):
-    """A page of the books, with None for what the events do not show."""
+class KnownUsage(NamedTuple):
+    """What a queue, user, application or node holds, with None for what the events do not show."""
 
     allocated: Size | None = None
     reserved: Size | None = None
     pending: Size | None = None
     containers: int | None = None
     reservations: int | None = None
-    masters: Size | None = None
+    ams: Size | None = None
 
     @property
     def used(self) -> Size | None:
@@ -41,53 +39,50 @@ class ClusterView:
     """`now` is the time asked for, which can be later than the last event before it."""
 
     def __init__(self, reader: Reader, position: Position) -> None:
-        self.reader = reader
         self.cluster = moments.cluster_at(reader, position)
+        self.moment = Moment(reader, self.cluster)
         self.now = self.cluster.ms if position.ms == END else position.ms
-        self.is_run = self.cluster.source == "run"
-        self.is_fair = "fair" in (self.cluster.scheduler or "").lower()
-        self.saw_start = self.cluster.started is not None
-        self.config = None if self.is_fair else config_of(self.cluster)
+        self.known = self.cluster.known
+        self.is_fair = self.cluster.scheduler == "fair"
 
     @cached_property
-    def frame(self) -> Frame | None:
-        """None unless both the queues' settings and the cluster's size are known."""
-        return frame_of(self.cluster) if self.config and shares_of(self.cluster) else None
-
-    @cached_property
-    def tables(self) -> Reader:
+    def tables(self) -> Moment:
         """Sees the applications, attempts and containers of this moment, ended ones included."""
-        moments.show(self.reader, self.cluster, ["apps", "attempts", "containers"])
-        return self.reader
+        moments.show(self.moment.reader, self.cluster, ["apps", "attempts", "containers"])
+        return self.moment
 
     @cached_property
     def has_resized(self) -> bool:
         """A change of size throws Hadoop's counts of a queue's containers off, even below zero, so none is served."""
         settled = "SELECT 1 FROM main.resizes WHERE settled <= ? AND requested >= ?"
         since = utc_text(self.cluster.started or 0)
-        return bool(self.cluster.resizes or self.reader.value(settled, self.cluster.step, since))
+        return bool(self.cluster.resizes or self.moment.reader.value(settled, self.cluster.step, since))
 
-    def container_count(self, held: Held, with_reservations: bool = False) -> int | None:
-        if held.containers is None or self.has_resized:
+    def container_count(self, usage: KnownUsage, with_reservations: bool = False) -> int | None:
+        if usage.containers is None or self.has_resized:
             return None
-        return held.containers + (held.reservations or 0) * with_reservations
+        return usage.containers + (usage.reservations or 0) * with_reservations
+
+    @cached_property
+    def children(self) -> dict[str | None, list[Queue]]:
+        return grouped(self.cluster.queues.values(), lambda queue: queue.parent)
 
     @property
     def root(self) -> Queue:
-        return self.cluster.queues.get(ROOT) or Queue(ROOT, None, books_known=self.saw_start)
+        return self.cluster.queues.get(ROOT) or Queue(ROOT, None, books_known=self.known.all_apps)
 
-    def held(self, usage: dict[str, Usage], books_known: bool, partition: str | None = None) -> Held:
+    def usage(self, usage: dict[str, Usage], books_known: bool, partition: str | None = None) -> KnownUsage:
         """In one partition, or in all."""
-        page = total(usage.values()) if partition is None else usage.get(partition, Usage())
+        own = total(usage.values()) if partition is None else usage.get(partition, Usage())
         if not books_known:
-            return Held()
-        return Held(
-            None if page.unsized_containers else (page.allocated_mb, page.allocated_vcores),
-            None if page.unsized_reservations else (page.reserved_mb, page.reserved_vcores),
-            (page.pending_mb, page.pending_vcores) if self.is_run else None,
-            page.containers,
-            page.reservations,
-            None if page.unsized_ams else (page.am_mb, page.am_vcores),
+            return KnownUsage()
+        return KnownUsage(
+            None if own.unsized_containers else (own.allocated_mb, own.allocated_vcores),
+            None if own.unsized_reservations else (own.reserved_mb, own.reserved_vcores),
+            (own.pending_mb, own.pending_vcores) if self.known.all_asks else None,
+            own.containers,
+            own.reservations,
+            None if own.unsized_ams else (own.am_mb, own.am_vcores),
         )
 
     def scheduled_apps(self) -> Iterator[App]:
@@ -99,14 +94,14 @@ class ClusterView:
 
     def pending_containers(self, path: str) -> int | None:
         """In the default partition, to which Hadoop's metrics keep."""
-        return self._pending_containers[path] if self.is_run else None
+        return self._pending_containers[path] if self.known.all_asks else None
 
     @cached_property
     def _pending_containers(self) -> Counter[str]:
         counts = Counter[str]()
-        for app, claim in self.cluster.rm.scheduler.claims.items():
-            asks = [demand.asks.get(ANYWHERE) for demand in claim.demands.values() if not demand.partition]
-            for queue in self.cluster.lineage(self.cluster.apps[app].queue):
+        for app in self.cluster.apps.values():
+            asks = [demand.asks.get(ANYWHERE) for demand in app.demands.values() if not demand.partition]
+            for queue in self.cluster.lineage(app.queue):
                 counts[queue.id] += sum(ask.count for ask in asks if ask)
         return counts
 

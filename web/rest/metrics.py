@@ -2,16 +2,16 @@
 
 from collections import Counter
 
-from clew.core.config.arithmetic import NOTHING, add_up
+from clew.core.config.arithmetic import add_up
 from clew.core.scheduler.resource_calculator import left, plus
 from clew.core.state.cluster import ROOT
-from clew.core.state.entities import App
-from clew.events.shapes import Data
+from clew.core.state.entities import NOTHING, App
 from clew.events.times import utc_text
-from clew.web.rest.app_records import ENDED, remembered_apps
+from clew.web.rest.app_records import ENDED, app_rows
+from clew.web.rest.capacity_scheduler import is_full
 from clew.web.rest.cluster_view import ClusterView
+from clew.web.rest.hadoop_json import Json, known, resource, sized
 from clew.web.rest.nodes import present_nodes
-from clew.web.rest.shapes import known, resource, sized
 
 _NODE_COUNTERS = {
     "activeNodes": "RUNNING",
@@ -24,30 +24,30 @@ _NODE_COUNTERS = {
 }
 
 
-def info_reply(view: ClusterView) -> Data:
+def info_reply(view: ClusterView) -> Json:
     cluster = view.cluster
     return {
         "clusterInfo": known(
             id=cluster.cluster_ms,
             startedOn=cluster.cluster_ms,
             state="STARTED" if cluster.step else None,
-            haState="ACTIVE" if view.is_run and cluster.step else None,
+            haState="ACTIVE" if view.known.scheduler else None,
             resourceManagerVersion=cluster.version,
             hadoopVersion=cluster.version,
         )
     }
 
 
-def metrics_reply(view: ClusterView) -> Data:
+def metrics_reply(view: ClusterView) -> Json:
     return {"clusterMetrics": _app_counters(view) | _sizes(view) | _across_partitions(view) | _node_counters(view)}
 
 
-def _app_counters(view: ClusterView) -> Data:
+def _app_counters(view: ClusterView) -> Json:
     """Only what the scheduler accepted counts, so a rejected application is in none of them."""
-    if not view.saw_start:
+    if not view.known.all_apps:
         return {}
-    accepted = {row["app"] for row in view.tables.rows("SELECT DISTINCT app FROM attempts")}
-    apps = [app for app in remembered_apps(view) if app["id"] in accepted and not app["ended_earlier"]]
+    accepted = {row["app"] for row in view.tables.reader.rows("SELECT DISTINCT app FROM attempts")}
+    apps = [app for app in app_rows(view) if app["id"] in accepted and not app["ended_earlier"]]
     endings = Counter(app["state"] for app in apps if app["state"] in ENDED)
     running = [_has_had_a_container(view, app) for app in view.scheduled_apps()]
     return {
@@ -62,20 +62,19 @@ def _app_counters(view: ClusterView) -> Data:
 
 def _has_had_a_container(view: ClusterView, app: App) -> bool:
     """From this RM: a recovered application is pending until a node reports one."""
-    if any(page.containers for page in app.usage.values()):
+    if any(usage.containers for usage in app.usage.values()):
         return True
     earlier = "SELECT 1 FROM containers WHERE app = ? AND attempt = ? AND started >= ?"
-    return bool(view.tables.value(earlier, app.id, app.attempt, utc_text(view.cluster.started)))
+    return bool(view.tables.reader.value(earlier, app.id, app.attempt, utc_text(view.cluster.started)))
 
 
-def _sizes(view: ClusterView) -> Data:
-    held = view.held(view.root.usage, view.root.books_known, "")
+def _sizes(view: ClusterView) -> Json:
+    held = view.usage(view.root.usage, view.root.books_known, "")
     taken = held.allocated if view.is_fair else held.used
     size = view.cluster.totals.get("", NOTHING)
     free = None
-    if view.saw_start and taken:
-        fits = view.frame.calculator.compare(size, size, taken) > 0 if view.frame else size[0] > taken[0]
-        free = left(size, taken) if fits or view.is_fair else NOTHING
+    if view.known.all_nodes and taken:
+        free = left(size, taken) if view.is_fair or not is_full(view, size, taken) else NOTHING
     return known(
         **sized("allocatedMB", "allocatedVirtualCores", held.allocated),
         **sized("reservedMB", "reservedVirtualCores", held.reserved),
@@ -88,10 +87,10 @@ def _sizes(view: ClusterView) -> Data:
     )
 
 
-def _across_partitions(view: ClusterView) -> Data:
-    if view.is_fair or not view.saw_start:
+def _across_partitions(view: ClusterView) -> Json:
+    if view.is_fair or not view.known.all_nodes:
         return {}
-    held = view.held(view.root.usage, view.root.books_known)
+    held = view.usage(view.root.usage, view.root.books_known)
     return known(
         totalUsedResourcesAcrossPartition=resource(held.used),
         totalReservedResourcesAcrossPartition=resource(held.reserved),
@@ -101,8 +100,8 @@ def _across_partitions(view: ClusterView) -> Data:
     )
 
 
-def _node_counters(view: ClusterView) -> Data:
-    if not view.saw_start:
+def _node_counters(view: ClusterView) -> Json:
+    if not view.known.all_nodes:
         return {}
     states = Counter(node.state for node in present_nodes(view))
     counters = {name: states[state] for name, state in _NODE_COUNTERS.items()}

@@ -2,20 +2,27 @@
 
 import re
 
-from clew.core.config.arithmetic import NOTHING
 from clew.core.scheduler.java_maps import node_hash, text_hash
 from clew.core.scheduler.resource_calculator import minus
-from clew.core.state.entities import Node
+from clew.core.state.entities import NOTHING, Node, Size
+from clew.events import commands, facts
 from clew.events.ids import host_and_port
-from clew.events.shapes import Data
+from clew.store.search import END, Having
 from clew.web.rest.cluster_view import ClusterView
-from clew.web.rest.ordering import JavaMap, map_order
-from clew.web.rest.shapes import IllegalArgumentError, NotFoundError, known, listed, resource, sized
+from clew.web.rest.hadoop_json import (
+    IllegalArgumentError,
+    Json,
+    NotFoundError,
+    known,
+    listed,
+    resource,
+    sized,
+    whole_size,
+)
+from clew.web.rest.hash_order import JavaMap, map_order
 
 _ACTIVE = ("NEW", "RUNNING", "UNHEALTHY", "DECOMMISSIONING")
 _INACTIVE = ("DECOMMISSIONED", "LOST", "REBOOTED", "SHUTDOWN")
-_JOINED = """SELECT seq FROM main.log WHERE subject = ? AND seq <= ? AND type = 'node.state'
-    AND json_extract(data, '$.old') = 'NEW' ORDER BY seq DESC LIMIT 1"""
 
 
 def present_nodes(view: ClusterView) -> list[Node]:
@@ -28,7 +35,7 @@ def present_nodes(view: ClusterView) -> list[Node]:
     ]
 
 
-def nodes_reply(view: ClusterView, states: str | None) -> Data:
+def nodes_reply(view: ClusterView, states: str | None) -> Json:
     wanted = None if states is None else states.upper().rstrip(",").split(",")
     for state in wanted or ():
         if state not in (*_ACTIVE, *_INACTIVE):
@@ -40,13 +47,14 @@ def nodes_reply(view: ClusterView, states: str | None) -> Data:
 def _in_hadoops_order(view: ClusterView) -> list[Node]:
     """The active and the inactive have a hash map each. Those that left the first still count for its size."""
     nodes = {node.id: node for node in present_nodes(view)}
-    joined = sorted(nodes, key=lambda key: view.reader.value(_JOINED, key, nodes[key].state_seq) or 0)
+    joins = {one.subject: one.seq for one in view.moment.find(Having(facts.NODE_STATE, "old", ["NEW"]), about=nodes)}
+    joined = sorted(nodes, key=lambda key: joins.get(key, 0))
     left = sorted((key for key in nodes if nodes[key].state in _INACTIVE), key=lambda key: nodes[key].state_seq or 0)
     active = [key for key in map_order(joined, _hash_code) if nodes[key].state not in _INACTIVE]
     return [nodes[key] for key in active + map_order(left, _hash_code)]
 
 
-def node_reply(view: ClusterView, node_id: str) -> Data:
+def node_reply(view: ClusterView, node_id: str) -> Json:
     host, colon, port = node_id.rpartition(":")
     if not colon or ":" in host:
         raise IllegalArgumentError(f"Invalid NodeId [{node_id}]. Expected host:port")
@@ -58,11 +66,11 @@ def node_reply(view: ClusterView, node_id: str) -> Data:
     raise NotFoundError(f"nodeId, {node_id}, is not found")
 
 
-def _node(view: ClusterView, node: Node) -> Data:
+def _node(view: ClusterView, node: Node) -> Json:
     host = host_and_port(node.id)[0]
-    size = None if node.memory_mb is None or node.vcores is None else (node.memory_mb, node.vcores)
+    size = whole_size(node.memory_mb, node.vcores)
     held = view.cluster.attributes.get(host, {})
-    attributes = [
+    attributes: list[Json] = [
         {"prefix": one.prefix, "name": one.name, "type": one.type, "value": one.value}
         for one in map(held.__getitem__, _attribute_order(view, host))
     ]
@@ -74,7 +82,7 @@ def _node(view: ClusterView, node: Node) -> Data:
         state=node.state,
         healthReport=_health_report(view, node),
         nodeLabels=[node.partition] if node.partition else None,
-        nodeAttributesInfo=listed("nodeAttributeInfo", attributes) if attributes or view.saw_start else None,
+        nodeAttributesInfo=listed("nodeAttributeInfo", attributes) if attributes or view.known.all_nodes else None,
         totalResource=resource(size),
         **_usage(view, node, size),
     )
@@ -82,18 +90,18 @@ def _node(view: ClusterView, node: Node) -> Data:
 
 def _health_report(view: ClusterView, node: Node) -> str | None:
     """A node is "Healthy" from its registration to its first heartbeat, which a log does not show."""
-    if node.state != "RUNNING" or not view.is_run:
+    if node.state != "RUNNING" or not view.known.heartbeats:
         return node.report if node.state == "UNHEALTHY" else None
-    heard = "SELECT 1 FROM main.log WHERE subject = ? AND seq BETWEEN ? AND ? AND type = 'node.heartbeat'"
-    command = view.reader.value("SELECT cause FROM main.log WHERE seq = ?", node.state_seq)
-    return "" if view.reader.value(heard, node.id, command, view.cluster.seq) else "Healthy"
+    change = view.moment.last_change(node)
+    after_seq = change.cause - 1 if change and change.cause else END
+    return "" if view.moment.find(commands.NODE_HEARTBEAT, about=node.id, after_seq=after_seq, limit=1) else "Healthy"
 
 
-def _usage(view: ClusterView, node: Node, size: tuple[int, int] | None) -> Data:
+def _usage(view: ClusterView, node: Node, size: Size | None) -> Json:
     """Hadoop gives zeros for a node that the scheduler has dropped."""
     if node.state in (*_INACTIVE, "UNHEALTHY") and not node.scheduled:
         return {"numContainers": 0} | _figures(NOTHING, NOTHING)
-    held = view.held({"": node.usage}, node.books_known and not view.cluster.homeless_containers)
+    held = view.usage({"": node.usage}, node.books_known and not view.cluster.containers_without_node)
     free = minus(size, held.allocated) if size and held.allocated else None
     return known(
         numContainers=held.containers,
@@ -103,7 +111,7 @@ def _usage(view: ClusterView, node: Node, size: tuple[int, int] | None) -> Data:
     )
 
 
-def _figures(used: tuple[int, int] | None, free: tuple[int, int] | None) -> Data:
+def _figures(used: Size | None, free: Size | None) -> Json:
     return sized("usedMemoryMB", "usedVirtualCores", used) | sized("availMemoryMB", "availableVirtualCores", free)
 
 
@@ -113,15 +121,14 @@ def _attribute_order(view: ClusterView, host: str) -> list[str]:
     if len(held) < 2:
         return list(held)
     table, given = JavaMap(_attribute_hash_code, buckets=2), []
-    changes = "subject = ? AND type = 'attributes.changed'"
-    for event in view.reader.events_where(changes, host, to_step=view.cluster.step):
+    for event in view.moment.events(host, facts.ATTRIBUTES_CHANGED):
         action, given = event.data["action"], [f"{one['prefix']}/{one['name']}" for one in event.data["attributes"]]
         replaced = [key for key in table if event.data.get("prefix") in (None, key.partition("/")[0])]
         for key in {"remove": given, "replace": replaced}.get(action, []):
             table.remove(key)
         if action != "remove":
             table.put_all(map_order(given, _attribute_hash_code))
-    return [key for key in dict.fromkeys([*(table if view.is_run else given), *held]) if key in held]
+    return [key for key in dict.fromkeys([*(table if view.known.scheduler else given), *held]) if key in held]
 
 
 def _attribute_hash_code(key: str) -> int:

@@ -1,18 +1,17 @@
 """Which reply belongs to which path."""
 
 from clew.events.errors import ClewError
-from clew.events.shapes import Data
 from clew.replay.when import When, resolve
 from clew.store.reader import Reader
-from clew.web.rest import apps, metrics, nodes, scheduler
+from clew.web.rest import apps, capacity_scheduler, fair_scheduler, metrics, nodes
 from clew.web.rest.app_filters import Query, first
 from clew.web.rest.cluster_view import ClusterView
-from clew.web.rest.shapes import NotFoundError, RemoteError
+from clew.web.rest.hadoop_json import Json, NotFoundError, RemoteError
 
 _SERVED = "info, metrics, scheduler, apps, apps/ID, apps/ID/state, apps/ID/appattempts, nodes and nodes/ID"
 
 
-def answer(reader: Reader, path: str, query: Query, at: When) -> tuple[int, Data]:
+def answer(reader: Reader, path: str, query: Query, at: When) -> tuple[int, Json]:
     """The status and body for a path under /ws/v1/cluster."""
     try:
         position = resolve(reader, at)
@@ -24,14 +23,15 @@ def answer(reader: Reader, path: str, query: Query, at: When) -> tuple[int, Data
         return refusal.status, refusal.body()
 
 
-def _reply(view: ClusterView, path: str, query: Query) -> Data:
+def _reply(view: ClusterView, path: str, query: Query) -> Json:
     match path.split("/"):
         case ["" | "info"]:
             return metrics.info_reply(view)
         case ["metrics"]:
             return metrics.metrics_reply(view)
         case ["scheduler"]:
-            return scheduler.scheduler_reply(view)
+            scheduler = fair_scheduler if view.is_fair else capacity_scheduler
+            return {"scheduler": {"schedulerInfo": scheduler.scheduler_info(view)}}
         case ["apps"]:
             return apps.apps_reply(view, query)
         case ["apps", app]:

@@ -1,7 +1,9 @@
 """How Hadoop spells sizes, floats, lists and errors in JSON."""
 
-from clew.core.config.arithmetic import Size, f32
-from clew.events.shapes import Data
+from clew.core.config.arithmetic import f32
+from clew.core.state.entities import Size
+
+Json = dict[str, object]
 
 _WEBAPP = "org.apache.hadoop.yarn.webapp"
 
@@ -9,7 +11,7 @@ _WEBAPP = "org.apache.hadoop.yarn.webapp"
 class RemoteError(Exception):
     status, java_class = 400, f"{_WEBAPP}.BadRequestException"
 
-    def body(self) -> Data:
+    def body(self) -> Json:
         name = self.java_class.rpartition(".")[2]
         return {"RemoteException": {"exception": name, "message": str(self), "javaClassName": self.java_class}}
 
@@ -22,15 +24,19 @@ class IllegalArgumentError(RemoteError):
     java_class = "java.lang.IllegalArgumentException"
 
 
-def known(**fields: object) -> Data:
+def known(**fields: object) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def listed(name: str, items: list[Data]) -> Data:
+def listed(name: str, items: list[Json]) -> Json:
     return {name: items} if items else {}
 
 
-def resource(size: Size | None) -> Data | None:
+def whole_size(memory_mb: int | None, vcores: int | None) -> Size | None:
+    return None if memory_mb is None or vcores is None else (memory_mb, vcores)
+
+
+def resource(size: Size | None) -> Json | None:
     if size is None:
         return None
     parts = [("memory-mb", "Mi", size[0]), ("vcores", "", size[1])]
@@ -38,7 +44,7 @@ def resource(size: Size | None) -> Data | None:
     return {"memory": size[0], "vCores": size[1], "resourceInformations": {"resourceInformation": details}}
 
 
-def sized(memory_name: str, vcores_name: str, size: Size | None) -> Data:
+def sized(memory_name: str, vcores_name: str, size: Size | None) -> Json:
     return {memory_name: size[0], vcores_name: size[1]} if size else {}
 
 

@@ -2,11 +2,13 @@
 
 import re
 
-from clew.events.shapes import Data, Event
+from clew.events import facts, log_facts, rm_facts
+from clew.events.shapes import Event
 from clew.explain.moment import Moment
+from clew.explain.rows import AppRow, AttemptRow
 from clew.explain.why import containers, nodes
 from clew.explain.why.answer import Answer
-from clew.explain.wording import count, gist, sentence
+from clew.explain.wording import as_clause, count, sentence
 
 ENDINGS = ("FINAL_SAVING", "KILLING", "FINISHING", "FINISHED", "FAILED", "KILLED")
 NOT_ITS_FAULT = (*nodes.CAUSES.values(), "preempted")
@@ -21,24 +23,23 @@ _REJECTION_PREAMBLE = re.compile(r"\A(?:[\w.]+AccessControlException: |(Applicat
 _MOST_ATTEMPTS = 3
 
 
-def explain_app_end(moment: Moment, app: Data) -> Answer:
+def explain_app_end(moment: Moment, app: AppRow) -> Answer:
     """The clause leaves out its subject."""
-    changes = moment.events(app["id"], "app.state")
+    changes = moment.events(app["id"], facts.APP_STATE)
     first = next((event for event in changes if event.data["new"] in ENDINGS), None)
     at = f" at {moment.clock(app['ended'] or first.ms)}" if first and first.data.get("trigger") != "RECOVER" else ""
-    attempts = moment.reader.rows("SELECT * FROM attempts WHERE app = ? ORDER BY id", app["id"])
+    attempts = moment.attempts("app = ?", app["id"])
     triggers = {event.data.get("trigger") for event in changes}
     if app["state"] == "FORGOTTEN":
         answer = Answer("unknown", "was alive when the RM restarted, and the new RM has not recovered it")
-        answer.cite(moment.latest(None, "rm.started")).unknown(
-            "What became of it. Without recovery, it is simply gone."
-        )
+        answer.cite(moment.latest(None, facts.RM_STARTED))
+        answer.unknown("What became of it. Without recovery, it is simply gone.")
     elif app["state"] in ("KILLED", "KILLING") or ("KILL" in triggers and app["state"] == "FINAL_SAVING"):
         answer = _killed(moment, app, at)
     elif _was_rejected(app, changes, attempts):
         reason = _REJECTION_PREAMBLE.sub("", app["diagnostics"] or "")
         answer = Answer("rejected", f"was rejected{at}{_because(reason)}")
-        answer.seen("It never had an attempt.", moment.latest(app["id"], "app.rejected"))
+        answer.seen("It never had an attempt.", moment.latest(app["id"], log_facts.APP_REJECTED))
     elif has_failed(app):
         answer = _failed(moment, app, attempts, at)
     elif app["state"] == "FINAL_SAVING":
@@ -47,47 +48,47 @@ def explain_app_end(moment: Moment, app: Data) -> Answer:
     else:
         answer = _finished(app, at)
     answer.summary = sentence(f"it {answer.clause}")
-    return answer.cite(first, moment.latest(app["id"], "app.summarized", "app.concluded", "app.outcome"))
+    return answer.cite(
+        first, moment.latest_of(app["id"], log_facts.APP_SUMMARIZED, log_facts.APP_CONCLUDED, facts.APP_OUTCOME)
+    )
 
 
-def has_failed(app: Data) -> bool:
+def has_failed(app: AppRow) -> bool:
     """The RM gives up on an application some lines before its state says so."""
     given_up = app["state"] != "FINISHED" and GIVING_UP in (app["diagnostics"] or "")
     return app["state"] == "FAILED" or given_up
 
 
-def explain_attempt_end(moment: Moment, attempt: Data, app: Data | None) -> Answer:
+def explain_attempt_end(moment: Moment, attempt: AttemptRow, app: AppRow | None) -> Answer:
     """For an attempt that failed. `app` is given for its last one, since a log has the diagnostics only there."""
-    event = moment.entered(attempt["id"], "attempt", "FINAL_SAVING") or moment.entered(
-        attempt["id"], "attempt", "FAILED"
-    )
+    event = moment.entered(attempt["id"], facts.ATTEMPT_STATE, "FINAL_SAVING")
+    event = event or moment.entered(attempt["id"], facts.ATTEMPT_STATE, "FAILED")
     diagnostics = attempt["diagnostics"] or (app and app["diagnostics"]) or ""
-    cause, master = _failure_cause(attempt, event, diagnostics), moment.row("containers", attempt["am_container"])
-    on = f" on {master['node']}" if master and master["node"] else ""
+    cause, am = _failure_cause(attempt, event, diagnostics), moment.container(attempt["am_container"])
+    on = f" on {attempt['am_node']}" if attempt["am_node"] else ""
     if cause == "launch-failed":
         reason = diagnostics.partition("Got exception: ")[2] or diagnostics
         answer = Answer(cause, f"the RM could not launch its AM{on}{_because(reason.partition('Failing the')[0])}")
         answer.remedy(f"Check the NodeManager{on}, and that the RM can reach it.")
     elif cause == "am-expired":
-        answer = _expired(moment, attempt, master["node"] if master else None)
-    elif master and (
-        master["cause"] in NOT_ITS_FAULT
-        or (master["state"] in ("EXPIRED", "KILLED") and master["cause"] != "app-finished")
+        answer = _expired(moment, attempt, on)
+    elif am and (
+        am["cause"] in NOT_ITS_FAULT or (am["state"] in ("EXPIRED", "KILLED") and am["cause"] != "app-finished")
     ):
-        answer = containers.explain_end(moment, master)
+        answer = containers.explain_end(moment, am)
         answer.clause = f"its AM's container {answer.clause}"
         answer.cause, answer.victims = "am-failed", []
-    elif diagnostics or attempt["exit_status"] is not None or attempt["cause"] or (master and master["ended"]):
+    elif diagnostics or attempt["exit_status"] is not None or attempt["cause"] or (am and am["ended"]):
         answer = _exited(attempt, diagnostics, on)
     else:
         answer = Answer("unknown", "the log does not show why").unknown("The reason, which the lines before have.")
     answer.summary = sentence(f"it failed at {moment.clock(attempt['ended'] or moment.now)}: {answer.clause}")
-    return answer.cite(event, moment.latest(attempt["id"], "attempt.outcome"))
+    return answer.cite(event, moment.latest(attempt["id"], facts.ATTEMPT_OUTCOME))
 
 
-def _failure_cause(attempt: Data, event: Event | None, diagnostics: str) -> str:
+def _failure_cause(attempt: AttemptRow, event: Event[facts.AttemptState] | None, diagnostics: str) -> str:
     if attempt["cause"] in ("launch-failed", "am-expired"):
-        return str(attempt["cause"])
+        return attempt["cause"]
     if event and event.data.get("trigger") in _CAUSES_BY_TRIGGER:
         return _CAUSES_BY_TRIGGER[event.data["trigger"]]
     return _cause_in(diagnostics)
@@ -101,22 +102,18 @@ def _cause_in(diagnostics: str) -> str:
 
 
 def _because(diagnostics: str | None) -> str:
-    return f": {gist(diagnostics)}" if diagnostics and diagnostics.strip() else ""
+    return f": {as_clause(diagnostics)}" if diagnostics and diagnostics.strip() else ""
 
 
-def _was_rejected(app: Data, changes: list[Event], attempts: list[Data]) -> bool:
-    if attempts or app["state"] not in ("FAILED", "FINAL_SAVING"):
+def _was_rejected(app: AppRow, changes: list[Event[facts.AppState]], attempts: list[AttemptRow]) -> bool:
+    ending = next((event.data for event in changes if event.data["new"] in ("FINAL_SAVING", "FAILED")), None)
+    if attempts or ending is None or app["state"] not in ("FAILED", "FINAL_SAVING"):
         return False
-    ending = [event.data for event in changes if event.data["new"] in ("FINAL_SAVING", "FAILED")]
-    return (
-        bool(ending)
-        and ending[0]["old"] in ("NEW", "NEW_SAVING", "SUBMITTED")
-        and ending[0].get("trigger") != "RECOVER"
-    )
+    return ending["old"] in ("NEW", "NEW_SAVING", "SUBMITTED") and ending.get("trigger") != "RECOVER"
 
 
-def _killed(moment: Moment, app: Data, at: str) -> Answer:
-    request = moment.latest(app["id"], "app.kill_requested")
+def _killed(moment: Moment, app: AppRow, at: str) -> Answer:
+    request = moment.latest(app["id"], facts.APP_KILL_REQUESTED)
     named = _KILLER.search(app["diagnostics"] or "")
     by = app["killed_by"] or (request and request.data.get("by")) or (named and named[1])
     if not by:
@@ -127,9 +124,9 @@ def _killed(moment: Moment, app: Data, at: str) -> Answer:
     return Answer("killed", f"was killed by {by}{at}").seen(f"The request came from {by} ({whose}){address}.", request)
 
 
-def _failed(moment: Moment, app: Data, attempts: list[Data], at: str) -> Answer:
+def _failed(moment: Moment, app: AppRow, attempts: list[AttemptRow], at: str) -> Answer:
     if not attempts:
-        cause = _cause_in(app["diagnostics"]) if GIVING_UP in (app["diagnostics"] or "") else "unknown"
+        cause = _cause_in(app["diagnostics"]) if app["diagnostics"] and GIVING_UP in app["diagnostics"] else "unknown"
         answer = Answer(cause, f"failed{at}{_because(app['diagnostics'])}")
         return answer.unknown("Its attempts, which ended before this log begins. The earlier files would show them.")
     last = explain_attempt_end(moment, attempts[-1], app)
@@ -142,38 +139,37 @@ def _failed(moment: Moment, app: Data, attempts: list[Data], at: str) -> Answer:
     return answer.because(last)
 
 
-def _expired(moment: Moment, attempt: Data, node: str | None) -> Answer:
-    on = f" on {node}" if node else ""
-    expiry = moment.latest(attempt["id"], "liveness.expired")
+def _expired(moment: Moment, attempt: AttemptRow, on: str) -> Answer:
+    expiry = moment.latest(attempt["id"], facts.LIVENESS_EXPIRED)
     silence = f"{expiry.data['timeout_s']} s" if expiry and "timeout_s" in expiry.data else "too long"
     answer = Answer("am-expired", f"its AM{on} did not call the RM for {silence}").cite(expiry)
-    if call := moment.is_run and moment.latest(attempt["id"], "am.answered", "am.accepted"):
+    if call := moment.known.heartbeats and moment.latest_of(attempt["id"], rm_facts.AM_ANSWERED, rm_facts.AM_ACCEPTED):
         answer.seen(f"Its last call came at {moment.clock(call.ms)}.", call)
-    losses = [one for one in moment.events(node or "", "node.state") if one.data["new"] == "LOST"]
+    losses = [one for one in moment.events(attempt["am_node"] or (), facts.NODE_STATE) if one.data["new"] == "LOST"]
     if expiry and (loss := next((one for one in losses if nodes.explains_expiry(one, expiry.ms)), None)):
         answer.clause += ", and neither did that node"
         return answer.inferred("The AM fell silent with its node.").because(nodes.explain_outage(moment, loss))
     answer.unknown("Why it fell silent. The AM's log would tell; a long pause to collect garbage is common.")
-    return answer.remedy(f"Read the AM's log: yarn logs -applicationId {attempt['app']} -am ALL")
+    return answer.read_am_log(attempt["app"])
 
 
-def _exited(attempt: Data, diagnostics: str, on: str) -> Answer:
+def _exited(attempt: AttemptRow, diagnostics: str, on: str) -> Answer:
     printed = _EXIT_CODE.search(diagnostics)
-    status = attempt["exit_status"] if attempt["exit_status"] is not None else printed and int(printed[1])
+    status = int(printed[1]) if printed and attempt["exit_status"] is None else attempt["exit_status"]
     words = _AFTER_PREAMBLE.search(diagnostics) or _AFTER_EXIT_CODE.search(diagnostics)
-    ending = "ended with no exit status" if status in (None, -1000) else f"ended with {containers.exit_text(status)}"
+    ending = "no exit status" if status is None or status == -1000 else containers.exit_text(status)
     ending += ", but without unregistering" * (status == 0)
-    answer = Answer("am-failed", f"its AM{on} {ending}")
+    answer = Answer("am-failed", f"its AM{on} ended with {ending}")
     if words and words[1].strip(" .\n"):
-        answer.seen(sentence(f"its node reported: {gist(words[1], 500)}"))
+        answer.seen(sentence(f"its node reported: {as_clause(words[1], 500)}"))
         if status not in containers.EXIT_STATUSES:
-            answer.clause += f": {gist(words[1], 120)}"
+            answer.clause += f": {as_clause(words[1], 120)}"
     if status in (-103, -104):
         answer.remedy("Give the AM a larger container.")
-    return answer.remedy(f"Read the AM's log: yarn logs -applicationId {attempt['app']} -am ALL")
+    return answer.read_am_log(attempt["app"])
 
 
-def _finished(app: Data, at: str) -> Answer:
+def _finished(app: AppRow, at: str) -> Answer:
     status = app["final_status"]
     if status == "FAILED":
         answer = Answer("reported-failure", f"ended{at}, and its AM reported failure{_because(app['diagnostics'])}")

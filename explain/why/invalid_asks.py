@@ -3,27 +3,37 @@
 import re
 
 from clew.core.state.entities import App
-from clew.events.shapes import Event
+from clew.events import facts, log_facts, rm_facts
+from clew.events.shapes import AnyEvent, is_a
 from clew.explain.moment import Moment
 from clew.explain.why.answer import Answer
-from clew.explain.wording import count, gist
+from clew.explain.wording import as_clause, count
+from clew.store.search import Having
 
 _SIZES = re.compile(
     r"Requested resource=<memory:(\d+), vCores:(\d+).*?maximum allowed allocation=<memory:(\d+), vCores:(\d+)"
 )
 
 
-def is_invalid_ask(event: Event) -> bool:
-    error = event.data.get("error", "")
-    return event.type == "ask.refused" or (error.startswith("Invalid") and error.endswith("ResourceRequestException"))
+def is_invalid_ask(event: AnyEvent) -> bool:
+    if is_a(event, rm_facts.COMMAND_REFUSED):
+        return event.data["error"].startswith("Invalid") and event.data["error"].endswith("ResourceRequestException")
+    return event.type == log_facts.ASK_REFUSED
 
 
-def refusal(event: Event) -> Answer:
-    reason = event.data.get("reason") or event.data["message"]
-    figures = [event.data.get(name) for name in ("memory_mb", "vcores", "max_mb", "max_vcores")]
+def refusal(event: AnyEvent) -> Answer:
+    """For an event that `is_invalid_ask`."""
+    reason, sizes = "", list[int | None]([None] * 4)
+    if is_a(event, rm_facts.COMMAND_REFUSED):
+        reason = event.data["message"]
+    elif is_a(event, log_facts.ASK_REFUSED):
+        data = event.data
+        reason = data["reason"]
+        sizes = [data.get("memory_mb"), data.get("vcores"), data.get("max_mb"), data.get("max_vcores")]
     if match := _SIZES.search(reason):
-        figures = list(map(int, match.groups()))
-    for asked, most, unit, name in ((*figures[::2], "MB", "mb"), (*figures[1::2], "vcores", "vcores")):
+        sizes = list(map(int, match.groups()))
+    mb, vcores, max_mb, max_vcores = sizes
+    for asked, most, unit, name in ((mb, max_mb, "MB", "mb"), (vcores, max_vcores, "vcores", "vcores")):
         if asked is not None and most is not None and asked > most:
             answer = Answer("invalid-ask", f"{asked} {unit} is more than the maximum allocation of {most} {unit}")
             answer.remedy(f"Ask for at most {most} {unit}.")
@@ -31,12 +41,12 @@ def refusal(event: Event) -> Answer:
                 f"Raise yarn.scheduler.maximum-allocation-{name} to {asked} and restart the RM. A queue's own "
                 "maximum-allocation, and the size of the largest node, can lower that maximum."
             )
-    return Answer("invalid-ask", gist(reason)).remedy("Correct the application's request.")
+    return Answer("invalid-ask", as_clause(reason)).remedy("Correct the application's request.")
 
 
-def standing_refusal(moment: Moment, app: App) -> Answer | None:
+def current_refusal(moment: Moment, app: App) -> Answer | None:
     """It stands until the attempt asks again successfully, which a log shows only as a new container."""
-    events = moment.where("subject IN (?, ?) AND type IN ('ask.refused', 'command.refused')", app.id, app.attempt)
+    events = moment.find(log_facts.ASK_REFUSED, rm_facts.COMMAND_REFUSED, about=[app.id, app.attempt or ""])
     attempt = moment.cluster.attempts.get(app.attempt or "")
     refused = [event for event in events if is_invalid_ask(event) and event.ms >= ((attempt and attempt.started) or 0)]
     if not refused or _has_recovered(moment, app, refused[-1].ms):
@@ -51,9 +61,8 @@ def standing_refusal(moment: Moment, app: App) -> Answer | None:
 
 
 def _has_recovered(moment: Moment, app: App, refused_ms: int) -> bool:
-    if moment.is_run:
-        asked = moment.latest(app.attempt, "asks.changed")
+    if moment.known.asks(app.id):
+        asked = moment.latest(app.attempt, rm_facts.ASKS_CHANGED)
         return asked is not None and asked.ms > refused_ms
-    grants = """subject IN (SELECT id FROM main.containers WHERE app = ?) AND type = 'container.state' AND ms > ?
-        AND json_extract(data, '$.old') = 'NEW'"""
-    return bool(moment.where(grants, app.id, refused_ms))
+    containers = [row["id"] for row in moment.reader.rows("SELECT id FROM main.containers WHERE app = ?", app.id)]
+    return bool(moment.find(Having(facts.CONTAINER_STATE, "old", ["NEW"]), about=containers, from_ms=refused_ms + 1))

@@ -2,18 +2,20 @@
 
 from typing import NamedTuple
 
+from clew.events import facts
 from clew.events.ids import app_of_attempt
-from clew.events.shapes import Event
-from clew.explain.report.survey import Survey, grouped
+from clew.events.shapes import AnyEvent
+from clew.explain.grouping import grouped
+from clew.explain.report.window import StateChange, Window
 
 LONG_MS = {"acceptance": 60_000, "container": 60_000, "launch": 60_000, "registration": 300_000}
 """An AM may need minutes to fetch its files and register. The RM's own steps take seconds."""
 
-_STAGES = {
-    "app.state": dict.fromkeys(["NEW_SAVING", "SUBMITTED"], "acceptance"),
-    "attempt.state": dict.fromkeys(["SUBMITTED", "SCHEDULED"], "container")
-    | dict.fromkeys(["ALLOCATED_SAVING", "ALLOCATED", "LAUNCHED_UNMANAGED_SAVING"], "launch")
-    | {"LAUNCHED": "registration"},
+_APP_STAGES = dict.fromkeys(["NEW_SAVING", "SUBMITTED"], "acceptance")
+_ATTEMPT_STAGES = {
+    **dict.fromkeys(["SUBMITTED", "SCHEDULED"], "container"),
+    **dict.fromkeys(["ALLOCATED_SAVING", "ALLOCATED", "LAUNCHED_UNMANAGED_SAVING"], "launch"),
+    "LAUNCHED": "registration",
 }
 
 
@@ -22,7 +24,7 @@ class Wait(NamedTuple):
 
     app: str
     stage: str
-    start: Event
+    start: AnyEvent
     end_ms: int
     open: bool = False
 
@@ -35,19 +37,19 @@ class Wait(NamedTuple):
         return self.length_ms >= LONG_MS[self.stage]
 
 
-def waits(survey: Survey) -> list[Wait]:
+def waits(window: Window) -> list[Wait]:
     """Those that reach into the span."""
-    cuts, found = _cuts(survey), []
-    for kind, stages in _STAGES.items():
-        for subject, changes in grouped(survey.every(kind), lambda event: event.subject or "").items():
-            app = subject if kind == "app.state" else app_of_attempt(subject)
-            for wait in _stretches(app, changes, stages, survey.moment.now):
-                cut = next((ms for ms in cuts.get(subject, ()) if wait.start.ms <= ms < wait.end_ms), None)
-                found.append(wait if cut is None else wait._replace(end_ms=cut, open=False))
-    return [wait for wait in found if wait.end_ms >= survey.from_ms]
+    restarts_ms, found = _restart_times(window), []
+    for subject, changes in window.state_changes.items():
+        is_app = changes[0].type == facts.APP_STATE
+        app, stages = (subject, _APP_STAGES) if is_app else (app_of_attempt(subject), _ATTEMPT_STAGES)
+        for wait in _waits_in(app, changes, stages, window.moment.now):
+            cut = next((ms for ms in restarts_ms.get(subject, ()) if wait.start.ms <= ms < wait.end_ms), None)
+            found.append(wait if cut is None else wait._replace(end_ms=cut, open=False))
+    return [wait for wait in found if wait.end_ms >= window.from_ms]
 
 
-def _stretches(app: str, changes: list[Event], stages: dict[str, str], now_ms: int) -> list[Wait]:
+def _waits_in(app: str, changes: list[StateChange], stages: dict[str, str], now_ms: int) -> list[Wait]:
     found: list[Wait] = []
     for event in changes:
         stage, current = stages.get(event.data["new"]), found[-1] if found and found[-1].open else None
@@ -61,13 +63,13 @@ def _stretches(app: str, changes: list[Event], stages: dict[str, str], now_ms: i
     return found
 
 
-def _cuts(survey: Survey) -> dict[str, list[int]]:
+def _restart_times(window: Window) -> dict[str, list[int]]:
     """For what a restart made the RM forget, the time of the old RM's last line."""
     sql = "SELECT seq, subject FROM main.inferred_transitions WHERE new_state = 'FORGOTTEN' AND subject LIKE 'app%'"
-    forgotten = grouped(survey.moment.reader.rows(sql), lambda row: row["seq"])
-    cuts: dict[str, list[int]] = {}
-    for start in survey.events:
-        if start.seq in forgotten and (last := survey.before(start)):
+    forgotten = grouped(window.moment.reader.rows(sql), lambda row: row["seq"])
+    restarts_ms: dict[str, list[int]] = {}
+    for start in window.events:
+        if start.seq in forgotten and (last := window.before(start)):
             for row in forgotten[start.seq]:
-                cuts.setdefault(row["subject"], []).append(last.ms)
-    return cuts
+                restarts_ms.setdefault(row["subject"], []).append(last.ms)
+    return restarts_ms

@@ -5,51 +5,56 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from clew.core.config import QueueConfig
-from clew.core.config.arithmetic import Size, add_up, f32
+from clew.core.config.arithmetic import add_up, f32
 from clew.core.scheduler.capacity import current_limits, limits
-from clew.core.scheduler.capacity.context import Frame, masters, used
+from clew.core.scheduler.capacity.context import SchedulerContext
 from clew.core.scheduler.capacity.limits import AmLimit
 from clew.core.scheduler.resource_calculator import greatest, least, left
+from clew.core.scheduler.usage import am_used, used
+from clew.core.state.entities import Size
 from clew.explain.moment import Moment
-from clew.explain.why.answer import Answer, Holding
-from clew.explain.why.asks import PREFIX, Ask, amount, largest_ask, property_name
+from clew.explain.why.answer import Answer, HolderFilter
+from clew.explain.why.asks import Ask
+from clew.explain.why.capacity.asks import PREFIX, amount, largest_ask, property_name
 
 _FACTORS = (1, 1.5, 2, 3, 4, 5, 10, 20, 100)
 
 
-class Budget(NamedTuple):
+class AmUsage(NamedTuple):
     held: Size
-    figure: AmLimit
+    allowed: AmLimit
 
 
-class Admission:
-    def __init__(self, moment: Moment, frame: Frame, ask: Ask) -> None:
-        self.moment, self.frame, self.ask = moment, frame, ask
-        self.settings = frame.config.queues[ask.queue]
+class AmLimits:
+    def __init__(self, moment: Moment, context: SchedulerContext, ask: Ask) -> None:
+        self.moment, self.context, self.ask = moment, context, ask
+        self.settings = context.config.queues[ask.queue]
         cluster, partition = moment.cluster, ask.partition
         queue = cluster.queues[ask.queue]
-        self.queue = Budget(masters(queue.usage, partition), current_limits.am_limit(cluster, ask.queue, partition))
-        own = masters(queue.users[ask.user].usage, partition)
-        self.user = Budget(own, current_limits.user_am_limit(cluster, ask.queue, ask.user, partition))
-        self.unsized = page.unsized_ams if (page := queue.usage.get(partition)) else 0
-        self.largest = ask.size if ask.exact else largest_ask(moment, frame, ask.app).size
+        self.queue = AmUsage(am_used(queue.usage, partition), current_limits.am_limit(cluster, ask.queue, partition))
+        own = am_used(queue.users[ask.user].usage, partition)
+        self.user = AmUsage(own, current_limits.user_am_limit(cluster, ask.queue, ask.user, partition))
+        self.unsized = total.unsized_ams if (total := queue.usage.get(partition)) else 0
+        self.largest = ask.size if ask.exact else largest_ask(moment, context, ask.app).size
 
     def explain(self) -> Answer:
         if answer := self._binding():
             return answer
         if self.unsized:
-            return undecided(self.ask.queue).unknown("Some active applications there have not shown their AM's size.")
+            return either_am_limit(self.ask.queue).unknown(
+                "Some active applications there have not shown their AM's size."
+            )
         # Hadoop tries again only when an application comes or goes, and the limit may have been lower last time.
-        self.queue = Budget(self.queue.held, limits.am_limit(self.frame, self.settings, self.ask.partition, (0, 0)))
+        self.queue = AmUsage(self.queue.held, limits.am_limit(self.context, self.settings, self.ask.partition, (0, 0)))
         if answer := self._binding():
             return answer.inferred(
                 "The limit has grown since, with the room in the cluster. Hadoop applies that only when an "
                 "application enters or leaves the queue, or when nodes or settings change."
             )
-        return undecided(self.ask.queue).unknown("Both limits have room by clew's figures.")
+        return either_am_limit(self.ask.queue).unknown("Both limits have room by clew's figures.")
 
     def _binding(self) -> Answer | None:
-        """Whatever size an unseen AM has, a limit refused it. So the one that leaves less room must be among them."""
+        """A limit refused this AM, whatever its size. So the one that leaves less headroom must be among them."""
         if self._admits(self.queue, self.largest) and self._admits(self.user, self.largest):
             return None
         if self.ask.exact:
@@ -58,67 +63,71 @@ class Admission:
             return self._queue_limit()
         if not self._admits(self.user, self.ask.size) or (not self.unsized and self._is_tighter(self.user, self.queue)):
             return self._user_limit()
-        return undecided(self.ask.queue).unknown("Which one depends on the size of an AM that has no container yet.")
+        return either_am_limit(self.ask.queue).unknown(
+            "Which one depends on the size of an AM that has no container yet."
+        )
 
-    def _admits(self, budget: Budget, size: Size) -> bool:
-        return limits.am_is_admitted(self.frame, size, budget.held, budget.figure.limit, self.queue.held)
+    def _admits(self, usage: AmUsage, size: Size) -> bool:
+        return limits.am_is_admitted(self.context, size, usage.held, usage.allowed.limit, self.queue.held)
 
-    def _room(self, budget: Budget) -> Size:
-        return self.frame.calculator.round_down(left(budget.figure.limit, budget.held))
+    def _headroom(self, usage: AmUsage) -> Size:
+        return self.context.calculator.round_down(left(usage.allowed.limit, usage.held))
 
-    def _is_tighter(self, budget: Budget, other: Budget) -> bool:
-        return not self._admits(budget, self.ask.size) or self._admits(other, least(self._room(budget), self.largest))
+    def _is_tighter(self, usage: AmUsage, other: AmUsage) -> bool:
+        return not self._admits(usage, self.ask.size) or self._admits(other, least(self._headroom(usage), self.largest))
 
     def _queue_limit(self) -> Answer:
-        ask, figure = self.ask, self.queue.figure
+        ask, allowed = self.ask, self.queue.allowed
         answer = Answer("am-limit", f"the AMs in {ask.queue} hold {self._against(self.queue)}", where=ask.queue)
-        grown = figure.base != self.frame.share(ask.queue, ask.partition).guaranteed
+        grown = allowed.base != self.context.share(ask.queue, ask.partition).guaranteed
         answer.inferred(
-            f"The limit is maximum-am-resource-percent {figure.fraction:.4g} of the {self._amount(figure.base)} that "
-            f"the queue {'could reach' if grown else 'is guaranteed'}, rounded up: {self._amount(figure.limit)}."
+            f"The limit is maximum-am-resource-percent {allowed.fraction:.4g} of the {self._amount(allowed.base)} that "
+            f"the queue {'could reach' if grown else 'is guaranteed'}, rounded up: {self._amount(allowed.limit)}."
         )
-        answer.holding = Holding(f"AMs in {ask.queue}", ask.queue, ask.partition, masters=True)
+        answer.holder_filter = HolderFilter(f"AMs in {ask.queue}", ask.queue, ask.partition, only_ams=True)
         name = property_name(ask.queue, ask.partition, "maximum-am-resource-percent")
         self._suggest(answer, name, self._with_higher_percents(), None)
         return self._finish(answer, "an application in the queue")
 
     def _user_limit(self) -> Answer:
-        ask, settings, figure = self.ask, self.settings, self.user.figure
+        ask, settings, allowed = self.ask, self.settings, self.user.allowed
         clause = f"the AMs of {ask.user} in {ask.queue} hold {self._against(self.user)}"
         answer = Answer("user-am-limit", clause, where=f"{ask.user} in {ask.queue}")
         shared = ", shared among the users" if settings.user_limit_percent < 100 else ""
         answer.inferred(
-            f"One user's limit is the guarantee of {self._amount(figure.base)} times maximum-am-resource-percent "
+            f"One user's limit is the guarantee of {self._amount(allowed.base)} times maximum-am-resource-percent "
             f"{settings.am_percent_in(ask.partition):.4g} times user-limit-factor {settings.user_limit_factor:.4g}"
-            f"{shared}, rounded up: {self._amount(figure.limit)}."
+            f"{shared}, rounded up: {self._amount(allowed.limit)}."
         )
-        held, limit = self._amount(self.queue.held), self._amount(self.queue.figure.limit)
+        held, limit = self._amount(self.queue.held), self._amount(self.queue.allowed.limit)
         answer.inferred(f"All the queue's AMs together hold {held} of {limit}.")
-        answer.holding = Holding(f"AMs of {ask.user} in {ask.queue}", ask.queue, ask.partition, ask.user, True)
+        answer.holder_filter = HolderFilter(
+            f"AMs of {ask.user} in {ask.queue}", ask.queue, ask.partition, ask.user, True
+        )
         higher = {one: replace(settings, user_limit_factor=one) for one in _FACTORS if one > settings.user_limit_factor}
         self._suggest(answer, f"{PREFIX}{ask.queue}.user-limit-factor", higher, ask.user)
         return self._finish(answer, f"an application of {ask.user} there")
 
-    def _against(self, budget: Budget) -> str:
-        figures = f"{self._amount(budget.held)} of the {self._amount(budget.figure.limit)} allowed"
+    def _against(self, usage: AmUsage) -> str:
+        figures = f"{self._amount(usage.held)} of the {self._amount(usage.allowed.limit)} allowed"
         if self.ask.exact:
             return f"{figures}, and its own needs {self._amount(self.ask.size)}"
         return f"{figures}, which leaves too little for its own"
 
     def _finish(self, answer: Answer, whose: str) -> Answer:
         partition = self.ask.partition
-        free = left(self.frame.total(partition), used(self.moment.cluster.queues["root"].usage, partition))
-        if self.moment.cluster.started is not None:
+        free = left(self.context.total(partition), used(self.moment.cluster.queues["root"].usage, partition))
+        if self.moment.known.all_nodes:
             answer.inferred(f"The cluster has {self._amount(free)} free, but only an activated application can use it.")
         if not self.ask.exact:
             answer.unknown("The size of its AM: a log shows that only once it is granted.")
         return answer.remedy(f"Wait for {whose} to end, or move this one to another queue.")
 
     def _likely_size(self) -> Size:
-        """For an unseen AM, the largest in the queue, or the smallest that is refused if that is more."""
+        """For an AM of unknown size, the largest in the queue, or the smallest that is refused if that is more."""
         if self.ask.exact:
             return self.ask.size
-        refused_mb = min(self._room(self.queue)[0], self._room(self.user)[0]) + self.frame.calculator.step[0]
+        refused_mb = min(self._headroom(self.queue)[0], self._headroom(self.user)[0]) + self.context.calculator.step[0]
         size = (refused_mb if refused_mb <= self.largest[0] else self.ask.size[0]), self.ask.size[1]
         for app in self.moment.cluster.apps.values():
             if app.queue == self.ask.queue and app.am_mb:
@@ -126,16 +135,14 @@ class Admission:
         return size
 
     def _with_higher_percents(self) -> dict[float, QueueConfig]:
-        allotments, partition = self.settings.allotments, self.ask.partition
-        percents = [step / 20 for step in range(1, 21) if f32(step / 20) > self.queue.figure.fraction]
-        return {
-            percent: replace(self.settings, allotments=allotments | {partition: replace(own, am_percent=f32(percent))})
-            for percent in percents
-            if (own := allotments.get(partition))
-        }
+        settings, partition = self.settings, self.ask.partition
+        percents = [step / 20 for step in range(1, 21) if f32(step / 20) > self.queue.allowed.fraction]
+        if partition not in settings.capacities:
+            return {}
+        return {percent: settings.with_am_percent(partition, f32(percent)) for percent in percents}
 
     def _suggest(self, answer: Answer, name: str, choices: dict[float, QueueConfig], user: str | None) -> None:
-        """The lowest value that has room for all who wait, since those ahead of it would take the room first."""
+        """The lowest value that admits all who wait, since those ahead of it are activated first."""
         ask, likely = self.ask, self._likely_size()
         waiting = [
             (app.user, (app.am_mb, app.am_vcores or 1) if app.am_mb else likely)
@@ -157,15 +164,17 @@ class Admission:
         users = sum(
             bool(one.active_apps or one.pending_apps) for one in self.moment.cluster.queues[ask.queue].users.values()
         )
-        queue = limits.am_limit(self.frame, settings, ask.partition, self.queue.figure.base)
-        user = limits.user_am_limit(self.frame, settings, ask.partition, ask.user, users, queue.limit)
-        return self._admits(Budget(self.queue.held, queue), wanted) and self._admits(Budget(self.user.held, user), own)
+        queue = limits.am_limit(self.context, settings, ask.partition, self.queue.allowed.base)
+        user = limits.user_am_limit(self.context, settings, ask.partition, ask.user, users, queue.limit)
+        return self._admits(AmUsage(self.queue.held, queue), wanted) and self._admits(
+            AmUsage(self.user.held, user), own
+        )
 
     def _amount(self, size: Size) -> str:
-        return amount(self.frame, size)
+        return amount(self.context, size)
 
 
-def undecided(queue: str) -> Answer:
+def either_am_limit(queue: str) -> Answer:
     clause = f"it is not activated, so the AM limit of {queue} or that of its user there holds it back"
     answer = Answer("unknown", clause, where=queue)
     return answer.remedy(f"Raise {PREFIX}{queue}.maximum-am-resource-percent, which raises both limits.")

@@ -1,0 +1,35 @@
+"""Puts things that are alike, or close in time, together."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+
+EPISODE_MS = 10 * 60_000
+"""Things of one kind that follow each other more closely than this are one finding."""
+
+_IDS_AND_NUMBERS = re.compile(r"(?:application|appattempt|container)_\w+|[\w.-]+:\d+|[\da-f-]*\d[\da-f.-]*")
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: defaultdict[Key, list[Item]] = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def episodes(items: Iterable[Item], time: Callable[[Item], int]) -> list[list[Item]]:
+    found: list[list[Item]] = []
+    for item in sorted(items, key=time):
+        if not found or time(item) - time(found[-1][-1]) > EPISODE_MS:
+            found.append([])
+        found[-1].append(item)
+    return found
+
+
+def template(text: str | None) -> str:
+    """A message without its ids, addresses and numbers, so that its repeats can be told."""
+    return _IDS_AND_NUMBERS.sub("#", (text or "")[:300])

@@ -1,0 +1,137 @@
+"""Applications and attempts that failed, and asks that were refused, grouped by their reason."""
+
+from typing import NamedTuple, cast
+
+from clew.events import facts, log_facts, rm_facts
+from clew.events.ids import app_of_attempt
+from clew.events.shapes import AnyEvent
+from clew.explain.grouping import grouped, template
+from clew.explain.report import lost_containers
+from clew.explain.report.finding import MILD, Finding
+from clew.explain.report.window import Window
+from clew.explain.rows import AppRow, AttemptRow
+from clew.explain.why import app_endings
+from clew.explain.why.answer import Answer
+from clew.explain.why.invalid_asks import is_invalid_ask, refusal
+from clew.explain.wording import count, listing, sentence
+
+_FAILED_APPS = f"""SELECT * FROM apps WHERE (final_status = 'FAILED' OR state = 'FAILED'
+    OR diagnostics LIKE '%{app_endings.GIVING_UP}%') AND coalesce(ended, ?1) >= ?1 ORDER BY ended, id"""
+_FAILED_ATTEMPTS = "(state = 'FAILED' OR cause = 'launch-failed') AND coalesce(ended, ?1) >= ?1"
+
+
+class Failure(NamedTuple):
+    """Of an application, or of an attempt after which its application went on."""
+
+    event: AnyEvent
+    app: str
+    row: AppRow | AttemptRow
+    nodes: list[str]
+
+
+def findings(window: Window) -> list[Finding]:
+    """One that was the consequence of a lost container belongs to that container's finding."""
+    attempts = grouped(window.moment.attempts(_FAILED_ATTEMPTS, window.start), lambda row: row["app"])
+    failed, retried, claimed = (
+        [],
+        [],
+        {row["id"] for rows in lost_containers.expired_with_node(window).values() for row in rows},
+    )
+    claimed |= {row["id"] for rows in attempts.values() for row in rows if row["am_cause"] in lost_containers.CAUSES}
+    for app in window.rows_as(AppRow, _FAILED_APPS):
+        own = attempts.pop(app["id"], []) if app["state"] != "FINISHED" else []
+        if (event := _ending(window, app["id"])) and not (own and own[-1]["id"] in claimed):
+            failed.append(Failure(event, app["id"], app, [row["am_node"] for row in own if row["am_node"]]))
+    for row in (row for rows in attempts.values() for row in rows if row["id"] not in claimed):
+        if event := _ending(window, row["id"]):
+            retried.append(Failure(event, row["app"], row, list(filter(None, [row["am_node"]]))))
+    return [
+        *(_failed(window, answer, group) for answer, group in _by_reason(window, failed)),
+        *(_retried(window, answer, group) for answer, group in _by_reason(window, retried)),
+        *_refusals(window),
+    ]
+
+
+def _ending(window: Window, subject: str) -> AnyEvent | None:
+    """None for what was only recovered as failed, since it failed before the log begins."""
+    own = window.state_changes.get(subject, [])
+    ends = [event for event in own if event.data["new"] in app_endings.ENDINGS and event.data["old"] != "NEW"]
+    rejected = [event for event in own if event.data.get("trigger") == "APP_REJECTED"]
+    if not own:
+        ends = window.moment.find(
+            facts.APP_OUTCOME, log_facts.APP_CONCLUDED, log_facts.APP_SUMMARIZED, facts.ATTEMPT_OUTCOME, about=subject
+        )
+    return next((event for event in ends or rejected if event.ms >= window.from_ms), None)
+
+
+def _by_reason(window: Window, failures: list[Failure]) -> list[tuple[Answer, list[Failure]]]:
+    """Only one of those with the same diagnostics is looked into."""
+    merged: dict[tuple[str, str], tuple[Answer, list[Failure]]] = {}
+    failures.sort(key=lambda failure: failure.event.ms)
+    for alike in grouped(failures, lambda one: _failure_key(one.row)).values():
+        row = alike[0].row
+        if "am_container" in row:
+            answer = app_endings.explain_attempt_end(window.moment, cast(AttemptRow, row), None)
+            reason = answer.clause
+        else:
+            answer = app_endings.explain_app_end(window.moment, row)
+            reason = answer.clause.partition(": ")[2]
+        merged.setdefault((answer.cause, template(reason) + _status(reason)), (answer, []))[1].extend(alike)
+    return [(answer, sorted(group, key=lambda one: one.event.ms)) for answer, group in merged.values()]
+
+
+def _failure_key(row: AppRow | AttemptRow) -> tuple[object, ...]:
+    exit_code = (row["diagnostics"] or "").partition("exitCode:")[2][:5]
+    return template(row["diagnostics"]), exit_code, row["state"], row.get("cause"), row.get("exit_status")
+
+
+def _status(reason: str) -> str:
+    return "".join(reason.partition("exit status ")[2].split()[:1])
+
+
+def _finding(answer: Answer, group: list[Failure], summary: str) -> Finding:
+    first, kind = group[0], "launch-failed" if answer.cause == "launch-failed" else "app-failed"
+    finding = Finding(kind, first.event, first.row["id"], sentence(summary), group[-1].event.ms, len(group))
+    finding.apps, finding.cited = [one.app for one in group], [first.event, *answer.cited[-1:]]
+    nodes = [node for one in group for node in one.nodes]
+    if len(nodes) > 1 and len(set(nodes)) == 1:
+        finding.details.append(f"Every attempt had its AM on {nodes[0]}.")
+    finding.next.append(["why", first.row["id"]])
+    return finding
+
+
+def _failed(window: Window, answer: Answer, group: list[Failure]) -> Finding:
+    if len(group) == 1:
+        return _finding(answer, group, f"{group[0].app} {answer.clause}")
+    verb = {"rejected": "were rejected", "reported-failure": "reported failure"}.get(answer.cause, "failed")
+    span = window.span(group[0].event.ms, group[-1].event.ms)
+    reason = answer.clause.partition(": ")[2]
+    ending = f", all alike. The first: {reason}" if reason else ". The log does not have their reasons"
+    return _finding(answer, group, f"{len(group):,} applications {verb} {span}{ending}")
+
+
+def _retried(window: Window, answer: Answer, group: list[Failure]) -> Finding:
+    which = group[0].row["id"] if len(group) == 1 else count(len(group), "attempt")
+    span = window.span(group[0].event.ms, group[-1].event.ms)
+    finding = _finding(answer, group, f"{which} failed {span}: {answer.clause}")
+    later = "SELECT 1 FROM attempts WHERE app = ? AND id > ?"
+    if window.moment.reader.value(later, group[0].app, group[0].row["id"]):
+        finding.details.append("The RM started another attempt.")
+        finding.discount = MILD if finding.kind == "app-failed" else 1
+    return finding
+
+
+def _refusals(window: Window) -> list[Finding]:
+    events: list[AnyEvent] = [*window.within(log_facts.ASK_REFUSED), *window.within(rm_facts.COMMAND_REFUSED)]
+    found = []
+    for clause, group in grouped(filter(is_invalid_ask, events), lambda event: refusal(event).clause).items():
+        first = group[0]
+        apps = [app_of_attempt(key) if key.startswith("appattempt") else key for one in group if (key := one.subject)]
+        asks = f"{count(len(group), 'ask')} of {listing(apps, 1) or 'an application'}"
+        summary = sentence(f"the RM refused {asks} {window.span_of(group)}: {clause}")
+        finding = Finding.of("invalid-ask", group, summary)
+        finding.subject, finding.apps, finding.details = next(iter(apps), None), apps, refusal(first).remedies[:1]
+        if window.moment.app(finding.subject):
+            finding.next.append(["why", apps[0], *window.at(first.ms)])
+        found.append(finding)
+    return found

@@ -1,0 +1,117 @@
+"""What surrounds the findings: totals, what people did on purpose, and what the log cannot show."""
+
+from clew.core.scheduler.registry import limits_of
+from clew.events import facts, log_facts
+from clew.events.ids import host_and_port
+from clew.events.times import utc_ms, utc_text
+from clew.explain.grouping import grouped
+from clew.explain.report.restarts import last_stop
+from clew.explain.report.window import Window
+from clew.explain.rows import AppRow, Row
+from clew.explain.why.waits import explain_wait, waiting_apps
+from clew.explain.wording import count, listing
+
+_MOST_WAITING = 50
+
+
+def totals(window: Window) -> dict[str, int]:
+    """Of all that was alive at some time in the span."""
+    cluster, alive = window.moment.cluster, "coalesce(ended, ?1) >= ?1"
+    apps = f"""SELECT count(*) AS apps, count(iif(final_status = 'FAILED', 1, NULL)) AS apps_failed,
+        count(iif(final_status = 'KILLED', 1, NULL)) AS apps_killed FROM apps WHERE {alive}"""
+    containers = f"SELECT count(*) AS containers FROM containers WHERE {alive}"
+    hosts = {node.rpartition(":")[0] for node in cluster.nodes}
+    return {"events": cluster.step, "nodes": len(hosts)} | window.rows(apps)[0] | window.rows(containers)[0]
+
+
+def accounting(window: Window) -> dict[str, int] | None:
+    """How clew's sums compare with the totals that the RM printed, from the start of the log. A run prints none."""
+    if window.moment.known.scheduler:
+        return None
+    inference = window.moment.cluster.inference
+    differed = inference.totals_differing
+    return {"compared": max(inference.totals_compared, differed), "differed": differed}
+
+
+def also(window: Window) -> list[str]:
+    """These are no faults, but they may be what the reader is looking for."""
+    stop = last_stop(window)
+    stopped = stop and stop.ms >= window.from_ms and f"The RM was stopped at {window.moment.clock(stop.ms)}."
+    parts = (_still_waiting, _earlier_outages, _kills, _container_kills, _decommissions, _settings, _denials)
+    return [text for text in (*(part(window) for part in parts), stopped) if text]
+
+
+def caveats(window: Window) -> list[str]:
+    cluster, found = window.moment.cluster, []
+    if not cluster.step:
+        return []
+    if window.moment.known.all_asks:
+        return ["Only a wait for an AM is a finding. For a running application that wants more, ask why."]
+    starts, attempts = window.every(facts.RM_STARTED), window.every(facts.ATTEMPT_STATE)
+    if not starts:
+        found.append("The log does not show the RM's start, so what the cluster held before it is unknown.")
+    if cluster.scheduler in ("fair", "fifo"):
+        found.append(
+            f"clew does not know the {cluster.scheduler.title()}Scheduler's limits, so it can explain few waits."
+        )
+    elif starts and attempts and not limits_of(cluster).queue_paths(cluster):
+        found.append("The log does not show the queues' settings. Import it with --conf to have waits explained.")
+    return [*found, "A log has no asks, so a running application that starves leaves no trace in it."]
+
+
+def _still_waiting(window: Window) -> str | None:
+    """A stuck cluster logs little, so a log can end before a wait has grown long."""
+    moment = window.moment
+    causes = {app.id: explain_wait(moment, app).cause for app in waiting_apps(moment)[:_MOST_WAITING]}
+    held = [f"{app} ({cause})" for app, cause in causes.items() if cause not in ("none", "launch-pending")]
+    return f"Held up at the end, with no AM: {listing(held)}." if held else None
+
+
+def _earlier_outages(window: Window) -> str | None:
+    changes = [event for event in window.every(facts.NODE_STATE) if event.ms < window.from_ms]
+    latest = {host_and_port(event.subject or "")[0]: event for event in changes}
+    out = [f"{one.subject} ({one.data['new']})" for one in latest.values() if one.data["new"] in ("LOST", "UNHEALTHY")]
+    return f"Already out of service when the span begins: {listing(out)}." if out else None
+
+
+def _kills(window: Window) -> str | None:
+    rows = window.rows_as(AppRow, "SELECT * FROM apps WHERE final_status = 'KILLED' AND ended >= ?1 ORDER BY ended")
+    if not rows:
+        return None
+    which = f"{rows[0]['id']} was" if len(rows) == 1 else f"{len(rows):,} applications were"
+    killers = [row["killed_by"] for row in rows if row["killed_by"]]
+    by = f"{', some' * (len(killers) < len(rows))} by {listing(killers)}" if killers else ""
+    return f"{which} killed {window.span_of_ends(rows)}{by}."
+
+
+def _container_kills(window: Window) -> str | None:
+    rows = window.rows_as(Row, "SELECT * FROM containers WHERE cause = 'killed' AND ended >= ?1 ORDER BY ended")
+    return f"The RM killed {listing((row['id'] for row in rows), 1)} {window.span_of_ends(rows)}." if rows else None
+
+
+def _decommissions(window: Window) -> str | None:
+    changes = window.within(facts.NODE_STATE)
+    events = [event for event in changes if event.data["new"] == "DECOMMISSIONED" and event.data["old"] != "NEW"]
+    if not events:
+        return None
+    lost = len(window.rows("SELECT 1 FROM containers WHERE cause = 'node-decommissioned' AND ended >= ?1"))
+    toll = f", which ended {count(lost, 'container')}" if lost else ""
+    which = f"{listing(event.subject or '' for event in events)} {'was' if len(events) == 1 else 'were'}"
+    return f"{which} decommissioned {window.span_of(events)}{toll}."
+
+
+def _settings(window: Window) -> str | None:
+    """What is set before the first node or application is the starting point, and no change."""
+    work = [event.ms for event in window.events if event.type in (facts.NODE_STATE, facts.APP_STATE)]
+    sql = "SELECT * FROM setting_changes WHERE time >= ?1 AND time > ?2 AND new IS NOT NULL ORDER BY time"
+    rows = window.rows(sql, utc_text(min(work))) if work else []
+    if not rows:
+        return None
+    changes = (f"{row['name'].removeprefix('yarn.scheduler.capacity.')} to {row['new'][:40]}" for row in rows)
+    return f"Settings changed {window.span(utc_ms(rows[0]['time']), utc_ms(rows[-1]['time']))}: {listing(changes, 2)}."
+
+
+def _denials(window: Window) -> str | None:
+    denied = grouped(window.within(log_facts.OPERATION_DENIED), lambda event: event.data["operation"])
+    tallies = [f"{name} ({len(events):,})" for name, events in denied.items()]
+    return f"The audit log has requests that failed: {listing(tallies)}." if tallies else None

@@ -1,0 +1,133 @@
+"""Takes a question about an application, attempt, container or node to the module that answers it."""
+
+from clew.core.state.ledger import HOLDING
+from clew.events import facts, log_facts
+from clew.events.durations import duration
+from clew.events.errors import ClewError
+from clew.explain.moment import Moment
+from clew.explain.rows import AttemptRow, ContainerRow
+from clew.explain.why import app_endings, containers, nodes, waits
+from clew.explain.why.answer import NO_STATE, Answer
+from clew.explain.wording import count, listing
+from clew.replay.names import Thing
+
+_INACTIVE = (None, *app_endings.ENDINGS, "FORGOTTEN")
+
+
+def resolved(moment: Moment, thing: Thing) -> Thing:
+    """A host stands for the node that it had last."""
+    if thing.kind == "queue":
+        raise ClewError(f"{thing.id} is a queue; ask about one of its applications, or a container or a node")
+    if thing.kind != "host":
+        return thing
+    known = moment.reader.rows("SELECT id FROM main.nodes WHERE host = ?", thing.id)
+    if not known:
+        raise ClewError(f"no node has registered from the host {thing.id}")
+    present = [moment.cluster.nodes[row["id"]] for row in known if row["id"] in moment.cluster.nodes]
+    last = max(present, key=lambda node: (node.scheduled, node.since or 0), default=None)
+    return Thing("node", last.id if last else known[0]["id"])
+
+
+def answer_for(moment: Moment, thing: Thing) -> Answer:
+    if thing.kind == "node" and thing.id in moment.cluster.nodes:
+        return nodes.explain_node(moment, thing.id)
+    if thing.kind == "app":
+        return _application(moment, thing.id)
+    if thing.kind == "attempt" and (attempt := moment.attempt(thing.id)):
+        return _attempt(moment, attempt)
+    if thing.kind == "container" and (container := moment.container(thing.id)):
+        return _container(moment, container)
+    return _not_yet(moment, thing.id)
+
+
+def _not_yet(moment: Moment, subject: str) -> Answer:
+    answer = Answer("unknown", summary="The log has not shown it by then.")
+    if first := moment.reader.find(about=subject, limit=1):
+        answer.hindsight(f"It first appears at {moment.clock(first[0].ms)}.")
+    return answer
+
+
+def _application(moment: Moment, app_id: str) -> Answer:
+    row, app = moment.app(app_id), moment.cluster.apps.get(app_id)
+    if row is None:
+        return _not_yet(moment, app_id)
+    if row["state"] in (*app_endings.ENDINGS, "FORGOTTEN") or app_endings.has_failed(row) or app is None:
+        return app_endings.explain_app_end(moment, row)
+    attempt = moment.cluster.attempts.get(app.attempt or "")
+    if app.state is None and (attempt is None or attempt.state in _INACTIVE):
+        answer = Answer("unknown", summary=NO_STATE)
+    elif app.state == "RUNNING" or (attempt and attempt.state == "RUNNING"):
+        answer = waits.explain_running(moment, app)
+    else:
+        answer = waits.explain_wait(moment, app)
+        _cite_wait(moment, app_id, app.attempt, answer)
+        _add_outcome(moment, app_id, answer)
+    _add_losses(moment, app_id, answer)
+    return answer
+
+
+def _cite_wait(moment: Moment, app: str, attempt: str | None, answer: Answer) -> None:
+    queued = moment.latest(app, facts.APP_ENQUEUED)
+    if answer.cause in ("am-limit", "user-am-limit") and queued:
+        joined = f"It joined its queue at {moment.clock(queued.ms)}, and has not been activated."
+        answer.reasons.insert(0, ("seen", joined))
+    activated, changed = moment.latest(app, facts.APP_ACTIVATED), moment.latest(app, facts.APP_STATE)
+    answer.cite(activated or queued or changed)
+    if answer.cause == "partition-empty":
+        answer.cite(moment.latest(app, facts.APP_SUBMITTED))
+    answer.cite(moment.latest(attempt, facts.ATTEMPT_STATE))
+
+
+def _add_outcome(moment: Moment, app: str, answer: Answer) -> None:
+    for event in moment.hindsight(app, facts.APP_STATE):
+        state, after = event.data["new"], f"{moment.clock(event.ms)}, {duration(event.ms - moment.now)} later"
+        if state in ("RUNNING", "FAILED", "KILLED"):
+            answer.hindsight(f"{'Its AM registered' if state == 'RUNNING' else f'It was {state}'} at {after}.")
+            return
+
+
+def _add_losses(moment: Moment, app: str, answer: Answer) -> None:
+    """What an application has got over is no cause, but it is often what the question is about."""
+    failed = moment.attempts("app = ? AND state = 'FAILED'", app)
+    if failed:
+        last = app_endings.explain_attempt_end(moment, failed[-1], None)
+        answer.seen(
+            f"It has lost {count(len(failed), 'attempt')}. In the latest, {last.clause.rstrip('.')}.", *last.cited[-2:]
+        )
+        answer.next.append(["why", failed[-1]["id"]])
+    harmful = "'node-lost', 'node-unhealthy', 'node-decommissioned', 'preempted', 'token-expired', 'killed', 'failed'"
+    sql = f"SELECT id, cause FROM containers WHERE app = ? AND cause IN ({harmful}) ORDER BY ended"
+    if lost := moment.reader.rows(sql, app):
+        answer.seen(f"It has lost {count(len(lost), 'container')}: {listing(row['cause'] for row in lost)}.")
+        answer.next.append(["why", lost[-1]["id"]])
+
+
+def _attempt(moment: Moment, row: AttemptRow) -> Answer:
+    is_last = not moment.reader.value("SELECT 1 FROM attempts WHERE app = ? AND id > ?", row["app"], row["id"])
+    failing = row["state"] == "FINAL_SAVING" and row["cause"] not in (None, "killed", "reported-failure")
+    if row["state"] == "FAILED" or failing:
+        app = moment.app(row["app"]) if is_last else None
+        return app_endings.explain_attempt_end(moment, row, app if app and app["state"] == "FAILED" else None)
+    if is_last:
+        return _application(moment, row["app"])
+    state = row["state"] or "in no state"
+    answer = Answer("unknown", summary=f"It was last seen {state}, and a later attempt replaced it.")
+    return answer.unknown("How it ended. A restart of the RM, or lines that are missing, would explain that.")
+
+
+def _container(moment: Moment, row: ContainerRow) -> Answer:
+    if row["state"] is None:
+        return Answer("unknown", summary=NO_STATE)
+    if row["state"] == "RESERVED":
+        answer = _application(moment, row["app"])
+        answer.summary = f"It is a reservation of {row['app']}. {answer.summary}"
+        return answer
+    if row["state"] in HOLDING:
+        return containers.explain_live(moment, row)
+    answer = containers.explain_end(moment, row)
+    if answer.cause == "app-finished" and (attempt := moment.attempt(row["attempt"])):
+        ending = _attempt(moment, attempt)
+        answer.seen(f"{attempt['id']} is {attempt['state']}. {ending.summary}", *ending.cited[:1])
+        answer.cite(moment.latest(attempt["id"], log_facts.ATTEMPT_DONE))
+        answer.next.append(["why", row["app"]])
+    return answer
