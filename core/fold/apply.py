@@ -1,7 +1,7 @@
 """The one fold from events to state, and the state's stored form."""
 
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
@@ -11,11 +11,13 @@ from clew.core.projections.eviction import end_second
 from clew.core.projections.usage_history import record_usage
 from clew.core.state.cluster import Cluster
 from clew.core.state.known import Known
-from clew.events.commands import START, Start
+from clew.events.definition import EventType
 from clew.events.shapes import Data
 
 FOLD_VERSION = 4
 """Raise this with any change to the state or to what an event does to it: stores then derive everything again."""
+
+_START = cast("EventType[Data]", "start")  # Not from `commands`, whose loading would delay each reader of a real log.
 
 
 def apply(cluster: Cluster, seq: int, ms: int, kind: str, subject: str | None, data: Data) -> None:
@@ -25,7 +27,7 @@ def apply(cluster: Cluster, seq: int, ms: int, kind: str, subject: str | None, d
             end_second(cluster, ms)
         cluster.ms = ms
     cluster.seq = seq
-    if effect := effects(cluster.known.scheduler).get(kind):
+    if effect := (cluster.effects or _pick_effects(cluster)).get(kind):
         effect(cluster, subject, data)
     if cluster.touched_queues:
         if cluster.history_holds_for:
@@ -33,8 +35,13 @@ def apply(cluster: Cluster, seq: int, ms: int, kind: str, subject: str | None, d
         cluster.touched_queues.clear()
 
 
+def _pick_effects(cluster: Cluster) -> dict[str, Effect[Any]]:
+    cluster.effects = _effects(cluster.known.scheduler)
+    return cluster.effects
+
+
 @cache
-def effects(built_in: bool) -> dict[str, Effect[Any]]:
+def _effects(built_in: bool) -> dict[str, Effect[Any]]:
     """Steps register as their modules load, and a reader loads only those that its events need."""
     if built_in:
         import clew.core.rm.effects
@@ -43,11 +50,11 @@ def effects(built_in: bool) -> dict[str, Effect[Any]]:
     return (decided if built_in else inferred).around(shared)
 
 
-@inferred.on(START)
-def start_built_in_rm(cluster: Cluster, subject: None, data: Start) -> None:
+@inferred.on(_START)
+def start_built_in_rm(cluster: Cluster, subject: None, data: Data) -> None:
     """The first event of a run. From here on the steps are the built-in RM's, for this event too."""
     cluster.known = Known.everything()
-    effects(True)[START](cluster, subject, data)
+    _pick_effects(cluster)[_START](cluster, subject, data)
 
 
 def to_snapshot(cluster: Cluster) -> bytes:

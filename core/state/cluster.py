@@ -62,6 +62,7 @@ class Cluster(Struct, dict=True):
 
     def __post_init__(self) -> None:
         """What no snapshot holds."""
+        self.effects: dict[str, Any] = {}  # The table that `apply` has picked.
         self.outbox = defaultdict[str, list[Row]](list)  # Evicted rows by table, each ending in the step of that.
         self.usage_cache: dict[str, dict[str, list[Usage]]] = {}  # By application and partition: see `usages_of`.
         self.derived: dict[str, Any] = {}  # A cache of what follows from `settings` and `totals`.
