@@ -13,8 +13,9 @@ from clew.core.state.cluster import Cluster, Row
 from clew.events.commands import QUEUES_REFRESH, START
 from clew.events.shapes import Timed
 from clew.replay import worker
-from clew.replay.projector import Projector, Snapshot, next_snapshot, snapshot_of
+from clew.replay.projector import Projector, next_snapshot, snapshot_of
 from clew.simulate.scenario.blocks import DEFAULT_GAP_MS, unpacked
+from clew.store.snapshots import Snapshot
 
 WORTH_A_WORKER_COMMANDS = 20_000
 _LARGEST_BATCH = 1000

@@ -15,7 +15,6 @@ from clew.ingest.files.prefixes import OPENING
 from clew.ingest.files.tails import FileTail, PipeTail, Version, version_of
 from clew.ingest.importer.importing import Import, Options, Paths, checked_settings, is_part_of, opened
 from clew.ingest.importer.reading import Writers, reader_of
-from clew.ingest.importer.summary import event_count
 from clew.ingest.importer.survey import Log, nothing_to_import, survey
 from clew.replay.opening import reading
 from clew.replay.when import zone_named
@@ -180,7 +179,11 @@ def follow(store: Path, paths: Paths, options: Options, interval_s: float) -> Ge
                 return
             if size < READ_BYTES:
                 time.sleep(interval_s)
-            if (size := watch.look()) or watch.has_ended or event_count(started.recorder.reader) != summary["events"]:
+            if (
+                (size := watch.look())
+                or watch.has_ended
+                or started.recorder.reader.live_event_count() != summary["events"]
+            ):
                 summary = _commit(started)
 
 

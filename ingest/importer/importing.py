@@ -14,7 +14,7 @@ from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.reading import Closed, Opened, Progress, Read, Task, Warned, reader_of
 from clew.ingest.importer.sequencer import Sequencer
 from clew.ingest.importer.split_records import SplitRecords
-from clew.ingest.importer.summary import Summary, event_count
+from clew.ingest.importer.summary import Summary
 from clew.ingest.importer.survey import Log, Skipped, in_reading_order, nothing_to_import, survey
 from clew.replay.opening import reading
 from clew.replay.recorder import Recorder, recording
@@ -65,9 +65,9 @@ class Import:
         if batch.rows and not self.recorder.log.last_seq:
             # Putting the settings in afterwards would mean folding the whole log twice.
             given_settings.put_first(self.recorder, self._settings, batch.rows[0][0])
-        before = event_count(self.recorder.reader)
+        before = self.recorder.reader.live_event_count()
         settled = sequencer.add(source, batch)
-        self.summary.add(source, settled, event_count(self.recorder.reader) - before)
+        self.summary.add(source, settled, self.recorder.reader.live_event_count() - before)
 
     def put_settings_first(self) -> None:
         given_settings.put_first(self.recorder, self._settings)

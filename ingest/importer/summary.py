@@ -9,7 +9,6 @@ from clew.events.times import utc_text
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.survey import Skipped
 from clew.ingest.importer.zones import ZoneEvidence
-from clew.store.chain import last_key
 from clew.store.reader import Reader
 
 _MOST_SHAPES = 1000
@@ -34,15 +33,10 @@ class _Example(TypedDict):
     line: int
 
 
-def event_count(reader: Reader) -> int:
-    """The events that are not withdrawn, those of the open transaction included."""
-    return last_key(reader.connection, "log") - last_key(reader.connection, "withdrawals")
-
-
 class Summary:
     def __init__(self, reader: Reader) -> None:
         self.skipped: list[Skipped] = []
-        self._zone, self._events_before = reader.zone, event_count(reader)
+        self._zone, self._events_before = reader.zone, reader.live_event_count()
         self._files: dict[str, _File] = {}
         self._warnings: dict[str, None] = {}
         self._examples: dict[tuple[str, ...], _Example] = {}

@@ -23,7 +23,7 @@ def logged_rows(tmp_path, family, skipped_share):
     store = clew.open(tmp_path / "whole.db")
     store.import_logs(tmp_path / "rm.log")
     with store._reading() as reader:
-        return [(ms, 0, *event, None, None) for rows in reader.stored_events() for _, ms, *event, _ in rows]
+        return [(ms, 0, *event, None, None) for _, ms, *event, _ in reader.encoded_events()]
 
 
 def shown(cluster):
