@@ -18,9 +18,9 @@ def with_usage_history(cluster: Cluster) -> Cluster:
 
 def record_usage(cluster: Cluster) -> None:
     history, queues = cluster.outbox[USAGE_HISTORY], cluster.queues
-    circumstances = rows.usage_conditions(cluster)
-    if EVERY_QUEUE in cluster.touched_queues or circumstances != cluster.history_holds_for:
-        cluster.history_holds_for = circumstances
+    conditions = rows.usage_conditions(cluster)
+    if EVERY_QUEUE in cluster.touched_queues or conditions != cluster.history_holds_for:
+        cluster.history_holds_for = conditions
         history.append(BREAK)
         return
     for path in cluster.touched_queues:

@@ -1,7 +1,7 @@
 """The cluster at one position in the log. Only `apply` changes it."""
 
 from collections import defaultdict
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct, field
 
@@ -12,7 +12,6 @@ from clew.core.state.known import Known
 from clew.events.ids import app_of_attempt, host_and_port, owners_of_container
 from clew.events.times import utc_text
 
-Source = Literal["import", "run"]
 Row = tuple[Any, ...]
 
 ROOT = "root"
@@ -55,10 +54,6 @@ class Cluster(Struct, dict=True):
 
     inference: Inference = field(default_factory=Inference)
     rm: RmState = field(default_factory=RmState)  # Empty unless `known.scheduler`.
-
-    @property
-    def source(self) -> Source:
-        return "run" if self.known.scheduler else "import"
 
     def __post_init__(self) -> None:
         """What no snapshot holds."""
@@ -130,7 +125,3 @@ class Cluster(Struct, dict=True):
 
     def record_finding(self, kind: str, subject: str | None, summary: str) -> None:
         self.outbox["findings"].append((self.seq, utc_text(self.ms), kind, subject, summary, self.step))
-
-
-Cluster.homeless_containers = Cluster.containers_without_node  # OLD
-Cluster.homeless_reservations = Cluster.reservations_without_node  # OLD

@@ -171,7 +171,3 @@ class Attribute(Record):
     name: str
     type: str
     value: str
-
-
-Node.unseen = Node.untracked  # OLD
-Queue.unseen, Queue.unseen_apps = Queue.untracked, Queue.untracked_apps  # OLD
