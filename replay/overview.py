@@ -9,7 +9,7 @@ from clew.store.reader import Reader
 
 def overview(reader: Reader, cluster: Cluster) -> Data:
     show(reader, cluster, ["containers", "apps", "nodes", "queues"])
-    span, whole = reader.span(), cluster.started is not None
+    span, whole = reader.span(), cluster.known.all_nodes
     return {
         "span": span and [utc_text(ms) for ms in span],
         "started": utc_text(cluster.started),

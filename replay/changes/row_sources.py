@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+from msgspec.structs import astuple
+
 from clew.core.projections import rows
 from clew.core.projections.tables import TABLES
 from clew.core.scheduler.capacity.current_shares import config_of, shares_of
@@ -155,7 +157,7 @@ def _scheduler(cluster: Cluster) -> object:
 def _queue_conditions(cluster: Cluster, with_shares: bool = False) -> Callable[[], object]:
     """What decides whether the figures of queues and applications are known."""
     return lambda: (
-        (cluster.started, cluster.scheduler, cluster.known.all_asks, cluster.known.scheduler),
+        (cluster.started, cluster.scheduler, astuple(cluster.known)),
         rows.usage_conditions(cluster),
         with_shares and shares_of(cluster),
     )
@@ -168,7 +170,7 @@ def _has_unsized(cluster: Cluster) -> bool:
 
 def _node_conditions(cluster: Cluster, with_usage: bool) -> object:
     all_placed = with_usage and (not cluster.containers_without_node, not cluster.reservations_without_node)
-    return cluster.started, cluster.printed_size is None, all_placed
+    return cluster.started, cluster.known.all_nodes, cluster.printed_size is None, all_placed
 
 
 def _nodes_named(cluster: Cluster, keys: set[str]) -> list[str]:
