@@ -1,4 +1,4 @@
-"""The state at any position: the nearest snapshot before it, and the events since."""
+"""The state at any position: the nearest snapshot before it, and the events since. Every reader gets it here."""
 
 from collections.abc import Mapping, Sequence
 
@@ -11,7 +11,7 @@ from clew.replay.loop import replay_all
 from clew.replay.when import Position
 from clew.store import snapshots
 from clew.store.projections import overlay
-from clew.store.reader import END, Reader
+from clew.store.reader import Reader
 from clew.store.temp_tables import TempTables, show_present
 
 
@@ -23,10 +23,6 @@ def cluster_at(reader: Reader, position: Position, start: Cluster | None = None)
         replay_all(cluster, reader.encoded_events(cluster.step, step))
     cluster.outbox.clear()  # The tables have these rows already.
     return cluster
-
-
-def advance(reader: Reader, cluster: Cluster, to_step: int = END, to_ms: int = END) -> Cluster:
-    return cluster_at(reader, Position(to_step, to_ms), cluster)
 
 
 def show(reader: Reader, cluster: Cluster, tables: Sequence[str] | None = None) -> None:

@@ -1,4 +1,4 @@
-"""Reads the log, its texts and its snapshots, in one transaction."""
+"""Reads the log and its texts, in one transaction. No other layer writes SQL on the tables that are truth."""
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +10,6 @@ from typing import Any, Literal, NamedTuple, TypeVar, Unpack, overload
 
 import msgspec
 
-from clew.core.fold.apply import from_snapshot
 from clew.core.state.cluster import Cluster
 from clew.events.definition import D, EventType
 from clew.events.shapes import Data, Event, LogRow
@@ -18,13 +17,13 @@ from clew.store.chain import LOG_COLUMNS, digest_at, extent, last_key
 from clew.store.connection import damaged
 from clew.store.order import Run
 from clew.store.packing import PackedText, unpack
-from clew.store.search import AMONG, EVENT_COLUMNS, STEP_OF_SEQ, Bounds, Having, as_json, search_sql
+from clew.store.search import AMONG, EVENT_COLUMNS, Bounds, Having, as_json, search_sql
 from clew.store.search import END as END
 
 Read = TypeVar("Read")
 
 Source = Literal["import", "run"]
-"""What a store holds. Only its writer and `verify` may care; readers ask the state what it knows."""
+"""What a store holds. Only its writer, `verify` and labels may care; readers ask the state what it knows."""
 
 EncodedEvent = tuple[int, int, str, str | None, str, int | None]
 """The fields of an `Event`, with its data still as JSON: the quick way through many."""
@@ -107,19 +106,6 @@ class Reader:
         """The times of the first and last events; None for an empty store."""
         first = next(self.events(0, 1), None)
         return None if first is None else (first.ms, self.value("SELECT ms FROM snapshots ORDER BY step DESC LIMIT 1"))
-
-    def stored_events(self, after_step: int = 0, to_step: int = END) -> Iterator[sqlite3.Cursor]:
-        """Cursors over EVENT_COLUMNS in replay order, with `data` still as text: the quick way through many."""
-        runs = self.connection.execute(
-            "SELECT step, seq, length FROM steps WHERE step <= ? "
-            "AND step >= (SELECT max(step) FROM steps WHERE step <= ?) ORDER BY step",
-            (to_step, after_step + 1),
-        )
-        for step, seq, length in runs:
-            bounds = seq + max(after_step + 1 - step, 0), seq + min(to_step - step, length - 1)
-            yield self.connection.execute(
-                f"SELECT {EVENT_COLUMNS} FROM main.log WHERE seq BETWEEN ? AND ? ORDER BY seq", bounds
-            )
 
     def encoded_events(self, after_step: int = 0, to_step: int = END) -> Iterator[EncodedEvent]:
         """In replay order. They are fetched ahead, since no TEMP table can be dropped during a query."""
@@ -214,12 +200,6 @@ class Reader:
         row = self.connection.execute(f"SELECT {EVENT_COLUMNS} FROM main.log WHERE seq = ?", (seq,)).fetchone()
         return self._event(row) if row else None
 
-    def events_where(self, condition: str, *parameters: object, to_step: int = END) -> list[Event]:
-        """The events that meet an SQL condition on `log`, in replay order. `subject` is indexed."""
-        sql = f"""SELECT {EVENT_COLUMNS} FROM (SELECT *, {STEP_OF_SEQ} AS step FROM main.log WHERE ({condition})) AS log
-            WHERE step <= {int(to_step)} ORDER BY step"""
-        return list(map(self._event, self.connection.execute(sql, parameters)))
-
     def _event(self, row: EncodedEvent) -> Event:
         seq, ms, kind, subject, data, cause = row
         try:
@@ -234,15 +214,6 @@ class Reader:
             yield
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
             raise damaged(self.path, f"the replay failed at or just after event {cluster.seq} ({error!r})") from error
-
-    def snapshot(self, step: int = END, ms: int = END) -> Cluster:
-        """The latest stored state that is past neither the step nor the time."""
-        sql = "SELECT step, body FROM snapshots WHERE step <= ? AND ms <= ? ORDER BY step DESC LIMIT 1"
-        row = self.connection.execute(sql, (step, ms)).fetchone()
-        try:
-            return from_snapshot(unpack(row[1])) if row else Cluster()
-        except ValueError:
-            raise damaged(self.path, f"the snapshot at step {row[0]} is unreadable") from None
 
     def texts(self, from_ms: int | None = None, to_ms: int = END) -> list[Text]:
         """Those whose times touch the span, or all, in the order of appending."""

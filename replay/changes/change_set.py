@@ -57,9 +57,8 @@ class _Tracked(Entities):
         self._used, self._copy = used, copy
 
     def __getitem__(self, key: str) -> Any:
-        if self._copy:
-            self._use([key])
-        self._used.add(key)
+        if key not in self._used:
+            self._first_use(key)
         return dict.__getitem__(self, key)
 
     def __setitem__(self, key: str, value: Any) -> None:
@@ -67,9 +66,8 @@ class _Tracked(Entities):
         dict.__setitem__(self, key, value)
 
     def get(self, key: str, default: Any = None) -> Any:
-        if self._copy:
-            self._use([key])
-        self._used.add(key)
+        if key not in self._used:
+            self._first_use(key)
         return dict.get(self, key, default)
 
     def __delitem__(self, key: str) -> None:
@@ -95,7 +93,12 @@ class _Tracked(Entities):
 
     def _use(self, keys: Iterable[str]) -> Any:
         if self._copy:
-            for key in filter(self.__contains__, filterfalse(self._used.__contains__, keys)):
-                dict.__setitem__(self, key, self._copy(dict.__getitem__(self, key)))
+            for key in filterfalse(self._used.__contains__, keys):
+                self._first_use(key)
         self._used.update(keys)
         return super()
+
+    def _first_use(self, key: str) -> None:
+        self._used.add(key)
+        if self._copy and key in self:
+            dict.__setitem__(self, key, self._copy(dict.__getitem__(self, key)))
