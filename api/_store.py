@@ -20,6 +20,8 @@ from clew.store.reader import Reader
 
 if TYPE_CHECKING:
     from clew._cursor import Cursor
+    from clew.explain.report.results import Report
+    from clew.explain.why import Explanation
     from clew.simulate.scenario.reading import Scenario
 
 
@@ -239,16 +241,16 @@ class Store:
         with tables_as_of(self.path, at) as (reader, _):
             return export(reader, expanded(folder), [tables] if isinstance(tables, str) else tables, format, overwrite)
 
-    def why(self, id: str, at: When = None) -> Data:
+    def why(self, id: str, at: When = None) -> "Explanation":
         """Why an application waits, or why it, an attempt, a container or a node ended. Equals `clew why --json`."""
         from clew.explain.why import explain
         from clew.replay.names import identify
 
         with self._reading() as reader:
-            position, thing = resolve(reader, at), identify(reader, id)
-            return explain(reader, cluster_at(reader, position), thing, position.ms) | {"note": position.note}
+            position, entity = resolve(reader, at), identify(reader, id)
+            return explain(reader, cluster_at(reader, position), entity, position.ms) | {"note": position.note}
 
-    def report(self, start: When = None, end: When = None) -> Data:
+    def report(self, start: When = None, end: When = None) -> "Report":
         """What went wrong between two moments, worst first. Equals `clew report --json`."""
         from clew.explain.report import report
 

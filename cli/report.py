@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,7 +12,10 @@ import clew
 from clew import ClewError
 from clew.cli.options import json_option, note_on, store_argument
 from clew.cli.terminal import output, prose
-from clew.cli.terminal.output import Row, counted
+from clew.cli.terminal.output import counted
+
+if TYPE_CHECKING:
+    from clew.explain.report.results import Report, ReportedFinding
 
 IN_FULL = 3
 IN_BRIEF = 7
@@ -57,7 +61,7 @@ def _write_page(store: "clew.Store", start: str | None, end: str | None, path: P
     click.echo(f"Wrote {output.safe(path)}", err=True)
 
 
-def print_report(store: "clew.Store", report: Row, everything: bool = False) -> None:
+def print_report(store: "clew.Store", report: "Report", everything: bool = False) -> None:
     if report["to"] is None:
         click.echo("There are no events by then, so there is nothing to report.")
         return
@@ -76,8 +80,8 @@ def print_report(store: "clew.Store", report: Row, everything: bool = False) -> 
         prose.paragraph(text, "Unknown    ")
 
 
-def _print_opening(report: Row) -> None:
-    first, last = (output.local(report[name], report["zone"])[:19] for name in ("from", "to"))
+def _print_opening(report: "Report") -> None:
+    first, last = (output.local(time, report["zone"])[:19] for time in (report["from"], report["to"]))
     totals = report["totals"]
     fates = [f"{totals[f'apps_{fate}']:,} {fate}" for fate in ("failed", "killed") if totals[f"apps_{fate}"]]
     apps = counted(totals["apps"], "application") + (f" ({', '.join(fates)})" if fates else "")
@@ -86,11 +90,11 @@ def _print_opening(report: Row) -> None:
     output.heading(report["headline"])
 
 
-def _label(number: int, finding: Row) -> str:
+def _label(number: int, finding: "ReportedFinding") -> str:
     return click.style(f"{number}. {finding['kind']}", fg=_COLOURS[finding["severity"]], bold=True)
 
 
-def _print_finding(store: "clew.Store", number: int, finding: Row, zone: str) -> None:
+def _print_finding(store: "clew.Store", number: int, finding: "ReportedFinding", zone: str) -> None:
     click.echo(f"{_label(number, finding)}  {output.local(finding['time'], zone)[:19]}{_whom(finding)}")
     prose.paragraph(finding["summary"], indent=3, bold=True)
     prose.paragraph(" ".join(finding["details"]), indent=3)
@@ -98,13 +102,13 @@ def _print_finding(store: "clew.Store", number: int, finding: Row, zone: str) ->
     prose.print_commands(store, finding["next"], indent=3)
 
 
-def _whom(finding: Row) -> str:
+def _whom(finding: "ReportedFinding") -> str:
     users = ", ".join(finding["users"][:4]) + (" and others" if len(finding["users"]) > 4 else "")
     apps = f"  hit {counted(len(finding['apps']), 'application')}" if finding["apps"] else ""
     return output.safe(f"{apps} (run by {users})" if users else apps)
 
 
-def _print_briefly(findings: Sequence[Row], shown: int) -> None:
+def _print_briefly(findings: "Sequence[ReportedFinding]", shown: int) -> None:
     rest = findings[shown:]
     if not rest:
         return
@@ -118,12 +122,11 @@ def _print_briefly(findings: Sequence[Row], shown: int) -> None:
     prose.paragraph(f"{more}Add --all to see each in full.")
 
 
-def _print_set_aside(report: Row, everything: bool) -> None:
-    for key, label, what in (
-        ("harmless", "Harmless   ", "alarming line"),
-        ("warnings", "Warnings   ", "other warning"),
+def _print_set_aside(report: "Report", everything: bool) -> None:
+    for rows, label, what in (
+        (report["harmless"], "Harmless   ", "alarming line"),
+        (report["warnings"], "Warnings   ", "other warning"),
     ):
-        rows = report[key]
         if rows and not everything:
             total = counted(sum(row["count"] for row in rows), what)
             prose.paragraph(f'{total}, such as "{output.shorten(rows[0]["what"], 50)}"; --all lists them.', label)

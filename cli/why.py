@@ -1,6 +1,7 @@
 """Why something waits, or why it ended."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,6 +9,9 @@ import clew
 from clew.cli.options import at_option, json_option, store_argument
 from clew.cli.terminal import output, prose
 from clew.cli.terminal.output import Column, Row
+
+if TYPE_CHECKING:
+    from clew.explain.why import Explanation
 
 MOST_ROWS = 5
 _COLOURS = {"none": "green", "unknown": "yellow"}
@@ -36,7 +40,7 @@ def command(store: "clew.Store", name: str, at: str | None, as_json: bool) -> No
         print_answer(store, answer)
 
 
-def print_answer(store: "clew.Store", answer: Row) -> None:
+def print_answer(store: "clew.Store", answer: "Explanation") -> None:
     zone = store.zone
     cause = click.style(answer["cause"], fg=_COLOURS.get(answer["cause"], "red"), bold=True)
     moment = f" at {output.local(answer['time'], zone)[:19]} {zone}" if answer["time"] else ""
@@ -46,7 +50,7 @@ def print_answer(store: "clew.Store", answer: Row) -> None:
         click.echo()
     for reason in answer["reasons"]:
         prose.paragraph(reason["text"], click.style(f"{reason['basis']:11}", dim=True), indent=2)
-    _print_some(answer["holders_title"], _HOLDERS, answer["holders"])
+    _print_some(answer["holders_title"] or "", _HOLDERS, answer["holders"])
     _print_some("Victims", _VICTIMS, answer["victims"])
     _section("What would help", answer["remedies"])
     for remedy in answer["remedies"]:

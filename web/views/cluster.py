@@ -1,6 +1,7 @@
 """The store, the chosen moment, and the cluster as it then was."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
 from clew.core.projections.tables import TABLES
@@ -91,8 +92,8 @@ def with_names(reader: Reader, apps: list[Data]) -> list[Data]:
     return [app | named for app in apps for named in reader.rows(sql, app["id"]) or [{}]]
 
 
-def with_links(reader: Reader, rows: list[Data]) -> list[Data]:
+def with_links(reader: Reader, rows: Sequence[Mapping[str, object]]) -> list[Data]:
     """Adds `is_thing`: whether the row's subject has a page. A partition has none, nor a name that the RM refused."""
     tables = ("apps", "attempts", "containers", "nodes", "queues")
     sql = " UNION ALL ".join(f"SELECT 1 FROM main.{table} WHERE id = ?1" for table in tables)
-    return [row | {"is_thing": bool(reader.value(sql, row["subject"]))} for row in rows]
+    return [{**row, "is_thing": bool(reader.value(sql, row["subject"]))} for row in rows]

@@ -33,4 +33,4 @@ def _report_for_parent(path: bytes) -> Iterator[bytes]:
 
 def _linked_report(reader: Reader) -> Data:
     found = report(reader)
-    return found | {"findings": with_links(reader, found["findings"])}
+    return {**found, "findings": with_links(reader, found["findings"])}
