@@ -12,7 +12,7 @@ from clew.replay.loop import numbered, replay_all
 from clew.store import derived, projections, snapshots
 from clew.store.packing import pack
 from clew.store.reader import END, EncodedEvent, Reader
-from clew.store.snapshots import Snapshot as Snapshot
+from clew.store.snapshots import Snapshot
 
 SNAPSHOT_EVERY = 4_000
 """Steps. A bigger cluster gets them further apart, so that writing them stays a fixed share of the work."""

@@ -5,7 +5,9 @@ import msgspec
 from clew.events import facts
 from clew.events.shapes import Data, Event
 
-STATE_CHANGES = frozenset({facts.APP_STATE, facts.ATTEMPT_STATE, facts.CONTAINER_STATE, facts.NODE_STATE})
+STATE_CHANGES: frozenset[str] = frozenset(
+    {facts.APP_STATE, facts.ATTEMPT_STATE, facts.CONTAINER_STATE, facts.NODE_STATE}
+)
 
 
 def summarise(event: Event) -> str:

@@ -34,6 +34,8 @@ def reader(request, tmp_path, monkeypatch):
         ([], {"about": "a:1", "to_step": 2}, [4]),
         ([], {"about": ["a:1", "b:1"], "after_step": 1, "to_step": 3}, [5, 1]),
         ([], {"about": []}, []),
+        ([], {"about": ""}, []),
+        ([], {"about": "b:1", "naming": "LOST"}, [5]),
         ([], {"about": "b:1", "after_seq": 3}, [5]),
         ([], {"from_ms": 20, "to_ms": 30}, [5, 1]),
         (["app.state", Having("node.state", "new", ["LOST"])], {}, [5, 1]),
