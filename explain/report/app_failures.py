@@ -58,9 +58,7 @@ def _ending(window: Window, subject: str) -> AnyEvent | None:
     ends = [event for event in own if event.data["new"] in app_endings.ENDINGS and event.data["old"] != "NEW"]
     rejected = [event for event in own if event.data.get("trigger") == "APP_REJECTED"]
     if not own:
-        ends = window.moment.find(
-            facts.APP_OUTCOME, log_facts.APP_CONCLUDED, log_facts.APP_SUMMARIZED, facts.ATTEMPT_OUTCOME, about=subject
-        )
+        ends = window.moment.find(*app_endings.OUTCOMES, facts.ATTEMPT_OUTCOME, about=subject)
     return next((event for event in ends or rejected if event.ms >= window.from_ms), None)
 
 

@@ -26,7 +26,7 @@ class Inconsistency(NamedTuple):
 
 
 def findings(window: Window) -> list[Finding]:
-    reader = window.moment.reader
+    reader, starts = window.moment.reader, window.every(facts.RM_STARTED)
     rows = window.rows("SELECT seq, kind, subject, summary FROM findings WHERE time >= ?1")
     unexplained = [
         Inconsistency(event, row["kind"], row["subject"], row["summary"])
@@ -35,9 +35,7 @@ def findings(window: Window) -> list[Finding]:
     ]
     found = []
     for before, after, proofs in _gaps(window, unexplained):
-        end_ms = next(
-            (start.ms for start in window.every(facts.RM_STARTED) if start.ms > after.ms), window.moment.now + 1
-        )
+        end_ms = next((start.ms for start in starts if start.ms > after.ms), window.moment.now + 1)
         left = [one for one in unexplained if not (after.ms <= one.event.ms < end_ms and _follows_from_a_gap(one))]
         found.append(_gap(window, before, after, proofs, len(unexplained) - len(left)))
         unexplained = left
@@ -98,10 +96,8 @@ def _without_beginning(window: Window) -> list[AnyEvent]:
     if not starts:
         return []
     firsts: dict[str, AnyEvent] = {subject: changes[0] for subject, changes in reversed(window.state_changes.items())}
-    sql = (
-        f"SELECT id FROM containers WHERE started IS NULL AND state IN ('RUNNING', 'COMPLETED') LIMIT {_MOST_UNSTARTED}"
-    )
-    for row in window.moment.reader.rows(sql):
+    sql = "SELECT id FROM containers WHERE started IS NULL AND state IN ('RUNNING', 'COMPLETED') LIMIT ?"
+    for row in window.moment.reader.rows(sql, _MOST_UNSTARTED):
         firsts[row["id"]] = next(iter(window.moment.events(row["id"], facts.CONTAINER_STATE)), starts[0])
     return [event for event in firsts.values() if event.data.get("old", "NEW") != "NEW" and event.ms > starts[0].ms]
 

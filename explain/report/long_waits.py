@@ -51,8 +51,8 @@ def findings(window: Window, waits: list[Wait], causes: list[Finding]) -> list[F
         finding.details.append("There were too many moments to look into each.")
         finding.next.append(["why", skipped[0].app, *window.at(_times_to_ask(skipped[0])[0])])
         found.append(finding)
-    told = {one.wait.app for one in explained} | {finding.subject for finding in found}
-    return found + _reservations(window, told)
+    reported = {one.wait.app for one in explained} | {finding.subject for finding in found}
+    return found + _reservations(window, reported)
 
 
 def _times_to_ask(wait: Wait) -> list[int]:
@@ -149,20 +149,17 @@ def _proof_of_reservation(answer: Answer) -> str | None:
 def _wait_details(moment: Moment, answer: Answer) -> list[str]:
     if answer.cause == "no-nodes":
         return [text for _, text in answer.reasons]
-    largest = (
-        holders(moment, answer.holder_filter)[:1] if answer.holder_filter and not answer.holder_filter.only_ams else []
-    )
-    return [
-        f"{top['id']} of {top['user'] or 'an unknown user'} held the most, {top['memory_mb']} MB." for top in largest
-    ]
+    if not answer.holder_filter or answer.holder_filter.only_ams or not (rows := holders(moment, answer.holder_filter)):
+        return []
+    return [f"{rows[0]['id']} of {rows[0]['user'] or 'an unknown user'} held the most, {rows[0]['memory_mb']} MB."]
 
 
-def _reservations(window: Window, told: set[str | None]) -> list[Finding]:
-    """Those of an application whose wait is already a finding are part of that finding."""
+def _reservations(window: Window, reported: set[str | None]) -> list[Finding]:
+    """Those of an application whose wait is already reported are left out."""
     made = {event.subject: event for event in reversed(window.every(facts.CONTAINER_STATE))}
     old: list[tuple[AnyEvent, int, str]] = []
     for event in made.values():
-        if (row := window.moment.container(event.subject)) and row["app"] not in told:
+        if (row := window.moment.container(event.subject)) and row["app"] not in reported:
             ended = row["started"] or row["ended"]
             end_ms = utc_ms(ended) if ended else window.moment.now if row["state"] == "RESERVED" else event.ms
             if end_ms - event.ms >= LONG_RESERVATION_MS and end_ms >= window.from_ms:

@@ -45,10 +45,8 @@ def caveats(window: Window) -> list[str]:
     cluster, found = window.moment.cluster, []
     if not cluster.step:
         return []
-    if window.moment.known.all_asks:
-        return ["Only a wait for an AM is a finding. For a running application that wants more, ask why."]
     starts, attempts = window.every(facts.RM_STARTED), window.every(facts.ATTEMPT_STATE)
-    if not starts:
+    if not starts and not cluster.known.all_apps:
         found.append("The log does not show the RM's start, so what the cluster held before it is unknown.")
     if cluster.scheduler in ("fair", "fifo"):
         found.append(
@@ -56,6 +54,8 @@ def caveats(window: Window) -> list[str]:
         )
     elif starts and attempts and not limits_of(cluster).queue_paths(cluster):
         found.append("The log does not show the queues' settings. Import it with --conf to have waits explained.")
+    if cluster.known.all_asks:
+        return [*found, "Only a wait for an AM is a finding. For a running application that wants more, ask why."]
     return [*found, "A log has no asks, so a running application that starves leaves no trace in it."]
 
 

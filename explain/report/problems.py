@@ -100,19 +100,17 @@ def _signs_of_lag(window: Window) -> list[LagSign]:
             signs.append(LagSign(event, paused_ms, f"its process stood still for {duration(paused_ms)}"))
     changes = {(event.subject, str(event.data["new"])): event for event in reversed(window.every(facts.ATTEMPT_STATE))}
     for kind, state in _STATE_AFTER.items():
-        for told in window.within(kind):
-            if (taken := changes.get((told.subject, state))) and (lag_ms := taken.ms - told.ms) >= LONG_LAG_MS:
-                verb = "launch" if state == "LAUNCHED" else "registration"
-                signs.append(
-                    LagSign(told, lag_ms, f"it took {duration(lag_ms)} to act on the {verb} of {told.subject}")
-                )
+        for message in window.within(kind):
+            if (taken := changes.get((message.subject, state))) and (lag_ms := taken.ms - message.ms) >= LONG_LAG_MS:
+                step = "launch" if state == "LAUNCHED" else "registration"
+                text = f"it took {duration(lag_ms)} to act on the {step} of {message.subject}"
+                signs.append(LagSign(message, lag_ms, text))
     return signs
 
 
 def _lag(window: Window, signs: list[LagSign]) -> Finding:
-    worst = [
-        max(alike, key=lambda sign: sign.measure) for alike in grouped(signs, lambda sign: sign.event.type).values()
-    ]
+    by_type = grouped(signs, lambda sign: sign.event.type)
+    worst = [max(alike, key=lambda sign: sign.measure) for alike in by_type.values()]
     events = [sign.event for sign in signs]
     summary = f"The RM fell behind {window.span_of(events)}: {'; '.join(sign.text for sign in worst)}."
     finding = Finding.of("event-lag", events, summary)

@@ -12,7 +12,7 @@ from clew.events.shapes import AnyEvent, Data, Event, is_a
 from clew.events.times import utc_ms
 from clew.explain.grouping import Item, grouped, template
 from clew.explain.report.finding import MENDED, MILD, Finding
-from clew.explain.report.window import Window
+from clew.explain.report.window import RM_EVENTS, Window
 from clew.explain.wording import as_clause, count, listing, sentence
 
 Problem = Event[log_facts.RmProblem]
@@ -103,7 +103,7 @@ def _lifetimes(window: Window) -> list[RmLifetime]:
         if event.type == log_facts.RM_LAUNCHED or (event.type == facts.RM_STARTED and begun):
             lifetimes.append(RmLifetime())
             begun = False
-        if event.type in _WORK or event.type.startswith("rm."):
+        if event.type in _WORK or event.type in RM_EVENTS:
             lifetimes[-1].events.append(event)
             begun = begun or event.type in (facts.RM_STARTED, *_WORK)
     return lifetimes
@@ -192,8 +192,8 @@ def _describe_losses(window: Window, finding: Finding, group: list[Restart]) -> 
         missing = short[0].missing
         details.append(f"{which}{count(len(missing), 'node')} did not register again: {listing(missing)}.")
         finding.next.append(["why", missing[0], *window.at(short[0].end_ms - 1)])
-    settled_ms = min(worst.start.ms + _REREGISTRATION_MS, worst.end_ms)
-    finding.next.append(["diff", moment.when(worst.last.ms - 1), moment.when(settled_ms)])
+    after_ms = min(worst.start.ms + _REREGISTRATION_MS, worst.end_ms)
+    finding.next.append(["diff", moment.when(worst.last.ms - 1), moment.when(after_ms)])
 
 
 def _first_problems(window: Window, lifetimes: list[RmLifetime], kind: log_facts.ProblemKind) -> list[list[Problem]]:
@@ -226,11 +226,7 @@ def _failed_starts(window: Window, lifetimes: list[RmLifetime]) -> list[Finding]
         verb = "start" if plain else "recover" if "recover" in first.data["message"] else "go active"
         summary = sentence(f"the RM failed to {verb}{_times(len(group))} {window.span_of(group)}: {reason}")
         finding = Finding.of("start-failed", group, summary)
-        starts = (
-            lifetime.first(log_facts.RM_ACTIVE) or lifetime.first(facts.RM_STARTED)
-            for lifetime in lifetimes
-            if lifetime.worked
-        )
+        starts = (one.first(log_facts.RM_ACTIVE) or one.first(facts.RM_STARTED) for one in lifetimes if one.worked)
         back = next((start for start in starts if start and start.ms > last.ms), None)
         finding.details.append(
             f"It did start at {window.moment.clock(back.ms)}." if back else "The log shows no good start after that."

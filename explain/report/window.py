@@ -14,12 +14,14 @@ from clew.store.search import Having
 StateChange = Event[facts.AppState] | Event[facts.AttemptState]
 
 # fmt: off
-_TYPES = (
-    facts.APP_STATE, facts.ATTEMPT_STATE, facts.NODE_STATE, facts.NODE_REGISTERED, facts.TOKEN_EXPIRED,
-    facts.RM_STARTED, log_facts.RM_LAUNCHED, log_facts.RM_ACTIVE, log_facts.RM_STANDBY, log_facts.RM_SIGNALLED,
-    log_facts.RM_STOPPED, log_facts.RM_PROBLEM, log_facts.RM_PAUSED, log_facts.RM_BACKLOG, log_facts.NODE_REPORTED,
-    log_facts.ATTEMPT_LAUNCHED, log_facts.ATTEMPT_REGISTERED, log_facts.ASK_REFUSED, log_facts.OPERATION_DENIED,
-    rm_facts.COMMAND_REFUSED, rm_facts.RM_CRASHED,
+RM_EVENTS = (
+    log_facts.RM_LAUNCHED, facts.RM_STARTED, log_facts.RM_ACTIVE, log_facts.RM_STANDBY, log_facts.RM_SIGNALLED,
+    log_facts.RM_STOPPED, rm_facts.RM_CRASHED, log_facts.RM_PROBLEM, log_facts.RM_PAUSED, log_facts.RM_BACKLOG,
+)
+_OTHER_EVENTS = (
+    facts.APP_STATE, facts.ATTEMPT_STATE, log_facts.ATTEMPT_LAUNCHED, log_facts.ATTEMPT_REGISTERED,
+    facts.NODE_STATE, facts.NODE_REGISTERED, log_facts.NODE_REPORTED, facts.TOKEN_EXPIRED,
+    log_facts.ASK_REFUSED, rm_facts.COMMAND_REFUSED, log_facts.OPERATION_DENIED,
 )
 # fmt: on
 
@@ -29,7 +31,7 @@ class Window:
 
     def __init__(self, moment: Moment, from_ms: int) -> None:
         self.moment, self.from_ms, self.start = moment, from_ms, utc_text(from_ms)
-        self.events = moment.find(*_TYPES, Having(facts.CONTAINER_STATE, "new", ["RESERVED"]))
+        self.events = moment.find(*RM_EVENTS, *_OTHER_EVENTS, Having(facts.CONTAINER_STATE, "new", ["RESERVED"]))
         self._by_type = grouped(self.events, lambda event: event.type)
         changes: list[StateChange] = [*self.every(facts.APP_STATE), *self.every(facts.ATTEMPT_STATE)]
         self.state_changes = grouped(changes, lambda event: event.subject or "")

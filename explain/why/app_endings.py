@@ -11,6 +11,7 @@ from clew.explain.why.answer import Answer
 from clew.explain.wording import as_clause, count, sentence
 
 ENDINGS = ("FINAL_SAVING", "KILLING", "FINISHING", "FINISHED", "FAILED", "KILLED")
+OUTCOMES = (facts.APP_OUTCOME, log_facts.APP_CONCLUDED, log_facts.APP_SUMMARIZED)
 NOT_ITS_FAULT = (*nodes.CAUSES.values(), "preempted")
 GIVING_UP = "Failing the application"
 
@@ -48,9 +49,7 @@ def explain_app_end(moment: Moment, app: AppRow) -> Answer:
     else:
         answer = _finished(app, at)
     answer.summary = sentence(f"it {answer.clause}")
-    return answer.cite(
-        first, moment.latest_of(app["id"], log_facts.APP_SUMMARIZED, log_facts.APP_CONCLUDED, facts.APP_OUTCOME)
-    )
+    return answer.cite(first, moment.latest_of(app["id"], *OUTCOMES))
 
 
 def has_failed(app: AppRow) -> bool:

@@ -160,9 +160,8 @@ def within(expiry: Event[facts.TokenExpired] | None) -> str:
 
 def _killed(moment: Moment, row: ContainerRow, at: str) -> Answer:
     words = f": {as_clause(row['diagnostics'])}" if row["diagnostics"] else ""
-    answer = Answer("killed", f"was killed by the RM at {at}{words}").cite(
-        moment.latest(row["id"], commands.CONTAINER_KILL)
-    )
+    answer = Answer("killed", f"was killed by the RM at {at}{words}")
+    answer.cite(moment.latest(row["id"], commands.CONTAINER_KILL))
     if not moment.known.causes:
         answer.unknown("On whose behalf. The log shows no preemption, lost node or ending attempt that explains it.")
     return answer

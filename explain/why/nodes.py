@@ -103,9 +103,8 @@ def _lost(moment: Moment, answer: Answer, event: Event[facts.NodeState]) -> Answ
         f"was declared LOST at {at}, after {duration(timeout_ms) if timeout_ms else 'too long'} without a heartbeat"
     )
     answer.seen(f"{node} {answer.clause}.", expiry, event)
-    if beat := moment.known.heartbeats and moment.latest_of(
-        node, commands.NODE_HEARTBEAT, commands.NODE_REGISTER, until_ms=event.ms
-    ):
+    calls = commands.NODE_HEARTBEAT, commands.NODE_REGISTER
+    if beat := moment.known.heartbeats and moment.latest_of(node, *calls, until_ms=event.ms):
         answer.seen(f"Its last heartbeat came at {moment.clock(beat.ms)}.", beat)
     elif timeout_ms:
         earliest, latest = moment.clock(event.ms - timeout_ms * 4 // 3), moment.clock(event.ms - timeout_ms)

@@ -8,6 +8,11 @@ from rest_replies import compare, reply_of
 from stores import RECORDINGS
 
 import clew
+from clew.core.state.entities import ANYWHERE, Ask, Demand
+from clew.replay.opening import reading
+from clew.replay.when import resolve
+from clew.web.rest.apps import app_reply
+from clew.web.rest.cluster_view import ClusterView
 
 MOMENT = "2026-04-18T11:59:51.815Z"
 FAMILIES = ["queues", "admin", "faults", "partitions", "resizing", "restart"]
@@ -91,6 +96,17 @@ def test_filters(get, query, passes):
     expected = [app for app in everything if passes(app)]
     assert 0 < len(expected) < len(everything)
     assert get(f"apps?{query}") == (200, {"apps": {"app": expected}})
+
+
+def test_asks_are_served_whoever_supplied_them(store_of):
+    with reading(store_of("log", "queues").path) as reader:
+        view = ClusterView(reader, resolve(reader, MOMENT))
+        app = next(app for app in view.cluster.apps.values() if app.state == "RUNNING")
+        app.demands["3"] = Demand(3, asks={ANYWHERE: Ask(5, (1024, 1), True)})
+        assert "resourceRequests" not in app_reply(view, app.id, {})["app"]
+        view.cluster.known.apps_with_asks[app.id] = None
+        (request,) = app_reply(view, app.id, {})["app"]["resourceRequests"]
+    assert (request["priority"], request["numContainers"], request["capability"]["memory"]) == (3, 5, 1024)
 
 
 def test_limit_and_deselection(get):

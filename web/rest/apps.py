@@ -12,16 +12,7 @@ from clew.web.rest.app_filters import AppFilter, Query, deselected
 from clew.web.rest.app_records import ENDED, AppRecord, app_records, app_rows, preemptions, resource_seconds
 from clew.web.rest.capacity_scheduler import usage_percentages
 from clew.web.rest.cluster_view import ClusterView
-from clew.web.rest.hadoop_json import (
-    Json,
-    NotFoundError,
-    RemoteError,
-    known,
-    listed,
-    resource,
-    sized,
-    whole_size,
-)
+from clew.web.rest.hadoop_json import Json, NotFoundError, RemoteError, known, listed, resource, sized, whole_size
 from clew.web.rest.hash_order import map_order
 
 _USAGE = ("allocatedMB", "allocatedVCores", "reservedMB", "reservedVCores", "runningContainers")
@@ -99,15 +90,13 @@ def _identity(view: ClusterView, record: AppRecord) -> Json:
 
 
 def _progress(view: ClusterView, record: AppRecord) -> Json:
-    started, finished = record.started, record.finished
-    tracking = (
-        "ApplicationMaster" if record.state == "RUNNING" else "History" if record.state in ENDED else "UNASSIGNED"
-    )
+    state, started, finished = record.state, record.started, record.finished
+    tracking = "ApplicationMaster" if state == "RUNNING" else "History" if state in ENDED else "UNASSIGNED"
     return known(
-        state=record.state,
+        state=state,
         finalStatus=record.final_status,
-        progress=100.0 if record.state == "FINISHED" else None,
-        trackingUI=tracking if record.attempts and record.state else None,
+        progress=100.0 if state == "FINISHED" else None,
+        trackingUI=tracking if record.attempts and state else None,
         diagnostics=_diagnostics(view, record),
         startedTime=started,
         launchTime=record.summary.get("launch_ms", (record.launched or 0) if record.seen_from_start else None),

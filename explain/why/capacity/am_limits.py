@@ -41,9 +41,7 @@ class AmLimits:
         if answer := self._binding():
             return answer
         if self.unsized:
-            return either_am_limit(self.ask.queue).unknown(
-                "Some active applications there have not shown their AM's size."
-            )
+            return self._either("Some active applications there have not shown their AM's size.")
         # Hadoop tries again only when an application comes or goes, and the limit may have been lower last time.
         self.queue = AmUsage(self.queue.held, limits.am_limit(self.context, self.settings, self.ask.partition, (0, 0)))
         if answer := self._binding():
@@ -51,7 +49,7 @@ class AmLimits:
                 "The limit has grown since, with the room in the cluster. Hadoop applies that only when an "
                 "application enters or leaves the queue, or when nodes or settings change."
             )
-        return either_am_limit(self.ask.queue).unknown("Both limits have room by clew's figures.")
+        return self._either("Both limits have room by clew's figures.")
 
     def _binding(self) -> Answer | None:
         """A limit refused this AM, whatever its size. So the one that leaves less headroom must be among them."""
@@ -63,9 +61,10 @@ class AmLimits:
             return self._queue_limit()
         if not self._admits(self.user, self.ask.size) or (not self.unsized and self._is_tighter(self.user, self.queue)):
             return self._user_limit()
-        return either_am_limit(self.ask.queue).unknown(
-            "Which one depends on the size of an AM that has no container yet."
-        )
+        return self._either("Which one depends on the size of an AM that has no container yet.")
+
+    def _either(self, doubt: str) -> Answer:
+        return either_am_limit(self.ask.queue).unknown(doubt)
 
     def _admits(self, usage: AmUsage, size: Size) -> bool:
         return limits.am_is_admitted(self.context, size, usage.held, usage.allowed.limit, self.queue.held)
@@ -101,9 +100,7 @@ class AmLimits:
         )
         held, limit = self._amount(self.queue.held), self._amount(self.queue.allowed.limit)
         answer.inferred(f"All the queue's AMs together hold {held} of {limit}.")
-        answer.holder_filter = HolderFilter(
-            f"AMs of {ask.user} in {ask.queue}", ask.queue, ask.partition, ask.user, True
-        )
+        answer.holder_filter = HolderFilter(f"AMs of {answer.where}", ask.queue, ask.partition, ask.user, only_ams=True)
         higher = {one: replace(settings, user_limit_factor=one) for one in _FACTORS if one > settings.user_limit_factor}
         self._suggest(answer, f"{PREFIX}{ask.queue}.user-limit-factor", higher, ask.user)
         return self._finish(answer, f"an application of {ask.user} there")
@@ -160,15 +157,12 @@ class AmLimits:
         answer.setting(name, f"{value:g}", f"which admits {which}{assumed}")
 
     def _would_admit(self, settings: QueueConfig, wanted: Size, own: Size) -> bool:
-        ask = self.ask
-        users = sum(
-            bool(one.active_apps or one.pending_apps) for one in self.moment.cluster.queues[ask.queue].users.values()
-        )
+        ask, cluster = self.ask, self.moment.cluster
+        users = sum(bool(one.active_apps or one.pending_apps) for one in cluster.queues[ask.queue].users.values())
         queue = limits.am_limit(self.context, settings, ask.partition, self.queue.allowed.base)
         user = limits.user_am_limit(self.context, settings, ask.partition, ask.user, users, queue.limit)
-        return self._admits(AmUsage(self.queue.held, queue), wanted) and self._admits(
-            AmUsage(self.user.held, user), own
-        )
+        of_queue, of_user = AmUsage(self.queue.held, queue), AmUsage(self.user.held, user)
+        return self._admits(of_queue, wanted) and self._admits(of_user, own)
 
     def _amount(self, size: Size) -> str:
         return amount(self.context, size)

@@ -56,9 +56,7 @@ def _reserved_by_other(moment: Moment, node: Node, ask: Ask) -> Container | None
 
 def _fragmented(moment: Moment, context: SchedulerContext, ask: Ask) -> Answer:
     nodes = nodes_of(moment, ask.partition)
-    free = moment.once(
-        ("free by node", ask.partition), lambda: [free_on(one) for one in nodes if one.state == "RUNNING"]
-    )
+    free = moment.once(("spare", ask.partition), lambda: [free_on(one) for one in nodes if one.state == "RUNNING"])
     free = free or [NOTHING]
     clause = f"{amount(context, add_up(free))} is free, but no one node has {needs(context, ask)}"
     answer = Answer("no-fit", clause, where=partition_name(ask.partition))
