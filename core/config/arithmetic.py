@@ -4,26 +4,26 @@ import math
 import struct
 from collections.abc import Collection
 
-from clew.core.state.entities import NOTHING as NOTHING
-from clew.core.state.entities import Size as Size
+from clew.core.state.entities import NOTHING, Size
 
-_FLOAT = struct.Struct("f")
+_pack, _unpack = struct.Struct("f").pack, struct.Struct("f").unpack
 
 
 def f32(value: float) -> float:
     """The nearest 32-bit float."""
     try:
-        return float(_FLOAT.unpack(_FLOAT.pack(value))[0])
+        nearest: float = _unpack(_pack(value))[0]
     except OverflowError:
         return math.copysign(math.inf, value)
+    return nearest
 
 
 def truncate(value: float, bits: int = 64) -> int:
     """Java's cast to an integer: towards zero, saturating, and 0 for NaN."""
-    if math.isnan(value):
-        return 0
     limit = 1 << (bits - 1)
-    return int(max(-limit, min(limit - 1, value)))
+    if -limit < value < limit:
+        return int(value)
+    return 0 if math.isnan(value) else limit - 1 if value > 0 else -limit
 
 
 def scale(size: Size, factor: float) -> Size:

@@ -1,6 +1,5 @@
 """Which properties clew reads, which it knows to make no difference, and which it does not model."""
 
-import difflib
 import re
 from collections.abc import Mapping
 
@@ -161,6 +160,8 @@ def _split(name: str, config: CapacityConfig) -> tuple[str, str]:
 
 
 def _nearest(typed: str, names: list[str], cutoff: float = 0.6) -> list[str]:
+    import difflib  # Only a mistyped name pays for it.
+
     return difflib.get_close_matches(typed, names, 2, cutoff)
 
 

@@ -74,7 +74,10 @@ class Lifecycle:
 
     def next_state(self, state: str, trigger: str, conditions: Collection[Condition] = ()) -> str:
         """Where the trigger leads while these conditions hold. Raises MachineError if it is refused."""
-        for condition, destination in self.choices.get((state, trigger), {}).items():
-            if condition == "otherwise" or condition in conditions:
+        choices = self.choices.get((state, trigger))
+        if choices is None:
+            raise MachineError(f"no {self.kind} takes {trigger} while {state}")
+        for condition, destination in choices.items() if conditions else ():
+            if condition in conditions:
                 return destination
-        raise MachineError(f"no {self.kind} takes {trigger} while {state}")
+        return choices["otherwise"]

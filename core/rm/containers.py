@@ -1,6 +1,6 @@
 """The ways in which a container or a reservation ends."""
 
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from clew.core.lifecycles import CONTAINER
 from clew.core.rm.dispatcher import Dispatcher
@@ -34,8 +34,7 @@ def transition(
 ) -> facts.ContainerState:
     """The lifecycle gives the next state."""
     old = state or "NEW"
-    data = {"old": old, **fields, "new": CONTAINER.next_state(old, trigger), "trigger": trigger}
-    return cast("facts.ContainerState", data)
+    return {"old": old, **fields, "new": CONTAINER.next_state(old, trigger), "trigger": trigger}  # type: ignore[typeddict-item]
 
 
 def live(cluster: Cluster, container_id: str) -> Container | None:
@@ -47,7 +46,7 @@ def end(dispatcher: Dispatcher, container: Container, ending: Ending) -> None:
     """A node that has been seen to run the container keeps its memory until it reports the end."""
     cluster, node_id = dispatcher.cluster, container.node or ""
     nm = cluster.rm.node_managers[node_id]
-    if CONTAINER.destinations(container.state or "NEW", ending.trigger):
+    if (container.state, ending.trigger) in CONTAINER.choices:
         data = transition(container.state, ending.trigger)
         data["exit_status"] = ending.exit_status
     else:  # Hadoop frees a container that its AM has not collected, tells nobody, and leaves it ALLOCATED for ever.

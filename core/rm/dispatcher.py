@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec, cast
+from typing import Any, Concatenate, ParamSpec
 
 from clew.core.fold.apply import apply
 from clew.core.lifecycles import APP, ATTEMPT, NODE, Condition, Lifecycle
@@ -10,8 +10,7 @@ from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Attempt, Entity, Node
 from clew.events import facts
 from clew.events.definition import D, DataOf, EventType
-from clew.events.shapes import Data
-from clew.events.shapes import Timed as Timed
+from clew.events.shapes import Timed
 from clew.events.states import AppTrigger, AttemptTrigger, NodeTrigger
 
 Reply = dict[str, Any]
@@ -36,7 +35,8 @@ class Dispatcher:
         self.postponed: deque[Callable[[], None]] = deque()
 
     def emit(self, kind: EventType[D], subject: str | None, data: DataOf[D]) -> None:
-        cluster, fields = self.cluster, cast("Data", data)
+        cluster = self.cluster
+        fields: Any = data
         apply(cluster, cluster.step + 1, self.ms, kind, subject, fields)
         self.events.append((self.ms, kind, subject, fields))
 

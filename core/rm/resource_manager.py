@@ -1,7 +1,7 @@
 """The built-in ResourceManager: commands in, replies and events out."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 from clew.core.rm import admin, am_service, apps, attributes, heartbeats, nodes, restarts, scheduling, timers
 from clew.core.rm.dispatcher import Dispatcher, Reply
@@ -84,7 +84,7 @@ class ResourceManager:
         dispatcher = self._dispatcher
         dispatcher.ms, dispatcher.events = ms, []
         subject = data.get("node") or self._subject(op, data)
-        dispatcher.emit(cast("EventType[Data]", op), subject, data)
+        dispatcher.emit(op, subject, data)  # type: ignore[arg-type]  # The caller has validated it.
         try:
             decide = _HANDLERS.get(op)
             reply = (decide(dispatcher, data) if decide else scheduling.run_timer(dispatcher, op)) or {}

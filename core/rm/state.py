@@ -69,6 +69,3 @@ class RmState(Record):
     files: dict[str, str] = {}  # The properties on disk, which a refresh or a restart reads.
     excluded: dict[str, None] = {}  # Hosts.
     attribute_hosts: dict[str, dict[str, None]] = {}  # The cluster's list of keys.
-
-
-for _old, _new in {"jobs": "apps", "past": "completed_apps", "links": "node_managers"}.items(): setattr(RmState, _old, getattr(RmState, _new))  # OLD  # noqa  # fmt: skip

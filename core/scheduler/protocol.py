@@ -1,10 +1,10 @@
 """All that the rest of clew knows of a scheduler. A module implements these protocols; `registry` finds it."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, Protocol
 
 from clew.core.state.cluster import Cluster
-from clew.core.state.entities import App, Node, Queue, Size
+from clew.core.state.entities import App, Node, Queue, Record, Size
 from clew.core.state.invariants import Invariant
 from clew.events.definition import D, DataOf, EventType
 
@@ -19,7 +19,7 @@ class Refusal(Exception):
         self.error, self.message = error, message
 
 
-class Allocate(NamedTuple):
+class Allocate(Record):
     """A container on this node for the asks under `key`. It fulfils `reservation`, if there is one."""
 
     app: App
@@ -29,17 +29,17 @@ class Allocate(NamedTuple):
     reservation: str | None = None
 
 
-class Reserve(NamedTuple):
+class Reserve(Record):
     app: App
     key: str
     size: Size
 
 
-class Unreserve(NamedTuple):
+class Unreserve(Record):
     container: str
 
 
-class Preempt(NamedTuple):
+class Preempt(Record):
     container: str
 
 

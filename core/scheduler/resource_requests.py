@@ -12,7 +12,6 @@ from clew.core.state.ledger import add_pending
 def replace(cluster: Cluster, app: App, key: str, wanted: Demand) -> None:
     """Takes the asks of `wanted`. One for no containers at `*` drops those for hosts and racks too."""
     attempt = cluster.rm.scheduler.attempts[app.id]
-    attempt.demands = app.demands  # OLD
     demand = app.demands.setdefault(key, Demand(wanted.priority, wanted.container, wanted.node))
     before, after = demand.asks.get(ANYWHERE), wanted.asks.get(ANYWHERE)
     demand.asks.update(wanted.asks)
@@ -35,7 +34,6 @@ def replace(cluster: Cluster, app: App, key: str, wanted: Demand) -> None:
 
 def use_up(cluster: Cluster, app: App, attempt: SchedulerAttempt, key: str, location: str) -> Ask:
     """Takes one from an ask, and returns it as an ask for that one."""
-    attempt.demands = app.demands  # OLD
     demand = app.demands[key]
     ask = demand.asks[location]
     ask.count -= 1

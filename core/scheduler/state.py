@@ -3,9 +3,7 @@
 from msgspec import field
 
 from clew.core.scheduler.capacity.state import CapacityState
-from clew.core.state.entities import ANYWHERE as ANYWHERE
 from clew.core.state.entities import Ask, Container, Record, Size
-from clew.core.state.entities import Demand as Demand
 
 
 class SchedulerAttempt(Record):
@@ -33,9 +31,6 @@ class SchedulerAttempt(Record):
     increases: dict[str, str] = {}  # Granted but not collected: each temporary container and its container.
     decreases: dict[str, tuple[Size, bool]] = {}  # The new size, and whether it is a rollback.
     confirmed: dict[str, Size] = {}  # For a resized container, the size that its node last confirmed.
-    demands: dict[str, Demand] = {}  # OLD
-    blacklist: dict[str, None] = {}  # OLD
-    master_blacklist: dict[str, None] = {}  # OLD
 
 
 class Timer(Record):
@@ -60,7 +55,3 @@ class SchedulerState(Record):
 
 def key_of(container: Container) -> str:
     return container.stands_in_for or str(container.priority)
-
-
-for _old in ("leaves", "children", "stopped"): setattr(SchedulerState, _old, property(lambda s, n=_old: getattr(s.capacity, n), lambda s, v, n=_old: setattr(s.capacity, n, v)))  # type: ignore  # OLD  # noqa  # fmt: skip
-SchedulerState.claims, SchedulerState.unbalanced, SchedulerAttempt.awaits_master, SchedulerAttempt.unclaimed, SchedulerAttempt.tallies, SchedulerAttempt.attempt = SchedulerState.attempts, SchedulerState.cluster_changed, SchedulerAttempt.awaits_am, SchedulerAttempt.newly_allocated, SchedulerAttempt.counters, SchedulerAttempt.id  # type: ignore  # OLD  # noqa  # fmt: skip

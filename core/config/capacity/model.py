@@ -36,7 +36,7 @@ class QueueConfig(Struct, frozen=True):
     children: tuple[str, ...]
     leaf: bool
     creates_children: Literal["legacy", "flexible"] | None
-    allotments: dict[str, QueueCapacities]  # OLD capacities
+    capacities: dict[str, QueueCapacities]
     allow_zero_sum: bool
     labels: frozenset[str]
     default_label: str | None
@@ -67,7 +67,7 @@ class QueueConfig(Struct, frozen=True):
 
     def with_am_percent(self, partition: str, percent: float) -> "QueueConfig":
         changed = replace(self.capacities[partition], am_percent=percent)
-        return replace(self, allotments=self.capacities | {partition: changed})
+        return replace(self, capacities=self.capacities | {partition: changed})
 
 
 class Preemption(Struct, frozen=True):
@@ -148,6 +148,3 @@ class Share(NamedTuple):
     @property
     def maximum(self) -> Size:
         return self.max_mb, self.max_vcores
-
-
-QueueConfig.capacities, CapacityConfig.minimum_allocation = QueueConfig.allotments, property(lambda config: config.rm.minimum_allocation)  # type: ignore  # OLD  # noqa  # fmt: skip

@@ -72,7 +72,7 @@ class _TreeReader:
             children=children,
             leaf=leaf,
             creates_children=creates_children,
-            allotments={
+            capacities={
                 label: read_capacities(
                     properties, path, label, am_percent, parent.capacities.get(label) if parent else None
                 )

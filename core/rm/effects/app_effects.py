@@ -143,8 +143,6 @@ def change_asks(cluster: Cluster, subject: str, data: rm_facts.AsksChanged) -> N
 def change_blacklist(cluster: Cluster, subject: str, data: rm_facts.BlacklistChanged) -> None:
     app = cluster.apps[app_of_attempt(subject)]
     blacklist = app.am_blacklist if cluster.rm.scheduler.attempts[app.id].awaits_am else app.blacklist
-    old = cluster.rm.scheduler.attempts[app.id]  # OLD
-    old.blacklist, old.master_blacklist = app.blacklist, app.am_blacklist  # OLD
     blacklist.update(dict.fromkeys(data["added"]))
     for place in data["removed"]:
         blacklist.pop(place, None)

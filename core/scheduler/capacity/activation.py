@@ -26,11 +26,6 @@ from clew.events.ids import app_of_attempt
 _on = SchedulerEffects("capacity").on
 
 
-def counts(leaf: LeafQueue) -> tuple[int, int]:
-    """Active applications, and waiting ones."""
-    return len(leaf.active) + len(leaf.departed_active), len(leaf.waiting) + len(leaf.departed_waiting)
-
-
 def waiting_list(cluster: Cluster, leaf: LeafQueue) -> Iterator[tuple[str, PendingApp]]:
     """The lists may change while this is read."""
     living = ((app_id, _entry(cluster, cluster.apps[app_id])) for app_id in leaf.waiting.copy())

@@ -31,7 +31,7 @@ def _objection(cluster: Cluster, app: App, queue: QueueConfig) -> str | None:
             return f"Queue {above.id} is STOPPED. Cannot {refusal}"
     most, most_for_user = application_limits(context.config, queue, context.shares, context.whole)
     held_back = sum(cluster.apps[other].queue == queue.path for other in scheduler.capacity.held_back)
-    if (count := sum(activation.counts(leaf)) + held_back) >= most:
+    if (count := sum(leaf.app_counts()) + held_back) >= most:
         return f"Queue {queue.path} already has {count} applications, cannot {refusal}"
     user = leaf.users.get(app.user or "")
     if (count := user.active_apps + user.pending_apps if user else 0) >= most_for_user:

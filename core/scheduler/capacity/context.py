@@ -1,5 +1,7 @@
 """What the scheduler takes as given until the settings or the cluster's size change."""
 
+from typing import TYPE_CHECKING
+
 from clew.core.config import NO_SHARE, CapacityConfig, Share, Shares
 from clew.core.config.arithmetic import add_up
 from clew.core.scheduler.capacity.current_shares import config_of, shares_of
@@ -8,6 +10,9 @@ from clew.core.scheduler.usage import sizes_of
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import NOTHING, Size
 from clew.events.errors import ClewError
+
+if TYPE_CHECKING:
+    from clew.core.scheduler.capacity.limits import UserLimit
 
 
 class SchedulerContext:
@@ -21,6 +26,7 @@ class SchedulerContext:
         kind = DominantCalculator if config.dominant else MemoryCalculator
         self.calculator: Calculator = kind(config.rm.minimum_allocation)
         self.least_user_limits: dict[tuple[str, str], float] = {}
+        self.last_user_limits: dict[str, tuple[object, UserLimit]] = {}  # By queue, with the numbers behind it.
 
     def share(self, path: str, partition: str) -> Share:
         return self.shares.get((path, partition), NO_SHARE)
@@ -44,7 +50,3 @@ def context_of(cluster: Cluster) -> SchedulerContext:
             settings_of(cluster), shares_of(cluster), sizes_of(cluster)
         )
     return context
-
-
-Frame, frame_of = SchedulerContext, context_of  # OLD
-from clew.core.scheduler.usage import am_used as masters, pending, reserved, used  # OLD  # noqa

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from clew.core.config.arithmetic import add_up
 from clew.core.config.capacity.model import QueueConfig
-from clew.core.scheduler.capacity import activation, limits, users
+from clew.core.scheduler.capacity import limits, users
 from clew.core.scheduler.capacity.context import context_of
 from clew.core.scheduler.capacity.current_shares import config_of, shares_of
 from clew.core.scheduler.capacity.state import LeafQueue
@@ -136,7 +136,7 @@ def headroom(cluster: Cluster, app_id: str) -> Size:
 def app_counts(cluster: Cluster, queue: Queue) -> tuple[int, int, int] | None:
     """A run's `am_mb`, `active_apps` and `pending_apps` as Hadoop has them, with the slip in `activation`."""
     leaf = cluster.rm.scheduler.capacity.leaves.get(queue.id)
-    return (add_up(leaf.am_used.values())[0], *activation.counts(leaf)) if leaf else None
+    return (add_up(leaf.am_used.values())[0], *leaf.app_counts()) if leaf else None
 
 
 def am_limit_mb(cluster: Cluster, queue: Queue) -> int | None:

@@ -46,6 +46,10 @@ class LeafQueue(Record):
     counted: dict[str, float] = {}  # `active_weight` as each user limit that is still valid saw it.
     waiting_users: int = 0  # Those with no active application, as of the last new user limit.
 
+    def app_counts(self) -> tuple[int, int]:
+        """Active applications, and waiting ones."""
+        return len(self.active) + len(self.departed_active), len(self.waiting) + len(self.departed_waiting)
+
 
 class CapacityState(Record):
     leaves: dict[str, LeafQueue] = {}
@@ -61,6 +65,3 @@ class CapacityState(Record):
     headroom_queue: dict[str, str] = {}  # Where it was last considered.
     headroom_used: dict[str, dict[str, Size]] = {}  # What its user held there, if the user has since left that queue.
     moved: dict[str, None] = {}  # Its headroom may still come from an earlier queue.
-
-
-LeafQueue.members, LeafQueue.reach, LeafQueue.masters, LeafQueue.askers = LeafQueue.users, LeafQueue.current_limit, LeafQueue.am_used, LeafQueue.active_users  # type: ignore  # OLD  # noqa  # fmt: skip

@@ -21,7 +21,11 @@ def user_limit(
     weight = queue.user_weights.get(user, 1.0) if user in leaf.users else 1.0
     active_users = leaf.counted.get(limit_key(partition, borrowing), leaf.active_weight)
     used, ratio = leaf.active_used.get(partition, NOTHING), leaf.ratios.get(partition, 0.0)
-    return limits.user_limit(context, queue, partition, weight, active_users, used, ratio, borrowing)
+    numbers = partition, weight, active_users, used, ratio, borrowing
+    last = context.last_user_limits.get(queue.path)
+    if last is None or last[0] != numbers:  # Between two allocations, every AM's call asks for the same one.
+        last = context.last_user_limits[queue.path] = numbers, limits.user_limit(context, queue, *numbers)
+    return last[1]
 
 
 def held_by(leaf: LeafQueue, user: str, partition: str) -> Size:
