@@ -1,8 +1,6 @@
 """Appends RM logs, and says what came of it."""
 
 import signal
-import sys
-import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
 
@@ -12,11 +10,10 @@ import clew
 from clew.cli.options import json_option, store_argument
 from clew.cli.terminal import output
 from clew.cli.terminal.output import Column, Row, counted, local
+from clew.cli.terminal.progress import Progress
 
 MOST_ROWS = 10
 MOST_MESSAGES = 5
-PATIENCE_S = 1.0
-BAR_WIDTH = 30
 
 
 @click.command("import")
@@ -48,7 +45,7 @@ def command(
         raise click.UsageError("Missing argument 'PATH...'. The store comes first, and then the logs.")
     if follow and (since or until):
         raise click.UsageError("--follow cannot go with --from or --to")
-    with closing(_Progress()) as progress:
+    with closing(Progress("Importing", logged=True)) as progress:
         if follow:
             looks = store.follow(*paths, tz=tz, conf=conf, encoding=encoding, progress=progress.show)
             summary = _follow(looks, progress)
@@ -99,7 +96,7 @@ def _print_some(title: str, columns: Sequence[Column], rows: Sequence[Row], most
         output.print_first_rows(columns, rows, most)
 
 
-def _follow(looks: Generator[Row], progress: "_Progress") -> Row:
+def _follow(looks: Generator[Row], progress: Progress) -> Row:
     """Being stopped is how following ends, so it is no failure."""
     with closing(looks):
         summary = next(looks)
@@ -119,32 +116,3 @@ def _follow(looks: Generator[Row], progress: "_Progress") -> Row:
         finally:
             signal.signal(signal.SIGTERM, before)
     return summary
-
-
-class _Progress:
-    """One line that changes on a terminal, and a line for each tenth elsewhere. A quick import shows neither."""
-
-    def __init__(self) -> None:
-        self._first: tuple[float, float] | None = None
-        self._tenths = 0
-        self._shown = ""
-
-    def show(self, share: float) -> None:
-        self._first = self._first or (time.monotonic(), share)
-        elapsed_s, since = time.monotonic() - self._first[0], share - self._first[1]
-        if elapsed_s < PATIENCE_S or since <= 0 or share >= 1:
-            return
-        left = f"{share:4.0%}, about {output.duration(1000 * max(1, round(elapsed_s * (1 - share) / since)))} left"
-        if sys.stderr.isatty():
-            self.status(f"Importing [{'#' * round(BAR_WIDTH * share):{BAR_WIDTH}}] {left}")
-        elif int(share * 10) > self._tenths:
-            self._tenths = int(share * 10)
-            click.echo(f"Importing: {left}", err=True)
-
-    def status(self, text: str) -> None:
-        if sys.stderr.isatty() and text != self._shown:
-            click.echo(f"\r{text:{len(self._shown)}}" + ("" if text else "\r"), err=True, nl=False)
-            self._shown = text
-
-    def close(self) -> None:
-        self.status("")

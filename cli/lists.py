@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Unpack
 
 import click
 
@@ -10,6 +11,9 @@ from clew.cli.options import at_option, format_options, store_argument
 from clew.cli.terminal import output
 from clew.cli.terminal.output import Column, Row, shorten, size
 from clew.cli.terminal.queue_tree import LEGEND, print_queue_tree
+
+if TYPE_CHECKING:
+    from clew.replay.sql.filters import Filters
 
 SCREEN_ROWS = 500
 
@@ -24,23 +28,24 @@ _FILTERS = {
 
 
 def _list_command(
-    table: str, about: str, filters: Sequence[str], draw: Callable[[list[Row], str], None]
+    table: str, about: str, filters: Sequence[str], draw: Callable[[Sequence[Row], str], None]
 ) -> click.Command:
-    def show(store: "clew.Store", at: str | None, as_json: bool, as_csv: bool, **wanted: object) -> None:
+    def show(store: "clew.Store", at: str | None, as_json: bool, as_csv: bool, **wanted: "Unpack[Filters]") -> None:
         from clew.core.projections.tables import TABLES
+        from clew.replay.as_of import StateAsOf
 
-        moment = store.state(at)
+        moment = StateAsOf(store.path, at)
         output.note(moment.note)
-        rows = getattr(moment, table)(**wanted)
+        rows = moment.rows(table, wanted)
         if output.print_rows(rows, TABLES[table].columns, as_json, as_csv):
             return
         if not rows:
             output.note(f"no {table} {'match' if any(wanted.values()) else 'are known'} at that moment")
         elif sys.stdout.isatty() and len(rows) > SCREEN_ROWS and table != "queues":
-            draw(rows[-SCREEN_ROWS:], store.zone)
+            draw(rows[-SCREEN_ROWS:], moment.zone)
             output.note(f"these are the last {SCREEN_ROWS} of {len(rows):,}; filter, or pipe the output to get all")
         else:
-            draw(rows, store.zone)
+            draw(rows, moment.zone)
 
     command = format_options(show)
     for name in reversed(filters):
@@ -63,12 +68,12 @@ def _time(name: str, zone: str) -> Column:
 _STATE = Column("STATE", lambda row: output.state(row["state"]))
 
 
-def _draw_queues(rows: list[Row], zone: str) -> None:
+def _draw_queues(rows: Sequence[Row], zone: str) -> None:
     print_queue_tree(rows)
     click.secho(f"\n{LEGEND}\n{output.UNKNOWN} means that the events do not show it.", dim=True, err=True)
 
 
-def _draw_nodes(rows: list[Row], zone: str) -> None:
+def _draw_nodes(rows: Sequence[Row], zone: str) -> None:
     columns = [
         *(_text("NODE", "id"), _STATE, _size("USED", "used_mb"), _size("MEMORY", "memory_mb")),
         Column("VCORES", lambda row: "/".join(_number(row[name]) for name in ("used_vcores", "vcores")), right=True),
@@ -81,7 +86,7 @@ def _draw_nodes(rows: list[Row], zone: str) -> None:
     output.print_table(columns, rows)
 
 
-def _draw_apps(rows: list[Row], zone: str) -> None:
+def _draw_apps(rows: Sequence[Row], zone: str) -> None:
     columns = [
         *(_text("APPLICATION", "id"), _STATE, _text("STATUS", "final_status"), _text("USER"), _text("QUEUE")),
         *(_size("ALLOCATED", "allocated_mb"), _size("PENDING", "pending_mb"), _time("submitted", zone)),
@@ -90,7 +95,7 @@ def _draw_apps(rows: list[Row], zone: str) -> None:
     output.print_table(columns, rows)
 
 
-def _draw_containers(rows: list[Row], zone: str) -> None:
+def _draw_containers(rows: Sequence[Row], zone: str) -> None:
     columns = [
         *(_text("CONTAINER", "id"), _STATE, _text("NODE"), _size("MEMORY", "memory_mb")),
         *(Column("VCORES", lambda row: row["vcores"], right=True), _time("started", zone), _time("ended", zone)),
@@ -100,7 +105,7 @@ def _draw_containers(rows: list[Row], zone: str) -> None:
     output.print_table(columns, rows)
 
 
-def _draw_attributes(rows: list[Row], zone: str) -> None:
+def _draw_attributes(rows: Sequence[Row], zone: str) -> None:
     output.print_table([_text(title) for title in ("HOST", "PREFIX", "NAME", "TYPE", "VALUE")], rows)
 
 

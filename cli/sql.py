@@ -2,9 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, islice
-from operator import itemgetter
+from collections.abc import Iterable, Mapping
 
 import click
 
@@ -59,8 +57,8 @@ def print_query(
             output.print_csv(columns, rows)
         elif as_json:
             _print_json(dict(zip(columns, row, strict=True)) for row in rows)
-        else:
-            _print_table(columns, (dict(zip(columns, row, strict=True)) for row in rows))
+        elif not output.print_query_rows(columns, (dict(zip(columns, row, strict=True)) for row in rows)):
+            output.note("no rows")
 
 
 def _print_json(rows: Iterable[output.Row]) -> None:
@@ -69,11 +67,3 @@ def _print_json(rows: Iterable[output.Row]) -> None:
         sys.stdout.write(separator + json.dumps(row))
         separator = ",\n "
     sys.stdout.write("[]\n" if separator == "[" else "]\n")
-
-
-def _print_table(names: Sequence[str], rows: Iterable[output.Row]) -> None:
-    first = list(islice(rows, 20))
-    numeric = {name for row in first for name in names if isinstance(row[name], int | float)}
-    output.print_table([output.Column(name, itemgetter(name), name in numeric) for name in names], chain(first, rows))
-    if not first:
-        output.note("no rows")

@@ -1,8 +1,8 @@
 """Runs the same workload under other settings, and shows who gains and who loses."""
 
 import shlex
-import sys
 from collections.abc import Callable, Sequence
+from contextlib import closing
 
 import click
 
@@ -11,6 +11,7 @@ from clew import ClewError
 from clew.cli.options import json_option, store_argument
 from clew.cli.terminal import output
 from clew.cli.terminal.output import Column, Row, Styled, safe
+from clew.cli.terminal.progress import Progress
 
 MOST_APPS = 10
 MOST_QUEUES = 20
@@ -46,13 +47,10 @@ def command(
     that baseline's error against what really happened says how far to trust the result.
     """
     settings = dict(map(_setting, pairs))
-    try:
+    with closing(Progress("Simulating")) as progress:
         result = store.whatif(
-            settings, conf=conf, add_nodes=add_nodes, drop_nodes=drop_node, out=out, progress=_show_progress
+            settings, conf=conf, add_nodes=add_nodes, drop_nodes=drop_node, out=out, progress=progress.show
         )
-    finally:
-        if sys.stderr.isatty():
-            click.echo(f"\r{' ' * 20}\r", err=True, nl=False)
     if as_json:
         output.print_json(result)
     else:
@@ -68,11 +66,6 @@ def _setting(pair: str) -> tuple[str, str]:
     if not (equals and name.strip() and value.strip()):
         raise ClewError(f"--set {pair}: give a property and its value, as KEY=VALUE")
     return name, value
-
-
-def _show_progress(share: float) -> None:
-    if sys.stderr.isatty():
-        click.echo(f"\rSimulating {share:4.0%}", err=True, nl=False)
 
 
 def _print_result(result: Row) -> None:

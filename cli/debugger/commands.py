@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import closing
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -10,12 +11,12 @@ import click
 
 import clew
 from clew import ClewError
-from clew.cli.bisect import print_rows, progress_line
 from clew.cli.debugger.arguments import expect_nothing, needed, read_count, read_number, split_words
 from clew.cli.debugger.stops import print_events, print_stop, print_value
 from clew.cli.main import load
 from clew.cli.terminal import output
 from clew.cli.terminal.output import Row
+from clew.cli.terminal.progress import Progress
 from clew.core.projections.tables import TABLES
 from clew.replay.debugger.session import Session
 from clew.store.derived import VIEWS
@@ -135,7 +136,7 @@ class Debugger:
         """List the breakpoints and watches."""
         rows = self.session.breakpoints()
         if not self._show(rows, None if rows else "No breakpoints or watches.") and rows:
-            print_rows(rows)
+            output.print_found(rows)
 
     def where(self, text: str) -> None:
         """Show the current event again, with all that it changed."""
@@ -199,7 +200,8 @@ class Debugger:
 
     def _move(self, move: Callable[[], Row]) -> None:
         origin = self.session.seq
-        with progress_line() as self.session.progress:
+        with closing(Progress("Searching")) as progress:
+            self.session.progress = progress.show
             stop = move()
         if stop["seq"] != origin:
             self._earlier_seqs.append(origin or 0)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import click
 
-from clew.cli.bisect import print_rows
 from clew.cli.diff import print_event, spell_change, spell_value
 from clew.cli.history import coloured_summary
 from clew.cli.terminal import output
@@ -40,7 +39,7 @@ def print_value(value: object, zone: str) -> None:
             shown = output.safe(cell) if name in ("diagnostics", "report") and cell else spell_value(name, cell, zone)
             click.echo(f"{output.safe(name):{width}}  {shown}")
     elif isinstance(value, list):
-        print_rows([row if isinstance(row, dict) else {"value": row} for row in value])
+        output.print_found([row if isinstance(row, dict) else {"value": row} for row in value])
     else:
         click.echo(f"{output.UNKNOWN} (unknown, or not there yet)" if value is None else output.safe(value))
 

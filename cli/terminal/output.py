@@ -1,12 +1,12 @@
 """What reaches the terminal, a pipe or a spreadsheet. Text from logs stays text in each."""
 
-import csv
 import json
 import re
 import shlex
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import click
@@ -107,6 +107,8 @@ def print_json(value: object) -> None:
 
 
 def print_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    import csv
+
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerows([_csv_cell(value) for value in row] for row in chain([header], rows))
 
@@ -125,6 +127,19 @@ def print_first_rows(columns: Sequence[Column], rows: Sequence[Row], most: int) 
     print_table(columns, rows[:most])
     if len(rows) > most:
         click.echo(f"and {len(rows) - most:,} more, which --json lists")
+
+
+def print_query_rows(names: Sequence[str], rows: Iterator[Row]) -> bool:
+    """Columns that start with numbers are set to the right. Tells whether there was a row."""
+    first = list(islice(rows, 20))
+    numeric = {name for row in first for name in names if isinstance(row[name], int | float)}
+    print_table([Column(name, itemgetter(name), name in numeric) for name in names], chain(first, rows))
+    return bool(first)
+
+
+def print_found(rows: Sequence[Row]) -> None:
+    if rows:
+        print_query_rows([name for name in rows[0] if name != "settled" or len(rows[0]) == 1], iter(rows))
 
 
 def check_one_format(as_json: bool, as_csv: bool) -> None:

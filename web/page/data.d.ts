@@ -276,21 +276,17 @@ interface StateSpans {
 }
 
 interface Change {
+  table: string;
   id: string;
   change: "added" | "removed" | "changed";
   fields: Record<string, { old: unknown; new: unknown }>;
-}
-interface TableChanges {
-  name: string;
-  counts: Record<string, number>;
-  total: number;
-  changes: Change[];
 }
 interface Difference {
   from: DiffEnd;
   to: DiffEnd;
   events: number;
-  tables: TableChanges[];
+  counts: Record<string, Record<string, number>>;
+  changes: Change[];
 }
 interface DiffEnd {
   seq: Figure;

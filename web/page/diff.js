@@ -34,7 +34,7 @@ export function diffView() {
   let shownSince;
 
   /** @param {Difference} difference */
-  function draw({ from, to, events, tables }) {
+  function draw({ from, to, events, counts, changes }) {
     const fromMs = from.time ? msOf(from.time) : store.span[0];
     markSince(fromMs);
     patch(
@@ -42,11 +42,17 @@ export function diffView() {
       `${stamp(fromMs)} to the slider, at ${to.time ? stamp(msOf(to.time)) : "the start"}: ${counted(events, "event")} `,
       from.note && h("span.tag.warn", from.note),
     );
-    tables.sort((one, other) => ORDER.indexOf(one.name) - ORDER.indexOf(other.name));
+    const tables = ORDER.filter((name) => changes.some((change) => change.table === name));
     patch(
       result,
       tables.length
-        ? tables.map(changesOf)
+        ? tables.map((name) =>
+            changesOf(
+              name,
+              counts[name],
+              changes.filter((change) => change.table === name),
+            ),
+          )
         : nothing(events ? "No table differs." : "These are the same moment. Move the slider to see what changes."),
     );
   }
@@ -66,8 +72,9 @@ export function diffView() {
   return { root, feeds: [feed], update };
 }
 
-/** @param {TableChanges} table */
-function changesOf({ name, counts, total, changes }) {
+/** @param {Change[]} changes The largest of those that `counts` counts. */
+function changesOf(name, counts, changes) {
+  const total = d3.sum(Object.values(counts));
   const tally = Object.entries(counts)
     .map(([kind, many]) => `${count(many)} ${kind}`)
     .join(", ");

@@ -1,8 +1,9 @@
 """What a server keeps between requests. All of it is tied to the store's digest, and safe to share between threads."""
 
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -25,15 +26,11 @@ class ResultCache:
     """The latest results. Of the threads that want the same one, the first works and the others wait for it."""
 
     def __init__(self, size: int) -> None:
-        self._size, self._lock = size, Lock()
-        self._slots: OrderedDict[Hashable, _Slot] = OrderedDict()
+        self._slot_for, self._lock = lru_cache(size)(lambda key: _Slot()), Lock()
 
     def get(self, digest: str, key: Hashable, compute: Callable[[], Item]) -> Item:
         with self._lock:
-            slot = self._slots.setdefault(key, _Slot())
-            self._slots.move_to_end(key)
-            if len(self._slots) > self._size:
-                self._slots.popitem(last=False)
+            slot = self._slot_for(key)
         with slot.lock:
             if slot.digest != digest:
                 slot.value, slot.digest = compute(), digest

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TypedDict
 
 from clew.core.projections.tables import TABLES
 from clew.core.scheduler.usage import sizes_of
@@ -19,16 +18,7 @@ _HOLDERS = """SELECT id, name, user, queue, allocated_mb FROM apps WHERE state =
     ORDER BY allocated_mb DESC, id LIMIT 6"""
 
 
-class StoreInfo(TypedDict):
-    name: str
-    digest: str
-    source: str
-    zone: str
-    span: tuple[int, int] | None
-    events: int
-
-
-def store(request: ViewRequest) -> StoreInfo:
+def store(request: ViewRequest) -> Data:
     reader = request.reader
     return {
         "name": reader.path.name,

@@ -1,7 +1,6 @@
 """An entity's states over time, with those of what belongs to it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
 from clew.events.shapes import Data
@@ -36,14 +35,6 @@ _MEMBERS = {
 }
 
 
-class _Transition(NamedTuple):
-    seq: int
-    ms: int
-    subject: str | None
-    old: str | None
-    new: str
-
-
 def state_spans(request: ViewRequest) -> Data:
     """Each lane has `states`; the first has no time if it began before the log. The window is cut to the lanes."""
     reader, entity, (start, end) = request.reader, request.entity, request.window
@@ -73,14 +64,14 @@ def _members(request: ViewRequest, start: int, end: int) -> Data:
 def _lanes(reader: Reader, entities: Sequence[Data]) -> list[Data]:
     ids = [entity["id"] for entity in entities]
     stated = [
-        _Transition(event.seq, event.ms, event.subject, event.data["old"], event.data["new"])
+        (event.seq, event.ms, event.subject, event.data["old"], event.data["new"])
         for event in reader.find(*STATE_CHANGES, about=ids)
     ]
     sql = f"SELECT seq, time, subject, old_state, new_state FROM main.inferred_transitions WHERE subject {AMONG}"
     rows = reader.connection.execute(sql, (as_json(ids),))
-    inferred = [_Transition(seq, utc_ms(time), *rest) for seq, time, *rest in rows]
+    inferred = [(seq, utc_ms(time), subject, old, new) for seq, time, subject, old, new in rows]
     lanes: dict[str | None, Data] = {entity["id"]: entity | {"states": []} for entity in entities}
-    for seq, ms, subject, old, new in sorted(stated + inferred, key=lambda change: reader.step_of(change.seq) or 0):
+    for seq, ms, subject, old, new in sorted(stated + inferred, key=lambda change: reader.step_of(change[0]) or 0):
         states, final = lanes[subject]["states"], _FINAL[lanes[subject]["kind"]]
         if not states and old not in (None, "NEW"):
             states.append({"ms": None, "seq": None, "state": old, "final": False})

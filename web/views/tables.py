@@ -1,7 +1,6 @@
 """The tables themselves: what differs in them between two moments, and SQL on them."""
 
 import sqlite3
-from collections import Counter
 from contextlib import closing
 from itertools import islice
 
@@ -29,13 +28,8 @@ _ABOUT_VIEWS = {"events": "The log, an event a row. `data` is JSON.", "transitio
 
 def difference(request: ViewRequest) -> Data:
     """The largest changes of each table, and how many there are in all."""
-    found = diff(request.reader, resolve(request.reader, request.parameters.since or "start"), request.position)
-    tables = []
-    for name in TABLES:
-        if changes := [change for change in found["changes"] if change["table"] == name]:
-            counts = Counter(change["change"] for change in changes)
-            tables.append({"name": name, "counts": counts, "total": len(changes), "changes": changes[:MOST_CHANGES]})
-    return {"from": found["from"], "to": found["to"], "events": found["events"], "tables": tables}
+    since = resolve(request.reader, request.parameters.since or "start")
+    return diff(request.reader, since, request.position, MOST_CHANGES)
 
 
 def schema(request: ViewRequest) -> Data:

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from clew.core.state.cluster import ROOT
 from clew.events.shapes import Data
@@ -30,11 +30,6 @@ _SEEN_CHANGES = f"""WITH seen AS (
 _QUEUE_COLUMNS = ["used_mb", "pending_mb", "cluster_mb"]
 
 
-class Points(TypedDict):
-    times: list[int]
-    values: list[int | None]
-
-
 class Series(NamedTuple):
     """A value that holds from each time until the next."""
 
@@ -49,7 +44,7 @@ class Series(NamedTuple):
         kept = [index for index, value in enumerate(self.values) if not index or value != self.values[index - 1]]
         return Series([self.times[index] for index in kept], [self.values[index] for index in kept])
 
-    def points(self, start: int, end: int) -> Points:
+    def points(self, start: int, end: int) -> Data:
         times = self.peaks(start, end)
         return {"times": times, "values": self.at(times)}
 
@@ -121,7 +116,7 @@ def _usage(reader: Reader, focus: str) -> Usage:
     )
 
 
-def node_usage(request: ViewRequest, start: int, end: int) -> Points:
+def node_usage(request: ViewRequest, start: int, end: int) -> Data:
     node = request.entity.id
     series = request.cached(("node usage", node), lambda: _series(request.reader, "node", [node], ["used_mb"]))
     used = series[node, "used_mb"]

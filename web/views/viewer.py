@@ -42,13 +42,13 @@ class Viewer:
         if view not in _VIEWS:
             return _refusal(404, f"there is no view {view!r}")
         try:
-            parameters = msgspec.convert(parameters, Parameters, strict=False)
+            checked = msgspec.convert(parameters, Parameters, strict=False)
         except msgspec.ValidationError as error:
             return _refusal(400, f"the address is wrong: {error}".replace("$.", ""))
         try:
             with (
                 reading(self._path) as reader,
-                closing(ViewRequest(reader, parameters, self._clusters, self._results)) as request,
+                closing(ViewRequest(reader, checked, self._clusters, self._results)) as request,
             ):
                 return self._reply(view, request)
         except (ClewError, OSError) as error:  # The store's fault, which may pass: it is gone, damaged or locked.
@@ -59,9 +59,9 @@ class Viewer:
             return msgspec.json.encode(_VIEWS[view](request))
 
         try:
-            return 200, encode() if view in _NEVER_CACHED else self._replies[view].get(
-                request.digest, request.parameters, encode
-            )
+            if view in _NEVER_CACHED:
+                return 200, encode()
+            return 200, self._replies[view].get(request.digest, request.parameters, encode)
         except ClewError as error:
             return _refusal(404 if isinstance(error, NotFoundError) else 400, str(error))
 
