@@ -138,3 +138,10 @@ def test_a_log_that_starts_in_mid_life_shows_unknowns_in_its_own_zone(page, tmp_
         expect(page.locator("#legend")).to_contain_text("unknown")
         page.goto(f"{url}?id={APP}")
         expect(page.locator(".facts div", has_text="Pending")).to_have_text("Pending?")
+
+
+def test_the_difference_counts_and_lists_each_tables_changes(page, url):
+    page.goto(f"{url}?view=diff&since=09:00:20&at=09:00:35")
+    containers = page.locator("section.panel", has=page.locator("h2", has_text="containers"))
+    expect(containers.locator("h2")).to_contain_text("2 added")
+    expect(containers.locator("tbody tr")).to_have_count(2)
