@@ -6,8 +6,8 @@ from itertools import groupby
 from clew.core.inference.checkpoints import restate
 from clew.core.state.cluster import Cluster
 from clew.events.shapes import LogRow
+from clew.events.times import utc_ms
 from clew.ingest.archive.blocks import Block, in_replay_order
-from clew.ingest.archive.layout import start_of
 from clew.replay.loop import numbered, replay_all
 from clew.store.log import encode
 
@@ -23,7 +23,7 @@ def fold(cluster: Cluster, rows: Iterable[LogRow]) -> None:
 
 def resume(day: str, checkpoint: Iterable[Restated]) -> Cluster:
     cluster = Cluster()
-    fold(cluster, ((start_of(day), 0, kind, subject, data, None, None) for _, kind, subject, data in checkpoint))
+    fold(cluster, ((utc_ms(day), 0, kind, subject, data, None, None) for _, kind, subject, data in checkpoint))
     return cluster
 
 
@@ -41,6 +41,6 @@ def of_each_day(given: Iterable[tuple[str, Restated | Block]]) -> Iterator[tuple
             cluster = resume(day, (item for item in items if not isinstance(item, Block)))
             continue
         cluster = cluster or Cluster()
-        yield from ((day, step, *row[2:5]) for step, row in enumerate(restated(cluster, start_of(day)), 1))
+        yield from ((day, step, *row[2:5]) for step, row in enumerate(restated(cluster, utc_ms(day)), 1))
         for _, rows in in_replay_order(item for item in items if isinstance(item, Block)):
             fold(cluster, rows)

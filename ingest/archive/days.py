@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from clew.events.times import utc_ms
 from clew.ingest.archive.blocks import Block, append_runs, blocks_of, in_replay_order
-from clew.ingest.archive.layout import DAY_MS, start_of
+from clew.ingest.archive.layout import DAY_MS
 from clew.ingest.archive.pieces import Parsed
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.sequencer import Sequencer
@@ -54,7 +55,7 @@ def _sequence(day: str, recorder: Recorder, given: Iterable[Block | Parsed]) -> 
             if isinstance(item, Parsed):
                 sequencer.add(item.source, _decode_batch(unpack(item.batch)))
     SplitRecords(recorder).rejoin()
-    period = start_of(day), start_of(day) + DAY_MS
+    period = utc_ms(day), utc_ms(day) + DAY_MS
     events, first_ms, last_ms, last_seq = recorder.reader.period(period[0], period[1] - 1)
     if events:
         changed = last_seq > archived or events != archived

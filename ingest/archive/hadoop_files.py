@@ -1,14 +1,10 @@
 """Hadoop's file systems, reached through the driver's JVM, so that a path means here what it means to Spark."""
 
 import re
-from typing import Any, NamedTuple
+from contextlib import closing
+from typing import Any
 
 from clew.events.errors import ClewError
-
-
-class File(NamedTuple):
-    path: str
-    size: int
 
 
 def literal(path: str) -> str:
@@ -54,21 +50,15 @@ class HadoopFiles:
 
     def read(self, path: str, start: int = 0, size: int = 2**16) -> bytes:
         system, location = self._locate(path)
-        stream = system.open(location)
-        try:
+        with closing(system.open(location)) as stream:
             stream.seek(start)
             length = min(size, system.getFileStatus(location).getLen() - start)
             return bytes(self._jvm.org.apache.commons.io.IOUtils.readFully(stream, length))
-        finally:
-            stream.close()
 
     def write(self, path: str, content: bytes) -> None:
         system, location = self._locate(path)
-        stream = system.create(location)
-        try:
+        with closing(system.create(location)) as stream:
             stream.write(content)
-        finally:
-            stream.close()
 
     def move(self, path: str, target: str) -> None:
         """The target must not exist."""

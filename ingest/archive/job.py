@@ -20,7 +20,7 @@ from clew.ingest.archive.blocks import Block
 from clew.ingest.archive.days import Day
 from clew.ingest.archive.hadoop_files import HadoopFiles, literal, shown
 from clew.ingest.archive.layout import BLOCKS, CHECKPOINT, MANIFEST, STAGING, Manifest
-from clew.ingest.archive.pieces import Parsed, PieceResult, Reading
+from clew.ingest.archive.pieces import Parsed, PieceResult
 from clew.ingest.archive.sources import Sources
 from clew.ingest.importer.survey import nothing_to_import
 
@@ -42,7 +42,7 @@ class Job:
         manifest = self._open(zone)
         zone = manifest.zone if manifest else zone or "UTC"
         with self._cleanup:
-            parsed = self._kept(sources.pieces().flatMap(partial(pieces.parse, reading=Reading(zone, encoding))))
+            parsed = self._kept(sources.pieces().flatMap(partial(pieces.parse, zone=zone, encoding=encoding)))
             of_pieces: list[PieceResult] = _only(parsed, PieceResult).collect()
             summary = _summary_of_files(sources, of_pieces)
             sequenced = self._sequence(_only(parsed, Parsed), sorted(set().union(*(a.days for a in of_pieces))), zone)

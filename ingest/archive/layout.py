@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from clew.events.errors import ClewError
-from clew.events.times import utc_ms, utc_text
+from clew.events.times import utc_text
 
 FORMAT = 1
 DAY_MS = 86_400_000
@@ -47,10 +47,6 @@ def read_manifest(content: bytes, name: str) -> Manifest:
 
 def day_of(ms: int) -> str:
     return (utc_text(ms) or "")[:10]
-
-
-def start_of(day: str) -> int:
-    return utc_ms(day)
 
 
 def days_among(names: list[str]) -> list[str]:

@@ -14,18 +14,13 @@ from clew.ingest.files.inputs import Input
 from clew.ingest.importer.alignment import OPEN_END
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.breaks import JITTER_MS
-from clew.ingest.importer.reading import Opened, Task, Warned, read
+from clew.ingest.importer.reading import Closed, Opened, Task, read
 from clew.ingest.importer.survey import Log, Skipped, survey
 from clew.ingest.importer.zones import ZoneEvidence
 from clew.store.packing import pack
 
 _OTHER_KINDS = ("empty", "a log of the", "not a ResourceManager log")
 _PACKED_NAMES = (".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".tar")
-
-
-class Reading(NamedTuple):
-    zone: str
-    encoding: str
 
 
 class Piece(NamedTuple):
@@ -58,13 +53,13 @@ class PieceResult(NamedTuple):
     warnings: list[str]
 
 
-def parse(piece: Piece, reading: Reading) -> Iterator[Parsed | PieceResult]:
+def parse(piece: Piece, zone: str, encoding: str) -> Iterator[Parsed | PieceResult]:
     """A file that turns out to be damaged gives no batches at all, so they wait on disk until its end."""
     result = PieceResult(piece.name, set(), [], [], [], [])
     with on_disk(piece.name, piece.content) as source, tempfile.TemporaryFile() as held:
         sizes: list[int] = []
         try:
-            for parsed in _parsed(piece, _logs(piece, source, reading, result), reading, result):
+            for parsed in _parsed(piece, _logs(piece, source, encoding, result), zone, encoding, result):
                 sizes.append(held.write(msgspec.msgpack.encode(parsed)))
         except ClewError as error:
             reason = str(error).removeprefix(f"{piece.name}: ")
@@ -82,12 +77,12 @@ def on_disk(name: str, content: bytes) -> Iterator[Input]:
         yield Input(name, os.fsencode(file.name), len(content), named=True)
 
 
-def _logs(piece: Piece, source: Input, reading: Reading, result: PieceResult) -> list[Log]:
+def _logs(piece: Piece, source: Input, encoding: str, result: PieceResult) -> list[Log]:
     if piece.is_log:
         return [Log(piece.name, source, (), False, (0, OPEN_END))]
     if piece.is_log is not None and piece.first_line > 1:
         return []
-    logs, skipped = survey([source], reading.encoding, lambda warning: _note(warning, result))
+    logs, skipped = survey([source], encoding, lambda warning: _note(warning, result))
     for one in skipped:
         is_rubbish = one.reason.endswith("log4j record") and one.source == piece.name and _is_binary(piece)
         is_sound = one.reason.startswith(_OTHER_KINDS) and not is_rubbish
@@ -107,15 +102,16 @@ def _note(warning: str, result: PieceResult) -> None:
         result.warnings.append(warning)
 
 
-def _parsed(piece: Piece, logs: list[Log], reading: Reading, result: PieceResult) -> Iterator[Parsed]:
+def _parsed(piece: Piece, logs: list[Log], zone: str, encoding: str, result: PieceResult) -> Iterator[Parsed]:
     evidence = ZoneEvidence()
     source, floors, rank = "", dict[str, int](), None
-    for number, message in enumerate(read(Task(logs, reading.encoding, reading.zone))):
+    for number, message in enumerate(read(Task(logs, encoding, zone))):
         if isinstance(message, Opened):
             source, floors, rank = message.source, {}, None if piece.is_log is None else (False, 0)
             result.read.append(source)
-        elif isinstance(message, Warned):
-            _note(message.text, result)
+        elif isinstance(message, Closed):
+            for warning in message.warnings:
+                _note(warning, result)
         elif isinstance(message, Batch):
             evidence.add(message.offset, message.zone_errors_ms)
             # As in an import, a file that begins in the repeated hour is placed after its neighbours.
@@ -124,7 +120,7 @@ def _parsed(piece: Piece, logs: list[Log], reading: Reading, result: PieceResult
             for day in _days(message, floors):
                 result.days.add(day)
                 yield Parsed(day, (*rank, source, piece.first_line, number), source, packed)
-    if wrong := evidence.warning(reading.zone, "archive into a new folder"):
+    if wrong := evidence.warning(zone, "archive into a new folder"):
         result.warnings.append(wrong)
 
 

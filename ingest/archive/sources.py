@@ -12,7 +12,7 @@ from pyspark.sql import DataFrame, DataFrameReader, Row, SparkSession, functions
 
 from clew.events.errors import ClewError
 from clew.ingest.archive import splits
-from clew.ingest.archive.hadoop_files import File, HadoopFiles, java_reason, literal, shown
+from clew.ingest.archive.hadoop_files import HadoopFiles, java_reason, literal, shown
 from clew.ingest.archive.pieces import Piece
 from clew.ingest.files.decompression import decompressor_for
 from clew.ingest.files.limits import MIB
@@ -28,7 +28,7 @@ class Sources:
     def __init__(self, spark: SparkSession, files: HadoopFiles, encoding: str) -> None:
         self._spark, self._files, self._encoding = spark, files, encoding
         self._split_bytes = int(spark.conf.get("spark.clew.splitBytes", str(SPLIT_BYTES)))
-        self._whole: dict[str, File] = {}
+        self._whole: dict[str, None] = {}
         self._split: dict[str, bool] = {}  # Whether each ends with a newline.
         self.named: set[str] = set()
         self.skipped: list[Skipped] = []
@@ -40,22 +40,22 @@ class Sources:
                 raise ClewError(f"{pattern}: no such file or folder")
             if self._files.exists(pattern) and statuses[0].isFile():
                 self.named.add(shown(statuses[0].getPath().toString()))
-            for file in self._walk(statuses, out):
+            for path, size in self._walk(statuses, out):
                 try:
-                    self._classify(file)
+                    self._classify(path, size)
                 except Py4JJavaError as error:
-                    self.unreadable.append(Skipped(shown(file.path), java_reason(error)))
+                    self.unreadable.append(Skipped(shown(path), java_reason(error)))
 
     def pieces(self) -> RDD:
         """An RDD of Piece."""
         context = self._spark.sparkContext
         return context.union([context.emptyRDD(), *self._whole_pieces(), *self._split_pieces()])
 
-    def _walk(self, statuses: list[Any], out: str) -> Iterator[File]:
+    def _walk(self, statuses: list[Any], out: str) -> Iterator[tuple[str, int]]:
         for status in statuses:
             path = status.getPath().toString()
             if status.isFile():
-                yield File(path, status.getLen())
+                yield path, status.getLen()
             elif path != out and not path.startswith(f"{out}/cluster="):
                 try:
                     yield from self._walk(self._files.children(path), out)
@@ -63,17 +63,17 @@ class Sources:
                 except Py4JJavaError as error:
                     self.unreadable.append(Skipped(shown(path), java_reason(error)))
 
-    def _classify(self, file: File) -> None:
+    def _classify(self, path: str, size: int) -> None:
         """Opening each file here lets one that cannot be read be named, where on an executor it would end the job."""
-        if not file.size or file.path.rpartition("/")[2].startswith(("_", ".")):
-            self.skipped.append(Skipped(shown(file.path), "hidden from Spark by its name" if file.size else "empty"))
-        elif self._can_split(file.path, self._files.read(file.path, 0, 512)) and file.size > self._split_bytes:
-            self._split[file.path] = self._files.read(file.path, file.size - 1) == b"\n"
-        elif file.size > LARGEST_WHOLE_BYTES:
+        if not size or path.rpartition("/")[2].startswith(("_", ".")):
+            self.skipped.append(Skipped(shown(path), "hidden from Spark by its name" if size else "empty"))
+        elif self._can_split(path, self._files.read(path, 0, 512)) and size > self._split_bytes:
+            self._split[path] = self._files.read(path, size - 1) == b"\n"
+        elif size > LARGEST_WHOLE_BYTES:
             limit = f"larger than the limit of {LARGEST_WHOLE_BYTES // MIB} MiB for a file that cannot be split"
-            self.unreadable.append(Skipped(shown(file.path), f"{limit}; unpack it first"))
+            self.unreadable.append(Skipped(shown(path), f"{limit}; unpack it first"))
         else:
-            self._whole[file.path] = file
+            self._whole[path] = None
 
     def _can_split(self, path: str, head: bytes) -> bool:
         packed = decompressor_for(head) or head.startswith(b"PK") or head[257:262] == b"ustar"

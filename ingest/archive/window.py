@@ -11,7 +11,7 @@ from typing import Any
 
 from clew.events.errors import ClewError
 from clew.events.shapes import LogRow
-from clew.events.times import utc_text
+from clew.events.times import utc_ms, utc_text
 from clew.ingest.archive import checkpoints, layout
 from clew.ingest.archive.blocks import Block, append_runs, in_replay_order
 from clew.ingest.archive.layout import BLOCKS, CHECKPOINT, MANIFEST, READY, day_of
@@ -100,7 +100,7 @@ def _window(archive: Archive, since: When, until: When) -> tuple[int, int, list[
 
 def _cut(archive: Archive, started: Import, from_ms: int, to_ms: int) -> None:
     first = max(bisect_right(archive.days, day_of(from_ms)) - 1, 0)
-    days = [day for day in archive.days[first:] if layout.start_of(day) <= to_ms] or archive.days[:1]
+    days = [day for day in archive.days[first:] if utc_ms(day) <= to_ms] or archive.days[:1]
     runs = _runs(archive, days, to_ms, started)
     recorder, source = started.recorder, f"{archive.name} at {utc_text(from_ms)} UTC"
     if recorder.log.last_seq:
@@ -132,7 +132,7 @@ def _check_same_window(started: Import, source: str) -> None:
 
 
 def _runs(archive: Archive, days: list[str], to_ms: int, started: Import) -> Runs:
-    begin_ms, progress = layout.start_of(days[0]), started.options.progress
+    begin_ms, progress = utc_ms(days[0]), started.options.progress
     end_ms = min(to_ms, archive.manifest.last_ms)
     with _named_errors(archive.name):
         for day in days:

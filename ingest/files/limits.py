@@ -27,15 +27,5 @@ def record_too_long(name: str, line: int) -> UnreadableFileError:
     )
 
 
-def nested_too_deep(name: str) -> ClewError:
-    return ClewError(f"{name}: nested deeper than the limit of {NESTING} layers of archives and compression")
-
-
 def too_many_members(name: str) -> ClewError:
     return ClewError(f"{name}: more than the limit of {MEMBERS:,} files in one archive")
-
-
-def expands_too_much(name: str) -> ClewError:
-    return ClewError(
-        f"{name}: expands beyond the limit of {EXPANSION:,} times its size; if it is real, unpack it first"
-    )

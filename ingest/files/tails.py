@@ -24,7 +24,7 @@ class FileTail:
 
     def __init__(self, path: str) -> None:
         self.path = path
-        self._file = self._open(path)
+        self._file = Path(path).open("rb", buffering=0)  # noqa: SIM115
         self.identity = self.version()[:2]
         self._offset = 0
         self._last_bytes = b""
@@ -80,17 +80,13 @@ class FileTail:
         path = Path(self.path)
         for sibling in sorted(path.parent.glob(f"{glob.escape(path.name)}?*")):
             if sibling.is_file() and os.access(sibling, os.R_OK):
-                copy = self._open(sibling)
+                copy = sibling.open("rb", buffering=0)
                 if self._is_continued_by(copy):
                     self._file.close()
                     self._file = copy
                     return True
                 copy.close()
         return False
-
-    @staticmethod
-    def _open(path: str | Path) -> IO[bytes]:
-        return Path(path).open("rb", buffering=0)
 
 
 class PipeTail:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, TYPE_CHECKING, NamedTuple, Self
 
+from clew.events.errors import ClewError
 from clew.ingest.files import limits
 from clew.ingest.files.decompression import decompressor_for
 from clew.ingest.files.inputs import printable
@@ -68,21 +69,14 @@ class _Layer(io.RawIOBase):
     def readinto(self, buffer: "WriteableBuffer") -> int:
         view, filled = memoryview(buffer), 0
         while filled < len(view) and not self._ended:
-            data = self._next(len(view) - filled)
+            data = b""
+            with self._walk.naming_faults(self._name):
+                data = self._read(len(view) - filled)
             view[filled : filled + len(data)] = data
             filled += len(data)
             self._ended = not data
         self._walk.count(self._depth, filled)
         return filled
-
-    def _next(self, size: int) -> bytes:
-        try:
-            return self._read(size)
-        except (EOFError, tarfile.ReadError):
-            self._walk.cut_short(self._name)
-            return b""
-        except _DAMAGE as error:
-            raise _damaged(self._name, error) from None
 
 
 class Unpacking:
@@ -115,16 +109,13 @@ class Unpacking:
     def count(self, depth: int, size: int) -> None:
         self._bytes_at[depth] += size
         if self._bytes_at[depth] > max(limits.EXPANSION_FREE_BYTES, limits.EXPANSION * self.bytes_read):
-            raise limits.expands_too_much(self._name)
-
-    def cut_short(self, name: str) -> None:
-        if not self._warned:
-            self._warn(f"{printable(name)} was cut short; what comes before the cut was read")
-        self._warned = True
+            limit = f"the limit of {limits.EXPANSION:,} times its size"
+            raise ClewError(f"{self._name}: expands beyond {limit}; if it is real, unpack it first")
 
     def _walk(self, read: Callable[[int], bytes], name: str, route: Route, depth: int) -> Iterator[Member]:
         if depth > limits.NESTING:
-            raise limits.nested_too_deep(self._name)
+            limit = f"the limit of {limits.NESTING} layers of archives and compression"
+            raise ClewError(f"{self._name}: nested deeper than {limit}")
         stream = io.BufferedReader(_Layer(self, read, name, depth), _BUFFER_BYTES)
         head = stream.peek()
         if head[257:262] == b"ustar":
@@ -137,7 +128,7 @@ class Unpacking:
             yield Member(printable(name), route, stream, packed=depth > 0)
 
     def _walk_tar(self, stream: IO[bytes], name: str, route: Route, depth: int) -> Iterator[Member]:
-        with self._archive(name), tarfile.open(fileobj=stream, mode="r|", tarinfo=_TarEntry) as archive:
+        with self.naming_faults(name), tarfile.open(fileobj=stream, mode="r|", tarinfo=_TarEntry) as archive:
             for index, entry in enumerate(archive):
                 if self._wanted((*route, index)) and entry.isfile() and (content := archive.extractfile(entry)):
                     inner = f"{name}/{entry.name.removeprefix('./')}"
@@ -145,7 +136,7 @@ class Unpacking:
                         yield from self._walk(_in_small_steps(content), inner, (*route, index), depth + 1)
 
     def _walk_zip(self, stream: IO[bytes], name: str, route: Route, depth: int) -> Iterator[Member]:
-        with self._archive(name), ExitStack() as stack:
+        with self.naming_faults(name), ExitStack() as stack:
             file = self._file
             if depth:
                 # A zip's table of contents is at its end. One inside another stream is set aside, still packed.
@@ -157,7 +148,7 @@ class Unpacking:
                     if not depth:
                         self._bytes_at[0] = min(size, self._bytes_at[0] + entry.packed_bytes)
                     inner = f"{name}/{entry.name}"
-                    with self._member(), self._archive(inner), entry.open() as read:
+                    with self._member(), self.naming_faults(inner), entry.open() as read:
                         yield from self._walk(read, inner, (*route, index), depth + 1)
 
     def _wanted(self, route: Route) -> bool:
@@ -167,11 +158,14 @@ class Unpacking:
         return self._ways is None or route in self._ways
 
     @contextmanager
-    def _archive(self, name: str) -> Iterator[None]:
+    def naming_faults(self, name: str) -> Iterator[None]:
+        """A stream that was cut short only ends the block, with one warning for the walk."""
         try:
             yield
         except (EOFError, tarfile.ReadError):
-            self.cut_short(name)
+            if not self._warned:
+                self._warn(f"{printable(name)} was cut short; what comes before the cut was read")
+            self._warned = True
         except _DAMAGE as error:
             raise _damaged(name, error) from None
 

@@ -47,6 +47,8 @@ class Batch(msgspec.Struct, tag=True):
     lead_of_ids_ms: int = 0
     not_understood: list[tuple[int, str, str]] = []
     """Line, logger and first line of the message."""
+    progress: float = 0
+    """The share of all the input that has been read."""
 
     def plain_text(self) -> str:
         return unpack(self.text.body).decode()

@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -13,8 +13,9 @@ from clew.ingest.files.chunks import READ_BYTES, Chunk, Chunker, start_of_last_m
 from clew.ingest.files.inputs import STDIN, Input, expand, opened_inputs, printable
 from clew.ingest.files.prefixes import OPENING
 from clew.ingest.files.tails import FileTail, PipeTail, Version, version_of
+from clew.ingest.importer.batches import Batcher
 from clew.ingest.importer.importing import Import, Options, Paths, checked_settings, is_part_of, opened
-from clew.ingest.importer.reading import Writers, reader_of
+from clew.ingest.importer.reading import reader_of
 from clew.ingest.importer.survey import Log, nothing_to_import, survey
 from clew.replay.opening import reading
 from clew.replay.when import zone_named
@@ -30,7 +31,7 @@ class _Followed:
 
     def __init__(self, started: Import, name: str, tail: FileTail | PipeTail, first_line: int = 1) -> None:
         self._started, self._name = started, name
-        self._writers = Writers(zone_named(started.recorder.reader.zone))
+        self._batchers = defaultdict[str, Batcher](lambda: Batcher(zone_named(started.recorder.reader.zone)))
         self._sequencer = started.sequencer()
         self.begin(tail, first_line)
 
@@ -53,8 +54,8 @@ class _Followed:
         self.tail.close()
 
     def _store(self, chunks: Iterator[Chunk]) -> None:
-        for chunk in chunks:
-            for batch in self._writers.batches([self._with_its_beginning(chunk)]):
+        for chunk in map(self._with_its_beginning, chunks):
+            for batch in self._batchers[chunk.writer].batches(chunk):
                 self._started.add_batch(self._name, batch, self._sequencer)
 
     def _with_its_beginning(self, chunk: Chunk) -> Chunk:
@@ -64,7 +65,7 @@ class _Followed:
             cut = start_of_last_millisecond(last.text)
             first_line = last.first_line + last.text.count("\n", 0, cut)
             chunk = chunk._replace(first_line=first_line, text=last.text[cut:] + chunk.text)
-            self._writers.forget(chunk.writer)
+            self._batchers.pop(chunk.writer, None)  # A new one takes the chunk for the beginning of a file.
         if OPENING.search(chunk.text):
             self._last[chunk.writer] = chunk
         return chunk

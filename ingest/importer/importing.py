@@ -11,7 +11,7 @@ from clew.ingest.files.chunks import check_encoding
 from clew.ingest.files.inputs import opened_inputs
 from clew.ingest.importer import given_settings
 from clew.ingest.importer.batches import Batch
-from clew.ingest.importer.reading import Closed, Opened, Progress, Read, Task, Warned, reader_of
+from clew.ingest.importer.reading import Closed, Opened, Read, Task, reader_of
 from clew.ingest.importer.sequencer import Sequencer
 from clew.ingest.importer.split_records import SplitRecords
 from clew.ingest.importer.summary import Summary
@@ -48,12 +48,11 @@ class Import:
                         source, sequencer = message.source, self.sequencer()
                     case Batch():
                         self.add_batch(source, message, sequencer)
+                        if self.options.progress:
+                            self.options.progress(message.progress)
                     case Closed():
                         self.summary.skip_records(source, message.others)
-                    case Warned():
-                        self.summary.warn(message.text)
-                    case Progress() if self.options.progress:
-                        self.options.progress(message.share)
+                        self.summary.warn(*message.warnings)
         if self.recorder.reader.text_count() > texts:
             SplitRecords(self.recorder).rejoin()
 
@@ -121,6 +120,5 @@ def opened(
             )
         started = Import(recorder, options, settings)
         started.summary.skipped += skipped
-        for warning in warnings:
-            started.summary.warn(warning)
+        started.summary.warn(*warnings)
         yield started

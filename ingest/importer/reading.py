@@ -1,16 +1,15 @@
 """Reads surveyed logs into a stream of batches and warnings. It runs in a worker process when they are large."""
 
-from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
-from datetime import tzinfo
 from functools import partial
 
 import msgspec
 
 from clew.events.catalogue import validate
 from clew.events.errors import ClewError
-from clew.ingest.files.chunks import Chunk, chunks
+from clew.ingest.files.chunks import chunks
 from clew.ingest.files.limits import MIB
 from clew.ingest.files.unpacking import Unpacking
 from clew.ingest.importer.batches import Batch, Batcher
@@ -37,37 +36,11 @@ class Opened(msgspec.Struct, tag=True):
 class Closed(msgspec.Struct, tag=True):
     others: dict[str, int]
     """How many records of each other daemon the file had."""
+    warnings: list[str]
 
 
-class Progress(msgspec.Struct, tag=True):
-    share: float
-
-
-class Warned(msgspec.Struct, tag=True):
-    text: str
-
-
-Message = Opened | Batch | Closed | Progress | Warned
+Message = Opened | Batch | Closed
 Read = Callable[[Task], Generator[Message]]
-
-
-class Writers:
-    """A batcher for each writer in one file."""
-
-    def __init__(self, zone: tzinfo) -> None:
-        self._zone = zone
-        self._batchers: dict[str, Batcher] = {}
-
-    def batches(self, found: Iterable[Chunk]) -> Iterator[Batch]:
-        for chunk in found:
-            yield from self._batchers.setdefault(chunk.writer, Batcher(self._zone)).batches(chunk)
-
-    def forget(self, writer: str) -> None:
-        """Its next chunk is taken for the beginning of a file."""
-        self._batchers.pop(writer, None)
-
-    def closed(self) -> Closed:
-        return Closed(dict(sum((batcher.others for batcher in self._batchers.values()), Counter[str]())))
 
 
 @contextmanager
@@ -106,13 +79,13 @@ def read(task: Task) -> Generator[Message]:
                     if (member := next(found, None)) is None:
                         raise ClewError(f"{source.name} changed while it was being read")
                     yield Opened(log.name)
-                    writers = Writers(zone_named(task.zone))
-                    for batch in writers.batches(chunks(member.stream, log.name, task.encoding, warnings.append)):
-                        yield batch
-                        yield Progress((done + min(unpacking.bytes_read, source.size) / members[source]) / total)
+                    batchers = defaultdict[str, Batcher](lambda: Batcher(zone_named(task.zone)))
+                    for chunk in chunks(member.stream, log.name, task.encoding, warnings.append):
+                        for batch in batchers[chunk.writer].batches(chunk):
+                            batch.progress = (done + min(unpacking.bytes_read, source.size) / members[source]) / total
+                            yield batch
                     done += source.size / members[source]
-                    yield writers.closed()
-                    yield from map(Warned, warnings)
+                    yield Closed(dict(sum((one.others for one in batchers.values()), Counter[str]())), warnings.copy())
                     warnings.clear()
 
 

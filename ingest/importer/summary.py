@@ -43,8 +43,9 @@ class Summary:
         self._not_understood = Counter[tuple[str, ...]]()
         self._zone_evidence = ZoneEvidence()
 
-    def warn(self, text: str) -> None:
-        self._warnings[text if len(self._warnings) < _MOST_WARNINGS else "there were more warnings"] = None
+    def warn(self, *texts: str) -> None:
+        for text in texts:
+            self._warnings[text if len(self._warnings) < _MOST_WARNINGS else "there were more warnings"] = None
 
     def skip_records(self, source: str, others: dict[str, int]) -> None:
         for name, count in others.items():

@@ -107,10 +107,8 @@ def _survey_one(
         for member in Unpacking(file, source.name, warn, skip).members():
             try:
                 logs.append(Log(member.name, source, member.route, member.packed, _span(member, encoding)))
-            except _NoRmLogError as error:
-                skip(error)
             except UnreadableFileError as error:
-                if not member.route:
+                if not member.route and not isinstance(error, _NoRmLogError):
                     raise
                 skip(error)
 

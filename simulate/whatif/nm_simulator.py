@@ -15,12 +15,10 @@ _STOPPED = -106
 class _Node:
     id: str
     heartbeats: Heartbeats
+    report: commands.NodeHeartbeat  # What its next heartbeat will say.
     is_due: bool = False
     last_ms: int = -1
     running: set[str] = field(default_factory=set)
-    started: list[str] = field(default_factory=list)
-    completed: dict[str, int] = field(default_factory=dict)
-    increased: dict[str, Size] = field(default_factory=dict)
 
 
 class NMSimulator:
@@ -31,8 +29,9 @@ class NMSimulator:
 
     def register(self, data: commands.NodeRegister) -> None:
         if "action" not in self._rm.send(commands.NODE_REGISTER, data):
-            node = self._nodes[data["node"]] = _Node(data["node"], self._heartbeats[data["node"]])
-            self._wake(node)
+            key = data["node"]
+            self._nodes[key] = _Node(key, self._heartbeats[key], {"node": key})
+            self._wake(self._nodes[key])
 
     def unregister(self, data: commands.NodeCommand) -> None:
         self._asleep.pop(data["node"], None)
@@ -42,18 +41,20 @@ class NMSimulator:
     def start(self, node_id: str, container: str) -> None:
         if node := self._nodes.get(node_id):
             node.running.add(container)
-            node.started.append(container)
+            node.report.setdefault("started", []).append(container)
             self._wake(node)
 
     def exit(self, node_id: str, container: str, exit_status: int = 0) -> None:
         if (node := self._nodes.get(node_id)) and container in node.running:
             node.running.remove(container)
-            node.completed[container] = exit_status
+            with_status = commands.Completion(container=container, exit_status=exit_status)
+            node.report.setdefault("completed", []).append(with_status if exit_status else {"container": container})
             self._wake(node)
 
     def grow(self, node_id: str, container: str, size: Size) -> None:
         if node := self._nodes.get(node_id):
-            node.increased[container] = size
+            others = [one for one in node.report.get("increased", ()) if one["container"] != container]
+            node.report["increased"] = [*others, {"container": container, "memory_mb": size[0], "vcores": size[1]}]
             self._wake(node)
 
     def collect_stops(self, node_id: str) -> None:
@@ -82,7 +83,7 @@ class NMSimulator:
             return
         node.is_due, node.last_ms = False, self._rm.now
         self._asleep[node.id] = node
-        report = _report(node)
+        report, node.report = node.report, {"node": node.id}
         if len(report) > 1 or self._rm.cluster.rm.node_managers[node.id].stop or self._has_pending():
             reply = self._rm.send(commands.NODE_HEARTBEAT, report)
             if "action" in reply:
@@ -90,19 +91,3 @@ class NMSimulator:
                 self._asleep.pop(node.id, None)
             for container in reply.get("stop", ()):
                 self.exit(node.id, container, _STOPPED)
-
-
-def _report(node: _Node) -> commands.NodeHeartbeat:
-    report: commands.NodeHeartbeat = {"node": node.id}
-    if node.started:
-        report["started"], node.started = node.started, []
-    if node.completed:
-        report["completed"] = [
-            {"container": key, "exit_status": status} if status else {"container": key}
-            for key, status in node.completed.items()
-        ]
-        node.completed = {}
-    if node.increased:
-        sizes, node.increased = node.increased.items(), {}
-        report["increased"] = [{"container": key, "memory_mb": mb, "vcores": vcores} for key, (mb, vcores) in sizes]
-    return report

@@ -16,7 +16,7 @@ import clew
 from clew.events.times import utc_text
 from clew.ingest.archive import checkpoints, days, layout, pieces, splits
 from clew.ingest.archive.blocks import Block, in_replay_order
-from clew.ingest.archive.pieces import Parsed, Piece, Reading
+from clew.ingest.archive.pieces import Parsed, Piece
 
 SINCE, UNTIL = "2027-03-02 17:20", "2027-03-03 11:00"
 EVENTS = "SELECT time, type, subject, data, line FROM events ORDER BY step"
@@ -32,7 +32,7 @@ def split(name, content, size):
 
 def sequenced(given, zone="UTC", archived=()):
     """Each day's blocks, and what came of each file."""
-    found = [item for piece in given for item in pieces.parse(piece, Reading(zone, "utf-8"))]
+    found = [item for piece in given for item in pieces.parse(piece, zone, "utf-8")]
     blocks = {}
     for day, batches in groupby(sorted(item for item in found if isinstance(item, Parsed)), lambda item: item.day):
         results = days.sequence(day, zone, [*dict(archived).get(day, ()), *batches])
