@@ -2,7 +2,7 @@
 
 from clew.core.config.capacity.effective import NO_SHARE, Shares, application_limits, shares
 from clew.core.config.capacity.model import CapacityConfig, Preemption, QueueCapacities, QueueConfig, Share
-from clew.core.config.capacity.placement import PlacementError, mapped_queue, place
+from clew.core.config.capacity.placement import PlacementError, place
 from clew.core.config.capacity.reading import in_force, read_config
 from clew.core.config.capacity.validation import check_refresh
 from clew.core.config.catalogue import unknown_property, unmodelled
@@ -19,7 +19,6 @@ __all__ = [
     "application_limits",
     "check_refresh",
     "in_force",
-    "mapped_queue",
     "place",
     "read_config",
     "shares",

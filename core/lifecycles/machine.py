@@ -64,10 +64,6 @@ class Lifecycle:
             self.edges |= {(old, new, None) for old in olds.split() for new in news.split()}
         self.stated = frozenset(state for edge in self.edges for state in edge[:2]) - _OURS
 
-    def destinations(self, state: str, trigger: str) -> tuple[str, ...]:
-        """Where the trigger can lead; nowhere if it is refused."""
-        return self.table.get((state, trigger), ())
-
     def allows(self, old: str, new: str, trigger: str | None = None) -> bool:
         """Without a trigger, any edge between the two states will do."""
         return (old, new, trigger) in self.edges

@@ -1,6 +1,7 @@
 """The built-in ResourceManager: commands in, replies and events out."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from clew.core.rm import admin, am_service, apps, attributes, heartbeats, nodes, restarts, scheduling, timers
@@ -52,7 +53,7 @@ _HANDLERS = dict(
         _handler(commands.ATTRIBUTES_LIST, attributes.list_keys),
         _handler(commands.TIMER_TOKENS, timers.expire_tokens),
         _handler(commands.TIMER_AMS, timers.expire_ams),
-        _handler(commands.TIMER_FINISHING, timers.expire_finishing),
+        _handler(commands.TIMER_FINISHING, partial(timers.expire_ams, name=commands.TIMER_FINISHING)),
         _handler(commands.TIMER_NODES, timers.expire_nodes),
     ]
 )

@@ -52,10 +52,6 @@ def expire_ams(dispatcher: Dispatcher, data: NoFields, name: str = commands.TIME
         attempts.expire(dispatcher, dispatcher.cluster.attempts[attempt_id])
 
 
-def expire_finishing(dispatcher: Dispatcher, data: NoFields) -> None:
-    expire_ams(dispatcher, data, commands.TIMER_FINISHING)
-
-
 def expire_nodes(dispatcher: Dispatcher, data: NoFields) -> None:
     expiry_ms = rm_config(dispatcher.cluster).node_expiry_ms
     for node_id in _overdue(dispatcher, commands.TIMER_NODES, expiry_ms, node_hash):

@@ -5,7 +5,6 @@ from typing import Literal, Protocol
 
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Node, Queue, Record, Size
-from clew.core.state.invariants import Invariant
 from clew.events.definition import D, DataOf, EventType
 
 Locality = Literal["node", "rack", "any"]
@@ -93,8 +92,6 @@ class Scheduler(Protocol):
 
     A scheduler keeps its own state and timers through effects, which it registers as it loads.
     """
-
-    INVARIANTS: tuple[Invariant, ...]
 
     def check_settings(self, properties: Mapping[str, str]) -> object:
         """Raises ClewError, naming the property, if Hadoop would not start."""

@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from clew import ClewError
-from clew.core.config import in_force, place, read_config, unknown_property, unmodelled
-from clew.core.config.catalogue import CLUSTER_PROPERTIES, QUEUE_PROPERTIES
+from clew.core.config.capacity.placement import place
+from clew.core.config.capacity.reading import in_force, read_config
+from clew.core.config.catalogue import CLUSTER_PROPERTIES, QUEUE_PROPERTIES, unknown_property, unmodelled
 from clew.core.config.properties import CS, RM, Properties
 
 TWO = {CS + "root.queues": "a,b", CS + "root.a.capacity": "40", CS + "root.b.capacity": "60"}

@@ -5,8 +5,9 @@ from recording import read_lines
 from stores import RECORDINGS
 
 from clew import ClewError
-from clew.core.config import application_limits, read_config, shares
 from clew.core.config.arithmetic import add_up
+from clew.core.config.capacity.effective import application_limits, shares
+from clew.core.config.capacity.reading import read_config
 
 CASES = read_lines(RECORDINGS / "shares.jsonl.gz")
 REFUSED = [case for case in CASES if "error" in case]

@@ -26,14 +26,14 @@ def fired(lifecycle, state, trigger, held):
 
 
 def outcome(lifecycle, state, trigger):
-    destinations = lifecycle.destinations(state, trigger)
+    destinations = lifecycle.table.get((state, trigger), ())
     return "refused" if not destinations else "tolerated" if destinations == (state,) else "moves"
 
 
 @each_lifecycle
 def test_the_table_equals_the_machine_on_every_pair(lifecycle):
     for state, trigger in product(lifecycle.states, lifecycle.triggers):
-        if not lifecycle.destinations(state, trigger):
+        if not lifecycle.table.get((state, trigger), ()):
             with pytest.raises(MachineError):
                 lifecycle.next_state(state, trigger)
             with pytest.raises(MachineError):
@@ -43,7 +43,7 @@ def test_the_table_equals_the_machine_on_every_pair(lifecycle):
         cases = [held for count in range(len(named) + 1) for held in combinations(named, count)]
         reached = [lifecycle.next_state(state, trigger, held) for held in cases]
         assert reached == [fired(lifecycle, state, trigger, held) for held in cases], (state, trigger)
-        assert set(reached) == set(lifecycle.destinations(state, trigger)), (state, trigger)
+        assert set(reached) == set(lifecycle.table.get((state, trigger), ())), (state, trigger)
 
 
 @each_lifecycle
@@ -69,7 +69,7 @@ def test_every_state_is_reached_and_can_end(lifecycle):
 def test_nothing_comes_back_from_an_end_and_a_restart_forgets_all_else(lifecycle):
     for state in lifecycle.states:
         if state not in lifecycle.final:
-            assert lifecycle.destinations(state, "FORGET") == ("FORGOTTEN",)
+            assert lifecycle.table.get((state, "FORGET"), ()) == ("FORGOTTEN",)
         elif state != "FORGOTTEN":
             assert all(new in lifecycle.final for old, new, _ in lifecycle.edges if old == state)
 

@@ -2,9 +2,9 @@
 
 import pytest
 from deciding import Driver
+from rm_invariants import INVARIANTS
 
 from clew.core.fold.apply import to_snapshot
-from clew.core.rm.invariants import INVARIANTS
 from clew.core.scheduler.capacity import current_limits
 from clew.core.state.invariants import violations
 from clew.events.errors import ClewError

@@ -6,10 +6,10 @@ from deciding import Driver
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rm_chaos import Chaos
+from rm_invariants import INVARIANTS
 
 from clew.core.fold.apply import apply, from_snapshot, to_snapshot
 from clew.core.projections.rows import app_row, container_row, node_row, queue_row
-from clew.core.rm.invariants import INVARIANTS
 from clew.core.rm.resource_manager import ResourceManager
 from clew.core.state.cluster import Cluster
 from clew.core.state.invariants import violations

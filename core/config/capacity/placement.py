@@ -14,14 +14,9 @@ class PlacementError(ClewError):
 
 
 def place(config: CapacityConfig, user: str, queue: str, app_name: str) -> str:
-    """The full path that the mappings choose, or `queue` as given when they choose none."""
-    return mapped_queue(config, user, queue, app_name) or queue
-
-
-def mapped_queue(config: CapacityConfig, user: str, queue: str, app_name: str) -> str | None:
-    """The full path that the first fitting rule chooses. Raises PlacementError if a rule rejects the application."""
+    """The full path that the first fitting rule chooses, or else `queue`. Raises PlacementError if a rule rejects."""
     if not config.rules or (queue != "default" and not config.rules_override):
-        return None
+        return queue
     groups = config.groups.get(user, ())
     variables = {
         "%user": _as_queue_name(user),
@@ -46,7 +41,7 @@ def mapped_queue(config: CapacityConfig, user: str, queue: str, app_name: str) -
             if rule.fallback == "placeDefault" and (path := _leaf(config, variables["%default"], False)):
                 return path
         raise PlacementError(f"rule {number} of {rule.source} rejects the application")
-    return None
+    return queue
 
 
 def check_rules(config: CapacityConfig) -> None:

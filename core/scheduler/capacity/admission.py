@@ -1,6 +1,7 @@
 """Which applications a queue accepts, which of them it lets run, and which of those get to start an AM."""
 
-from clew.core.config import QueueConfig, application_limits
+from clew.core.config.capacity.effective import application_limits
+from clew.core.config.capacity.model import QueueConfig
 from clew.core.scheduler.capacity import activation, limits, users
 from clew.core.scheduler.capacity.context import context_of, settings_of
 from clew.core.scheduler.protocol import Emitter, Refusal

@@ -1,6 +1,6 @@
 """One walk down the queues on behalf of one node, to the first application that can use it."""
 
-from clew.core.config import QueueConfig
+from clew.core.config.capacity.model import QueueConfig
 from clew.core.scheduler.capacity import limits, users
 from clew.core.scheduler.capacity.container_allocator import ContainerAllocator, Proposal
 from clew.core.scheduler.capacity.context import SchedulerContext
@@ -145,8 +145,6 @@ class QueueSearch(ContainerAllocator):
         """A user over the limit may still trade a reservation for a container."""
         user, compare, whole = app.user or "", self.context.calculator.compare, self.context.whole
         held, self.excess = users.held_by(leaf, user, self.partition), NOTHING
-        if not self.borrowing and held[0] <= limits.least_user_limit_mb(self.context, queue, self.partition):
-            return True
         self.user_limit = users.user_limit(self.context, leaf, queue, user, self.partition, self.borrowing).limit
         if compare(whole, held, self.user_limit) <= 0:
             return True

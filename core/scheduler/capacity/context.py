@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from clew.core.config import NO_SHARE, CapacityConfig, Share, Shares
 from clew.core.config.arithmetic import add_up
+from clew.core.config.capacity.effective import NO_SHARE, Shares
+from clew.core.config.capacity.model import CapacityConfig, Share
 from clew.core.scheduler.capacity.current_shares import config_of, shares_of
 from clew.core.scheduler.resource_calculator import Calculator, DominantCalculator, MemoryCalculator
 from clew.core.scheduler.usage import sizes_of
@@ -25,7 +26,6 @@ class SchedulerContext:
         self.whole = add_up(totals.values())
         kind = DominantCalculator if config.dominant else MemoryCalculator
         self.calculator: Calculator = kind(config.rm.minimum_allocation)
-        self.least_user_limits: dict[tuple[str, str], float] = {}
         self.last_user_limits: dict[str, tuple[object, UserLimit]] = {}  # By queue, with the numbers behind it.
 
     def share(self, path: str, partition: str) -> Share:

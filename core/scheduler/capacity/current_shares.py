@@ -7,7 +7,7 @@ from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
 
 if TYPE_CHECKING:
-    from clew.core.config import CapacityConfig, Share
+    from clew.core.config.capacity.model import CapacityConfig, Share
 
 _QUEUE_LIST = "yarn.scheduler.capacity.root.queues"
 
@@ -23,7 +23,7 @@ def config_of(cluster: Cluster) -> "CapacityConfig | None":
 def shares_of(cluster: Cluster) -> "dict[tuple[str, str], Share]":
     """By queue and partition; empty without the settings or the cluster's size."""
     if "shares" not in cluster.derived:
-        from clew.core.config import shares
+        from clew.core.config.capacity.effective import shares
 
         totals = sizes_of(cluster)
         config = config_of(cluster) if totals else None
@@ -38,7 +38,7 @@ def _has_queues(cluster: Cluster) -> bool:
 
 
 def _read(settings: dict[str, str]) -> "CapacityConfig | None":
-    from clew.core.config import read_config
+    from clew.core.config.capacity.reading import read_config
 
     try:
         return read_config(settings)

@@ -1,6 +1,6 @@
 """What the facts of a run do to the scheduler's queues."""
 
-from clew.core.config import CapacityConfig, QueueConfig
+from clew.core.config.capacity.model import CapacityConfig, QueueConfig
 from clew.core.fold.effects import decided
 from clew.core.scheduler.capacity import activation, limits, users
 from clew.core.scheduler.capacity.context import SchedulerContext, context_of, settings_of

@@ -1,10 +1,10 @@
 """Each limit of the CapacityScheduler as a pure function of its numbers. `current_limits` finds the numbers."""
 
-from math import ceil, inf
+from math import ceil
 from typing import NamedTuple
 
-from clew.core.config import QueueConfig
 from clew.core.config.arithmetic import f32
+from clew.core.config.capacity.model import QueueConfig
 from clew.core.scheduler.capacity.context import SchedulerContext
 from clew.core.scheduler.resource_calculator import greatest, least, minus, plus, times
 from clew.core.state.entities import NOTHING, Size
@@ -109,16 +109,6 @@ def user_limit(
         ceiling = times(guaranteed, queue.user_limit_factor)
     limit = calculator.round_up(calculator.smaller(total, calculator.larger(total, even_share, floor), ceiling))
     return UserLimit(limit if weight == 1 else calculator.scale_down(limit, weight), even_share, floor, ceiling)
-
-
-def least_user_limit_mb(context: SchedulerContext, queue: QueueConfig, partition: str) -> float:
-    """No user's limit is lower. It is known only where memory alone counts and users are equal, and saves time."""
-    key = queue.path, partition
-    if key not in context.least_user_limits:
-        known = not context.config.dominant and not queue.user_weights
-        lowest = user_limit(context, queue, partition, 1, 0, NOTHING, 0).limit
-        context.least_user_limits[key] = lowest[0] if known else -inf
-    return context.least_user_limits[key]
 
 
 def headroom(context: SchedulerContext, partition: str, user_room: Size, queue_room: Size, cluster_used: Size) -> Size:

@@ -2,7 +2,7 @@
 
 from math import log, log1p
 
-from clew.core.config import QueueConfig
+from clew.core.config.capacity.model import QueueConfig
 from clew.core.scheduler.capacity.context import SchedulerContext
 from clew.core.scheduler.java_maps import age
 from clew.core.scheduler.usage import used

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from clew.core.config import CapacityConfig, QueueConfig
 from clew.core.config.arithmetic import add_up
+from clew.core.config.capacity.model import CapacityConfig, QueueConfig
 from clew.core.scheduler.capacity import current_limits
 from clew.core.scheduler.capacity.context import SchedulerContext, context_of, settings_of
 from clew.core.scheduler.capacity.ordering import fair_order

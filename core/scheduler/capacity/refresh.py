@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from clew.core.config import check_refresh, in_force, read_config
+from clew.core.config.capacity.reading import in_force, read_config
+from clew.core.config.capacity.validation import check_refresh
 from clew.core.scheduler.capacity import admission
 from clew.core.scheduler.capacity.context import settings_of
 from clew.core.scheduler.protocol import Emitter

@@ -1,8 +1,6 @@
 """The CapacityScheduler as `protocol.Scheduler`."""
 
-from collections.abc import Iterator
-
-from clew.core import config
+from clew.core.config.capacity import placement, reading
 from clew.core.scheduler.capacity import (
     activation,
     admission,
@@ -17,9 +15,8 @@ from clew.core.scheduler.capacity.context import context_of, settings_of
 from clew.core.scheduler.protocol import Refusal
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import App, Size
-from clew.core.state.invariants import Invariant
 
-check_settings = config.read_config
+check_settings = reading.read_config
 refreshed_settings = refresh.refreshed_settings
 load_queues = refresh.load_queues
 nodes_changed = admission.rebalance
@@ -37,8 +34,8 @@ move_am = activation.move_am
 
 def place(cluster: Cluster, user: str, queue: str, app_name: str) -> str:
     try:
-        return config.place(settings_of(cluster), user, queue, app_name)
-    except config.PlacementError as rejection:
+        return placement.place(settings_of(cluster), user, queue, app_name)
+    except placement.PlacementError as rejection:
         raise Refusal("YarnException", str(rejection)) from None
 
 
@@ -64,15 +61,3 @@ def charge(cluster: Cluster, app: App, partition: str, change: Size, reorders: b
     users.charge(context, leaf, app.user or "", partition, change)
     if reorders and context.config.queues[path].ordering_policy == "fair":
         leaf.unsorted[app.id] = None
-
-
-def queued_apps_are_on_their_queues_lists(cluster: Cluster) -> Iterator[str]:
-    leaves = cluster.rm.scheduler.capacity.leaves
-    listed = {(path, app, "pending") for path, leaf in leaves.items() for app in leaf.waiting}
-    listed |= {(path, app, "active") for path, leaf in leaves.items() for app in leaf.active if app not in leaf.waiting}
-    queued = {(app.queue or "", app.id, app.activation) for app in cluster.apps.values() if app.activation}
-    for path, app, status in sorted(listed ^ queued):
-        yield f"{app} is {status} in {path} by either its queue's lists or the books, but not by both"
-
-
-INVARIANTS: tuple[Invariant, ...] = (queued_apps_are_on_their_queues_lists,)

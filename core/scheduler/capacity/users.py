@@ -1,7 +1,7 @@
 """A leaf queue's account of its users: who asks, who holds what, and when their limits were last worked out."""
 
-from clew.core.config import QueueConfig
 from clew.core.config.arithmetic import f32
+from clew.core.config.capacity.model import QueueConfig
 from clew.core.scheduler.capacity import limits
 from clew.core.scheduler.capacity.context import SchedulerContext, settings_of
 from clew.core.scheduler.capacity.state import LeafQueue, LeafUser

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 
 from clew.core.lifecycles import APP
-from clew.core.scheduler.registry import schedulers
 from clew.core.scheduler.state import key_of
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import ANYWHERE
@@ -57,6 +56,15 @@ def only_scheduled_nodes_hold_containers(cluster: Cluster) -> Iterator[str]:
         yield f"the scheduler counts {cluster.rm.scheduler.nodes} nodes, but there are {count}"
 
 
+def queued_apps_are_on_their_queues_lists(cluster: Cluster) -> Iterator[str]:
+    leaves = cluster.rm.scheduler.capacity.leaves
+    listed = {(path, app, "pending") for path, leaf in leaves.items() for app in leaf.waiting}
+    listed |= {(path, app, "active") for path, leaf in leaves.items() for app in leaf.active if app not in leaf.waiting}
+    queued = {(app.queue or "", app.id, app.activation) for app in cluster.apps.values() if app.activation}
+    for path, app, status in sorted(listed ^ queued):
+        yield f"{app} is {status} in {path} by either its queue's lists or the books, but not by both"
+
+
 def live_apps_are_the_unfinished_ones(cluster: Cluster) -> Iterator[str]:
     unfinished = {app.id for app in cluster.apps.values() if app.state not in APP.final}
     for app in sorted(unfinished ^ cluster.rm.apps.keys()):
@@ -82,7 +90,7 @@ INVARIANTS: tuple[Invariant, ...] = (
     attempts_hold_the_live_containers,
     a_node_has_one_reservation,
     only_scheduled_nodes_hold_containers,
-    *(check for scheduler in schedulers().values() for check in scheduler.INVARIANTS),
+    queued_apps_are_on_their_queues_lists,
     live_apps_are_the_unfinished_ones,
     unstarted_containers_are_tracked,
 )
