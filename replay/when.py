@@ -35,7 +35,8 @@ def resolve(reader: Reader, when: When) -> Position:
         return Position(step=0)
     if text and text.startswith("@"):
         return Position(step=_step(reader, text[1:]))
-    ms, span = read_time(reader, when), reader.span()
+    span = reader.span()
+    ms = parse_time(when, reader.zone, span)
     if span is None:
         return Position(note="the store is empty")
     if ms < span[0]:
@@ -45,13 +46,8 @@ def resolve(reader: Reader, when: When) -> Position:
     return Position(ms=ms)
 
 
-def read_time(reader: Reader, when: str | datetime) -> int:
-    """A time in ms. One without a zone is in the store's."""
-    return parse_time(when, reader.zone, reader.span())
-
-
 def parse_time(when: str | datetime, zone: str, span: tuple[int, int] | None) -> int:
-    """`span` is the first and last time on record, which a time of day has to fit."""
+    """In ms. One without a zone is in `zone`. `span` is the first and last on record, which a time of day must fit."""
     try:
         candidates = _candidates(when, zone_named(zone), span or (0, 0))
     except (ValueError, OverflowError):

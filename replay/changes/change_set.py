@@ -36,7 +36,8 @@ class ChangeSet(defaultdict[str, set[str]]):
 
     def track(self, cluster: Cluster, path: str, copy: Copy | None = None) -> set[str]:
         """From now on. With `copy`, an entity is copied before its first use, so another state can share it."""
-        if not isinstance(held := entities(cluster, path), _Tracked):
+        held = entities(cluster, path)
+        if not (isinstance(held, _Tracked) and held.used is self[path]):  # It may be tracked for another change set.
             replace_entities(cluster, path, _Tracked(held, self[path], copy))
         return self[path]
 
@@ -54,19 +55,19 @@ def replace_entities(cluster: Cluster, path: str, held: Entities) -> None:
 class _Tracked(Entities):
     def __init__(self, content: Entities, used: set[str], copy: Copy | None) -> None:
         super().__init__(content)
-        self._used, self._copy = used, copy
+        self.used, self._copy = used, copy
 
     def __getitem__(self, key: str) -> Any:
-        if key not in self._used:
+        if key not in self.used:
             self._first_use(key)
         return dict.__getitem__(self, key)
 
     def __setitem__(self, key: str, value: Any) -> None:
-        self._used.add(key)
+        self.used.add(key)
         dict.__setitem__(self, key, value)
 
     def get(self, key: str, default: Any = None) -> Any:
-        if key not in self._used:
+        if key not in self.used:
             self._first_use(key)
         return dict.get(self, key, default)
 
@@ -93,12 +94,12 @@ class _Tracked(Entities):
 
     def _use(self, keys: Iterable[str]) -> Any:
         if self._copy:
-            for key in filterfalse(self._used.__contains__, keys):
+            for key in filterfalse(self.used.__contains__, keys):
                 self._first_use(key)
-        self._used.update(keys)
+        self.used.update(keys)
         return super()
 
     def _first_use(self, key: str) -> None:
-        self._used.add(key)
+        self.used.add(key)
         if self._copy and key in self:
             dict.__setitem__(self, key, self._copy(dict.__getitem__(self, key)))

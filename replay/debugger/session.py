@@ -101,7 +101,7 @@ class Session:
     def watch(self, value: str) -> int:
         with self._reading() as reader:
             watched = read_value(reader, value)
-            value_in(reader, watched, self.checkpoints.state(reader, self.here))
+            value_in(reader, watched, self.checkpoints.around(reader, self.here)[1])
             return self._add(watch_on(watched))
 
     def delete(self, number: int | None = None) -> None:
@@ -118,7 +118,7 @@ class Session:
 
     def value(self, value: str) -> Any:
         with self._reading() as reader:
-            return value_in(reader, read_value(reader, value), self.checkpoints.state(reader, self.here))
+            return value_in(reader, read_value(reader, value), self.checkpoints.around(reader, self.here)[1])
 
     def sql(self, sql: str, parameters: Mapping[str, object] | None = None) -> list[Data]:
         return rows_as_of(self.path, sql, self.when, parameters)

@@ -8,7 +8,7 @@ from clew.core.fold.apply import from_snapshot, to_snapshot
 from clew.core.scheduler.capacity.current_shares import config_of, shares_of
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Record
-from clew.replay.changes.change_set import ChangeSet, Copy, Entities, entities, replace_entities
+from clew.replay.changes.change_set import ChangeSet, Entities, entities, replace_entities
 from clew.replay.moments import cluster_at
 from clew.replay.when import Position
 from clew.store.reader import Reader
@@ -32,7 +32,7 @@ def successor(reader: Reader, cluster: Cluster, step: int) -> Cluster:
         return cluster
     later, changed = _copy_sharing(cluster), ChangeSet()
     for path in _SHARED:
-        changed.track(later, path, _copier(path))
+        changed.track(later, path, methodcaller("__copy__") if path in _FLAT else _deep_copy)
     cluster_at(reader, Position(step), later)
     for path in _SHARED:
         replace_entities(later, path, dict(entities(later, path)))
@@ -41,11 +41,9 @@ def successor(reader: Reader, cluster: Cluster, step: int) -> Cluster:
 
 def private_copy(cluster: Cluster) -> Cluster:
     """One that shares nothing, and so may be advanced."""
-    own = _copy_sharing(cluster)
-    for path in _SHARED:
-        held = entities(own, path)
-        replace_entities(own, path, dict(zip(held, map(_copier(path), held.values()), strict=True)))
-    return own
+    copy = from_snapshot(to_snapshot(cluster))
+    copy.derived.update(config=config_of(cluster), shares=shares_of(cluster))  # Slow with many queues.
+    return copy
 
 
 def _copy_sharing(cluster: Cluster) -> Cluster:
@@ -53,21 +51,16 @@ def _copy_sharing(cluster: Cluster) -> Cluster:
     shared = {path: entities(cluster, path) for path in _SHARED}
     try:
         _replace_all(cluster, {path: {} for path in shared})
-        copy = from_snapshot(to_snapshot(cluster))
+        copy = private_copy(cluster)
     finally:
         _replace_all(cluster, shared)
     _replace_all(copy, shared)
-    copy.derived.update(config=config_of(cluster), shares=shares_of(cluster))  # Slow with many queues.
     return copy
 
 
 def _replace_all(cluster: Cluster, by_path: dict[str, Entities]) -> None:
     for path, held in by_path.items():
         replace_entities(cluster, path, held)
-
-
-def _copier(path: str) -> Copy:
-    return methodcaller("__copy__") if path in _FLAT else _deep_copy
 
 
 def _deep_copy(entity: Record) -> Record:

@@ -3,6 +3,7 @@
 import pytest
 
 from clew.core.fold.apply import to_snapshot
+from clew.replay.changes.live_rows import LiveTables
 from clew.replay.debugger.shared_states import private_copy, successor
 from clew.replay.moments import cluster_at
 from clew.replay.when import Position
@@ -42,4 +43,13 @@ def test_a_private_copy_can_be_advanced_to_the_end(recorded, name, form):
         assert to_snapshot(cluster_at(reader, Position(), private_copy(base))) == to_snapshot(
             cluster_at(reader, Position())
         )
+        assert to_snapshot(base) == before
+
+
+def test_a_state_whose_rows_were_watched_is_left_alone_too(recorded):
+    with recorded("incidents/preempted", "run")._reading() as reader:
+        base = cluster_at(reader, Position(step=reader.last_step() // 2))
+        LiveTables(reader, base, [("containers", ["state"]), ("apps", ["state"])])
+        before = to_snapshot(base)
+        assert to_snapshot(successor(reader, base, reader.last_step())) == to_snapshot(cluster_at(reader, Position()))
         assert to_snapshot(base) == before
