@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from clew.core.config import read_config, unmodelled
+from clew.core.config.capacity.reading import read_config
+from clew.core.config.catalogue import unmodelled
 from clew.core.config.properties import CS
 from clew.core.rm.resource_manager import SCHEDULER_VERSION
 from clew.core.rm.restarts import check_settings

@@ -99,7 +99,7 @@ def checked_settings(options: Options) -> dict[str, str]:
     check_encoding(options.encoding)
     if not options.conf:
         return {}
-    from clew.core.config import read_config
+    from clew.core.config.capacity.reading import read_config
     from clew.ingest.conf.files import read_settings
 
     settings = read_settings(options.conf)

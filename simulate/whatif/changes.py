@@ -8,7 +8,8 @@ from operator import itemgetter
 from os import PathLike
 from typing import NamedTuple
 
-from clew.core.config import read_config, unknown_property, unmodelled
+from clew.core.config.capacity.reading import read_config
+from clew.core.config.catalogue import unknown_property, unmodelled
 from clew.core.config.properties import CS
 from clew.core.rm.restarts import check_settings
 from clew.core.scheduler.resource_calculator import within
