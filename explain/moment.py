@@ -4,17 +4,20 @@ from collections.abc import Callable, Collection, Hashable
 from functools import cached_property
 from typing import TypeVar, Unpack, cast
 
+from clew.core.projections.tables import TABLES
 from clew.core.state.cluster import Cluster
-from clew.core.state.entities import App, Entity
+from clew.core.state.entities import App, Attempt, Container, Entity
 from clew.events.definition import D, EventType
 from clew.events.shapes import AnyEvent, Event
 from clew.events.times import utc_ms
-from clew.explain.rows import SELECT_ATTEMPTS, AppRow, AttemptRow, ContainerRow, R
 from clew.replay.when import local_text
 from clew.store.reader import END, Reader
 from clew.store.search import Bounds, Having
 
 Result = TypeVar("Result")
+Stored = TypeVar("Stored", App, Attempt, Container)
+
+_TIMES = ("submitted", "am_granted", "started", "ended")
 
 
 class Moment:
@@ -23,11 +26,11 @@ class Moment:
     def __init__(self, reader: Reader, cluster: Cluster, asked_ms: int = END) -> None:
         self.reader, self.cluster, self.known = reader, cluster, cluster.known
         at_the_end = asked_ms == END and cluster.step == reader.last_step()
-        self.now = max(cluster.ms, min(asked_ms, self.span[1])) if asked_ms != END or at_the_end else cluster.ms
+        self.now = max(cluster.ms, min(asked_ms, self.extent[1])) if asked_ms != END or at_the_end else cluster.ms
         self._cache: dict[Hashable, object] = {}
 
     @cached_property
-    def span(self) -> tuple[int, int]:
+    def extent(self) -> tuple[int, int]:
         """A log goes on after its last event, with lines that mean nothing but that time has passed."""
         first_ms, last_ms = self.reader.span() or (0, 0)
         return first_ms, last_ms if self.known.scheduler else max(last_ms, self.reader.last_text_ms())
@@ -62,30 +65,32 @@ class Moment:
         """What follows the moment."""
         return self.reader.find(kind, about=subject, after_step=self.cluster.step)
 
-    def rows(self, row_type: type[R], sql: str, *parameters: object) -> list[R]:
-        """Like `app`, `attempt` and `container`, this needs `moments.show` for the tables."""
-        return cast(list[R], self.reader.rows(sql, *parameters))
+    def select(self, kind: type[Stored], condition: str, *parameters: object) -> list[Stored]:
+        """From the table, which also has those that ended long ago, and needs `moments.show`.
 
-    def app(self, key: str | None) -> AppRow | None:
-        return next(iter(self.rows(AppRow, "SELECT * FROM apps WHERE id = ?", key)), None)
+        Only the fields that are columns are filled, so ask `cluster` for usage or asks.
+        """
+        table = TABLES[f"{kind.__name__.lower()}s"]
+        fields = ", ".join(name for name in table.columns if name in kind.__struct_fields__)
+        rows = self.reader.rows(f"SELECT {fields} FROM {table.name} WHERE {condition}", *parameters)
+        for row in rows:
+            row.update({name: utc_ms(row[name]) for name in _TIMES if row.get(name)})
+        return [kind(**row) for row in rows]
 
-    def attempt(self, key: str | None) -> AttemptRow | None:
-        return next(iter(self.attempts("id = ?", key)), None)
-
-    def attempts(self, condition: str, *parameters: object) -> list[AttemptRow]:
-        return self.rows(AttemptRow, f"{SELECT_ATTEMPTS} WHERE {condition} ORDER BY id", *parameters)
-
-    def container(self, key: str | None) -> ContainerRow | None:
-        return next(iter(self.rows(ContainerRow, "SELECT * FROM containers WHERE id = ?", key)), None)
+    def get(self, kind: type[Stored], key: str | None) -> Stored | None:
+        return self.once((kind, key), lambda: next(iter(self.select(kind, "id = ?", key)), None))
 
     def waiting_since(self, app: App) -> int:
         attempt = self.cluster.attempts.get(app.attempt or "")
         return (attempt and (attempt.started or attempt.since)) or app.since or self.now
 
-    def clock(self, time: int | str | None) -> str:
+    def clock(self, ms: int | None) -> str:
         """To the second in the store's zone, and without the date in a log of one day. None stands for now."""
-        text = self.stamp(utc_ms(time) if isinstance(time, str) else self.now if time is None else time)
+        text = self.stamp(self.now if ms is None else ms)
         return text[11:19] if self._is_one_day else text[:19]
+
+    def at(self, ms: int) -> list[str]:
+        return ["--at", self.when(ms)]
 
     def when(self, ms: int) -> str:
         """A WHEN for a command line."""
@@ -97,4 +102,4 @@ class Moment:
 
     @cached_property
     def _is_one_day(self) -> bool:
-        return self.stamp(self.span[0])[:10] == self.stamp(self.span[1])[:10]
+        return self.stamp(self.extent[0])[:10] == self.stamp(self.extent[1])[:10]

@@ -1,10 +1,7 @@
 """Finds the incident without being given an id."""
 
-from typing import NamedTuple
-
 from clew.events.errors import ClewError
 from clew.events.times import utc_text
-from clew.explain.moment import Moment
 from clew.explain.report import app_failures, inconsistencies, long_waits, lost_containers, notes, problems, restarts
 from clew.explain.report.am_waits import Wait, waits
 from clew.explain.report.finding import Finding
@@ -20,53 +17,45 @@ MOST_FINDINGS = 200
 _TABLES = ("containers", "attempts", "apps", "findings", "setting_changes", "queue_usage")
 
 
-class Analysis(NamedTuple):
-    window: Window
-    waits: list[Wait]
-    report: Report
-
-
 def report(reader: Reader, start: When = None, end: When = None) -> Report:
-    return analyse(reader, start, end).report
+    return analyse(reader, start, end)[0]
 
 
-def analyse(reader: Reader, start: When, end: When) -> Analysis:
+def analyse(reader: Reader, start: When, end: When) -> tuple[Report, Window, list[Wait]]:
     opening, closing = resolve(reader, "start" if start is None else start), resolve(reader, end)
     from_ms = _time_of(reader, opening)
     if start is not None and end is not None and from_ms > _time_of(reader, closing):
         raise ClewError(f"the span ends before it starts: {start} is after {end}")
     cluster = cluster_at(reader, closing)
     show(reader, cluster, _TABLES)
-    window = Window(Moment(reader, cluster, closing.ms), from_ms)
+    window = Window(reader, cluster, from_ms, closing.ms)
     am_waits = waits(window)
     parts = restarts, lost_containers, app_failures, problems, inconsistencies
     found = [finding for part in parts for finding in part.findings(window)]
     found += long_waits.findings(window, am_waits, found)
     found.sort(key=lambda finding: (-finding.score, finding.first.ms))
-    note = closing.note or (opening.note if opening.note and from_ms > window.moment.now else None)
-    return Analysis(window, am_waits, _as_report(window, found, note))
+    note = closing.note or (opening.note if opening.note and from_ms > window.now else None)
+    return _as_report(window, found, note), window, am_waits
 
 
 def _time_of(reader: Reader, position: Position) -> int:
     if position.ms != END:
         return position.ms
-    step = min(max(position.step, 1), reader.last_step())
-    event = next(reader.events(step - 1, step), None) if step else None
-    return event.ms if event else 0
+    found = reader.find(after_step=max(min(position.step, reader.last_step()) - 1, 0), limit=1)
+    return found[0].ms if found else 0
 
 
 def _as_report(window: Window, found: list[Finding], note: str | None) -> Report:
-    moment = window.moment
-    users = {row["id"]: row["user"] for row in moment.reader.rows("SELECT id, user FROM apps")} if found else {}
+    users = {row["id"]: row["user"] for row in window.reader.rows("SELECT id, user FROM apps")} if found else {}
     shown = f", of which these are the first {MOST_FINDINGS}" * (len(found) > MOST_FINDINGS)
-    begun = moment.cluster.step > 0
+    begun = window.cluster.step > 0
     return {
-        "from": utc_text(min(max(window.from_ms, moment.span[0]), moment.now)) if begun else None,
-        "to": utc_text(moment.now) if begun else None,
-        "zone": moment.reader.zone,
+        "from": utc_text(min(max(window.from_ms, window.extent[0]), window.now)) if begun else None,
+        "to": utc_text(window.now) if begun else None,
+        "zone": window.reader.zone,
         "headline": f"{count(len(found), 'finding')}{shown}." if found else "No findings.",
         "totals": notes.totals(window),
-        "findings": [_as_reported(moment.reader, finding, users) for finding in found[:MOST_FINDINGS]],
+        "findings": [_as_reported(window.reader, finding, users) for finding in found[:MOST_FINDINGS]],
         "also": notes.also(window),
         "harmless": problems.harmless(window)[:MOST_FINDINGS],
         "warnings": problems.warnings(window)[:MOST_FINDINGS],

@@ -43,7 +43,7 @@ def waits(window: Window) -> list[Wait]:
     for subject, changes in window.state_changes.items():
         is_app = changes[0].type == facts.APP_STATE
         app, stages = (subject, _APP_STAGES) if is_app else (app_of_attempt(subject), _ATTEMPT_STAGES)
-        for wait in _waits_in(app, changes, stages, window.moment.now):
+        for wait in _waits_in(app, changes, stages, window.now):
             cut = next((ms for ms in restarts_ms.get(subject, ()) if wait.start.ms <= ms < wait.end_ms), None)
             found.append(wait if cut is None else wait._replace(end_ms=cut, open=False))
     return [wait for wait in found if wait.end_ms >= window.from_ms]
@@ -66,9 +66,9 @@ def _waits_in(app: str, changes: list[StateChange], stages: dict[str, str], now_
 def _restart_times(window: Window) -> dict[str, list[int]]:
     """For what a restart made the RM forget, the time of the old RM's last line."""
     sql = "SELECT seq, subject FROM main.inferred_transitions WHERE new_state = 'FORGOTTEN' AND subject LIKE 'app%'"
-    forgotten = grouped(window.moment.reader.rows(sql), lambda row: row["seq"])
+    forgotten = grouped(window.reader.rows(sql), lambda row: row["seq"])
     restarts_ms: dict[str, list[int]] = {}
-    for start in window.events:
+    for start in window.timeline:
         if start.seq in forgotten and (last := window.before(start)):
             for row in forgotten[start.seq]:
                 restarts_ms.setdefault(row["subject"], []).append(last.ms)

@@ -1,23 +1,23 @@
 """Applications and attempts that failed, and asks that were refused, grouped by their reason."""
 
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
+from clew.core.state.entities import App, Attempt, Container
 from clew.events import facts, log_facts, rm_facts
 from clew.events.ids import app_of_attempt
 from clew.events.shapes import AnyEvent
 from clew.explain.grouping import grouped, template
-from clew.explain.report import lost_containers
 from clew.explain.report.finding import MILD, Finding
+from clew.explain.report.lost_containers import CAUSES, expired_with_node
 from clew.explain.report.window import Window
-from clew.explain.rows import AppRow, AttemptRow
 from clew.explain.why import app_endings
 from clew.explain.why.answer import Answer
 from clew.explain.why.invalid_asks import is_invalid_ask, refusal
 from clew.explain.wording import count, listing, sentence
 
-_FAILED_APPS = f"""SELECT * FROM apps WHERE (final_status = 'FAILED' OR state = 'FAILED'
-    OR diagnostics LIKE '%{app_endings.GIVING_UP}%') AND coalesce(ended, ?1) >= ?1 ORDER BY ended, id"""
-_FAILED_ATTEMPTS = "(state = 'FAILED' OR cause = 'launch-failed') AND coalesce(ended, ?1) >= ?1"
+_FAILED_APPS = f"""(final_status = 'FAILED' OR state = 'FAILED' OR diagnostics LIKE '%{app_endings.GIVING_UP}%')
+    AND coalesce(ended, ?1) >= ?1 ORDER BY ended, id"""
+_FAILED_ATTEMPTS = "(state = 'FAILED' OR cause = 'launch-failed') AND coalesce(ended, ?1) >= ?1 ORDER BY id"
 
 
 class Failure(NamedTuple):
@@ -25,26 +25,23 @@ class Failure(NamedTuple):
 
     event: AnyEvent
     app: str
-    row: AppRow | AttemptRow
-    nodes: list[str]
+    row: App | Attempt
+    attempts: list[Attempt]
 
 
 def findings(window: Window) -> list[Finding]:
     """One that was the consequence of a lost container belongs to that container's finding."""
-    attempts = grouped(window.moment.attempts(_FAILED_ATTEMPTS, window.start), lambda row: row["app"])
-    failed, retried, claimed = (
-        [],
-        [],
-        {row["id"] for rows in lost_containers.expired_with_node(window).values() for row in rows},
-    )
-    claimed |= {row["id"] for rows in attempts.values() for row in rows if row["am_cause"] in lost_containers.CAUSES}
-    for app in window.rows_as(AppRow, _FAILED_APPS):
-        own = attempts.pop(app["id"], []) if app["state"] != "FINISHED" else []
-        if (event := _ending(window, app["id"])) and not (own and own[-1]["id"] in claimed):
-            failed.append(Failure(event, app["id"], app, [row["am_node"] for row in own if row["am_node"]]))
-    for row in (row for rows in attempts.values() for row in rows if row["id"] not in claimed):
-        if event := _ending(window, row["id"]):
-            retried.append(Failure(event, row["app"], row, list(filter(None, [row["am_node"]]))))
+    attempts, failed, retried = window.select(Attempt, _FAILED_ATTEMPTS, window.start), [], []
+    claimed = {one.id for expired in expired_with_node(window).values() for one in expired}
+    claimed |= {one.id for one in attempts if (am := window.get(Container, one.am_container)) and am.cause in CAUSES}
+    by_app = grouped(attempts, lambda attempt: attempt.app)
+    for app in window.select(App, _FAILED_APPS, window.start):
+        own = by_app.pop(app.id, []) if app.state != "FINISHED" else []
+        if (event := _ending(window, app.id)) and not (own and own[-1].id in claimed):
+            failed.append(Failure(event, app.id, app, own))
+    for attempt in attempts:
+        if attempt.app in by_app and attempt.id not in claimed and (event := _ending(window, attempt.id)):
+            retried.append(Failure(event, attempt.app, attempt, [attempt]))
     return [
         *(_failed(window, answer, group) for answer, group in _by_reason(window, failed)),
         *(_retried(window, answer, group) for answer, group in _by_reason(window, retried)),
@@ -58,7 +55,7 @@ def _ending(window: Window, subject: str) -> AnyEvent | None:
     ends = [event for event in own if event.data["new"] in app_endings.ENDINGS and event.data["old"] != "NEW"]
     rejected = [event for event in own if event.data.get("trigger") == "APP_REJECTED"]
     if not own:
-        ends = window.moment.find(*app_endings.OUTCOMES, facts.ATTEMPT_OUTCOME, about=subject)
+        ends = window.find(*app_endings.OUTCOMES, facts.ATTEMPT_OUTCOME, about=subject)
     return next((event for event in ends or rejected if event.ms >= window.from_ms), None)
 
 
@@ -68,52 +65,53 @@ def _by_reason(window: Window, failures: list[Failure]) -> list[tuple[Answer, li
     failures.sort(key=lambda failure: failure.event.ms)
     for alike in grouped(failures, lambda one: _failure_key(one.row)).values():
         row = alike[0].row
-        if "am_container" in row:
-            answer = app_endings.explain_attempt_end(window.moment, cast(AttemptRow, row), None)
+        if isinstance(row, Attempt):
+            answer = app_endings.explain_attempt_end(window, row, None)
             reason = answer.clause
         else:
-            answer = app_endings.explain_app_end(window.moment, row)
+            answer = app_endings.explain_app_end(window, row)
             reason = answer.clause.partition(": ")[2]
         merged.setdefault((answer.cause, template(reason) + _status(reason)), (answer, []))[1].extend(alike)
     return [(answer, sorted(group, key=lambda one: one.event.ms)) for answer, group in merged.values()]
 
 
-def _failure_key(row: AppRow | AttemptRow) -> tuple[object, ...]:
-    exit_code = (row["diagnostics"] or "").partition("exitCode:")[2][:5]
-    return template(row["diagnostics"]), exit_code, row["state"], row.get("cause"), row.get("exit_status")
+def _failure_key(row: App | Attempt) -> tuple[object, ...]:
+    exit_code = (row.diagnostics or "").partition("exitCode:")[2][:5]
+    return template(row.diagnostics), exit_code, row.state, isinstance(row, Attempt) and (row.cause, row.exit_status)
 
 
 def _status(reason: str) -> str:
     return "".join(reason.partition("exit status ")[2].split()[:1])
 
 
-def _finding(answer: Answer, group: list[Failure], summary: str) -> Finding:
+def _finding(window: Window, answer: Answer, group: list[Failure], summary: str) -> Finding:
     first, kind = group[0], "launch-failed" if answer.cause == "launch-failed" else "app-failed"
-    finding = Finding(kind, first.event, first.row["id"], sentence(summary), group[-1].event.ms, len(group))
+    finding = Finding(kind, first.event, first.row.id, sentence(summary), group[-1].event.ms, len(group))
     finding.apps, finding.cited = [one.app for one in group], [first.event, *answer.cited[-1:]]
-    nodes = [node for one in group for node in one.nodes]
+    ams = [window.get(Container, attempt.am_container) for one in group for attempt in one.attempts]
+    nodes = [am.node for am in ams if am and am.node]
     if len(nodes) > 1 and len(set(nodes)) == 1:
         finding.details.append(f"Every attempt had its AM on {nodes[0]}.")
-    finding.next.append(["why", first.row["id"]])
+    finding.next.append(["why", first.row.id])
     return finding
 
 
 def _failed(window: Window, answer: Answer, group: list[Failure]) -> Finding:
     if len(group) == 1:
-        return _finding(answer, group, f"{group[0].app} {answer.clause}")
+        return _finding(window, answer, group, f"{group[0].app} {answer.clause}")
     verb = {"rejected": "were rejected", "reported-failure": "reported failure"}.get(answer.cause, "failed")
     span = window.span(group[0].event.ms, group[-1].event.ms)
     reason = answer.clause.partition(": ")[2]
     ending = f", all alike. The first: {reason}" if reason else ". The log does not have their reasons"
-    return _finding(answer, group, f"{len(group):,} applications {verb} {span}{ending}")
+    return _finding(window, answer, group, f"{len(group):,} applications {verb} {span}{ending}")
 
 
 def _retried(window: Window, answer: Answer, group: list[Failure]) -> Finding:
-    which = group[0].row["id"] if len(group) == 1 else count(len(group), "attempt")
+    which = group[0].row.id if len(group) == 1 else count(len(group), "attempt")
     span = window.span(group[0].event.ms, group[-1].event.ms)
-    finding = _finding(answer, group, f"{which} failed {span}: {answer.clause}")
+    finding = _finding(window, answer, group, f"{which} failed {span}: {answer.clause}")
     later = "SELECT 1 FROM attempts WHERE app = ? AND id > ?"
-    if window.moment.reader.value(later, group[0].app, group[0].row["id"]):
+    if window.reader.value(later, group[0].app, group[0].row.id):
         finding.details.append("The RM started another attempt.")
         finding.discount = MILD if finding.kind == "app-failed" else 1
     return finding
@@ -129,7 +127,7 @@ def _refusals(window: Window) -> list[Finding]:
         summary = sentence(f"the RM refused {asks} {window.span_of(group)}: {clause}")
         finding = Finding.of("invalid-ask", group, summary)
         finding.subject, finding.apps, finding.details = next(iter(apps), None), apps, refusal(first).remedies[:1]
-        if window.moment.app(finding.subject):
+        if window.get(App, finding.subject):
             finding.next.append(["why", apps[0], *window.at(first.ms)])
         found.append(finding)
     return found

@@ -26,8 +26,8 @@ class Inconsistency(NamedTuple):
 
 
 def findings(window: Window) -> list[Finding]:
-    reader, starts = window.moment.reader, window.every(facts.RM_STARTED)
-    rows = window.rows("SELECT seq, kind, subject, summary FROM findings WHERE time >= ?1")
+    reader, starts = window.reader, window.every(facts.RM_STARTED)
+    rows = reader.rows("SELECT seq, kind, subject, summary FROM findings WHERE time >= ?", window.start)
     unexplained = [
         Inconsistency(event, row["kind"], row["subject"], row["summary"])
         for row in rows
@@ -35,7 +35,7 @@ def findings(window: Window) -> list[Finding]:
     ]
     found = []
     for before, after, proofs in _gaps(window, unexplained):
-        end_ms = next((start.ms for start in starts if start.ms > after.ms), window.moment.now + 1)
+        end_ms = next((start.ms for start in starts if start.ms > after.ms), window.now + 1)
         left = [one for one in unexplained if not (after.ms <= one.event.ms < end_ms and _follows_from_a_gap(one))]
         found.append(_gap(window, before, after, proofs, len(unexplained) - len(left)))
         unexplained = left
@@ -53,11 +53,11 @@ def _follows_from_a_gap(inconsistency: Inconsistency) -> bool:
 
 def _inconsistency(window: Window, group: list[Inconsistency]) -> Finding:
     first, last = group[0], group[-1]
-    summary = sentence(f"At {window.moment.clock(first.event.ms)}: {first.summary}")
+    summary = sentence(f"At {window.clock(first.event.ms)}: {first.summary}")
     finding = Finding(first.kind, first.event, first.subject, summary, last.event.ms, len(group), cited=[first.event])
     if len(group) > 1:
         subjects = listing(one.subject for one in group if one.subject)
-        until = window.moment.clock(last.event.ms)
+        until = window.clock(last.event.ms)
         finding.details.append(f"There are {len(group):,} like it, until {until}{', for ' * bool(subjects)}{subjects}.")
     if first.kind == "accounting-mismatch" and "less than nothing" not in first.summary:
         finding.details.append("Either the RM's books are wrong, or lines are missing from the log.")
@@ -75,8 +75,8 @@ def _gaps(window: Window, unexplained: list[Inconsistency]) -> list[tuple[AnyEve
         if gaps and (proof.ms - gaps[-1][2][-1].ms < 30 * SHORTEST_GAP_MS or len(gaps) == _MOST_GAPS):
             gaps[-1][2].append(proof)
             continue
-        step = window.moment.reader.step_of(proof.seq) or 0
-        silences = pairwise(window.moment.reader.events(max(step - _LOOK_BACK, 0), step))
+        step = window.reader.step_of(proof.seq) or 0
+        silences = pairwise(window.reader.events(max(step - _LOOK_BACK, 0), step))
         began = _last_sign(window, proof)
         longest = max((pair for pair in silences if pair[0].ms >= began), key=lambda p: p[1].ms - p[0].ms, default=None)
         if longest and longest[1].ms - longest[0].ms >= SHORTEST_GAP_MS:
@@ -86,7 +86,7 @@ def _gaps(window: Window, unexplained: list[Inconsistency]) -> list[tuple[AnyEve
 
 def _last_sign(window: Window, proof: AnyEvent) -> int:
     """The gap lies after the last change of the same thing, and after the RM's start."""
-    changes = [event.ms for event in window.moment.find(proof.type, about=proof.subject, to_ms=proof.ms - 1)]
+    changes = [event.ms for event in window.find(proof.type, about=proof.subject, to_ms=proof.ms - 1)]
     return max([0, *changes, *(start.ms for start in window.every(facts.RM_STARTED) if start.ms <= proof.ms)])
 
 
@@ -97,8 +97,8 @@ def _without_beginning(window: Window) -> list[AnyEvent]:
         return []
     firsts: dict[str, AnyEvent] = {subject: changes[0] for subject, changes in reversed(window.state_changes.items())}
     sql = "SELECT id FROM containers WHERE started IS NULL AND state IN ('RUNNING', 'COMPLETED') LIMIT ?"
-    for row in window.moment.reader.rows(sql, _MOST_UNSTARTED):
-        firsts[row["id"]] = next(iter(window.moment.events(row["id"], facts.CONTAINER_STATE)), starts[0])
+    for row in window.reader.rows(sql, _MOST_UNSTARTED):
+        firsts[row["id"]] = next(iter(window.events(row["id"], facts.CONTAINER_STATE)), starts[0])
     return [event for event in firsts.values() if event.data.get("old", "NEW") != "NEW" and event.ms > starts[0].ms]
 
 

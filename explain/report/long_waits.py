@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from clew.core.state.entities import Attempt, Container
 from clew.events import facts
 from clew.events.durations import duration
 from clew.events.shapes import AnyEvent
-from clew.events.times import utc_ms
 from clew.explain.grouping import episodes, grouped
 from clew.explain.moment import Moment
 from clew.explain.report.am_waits import Wait
@@ -38,7 +38,7 @@ def findings(window: Window, waits: list[Wait], causes: list[Finding]) -> list[F
     """
     gaps = [one.first.ms for one in causes if one.kind == "log-gap"]
     long = [wait for wait in waits if wait.is_long and not (wait.open and any(ms >= wait.start.ms for ms in gaps))]
-    expired = {row["id"] for row in window.moment.reader.rows("SELECT id FROM attempts WHERE cause = 'am-expired'")}
+    expired = {attempt.id for attempt in window.select(Attempt, "cause = 'am-expired'")}
     long = [wait for wait in long if wait.stage != "registration" or wait.start.subject not in expired]
     explained, skipped = _explain_all(window, sorted(long, key=lambda wait: -wait.length_ms))
     found = []
@@ -61,14 +61,14 @@ def _times_to_ask(wait: Wait) -> list[int]:
 
 
 def _explain_all(window: Window, waits: list[Wait]) -> tuple[list[ExplainedWait], list[Wait]]:
-    reader, moments, spent = window.moment.reader, [window.moment], 0
+    reader, moments, spent = window.reader, list[Moment]([window]), 0
     explained, skipped = [], []
     for wait in waits:
         shared = [moment for moment in moments if wait.start.ms + SCHEDULING_MS <= moment.now <= _times_to_ask(wait)[0]]
         best = _ask(shared[0], wait) if shared else None
         for ms in _times_to_ask(wait):
             if spent < MOST_REPLAYED and (best is None or best.answer.cause in ("none", "unknown")):
-                cluster = cluster_at(reader, Position(window.moment.cluster.step, ms))
+                cluster = cluster_at(reader, Position(window.cluster.step, ms))
                 moments.append(Moment(reader, cluster, ms))
                 spent += cluster.step - reader.snapshot_step(cluster.step)
                 spent += len(cluster.containers) + len(cluster.nodes) + len(cluster.apps)
@@ -159,18 +159,17 @@ def _reservations(window: Window, reported: set[str | None]) -> list[Finding]:
     made = {event.subject: event for event in reversed(window.every(facts.CONTAINER_STATE))}
     old: list[tuple[AnyEvent, int, str]] = []
     for event in made.values():
-        if (row := window.moment.container(event.subject)) and row["app"] not in reported:
-            ended = row["started"] or row["ended"]
-            end_ms = utc_ms(ended) if ended else window.moment.now if row["state"] == "RESERVED" else event.ms
+        if (row := window.get(Container, event.subject)) and row.app not in reported:
+            end_ms = row.started or row.ended or (window.now if row.state == "RESERVED" else event.ms)
             if end_ms - event.ms >= LONG_RESERVATION_MS and end_ms >= window.from_ms:
-                old.append((event, end_ms, row["app"]))
+                old.append((event, end_ms, row.app))
     found = []
     for episode in episodes(old, lambda one: one[0].ms):
         event, end_ms, app = max(episode, key=lambda one: one[1] - one[0].ms)
         apps = [one[2] for one in episode]
         summary = (
             f"{listing(apps, 1)} held {count(len(episode), 'reservation')} for up to {duration(end_ms - event.ms)}, "
-            f"from {window.moment.clock(episode[0][0].ms)}. A reserved node takes no other container."
+            f"from {window.clock(episode[0][0].ms)}. A reserved node takes no other container."
         )
         finding = Finding("long-reservation", episode[0][0], app, summary, max(one[1] for one in episode), len(episode))
         finding.apps, finding.cited, finding.discount = apps, [event], MILD

@@ -1,21 +1,19 @@
 """Containers that the cluster took away: with a node, by preemption, or because a token expired."""
 
+from clew.core.scheduler.usage import host_of
+from clew.core.state.entities import App, Attempt, Container
 from clew.events import facts, log_facts
 from clew.events.ids import owners_of_container
 from clew.events.shapes import Event
 from clew.explain.grouping import episodes, grouped
 from clew.explain.report.finding import Finding
-from clew.explain.report.window import Window
-from clew.explain.rows import AttemptRow, ContainerRow, ended_ms
+from clew.explain.report.window import Window, ended_ms
 from clew.explain.why import containers, nodes
 from clew.explain.wording import count, listing, sentence
 
 Outage = Event[facts.NodeState]
 
 CAUSES = ("node-lost", "node-unhealthy", "preempted", "token-expired")
-_SQL = f"""SELECT c.*, (SELECT queue FROM apps WHERE id = c.app) AS queue,
-        EXISTS (SELECT 1 FROM attempts WHERE id = c.attempt AND am_container = c.id) AS am
-    FROM containers AS c WHERE cause IN {CAUSES} AND ended >= ?1 ORDER BY ended, id"""
 _PLURALS = {
     "LOST": "were declared LOST",
     "UNHEALTHY": "turned UNHEALTHY",
@@ -24,13 +22,9 @@ _PLURALS = {
 }
 
 
-class LostContainer(ContainerRow):
-    queue: str | None
-    am: int
-
-
 def findings(window: Window) -> list[Finding]:
-    lost = grouped(window.rows_as(LostContainer, _SQL), lambda row: row["cause"])
+    ended = window.select(Container, f"cause IN {CAUSES} AND ended >= ? ORDER BY ended, id", window.start)
+    lost = grouped(ended, lambda row: row.cause)
     with_nodes = lost.get("node-lost", []) + lost.get("node-unhealthy", [])
     return [
         *_outages(window, with_nodes),
@@ -39,10 +33,10 @@ def findings(window: Window) -> list[Finding]:
     ]
 
 
-def expired_with_node(window: Window) -> dict[int, list[AttemptRow]]:
+def expired_with_node(window: Window) -> dict[int, list[Attempt]]:
     """By the event of a node's loss, the attempts whose AM there timed out first."""
-    attempts = window.moment.attempts("cause = 'am-expired' AND ended >= ?", window.start)
-    expired = grouped(attempts, lambda row: row["am_node"])
+    attempts = window.select(Attempt, "cause = 'am-expired' AND ended >= ? ORDER BY id", window.start)
+    expired = grouped(attempts, lambda row: am.node if (am := window.get(Container, row.am_container)) else None)
     return {
         loss.seq: [row for row in expired.get(loss.subject, ()) if nodes.explains_expiry(loss, ended_ms(row))]
         for loss in window.within(facts.NODE_STATE)
@@ -59,14 +53,14 @@ def _unconfirmed(window: Window) -> list[Outage]:
     return [Event(one.seq, one.ms, facts.NODE_STATE, one.subject, change, one.cause) for one in firsts.values()]
 
 
-def _outages(window: Window, lost: list[LostContainer]) -> list[Finding]:
+def _outages(window: Window, lost: list[Container]) -> list[Finding]:
     outages = [event for event in window.within(facts.NODE_STATE) if event.data["new"] in _PLURALS]
     outages += _unconfirmed(window)
     expired = expired_with_node(window)
     by_node = grouped(outages, lambda event: event.subject)
-    victims, unexplained = dict[int, list[LostContainer]](), list[LostContainer]()
+    victims, unexplained = dict[int, list[Container]](), list[Container]()
     for row in lost:
-        causes = [one for one in by_node.get(row["node"], ()) if 0 <= ended_ms(row) - one.ms <= nodes.NODE_REMOVAL_MS]
+        causes = [one for one in by_node.get(row.node, ()) if 0 <= ended_ms(row) - one.ms <= nodes.NODE_REMOVAL_MS]
         (victims.setdefault(causes[-1].seq, []) if causes else unexplained).append(row)
     harmful = [one for one in outages if one.data["new"] != "SHUTDOWN" or one.seq in victims]
     found = [
@@ -75,94 +69,88 @@ def _outages(window: Window, lost: list[LostContainer]) -> list[Finding]:
         for episode in episodes(alike, lambda event: event.ms)
     ]
     for episode in episodes(unexplained, ended_ms):
-        names, span = listing(row["node"] or "a node" for row in episode), window.span_of_ends(episode)
+        names, span = listing(row.node or "a node" for row in episode), window.span_of_ends(episode)
         summary = f"The scheduler dropped {names} {span}, as it does when a NodeManager starts afresh."
-        found += _of_containers(window, episode[0]["cause"] or "node-lost", episode, episode[0]["node"], summary)
+        found += _of_containers(window, episode[0].cause or "node-lost", episode, episode[0].node, summary)
     return found
 
 
-def _outage(
-    window: Window, episode: list[Outage], lost: list[LostContainer], expired: dict[int, list[AttemptRow]]
-) -> Finding:
-    first, last, moment = episode[0], episode[-1], window.moment
-    names, answer = list(dict.fromkeys(event.subject or "" for event in episode)), nodes.explain_outage(moment, first)
+def _outage(window: Window, episode: list[Outage], lost: list[Container], expired: dict[int, list[Attempt]]) -> Finding:
+    first, last = episode[0], episode[-1]
+    names, answer = list(dict.fromkeys(event.subject or "" for event in episode)), nodes.explain_outage(window, first)
     finding = Finding.of(answer.cause, episode, sentence(f"{names[0]} {answer.clause}"))
     if len(names) > 1:
         span = window.span_of(episode)
         finding.details.append(f"The first: {finding.summary}")
         finding.summary = f"{len(names):,} nodes {_PLURALS[first.data['new']]} {span}: {listing(names)}."
     elif len(episode) > 1:
-        finding.details.append(f"It did so {len(episode):,} times, last at {moment.clock(last.ms)}.")
+        finding.details.append(f"It did so {len(episode):,} times, last at {window.clock(last.ms)}.")
     finding.details += [text for basis, text in answer.reasons if basis == "inferred" and len(names) == 1]
     finding.cited = answer.cited
-    ends = [ended_ms(row) for row in lost if row["node"] == names[0]]
+    ends = [ended_ms(row) for row in lost if row.node == names[0]]
     finding.next.append(["why", names[0], *window.at(max([first.ms, *ends]))])
     _add_losses(window, finding, lost)
     if attempts := [row for event in episode for row in expired.get(event.seq, ())]:
-        finding.details.append(f"The AM of {listing(row['id'] for row in attempts)} was there, and timed out too.")
-        finding.apps += [row["app"] for row in attempts]
+        finding.details.append(f"The AM of {listing(row.id for row in attempts)} was there, and timed out too.")
+        finding.apps += [row.app for row in attempts]
     _add_returns(window, finding, episode, names)
     return finding
 
 
 def _add_returns(window: Window, finding: Finding, episode: list[Outage], names: list[str]) -> None:
     """A NodeManager can come back on another port, so it is the host that counts."""
-    down = {(event.subject or "").rpartition(":")[0]: event.ms for event in episode}
+    down = {host_of(event.subject or ""): event.ms for event in episode}
     back: dict[str, int] = {}
     for event in window.every(facts.NODE_STATE):
-        host = (event.subject or "").rpartition(":")[0]
+        host = host_of(event.subject or "")
         if event.data["new"] == "RUNNING" and event.ms > down.get(host, event.ms):
             back.setdefault(host, event.ms)
     one = len(names) == 1
     if len(back) == len(down):
         finding.until_ms = max(back.values())
-        text = f"{'It was back at' if one else 'All were back by'} {window.moment.clock(finding.until_ms)}."
+        text = f"{'It was back at' if one else 'All were back by'} {window.clock(finding.until_ms)}."
     else:
         text = f"{'It was' if one else f'{len(down) - len(back):,} of them were'} still out at the end."
     finding.details.append(text)
 
 
-def _add_losses(window: Window, finding: Finding, lost: list[LostContainer]) -> None:
+def _add_losses(window: Window, finding: Finding, lost: list[Container]) -> None:
     if not lost:
         return
-    finding.apps += [row["app"] for row in lost]
+    finding.apps += [row.app for row in lost]
     finding.containers += len(lost)
-    memory = f" ({sum(row['memory_mb'] or 0 for row in lost)} MB)" if all(row["memory_mb"] for row in lost) else ""
-    ams = [row for row in lost if row["am"]]
+    memory = f" ({sum(row.memory_mb or 0 for row in lost)} MB)" if all(row.memory_mb for row in lost) else ""
+    ams = [row for row in lost if (attempt := window.get(Attempt, row.attempt)) and attempt.am_container == row.id]
     among = f", among them {count(len(ams), 'AM')}" if ams else ""
     ended = f"{count(len(lost), 'container')}{memory} of {count(len(set(finding.apps)), 'application')}{among}"
     finding.details.append(f"That ended {ended}.")
-    if failed := [row["app"] for row in ams if _was_fatal(window, row)]:
+    fatal = "id = ?1 AND state = 'FAILED' AND ?2 = (SELECT max(id) FROM attempts WHERE app = ?1)"
+    if failed := [row.app for row in ams if window.select(App, fatal, row.app, row.attempt)]:
         finding.details.append(
             f"{count(len(failed), 'application')} had no attempt left and failed: {listing(failed)}."
         )
 
 
-def _was_fatal(window: Window, am: LostContainer) -> bool:
-    sql = "SELECT 1 FROM apps WHERE id = ?1 AND state = 'FAILED' AND ?2 = (SELECT max(id) FROM attempts WHERE app = ?1)"
-    return bool(window.moment.reader.value(sql, am["app"], am["attempt"]))
-
-
 def _of_containers(
-    window: Window, kind: str, episode: list[LostContainer], subject: str | None, summary: str
+    window: Window, kind: str, episode: list[Container], subject: str | None, summary: str
 ) -> list[Finding]:
-    ending = window.moment.entered(episode[0]["id"], facts.CONTAINER_STATE, episode[0]["state"] or "")
+    ending = window.entered(episode[0].id, facts.CONTAINER_STATE, episode[0].state or "")
     if ending is None:
         return []
     finding = Finding(kind, ending, subject, summary, ended_ms(episode[-1]), len(episode), cited=[ending])
-    finding.next.append(["why", episode[0]["id"]])
+    finding.next.append(["why", episode[0].id])
     _add_losses(window, finding, episode)
     return [finding]
 
 
-def _preemptions(window: Window, lost: list[LostContainer]) -> list[Finding]:
+def _preemptions(window: Window, lost: list[Container]) -> list[Finding]:
     found = []
-    for queue, rows in grouped(lost, lambda row: row["queue"]).items():
+    for queue, rows in grouped(lost, lambda row: app.queue if (app := window.get(App, row.app)) else None).items():
         for episode in episodes(rows, ended_ms):
             summary = f"Preemption took containers from {queue or 'a queue'} {window.span_of_ends(episode)}."
-            found += _of_containers(window, "preemption", episode, queue or episode[0]["id"], summary)
+            found += _of_containers(window, "preemption", episode, queue or episode[0].id, summary)
     for finding in sorted(found, key=lambda finding: -finding.containers)[:3]:  # Each of these costs a replay.
-        answer = containers.explain_end(window.moment, next(row for row in lost if row["id"] == finding.first.subject))
+        answer = containers.explain_end(window, next(row for row in lost if row.id == finding.first.subject))
         if usage := answer.clause.partition(", when ")[2]:
             finding.summary = f"{finding.summary} At first, {usage}."
         finding.details += [text for basis, text in answer.reasons if basis == "inferred"]
@@ -170,17 +158,17 @@ def _preemptions(window: Window, lost: list[LostContainer]) -> list[Finding]:
     return found
 
 
-def _expiries(window: Window, lost: list[LostContainer]) -> list[Finding]:
+def _expiries(window: Window, lost: list[Container]) -> list[Finding]:
     """A scrap of a log may have the timer's line or the container's, and not both."""
     events = window.within(facts.TOKEN_EXPIRED)
     found = [_lost_increases(window, one) for one in episodes(filter(_is_increase, events), lambda event: event.ms)]
     timers = {event.subject: event for event in events if not _is_increase(event)}
-    known = {row["id"] for row in lost}
+    known = {row.id for row in lost}
     for episode in episodes(lost, ended_ms):
-        timer, span = timers.get(episode[0]["id"]), window.span_of_ends(episode)
-        which = f"{episode[0]['id']} was" if len(episode) == 1 else f"{len(episode):,} containers were"
+        timer, span = timers.get(episode[0].id), window.span_of_ends(episode)
+        which = f"{episode[0].id} was" if len(episode) == 1 else f"{len(episode):,} containers were"
         summary = f"{which} granted but not started{containers.within(timer)}, and expired {span}."
-        for finding in _of_containers(window, "token-expired", episode, episode[0]["id"], summary):
+        for finding in _of_containers(window, "token-expired", episode, episode[0].id, summary):
             finding.cited += filter(None, [timer])
             found.append(finding)
     for alone in episodes((event for key, event in timers.items() if key not in known), lambda event: event.ms):

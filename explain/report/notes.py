@@ -1,13 +1,14 @@
 """What surrounds the findings: totals, what people did on purpose, and what the log cannot show."""
 
 from clew.core.scheduler.registry import limits_of
+from clew.core.scheduler.usage import host_of
+from clew.core.state.entities import App, Container
 from clew.events import facts, log_facts
 from clew.events.ids import host_and_port
 from clew.events.times import utc_ms, utc_text
 from clew.explain.grouping import grouped
 from clew.explain.report.restarts import last_stop
 from clew.explain.report.window import Window
-from clew.explain.rows import AppRow, Row
 from clew.explain.why.waits import explain_wait, waiting_apps
 from clew.explain.wording import count, listing
 
@@ -16,19 +17,19 @@ _MOST_WAITING = 50
 
 def totals(window: Window) -> dict[str, int]:
     """Of all that was alive at some time in the span."""
-    cluster, alive = window.moment.cluster, "coalesce(ended, ?1) >= ?1"
-    apps = f"""SELECT count(*) AS apps, count(iif(final_status = 'FAILED', 1, NULL)) AS apps_failed,
-        count(iif(final_status = 'KILLED', 1, NULL)) AS apps_killed FROM apps WHERE {alive}"""
-    containers = f"SELECT count(*) AS containers FROM containers WHERE {alive}"
-    hosts = {node.rpartition(":")[0] for node in cluster.nodes}
-    return {"events": cluster.step, "nodes": len(hosts)} | window.rows(apps)[0] | window.rows(containers)[0]
+    sql = """SELECT count(*) AS apps, count(iif(final_status = 'FAILED', 1, NULL)) AS apps_failed,
+        count(iif(final_status = 'KILLED', 1, NULL)) AS apps_killed,
+        (SELECT count(*) FROM containers WHERE coalesce(ended, ?1) >= ?1) AS containers
+        FROM apps WHERE coalesce(ended, ?1) >= ?1"""
+    hosts = set(map(host_of, window.cluster.nodes))
+    return {"events": window.cluster.step, "nodes": len(hosts)} | window.reader.rows(sql, window.start)[0]
 
 
 def accounting(window: Window) -> dict[str, int] | None:
     """How clew's sums compare with the totals that the RM printed, from the start of the log. A run prints none."""
-    if window.moment.known.scheduler:
+    if window.known.scheduler:
         return None
-    inference = window.moment.cluster.inference
+    inference = window.cluster.inference
     differed = inference.totals_differing
     return {"compared": max(inference.totals_compared, differed), "differed": differed}
 
@@ -36,13 +37,13 @@ def accounting(window: Window) -> dict[str, int] | None:
 def also(window: Window) -> list[str]:
     """These are no faults, but they may be what the reader is looking for."""
     stop = last_stop(window)
-    stopped = stop and stop.ms >= window.from_ms and f"The RM was stopped at {window.moment.clock(stop.ms)}."
+    stopped = stop and stop.ms >= window.from_ms and f"The RM was stopped at {window.clock(stop.ms)}."
     parts = (_still_waiting, _earlier_outages, _kills, _container_kills, _decommissions, _settings, _denials)
     return [text for text in (*(part(window) for part in parts), stopped) if text]
 
 
 def caveats(window: Window) -> list[str]:
-    cluster, found = window.moment.cluster, []
+    cluster, found = window.cluster, []
     if not cluster.step:
         return []
     starts, attempts = window.every(facts.RM_STARTED), window.every(facts.ATTEMPT_STATE)
@@ -61,8 +62,7 @@ def caveats(window: Window) -> list[str]:
 
 def _still_waiting(window: Window) -> str | None:
     """A stuck cluster logs little, so a log can end before a wait has grown long."""
-    moment = window.moment
-    causes = {app.id: explain_wait(moment, app).cause for app in waiting_apps(moment)[:_MOST_WAITING]}
+    causes = {app.id: explain_wait(window, app).cause for app in waiting_apps(window)[:_MOST_WAITING]}
     held = [f"{app} ({cause})" for app, cause in causes.items() if cause not in ("none", "launch-pending")]
     return f"Held up at the end, with no AM: {listing(held)}." if held else None
 
@@ -75,18 +75,18 @@ def _earlier_outages(window: Window) -> str | None:
 
 
 def _kills(window: Window) -> str | None:
-    rows = window.rows_as(AppRow, "SELECT * FROM apps WHERE final_status = 'KILLED' AND ended >= ?1 ORDER BY ended")
+    rows = window.select(App, "final_status = 'KILLED' AND ended >= ?1 ORDER BY ended", window.start)
     if not rows:
         return None
-    which = f"{rows[0]['id']} was" if len(rows) == 1 else f"{len(rows):,} applications were"
-    killers = [row["killed_by"] for row in rows if row["killed_by"]]
+    which = f"{rows[0].id} was" if len(rows) == 1 else f"{len(rows):,} applications were"
+    killers = [row.killed_by for row in rows if row.killed_by]
     by = f"{', some' * (len(killers) < len(rows))} by {listing(killers)}" if killers else ""
     return f"{which} killed {window.span_of_ends(rows)}{by}."
 
 
 def _container_kills(window: Window) -> str | None:
-    rows = window.rows_as(Row, "SELECT * FROM containers WHERE cause = 'killed' AND ended >= ?1 ORDER BY ended")
-    return f"The RM killed {listing((row['id'] for row in rows), 1)} {window.span_of_ends(rows)}." if rows else None
+    rows = window.select(Container, "cause = 'killed' AND ended >= ?1 ORDER BY ended", window.start)
+    return f"The RM killed {listing((row.id for row in rows), 1)} {window.span_of_ends(rows)}." if rows else None
 
 
 def _decommissions(window: Window) -> str | None:
@@ -94,7 +94,7 @@ def _decommissions(window: Window) -> str | None:
     events = [event for event in changes if event.data["new"] == "DECOMMISSIONED" and event.data["old"] != "NEW"]
     if not events:
         return None
-    lost = len(window.rows("SELECT 1 FROM containers WHERE cause = 'node-decommissioned' AND ended >= ?1"))
+    lost = len(window.select(Container, "cause = 'node-decommissioned' AND ended >= ?", window.start))
     toll = f", which ended {count(lost, 'container')}" if lost else ""
     which = f"{listing(event.subject or '' for event in events)} {'was' if len(events) == 1 else 'were'}"
     return f"{which} decommissioned {window.span_of(events)}{toll}."
@@ -102,9 +102,9 @@ def _decommissions(window: Window) -> str | None:
 
 def _settings(window: Window) -> str | None:
     """What is set before the first node or application is the starting point, and no change."""
-    work = [event.ms for event in window.events if event.type in (facts.NODE_STATE, facts.APP_STATE)]
+    work = [event.ms for event in window.timeline if event.type in (facts.NODE_STATE, facts.APP_STATE)]
     sql = "SELECT * FROM setting_changes WHERE time >= ?1 AND time > ?2 AND new IS NOT NULL ORDER BY time"
-    rows = window.rows(sql, utc_text(min(work))) if work else []
+    rows = window.reader.rows(sql, window.start, utc_text(min(work))) if work else []
     if not rows:
         return None
     changes = (f"{row['name'].removeprefix('yarn.scheduler.capacity.')} to {row['new'][:40]}" for row in rows)

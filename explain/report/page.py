@@ -16,8 +16,7 @@ MOST_LANES = 12
 
 
 def page(reader: Reader, start: When, end: When) -> str:
-    window, waits, report = analyse(reader, start, end)
-    moment = window.moment
+    report, moment, waits = analyse(reader, start, end)
     axis = charts.Axis(utc_ms(report["from"]), moment.now) if report["from"] else charts.Axis(0, 0)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters |= {

@@ -72,7 +72,7 @@ class Restart:
 def findings(window: Window) -> list[Finding]:
     lifetimes = _lifetimes(window)
     restarts = [restart for restart in _restarts(window, lifetimes) if restart.start.ms >= window.from_ms]
-    forgotten = window.moment.reader.rows(_FORGOTTEN) if restarts else []
+    forgotten = window.reader.rows(_FORGOTTEN) if restarts else []
     for restart in restarts:
         _count_losses(window, restart, forgotten)
     found = [*_crashes(window, lifetimes, restarts), *_failed_starts(window, lifetimes)]
@@ -99,7 +99,7 @@ def problem_text(event: Problem) -> str:
 
 def _lifetimes(window: Window) -> list[RmLifetime]:
     lifetimes, begun = [RmLifetime()], False
-    for event in window.events:
+    for event in window.timeline:
         if event.type == log_facts.RM_LAUNCHED or (event.type == facts.RM_STARTED and begun):
             lifetimes.append(RmLifetime())
             begun = False
@@ -119,7 +119,7 @@ def _restarts(window: Window, lifetimes: list[RmLifetime]) -> list[Restart]:
             if found:
                 found[-1].end_ms = last.ms
             stop = lifetimes[new].first(log_facts.RM_SIGNALLED)
-            found.append(Restart(start, manner, last, stop.ms if stop else window.moment.now))
+            found.append(Restart(start, manner, last, stop.ms if stop else window.now))
     return found
 
 
@@ -138,7 +138,7 @@ def _ending(lifetime: RmLifetime) -> tuple[str, AnyEvent | None]:
 
 def _count_losses(window: Window, restart: Restart, forgotten: list[Data]) -> None:
     rows = _between(forgotten, restart.last.ms, restart.start.ms, lambda row: utc_ms(row["time"]))
-    since = _between(window.events, restart.start.ms, restart.end_ms, lambda event: event.ms)
+    since = _between(window.timeline, restart.start.ms, restart.end_ms, lambda event: event.ms)
     recovered = {event.subject for event in since if event.data.get("old") == "NEW"}
     back = {host_and_port(event.subject or "")[0] for event in since if event.type in _OF_NODES}
     had_time = restart.end_ms - restart.start.ms >= _REREGISTRATION_MS
@@ -146,7 +146,7 @@ def _count_losses(window: Window, restart: Restart, forgotten: list[Data]) -> No
     for subject in dict.fromkeys(row["subject"] for row in rows):
         if subject.startswith("application_"):
             (restart.recovered if subject in recovered else restart.lost).append(subject)
-        elif had_time and subject in window.moment.cluster.nodes and host_and_port(subject)[0] not in back:
+        elif had_time and subject in window.cluster.nodes and host_and_port(subject)[0] not in back:
             restart.missing.append(subject)
 
 
@@ -172,9 +172,9 @@ def _restarted(window: Window, group: list[Restart]) -> Finding:
 
 
 def _describe_losses(window: Window, finding: Finding, group: list[Restart]) -> None:
-    moment, details, worst = window.moment, finding.details, max(group, key=lambda one: len(one.lost) + one.containers)
+    details, worst = finding.details, max(group, key=lambda one: len(one.lost) + one.containers)
     if len(group) == 1 and (down_ms := worst.start.ms - worst.last.ms) >= 1000:
-        length, since = duration(down_ms), moment.clock(worst.last.ms)
+        length, since = duration(down_ms), window.clock(worst.last.ms)
         died = f"The old RM's last event was at {since}, {length} earlier."
         details.append(died if worst.manner == "silence" else f"It was down for {length}, from {since}.")
     recovered, lost = [app for one in group for app in one.recovered], [app for one in group for app in one.lost]
@@ -188,12 +188,12 @@ def _describe_losses(window: Window, finding: Finding, group: list[Restart]) -> 
     if finding.containers:
         details.append(f"It never heard of {count(finding.containers, 'container')} again.")
     if short := [one for one in group if one.missing]:
-        which = f"After the start at {moment.clock(short[0].start.ms)}, " * (len(group) > 1)
+        which = f"After the start at {window.clock(short[0].start.ms)}, " * (len(group) > 1)
         missing = short[0].missing
         details.append(f"{which}{count(len(missing), 'node')} did not register again: {listing(missing)}.")
         finding.next.append(["why", missing[0], *window.at(short[0].end_ms - 1)])
     after_ms = min(worst.start.ms + _REREGISTRATION_MS, worst.end_ms)
-    finding.next.append(["diff", moment.when(worst.last.ms - 1), moment.when(after_ms)])
+    finding.next.append(["diff", window.when(worst.last.ms - 1), window.when(after_ms)])
 
 
 def _first_problems(window: Window, lifetimes: list[RmLifetime], kind: log_facts.ProblemKind) -> list[list[Problem]]:
@@ -229,7 +229,7 @@ def _failed_starts(window: Window, lifetimes: list[RmLifetime]) -> list[Finding]
         starts = (one.first(log_facts.RM_ACTIVE) or one.first(facts.RM_STARTED) for one in lifetimes if one.worked)
         back = next((start for start in starts if start and start.ms > last.ms), None)
         finding.details.append(
-            f"It did start at {window.moment.clock(back.ms)}." if back else "The log shows no good start after that."
+            f"It did start at {window.clock(back.ms)}." if back else "The log shows no good start after that."
         )
         finding.discount = MENDED if back else 1
         finding.apps += [one.subject for one in group if one.subject and one.subject.startswith("application_")]

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
+from clew.core.state.cluster import Cluster
+from clew.core.state.entities import App, Attempt, Container
 from clew.events import facts, log_facts, rm_facts
 from clew.events.definition import D, EventType
-from clew.events.shapes import AnyEvent, Data, Event
+from clew.events.shapes import AnyEvent, Event
 from clew.events.times import utc_text
 from clew.explain.grouping import grouped
 from clew.explain.moment import Moment
-from clew.explain.rows import R, Row, ended_ms
+from clew.store.reader import Reader
 from clew.store.search import Having
 
 StateChange = Event[facts.AppState] | Event[facts.AttemptState]
@@ -26,13 +28,14 @@ _OTHER_EVENTS = (
 # fmt: on
 
 
-class Window:
-    """`moment` is the end of the span. The events reach back before its start, as the causes of what lies in it do."""
+class Window(Moment):
+    """The moment at the span's end. Its events reach back before its start, as the causes of what is in it do."""
 
-    def __init__(self, moment: Moment, from_ms: int) -> None:
-        self.moment, self.from_ms, self.start = moment, from_ms, utc_text(from_ms)
-        self.events = moment.find(*RM_EVENTS, *_OTHER_EVENTS, Having(facts.CONTAINER_STATE, "new", ["RESERVED"]))
-        self._by_type = grouped(self.events, lambda event: event.type)
+    def __init__(self, reader: Reader, cluster: Cluster, from_ms: int, to_ms: int) -> None:
+        super().__init__(reader, cluster, to_ms)
+        self.from_ms, self.start = from_ms, utc_text(from_ms)
+        self.timeline = self.find(*RM_EVENTS, *_OTHER_EVENTS, Having(facts.CONTAINER_STATE, "new", ["RESERVED"]))
+        self._by_type = grouped(self.timeline, lambda event: event.type)
         changes: list[StateChange] = [*self.every(facts.APP_STATE), *self.every(facts.ATTEMPT_STATE)]
         self.state_changes = grouped(changes, lambda event: event.subject or "")
 
@@ -42,27 +45,21 @@ class Window:
     def within(self, kind: EventType[D]) -> list[Event[D]]:
         return [event for event in self.every(kind) if event.ms >= self.from_ms]
 
-    def rows(self, sql: str, *parameters: object) -> list[Data]:
-        """In the SQL, `?1` is the start of the span."""
-        return self.moment.reader.rows(sql, self.start, *parameters)
-
-    def rows_as(self, row_type: type[R], sql: str) -> list[R]:
-        return self.moment.rows(row_type, sql, self.start)
-
     def before(self, event: AnyEvent) -> AnyEvent | None:
         """The event that precedes this one in the replay, whatever its type."""
-        step = self.moment.reader.step_of(event.seq) or 0
-        return next(self.moment.reader.events(step - 2, step - 1), None) if step > 1 else None
+        step = self.reader.step_of(event.seq) or 0
+        return next(self.reader.events(step - 2, step - 1), None) if step > 1 else None
 
     def span(self, first_ms: int, last_ms: int) -> str:
-        first, last = self.moment.clock(first_ms), self.moment.clock(last_ms)
+        first, last = self.clock(first_ms), self.clock(last_ms)
         return f"at {first}" if first == last else f"from {first} to {last}"
 
     def span_of(self, events: Sequence[AnyEvent]) -> str:
         return self.span(events[0].ms, events[-1].ms)
 
-    def span_of_ends(self, rows: Sequence[Row]) -> str:
-        return self.span(ended_ms(rows[0]), ended_ms(rows[-1]))
+    def span_of_ends(self, ended: Sequence[App | Container]) -> str:
+        return self.span(ended_ms(ended[0]), ended_ms(ended[-1]))
 
-    def at(self, ms: int) -> list[str]:
-        return ["--at", self.moment.when(ms)]
+
+def ended_ms(thing: App | Attempt | Container) -> int:
+    return thing.ended or 0

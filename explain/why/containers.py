@@ -2,12 +2,12 @@
 
 from clew.core.scheduler.registry import limits_of
 from clew.core.scheduler.usage import pending, used
+from clew.core.state.entities import Attempt, Container
 from clew.events import commands, facts, log_facts, rm_facts
 from clew.events.durations import duration
 from clew.events.shapes import AnyEvent, Event, is_a
 from clew.events.times import utc_text
 from clew.explain.moment import Moment
-from clew.explain.rows import ContainerRow, ended_ms
 from clew.explain.why import nodes
 from clew.explain.why.answer import Answer
 from clew.explain.wording import as_clause, listing, sentence
@@ -33,48 +33,50 @@ def exit_text(status: int) -> str:
     return f"exit status {status}" + (f" ({EXIT_STATUSES[status]})" if status in EXIT_STATUSES else "")
 
 
-def explain_live(moment: Moment, row: ContainerRow) -> Answer:
-    answer = _lost_increase(moment, row) or Answer("none", f"is {row['state']}")
-    if row["state"] != "RUNNING":
+def explain_live(moment: Moment, container: Container) -> Answer:
+    answer = _lost_increase(moment, container) or Answer("none", f"is {container.state}")
+    if container.state != "RUNNING":
         answer.clause += ", and its node has not started it"
         answer.inferred("If it is not started in time, its token expires: after 10 min unless the RM is set otherwise.")
-    return _summarized(answer, row)
+    return _summarized(answer, container)
 
 
-def explain_end(moment: Moment, row: ContainerRow) -> Answer:
+def explain_end(moment: Moment, container: Container) -> Answer:
     """The clause leaves out its subject. For `app-finished`, the caller adds why the attempt ended."""
-    event = moment.entered(row["id"], facts.CONTAINER_STATE, row["state"] or "")
-    at, cause = moment.clock(row["ended"]), row["cause"]
-    if row["state"] == "FORGOTTEN":
+    event = moment.entered(container.id, facts.CONTAINER_STATE, container.state or "")
+    at, cause = moment.clock(container.ended), container.cause
+    if container.state == "FORGOTTEN":
         answer = Answer("unknown", "was alive when the RM restarted, and no node has reported it since")
         answer.cite(moment.latest(None, facts.RM_STARTED)).unknown("How it ended. Its NodeManager's log would tell.")
-    elif row["state"] == "UNRESERVED":
+    elif container.state == "UNRESERVED":
         answer = Answer("none", f"was only a reservation, which was given up at {at}")
     elif cause and cause in nodes.CAUSES.values():
-        answer = _with_its_node(moment, row, cause, event)
+        answer = _with_its_node(moment, container, cause, event)
     elif cause == "preempted":
-        answer = _preempted(moment, row, event)
-    elif cause == "token-expired" or row["state"] == "EXPIRED":
-        answer = _never_started(moment, row)
-    elif cause == "released" or row["state"] == "RELEASED":
+        answer = _preempted(moment, container, event)
+    elif cause == "token-expired" or container.state == "EXPIRED":
+        answer = _never_started(moment, container)
+    elif cause == "released" or container.state == "RELEASED":
         answer = Answer("released", f"was given back by its own AM at {at}")
     elif cause == "app-finished":
         answer = Answer(cause, f"was cleaned up at {at}, because its attempt had ended")
-    elif row["state"] == "KILLED":
-        answer = _killed(moment, row, at)
+    elif container.state == "KILLED":
+        answer = _killed(moment, container, at)
     else:
-        answer = _exited(moment, row, at)
-    return _summarized(answer.cite(event), row)
+        answer = _exited(moment, container, at)
+    return _summarized(answer.cite(event), container)
 
 
-def _summarized(answer: Answer, row: ContainerRow) -> Answer:
-    size = f"{row['memory_mb']} MB " if row["memory_mb"] else ""
-    answer.summary = sentence(f"This {size}container{f' on {node}' if (node := row['node']) else ''} {answer.clause}")
+def _summarized(answer: Answer, container: Container) -> Answer:
+    size = f"{container.memory_mb} MB " if container.memory_mb else ""
+    answer.summary = sentence(
+        f"This {size}container{f' on {container.node}' if container.node else ''} {answer.clause}"
+    )
     return answer
 
 
-def _with_its_node(moment: Moment, row: ContainerRow, cause: str, event: AnyEvent | None) -> Answer:
-    ended, node = ended_ms(row), row["node"] or ""
+def _with_its_node(moment: Moment, container: Container, cause: str, event: AnyEvent | None) -> Answer:
+    ended, node = container.ended or moment.now, container.node or ""
     states = [state for state, its_cause in nodes.CAUSES.items() if its_cause == cause]
     outages = [one for one in moment.events(node, facts.NODE_STATE) if one.data["new"] in states and one.ms <= ended]
     answer = Answer(cause, f"was killed at {moment.clock(ended)}, when the scheduler dropped its node")
@@ -84,23 +86,25 @@ def _with_its_node(moment: Moment, row: ContainerRow, cause: str, event: AnyEven
         return answer.inferred("Its NodeManager registered again, and no longer had it.")
     outage = nodes.explain_outage(moment, outages[-1])
     answer.clause = f"was killed because its node {outage.clause}"
-    answer.next.append(["why", node, "--at", moment.when(ended)])
+    answer.next.append(["why", node, *moment.at(ended)])
     return answer.because(outage)
 
 
-def _preempted(moment: Moment, row: ContainerRow, event: AnyEvent | None) -> Answer:
-    ended = ended_ms(row)
+def _preempted(moment: Moment, container: Container, event: AnyEvent | None) -> Answer:
+    ended = container.ended or moment.now
     answer = Answer("preempted", f"was preempted at {moment.clock(ended)}")
-    warning = moment.latest(row["id"], rm_facts.PREEMPTION_WARNED)
+    warning = moment.latest(container.id, rm_facts.PREEMPTION_WARNED)
     warned = f", after a warning at {moment.clock(warning.ms)}" if warning else ""
     answer.seen(
         f"The scheduler killed it to give its room to another queue{warned}.",
         warning,
-        moment.latest(row["id"], log_facts.CONTAINER_PREEMPTED),
+        moment.latest(container.id, log_facts.CONTAINER_PREEMPTED),
     )
     step = event and moment.reader.step_of(event.seq)
     if step:
-        _add_queue_usage(Moment(moment.reader, cluster_at(moment.reader, Position(step=step - 1))), row["app"], answer)
+        _add_queue_usage(
+            Moment(moment.reader, cluster_at(moment.reader, Position(step=step - 1))), container.app, answer
+        )
     if not moment.known.all_asks:
         answer.unknown("Which application gained. Asks are not logged; the next grant on its node is only a hint.")
     window = utc_text(ended - _EPISODE_MS), utc_text(ended + _EPISODE_MS)
@@ -127,30 +131,32 @@ def _add_queue_usage(before: Moment, app_id: str, answer: Answer) -> None:
     answer.remedy(f"Keep {path} within its guarantee, or raise its capacity.")
 
 
-def _never_started(moment: Moment, row: ContainerRow) -> Answer:
+def _never_started(moment: Moment, container: Container) -> Answer:
     expiry, handed = (
-        moment.latest(row["id"], facts.TOKEN_EXPIRED),
-        moment.entered(row["id"], facts.CONTAINER_STATE, "ACQUIRED"),
+        moment.latest(container.id, facts.TOKEN_EXPIRED),
+        moment.entered(container.id, facts.CONTAINER_STATE, "ACQUIRED"),
     )
-    answer = Answer("token-expired", f"was never started, and its token expired at {moment.clock(row['ended'])}")
+    answer = Answer("token-expired", f"was never started, and its token expired at {moment.clock(container.ended)}")
     if handed:
         answer.seen(f"It was handed over at {moment.clock(handed.ms)}.", handed)
     answer.seen(f"No node reported it running{within(expiry) or ' in time'}.", expiry)
     return answer.unknown("Whether it was never sent to the node, or the node refused it. The AM's log would tell.")
 
 
-def _lost_increase(moment: Moment, row: ContainerRow) -> Answer | None:
+def _lost_increase(moment: Moment, container: Container) -> Answer | None:
     """It stands until the AM asks for another size."""
-    expiry = moment.latest_of(row["id"], facts.RESIZE_REQUESTED, facts.TOKEN_EXPIRED)
+    expiry = moment.latest_of(container.id, facts.RESIZE_REQUESTED, facts.TOKEN_EXPIRED)
     if not (expiry and is_a(expiry, facts.TOKEN_EXPIRED) and expiry.data.get("increase")):
         return None
     at = moment.clock(expiry.ms)
     answer = Answer("increase-expired", f"still runs, but its increase expired at {at}, and the RM takes that back")
-    if requests := [one for one in moment.events(row["id"], facts.RESIZE_REQUESTED) if one.data["kind"] == "increase"]:
+    if requests := [
+        one for one in moment.events(container.id, facts.RESIZE_REQUESTED) if one.data["kind"] == "increase"
+    ]:
         asked = requests[-1]
         answer.seen(f"Its AM asked at {moment.clock(asked.ms)} for it to grow to {asked.data['memory_mb']} MB.", asked)
     answer.seen(f"Its node did not confirm the new size{within(expiry) or ' in time'}.", expiry)
-    answer.cite(moment.latest(row["id"], log_facts.RESIZE_ROLLED_BACK))
+    answer.cite(moment.latest(container.id, log_facts.RESIZE_ROLLED_BACK))
     return answer.remedy("The AM must pass the new token on to the NodeManager, with updateContainer.")
 
 
@@ -158,26 +164,26 @@ def within(expiry: Event[facts.TokenExpired] | None) -> str:
     return f" within {duration(1000 * expiry.data['timeout_s'])}" if expiry and "timeout_s" in expiry.data else ""
 
 
-def _killed(moment: Moment, row: ContainerRow, at: str) -> Answer:
-    words = f": {as_clause(row['diagnostics'])}" if row["diagnostics"] else ""
+def _killed(moment: Moment, container: Container, at: str) -> Answer:
+    words = f": {as_clause(container.diagnostics)}" if container.diagnostics else ""
     answer = Answer("killed", f"was killed by the RM at {at}{words}")
-    answer.cite(moment.latest(row["id"], commands.CONTAINER_KILL))
+    answer.cite(moment.latest(container.id, commands.CONTAINER_KILL))
     if not moment.known.causes:
         answer.unknown("On whose behalf. The log shows no preemption, lost node or ending attempt that explains it.")
     return answer
 
 
-def _exited(moment: Moment, row: ContainerRow, at: str) -> Answer:
+def _exited(moment: Moment, container: Container, at: str) -> Answer:
     """A log has the exit status of an AM alone."""
-    attempt = moment.attempt(row["attempt"])
-    own = attempt if attempt and attempt["am_container"] == row["id"] else None
-    status = own["exit_status"] if own and row["exit_status"] is None else row["exit_status"]
-    if status == 0 or (status is None and own and own["state"] == "FINISHED"):
+    attempt = moment.get(Attempt, container.attempt)
+    own = attempt if attempt and attempt.am_container == container.id else None
+    status = own.exit_status if own and container.exit_status is None else container.exit_status
+    if status == 0 or (status is None and own and own.state == "FINISHED"):
         return Answer("none", f"ran to its end at {at}")
     if status is None:
         answer = Answer("unknown", f"exited at {at}, and the log does not say whether it succeeded")
         return answer.unknown("Its exit status. The NodeManager's log, or the AM's, would tell.")
     answer = Answer("failed", f"ended at {at} with {exit_text(status)}")
-    if row["diagnostics"]:
-        answer.seen(sentence(f"its node reported: {as_clause(row['diagnostics'], 500)}"))
-    return answer.cite(moment.latest(row["attempt"], facts.ATTEMPT_OUTCOME) if own else None)
+    if container.diagnostics:
+        answer.seen(sentence(f"its node reported: {as_clause(container.diagnostics, 500)}"))
+    return answer.cite(moment.latest(container.attempt, facts.ATTEMPT_OUTCOME) if own else None)

@@ -1,11 +1,11 @@
 """Takes a question about an application, attempt, container or node to the module that answers it."""
 
+from clew.core.state.entities import App, Attempt, Container
 from clew.core.state.ledger import HOLDING
 from clew.events import facts, log_facts
 from clew.events.durations import duration
 from clew.events.errors import ClewError
 from clew.explain.moment import Moment
-from clew.explain.rows import AttemptRow, ContainerRow
 from clew.explain.why import app_endings, containers, nodes, waits
 from clew.explain.why.answer import NO_STATE, Answer
 from clew.explain.wording import count, listing
@@ -20,12 +20,12 @@ def resolved(moment: Moment, thing: Thing) -> Thing:
         raise ClewError(f"{thing.id} is a queue; ask about one of its applications, or a container or a node")
     if thing.kind != "host":
         return thing
-    known = moment.reader.rows("SELECT id FROM main.nodes WHERE host = ?", thing.id)
+    known = [row["id"] for row in moment.reader.rows("SELECT id FROM main.nodes WHERE host = ?", thing.id)]
     if not known:
         raise ClewError(f"no node has registered from the host {thing.id}")
-    present = [moment.cluster.nodes[row["id"]] for row in known if row["id"] in moment.cluster.nodes]
+    present = [moment.cluster.nodes[key] for key in known if key in moment.cluster.nodes]
     last = max(present, key=lambda node: (node.scheduled, node.since or 0), default=None)
-    return Thing("node", last.id if last else known[0]["id"])
+    return Thing("node", last.id if last else known[0])
 
 
 def answer_for(moment: Moment, thing: Thing) -> Answer:
@@ -33,9 +33,9 @@ def answer_for(moment: Moment, thing: Thing) -> Answer:
         return nodes.explain_node(moment, thing.id)
     if thing.kind == "app":
         return _application(moment, thing.id)
-    if thing.kind == "attempt" and (attempt := moment.attempt(thing.id)):
+    if thing.kind == "attempt" and (attempt := moment.get(Attempt, thing.id)):
         return _attempt(moment, attempt)
-    if thing.kind == "container" and (container := moment.container(thing.id)):
+    if thing.kind == "container" and (container := moment.get(Container, thing.id)):
         return _container(moment, container)
     return _not_yet(moment, thing.id)
 
@@ -48,10 +48,10 @@ def _not_yet(moment: Moment, subject: str) -> Answer:
 
 
 def _application(moment: Moment, app_id: str) -> Answer:
-    row, app = moment.app(app_id), moment.cluster.apps.get(app_id)
+    row, app = moment.get(App, app_id), moment.cluster.apps.get(app_id)
     if row is None:
         return _not_yet(moment, app_id)
-    if row["state"] in (*app_endings.ENDINGS, "FORGOTTEN") or app_endings.has_failed(row) or app is None:
+    if row.state in (*app_endings.ENDINGS, "FORGOTTEN") or app_endings.has_failed(row) or app is None:
         return app_endings.explain_app_end(moment, row)
     attempt = moment.cluster.attempts.get(app.attempt or "")
     if app.state is None and (attempt is None or attempt.state in _INACTIVE):
@@ -88,46 +88,45 @@ def _add_outcome(moment: Moment, app: str, answer: Answer) -> None:
 
 def _add_losses(moment: Moment, app: str, answer: Answer) -> None:
     """What an application has got over is no cause, but it is often what the question is about."""
-    failed = moment.attempts("app = ? AND state = 'FAILED'", app)
+    failed = moment.select(Attempt, "app = ? AND state = 'FAILED' ORDER BY id", app)
     if failed:
         last = app_endings.explain_attempt_end(moment, failed[-1], None)
         answer.seen(
             f"It has lost {count(len(failed), 'attempt')}. In the latest, {last.clause.rstrip('.')}.", *last.cited[-2:]
         )
-        answer.next.append(["why", failed[-1]["id"]])
+        answer.next.append(["why", failed[-1].id])
     harmful = "'node-lost', 'node-unhealthy', 'node-decommissioned', 'preempted', 'token-expired', 'killed', 'failed'"
-    sql = f"SELECT id, cause FROM containers WHERE app = ? AND cause IN ({harmful}) ORDER BY ended"
-    if lost := moment.reader.rows(sql, app):
-        answer.seen(f"It has lost {count(len(lost), 'container')}: {listing(row['cause'] for row in lost)}.")
-        answer.next.append(["why", lost[-1]["id"]])
+    if lost := moment.select(Container, f"app = ? AND cause IN ({harmful}) ORDER BY ended", app):
+        answer.seen(f"It has lost {count(len(lost), 'container')}: {listing(row.cause or '' for row in lost)}.")
+        answer.next.append(["why", lost[-1].id])
 
 
-def _attempt(moment: Moment, row: AttemptRow) -> Answer:
-    is_last = not moment.reader.value("SELECT 1 FROM attempts WHERE app = ? AND id > ?", row["app"], row["id"])
-    failing = row["state"] == "FINAL_SAVING" and row["cause"] not in (None, "killed", "reported-failure")
-    if row["state"] == "FAILED" or failing:
-        app = moment.app(row["app"]) if is_last else None
-        return app_endings.explain_attempt_end(moment, row, app if app and app["state"] == "FAILED" else None)
+def _attempt(moment: Moment, row: Attempt) -> Answer:
+    is_last = not moment.reader.value("SELECT 1 FROM attempts WHERE app = ? AND id > ?", row.app, row.id)
+    failing = row.state == "FINAL_SAVING" and row.cause not in (None, "killed", "reported-failure")
+    if row.state == "FAILED" or failing:
+        app = moment.get(App, row.app) if is_last else None
+        return app_endings.explain_attempt_end(moment, row, app if app and app.state == "FAILED" else None)
     if is_last:
-        return _application(moment, row["app"])
-    state = row["state"] or "in no state"
+        return _application(moment, row.app)
+    state = row.state or "in no state"
     answer = Answer("unknown", summary=f"It was last seen {state}, and a later attempt replaced it.")
     return answer.unknown("How it ended. A restart of the RM, or lines that are missing, would explain that.")
 
 
-def _container(moment: Moment, row: ContainerRow) -> Answer:
-    if row["state"] is None:
+def _container(moment: Moment, row: Container) -> Answer:
+    if row.state is None:
         return Answer("unknown", summary=NO_STATE)
-    if row["state"] == "RESERVED":
-        answer = _application(moment, row["app"])
-        answer.summary = f"It is a reservation of {row['app']}. {answer.summary}"
+    if row.state == "RESERVED":
+        answer = _application(moment, row.app)
+        answer.summary = f"It is a reservation of {row.app}. {answer.summary}"
         return answer
-    if row["state"] in HOLDING:
+    if row.state in HOLDING:
         return containers.explain_live(moment, row)
     answer = containers.explain_end(moment, row)
-    if answer.cause == "app-finished" and (attempt := moment.attempt(row["attempt"])):
+    if answer.cause == "app-finished" and (attempt := moment.get(Attempt, row.attempt)):
         ending = _attempt(moment, attempt)
-        answer.seen(f"{attempt['id']} is {attempt['state']}. {ending.summary}", *ending.cited[:1])
-        answer.cite(moment.latest(attempt["id"], log_facts.ATTEMPT_DONE))
-        answer.next.append(["why", row["app"]])
+        answer.seen(f"{attempt.id} is {attempt.state}. {ending.summary}", *ending.cited[:1])
+        answer.cite(moment.latest(attempt.id, log_facts.ATTEMPT_DONE))
+        answer.next.append(["why", row.app])
     return answer

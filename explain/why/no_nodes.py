@@ -27,7 +27,7 @@ def no_nodes(moment: Moment, partition: str) -> Answer | None:
     )
     last = max(cluster.nodes.values(), key=lambda node: node.since or 0)
     answer.seen(f"The last to go was {last.id}, at {moment.clock(last.since or 0)}.", moment.last_change(last))
-    answer.next.append(["why", last.id, "--at", moment.when(moment.now)])
+    answer.next.append(["why", last.id, *moment.at(moment.now)])
     return answer.remedy("Bring a node back.")
 
 

@@ -28,49 +28,41 @@ def deselected(query: Query) -> set[str]:
     return set(names)
 
 
-class AppFilter:
+def filtered(view: ClusterView, query: Query, records: list[AppRecord]) -> list[AppRecord]:
     """An application is left out when the events do not show the value that a filter asks about."""
-
-    def __init__(self, view: ClusterView, query: Query) -> None:
-        self._view, self._user, self._name = view, first(query, "user"), first(query, "name")
-        self._queues = _paths(view, first(query, "queue"))
-        self._limit = _number(query, "limit", _LONGEST)
-        if self._limit <= 0:
-            raise RemoteError("limit value must be greater then 0")
-        self._started = _period(query, "startedTime", "startedTime", "startTime")
-        self._finished = _period(query, "finishedTime", "finishTime", "finishTime")
-        self._types = {word.lower() for word in _words(query.get("applicationTypes", ()))}
-        self._states = _states(query)
-        self._final_status = first(query, "finalStatus")
-        if self._final_status and self._final_status not in _FINAL_STATUSES:
-            enum = "org.apache.hadoop.yarn.api.records.FinalApplicationStatus"
-            raise IllegalArgumentError(f"No enum constant {enum}.{self._final_status}")
-        self._tagged = bool(_words(query.get("applicationTags", ())))
-        if self._tagged and not view.known.requests:
+    user, name, queues = first(query, "user"), first(query, "name"), _paths(view, first(query, "queue"))
+    if (limit := _number(query, "limit", _LONGEST)) <= 0:
+        raise RemoteError("limit value must be greater then 0")
+    started = _period(query, "startedTime", "startedTime", "startTime")
+    finished = _period(query, "finishedTime", "finishTime", "finishTime")
+    types = {word.lower() for word in _words(query.get("applicationTypes", ()))}
+    states, final_status = _states(query), first(query, "finalStatus")
+    if final_status and final_status not in _FINAL_STATUSES:
+        enum = "org.apache.hadoop.yarn.api.records.FinalApplicationStatus"
+        raise IllegalArgumentError(f"No enum constant {enum}.{final_status}")
+    if _words(query.get("applicationTags", ())):
+        if not view.known.requests:
             raise RemoteError("applicationTags cannot be used: a ResourceManager's log does not show tags")
+        return []
+    chosen = [
+        record
+        for record in records
+        if (not user or record.row.user == user)
+        and (name is None or record.row.name == name)
+        and (not types or (record.row.type or "").lower() in types)
+        and (not states or record.state in states)
+        and (queues is None or _is_in_queue(view, record, queues))
+        and _is_within(record.started, started)
+        and _is_within(record.finished, finished)
+    ]
+    # Hadoop applies `limit` before `finalStatus`.
+    return [record for record in chosen[:limit] if not final_status or record.final_status == final_status]
 
-    def select(self, records: list[AppRecord]) -> list[AppRecord]:
-        """Hadoop applies `limit` before `finalStatus`."""
-        chosen = [record for record in records if self._passes(record)][: self._limit]
-        return [record for record in chosen if not self._final_status or record.final_status == self._final_status]
 
-    def _passes(self, record: AppRecord) -> bool:
-        row = record.row
-        return (
-            not self._tagged
-            and (not self._user or row["user"] == self._user)
-            and (self._name is None or row["name"] == self._name)
-            and (not self._types or (row["type"] or "").lower() in self._types)
-            and (not self._states or record.state in self._states)
-            and (self._queues is None or self._is_in_queue(record, self._queues))
-            and _is_within(record.started, self._started)
-            and _is_within(record.finished, self._finished)
-        )
-
-    def _is_in_queue(self, record: AppRecord, paths: set[str]) -> bool:
-        """A parent queue has only the applications that the scheduler still holds."""
-        app, queue = self._view.cluster.apps.get(record.id), record.row["queue"] or ""
-        return queue in paths or bool(app and app.activation and queue.startswith(tuple(f"{path}." for path in paths)))
+def _is_in_queue(view: ClusterView, record: AppRecord, paths: set[str]) -> bool:
+    """A parent queue has only the applications that the scheduler still holds."""
+    app, queue = view.cluster.apps.get(record.id), record.row.queue or ""
+    return queue in paths or bool(app and app.activation and queue.startswith(tuple(f"{path}." for path in paths)))
 
 
 def _paths(view: ClusterView, name: str | None) -> set[str] | None:

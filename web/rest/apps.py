@@ -4,25 +4,25 @@ import re
 
 from clew.core.config.arithmetic import add_up
 from clew.core.scheduler.java_maps import text_hash
-from clew.core.state.entities import App, Size
+from clew.core.state.entities import App, Attempt, Container, Size
 from clew.events.ids import app_id
-from clew.events.times import utc_ms
-from clew.explain.rows import AttemptRow, ContainerRow
-from clew.web.rest.app_filters import AppFilter, Query, deselected
-from clew.web.rest.app_records import ENDED, AppRecord, app_records, app_rows, preemptions, resource_seconds
+from clew.explain.grouping import grouped
+from clew.store.search import AMONG, as_json
+from clew.web.rest.app_filters import Query, deselected, filtered
+from clew.web.rest.app_records import ENDED, AppRecord, app_records, app_rows, ended_earlier
 from clew.web.rest.capacity_scheduler import usage_percentages
 from clew.web.rest.cluster_view import ClusterView
 from clew.web.rest.hadoop_json import Json, NotFoundError, RemoteError, known, listed, resource, sized, whole_size
 from clew.web.rest.hash_order import map_order
 
 _USAGE = ("allocatedMB", "allocatedVCores", "reservedMB", "reservedVCores", "runningContainers")
+_PREEMPTED = -102
 _SHARES = ("queueUsagePercentage", "clusterUsagePercentage")
 
 
 def apps_reply(view: ClusterView, query: Query) -> Json:
-    wanted = AppFilter(view, query)
-    rows = {row["id"]: row for row in app_rows(view)}
-    records = wanted.select(app_records(view, [rows[key] for key in map_order(rows, _hash_code)]))
+    rows = {row.id: row for row in app_rows(view)}
+    records = filtered(view, query, app_records(view, [rows[key] for key in map_order(rows, _hash_code)]))
     return {"apps": listed("app", _apps(view, records, query))}
 
 
@@ -32,12 +32,12 @@ def app_reply(view: ClusterView, text: str, query: Query) -> Json:
 
 def state_reply(view: ClusterView, text: str) -> Json:
     """Unlike the other replies, this one shows the RM's inner states, such as FINISHING."""
-    return known(state=_find(view, text).row["state"])
+    return known(state=_find(view, text).row.state)
 
 
 def attempts_reply(view: ClusterView, text: str) -> Json:
     record = _find(view, text)
-    attempts = [_attempt(view, record, row) for row in record.attempts if row["state"] != "FORGOTTEN"]
+    attempts = [_attempt(view, record, row) for row in record.attempts if row.state != "FORGOTTEN"]
     return {"appAttempts": listed("appAttempt", attempts)}
 
 
@@ -60,7 +60,9 @@ def _find(view: ClusterView, text: str) -> AppRecord:
 def _apps(view: ClusterView, records: list[AppRecord], query: Query) -> list[Json]:
     unwanted = deselected(query)
     whole = [record.id for record in records if record.seen_from_start and not record.recovered]
-    preempted, consumed = preemptions(view, whole), _consumed(view, records, whole)
+    lost = view.tables.select(Container, f"app {AMONG} AND exit_status = {_PREEMPTED}", as_json(whole))
+    preempted = {app: list[Container]() for app in whole} | grouped(lost, lambda container: container.app)
+    consumed = _consumed(view, records, whole)
     replies = [
         _identity(view, record)
         | _progress(view, record)
@@ -77,12 +79,12 @@ def _identity(view: ClusterView, record: AppRecord) -> Json:
     row, asked = record.row, record.submission
     return known(
         id=record.id,
-        user=row["user"],
-        name=row["name"],
-        queue=row["queue"],
-        applicationType=row["type"],
+        user=row.user,
+        name=row.name,
+        queue=row.queue,
+        applicationType=row.type,
         applicationTags="" if view.known.requests else None,
-        priority=row["priority"],
+        priority=row.priority,
         clusterId=view.cluster.cluster_ms,
         unmanagedApplication=asked.get("unmanaged", False if view.known.requests else None),
         appNodeLabelExpression=asked.get("partition") or None,
@@ -107,10 +109,10 @@ def _progress(view: ClusterView, record: AppRecord) -> Json:
 
 def _diagnostics(view: ClusterView, record: AppRecord) -> str | None:
     """Only Hadoop's own words are served, and the built-in RM words a failure more briefly."""
-    text = record.row["diagnostics"]
+    text = record.row.diagnostics
     if not view.known.scheduler:
         return text if record.state in ENDED else None
-    if record.state in ("RUNNING", "FINISHED") and not record.recovered and not record.row["ended_earlier"]:
+    if record.state in ("RUNNING", "FINISHED") and not record.recovered and not ended_earlier(view, record.row):
         return text or ""
     return text if record.state == "KILLED" else None
 
@@ -127,7 +129,7 @@ def _am(view: ClusterView, record: AppRecord) -> Json:
 def _usage(view: ClusterView, record: AppRecord) -> Json:
     """Hadoop gives -1 once the scheduler has let go of an application, and 0 for one that it never had."""
     app = view.cluster.apps.get(record.id)
-    if record.row["state"] in ENDED:
+    if record.row.state in ENDED:
         blank = -1 if record.attempts else 0 if record.seen_from_start else None
         return known(**dict.fromkeys(_USAGE, blank), **dict.fromkeys(_SHARES, 0.0))
     if app is None:
@@ -163,37 +165,46 @@ def _requests(app: App) -> list[Json] | None:
 
 def _consumed(view: ClusterView, records: list[AppRecord], whole: list[str]) -> dict[str, Size]:
     """Only for those that have ended: until then Hadoop's figure depends on when it was last asked for."""
-    ended = [record for record in records if record.row["state"] in ENDED]
+    ended = [record for record in records if record.row.state in ENDED]
     if view.known.scheduler:
-        since_start = {record.id for record in ended if not record.row["ended_earlier"]}
-        return {} if view.has_resized else resource_seconds(view, sorted(since_start.intersection(whole)))
+        since_start = {record.id for record in ended if not ended_earlier(view, record.row)}
+        return {} if view.has_resized else _resource_seconds(view, since_start.intersection(whole))
     summaries = {one.id: one.summary for one in ended if {"memory_seconds", "vcore_seconds"} <= one.summary.keys()}
     return {key: (summary["memory_seconds"], summary["vcore_seconds"]) for key, summary in summaries.items()}
 
 
-def _preemption(record: AppRecord, lost: list[ContainerRow] | None) -> Json:
+def _resource_seconds(view: ClusterView, app_ids: set[str]) -> dict[str, Size]:
+    """Hadoop rounds down for each container."""
+    ms = "CAST(round((julianday(ended) - julianday(started)) * 86400000) AS INTEGER)"
+    sql = f"""SELECT app, sum(memory_mb * {ms} / 1000) AS memory, sum(vcores * {ms} / 1000) AS vcores
+        FROM containers WHERE app {AMONG} AND exit_status IS NOT NULL AND started IS NOT NULL GROUP BY app"""
+    return {row["app"]: (row["memory"], row["vcores"]) for row in view.tables.reader.rows(sql, as_json(app_ids))}
+
+
+def _preemption(record: AppRecord, lost: list[Container] | None) -> Json:
     if lost is None:
         return {}
-    ams = {attempt["am_container"] for attempt in record.attempts}
-    lost_ams = sum(row["id"] in ams for row in lost)
-    sizes = [size for row in lost if (size := whole_size(row["memory_mb"], row["vcores"]))]
+    ams = {attempt.am_container for attempt in record.attempts}
+    lost_ams = sum(row.id in ams for row in lost)
+    sizes = [size for row in lost if (size := whole_size(row.memory_mb, row.vcores))]
     size = add_up(sizes) if len(sizes) == len(lost) else None
     counts = {"numAMContainerPreempted": lost_ams, "numNonAMContainerPreempted": len(lost) - lost_ams}
     return sized("preemptedResourceMB", "preemptedResourceVCores", size) | counts
 
 
-def _attempt(view: ClusterView, record: AppRecord, row: AttemptRow) -> Json:
-    over = row["state"] in (*ENDED, "FINISHING", "FINAL_SAVING")
-    address, container, user = view.http_address(row["am_node"]), row["am_container"], record.row["user"]
+def _attempt(view: ClusterView, record: AppRecord, row: Attempt) -> Json:
+    over = row.state in (*ENDED, "FINISHING", "FINAL_SAVING")
+    node = found.node if (found := view.tables.get(Container, row.am_container)) else None
+    address, container, user = view.http_address(node), row.am_container, record.row.user
     link = f"http://{address}/node/containerlogs/{container}/{user}" if address and user else None
-    am = known(containerId=container, nodeId=row["am_node"], nodeHttpAddress=address, logsLink=link)
-    if container is None and row["started"]:
+    am = known(containerId=container, nodeId=node, nodeHttpAddress=address, logsLink=link)
+    if container is None and row.started:
         am = dict.fromkeys(("containerId", "nodeId", "nodeHttpAddress", "logsLink"), "")
     return known(
-        id=int(row["id"].rpartition("_")[2]),
-        appAttemptId=row["id"],
-        appAttemptState=row["state"],
-        startTime=row["started"] and utc_ms(row["started"]),
-        finishedTime=record.finish_times.get(row["id"]) if over else row["state"] and 0,
+        id=int(row.id.rpartition("_")[2]),
+        appAttemptId=row.id,
+        appAttemptState=row.state,
+        startTime=row.started,
+        finishedTime=record.finish_times.get(row.id) if over else row.state and 0,
         **am,
     )

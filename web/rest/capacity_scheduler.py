@@ -1,9 +1,11 @@
 """The CapacityScheduler's `scheduler` reply, and its figures in the other replies."""
 
 from collections.abc import Iterable
+from typing import cast
 
-from clew.core.config import QueueConfig, application_limits
 from clew.core.config.arithmetic import add_up
+from clew.core.config.capacity.effective import application_limits
+from clew.core.config.capacity.model import QueueConfig
 from clew.core.scheduler.capacity.context import SchedulerContext, context_of
 from clew.core.scheduler.capacity.current_shares import config_of, shares_of
 from clew.core.scheduler.java_maps import text_hash
@@ -54,12 +56,13 @@ def _queue(view: ClusterView, queue: Queue) -> Json:
     """Like Hadoop's metrics, its figures are about the default partition, unless they name another."""
     held = view.usage(queue.usage, queue.books_known, "")
     below = [_queue(view, child) for child in _children(view, queue)]
+    apps_below = sum(cast(int, child.get("numApplications", 0)) for child in below)
     reply = known(
         type="capacitySchedulerLeafQueueInfo" if queue.leaf else None,
         queueName=queue.id.rpartition(".")[2],
         queuePath=queue.id,
         queueType="leaf" if queue.leaf else "parent",
-        numApplications=_app_count(view, queue) if queue.books_known else None,
+        numApplications=queue.active_apps + queue.pending_apps + apps_below if queue.books_known else None,
         resourcesUsed=resource(held.used),
         allocatedContainers=view.container_count(held),
         reservedContainers=held.reservations,
@@ -71,11 +74,6 @@ def _queue(view: ClusterView, queue: Queue) -> Json:
         if context := _context(view):
             reply |= _capacities(view, context, queue, settings)
     return reply | (_leaf(view, queue) if queue.leaf else {"queues": listed("queue", below)})
-
-
-def _app_count(view: ClusterView, queue: Queue) -> int:
-    below = sum(_app_count(view, child) for child in view.children.get(queue.id, []) if child.books_known)
-    return queue.active_apps + queue.pending_apps + below
 
 
 def _children(view: ClusterView, parent: Queue) -> list[Queue]:

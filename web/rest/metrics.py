@@ -7,7 +7,7 @@ from clew.core.scheduler.resource_calculator import left, plus
 from clew.core.state.cluster import ROOT
 from clew.core.state.entities import NOTHING, App
 from clew.events.times import utc_text
-from clew.web.rest.app_records import ENDED, app_rows
+from clew.web.rest.app_records import ENDED, app_rows, ended_earlier
 from clew.web.rest.capacity_scheduler import is_full
 from clew.web.rest.cluster_view import ClusterView
 from clew.web.rest.hadoop_json import Json, known, resource, sized
@@ -47,8 +47,8 @@ def _app_counters(view: ClusterView) -> Json:
     if not view.known.all_apps:
         return {}
     accepted = {row["app"] for row in view.tables.reader.rows("SELECT DISTINCT app FROM attempts")}
-    apps = [app for app in app_rows(view) if app["id"] in accepted and not app["ended_earlier"]]
-    endings = Counter(app["state"] for app in apps if app["state"] in ENDED)
+    apps = [app for app in app_rows(view) if app.id in accepted and not ended_earlier(view, app)]
+    endings = Counter(app.state for app in apps if app.state in ENDED)
     running = [_has_had_a_container(view, app) for app in view.scheduled_apps()]
     return {
         "appsSubmitted": len(apps),

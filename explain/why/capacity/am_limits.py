@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from clew.core.config import QueueConfig
 from clew.core.config.arithmetic import add_up, f32
+from clew.core.config.capacity.model import QueueConfig
 from clew.core.scheduler.capacity import current_limits, limits
 from clew.core.scheduler.capacity.context import SchedulerContext
 from clew.core.scheduler.capacity.limits import AmLimit

@@ -104,7 +104,7 @@ def _reserved_nodes(moment: Moment, context: SchedulerContext, ask: Ask, nodes: 
             f"for {other.app}, which wants {amount(context, size_of(other))}.",
             moment.last_change(other),
         )
-    answer.next.append(["why", others[0][1].app, "--at", moment.when(moment.now)])
+    answer.next.append(["why", others[0][1].app, *moment.at(moment.now)])
     return answer.remedy(f"Free enough on {nodes[0].id} to fill the reservation, or have {owners} drop that ask.")
 
 
