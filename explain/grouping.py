@@ -1,7 +1,6 @@
 """Puts things that are alike, or close in time, together."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
@@ -15,10 +14,10 @@ _IDS_AND_NUMBERS = re.compile(r"(?:application|appattempt|container)_\w+|[\w.-]+
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups: defaultdict[Key, list[Item]] = defaultdict(list)
+    groups: dict[Key, list[Item]] = {}
     for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
+        groups.setdefault(key(item), []).append(item)
+    return groups
 
 
 def episodes(items: Iterable[Item], time: Callable[[Item], int]) -> list[list[Item]]:

@@ -89,6 +89,10 @@ class Moment:
         text = self.stamp(self.now if ms is None else ms)
         return text[11:19] if self._is_one_day else text[:19]
 
+    def span(self, first_ms: int, last_ms: int) -> str:
+        first, last = self.clock(first_ms), self.clock(last_ms)
+        return f"at {first}" if first == last else f"from {first} to {last}"
+
     def at(self, ms: int) -> list[str]:
         return ["--at", self.when(ms)]
 

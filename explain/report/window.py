@@ -50,10 +50,6 @@ class Window(Moment):
         step = self.reader.step_of(event.seq) or 0
         return next(self.reader.events(step - 2, step - 1), None) if step > 1 else None
 
-    def span(self, first_ms: int, last_ms: int) -> str:
-        first, last = self.clock(first_ms), self.clock(last_ms)
-        return f"at {first}" if first == last else f"from {first} to {last}"
-
     def span_of(self, events: Sequence[AnyEvent]) -> str:
         return self.span(events[0].ms, events[-1].ms)
 

@@ -53,11 +53,8 @@ def current_refusal(moment: Moment, app: App) -> Answer | None:
         return None
     answer = refusal(refused[-1])
     answer.clause = f"the RM refuses what it asks for: {answer.clause}"
-    first, last = moment.clock(refused[0].ms), moment.clock(refused[-1].ms)
-    span = f"at {last}" if first == last else f"from {first} to {last}"
-    return answer.seen(
-        f"The RM refused {count(len(refused), 'ask')} {span}, and has granted none since.", refused[0], refused[-1]
-    )
+    asks = f"{count(len(refused), 'ask')} {moment.span(refused[0].ms, refused[-1].ms)}"
+    return answer.seen(f"The RM refused {asks}, and has granted none since.", refused[0], refused[-1])
 
 
 def _has_recovered(moment: Moment, app: App, refused_ms: int) -> bool:

@@ -4,6 +4,7 @@ import re
 
 from clew.core.config.arithmetic import add_up
 from clew.core.scheduler.java_maps import text_hash
+from clew.core.scheduler.usage import size_of
 from clew.core.state.entities import App, Attempt, Container, Size
 from clew.events.ids import app_id
 from clew.explain.grouping import grouped
@@ -12,7 +13,7 @@ from clew.web.rest.app_filters import Query, deselected, filtered
 from clew.web.rest.app_records import ENDED, AppRecord, app_records, app_rows, ended_earlier
 from clew.web.rest.capacity_scheduler import usage_percentages
 from clew.web.rest.cluster_view import ClusterView
-from clew.web.rest.hadoop_json import Json, NotFoundError, RemoteError, known, listed, resource, sized, whole_size
+from clew.web.rest.hadoop_json import Json, NotFoundError, RemoteError, known, listed, resource, sized
 from clew.web.rest.hash_order import map_order
 
 _USAGE = ("allocatedMB", "allocatedVCores", "reservedMB", "reservedVCores", "runningContainers")
@@ -186,8 +187,7 @@ def _preemption(record: AppRecord, lost: list[Container] | None) -> Json:
         return {}
     ams = {attempt.am_container for attempt in record.attempts}
     lost_ams = sum(row.id in ams for row in lost)
-    sizes = [size for row in lost if (size := whole_size(row.memory_mb, row.vcores))]
-    size = add_up(sizes) if len(sizes) == len(lost) else None
+    size = None if any(None in (row.memory_mb, row.vcores) for row in lost) else add_up(list(map(size_of, lost)))
     counts = {"numAMContainerPreempted": lost_ams, "numNonAMContainerPreempted": len(lost) - lost_ams}
     return sized("preemptedResourceMB", "preemptedResourceVCores", size) | counts
 

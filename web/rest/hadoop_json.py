@@ -32,10 +32,6 @@ def listed(name: str, items: list[Json]) -> Json:
     return {name: items} if items else {}
 
 
-def whole_size(memory_mb: int | None, vcores: int | None) -> Size | None:
-    return None if memory_mb is None or vcores is None else (memory_mb, vcores)
-
-
 def resource(size: Size | None) -> Json | None:
     if size is None:
         return None

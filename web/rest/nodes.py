@@ -4,21 +4,13 @@ import re
 
 from clew.core.scheduler.java_maps import node_hash, text_hash
 from clew.core.scheduler.resource_calculator import minus
+from clew.core.scheduler.usage import size_of
 from clew.core.state.entities import NOTHING, Node, Size
 from clew.events import commands, facts
 from clew.events.ids import host_and_port
 from clew.store.search import END, Having
 from clew.web.rest.cluster_view import ClusterView
-from clew.web.rest.hadoop_json import (
-    IllegalArgumentError,
-    Json,
-    NotFoundError,
-    known,
-    listed,
-    resource,
-    sized,
-    whole_size,
-)
+from clew.web.rest.hadoop_json import IllegalArgumentError, Json, NotFoundError, known, listed, resource, sized
 from clew.web.rest.hash_order import JavaMap, map_order
 
 _ACTIVE = ("NEW", "RUNNING", "UNHEALTHY", "DECOMMISSIONING")
@@ -68,7 +60,7 @@ def node_reply(view: ClusterView, node_id: str) -> Json:
 
 def _node(view: ClusterView, node: Node) -> Json:
     host = host_and_port(node.id)[0]
-    size = whole_size(node.memory_mb, node.vcores)
+    size = None if None in (node.memory_mb, node.vcores) else size_of(node)
     held = view.cluster.attributes.get(host, {})
     attributes: list[Json] = [
         {"prefix": one.prefix, "name": one.name, "type": one.type, "value": one.value}
