@@ -1,6 +1,7 @@
 """Why something waits, or why it ended."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 import click
@@ -12,6 +13,7 @@ from clew.cli.terminal.output import Column, Row
 
 if TYPE_CHECKING:
     from clew.explain.why import Explanation
+    from clew.explain.why.answer import Suspect
 
 MOST_ROWS = 5
 _COLOURS = {"none": "green", "unknown": "yellow"}
@@ -50,6 +52,7 @@ def print_answer(store: "clew.Store", answer: "Explanation") -> None:
         click.echo()
     for reason in answer["reasons"]:
         prose.paragraph(reason["text"], click.style(f"{reason['basis']:11}", dim=True), indent=2)
+    _print_suspects(answer["suspects"])
     _print_some(answer["holders_title"] or "", _HOLDERS, answer["holders"])
     _print_some("Victims", _VICTIMS, answer["victims"])
     _section("What would help", answer["remedies"])
@@ -59,6 +62,15 @@ def print_answer(store: "clew.Store", answer: "Explanation") -> None:
     prose.print_evidence(answer["evidence"], zone, answer["time"], indent=2)
     _section("Next", answer["next"])
     prose.print_commands(store, answer["next"], indent=2)
+
+
+def _print_suspects(suspects: Sequence["Suspect"]) -> None:
+    """Those that one step would settle share its line."""
+    _section("Suspects, likeliest first", suspects)
+    for settled_by, group in groupby(suspects, key=lambda suspect: suspect["settled_by"]):
+        for suspect in group:
+            prose.paragraph(suspect["reason"], f"{suspect['cause']:17}", indent=2)
+        prose.paragraph(settled_by, click.style(f"{'  settled by':17}", dim=True), indent=2)
 
 
 def _section(title: str, content: Sequence[object]) -> None:

@@ -7,7 +7,7 @@ from clew.events.shapes import AnyEvent, Data
 from clew.events.times import utc_text
 from clew.explain.moment import Moment
 from clew.explain.why import dispatch, waits
-from clew.explain.why.answer import Victim
+from clew.explain.why.answer import Suspect, Victim
 from clew.explain.why.holders import Holder, holders, limit_evidence
 from clew.replay.evidence import Evidence, evidence
 from clew.replay.moments import show
@@ -27,6 +27,7 @@ class Explanation(TypedDict):
     cause: str
     summary: str
     reasons: list[dict[str, str]]  # Each has `basis` and `text`.
+    suspects: list[Suspect]
     holders_title: str | None
     holders: list[Holder]
     victims: list[Victim]
@@ -52,6 +53,7 @@ def explain(reader: Reader, cluster: Cluster, thing: Thing, asked_ms: int = END)
         "cause": answer.cause,
         "summary": answer.summary,
         "reasons": [{"basis": basis, "text": text} for basis, text in dict.fromkeys(answer.reasons)],
+        "suspects": answer.suspects if answer.cause == "unknown" else [],
         "holders_title": holder_filter.title if holder_filter else None,
         "holders": holders(moment, holder_filter) if holder_filter else [],
         "victims": answer.victims,

@@ -30,6 +30,14 @@ class Victim(TypedDict):
     am: bool
 
 
+class Suspect(TypedDict):
+    """A cause that the events leave possible, and the one file or command that would prove or clear it."""
+
+    cause: str
+    reason: str
+    settled_by: str
+
+
 @dataclass
 class Answer:
     """`clause` is the cause alone, to follow a colon. `where` names the queue, user or partition whose limit binds."""
@@ -42,6 +50,7 @@ class Answer:
     cited: list[AnyEvent] = field(default_factory=list)
     holder_filter: HolderFilter | None = None
     victims: list[Victim] = field(default_factory=list)
+    suspects: list[Suspect] = field(default_factory=list)  # Likeliest first. Shown if the cause is unknown.
     remedies: list[str] = field(default_factory=list)
     next: list[list[str]] = field(default_factory=list)
 
@@ -64,6 +73,12 @@ class Answer:
 
     def cite(self, *events: AnyEvent | None) -> Self:
         self.cited += filter(None, events)
+        return self
+
+    def suspect(self, cause: str, reason: str, settled_by: str) -> Self:
+        """Add the likeliest first. `reason` is a clause, and a cause is listed once."""
+        if all(one["cause"] != cause for one in self.suspects):
+            self.suspects.append({"cause": cause, "reason": reason, "settled_by": settled_by})
         return self
 
     def because(self, deeper: "Answer") -> Self:
