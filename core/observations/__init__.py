@@ -1,0 +1,1 @@
+"""What a poll does to the state. An observation is checked against the log, and then adopted."""

@@ -1,0 +1,60 @@
+"""Asks as polled. They stand until the log shows something after which an AM usually asks anew."""
+
+from clew.core.state.cluster import Cluster
+from clew.core.state.entities import ANYWHERE, App, Ask, Container, Demand
+from clew.core.state.ledger import add_pending
+from clew.events.observations import AskPolled
+
+
+def adopt(cluster: Cluster, app: App, said: list[AskPolled]) -> None:
+    _clear(cluster, app)
+    for one in said:
+        size = one["memory_mb"], one["vcores"]
+        # Requests with ids of their own can share a priority, and differ in size.
+        key = next(key for key in _keys(one) if _takes(app.demands.get(key), size))
+        demand = app.demands.setdefault(key, Demand(one["priority"]))
+        demand.asks.setdefault(one["place"], Ask(0, size, one.get("relax", True))).count += one["count"]
+        if one["place"] == ANYWHERE:
+            demand.partition = one.get("partition", "")
+    for demand in app.demands.values():
+        _book(cluster, app, demand, 1)
+    cluster.known.apps_with_asks[app.id] = None
+
+
+def _keys(ask: AskPolled) -> tuple[str, str]:
+    return str(ask["priority"]), f"{ask['priority']}/{ask['memory_mb']}/{ask['vcores']}"
+
+
+def _takes(demand: Demand | None, size: tuple[int, int]) -> bool:
+    return demand is None or all(ask.size == size for ask in demand.asks.values())
+
+
+def forget(cluster: Cluster, app: App) -> None:
+    _clear(cluster, app)
+    cluster.known.apps_with_asks.pop(app.id, None)
+    for queue in cluster.lineage(app.queue):
+        if queue.untracked_pending_mb is not None:
+            queue.untracked_pending_mb = None
+            cluster.touch_queue(queue.id)
+
+
+def use_up(cluster: Cluster, app: App, container: Container) -> None:
+    """A grant takes one from the first ask of its size. If there is none, the AM has asked for more since the poll."""
+    for demand in sorted(app.demands.values(), key=lambda demand: demand.priority):
+        ask = demand.asks.get(ANYWHERE)
+        if ask and ask.count > 0 and ask.size[0] == container.memory_mb:
+            ask.count -= 1
+            add_pending(cluster, app.id, demand.partition, -ask.size[0], -ask.size[1])
+            return
+    forget(cluster, app)
+
+
+def _clear(cluster: Cluster, app: App) -> None:
+    for demand in app.demands.values():
+        _book(cluster, app, demand, -1)
+    app.demands = {}
+
+
+def _book(cluster: Cluster, app: App, demand: Demand, sign: int) -> None:
+    if ask := demand.asks.get(ANYWHERE):
+        add_pending(cluster, app.id, demand.partition, sign * ask.count * ask.size[0], sign * ask.count * ask.size[1])

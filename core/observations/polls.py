@@ -1,0 +1,178 @@
+"""A poll from start to end. Its events only note the RM's word; all is checked and adopted together at its end."""
+
+import msgspec
+
+from clew.core.fold import apps as shared_apps
+from clew.core.fold.effects import observed
+from clew.core.fold.settings import change_settings
+from clew.core.fold.transitions import enter, record_inferred
+from clew.core.inference import earlier_containers, grants, queue_names
+from clew.core.lifecycles import APP, NODE
+from clew.core.observations import apps, asks, nodes, queues
+from clew.core.observations.checking import RACE_MS, busy_since, has_just_moved, overrules_log
+from clew.core.state.cluster import Cluster
+from clew.core.state.entities import App, Node
+from clew.events import observations
+
+
+@observed.on(observations.POLL_BEGAN)
+def begin(cluster: Cluster, subject: None, data: observations.PollBegan) -> None:
+    polls = cluster.polls
+    polls.logged = cluster.step - 1 > polls.last_step and cluster.ms - cluster.previous_ms < _LONGEST_SILENCE_MS
+    polls.previous_ms, polls.asked_ms, polls.answered_ms = polls.answered_ms, cluster.ms - data["took_ms"], cluster.ms
+    polls.busy = busy_since(cluster, polls.asked_ms - RACE_MS) if polls.logged else None
+    if data.get("full"):
+        for said in (polls.queues, polls.nodes, polls.apps, polls.containers, polls.unsettled):
+            said.clear()
+    if data.get("scheduler", cluster.scheduler) != cluster.scheduler:
+        cluster.scheduler = data["scheduler"]
+        cluster.forget_derived()
+    cluster.version, cluster.cluster_ms = data.get("version", cluster.version), data.get("cluster_ms", cluster.cluster_ms)
+
+
+_LONGEST_SILENCE_MS = 60_000
+"""A log that has said nothing for longer may have ended, so the polls take over."""
+
+
+@observed.on(observations.SETTINGS_POLLED)
+def take_settings(cluster: Cluster, subject: None, data: observations.SettingsPolled) -> None:
+    change_settings(cluster, None, {"changes": dict(data["settings"])})
+
+
+@observed.on(observations.QUEUE_POLLED)
+def note_queue(cluster: Cluster, subject: str, data: observations.QueuePolled) -> None:
+    if queue_names.path_of(cluster, subject) != subject:
+        return
+    before = cluster.polls.queues.get(subject)
+    cluster.polls.queues[subject] = msgspec.convert(data, observations.QueuePolled)
+    cluster.polls.queues_changed |= before is None or before["settings"] != data["settings"]
+    cluster.queue(subject).leaf = data["leaf"]
+
+
+@observed.on(observations.NODE_POLLED)
+def note_node(cluster: Cluster, subject: str, data: observations.NodePolled) -> None:
+    cluster.polls.nodes[subject] = msgspec.convert(data, observations.NodePolled)
+    cluster.polls.unsettled[subject] = None
+
+
+@observed.on(observations.APP_POLLED)
+def note_app(cluster: Cluster, subject: str, data: observations.AppPolled) -> None:
+    cluster.polls.apps[subject] = msgspec.convert(data, observations.AppPolled)
+    cluster.polls.unsettled[subject] = None
+
+
+@observed.on(observations.POLL_ENDED)
+def end(cluster: Cluster, subject: None, data: observations.PollEnded) -> None:
+    polls = cluster.polls
+    grants.stop_waiting(cluster)
+    for key in data.get("gone", ()):
+        polls.queues_changed |= key in polls.queues
+        for said in (polls.queues, polls.nodes, polls.apps, polls.containers):
+            said.pop(key, None)
+    is_new = polls.failed_ms is not None or polls.lists != data["lists"]
+    polls.lists, polls.failed_ms = list(data["lists"]), None
+    if polls.queues_changed:
+        queues.take_settings(cluster)
+        polls.queues_changed = False
+    if is_new or polls.logged:
+        _retry_unknown(cluster)
+    _settle(cluster)
+    _drop_unlisted(cluster)
+    queues.settle_all(cluster)
+    _tidy(cluster)
+    polls.busy, polls.last_step = None, cluster.step
+
+
+def _retry_unknown(cluster: Cluster) -> None:
+    """The RM's word on these has not changed, but the log or a silence has made them unknown since it was adopted."""
+    polls = cluster.polls
+    for key in polls.nodes:
+        node = cluster.nodes.get(key)
+        if node is None or node.state == "FORGOTTEN" or not (node.books_known or key in polls.unlisted and node.untracked):
+            polls.unsettled[key] = None
+    for key, said in polls.apps.items():
+        app = cluster.apps.get(key)
+        if app is None or not app.books_known or app.untracked or said.get("asks") or not cluster.known.asks(key):
+            polls.unsettled[key] = None
+
+
+def _settle(cluster: Cluster) -> None:
+    """Nodes come last, since what is untracked on them depends on which containers the applications have."""
+    polls = cluster.polls
+    for key in [key for key in polls.unsettled if key in polls.apps]:
+        if apps.settle(cluster, key, polls.apps[key]):
+            del polls.unsettled[key]
+            if polls.apps[key]["state"] in apps.ENDED:
+                del polls.apps[key]
+                polls.containers.pop(key, None)
+    for key in [key for key in polls.unsettled if key not in polls.apps]:
+        if key not in polls.nodes or nodes.settle(cluster, key, polls.nodes[key]):
+            del polls.unsettled[key]
+
+
+def _drop_unlisted(cluster: Cluster) -> None:
+    """What is missing from a whole list is gone: the RM has restarted without it, or has let go of its record."""
+    polls = cluster.polls
+    if "apps" in polls.lists:
+        cluster.known.all_apps = True
+        for app in [app for key, app in cluster.apps.items() if key not in polls.apps and app.state not in APP.final]:
+            if _is_gone(cluster, app):
+                shared_apps.move_app(cluster, app, "FORGOTTEN")
+                apps.release(cluster, app)
+    if "nodes" in polls.lists:
+        if not cluster.known.all_nodes:
+            cluster.known.all_nodes = True
+            cluster.forget_shares()
+        for node in [node for key, node in cluster.nodes.items() if key not in polls.nodes]:
+            if node.state not in NODE.final and _is_gone(cluster, node):
+                enter(cluster, node, "FORGOTTEN")
+                nodes.schedule(cluster, node, False)
+
+
+def _is_gone(cluster: Cluster, thing: App | Node) -> bool:
+    if has_just_moved(cluster, thing) or (cluster.polls.logged and thing.state in (None, "FINISHING")):
+        return False
+    is_logged = thing.state is not None and thing.id not in cluster.polls.adopted
+    if is_logged and not overrules_log(cluster, thing.id, f"it has no such thing, but the log left it {thing.state}"):
+        return False
+    record_inferred(cluster, thing, "FORGOTTEN")
+    cluster.polls.adopted[thing.id] = None
+    return True
+
+
+def _tidy(cluster: Cluster) -> None:
+    """Drops the notes on what has left the state, once they are a good part of all notes."""
+    polls, tables = cluster.polls, (cluster.containers, cluster.attempts, cluster.apps, cluster.nodes, cluster.queues)
+    for notes in (polls.adopted, polls.differences, polls.departed, polls.containers, cluster.known.apps_with_asks):
+        if len(notes) > 1.25 * sum(map(len, tables)) or cluster.step % 64 == 0:
+            for key in [key for key in notes if not any(key in table for table in tables)]:
+                del notes[key]
+
+
+@observed.on(observations.POLL_FAILED)
+def fail(cluster: Cluster, subject: None, data: observations.PollFailed) -> None:
+    """What only the polls told is unknown until the next one. What a log tells goes on."""
+    polls = cluster.polls
+    is_logged = cluster.step - 1 > polls.last_step or polls.logged
+    polls.failed_ms, polls.last_step = polls.failed_ms or cluster.ms, cluster.step
+    queues.forget_limits(cluster)
+    for key in list(cluster.known.apps_with_asks):
+        if app := cluster.apps.get(key):
+            asks.forget(cluster, app)
+    for queue in cluster.queues.values():
+        queue.untracked_pending_mb = None
+        cluster.touch_queue(queue.id)
+    if not is_logged:
+        _lose_books(cluster)
+
+
+def _lose_books(cluster: Cluster) -> None:
+    earlier_containers.invalidate_usage(cluster)
+    cluster.known.all_apps = False
+    for queue in cluster.queues.values():
+        queue.books_known, queue.untracked_apps = False, None
+    for app in cluster.apps.values():
+        app.books_known = app.state in APP.final
+    for node in cluster.nodes.values():
+        node.books_known = not node.scheduled
+        cluster.changed_nodes[node.id] = None

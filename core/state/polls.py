@@ -1,0 +1,40 @@
+"""What the RM said when it was last polled, and how much of that the state has taken in."""
+
+from msgspec import Struct
+
+from clew.core.state.entities import Record, Size
+from clew.events.observations import AppPolled, NodePolled, QueuePolled
+
+
+class Busy(Record):
+    """What the log changed while a poll was under way, so that a reply may show it as it was before or after."""
+
+    apps: dict[str, None] = {}
+    nodes: dict[str, None] = {}
+    queues: dict[str, None] = {}
+
+
+class Polls(Struct):
+    """Only changes are stored, so the latest word on each thing is kept here. It stands until another replaces it."""
+
+    queues: dict[str, QueuePolled] = {}
+    nodes: dict[str, NodePolled] = {}
+    apps: dict[str, AppPolled] = {}  # The live ones.
+    containers: dict[str, dict[str, None]] = {}  # By application.
+    lists: list[str] = []  # Those that the last poll had whole.
+
+    asked_ms: int = 0
+    answered_ms: int = 0
+    previous_ms: int = 0  # When the poll before was answered. What only polls saw happened since then.
+    failed_ms: int | None = None  # Since when there has been no answer.
+    last_step: int = 0
+    logged: bool = False  # Whether a log went on between the last two polls.
+    busy: Busy | None = None  # Only while a poll is being applied.
+
+    unsettled: dict[str, None] = {}  # Ids whose latest word has yet to be checked and adopted.
+    differences: dict[str, str] = {}  # By id, how the last poll contradicted the log.
+    adopted: dict[str, None] = {}  # Ids whose state came from a poll, which the log may yet catch up with.
+    unlisted: dict[str, tuple[Size, int]] = {}  # By node: its `untracked` as polled, and how many containers that is.
+    departed: dict[str, None] = {}  # Containers that were part of an application's `untracked`, until a line sizes them.
+    seconds: dict[str, tuple[int, int, int]] = {}  # By live application: a time, and its memory- and vcore-seconds then.
+    queues_changed: bool = False
