@@ -1,0 +1,1 @@
+"""Observations of a running RM: its replies, fetched or saved, and their way into a store."""

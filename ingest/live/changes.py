@@ -1,0 +1,106 @@
+"""A series of polls as events: the first whole, and of each later one only what has changed."""
+
+from collections.abc import Iterator, Mapping
+
+from clew.events import observations
+from clew.events.observations import AppPolled, ContainerPolled, QueuePolled
+from clew.events.shapes import Draft, draft
+from clew.ingest.live.polls import ENDED, Poll
+from clew.ingest.live.queues import IMPLIED
+
+_ALWAYS_GROWING = ("memory_seconds", "vcore_seconds")
+_WAVERING = 0.05
+
+
+class Changes:
+    def __init__(self) -> None:
+        self.last: Poll | None = None
+        self.containers: dict[str, dict[str, ContainerPolled]] = {}  # Each live application's last list.
+        self._settings: dict[str, str] = {}
+        self._is_broken = True
+
+    def start_again(self) -> None:
+        """The next poll is stored whole, because something else may have come between it and the last."""
+        self._is_broken = True
+
+    def of(self, poll: Poll) -> list[Draft]:
+        is_full = self._is_broken or self.last is None or self.last.cluster_ms != poll.cluster_ms
+        if self.last:
+            _steady(poll.queues, self.last.queues)
+        before = Poll(poll.source) if is_full or self.last is None else self.last
+        if is_full:
+            self.containers, self._settings = {}, {}
+        events = [_began(poll, before, is_full), *self._differences(poll, before), _ended(poll, before)]
+        self.containers = {key: one for key, one in self.containers.items() if _is_live(poll.apps.get(key))}
+        self.last, self._is_broken = poll, False
+        return events
+
+    def _differences(self, poll: Poll, before: Poll) -> Iterator[Draft]:
+        if changed := {name: value for name, value in poll.settings.items() if self._settings.get(name) != value}:
+            self._settings |= changed
+            yield draft(observations.SETTINGS_POLLED, None, {"settings": dict(sorted(changed.items()))})
+        for path, queue in poll.queues.items():
+            if queue != before.queues.get(path):
+                yield draft(observations.QUEUE_POLLED, path, queue)
+        for key, node in poll.nodes.items():
+            if node != before.nodes.get(key):
+                yield draft(observations.NODE_POLLED, key, node)
+        for key in sorted(poll.apps, key=lambda key: (len(key), key)):
+            listing = self._listing(key, poll.containers.get(key))
+            if listing or _has_changed(poll.apps[key], before.apps.get(key)):
+                yield draft(observations.APP_POLLED, key, poll.apps[key])
+            if listing:
+                yield draft(observations.CONTAINERS_POLLED, key, listing)
+
+    def _listing(self, app: str, now: dict[str, ContainerPolled] | None) -> observations.ContainersPolled | None:
+        before = self.containers.get(app)
+        if now is None or now == before:
+            return None
+        self.containers[app] = now
+        return {
+            "added": [one for key, one in sorted(now.items()) if one != (before or {}).get(key)],
+            "removed": sorted((before or {}).keys() - now.keys()),
+            "full": before is None,
+        }
+
+
+def _is_live(app: AppPolled | None) -> bool:
+    return app is not None and app["state"] not in ENDED
+
+
+def _has_changed(app: AppPolled, before: AppPolled | None) -> bool:
+    """What a live application has used so far follows from what it holds, so that alone is no change."""
+    if before is None or app["state"] in ENDED:
+        return app != before
+    return {**app, **dict.fromkeys(_ALWAYS_GROWING)} != {**before, **dict.fromkeys(_ALWAYS_GROWING)}
+
+
+def _steady(queues: Mapping[str, QueuePolled], before: Mapping[str, QueuePolled]) -> None:
+    for path, queue in queues.items():
+        earlier = before[path]["settings"] if path in before else {}
+        for name in IMPLIED:
+            old, new = earlier.get(name), queue["settings"].get(name)
+            if old and (new is None or abs(float(new) - float(old)) <= _WAVERING * float(old)):
+                queue["settings"][name] = old
+
+
+def _began(poll: Poll, before: Poll, is_full: bool) -> Draft:
+    data = observations.PollBegan(took_ms=max(0, poll.answered_ms - poll.asked_ms))
+    if is_full:
+        data["full"] = True
+    if poll.version and poll.version != before.version:
+        data["version"] = poll.version
+    if poll.scheduler and poll.scheduler != before.scheduler:
+        data["scheduler"] = poll.scheduler
+    if poll.cluster_ms and poll.cluster_ms != before.cluster_ms:
+        data["cluster_ms"] = poll.cluster_ms
+    return draft(observations.POLL_BEGAN, None, data)
+
+
+def _ended(poll: Poll, before: Poll) -> Draft:
+    data = observations.PollEnded(lists=sorted(set(poll.lists)))
+    gone = [*(before.queues.keys() - poll.queues.keys()), *(before.nodes.keys() - poll.nodes.keys())]
+    gone += [key for key, app in before.apps.items() if _is_live(app) and key not in poll.apps]
+    if gone:
+        data["gone"] = sorted(gone)
+    return draft(observations.POLL_ENDED, None, data)

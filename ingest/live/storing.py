@@ -1,0 +1,54 @@
+"""Puts polls into a store, each at its time among whatever the store has."""
+
+from collections.abc import Sequence
+
+from clew.events import observations
+from clew.events.shapes import Draft, draft
+from clew.ingest.live.changes import Changes
+from clew.ingest.live.polls import Poll
+from clew.replay.recorder import Recorder
+from clew.store.log import encode
+from clew.store.packing import pack_text
+from clew.store.reader import POLL_NOTE
+
+
+class Series:
+    """The polls of one recorder or one file. Each builds on the one before, so no other poll may come between them."""
+
+    def __init__(self) -> None:
+        self.changes = Changes()
+        self._last_text = 0
+        self._failure: str | None = None
+
+    def add(self, recorder: Recorder, poll: Poll) -> int:
+        """Returns how many events it took."""
+        before = recorder.reader.poll_before(poll.answered_ms + 1)
+        if before is None or before.id != self._last_text:
+            self.changes.start_again()
+        self._failure = None
+        return self._append(recorder, poll.source, poll.answered_ms, self.changes.of(poll))
+
+    def fail(self, recorder: Recorder, source: str, ms: int, reason: str) -> int:
+        """A silence is one event, however often the RM is asked, unless its cause changes."""
+        if reason == self._failure:
+            return 0
+        self._failure = reason
+        self.changes.start_again()
+        return self._append(recorder, source, ms, [draft(observations.POLL_FAILED, None, {"reason": reason})])
+
+    def _append(self, recorder: Recorder, source: str, ms: int, events: Sequence[Draft]) -> int:
+        """A poll's text is empty. It gives the events their source, and lets them be found by time."""
+        after = recorder.log.last_at(ms)
+        self._last_text = recorder.add_text(source, pack_text(""), 1, ms, ms, POLL_NOTE)
+        recorder.append(encode([(ms, 0, *event, None, None) for event in events]), self._last_text, after)
+        return len(events)
+
+
+def is_covered(recorder: Recorder, ms: int) -> bool:
+    """Whether the store has a poll at that time, or one after it that builds on one before it."""
+    following = recorder.reader.poll_after(ms - 1)
+    if following is None:
+        return False
+    first = recorder.reader.first_event_of(following.id)
+    builds_on = first is not None and first.type == observations.POLL_BEGAN and not first.data.get("full")
+    return following.first_ms == ms or builds_on
