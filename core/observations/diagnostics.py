@@ -20,7 +20,7 @@ _CAUSES = {
     "cluster resource is empty": "no-nodes",
     "User capacity has reached its maximum limit": "user-limit",
     "exceeds current queue or its parents maximum resource allowed": "queue-max",
-    "reached the maximum limit of runnable apps": "parallel-limit",
+    "maximum limit of runnable applications": "parallel-limit",
 }
 _FIGURE = re.compile(r"([A-Za-z][A-Za-z' ]{0,60}?) ?[=:] <memory:(\d{1,15}), vCores:(\d{1,9})")
 _PARTITION = re.compile(r"AM Partition = ([\w\-]{1,255})")

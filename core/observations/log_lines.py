@@ -8,7 +8,7 @@ from clew.core.lifecycles import CONTAINER
 from clew.core.observations import asks, queues
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container, Entity
-from clew.core.state.ledger import HOLDING, set_untracked
+from clew.core.state.ledger import HOLDING, book, set_untracked, unbook
 from clew.events import facts, log_facts
 from clew.events.fields import NoFields
 from clew.events.ids import owners_of_container
@@ -39,7 +39,9 @@ def take_over_node(cluster: Cluster, subject: str, data: facts.NodeState) -> Non
 def take_over_container(cluster: Cluster, subject: str, data: facts.ContainerState) -> None:
     container, old = cluster.containers.get(subject), data["old"]
     if container and cluster.polls.adopted.pop(subject, False) is None:
-        earlier_containers.restate(cluster, container, old)
+        unbook(cluster, container)
+        container.state, container.ended = None if old == "NEW" else old, None
+        book(cluster, container)
     app = cluster.apps.get(owners_of_container(subject)[0])
     if app is None or old not in HOLDING:
         return

@@ -14,11 +14,15 @@ from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Node
 from clew.events import observations
 
+_LONGEST_SILENCE_MS = 60_000
+"""A log that has said nothing for longer may have ended, so the polls take over."""
+
 
 @observed.on(observations.POLL_BEGAN)
 def begin(cluster: Cluster, subject: None, data: observations.PollBegan) -> None:
     polls = cluster.polls
-    polls.logged = cluster.step - 1 > polls.last_step and cluster.ms - cluster.previous_ms < _LONGEST_SILENCE_MS
+    follows_silence = polls.silence[0] == cluster.step and polls.silence[1] >= _LONGEST_SILENCE_MS
+    polls.logged = cluster.step - 1 > polls.last_step and not follows_silence
     polls.previous_ms, polls.asked_ms, polls.answered_ms = polls.answered_ms, cluster.ms - data["took_ms"], cluster.ms
     polls.busy = busy_since(cluster, polls.asked_ms - RACE_MS) if polls.logged else None
     if data.get("full"):
@@ -28,10 +32,6 @@ def begin(cluster: Cluster, subject: None, data: observations.PollBegan) -> None
         cluster.scheduler = data["scheduler"]
         cluster.forget_derived()
     cluster.version, cluster.cluster_ms = data.get("version", cluster.version), data.get("cluster_ms", cluster.cluster_ms)
-
-
-_LONGEST_SILENCE_MS = 60_000
-"""A log that has said nothing for longer may have ended, so the polls take over."""
 
 
 @observed.on(observations.SETTINGS_POLLED)

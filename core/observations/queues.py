@@ -8,7 +8,7 @@ from clew.core.lifecycles import APP
 from clew.core.observations.checking import overrules_log
 from clew.core.scheduler.capacity.current_shares import config_of
 from clew.core.state.cluster import ROOT, Cluster
-from clew.core.state.entities import NOTHING, Queue
+from clew.core.state.entities import NOTHING, App, Queue
 from clew.core.state.inference import DumpedQueue
 from clew.core.state.ledger import total
 from clew.events.observations import QueuePolled
@@ -20,7 +20,7 @@ _FROM_POLLS = _ALLOCATIONS + "polled"
 def take_settings(cluster: Cluster) -> None:
     """A file or a log says more than a reply, so their settings stay for as long as the replies agree with them."""
     said = cluster.polls.queues
-    if ROOT not in said:
+    if ROOT not in said or len(said) == 1:
         return
     if cluster.scheduler == "fair":
         _take_allocations(cluster)
@@ -78,6 +78,8 @@ def _take_allocations(cluster: Cluster) -> None:
 def settle_all(cluster: Cluster) -> None:
     """No reply is one snapshot, so where every application's usage is known, the queues' is their sum."""
     unknown, without_asks = _incomplete(cluster)
+    cluster.polls.has_limits = True
+    _take_size(cluster)
     for path, said in cluster.polls.queues.items():
         queue, busy = cluster.queue(path), cluster.polls.busy
         before = _figures(queue)
@@ -95,6 +97,13 @@ def settle_all(cluster: Cluster) -> None:
             queue.untracked_pending_mb = None
         if _figures(queue) != before:
             cluster.touch_queue(path)
+
+
+def _take_size(cluster: Cluster) -> None:
+    size = cluster.polls.queues[ROOT].get("maximum") if ROOT in cluster.polls.queues else None
+    if size and size != cluster.printed_size and not (cluster.known.all_nodes or cluster.partitions):
+        cluster.printed_size = size
+        cluster.forget_shares()
 
 
 def _figures(queue: Queue) -> tuple[object, ...]:
@@ -168,7 +177,17 @@ def _take_limits(cluster: Cluster, queue: Queue, said: QueuePolled) -> None:
         user.stated_limit = {"": limits[name]} if name in limits and is_asking and has_one_partition else {}
 
 
+def sum_asks(cluster: Cluster, app: App) -> None:
+    """The application's asks have become known, and may have been the last unknown ones in its queue."""
+    others = (other for other in cluster.apps.values() if other.queue == app.queue and other.state not in APP.final)
+    queue = cluster.queues.get(app.queue or "")
+    if queue and cluster.known.all_apps and all(cluster.known.asks(other.id) for other in others):
+        queue.untracked_pending_mb = 0
+        cluster.touch_queue(queue.id)
+
+
 def forget_limits(cluster: Cluster) -> None:
+    cluster.polls.has_limits = False
     for queue in cluster.queues.values():
         queue.stated_am_limit = {}
         for user in queue.users.values():

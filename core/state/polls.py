@@ -28,6 +28,7 @@ class Polls(Struct):
     previous_ms: int = 0  # When the poll before was answered. What only polls saw happened since then.
     failed_ms: int | None = None  # Since when there has been no answer.
     last_step: int = 0
+    silence: tuple[int, int] = (0, 0)  # The step that began this second, and how long no event had come before it.
     logged: bool = False  # Whether a log went on between the last two polls.
     busy: Busy | None = None  # Only while a poll is being applied.
 
@@ -36,5 +37,5 @@ class Polls(Struct):
     adopted: dict[str, None] = {}  # Ids whose state came from a poll, which the log may yet catch up with.
     unlisted: dict[str, tuple[Size, int]] = {}  # By node: its `untracked` as polled, and how many containers that is.
     departed: dict[str, None] = {}  # Containers that were part of an application's `untracked`, until a line sizes them.
-    seconds: dict[str, tuple[int, int, int]] = {}  # By live application: a time, and its memory- and vcore-seconds then.
     queues_changed: bool = False
+    has_limits: bool = False  # Whether any queue or user has a stated limit.

@@ -1,6 +1,7 @@
 """Puts polls into a store, each at its time among whatever the store has."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
 
 from clew.events import observations
 from clew.events.shapes import Draft, draft
@@ -44,11 +45,11 @@ class Series:
         return len(events)
 
 
-def is_covered(recorder: Recorder, ms: int) -> bool:
-    """Whether the store has a poll at that time, or one after it that builds on one before it."""
-    following = recorder.reader.poll_after(ms - 1)
-    if following is None:
-        return False
-    first = recorder.reader.first_event_of(following.id)
-    builds_on = first is not None and first.type == observations.POLL_BEGAN and not first.data.get("full")
-    return following.first_ms == ms or builds_on
+def is_covered(recorder: Recorder, source: str, ms: int) -> bool:
+    """Whether the store has this poll already, or a series of polls that spans its time."""
+    reader = recorder.reader
+    if any(PurePath(text.source).name == PurePath(source).name for text in reader.polls(ms, ms)):
+        return True
+    following = reader.polls(ms + 1, limit=1)
+    first = reader.event(reader.seqs_of(following[0].id)[0]) if following else None
+    return first is not None and first.type == observations.POLL_BEGAN and not first.data.get("full")
