@@ -4,7 +4,7 @@ A poll is `poll.began`, then whatever differs from the poll before, then `poll.e
 A field that the reply lacks, or that an ACL hides, is left out.
 """
 
-from typing import Literal, Required
+from typing import Any, Literal, Required
 
 from typing_extensions import TypedDict
 
@@ -20,6 +20,7 @@ ClientState = Literal["NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "
 class PollBegan(TypedDict, total=False):
     took_ms: Required[Long]
     full: bool
+    every_ms: Long
     version: str
     scheduler: str
     cluster_ms: Long
@@ -133,3 +134,18 @@ APP_POLLED = fact("app.polled", AppId, AppPolled)
 """An application. Its state as clients see it, with its `asks` if they were read. Times are the RM's own."""
 CONTAINERS_POLLED = fact("containers.polled", AppId, ContainersPolled)
 """An application. How the list of its live containers differs from the last one, or with `full`, the whole list."""
+
+
+class HistoryPruned(TypedDict):
+    events: Long
+    digest: str
+
+
+class PollsRestated(TypedDict):
+    notes: dict[str, Any]
+
+
+HISTORY_PRUNED = fact("history.pruned", None, HistoryPruned)
+"""No subject. This many earlier events were dropped, from a store with this digest. A checkpoint follows."""
+POLLS_RESTATED = fact("polls.restated", None, PollsRestated)
+"""No subject. The end of a checkpoint: what the RM had last said, on which the next poll builds."""

@@ -7,16 +7,22 @@ from clew.events.observations import AskPolled
 
 
 def adopt(cluster: Cluster, app: App, said: list[AskPolled]) -> None:
-    _clear(cluster, app)
+    demands: dict[str, Demand] = {}
     for one in said:
         size = one["memory_mb"], one["vcores"]
         # Requests with ids of their own can share a priority, and differ in size.
-        key = next(key for key in _keys(one) if _takes(app.demands.get(key), size))
-        demand = app.demands.setdefault(key, Demand(one["priority"]))
+        key = next(key for key in _keys(one) if _takes(demands.get(key), size))
+        demand = demands.setdefault(key, Demand(one["priority"]))
         demand.asks.setdefault(one["place"], Ask(0, size, one.get("relax", True))).count += one["count"]
         if one["place"] == ANYWHERE:
             demand.partition = one.get("partition", "")
-    for demand in app.demands.values():
+    replace(cluster, app, demands)
+
+
+def replace(cluster: Cluster, app: App, demands: dict[str, Demand]) -> None:
+    _clear(cluster, app)
+    app.demands = demands
+    for demand in demands.values():
         _book(cluster, app, demand, 1)
     cluster.known.apps_with_asks[app.id] = None
 

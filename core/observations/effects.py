@@ -1,3 +1,3 @@
 """Importing this registers every step that polls add."""
 
-from clew.core.observations import containers, log_lines, polls  # noqa: F401
+from clew.core.observations import checkpoints, containers, log_lines, polls  # noqa: F401

@@ -26,6 +26,7 @@ def begin(cluster: Cluster, subject: None, data: observations.PollBegan) -> None
     polls.previous_ms, polls.asked_ms, polls.answered_ms = polls.answered_ms, cluster.ms - data["took_ms"], cluster.ms
     polls.busy = busy_since(cluster, polls.asked_ms - RACE_MS) if polls.logged else None
     if data.get("full"):
+        polls.every_ms = data.get("every_ms")
         for said in (polls.queues, polls.nodes, polls.apps, polls.containers, polls.unsettled):
             said.clear()
     if data.get("scheduler", cluster.scheduler) != cluster.scheduler:
@@ -70,7 +71,7 @@ def end(cluster: Cluster, subject: None, data: observations.PollEnded) -> None:
         for said in (polls.queues, polls.nodes, polls.apps, polls.containers):
             said.pop(key, None)
     is_new = polls.failed_ms is not None or polls.lists != data["lists"]
-    polls.lists, polls.failed_ms = list(data["lists"]), None
+    polls.lists, polls.failed_ms, polls.failure = list(data["lists"]), None, None
     if polls.queues_changed:
         queues.take_settings(cluster)
         polls.queues_changed = False
@@ -154,7 +155,7 @@ def fail(cluster: Cluster, subject: None, data: observations.PollFailed) -> None
     """What only the polls told is unknown until the next one. What a log tells goes on."""
     polls = cluster.polls
     is_logged = cluster.step - 1 > polls.last_step or polls.logged
-    polls.failed_ms, polls.last_step = polls.failed_ms or cluster.ms, cluster.step
+    polls.failed_ms, polls.failure, polls.last_step = polls.failed_ms or cluster.ms, data["reason"], cluster.step
     queues.forget_limits(cluster)
     for key in list(cluster.known.apps_with_asks):
         if app := cluster.apps.get(key):

@@ -84,7 +84,7 @@ def settle_all(cluster: Cluster) -> None:
         queue, busy = cluster.queue(path), cluster.polls.busy
         before = _figures(queue)
         is_quiet = not (busy and path in busy.queues)
-        _take_limits(cluster, queue, said)
+        take_limits(cluster, queue, said)
         if path not in unknown:
             _close_books(cluster, queue)
         if is_quiet:
@@ -166,7 +166,7 @@ def _take_totals(cluster: Cluster, queue: Queue, said: QueuePolled, is_whole: bo
         queue.untracked_apps = said["active_apps"] - queue.active_apps, said["pending_apps"] - queue.pending_apps
 
 
-def _take_limits(cluster: Cluster, queue: Queue, said: QueuePolled) -> None:
+def take_limits(cluster: Cluster, queue: Queue, said: QueuePolled) -> None:
     """The CapacityScheduler works out a limit only when something asks, and then serves that figure for ever."""
     is_fresh = cluster.scheduler == "fair" or said.get("pending_apps")
     has_one_partition = not cluster.partitions

@@ -23,10 +23,12 @@ class Polls(Struct):
     containers: dict[str, dict[str, None]] = {}  # By application.
     lists: list[str] = []  # Those that the last poll had whole.
 
+    every_ms: int | None = None  # None for replies that were saved.
     asked_ms: int = 0
     answered_ms: int = 0
     previous_ms: int = 0  # When the poll before was answered. What only polls saw happened since then.
     failed_ms: int | None = None  # Since when there has been no answer.
+    failure: str | None = None
     last_step: int = 0
     silence: tuple[int, int] = (0, 0)  # The step that began this second, and how long no event had come before it.
     logged: bool = False  # Whether a log went on between the last two polls.

@@ -88,6 +88,8 @@ def _began(poll: Poll, before: Poll, is_full: bool) -> Draft:
     data = observations.PollBegan(took_ms=max(0, poll.answered_ms - poll.asked_ms))
     if is_full:
         data["full"] = True
+        if poll.every_ms:
+            data["every_ms"] = poll.every_ms
     if poll.version and poll.version != before.version:
         data["version"] = poll.version
     if poll.scheduler and poll.scheduler != before.scheduler:

@@ -27,6 +27,7 @@ class Poll:
     source: str
     asked_ms: int = 0
     answered_ms: int = 0
+    every_ms: int | None = None
     version: str | None = None
     scheduler: str | None = None
     cluster_ms: int | None = None
