@@ -1,6 +1,6 @@
 """Observations: what the RM said that it held when it was asked.
 
-A poll is `poll.began`, then whatever differs from the poll before, then `poll.ended`, all at the time of its last reply.
+A poll is `poll.began`, then whatever differs from the poll before, then `poll.ended`, all timed at its last reply.
 A field that the reply lacks, or that an ACL hides, is left out.
 """
 

@@ -1,6 +1,6 @@
 """Drops the history before a moment, and puts a checkpoint in its place.
 
-The log's hash chains start at its first event, so what remains is written anew, in the same file and in one transaction.
+The hash chains start at its first event, so what remains is written anew, in the same file and in one transaction.
 Its first event names the digest that the store had until then.
 """
 
@@ -69,7 +69,9 @@ def _set_aside(reader: Reader, stretches: list[Stretch], before_ms: int) -> None
     execute(f"CREATE TEMP TABLE kept_log (seq INTEGER PRIMARY KEY, {LOG_COLUMNS})")
     copy = f"INSERT INTO kept_log SELECT seq, {LOG_COLUMNS} FROM main.log WHERE seq BETWEEN ? AND ?"
     reader.connection.executemany(copy, (stretch[:2] for stretch in stretches))
-    triggers = execute("SELECT name, sql FROM main.sqlite_master WHERE name GLOB '*_no_*' AND type = 'trigger'").fetchall()
+    triggers = execute(
+        "SELECT name, sql FROM main.sqlite_master WHERE name GLOB '*_no_*' AND type = 'trigger'"
+    ).fetchall()
     for name, _ in triggers:
         execute(f'DROP TRIGGER "{name}"')
     for table in _TRUTH:
@@ -87,7 +89,9 @@ def _put_back(reader: Reader, log: LogWriter, stretches: list[Stretch]) -> None:
     for first, last, text in stretches:
         for start in range(first, last + 1, _ROWS_AT_ONCE):
             bounds = start, min(last, start + _ROWS_AT_ONCE - 1)
-            rows: list[LogRow] = execute(f"SELECT {LOG_COLUMNS} FROM kept_log WHERE seq BETWEEN ? AND ?", bounds).fetchall()
+            rows: list[LogRow] = execute(
+                f"SELECT {LOG_COLUMNS} FROM kept_log WHERE seq BETWEEN ? AND ?", bounds
+            ).fetchall()
             log.append(rows, ids.get(text), log.tail)
     execute("DROP TABLE kept_texts")
     execute("DROP TABLE kept_log")

@@ -12,7 +12,7 @@ from clew.events.shapes import Data, LogRow, Timed
 from clew.replay.projector import Projector, chosen_interval
 from clew.store import derived
 from clew.store.chain import last_key
-from clew.store.connection import FORMAT, connect, format_of, plain_errors
+from clew.store.connection import FORMAT, connect, error_code, format_of, plain_errors
 from clew.store.log import LogWriter, claim, encode
 from clew.store.order import ReplayOrder, Run, shared_steps
 from clew.store.reader import Reader, Source
@@ -31,6 +31,7 @@ class Recorder:
         self.validated_types: Container[str] = ()  # Of decided events that their source has validated already.
         self.projector = Projector(reader)
         self._folded_runs: list[Run] | None = None  # Set once an append has changed the past.
+        self._version = 0
         self._decided: list[LogRow[Data]] = []
         self._decided_text: int | None = None
 
@@ -42,14 +43,20 @@ class Recorder:
     def append(self, rows: Sequence[LogRow], text: int | None = None, after: int | None = None) -> int:
         """Appends rows from `encode`, to be replayed after the given event, or last. Returns the first one's seq."""
         first_seq = self.log.last_seq + 1
-        if rows:
-            after = self.log.tail if after is None else after
-            if after != self.log.tail:
-                self._change_past()
-            self.log.append(rows, text, after)
-            if self._folded_runs is None:
-                self.projector.fold(first_seq, rows)
+        if rows and text is not None and after is not None:
+            for piece, anchor in self.log.among_polls(rows, after):
+                self._place(piece, text, anchor)
+        elif rows:
+            self._place(rows, text, self.log.tail if after is None else after)
         return first_seq
+
+    def _place(self, rows: Sequence[LogRow], text: int | None, after: int) -> None:
+        first_seq = self.log.last_seq + 1
+        if after != self.log.tail:
+            self._change_past()
+        self.log.append(rows, text, after)
+        if self._folded_runs is None:
+            self.projector.fold(first_seq, rows)
 
     def withdraw(self, seqs: Iterable[int]) -> None:
         """Takes events out of the replay. They stay in the log."""
@@ -75,6 +82,26 @@ class Recorder:
         if version != self.reader.value("PRAGMA data_version"):
             raise ClewError(f"{self.reader.path} was written by another process meanwhile; repeat the command")
         self.projector.reopen()
+
+    def pause(self) -> None:
+        """Commits, and lets other writers in until `resume`."""
+        self._version = self.reader.value("PRAGMA data_version")
+        self.finish()
+
+    def resume(self) -> bool:
+        """False if another writer kept the store for as long as a writer waits. `log` may be a new one afterwards."""
+        try:
+            self.reader.connection.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError as error:
+            if error_code(error) == sqlite3.SQLITE_BUSY:
+                return False
+            raise
+        if self._version == self.reader.value("PRAGMA data_version"):
+            self.projector.reopen()
+        else:
+            self.log, self.projector = LogWriter(self.reader), Projector(self.reader)
+            self.add_text = self.log.add_text
+        return True
 
     def finish(self, indexed: bool = True) -> None:
         self._write_decided()

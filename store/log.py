@@ -1,6 +1,7 @@
 """Appends to the tables that are truth. It derives nothing but the order."""
 
-from collections.abc import Container, Iterable, Sequence
+from bisect import bisect_right
+from collections.abc import Container, Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 from zlib import crc32
@@ -8,6 +9,7 @@ from zlib import crc32
 import msgspec
 
 from clew.events.errors import ClewError
+from clew.events.observations import POLL_BEGAN, POLL_FAILED
 from clew.events.shapes import Data, LogRow
 from clew.store import chain
 from clew.store.bulk import insert_many
@@ -15,7 +17,7 @@ from clew.store.chain import LOG_COLUMNS
 from clew.store.connection import damaged
 from clew.store.order import ReplayOrder, Run
 from clew.store.packing import PackedText
-from clew.store.reader import EVENTS_OF_TEXT, NOT_WITHDRAWN, Reader, Source
+from clew.store.reader import END, EVENTS_OF_TEXT, NOT_WITHDRAWN, POLL_NOTE, Reader, Source
 
 _HOLDS = {"import": "imported logs", "run": "a run"}
 _KEPT_OF_TEXT = f"{EVENTS_OF_TEXT} AND {NOT_WITHDRAWN}"
@@ -94,11 +96,20 @@ class LogWriter:
         self._sealer.add(rows)
         self.last_seq += len(rows)
         self._order.place(first, self.last_seq, after)
-        self._text, self._runs = text, None
+        self._text, self._runs = text, self._extended(first, len(rows)) if after == self.tail else None
         if after == self.tail:
             self.tail = self.last_seq
         elif after in self._withdrawn:
             self._find_tail()
+
+    def _extended(self, first: int, length: int) -> list[Run] | None:
+        """Working the order out again takes a pass over every placement, and a recorder makes thousands a day."""
+        if not self._runs:
+            return None
+        *earlier, last = self._runs
+        if last.seq + last.length == first:
+            return [*earlier, last._replace(length=last.length + length)]
+        return [*self._runs, Run(last.step + last.length, first, length)]
 
     def withdraw(self, seqs: Iterable[int]) -> None:
         for seq in seqs:
@@ -138,14 +149,41 @@ class LogWriter:
     def last_before(self, ms: int) -> int:
         """The seq of the last event in replay order that is earlier than `ms`, or 0."""
         latest: int | None = None
-        texts = "SELECT id, last_ms FROM texts WHERE first_ms < ? ORDER BY last_ms DESC"
-        for text, last_ms in self._connection.execute(texts, (ms,)).fetchall():
+        texts = f"SELECT id, last_ms FROM texts WHERE first_ms < ? AND note IS NOT '{POLL_NOTE}' ORDER BY last_ms DESC"
+        for text, last_ms in self._connection.execute(texts, (ms,)):
             if latest is not None and last_ms <= latest:
                 break
             found = self._reader.value(f"SELECT max(ms) {_KEPT_OF_TEXT} AND ms < ?", text, ms)
             if found is not None and (latest is None or found > latest):
                 latest = found
         return 0 if latest is None else self.events_between(latest, latest)[-1].seq
+
+    def last_at(self, ms: int) -> int:
+        """The event that a poll at this time follows: the last one, of a log or of a poll, that is not later."""
+        if not self.tail or self._ms_of(self.tail) <= ms:
+            return self.tail
+        logged, poll = self.last_before(ms + 1), self._reader.poll_before(ms + 1)
+        if poll and (not logged or (poll.last_ms or 0) >= self._ms_of(logged)):
+            return self._reader.seqs_of(poll.id)[1]
+        return logged
+
+    def among_polls(self, rows: Sequence[LogRow], after: int) -> Iterator[tuple[Sequence[LogRow], int]]:
+        """Cuts a log's rows where polls lie between them, and gives each piece the event to follow.
+
+        A poll comes after the rows of its own millisecond.
+        """
+        has_polls = not self._versions.keys().isdisjoint((POLL_BEGAN, POLL_FAILED))
+        from_ms = self._ms_of(after) if after and has_polls else -END
+        start, anchor = 0, after
+        for poll in self._reader.polls(from_ms, rows[-1][0] - 1) if has_polls else ():
+            cut = bisect_right(rows, poll.last_ms or 0, key=itemgetter(0))
+            if cut > start:
+                yield rows[start:cut], anchor
+            start, anchor = cut, self._reader.seqs_of(poll.id)[1]
+        yield rows[start:] if start else rows, anchor
+
+    def _ms_of(self, seq: int) -> int:
+        return int(self._reader.value("SELECT ms FROM log WHERE seq = ?", seq))
 
     def _find_tail(self) -> None:
         self._withdrawn = {seq for (seq,) in self._connection.execute("SELECT seq FROM withdrawals")}

@@ -33,6 +33,9 @@ EVENTS_OF_TEXT = """FROM placements AS placed CROSS JOIN log
     WHERE text = ?"""
 NOT_WITHDRAWN = "seq NOT IN (SELECT seq FROM withdrawals)"
 
+POLL_NOTE = "poll"
+"""The note of a text that stands for a poll. It is empty, and all its events have its one time."""
+
 _FETCHED_AT_ONCE = 2048
 
 decode_data = msgspec.json.Decoder(dict[str, Any]).decode
@@ -79,6 +82,11 @@ class Reader:
     @cached_property
     def zone(self) -> str:
         return str(self.value("SELECT value FROM meta WHERE name = 'zone'") or "UTC")
+
+    @cached_property
+    def pruned_ms(self) -> int:
+        """The time of the checkpoint with which a pruned store begins. It takes nothing that is not later."""
+        return int(self.value("SELECT value FROM meta WHERE name = 'pruned_ms'") or -END)
 
     def digest(self) -> str:
         return digest_at(self.connection, extent(self.connection))
@@ -217,9 +225,24 @@ class Reader:
 
     def texts(self, from_ms: int | None = None, to_ms: int = END) -> list[Text]:
         """Those whose times touch the span, or all, in the order of appending."""
-        where, bounds = ("", ()) if from_ms is None else ("WHERE last_ms >= ? AND first_ms <= ?", (from_ms, to_ms))
-        sql = f"SELECT {', '.join(Text._fields)} FROM texts {where} ORDER BY id"
+        where, bounds = ("", ()) if from_ms is None else ("AND last_ms >= ? AND first_ms <= ?", (from_ms, to_ms))
+        sql = f"SELECT {', '.join(Text._fields)} FROM texts WHERE note IS NOT '{POLL_NOTE}' {where} ORDER BY +id"
         return list(map(Text._make, self.connection.execute(sql, bounds)))
+
+    def polls(self, from_ms: int, to_ms: int = END, limit: int = -1, order: str = "ASC") -> list[Text]:
+        """In order of time, this transaction's included."""
+        sql = f"""SELECT {", ".join(Text._fields)} FROM texts WHERE last_ms BETWEEN ? AND ? AND note = '{POLL_NOTE}'
+            ORDER BY last_ms {order}, first_ms {order}, id {order} LIMIT ?"""
+        return list(map(Text._make, self.connection.execute(sql, (from_ms, to_ms, limit))))
+
+    def poll_before(self, ms: int) -> Text | None:
+        return next(iter(self.polls(-END, ms - 1, 1, "DESC")), None)
+
+    def seqs_of(self, text_id: int) -> tuple[int, int]:
+        """The first and the last event of a text that was appended in one piece."""
+        sql = """SELECT first_seq, coalesce((SELECT first_seq - 1 FROM placements WHERE id = placed.id + 1), ?)
+            FROM placements AS placed WHERE text = ?"""
+        return tuple(self.connection.execute(sql, (self.last_seq(), text_id)).fetchone())
 
     def text_of(self, seq: int) -> Text | None:
         sql = f"""SELECT {", ".join(Text._fields)} FROM texts

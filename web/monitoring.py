@@ -14,6 +14,7 @@ from clew.core.state.cluster import Cluster
 from clew.events.shapes import Data
 from clew.explain.why import waiting
 from clew.replay.opening import reading
+from clew.store import snapshots
 
 MISSED_POLLS = 3
 LEAST_PATIENCE_S = 30
@@ -28,7 +29,7 @@ class Health(NamedTuple):
 def health(store: Path) -> tuple[int, Data]:
     """A status and a body. A store that no recorder writes to is healthy if it can be read."""
     with reading(store) as reader:
-        lag_s, problem = _health(reader.snapshot())
+        lag_s, problem = _health(snapshots.load(reader))
     return 503 if problem else 200, {"ok": problem is None, "lag_seconds": lag_s, "problem": problem}
 
 

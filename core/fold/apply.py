@@ -1,23 +1,25 @@
 """The one fold from events to state, and the state's stored form."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any, cast
 
 import msgspec
 
 from clew.core.fold import apps, containers, nodes, restarts, settings  # noqa: F401
-from clew.core.fold.effects import Effect, decided, inferred, shared
+from clew.core.fold.effects import Effect, decided, inferred, observed, shared
 from clew.core.projections.eviction import end_second
 from clew.core.projections.usage_history import record_usage
 from clew.core.state.cluster import Cluster
 from clew.core.state.known import Known
 from clew.events.definition import EventType
+from clew.events.observations import POLL_BEGAN, POLL_FAILED, POLLS_RESTATED
 from clew.events.shapes import Data
 
 FOLD_VERSION = 4
 """Raise this with any change to the state or to what an event does to it: stores then derive everything again."""
 
 _START = cast("EventType[Data]", "start")  # Not from `commands`, whose loading would delay each reader of a real log.
+_FIRST_OF_POLLS: tuple[EventType[Any], ...] = (POLL_BEGAN, POLL_FAILED, POLLS_RESTATED)
 
 
 def apply(cluster: Cluster, seq: int, ms: int, kind: str, subject: str | None, data: Data) -> None:
@@ -36,13 +38,18 @@ def apply(cluster: Cluster, seq: int, ms: int, kind: str, subject: str | None, d
 
 
 def _pick_effects(cluster: Cluster) -> dict[str, Effect[Any]]:
-    cluster.effects = _effects(cluster.known.scheduler)
+    cluster.effects = _effects(cluster.known.scheduler, cluster.known.polls)
     return cluster.effects
 
 
 @cache
-def _effects(built_in: bool) -> dict[str, Effect[Any]]:
+def _effects(built_in: bool, polled: bool) -> dict[str, Effect[Any]]:
     """Steps register as their modules load, and a reader loads only those that its events need."""
+    if polled:
+        import clew.core.observations.effects
+
+        unpolled = _effects(False, False)
+        return observed.outside({kind: unpolled[kind] for kind in unpolled.keys() - set(_FIRST_OF_POLLS)})
     if built_in:
         import clew.core.rm.effects
     else:
@@ -55,6 +62,16 @@ def start_built_in_rm(cluster: Cluster, subject: None, data: Data) -> None:
     """The first event of a run. From here on the steps are the built-in RM's, for this event too."""
     cluster.known = Known.everything()
     _pick_effects(cluster)[_START](cluster, subject, data)
+
+
+def _start_polls(kind: str, cluster: Cluster, subject: None, data: object) -> None:
+    """The first poll. From here on its steps go around those of inference, for this event too."""
+    cluster.known.polls = True
+    _pick_effects(cluster)[kind](cluster, subject, data)
+
+
+for _kind in _FIRST_OF_POLLS:
+    inferred.on(_kind)(partial(_start_polls, _kind))
 
 
 def to_snapshot(cluster: Cluster) -> bytes:

@@ -1,7 +1,8 @@
 """The table of effects: what each type of event does to the state.
 
 A type has at most one `shared` effect, which holds whoever wrote the event. Around it go the steps of inference, for
-events of a real RM, or those of the built-in RM, for events that it decided.
+events of a real RM, or those of the built-in RM, for events that it decided. From a store's first poll on, the steps
+for what was `observed` go around those of inference.
 """
 
 from collections import defaultdict
@@ -37,6 +38,11 @@ class Steps:
         """For a line that says less than the shared effect needs. The step completes it, and then makes the change."""
         return partial(_add, self.steps["instead", kind])
 
+    def outside(self, inner: dict[str, Effect[Any]]) -> dict[str, Effect[Any]]:
+        base = Steps()
+        base.steps.update({("on", kind): [effect] for kind, effect in inner.items()})
+        return self.around(base)
+
     def around(self, base: "Steps") -> dict[str, Effect[Any]]:
         """One function for each stored name. A type with a single step pays for no further call."""
         table = {}
@@ -59,4 +65,4 @@ def _in_turn(first: Effect[D], second: Effect[D]) -> Effect[D]:
     return both
 
 
-shared, inferred, decided = Steps(), Steps(), Steps()
+shared, inferred, decided, observed = Steps(), Steps(), Steps(), Steps()

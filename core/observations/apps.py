@@ -165,9 +165,9 @@ def _move_attempt(cluster: Cluster, attempt: Attempt, new: str) -> None:
 def _take_activation(cluster: Cluster, app: App, said: AppPolled, verdict: Verdict | None) -> None:
     attempt = cluster.attempts.get(app.attempt or "")
     am = cluster.containers.get((attempt and attempt.am_container) or "")
-    size = (am.memory_mb, am.vcores) if am and am.memory_mb else said.get("am") or _only_ask(said)
-    size = size or (verdict and verdict.am) or (app.am_mb, app.am_vcores)
-    set_am(cluster, app, *size, said.get("partition", (verdict and verdict.partition) or app.partition))
+    stated = said.get("am") or _only_ask(said) or (verdict and verdict.am) or (app.am_mb, app.am_vcores)
+    memory_mb, vcores = (am.memory_mb, am.vcores) if am and am.memory_mb else stated
+    set_am(cluster, app, memory_mb, vcores, said.get("partition", (verdict and verdict.partition) or app.partition))
     if app.activation is None or not cluster.polls.logged:
         set_activation(cluster, app, _activation(cluster, app, said, verdict) or app.activation)
 

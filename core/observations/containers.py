@@ -9,6 +9,7 @@ from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Container, Usage
 from clew.core.state.ledger import HOLDING, book, set_untracked, total, unbook
 from clew.events import observations
+from clew.events.states import Cause
 
 
 @observed.on(observations.CONTAINERS_POLLED)
@@ -83,7 +84,7 @@ def _adopt(cluster: Cluster, app: App, said: observations.ContainerPolled) -> No
 
 
 def end(cluster: Cluster, container: Container) -> None:
-    """It ended since the last poll. A list does not say how, so its state is unknown unless its node or attempt tells."""
+    """It ended since the last poll. A list does not say how, so its state is unknown unless its node tells."""
     if not _is_live(container):
         return
     node = cluster.polls.nodes.get(container.node or "")
@@ -99,7 +100,7 @@ def end(cluster: Cluster, container: Container) -> None:
     cluster.ended.append((cluster.ms, "containers", container.id))
 
 
-_NODE_CAUSES: dict[str, shared.Cause] = {
+_NODE_CAUSES: dict[str, Cause] = {
     "LOST": "node-lost",
     "UNHEALTHY": "node-unhealthy",
     "DECOMMISSIONED": "node-decommissioned",

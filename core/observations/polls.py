@@ -1,5 +1,7 @@
 """A poll from start to end. Its events only note the RM's word; all is checked and adopted together at its end."""
 
+from typing import Any
+
 import msgspec
 
 from clew.core.fold import apps as shared_apps
@@ -32,7 +34,10 @@ def begin(cluster: Cluster, subject: None, data: observations.PollBegan) -> None
     if data.get("scheduler", cluster.scheduler) != cluster.scheduler:
         cluster.scheduler = data["scheduler"]
         cluster.forget_derived()
-    cluster.version, cluster.cluster_ms = data.get("version", cluster.version), data.get("cluster_ms", cluster.cluster_ms)
+    cluster.version, cluster.cluster_ms = (
+        data.get("version", cluster.version),
+        data.get("cluster_ms", cluster.cluster_ms),
+    )
 
 
 @observed.on(observations.SETTINGS_POLLED)
@@ -89,7 +94,11 @@ def _retry_unknown(cluster: Cluster) -> None:
     polls = cluster.polls
     for key in polls.nodes:
         node = cluster.nodes.get(key)
-        if node is None or node.state == "FORGOTTEN" or not (node.books_known or key in polls.unlisted and node.untracked):
+        if (
+            node is None
+            or node.state == "FORGOTTEN"
+            or not (node.books_known or (key in polls.unlisted and node.untracked))
+        ):
             polls.unsettled[key] = None
     for key, said in polls.apps.items():
         app = cluster.apps.get(key)
@@ -142,12 +151,15 @@ def _is_gone(cluster: Cluster, thing: App | Node) -> bool:
 
 
 def _tidy(cluster: Cluster) -> None:
-    """Drops the notes on what has left the state, once they are a good part of all notes."""
-    polls, tables = cluster.polls, (cluster.containers, cluster.attempts, cluster.apps, cluster.nodes, cluster.queues)
-    for notes in (polls.adopted, polls.differences, polls.departed, polls.containers, cluster.known.apps_with_asks):
-        if len(notes) > 1.25 * sum(map(len, tables)) or cluster.step % 64 == 0:
-            for key in [key for key in notes if not any(key in table for table in tables)]:
-                del notes[key]
+    """Drops the notes on what has left the state, whenever the notes have doubled."""
+    polls = cluster.polls
+    notes: list[dict[str, Any]] = [polls.adopted, polls.differences, polls.departed, polls.containers]
+    if sum(map(len, notes)) > 2 * polls.notes_kept:
+        present = {*cluster.containers, *cluster.attempts, *cluster.apps, *cluster.nodes, *cluster.queues}
+        for kind in notes:
+            for key in kind.keys() - present:
+                del kind[key]
+        polls.notes_kept = sum(map(len, notes))
 
 
 @observed.on(observations.POLL_FAILED)

@@ -20,6 +20,7 @@ def end_second(cluster: Cluster, now_ms: int) -> None:
     cluster.outbox["node_usage"] += [(*row, cluster.step) for row in rows.node_samples(cluster)]
     cluster.changed_queues.clear()
     cluster.changed_nodes.clear()
+    cluster.polls.silence = cluster.step, now_ms - cluster.ms
     cluster.next_second_ms = now_ms - now_ms % 1000 + 1000
     if due := bisect_left(cluster.ended, (now_ms - LINGER_MS,)):
         _evict(cluster, due, now_ms)
@@ -73,5 +74,6 @@ def _evict_app(cluster: Cluster, key: str, attempts: int) -> bool:
         return False
     cluster.outbox["apps"].append((*rows.app_row(cluster, app), cluster.step))
     del cluster.apps[key]
+    cluster.known.apps_with_asks.pop(key, None)
     cluster.usage_cache.pop(key, None)
     return True

@@ -77,7 +77,7 @@ def queue_row(cluster: Cluster, queue: Queue, limits: bool = True) -> Row:
     am_limit_mb = _stated_mb(queue.stated_am_limit, scheduler.am_limit_mb(cluster, queue) if limits else None)
     am_mb, *apps = scheduler.app_counts(cluster, queue) or (am_mb, *_app_counts(cluster, queue))
     return (
-        *(queue.id, queue.parent, guaranteed_mb, max_mb, *_queue_usage(cluster, usage, _untracked(cluster, queue))),
+        *(queue.id, queue.parent, guaranteed_mb, max_mb, *queue_usage(cluster, queue)),
         *(am_mb, am_limit_mb, *apps),
     )
 
@@ -89,7 +89,9 @@ def queue_user_rows(cluster: Cluster, queue: Queue, limits: bool = True) -> Iter
     for name, user in queue.users.items():
         usage = total(user.usage.values())
         if user.active_apps or user.pending_apps or usage.containers or usage.reservations:
-            used_mb, _, _, pending_mb = _queue_usage(cluster, usage, untracked)
+            used_mb, _, _, pending_mb = _queue_usage(
+                cluster, usage, untracked, 0 if queue.untracked_pending_mb == 0 else None
+            )
             limit_mb = scheduler.user_limit_mb(cluster, queue, name) if limits else None
             grantable_mb = None if grantable is None else grantable.get(name, 0)
             apps = (user.active_apps, user.pending_apps) if _activations_known(cluster, queue) else (None, None)
@@ -114,7 +116,7 @@ def queue_samples(cluster: Cluster) -> list[Row]:
 def queue_usage(cluster: Cluster, queue: Queue) -> QueueUsage:
     usages = queue.usage
     usage = usages[""] if len(usages) == 1 and "" in usages else total(usages.values())
-    return _queue_usage(cluster, usage, _untracked(cluster, queue))
+    return _queue_usage(cluster, usage, _untracked(cluster, queue), queue.untracked_pending_mb)
 
 
 def usage_conditions(cluster: Cluster) -> Row:
@@ -139,10 +141,10 @@ def _node_usage(cluster: Cluster, node: Node) -> tuple[int | None, int | None, i
     return usage.allocated_mb + untracked[0], usage.allocated_vcores + untracked[1], reserved_mb
 
 
-def _queue_usage(cluster: Cluster, usage: Usage, untracked: Size | None) -> QueueUsage:
+def _queue_usage(cluster: Cluster, usage: Usage, untracked: Size | None, more_mb: int | None) -> QueueUsage:
     """What is untracked may be allocated or reserved."""
     reserved_mb = usage.reserved_mb if untracked == NOTHING and not usage.unsized_reservations else None
-    pending_mb = usage.pending_mb if cluster.known.all_asks else None
+    pending_mb = usage.pending_mb if cluster.known.all_asks else None if more_mb is None else usage.pending_mb + more_mb
     if untracked is None or usage.unsized_containers or usage.unsized_reservations:
         return None, None, reserved_mb, pending_mb
     used_mb = usage.allocated_mb + usage.reserved_mb + untracked[0]

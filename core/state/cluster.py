@@ -9,6 +9,7 @@ from clew.core.rm.state import RmState
 from clew.core.state.entities import App, Attempt, Attribute, Container, Node, Queue, Resize, Size, Usage
 from clew.core.state.inference import Inference
 from clew.core.state.known import Known
+from clew.core.state.polls import Polls
 from clew.events.ids import app_of_attempt, host_and_port, owners_of_container
 from clew.events.times import utc_text
 
@@ -52,6 +53,7 @@ class Cluster(Struct, dict=True):
     changed_queues: dict[str, None] = {}  # Whose usage changed in this second.
     changed_nodes: dict[str, None] = {}
 
+    polls: Polls = field(default_factory=Polls)
     inference: Inference = field(default_factory=Inference)
     rm: RmState = field(default_factory=RmState)  # Empty unless `known.scheduler`.
 

@@ -124,6 +124,7 @@ class App(Entity):
     killed_by: str | None = None
     usage: dict[str, Usage] = {}  # By partition.
     books_known: bool = False  # Every container that it holds has been seen.
+    untracked: Usage | None = None  # The part of `usage` that a poll stated, and that no known container explains.
     # Of its current attempt. They mean something only while `Known.asks` says so.
     demands: dict[str, Demand] = {}  # By priority as text, or by the id of the container that is to grow.
     blacklist: dict[str, None] = {}  # Hosts and racks that its AM has ruled out.
@@ -163,6 +164,7 @@ class Queue(Record):
     books_known: bool = False
     untracked: Size | None = field(default=None, name="unseen")  # As for a node.
     untracked_apps: tuple[int, int] | None = field(default=None, name="unseen_apps")  # The same: active and pending.
+    untracked_pending_mb: int | None = None  # By how much a poll showed its asks to exceed those that are known.
     stated_am_limit: dict[str, Size] = {}  # By partition, while the RM's word holds. It outranks a computed limit.
 
 

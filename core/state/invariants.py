@@ -25,6 +25,7 @@ def app_usage_is_its_containers(cluster: Cluster) -> Iterator[str]:
         for container in cluster.containers.values():
             if container.state in states and not container.unbooked:
                 held[container.app] += container.memory_mb or 0
+        held.update({key: getattr(app.untracked, field) for key, app in cluster.apps.items() if app.untracked})
         booked = {key: getattr(total(app.usage.values()), field) for key, app in cluster.apps.items()}
         yield from _compare(field, booked, held)
 

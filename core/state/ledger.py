@@ -64,6 +64,16 @@ def add_pending(cluster: Cluster, app_id: str, partition: str, memory_mb: int, v
         usage.pending_vcores += vcores
 
 
+def set_untracked(cluster: Cluster, app: App, untracked: Usage | None) -> None:
+    """Books it like a container, so that the application's user and queues are charged too."""
+    untracked = None if untracked == Usage() else untracked
+    if untracked != app.untracked:
+        for part, sign in ((app.untracked, -1), (untracked, 1)):
+            for usage in usages_of(cluster, app.id, "") if part else ():
+                _add_usage(usage, part or Usage(), sign)
+        app.untracked = untracked
+
+
 def usages_of(cluster: Cluster, app_id: str, partition: str) -> list[Usage]:
     """What this application's containers are charged to: its own usage, its user's and its queues'."""
     app = cluster.apps[app_id]

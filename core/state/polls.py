@@ -38,6 +38,9 @@ class Polls(Struct):
     differences: dict[str, str] = {}  # By id, how the last poll contradicted the log.
     adopted: dict[str, None] = {}  # Ids whose state came from a poll, which the log may yet catch up with.
     unlisted: dict[str, tuple[Size, int]] = {}  # By node: its `untracked` as polled, and how many containers that is.
-    departed: dict[str, None] = {}  # Containers that were part of an application's `untracked`, until a line sizes them.
+    departed: dict[
+        str, None
+    ] = {}  # Containers that were part of an application's `untracked`, until a line sizes them.
+    notes_kept: int = 0  # How many of the notes above were left when they were last tidied.
     queues_changed: bool = False
     has_limits: bool = False  # Whether any queue or user has a stated limit.

@@ -12,6 +12,7 @@ from clew.ingest.files.inputs import opened_inputs
 from clew.ingest.importer import given_settings
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.reading import Closed, Opened, Read, Task, reader_of
+from clew.ingest.importer.saved_replies import add_saved
 from clew.ingest.importer.sequencer import Sequencer
 from clew.ingest.importer.split_records import SplitRecords
 from clew.ingest.importer.summary import Summary
@@ -38,6 +39,7 @@ class Import:
         self._settings = settings
 
     def add_logs(self, logs: list[Log], read: Read) -> None:
+        replies, logs = [log for log in logs if log.saved], [log for log in logs if not log.saved]
         zone, texts = self.recorder.reader.zone, self.recorder.reader.text_count()
         task = Task(in_reading_order(logs, zone_named(zone)), self.options.encoding, zone)
         source, sequencer = "", self.sequencer()
@@ -55,12 +57,18 @@ class Import:
                         self.summary.warn(*message.warnings)
         if self.recorder.reader.text_count() > texts:
             SplitRecords(self.recorder).rejoin()
+        add_saved(self.recorder, self.summary, replies, self.options.encoding)
 
     def sequencer(self) -> Sequencer:
         """Each file needs its own."""
         return Sequencer(self.recorder, self.summary.warn)
 
     def add_batch(self, source: str, batch: Batch, sequencer: Sequencer) -> None:
+        if batch.earliest_ms <= (pruned_ms := self.recorder.reader.pruned_ms):
+            self.summary.warn(f"{source}: what is older than the store's checkpoint was left out")
+            batch.rows = [row for row in batch.rows if row[0] > pruned_ms]
+            if not batch.rows:
+                return
         if batch.rows and not self.recorder.log.last_seq:
             # Putting the settings in afterwards would mean folding the whole log twice.
             given_settings.put_first(self.recorder, self._settings, batch.rows[0][0])

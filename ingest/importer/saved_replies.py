@@ -3,8 +3,8 @@
 import time
 from collections.abc import Iterable
 from contextlib import closing
-from pathlib import Path
 from os import fsdecode
+from pathlib import Path
 
 from clew.ingest.files.unpacking import Unpacking
 from clew.ingest.importer.summary import Summary
@@ -24,7 +24,9 @@ def add_saved(recorder: Recorder, summary: Summary, files: list[Log], encoding: 
             with closing(members):
                 stream = next(members).stream
                 if file.saved == "reply":
-                    replies.append(saved.SavedReply(file.name, saved.read_reply(stream, file.name, encoding), _ms(file)))
+                    replies.append(
+                        saved.SavedReply(file.name, saved.read_reply(stream, file.name, encoding), _ms(file))
+                    )
                 elif file.saved == "capture":
                     _add(recorder, summary, saved.read_capture(stream, file.name, summary.warn))
                 else:

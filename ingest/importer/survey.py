@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import tzinfo
+from io import BufferedReader
 from itertools import groupby, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from clew.events.errors import ClewError
 from clew.ingest.files.chunks import Chunk, chunks
@@ -16,6 +17,7 @@ from clew.ingest.files.unpacking import Member, Route, Unpacking
 from clew.ingest.importer.alignment import OPEN_END
 from clew.ingest.importer.rm_records import DaemonFilter
 from clew.ingest.importer.zones import offset_at
+from clew.ingest.live.saved import Form, form_of
 from clew.ingest.parser import daemon, parse, records
 from clew.ingest.parser.daemons import RESOURCE_MANAGER
 
@@ -33,6 +35,8 @@ class Log(NamedTuple):
     packed: bool
     span: tuple[int, int]
     """Wall times. The end is known only for a short file."""
+    saved: Form | None = None
+    """Set if it is no log, but replies of the RM."""
 
 
 class Skipped(NamedTuple):
@@ -106,7 +110,9 @@ def _survey_one(
     with source.open() as file:
         for member in Unpacking(file, source.name, warn, skip).members():
             try:
-                logs.append(Log(member.name, source, member.route, member.packed, _span(member, encoding)))
+                form = form_of(cast(BufferedReader, member.stream).peek(), encoding)
+                span = (0, 0) if form else _span(member, encoding)
+                logs.append(Log(member.name, source, member.route, member.packed, span, form))
             except UnreadableFileError as error:
                 if not member.route and not isinstance(error, _NoRmLogError):
                     raise

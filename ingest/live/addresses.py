@@ -37,7 +37,7 @@ def address_of(text: str) -> Address:
         raise ClewError("the RM's address has a bad host or port; it looks like http://rm.example.com:8088") from None
     if url.password is not None:
         raise ClewError(
-            f"a password in the address shows in the process list; use --user, and put the password in {PASSWORD_VARIABLE}"
+            f"a password in an address shows in the process list; use --user, with the password in {PASSWORD_VARIABLE}"
         )
     if url.scheme not in ("http", "https") or not url.hostname or not text.isprintable():
         raise ClewError(f"{text.partition('?')[0]!r:.200} is no address of an RM, such as http://rm.example.com:8088")

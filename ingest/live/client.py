@@ -143,7 +143,9 @@ class Client:
         if status == 401:
             raise RefusedError(f"{rm} {self._unauthorized(challenge)}", status)
         if status == 403:
-            raise RefusedError(f"{rm} forbids this user (403); choose one that may see the cluster, with --user", status)
+            raise RefusedError(
+                f"{rm} forbids this user (403); choose one that may see the cluster, with --user", status
+            )
         if status == 404:
             raise RefusedError(f"{rm} has no ResourceManager API (404); {_ADDRESS_ADVICE}", status)
         if status >= 500 or status == 429:
@@ -176,7 +178,9 @@ class _Negotiate(httpx.Auth):
             from httpx_gssapi import HTTPSPNEGOAuth
             from httpx_gssapi.exceptions import SPNEGOExchangeError
         except ImportError:
-            raise RefusedError(f"{self._rm} wants Kerberos (401); pip install 'yarn-clew[kerberos]', and kinit") from None
+            raise RefusedError(
+                f"{self._rm} wants Kerberos (401); pip install 'yarn-clew[kerberos]', and kinit"
+            ) from None
         try:
             yield from HTTPSPNEGOAuth(opportunistic_auth=True).auth_flow(request)
         except (GSSError, SPNEGOExchangeError) as error:

@@ -71,7 +71,9 @@ class Poller:
             except NoAnswerError as error:
                 failures.append(error)
         message = " And ".join(f"{failure}." for failure in sorted(failures, key=str)).rstrip(".")
-        raise RefusedError(message) if all(isinstance(one, RefusedError) for one in failures) else NoAnswerError(message)
+        raise (
+            RefusedError(message) if all(isinstance(one, RefusedError) for one in failures) else NoAnswerError(message)
+        )
 
     def _get(self, page: str, query: Mapping[str, str] | None = None) -> Reply:
         return self._client.reply(self.active, f"{self.active.api}/{page}", query)
@@ -148,8 +150,11 @@ def _totals(app: AppPolled) -> object:
 def _is_unchanged(key: str, poll: Poll, last: Poll) -> bool:
     """The FairScheduler gives no pending amount for an application, so there its queue's figures must do."""
     path = poll.apps[key].get("queue", "")
+    now: int | None
     if key in poll.pending_mb:
         now, before = poll.pending_mb[key], last.pending_mb.get(key)
     else:
-        now, before = (one.queues[path].get("pending_containers") if path in one.queues else None for one in (poll, last))
+        now, before = (
+            one.queues[path].get("pending_containers") if path in one.queues else None for one in (poll, last)
+        )
     return now is not None and now == before and _totals(poll.apps[key]) == _totals(last.apps[key])

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, cast, get_args
 
-from clew.core.config.catalogue import is_read
+from clew.core.config.catalogue import CLUSTER_PROPERTIES
 from clew.events import observations
 from clew.events.ids import APP_ID, CONTAINER_ID, host_and_port
 from clew.events.observations import AppPolled, AskPolled, ContainerPolled, ListName, NodePolled, QueuePolled
@@ -47,16 +47,16 @@ class Poll:
             self.version, self.cluster_ms = info.resource_manager_version, info.id
         if reply.cluster_metrics:
             self.metrics = reply.cluster_metrics
-            self.queues["root"] = queues.root_of(self.metrics) | self.queues.get("root", {})  # type: ignore[typeddict-item]
+            self.queues["root"] = queues.root_of(self.metrics) | self.queues.get("root", {})
         if reply.scheduler:
             self._add_scheduler(reply.scheduler.scheduler_info)
         for node in each(reply.nodes.node if reply.nodes else reply.node):
             self._add_node(node)
         for app in each(reply.apps.app if reply.apps else reply.app):
             self._add_app(app, with_asks)
-        for one in reply.properties or each(reply.configuration and reply.configuration.property):
+        for one in reply.properties or each(reply.configuration.property if reply.configuration else None):
             name, origin = one.key or one.name or "", one.resource or "".join(each(one.source)[-1:])
-            if one.value is not None and is_read(name) and not origin.endswith("-default.xml"):
+            if one.value is not None and name in CLUSTER_PROPERTIES and not origin.endswith("-default.xml"):
                 self.settings[name] = one.value
 
     def add_containers(self, app_id: str, reply: Reply) -> None:

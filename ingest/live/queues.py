@@ -37,7 +37,7 @@ def minimum_allocation(info: Queue) -> dict[str, str]:
     suffixes = {"memory-mb": "mb", "vcores": "vcores"}
     return {
         f"yarn.scheduler.minimum-allocation-{suffixes[kind.name]}": str(kind.minimum_allocation)
-        for child in each(info.queues and info.queues.queue)[:1]
+        for child in each(info.queues.queue if info.queues else None)[:1]
         for share in _shares(child)[:1]
         if (configured := share.configured_min_resource) and configured.resource_informations
         for kind in each(configured.resource_informations.resource_information)
@@ -68,17 +68,20 @@ def _capacity(queue: Queue, path: str) -> Iterator[tuple[str, QueuePolled]]:
     ]
     own = next((share for share in _shares(queue) if not share.partition_name), None)
     is_leaf = queue.num_active_applications is not None
-    yield path, _with(
-        {"leaf": is_leaf, "settings": _capacity_settings(queue, is_leaf, path == "root")},
-        used=queue.resources_used if len(usages) <= 1 else None,  # It is the default partition's alone.
-        maximum=own and own.effective_max_resource,
-        pending_mb=sum(usage.pending.memory for usage in usages if usage.pending) if usages else None,
-        pending_containers=queue.pending_containers,
-        am_used=queue.am_used,
-        am_limit=queue.am_limit,
-        active_apps=queue.num_active_applications,
-        pending_apps=queue.num_pending_applications,
-        users=sorted(users, key=lambda user: user["name"]) or None,
+    yield (
+        path,
+        _with(
+            {"leaf": is_leaf, "settings": _capacity_settings(queue, is_leaf, path == "root")},
+            used=queue.resources_used if len(usages) <= 1 else None,  # It is the default partition's alone.
+            maximum=own and own.effective_max_resource,
+            pending_mb=sum(usage.pending.memory for usage in usages if usage.pending) if usages else None,
+            pending_containers=queue.pending_containers,
+            am_used=queue.am_used,
+            am_limit=queue.am_limit,
+            active_apps=queue.num_active_applications,
+            pending_apps=queue.num_pending_applications,
+            users=sorted(users, key=lambda user: user["name"]) or None,
+        ),
     )
     for child in children:
         yield from _capacity(child, f"{path}.{child.queue_name.rpartition('.')[2]}")
@@ -137,16 +140,19 @@ def _text(value: object) -> str:
 def _fair(queue: Queue, parent: Queue | None) -> Iterator[tuple[str, QueuePolled]]:
     used, reserved = queue.used_resources, queue.reserved_resources or Resource()
     is_leaf = queue.num_active_apps is not None
-    yield queue.queue_name, _with(
-        {"leaf": is_leaf, "settings": _fair_settings(queue, parent)},
-        used=used and (used.memory + reserved.memory, used.v_cores + reserved.v_cores),
-        maximum=queue.max_resources,
-        pending_mb=0 if queue.pending_containers == 0 else None,  # Its demand stops at its maximum.
-        pending_containers=queue.pending_containers,
-        am_used=queue.am_used_resources if is_leaf else None,
-        am_limit=queue.am_max_resources if is_leaf else None,
-        active_apps=queue.num_active_apps,
-        pending_apps=queue.num_pending_apps,
+    yield (
+        queue.queue_name,
+        _with(
+            {"leaf": is_leaf, "settings": _fair_settings(queue, parent)},
+            used=used and (used.memory + reserved.memory, used.v_cores + reserved.v_cores),
+            maximum=queue.max_resources,
+            pending_mb=0 if queue.pending_containers == 0 else None,  # Its demand stops at its maximum.
+            pending_containers=queue.pending_containers,
+            am_used=queue.am_used_resources if is_leaf else None,
+            am_limit=queue.am_max_resources if is_leaf else None,
+            active_apps=queue.num_active_apps,
+            pending_apps=queue.num_pending_apps,
+        ),
     )
     for item in each(queue.child_queues):
         for child in [item] if item.queue_name else each(item.queue):

@@ -298,7 +298,7 @@ def _from_xml(body: bytes) -> dict[str, Any]:
         if event == "start":
             open_elements.append({})
             continue
-        value, parent = open_elements.pop() or element.text and element.text.strip() or None, open_elements[-1]
+        value, parent = open_elements.pop() or (element.text and element.text.strip()) or None, open_elements[-1]
         if element.tag in parent:
             parent[element.tag] = each(parent[element.tag])
             parent[element.tag].append(value)

@@ -48,7 +48,9 @@ class Series:
 def is_covered(recorder: Recorder, source: str, ms: int) -> bool:
     """Whether the store has this poll already, or a series of polls that spans its time."""
     reader = recorder.reader
-    if any(PurePath(text.source).name == PurePath(source).name for text in reader.polls(ms, ms)):
+    if ms <= reader.pruned_ms or any(
+        PurePath(text.source).name == PurePath(source).name for text in reader.polls(ms, ms)
+    ):
         return True
     following = reader.polls(ms + 1, limit=1)
     first = reader.event(reader.seqs_of(following[0].id)[0]) if following else None
