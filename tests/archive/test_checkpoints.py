@@ -12,7 +12,7 @@ from clew.core.state.cluster import Cluster
 from clew.events.catalogue import CATALOGUE
 from clew.ingest.archive.checkpoints import fold, restated
 
-NOT_IN_LOGS = {"demands", "blacklist", "am_blacklist", "stated_am_limit"}
+NOT_IN_LOGS = {"untracked", "untracked_pending_mb", "demands", "blacklist", "am_blacklist", "stated_am_limit"}
 
 FAMILIES = ["admin", "fair", "faults", "partitions", "reservations", "resizing", "restart"]
 
