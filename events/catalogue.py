@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from clew.events import checkpoint_facts, commands, facts, log_facts, observations, rm_facts  # noqa: F401  They fill DEFINED.
+from clew.events import checkpoint_facts, commands, facts, fair_facts, log_facts, observations, rm_facts  # noqa: F401  They fill DEFINED.
 from clew.events.definition import DEFINED
 from clew.events.errors import ClewError
 

@@ -193,6 +193,10 @@ class ResizeReported(Size):
     settled: bool
 
 
+class PreemptionWarned(TypedDict, total=False):
+    for_app: AppId
+
+
 RELEASE_DEFERRED = fact("release.deferred", ContainerId, NoFields)
 """A container. Its AM gave it back before a restarted RM had heard of it."""
 INCREASE_WITHDRAWN = fact("increase.withdrawn", ContainerId, NoFields)
@@ -205,5 +209,5 @@ RESIZE_ISSUED = fact("resize.issued", ContainerId, ResizeIssued)
 """A container. Its new size goes to its node in the next heartbeat, or else in a token that the AM must use."""
 RESIZE_REPORTED = fact("resize.reported", ContainerId, ResizeReported)
 """A container. Its node vouches for this size, to which a rollback would return. If `settled`, none is due."""
-PREEMPTION_WARNED = fact("preemption.warned", ContainerId, NoFields)
-"""A container. It is chosen for preemption, and its AM will be told."""
+PREEMPTION_WARNED = fact("preemption.warned", ContainerId, PreemptionWarned)
+"""A container. It is chosen for preemption, and its AM will be told. The FairScheduler says for whom."""

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from clew.core.config.capacity.reading import read_config
 from clew.core.config.catalogue import unmodelled
+from clew.core.config.fair.names import is_fair, overlaid
 from clew.core.config.properties import CS
 from clew.core.rm.resource_manager import SCHEDULER_VERSION
 from clew.core.rm.restarts import check_settings
@@ -92,7 +92,9 @@ class _Run:
         if step.op != START:
             raise self.scenario.fault(step.line, f"op: the first command of a new store is start, not {step.op}")
         own = step.data.get("conf", {})
-        merged = {**({} if CS + "root.queues" in self.settings else ONE_QUEUE), **self.settings, **own}
+        merged = overlaid(self.settings, own)
+        if CS + "root.queues" not in self.settings and not is_fair(merged):
+            merged = {**ONE_QUEUE, **merged}
         self.conf = {name: value for name, value in merged.items() if value is not None}
         self.origin_ms = step.at_ms or 0
         try:
@@ -100,7 +102,7 @@ class _Run:
         except ClewError as refusal:
             reason = f"Hadoop would not start: {refusal}"
             raise (ClewError(reason) if self.settings else self.scenario.fault(step.line, f"conf: {reason}")) from None
-        warnings = unmodelled(self.conf, read_config(self.conf, check=False))
+        warnings = unmodelled(self.conf)
         overridden = [name for name, value in self.settings.items() if own.get(name, value) != value]
         warnings += [f"{name}: the scenario's value wins over the one from --conf" for name in overridden]
         for warning in warnings:
@@ -174,6 +176,6 @@ class _Run:
         return unreported
 
     def _warn_of_changes(self, changes: Mapping[str, str | None]) -> None:
-        config = read_config(self.recorder.cluster.settings, check=False)
-        for warning in unmodelled({name: value for name, value in changes.items() if value}, config):
+        given = {name: value for name, value in changes.items() if value}
+        for warning in unmodelled(self.recorder.cluster.settings, given):
             self.listener.warning(warning)

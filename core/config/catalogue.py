@@ -5,6 +5,10 @@ from collections.abc import Mapping
 
 from clew.core.config.capacity.mapping_rules import AS_JSON, BY_NAME, BY_USER, STATIC_GROUPS
 from clew.core.config.capacity.model import CapacityConfig
+from clew.core.config.capacity.reading import read_config
+from clew.core.config.fair import catalogue as fair_catalogue
+from clew.core.config.fair.names import is_fair
+from clew.core.config.fair.reading import read_fair_config
 from clew.core.config.properties import CS, PREEMPTION, RM, Properties
 
 
@@ -66,7 +70,7 @@ _USER_PATTERN = re.compile(re.escape(CS) + r"user\..+\.max-parallel-apps")
 _OFF = "false"
 _NOT_MODELLED = {
     # Name: what it is, and a pattern for the values with which it changes nothing.
-    RM + "scheduler.class": ("any scheduler but the CapacityScheduler", r".*\.capacityscheduler"),
+    RM + "scheduler.class": ("any scheduler but the Capacity- and the FairScheduler", r".*(capacity|fair)scheduler"),
     CS + "schedule-asynchronously.enable": ("scheduling on background threads", _OFF),
     CS + "multi-node-placement-enabled": ("placement over several nodes at once", _OFF),
     CS + "skip-allocate-on-nodes-with-reserved-containers": ("placement over several nodes at once", _OFF),
@@ -104,14 +108,15 @@ _NOT_MODELLED_IN_QUEUE = {
 }
 
 
-def unmodelled(properties: Mapping[str, str], config: CapacityConfig) -> list[str]:
-    """One warning for each property that would change Hadoop's decisions and does not change clew's."""
-    values, warnings = Properties(properties), []
-    for name in values.values:
-        if entry := _unmodelled_entry(name, config):
-            what, harmless = entry
-            if not re.fullmatch(harmless, values.text(name, "").lower()):
-                warnings.append(f"{name}: {what} is not modelled, so Hadoop may decide otherwise")
+def unmodelled(properties: Mapping[str, str], among: Mapping[str, str] | None = None) -> list[str]:
+    """One warning for each property, of all or `among` some, that would change Hadoop's decisions and not clew's."""
+    values = Properties(properties if among is None else among)
+    if is_fair(properties):
+        fair = read_fair_config(properties)
+        entries = {name: _NOT_MODELLED.get(name) for name in values.values if not name.startswith((CS, PREEMPTION))}
+        return _warnings(values, entries) + fair_catalogue.unmodelled(fair) + fair_catalogue.uncreated(fair.allocations)
+    config = read_config(properties, check=False)
+    warnings = _warnings(values, {name: _unmodelled_entry(name, config) for name in values.values})
     by_group = [rule for rule in config.rules if rule.kind == "group" or "_group" in rule.target]
     if by_group and not any(config.groups.values()):
         warnings.append(
@@ -120,8 +125,41 @@ def unmodelled(properties: Mapping[str, str], config: CapacityConfig) -> list[st
     return warnings
 
 
-def unknown_property(name: str, config: CapacityConfig) -> str | None:
+def is_read(name: str) -> bool:
+    """Whether a scheduler, the RM or a warning depends on this property, whatever the queues."""
+    if name in CLUSTER_PROPERTIES or name in _NOT_MODELLED or name == RM + "store.class":
+        return True
+    if not name.startswith(CS + "root."):
+        return fair_catalogue.is_read(name) or bool(_USER_PATTERN.fullmatch(name))
+    suffixes = (name[dot.end() :] for dot in re.finditer(r"\.", name))
+    return any(
+        suffix in QUEUE_PROPERTIES or suffix in _NOT_MODELLED_IN_QUEUE or _QUEUE_PATTERNS.fullmatch(suffix)
+        for suffix in suffixes
+    )
+
+
+def _warnings(values: Properties, entries: Mapping[str, tuple[str, str] | None]) -> list[str]:
+    return [
+        f"{name}: {entry[0]} is not modelled, so Hadoop may decide otherwise"
+        for name, entry in entries.items()
+        if entry and not re.fullmatch(entry[1], values.text(name, "").lower())
+    ]
+
+
+def unknown_property(name: str, properties: Mapping[str, str]) -> str | None:
     """Why setting `name` could change nothing in clew, with the nearest names that could. None for a good name."""
+    if not is_fair(properties):
+        return _unknown_to_capacity(name, read_config(properties, check=False))
+    if name.startswith((CS, PREEMPTION, RM + "scheduler.monitor.")):
+        return f"{name}: only the CapacityScheduler reads this, and these settings run the FairScheduler"
+    if name in _NOT_MODELLED:
+        return f"{name}: {_NOT_MODELLED[name][0]} is not modelled"
+    if name in CLUSTER_PROPERTIES:
+        return None
+    return fair_catalogue.unknown_property(name, read_fair_config(properties).allocations)
+
+
+def _unknown_to_capacity(name: str, config: CapacityConfig) -> str | None:
     path, suffix = _split(name, config)
     if name in CLUSTER_PROPERTIES or _USER_PATTERN.fullmatch(name):
         return None
@@ -142,7 +180,7 @@ def unknown_property(name: str, config: CapacityConfig) -> str | None:
 
 
 def _lacks_only_prefix(name: str, config: CapacityConfig) -> bool:
-    return not name.startswith(CS) and unknown_property(CS + name, config) is None
+    return not name.startswith(CS) and _unknown_to_capacity(CS + name, config) is None
 
 
 def _unmodelled_entry(name: str, config: CapacityConfig) -> tuple[str, str] | None:

@@ -63,11 +63,13 @@ def _allocation(values: Properties, bound: str, default: Size) -> Size:
     )
 
 
-def check_rm_config(config: RmConfig) -> None:
+def check_rm_config(config: RmConfig, smallest: int = 1) -> None:
     for unit, least, most in zip(("mb", "vcores"), config.minimum_allocation, config.maximum_allocation, strict=True):
-        if not 0 < least <= most:
+        if not smallest <= least <= most:
             name = f"yarn.scheduler.minimum-allocation-{unit}"
-            raise refusal(name, f"{least} is not between 1 and yarn.scheduler.maximum-allocation-{unit}, {most}")
+            raise refusal(
+                name, f"{least} is not between {smallest} and yarn.scheduler.maximum-allocation-{unit}, {most}"
+            )
     positive = {
         RM + "am.max-attempts": config.max_attempts,
         RM + "am.global.max-attempts": config.global_max_attempts,

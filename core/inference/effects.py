@@ -5,6 +5,7 @@ from clew.core.inference import (  # noqa: F401
     apps,
     checkpoints,
     containers,
+    fair,
     nodes,
     queue_dump,
     reservations,

@@ -4,6 +4,7 @@ Hadoop charges nothing until the second, so neither do the books. Where no secon
 without the audit log, the container is booked with its size unknown, and so are later ones at once.
 """
 
+from clew.core.inference import fair
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container
 from clew.core.state.ledger import book, unbook
@@ -14,6 +15,8 @@ def begin(cluster: Cluster, container: Container) -> None:
         stop_waiting(cluster)
     container.state, container.state_seq = "ALLOCATED", cluster.seq
     container.since = container.started = cluster.ms
+    if cluster.scheduler == "fair":
+        fair.note_grant(cluster, container)
     if cluster.inference.sizes_follow:
         container.unbooked, cluster.inference.awaiting_size = True, container.id
     else:

@@ -1,5 +1,6 @@
 """Properties that a line or the user's `--conf` gives. They name the scheduler, and the paths of its queues."""
 
+from clew.core.config.fair.names import WHOLE_FILE
 from clew.core.fold.effects import inferred
 from clew.core.inference.queue_names import place_waiting
 from clew.core.scheduler.registry import limits_of
@@ -14,7 +15,9 @@ _SCHEDULERS = {"CapacityScheduler": "capacity", "FairScheduler": "fair", "FifoSc
 def change_settings(cluster: Cluster, subject: None, data: facts.SettingsChanged) -> None:
     if name := data["changes"].get(_SCHEDULER_CLASS):
         cluster.scheduler = _SCHEDULERS.get(name.rpartition(".")[2], cluster.scheduler)
-    if any(name.endswith(".queues") for name in data["changes"]) and (paths := limits_of(cluster).queue_paths(cluster)):
+    if any(name.endswith((".queues", WHOLE_FILE)) for name in data["changes"]) and (
+        paths := limits_of(cluster).queue_paths(cluster)
+    ):
         for path in paths:
             cluster.queue(path)
         place_waiting(cluster)

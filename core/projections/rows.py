@@ -78,7 +78,7 @@ def queue_row(cluster: Cluster, queue: Queue, limits: bool = True) -> Row:
     am_mb, *apps = scheduler.app_counts(cluster, queue) or (am_mb, *_app_counts(cluster, queue))
     return (
         *(queue.id, queue.parent, guaranteed_mb, max_mb, *queue_usage(cluster, queue)),
-        *(am_mb, am_limit_mb, *apps),
+        *(am_mb, am_limit_mb, *apps, scheduler.fair_share_mb(cluster, queue) if limits else None),
     )
 
 
@@ -176,8 +176,8 @@ def _app_counts(cluster: Cluster, queue: Queue) -> tuple[int | None, int | None]
 
 
 def _activations_known(cluster: Cluster, queue: Queue) -> bool:
-    """Only the CapacityScheduler activates applications."""
-    logged = cluster.scheduler not in ("fair", "fifo")
+    """The FifoScheduler keeps no such count."""
+    logged = cluster.scheduler != "fifo"
     return logged and queue.leaf and queue.books_known and queue.untracked_apps in (None, NOTHING)
 
 

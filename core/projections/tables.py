@@ -63,9 +63,11 @@ TABLES = dict(
         ),
         _table(
             "queues",
-            "Every queue, summed over partitions. `used_mb` includes `reserved_mb`. The last four are for leaves.",
+            "Every queue, summed over partitions. `used_mb` includes `reserved_mb`. "
+            "The AM figures and counts are for leaves. Under the FairScheduler `guaranteed_mb` is `minResources`, and "
+            "`fair_share_mb` the instantaneous share.",
             "id parent guaranteed_mb max_mb used_mb used_vcores reserved_mb pending_mb "
-            "am_mb am_limit_mb active_apps pending_apps",
+            "am_mb am_limit_mb active_apps pending_apps fair_share_mb",
             "id",
             lambda c: [rows.queue_row(c, one) for one in c.queues.values()],
         ),

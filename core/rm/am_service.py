@@ -3,6 +3,7 @@
 from operator import itemgetter
 
 from clew.core.rm import attempts, container_updates, containers
+from clew.core.rm.container_statuses import size_in
 from clew.core.rm.dispatcher import Dispatcher, Reply
 from clew.core.rm.lookup import attempt_named, container_named
 from clew.core.rm.requests import checked_asks, largest_container
@@ -104,6 +105,8 @@ def _take_requests(
         if owners_of_container(container_id)[1] != attempt.id:
             message = f"Cannot release container : {container_id} not belonging to this application attempt"
             raise Refusal("InvalidContainerReleaseException", message)
+    for ask in data.get("ask", ()):
+        scheduler_of(cluster).check_ask(cluster, app, size_in(ask))
     changes, errors = container_updates.check(dispatcher, attempt, resizes, largest_container(cluster, queue))
     if app.state == "FINISHING":
         return errors

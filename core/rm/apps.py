@@ -90,6 +90,8 @@ def kill(dispatcher: Dispatcher, data: commands.AppKill) -> None:
 
 def prioritize(dispatcher: Dispatcher, data: commands.AppPriority) -> None:
     app = _under_way(dispatcher.cluster, data["app"])
+    if app and not scheduler_of(dispatcher.cluster).HAS_PRIORITIES:
+        raise Refusal("YarnException", "Update application priority is not supported in Fair Scheduler")
     priority = min(data["priority"], rm_config(dispatcher.cluster).max_priority)
     if app and not priority == app.priority == dispatcher.cluster.rm.apps[app.id].admitted_priority:
         dispatcher.emit(

@@ -122,7 +122,8 @@ def review_host(dispatcher: Dispatcher, node: Node) -> None:
 
 
 def drop_reservations(dispatcher: Dispatcher, host: str) -> None:
-    if any(usage.reservations for usage in dispatcher.cluster.queues[ROOT].usage.values()):
+    reserved = any(usage.reservations for usage in dispatcher.cluster.queues[ROOT].usage.values())
+    if reserved and scheduler_of(dispatcher.cluster).HAS_PARTITIONS:
         for node in dispatcher.cluster.nodes.values():
             if node.reservation and host_of(node.id) == host:
                 containers.unreserve(dispatcher, node.reservation)

@@ -76,6 +76,9 @@ class ResourceManager:
         for ms, name in ticks:
             if ms <= until_ms and timers.has_work(self.cluster, name):
                 return ms, name, None, {}
+        for name, timer in self.cluster.rm.scheduler.timers.items():
+            if timer.punctual and until_ms > timer.last and (until_ms - timer.last) % timer.period == 0:
+                return until_ms, name, None, {}
         return None
 
     def execute(self, ms: int, op: str, data: Data) -> tuple[Reply, list[Timed]]:

@@ -83,6 +83,7 @@ class Limits(Protocol):
         """`am_mb`, `active_apps` and `pending_apps`, where the scheduler keeps its own count."""
 
     def am_limit_mb(self, cluster: Cluster, queue: Queue) -> int | None: ...
+    def fair_share_mb(self, cluster: Cluster, queue: Queue) -> int | None: ...
     def user_limit_mb(self, cluster: Cluster, queue: Queue, user: str) -> int | None: ...
     def grantable_mb(self, cluster: Cluster, queue: Queue) -> dict[str, int] | None: ...
 
@@ -92,6 +93,10 @@ class Scheduler(Protocol):
 
     A scheduler keeps its own state and timers through effects, which it registers as it loads.
     """
+
+    HAS_PARTITIONS: bool
+    HAS_PRIORITIES: bool
+    REPEATS_WARNINGS: bool  # An AM hears of a coming preemption in every reply, and not only in the next.
 
     def check_settings(self, properties: Mapping[str, str]) -> object:
         """Raises ClewError, naming the property, if Hadoop would not start."""
@@ -113,6 +118,9 @@ class Scheduler(Protocol):
         """Lets in the waiting applications that now fit."""
 
     def move(self, dispatcher: Emitter, app: App, queue: str, by: str) -> None: ...
+    def check_ask(self, cluster: Cluster, app: App, size: Size) -> None:
+        """Raises Refusal for an ask that its queue can never meet."""
+
     def normalize(self, cluster: Cluster, size: Size, largest: Size) -> Size:
         """The size of the container that an ask gets."""
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import NamedTuple
 
+from clew.core.config.fair.names import is_fair
 from clew.core.fold.effects import Effect, decided
 from clew.core.scheduler.protocol import Limits, Scheduler
 from clew.core.state.cluster import Cluster
@@ -13,14 +14,15 @@ from clew.events.definition import D, EventType
 @cache
 def schedulers() -> Mapping[str | None, Scheduler]:
     """By the name in `rm.started`."""
-    from clew.core.scheduler.capacity import scheduler
+    from clew.core.scheduler.capacity import scheduler as capacity
+    from clew.core.scheduler.fair import scheduler as fair
 
-    return {"capacity": scheduler}
+    return {"capacity": capacity, "fair": fair}
 
 
 def scheduler_name(properties: Mapping[str, str]) -> str:
-    """The one that the built-in RM runs. `unmodelled` warns of settings that name another."""
-    return "capacity"
+    """The one that the built-in RM runs. `unmodelled` warns of settings that name a third."""
+    return "fair" if is_fair(properties) else "capacity"
 
 
 def scheduler_of(cluster: Cluster) -> Scheduler:
@@ -28,7 +30,11 @@ def scheduler_of(cluster: Cluster) -> Scheduler:
 
 
 def limits_of(cluster: Cluster) -> Limits:
-    """Under another scheduler, the CapacityScheduler's settings are unknown, and so is each limit."""
+    """Under a third scheduler, the CapacityScheduler's settings are unknown, and so is each limit."""
+    if cluster.scheduler == "fair":
+        from clew.core.scheduler.fair import current_limits as fair
+
+        return fair
     from clew.core.scheduler.capacity import current_limits
 
     return current_limits

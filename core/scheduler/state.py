@@ -3,6 +3,7 @@
 from msgspec import field
 
 from clew.core.scheduler.capacity.state import CapacityState
+from clew.core.scheduler.fair.state import FairState
 from clew.core.state.entities import Ask, Container, Record, Size
 
 
@@ -39,6 +40,7 @@ class Timer(Record):
     period: int
     last: int
     watched: dict[str, int] = {}
+    punctual: bool = False  # Work that a command makes in the millisecond of a tick must wait for the next tick.
 
 
 class SchedulerState(Record):
@@ -51,6 +53,7 @@ class SchedulerState(Record):
     paused_until: int = -1  # After a recovery, nodes get time to report their containers.
     warned: dict[str, int] = {}  # When each container was first chosen for preemption.
     capacity: CapacityState = field(default_factory=CapacityState)
+    fair: FairState = field(default_factory=FairState)
 
 
 def key_of(container: Container) -> str:

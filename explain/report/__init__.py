@@ -2,7 +2,16 @@
 
 from clew.events.errors import ClewError
 from clew.events.times import utc_text
-from clew.explain.report import app_failures, inconsistencies, long_waits, lost_containers, notes, problems, restarts
+from clew.explain.report import (
+    app_failures,
+    fair_preemption,
+    inconsistencies,
+    long_waits,
+    lost_containers,
+    notes,
+    problems,
+    restarts,
+)
 from clew.explain.report.am_waits import Wait, waits
 from clew.explain.report.finding import Finding
 from clew.explain.report.results import Report, ReportedFinding
@@ -32,6 +41,7 @@ def analyse(reader: Reader, start: When, end: When) -> tuple[Report, Window, lis
     am_waits = waits(window)
     parts = restarts, lost_containers, app_failures, problems, inconsistencies
     found = [finding for part in parts for finding in part.findings(window)]
+    found += fair_preemption.findings(window, found)
     found += long_waits.findings(window, am_waits, found)
     found.sort(key=lambda finding: (-finding.score, finding.first.ms))
     note = closing.note or (opening.note if opening.note and from_ms > window.now else None)

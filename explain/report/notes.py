@@ -49,10 +49,8 @@ def caveats(window: Window) -> list[str]:
     starts, attempts = window.every(facts.RM_STARTED), window.every(facts.ATTEMPT_STATE)
     if not starts and not cluster.known.all_apps:
         found.append("The log does not show the RM's start, so what the cluster held before it is unknown.")
-    if cluster.scheduler in ("fair", "fifo"):
-        found.append(
-            f"clew does not know the {cluster.scheduler.title()}Scheduler's limits, so it can explain few waits."
-        )
+    if cluster.scheduler == "fifo":
+        found.append("clew does not know the FifoScheduler's limits, so it can explain few waits.")
     elif starts and attempts and not limits_of(cluster).queue_paths(cluster):
         found.append("The log does not show the queues' settings. Import it with --conf to have waits explained.")
     if cluster.known.all_asks:

@@ -3,13 +3,14 @@
 from clew.core.scheduler.registry import limits_of
 from clew.core.scheduler.usage import pending, used
 from clew.core.state.entities import Attempt, Container
-from clew.events import commands, facts, log_facts, rm_facts
+from clew.events import commands, facts, fair_facts, log_facts, rm_facts
 from clew.events.durations import duration
 from clew.events.shapes import AnyEvent, Event, is_a
 from clew.events.times import utc_text
 from clew.explain.moment import Moment
 from clew.explain.why import nodes
 from clew.explain.why.answer import Answer
+from clew.explain.why.fair.preemption import add_fair_shares
 from clew.explain.wording import as_clause, listing, sentence
 from clew.replay.moments import cluster_at
 from clew.replay.when import Position
@@ -102,9 +103,11 @@ def _preempted(moment: Moment, container: Container, event: AnyEvent | None) -> 
     )
     step = event and moment.reader.step_of(event.seq)
     if step:
-        _add_queue_usage(
-            Moment(moment.reader, cluster_at(moment.reader, Position(step=step - 1))), container.app, answer
-        )
+        before = Moment(moment.reader, cluster_at(moment.reader, Position(step=step - 1)))
+        if moment.cluster.scheduler == "fair" or moment.find(fair_facts.QUEUE_STARVED, limit=1):
+            add_fair_shares(before, container.app, container.id, answer)
+        else:
+            _add_queue_usage(before, container.app, answer)
     if not moment.known.all_asks:
         answer.unknown("Which application gained. Asks are not logged; the next grant on its node is only a hint.")
     window = utc_text(ended - _EPISODE_MS), utc_text(ended + _EPISODE_MS)

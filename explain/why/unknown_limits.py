@@ -79,8 +79,8 @@ def usage_is_known(moment: Moment) -> bool:
 
 def missing(moment: Moment, app: App) -> str:
     cluster = moment.cluster
-    if cluster.scheduler in ("fair", "fifo"):
-        return f"The limits of the {cluster.scheduler.title()}Scheduler: clew knows only the CapacityScheduler's."
+    if cluster.scheduler == "fifo":
+        return "The limits of the FifoScheduler, which clew does not model."
     if not moment.known.all_apps:
         text = "What the cluster held when the log begins. The files back to the RM's start would tell."
         if limits_of(cluster).queue_paths(cluster):

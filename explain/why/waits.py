@@ -8,7 +8,7 @@ from clew.core.state.ledger import total
 from clew.events import log_facts
 from clew.events.durations import duration
 from clew.explain.moment import Moment
-from clew.explain.why import capacity, unknown_limits
+from clew.explain.why import capacity, fair, unknown_limits
 from clew.explain.why.answer import Answer
 from clew.explain.why.asks import SCHEDULING_MS, outstanding
 from clew.explain.why.invalid_asks import current_refusal
@@ -35,6 +35,7 @@ def explain_wait(moment: Moment, app: App) -> Answer:
     else:
         answer = (
             no_nodes(moment, app.partition)
+            or fair.explain_wait(moment, app)
             or capacity.explain_wait(moment, app)
             or unknown_limits.explain_wait(moment, app)
         )
@@ -52,7 +53,11 @@ def explain_running(moment: Moment, app: App) -> Answer:
     if moment.known.asks(app.id) and not outstanding(moment, app):
         answer = Answer("none", "asks for nothing more")
     else:
-        answer = capacity.explain_running(moment, app) or unknown_limits.explain_running(moment, app)
+        answer = (
+            fair.explain_running(moment, app)
+            or capacity.explain_running(moment, app)
+            or unknown_limits.explain_running(moment, app)
+        )
     if answer.cause in ("none", "unknown"):
         answer = current_refusal(moment, app) or answer
     link = "and" if answer.cause == "none" else "but"

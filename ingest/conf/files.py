@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from clew.core.config.fair.names import WHOLE_FILE, overlaid
 from clew.events.errors import ClewError
 from clew.ingest.conf.hadoop_xml import Property, XmlReader, read_bytes
 
@@ -23,6 +24,8 @@ def read_settings(paths: Iterable[str | PathLike[str]]) -> dict[str, str]:
     for path in paths:
         for written_name, value, is_final in _properties(Path(path)):
             name = written_name.strip()
+            if name == WHOLE_FILE:
+                settings = overlaid(settings, {name: value})
             if name and value and name not in final and not _SECRET.search(name):
                 settings[name] = value
             if is_final:

@@ -1,6 +1,7 @@
 """Hadoop's XML configuration files."""
 
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -9,6 +10,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import ParseError, iterparse
 
 from clew.events.errors import ClewError
+from clew.ingest.conf.allocation_file import allocation_properties
 
 MAX_FILE_BYTES = 16 << 20
 MAX_DEPTH = 32
@@ -40,16 +42,17 @@ class XmlReader:
         self.includes = 0
 
     def properties(self, path: Path, content: bytes) -> Iterator[Property]:
-        root = self._parse(path, content)
+        root = self.parse(path, content)
         if root.tag == "allocations":
-            raise ClewError(f"{path}: is a FairScheduler allocation file; only the CapacityScheduler's can be used")
+            yield from ((name, value, False) for name, value in allocation_properties(path, root, content).items())
+            return
         if _local_name(root) not in ("configuration", "property"):
             raise ClewError(
                 f"{path}: starts with <{_local_name(root)[:80]}>, but Hadoop's settings start with <configuration>"
             )
         yield from self._walk(path, root)
 
-    def _parse(self, path: Path, content: bytes) -> Element:
+    def parse(self, path: object, content: bytes) -> Element:
         stripped = content.lstrip()  # XML allows nothing before its declaration, but pasting leaves blank lines.
         depth = 0
         root: Element
@@ -93,6 +96,15 @@ class XmlReader:
             yield from self._walk(path, fallback)
         else:
             raise ClewError(f"{path}: includes {href[:200]!r}, which is not beside it")
+
+
+def allocations_in(source: str, text: str) -> dict[str, str]:
+    """The properties of an allocation file that is given as text."""
+    content = re.sub(r"^(\s*)<\?xml[^>]*>", r"\1", text).encode(errors="replace")  # It is no longer in that encoding.
+    root = XmlReader().parse(source, content)
+    if root.tag != "allocations":
+        raise ClewError(f"{source}: starts with <{_local_name(root)[:80]}>, but should start with <allocations>")
+    return allocation_properties(source, root, content)
 
 
 def _local_name(element: Element) -> str:

@@ -136,18 +136,6 @@ def _accepted(app: str, user: str, queue: str) -> Drafts:
 
 
 @RULES.on(
-    "FairScheduler FifoScheduler",
-    rf"Accepted application {APP} from user: {NAME}, (?:in queue: {NAME}, )?currently",
-    f"Accepted application {_APP} from user: ana, in queue: root.etl, currently num of applications: 1",
-)
-def _accepted_by_fair(app: str, user: str, queue: str | None) -> Drafts:
-    """Older releases print the queue that was asked for, which a placement rule may overrule."""
-    if queue is not None and queue.startswith("root."):
-        return one(facts.APP_PLACED, app, {"queue": queue, "user": user})
-    return one(facts.APP_SUBMITTED, app, {"user": user})
-
-
-@RULES.on(
     PARENT_QUEUES,
     rf"Application added - appId: {APP} user: \S+ leaf-queue of parent: {NAME} #",
     f"Application added - appId: {_APP} user: ana leaf-queue of parent: root #applications: 1",

@@ -164,15 +164,6 @@ def _preempted(non: str | None, container: str, memory_mb: str, vcores: str) -> 
 
 
 @RULES.on(
-    "FSPreemptionThread FairScheduler",
-    rf"Killing container ?(?:{CONTAINER}|Container: \[ContainerId: {CONTAINER})",
-    f"Killing container {_ID}",
-)
-def _fair_preempted(bare: str | None, in_full: str | None) -> Drafts:
-    return one(log_facts.CONTAINER_PREEMPTED, bare or in_full, {})
-
-
-@RULES.on(
     f"{LEAF_QUEUES} AMLauncher",
     rf"(?:Setting up container |movedContainer container=){CONTAINER_TEXT}(?!.*usedResources=<memory:-)",
     f"Setting up container Container: [ContainerId: {_ID}, Version: 0, NodeId: h1:8041, NodeHttpAddress: h1:8042, "

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable
 
-from clew.ingest.parser import apps, audit, containers, nodes, process, queues
+from clew.ingest.parser import apps, audit, containers, fair, nodes, process, queues
 from clew.ingest.parser.daemons import DAEMON_OF_LOGGER, RESOURCE_MANAGER
 from clew.ingest.parser.ignored_messages import OPENINGS, SILENT_LOGGERS
 from clew.ingest.parser.rules import Build, Drafts
 
-RULES = [*containers.RULES, *audit.RULES, *queues.RULES, *apps.RULES, *nodes.RULES, *process.RULES]
+RULES = [*containers.RULES, *audit.RULES, *queues.RULES, *apps.RULES, *fair.RULES, *nodes.RULES, *process.RULES]
 
 _BY_LOGGER: dict[str, list[tuple[Callable[[str], re.Match[str] | None], Build]]] = {}
 for _rule in RULES:

@@ -15,6 +15,7 @@ from clew.events.commands import CONTAINER_PATTERN, NODE_PATTERN, QUEUES_REFRESH
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.ingest.conf.files import as_text
+from clew.ingest.conf.hadoop_xml import allocations_in
 from clew.simulate.scenario.blocks import Step
 
 MAX_SECONDS = 366 * 86_400
@@ -36,6 +37,7 @@ def read_step(line: int, typed: object) -> Step:
     at_ms = None if at is None else _at_ms(at)
     if op == START:
         at_ms = _take_start_fields(typed, at_ms)
+    allocations = typed.pop("fair_allocations", None) if op in (START, QUEUES_REFRESH) else None
     data = _cleaned(typed)
     try:
         # Only a refresh has nulls in its type, and `start` has the same fields.
@@ -43,6 +45,10 @@ def read_step(line: int, typed: object) -> Step:
     except ValidationError as invalid:
         problems = sorted(invalid.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         raise ClewError(_describe(op, problems[0])) from None
+    if isinstance(allocations, str):
+        data["conf"] = allocations_in("fair_allocations", allocations) | data.get("conf", {})
+    elif allocations is not None:
+        raise ClewError(f"fair_allocations: should be the text of an allocation file, not {_shown(allocations)}")
     return Step(line, at_ms, op, data)
 
 
@@ -70,8 +76,7 @@ def _at_ms(at: object) -> int:
 def _take_start_fields(typed: Data, at_ms: int | None) -> int:
     if at_ms:
         raise ClewError("at: start is at 0; its time goes in `time`")
-    for only_for_the_reference in ("rest", "fair_allocations"):
-        typed.pop(only_for_the_reference, None)
+    typed.pop("rest", None)  # Only for the reference.
     if (time := typed.pop("time", None)) is None:
         return 0
     try:

@@ -8,9 +8,10 @@ from operator import itemgetter
 from os import PathLike
 from typing import NamedTuple
 
-from clew.core.config.capacity.reading import read_config
 from clew.core.config.catalogue import unknown_property, unmodelled
-from clew.core.config.properties import CS
+from clew.core.config.fair.names import SCHEDULER_CLASS, WHOLE_FILE, is_fair, overlaid
+from clew.core.config.properties import CS, Properties
+from clew.core.config.resource_manager import read_rm_config
 from clew.core.rm.restarts import check_settings
 from clew.core.scheduler.resource_calculator import within
 from clew.core.state.known import Known
@@ -18,12 +19,13 @@ from clew.events.commands import APP_PRIORITY, NODE_PARTITION, NODE_REGISTER, PA
 from clew.events.errors import ClewError
 from clew.events.shapes import Timed
 from clew.ingest.conf.files import as_text, read_settings
+from clew.simulate.whatif import schedulers
 from clew.simulate.whatif.heartbeats import Heartbeats
 from clew.simulate.whatif.workload import Workload, command, of_type
 
 MOST_ADDED_NODES = 20_000
 
-_QUEUES = CS + "root.queues"
+_QUEUES = schedulers.CAPACITY_QUEUES
 _AM_PERCENT = "maximum-am-resource-percent"
 _RM = "yarn.resourcemanager."
 _REPLAYED = {
@@ -34,7 +36,7 @@ _REPLAYED = {
     _RM + "am.global.max-attempts": "1000",
 }
 """Expiries and failures are replayed as they happened, so the RM must not bring about its own."""
-_UNUSED = re.compile(r".*(\.recovery\.|-recovery\.|heartbeat-interval-ms|store\.class|scheduler\.class).*")
+_UNUSED = re.compile(r".*(\.recovery\.|-recovery\.|heartbeat-interval-ms|store\.class).*")
 
 
 class Changes(NamedTuple):
@@ -58,34 +60,43 @@ def read_changes(
     )
 
 
-def baseline_of(workload: Workload, changes: Changes, is_fair: bool, notes: list[str]) -> Workload:
-    settings = [] if is_fair else [(ms, conf) for ms, conf in workload.settings if _QUEUES in conf]
+def baseline_of(workload: Workload, changes: Changes, was_fair: bool, notes: list[str]) -> Workload:
+    if was_fair:
+        history = schedulers.fair_baseline(workload, changes.conf, notes)
+        workload = replace(workload, settings=[(ms, _completed(conf, workload)) for ms, conf in history])
+        notes += unmodelled(workload.settings[0][1])
+        return workload
+    settings = [(ms, schedulers.under(False, conf)) for ms, conf in workload.settings if _QUEUES in conf]
     if not settings or settings[0][0] > min((job.submitted_ms for job in workload.jobs), default=workload.end_ms):
-        lack = "is a FairScheduler's" if is_fair else "does not show the queues' settings at its start"
+        lack = "does not show the queues' settings at its start"
         if _QUEUES in changes.conf:
             notes.append(f"the log {lack}, so the baseline has the settings of --conf too")
-            settings = [(workload.start_ms, dict(changes.conf))]
+            settings = [(workload.start_ms, schedulers.under(False, changes.conf))]
         elif settings:
             notes.append(f"the log {lack}, so the first that it shows are taken to hold from there")
         else:
             raise ClewError(f"the log {lack}, so whatif needs --conf with a capacity-scheduler.xml to run it under")
     workload = replace(workload, settings=[(ms, _completed(conf, workload)) for ms, conf in settings])
     try:
-        notes += unmodelled(workload.settings[0][1], read_config(workload.settings[0][1]))
+        check_settings(workload.settings[0][1])
     except ClewError as refusal:
         if _QUEUES not in changes.conf:
             raise ClewError(f"the log shows too little of the settings, so whatif needs --conf: {refusal}") from None
-        if settings[0][1] == changes.conf:
+        if settings[0][1] == schedulers.under(False, changes.conf):
             raise
-        return baseline_of(replace(workload, settings=[]), changes, is_fair, notes)
+        return baseline_of(replace(workload, settings=[]), changes, was_fair, notes)
+    notes += unmodelled(workload.settings[0][1])
     return workload
 
 
 def changed(baseline: Workload, changes: Changes, notes: list[str]) -> Workload:
-    history = baseline.settings[:1] if _QUEUES in changes.conf else baseline.settings
+    history = baseline.settings[:1] if changes.conf.keys() & {_QUEUES, WHOLE_FILE} else baseline.settings
     settings = [(ms, _completed(_overlaid(conf, changes, baseline.known), baseline)) for ms, conf in history]
     _check(settings, changes)
-    notes += [note for note in unmodelled(settings[0][1], read_config(settings[0][1])) if note not in notes]
+    notes += [note for note in unmodelled(settings[0][1]) if note not in notes]
+    if is_fair(settings[0][1]) != is_fair(baseline.settings[0][1]):
+        notes.append(f"the what-if runs the {'Fair' if is_fair(settings[0][1]) else 'Capacity'}Scheduler instead")
+        baseline = replace(baseline, jobs=schedulers.migrated(baseline.jobs, settings[0][1], notes))
     if CS + _AM_PERCENT in changes.settings and (own := _own_am_percents(baseline.settings[0][1], changes)):
         queues = ", ".join(name.removeprefix(CS).removesuffix(f".{_AM_PERCENT}") for name in own[:5])
         if not baseline.known.all_settings:
@@ -95,7 +106,7 @@ def changed(baseline: Workload, changes: Changes, notes: list[str]) -> Workload:
     kept = [one for one in baseline.commands if one[3].get("node") not in changes.drop_nodes]
     added = _added_nodes(baseline, changes.add_nodes)
     sizes = {data["node"]: (data["memory_mb"], data["vcores"]) for _, data in of_type(NODE_REGISTER, added)}
-    least = read_config(settings[0][1]).rm.minimum_allocation
+    least = read_rm_config(Properties(settings[0][1])).minimum_allocation
     if not all(within(least, size) for size in sizes.values()):
         raise ClewError(f"--add-nodes: the RM turns away a node below the minimum allocation of {least[0]} MB")
     period_ms = baseline.heartbeat_ms
@@ -115,13 +126,17 @@ def _completed(settings: Mapping[str, str], workload: Workload) -> dict[str, str
 
 
 def _overlaid(settings: dict[str, str], changes: Changes, known: Known) -> dict[str, str]:
-    """A whole capacity-scheduler.xml takes the place of the recorded one."""
+    """A whole capacity-scheduler.xml or allocation file takes the place of the recorded one."""
+    fair = schedulers.chosen_by(changes.conf, is_fair(settings))
     if _QUEUES in changes.conf:
         settings = {name: value for name, value in settings.items() if not name.startswith(CS)}
     elif not known.all_settings and CS + _AM_PERCENT in changes.settings:
         own = _own_am_percents(settings, changes)
         settings = {name: value for name, value in settings.items() if name not in own}
-    return settings | dict(changes.conf) | dict(changes.settings)
+    settings = overlaid(settings, changes.conf)
+    if fair and not known.requests:
+        settings = schedulers.as_placed(settings)
+    return schedulers.under(fair, settings | dict(changes.settings))
 
 
 def _own_am_percents(settings: Mapping[str, str], changes: Changes) -> list[str]:
@@ -134,9 +149,10 @@ def _check(history: list[tuple[int, dict[str, str]]], changes: Changes) -> None:
     for name in changes.settings:
         if name in _REPLAYED or _UNUSED.fullmatch(name):
             raise ClewError(f"{name}: a what-if replays heartbeats, expiries, failures and restarts as they happened")
-    configs = [read_config(settings, check=False) for _, settings in history]
+        if name == SCHEDULER_CLASS:
+            raise ClewError(f"{name}: to try the other scheduler, give the file of its queues with --conf")
     for name in changes.settings:
-        if all(faults := [unknown_property(name, config) for config in configs]):
+        if all(faults := [unknown_property(name, settings) for _, settings in history]):
             raise ClewError(faults[0])
     try:
         check_settings(history[0][1])

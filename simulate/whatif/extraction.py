@@ -89,7 +89,7 @@ def _job(history: History, app: App, plans: list[Plan], size: Size, names: Count
         kill = commands.AppKill(app=app.id, user=app.killed_by or commands.DEFAULT_USER)
         later.append(command(app.ended or app.since or 0, commands.APP_KILL, kill))
     submitted_ms = max(history.metrics.submitted(app) or 0, history.first_ms)
-    return Job(app.id, submitted_ms, submission, plans, later, ends=app.state in ("FINISHED", "FAILED"))
+    return Job(app.id, submitted_ms, submission, plans, later, app.state in ("FINISHED", "FAILED"), app.queue)
 
 
 def _fails(plan: Plan) -> bool:

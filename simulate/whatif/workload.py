@@ -81,6 +81,7 @@ class Job:
     plans: list[Plan]
     commands: list[Timed]
     ends: bool
+    queue: str | None = None  # The one that it ended up in.
 
 
 @dataclass

@@ -84,14 +84,14 @@ def test_a_refresh_leaves_some_properties_for_the_next_start():
 
 def test_only_settings_that_matter_are_warned_of():
     harmless = {"yarn.acl.enable": "false", CS + "root.a.maximum-application-lifetime": "-1", "yarn.log.x": "y"}
-    assert unmodelled(TWO | harmless, read_config(TWO)) == []
+    assert unmodelled(TWO | harmless) == []
     mattering = {
         "yarn.acl.enable": "TRUE",
         CS + "root.a.maximum-application-lifetime": "60",
         CS + "root.b.ordering-policy": "fifo-with-partitions",
         CS + "queue-mappings": "g:staff:a",
     }
-    warnings = unmodelled(TWO | mattering, read_config(TWO | mattering))
+    warnings = unmodelled(TWO | mattering)
     assert [warning.split(": ")[0] for warning in warnings] == list(mattering)
 
 
@@ -106,18 +106,17 @@ def test_only_settings_that_matter_are_warned_of():
     ],
 )
 def test_a_misspelt_property_gets_the_right_one(typed, meant):
-    config = read_config(TWO)
-    assert f"did you mean {meant}" in unknown_property(typed, config)
-    assert unknown_property(meant, config) is None
+    assert f"did you mean {meant}" in unknown_property(typed, TWO)
+    assert unknown_property(meant, TWO) is None
 
 
 def test_the_catalogue_lists_what_is_read(monkeypatch):
     read, get = set(), Properties.get
     monkeypatch.setattr(Properties, "get", lambda self, name: read.add(name) or get(self, name))
-    config = read_config(TWO)
+    read_config(TWO)
     read_config(TWO | {CS + "mapping-rule-format": "json", RM + "scheduler.monitor.enable": "true"})
     assert CLUSTER_PROPERTIES | {f"{CS}root.a.{name}" for name in QUEUE_PROPERTIES} <= read
-    assert all((unknown_property(name, config) or "is not modelled").endswith("is not modelled") for name in read)
+    assert all((unknown_property(name, TWO) or "is not modelled").endswith("is not modelled") for name in [*read])
 
 
 def test_the_manual_names_every_property():

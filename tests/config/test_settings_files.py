@@ -66,7 +66,7 @@ def test_an_include_is_looked_for_beside_the_file(read, tmp_path):
     ("content", "message"),
     [
         ("", "is empty"),
-        ("<allocations><queue name='a'/></allocations>", "FairScheduler allocation file"),
+        ("<allocations>\n<queue/></allocations>", "line 2: <queue> needs a name"),
         ("<html/>", "starts with <html>"),
         (XML.format("<property>"), "line 2: is not well-formed XML"),
         ("\n\n" + XML.format("<property>"), "line 4: is not well-formed XML"),

@@ -127,13 +127,14 @@ def test_preemptions_are_counted_and_can_be_switched_off(tmp_path):
     assert total["whatif"]["preempted"] == 0
 
 
-def test_a_fair_schedulers_log_needs_settings(tmp_path):
+def test_a_fair_schedulers_log_moves_to_the_capacity_scheduler(tmp_path):
     store = imported(tmp_path, "workloads/fair/fair-1")
-    with pytest.raises(clew.ClewError, match=r"FairScheduler.*needs --conf"):
-        store.whatif()
-    queues = {"root.queues": "etl,adhoc,ml", "root.etl.capacity": 40, "root.adhoc.capacity": 30, "root.ml.capacity": 30}
-    assert store.whatif(conf=conf_file(tmp_path, queues))["total"]["whatif"]["ended"] > 0
-    assert any("rejects" in note for note in store.whatif(conf=conf_file(tmp_path, ONE_QUEUE))["notes"])
+    result = store.whatif(conf=conf_file(tmp_path, ONE_QUEUE))
+    assert result["total"]["whatif"]["ended"] == result["total"]["baseline"]["ended"] > 0
+    notes = "\n".join(result["notes"])
+    assert "the store has no allocation file" in notes
+    assert "the what-if runs the CapacityScheduler instead" in notes
+    assert "the new settings lack root.adhoc, root.etl, root.ml" in notes
 
 
 def test_a_log_that_begins_in_mid_life_needs_settings(tmp_path):

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from clew.core.lifecycles import ATTEMPT
 from clew.core.state.cluster import ROOT
 from clew.core.state.entities import ANYWHERE, App, Queue, Size, Usage
 from clew.core.state.ledger import total
@@ -87,10 +86,7 @@ class ClusterView:
 
     def scheduled_apps(self) -> Iterator[App]:
         """Those whose current attempt the scheduler holds."""
-        if not self.is_fair:
-            return (app for app in self.cluster.apps.values() if app.activation)
-        live = {attempt.app for attempt in self.cluster.attempts.values() if attempt.state not in ATTEMPT.final}
-        return (self.cluster.apps[key] for key in live)
+        return (app for app in self.cluster.apps.values() if app.activation)
 
     def pending_containers(self, path: str) -> int | None:
         """In the default partition, to which Hadoop's metrics keep."""

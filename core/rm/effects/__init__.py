@@ -5,6 +5,7 @@ Replay applies these without deciding anything, so they import none of the decid
 
 from functools import partial
 
+from clew.core.config.fair.names import overlaid
 from clew.core.fold.effects import decided
 from clew.core.rm.effects import app_effects, container_effects, node_effects  # noqa: F401
 from clew.core.rm.settings import rm_config
@@ -27,7 +28,7 @@ def note_files(cluster: Cluster, subject: None, data: commands.Start) -> None:
 @decided.on(commands.QUEUES_REFRESH)
 def write_files(cluster: Cluster, subject: None, data: commands.QueuesRefresh) -> None:
     """An admin edits the files before asking for a refresh, so the edits stay even if the RM refuses them."""
-    files = cluster.rm.files | data.get("conf", {})
+    files = overlaid(cluster.rm.files, data.get("conf", {}))
     cluster.rm.files = {name: value for name, value in files.items() if value is not None}
 
 

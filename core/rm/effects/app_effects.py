@@ -159,4 +159,6 @@ def answer_am(cluster: Cluster, subject: str, data: rm_facts.AmAnswered) -> None
     if attempt.warnings or attempt.increases or attempt.decreases:
         for temporary in attempt.increases:
             del attempt.newly_allocated[temporary]
-        attempt.warnings, attempt.increases, attempt.decreases = {}, {}, {}
+        attempt.increases, attempt.decreases = {}, {}
+        if not scheduler_of(cluster).REPEATS_WARNINGS:
+            attempt.warnings = {}

@@ -134,7 +134,7 @@ def expire_token(cluster: Cluster, subject: str, data: facts.TokenExpired) -> No
 
 
 @decided.on(rm_facts.PREEMPTION_WARNED)
-def warn(cluster: Cluster, subject: str, data: NoFields) -> None:
+def warn(cluster: Cluster, subject: str, data: rm_facts.PreemptionWarned) -> None:
     cluster.rm.scheduler.warned[subject] = cluster.ms
     _attempt_of(cluster, subject).warnings[subject] = None
 

@@ -146,6 +146,10 @@ def am_limit_mb(cluster: Cluster, queue: Queue) -> int | None:
     return sum(am_limit(cluster, queue.id, partition).limit[0] for partition in _partitions(cluster, queue))
 
 
+def fair_share_mb(cluster: Cluster, queue: Queue) -> None:
+    """Only the FairScheduler has one."""
+
+
 def user_limit_mb(cluster: Cluster, queue: Queue, user: str) -> int | None:
     """The column of `queue_users`. A log gives it only where it is the same whoever else is asking."""
     if not _is_known(cluster, queue):

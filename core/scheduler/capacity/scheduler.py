@@ -16,6 +16,9 @@ from clew.core.scheduler.protocol import Refusal
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import App, Size
 
+HAS_PARTITIONS = HAS_PRIORITIES = True
+REPEATS_WARNINGS = False
+
 check_settings = reading.read_config
 refreshed_settings = refresh.refreshed_settings
 load_queues = refresh.load_queues
@@ -37,6 +40,10 @@ def place(cluster: Cluster, user: str, queue: str, app_name: str) -> str:
         return placement.place(settings_of(cluster), user, queue, app_name)
     except placement.PlacementError as rejection:
         raise Refusal("YarnException", str(rejection)) from None
+
+
+def check_ask(cluster: Cluster, app: App, size: Size) -> None:
+    """Such an ask is taken, and waits."""
 
 
 def normalize(cluster: Cluster, size: Size, largest: Size) -> Size:

@@ -1,0 +1,101 @@
+"""The causes that a FairScheduler's log can neither prove nor rule out, likeliest first."""
+
+from itertools import accumulate
+
+from clew.core.config.fair.allocations import UNLIMITED
+from clew.core.config.fair.resources import UNBOUNDED
+from clew.core.scheduler.fair import current_limits, limits
+from clew.core.scheduler.fair.context import config_of, free_in, whole_of
+from clew.core.scheduler.resource_calculator import minus
+from clew.core.scheduler.usage import size_of
+from clew.core.state.entities import App, Container
+from clew.explain.moment import Moment
+from clew.explain.why import asks
+from clew.explain.why.answer import Answer, HolderFilter
+from clew.explain.why.asks import SCHEDULING_MS, Ask
+from clew.explain.why.fair import sizes
+from clew.explain.why.unknown_limits import usage_is_known
+
+_OF_NODES = ["cluster-full", "no-fit"]
+_REASONS = {
+    "am-limit": "the AMs in {queue} may hold all that maxAMShare allows, by default half of its fair share",
+    "parallel-limit": "{queue}, a queue above it or its user may run all that maxRunningApps allows",
+    "queue-max": "{queue} or a queue above it may be at its maxResources",
+    "cluster-full": "the cluster may be full",
+    "no-fit": "what is free may be spread over the nodes, with too little on any one",
+}
+_THE_FILE = "The allocation file: import with --conf fair-scheduler.xml --conf yarn-site.xml."
+_THE_START = "The log back to the RM's start, or the RM's REST API at the time."
+_THE_NODES = "What each node holds, which this log leaves out and the RM's REST API has."
+
+
+def own_reservations(moment: Moment, app: App) -> list[Container]:
+    return [one for one in asks.reservations(moment) if one.app == app.id]
+
+
+def room_is_fresh(moment: Moment, app: App) -> bool:
+    """Whether a container in its queue has only just ended, so that a heartbeat may yet give it the room."""
+    cluster = moment.cluster
+    recent = (one for one in cluster.containers.values() if one.ended and moment.now - one.ended < SCHEDULING_MS)
+    return any(cluster.apps[one.app].queue == app.queue for one in recent)
+
+
+def unchecked(moment: Moment, ask: Ask) -> dict[str, str]:
+    """Each cause that the events are too few to check for this ask, with what would settle it."""
+    if moment.known.scheduler:
+        return {}
+    of_queues, of_nodes = _of_queues(moment, ask.app), _of_nodes(moment, ask)
+    if own_reservations(moment, ask.app):
+        return of_nodes
+    return of_nodes | of_queues if asks.reservations(moment) else of_queues | of_nodes
+
+
+def _of_queues(moment: Moment, app: App) -> dict[str, str]:
+    cluster, config = moment.cluster, config_of(moment.cluster)
+    causes = ["queue-max"] if app.activation == "active" else ["am-limit", "parallel-limit", "queue-max"]
+    if config is None:
+        return dict.fromkeys(causes, _THE_FILE)
+    if app.queue is None:
+        return dict.fromkeys(causes, "The queue that it was given, which the RM's REST API or its summary line has.")
+    queues = [config.allocations.queue(path) for path in limits.lineage(app.queue)]
+    most_apps = min(config.allocations.user_max_running_apps(app.user or ""), *(q.max_running_apps for q in queues))
+    is_counted = moment.known.all_apps and _all_are_sized(moment)
+    possible = {
+        "am-limit": queues[0].max_am_share is not None
+        and (not is_counted or current_limits.fair_share(cluster, app.queue) is None),
+        "parallel-limit": most_apps < UNLIMITED and not moment.known.all_apps,
+        "queue-max": not is_counted and any(queue.maximum != UNBOUNDED for queue in queues),
+    }
+    return {cause: _THE_START for cause in causes if possible[cause]}
+
+
+def _all_are_sized(moment: Moment) -> bool:
+    return not any(usage.unsized_containers for usage in moment.cluster.queues["root"].usage.values())
+
+
+def _of_nodes(moment: Moment, ask: Ask) -> dict[str, str]:
+    if not moment.known.all_nodes or not _all_are_sized(moment):
+        return dict.fromkeys(_OF_NODES, _THE_START)
+    return {} if usage_is_known(moment) or _some_node_has_room(moment, ask) else {"no-fit": _THE_NODES}
+
+
+def _some_node_has_room(moment: Moment, ask: Ask) -> bool:
+    """To leave a node without the room, what is in use must fill it up to there, in memory or in vcores."""
+    cluster, nodes = moment.cluster, sizes.nodes(moment)
+    used = minus(whole_of(cluster), free_in(cluster))
+    blocked = len(asks.reservations(moment))
+    for resource in (0, 1):
+        costs = sorted(max(0, size_of(node)[resource] - ask.size[resource] + 1) for node in nodes)
+        blocked += sum(spent <= used[resource] for spent in accumulate(costs))
+    return blocked < len(nodes)
+
+
+def listed(moment: Moment, app: App, answer: Answer, doubts: dict[str, str]) -> Answer:
+    for cause, settled_by in doubts.items():
+        answer.suspect(cause, _REASONS[cause].format(queue=app.queue or "its queue"), settled_by)
+    if own := own_reservations(moment, app):
+        answer.seen(
+            "It holds a reservation, so it lacks room on a node and no limit stops it.", moment.last_change(own[-1])
+        )
+    answer.holder_filter = answer.holder_filter or HolderFilter("Applications that the log shows", "root", "")
+    return answer
