@@ -14,11 +14,13 @@ _KILL_MS = 120_000
 
 def findings(window: Window, others: list[Finding]) -> list[Finding]:
     """Where containers were killed, that finding tells of it."""
-    lines: list[AnyEvent] = [*window.within(fair_facts.QUEUE_STARVED), *window.within(fair_facts.PREEMPTION_PLANNED)]
+    if window.cluster.scheduler not in ("fair", None):
+        return []
+    lines = window.find(fair_facts.QUEUE_STARVED, fair_facts.PREEMPTION_PLANNED, from_ms=window.from_ms)
     kills = [(one.first.ms, one.until_ms or one.first.ms) for one in others if one.kind == "preemption"]
     return [
         _finding(window, episode)
-        for episode in episodes(sorted(lines, key=lambda event: event.ms), lambda event: event.ms)
+        for episode in episodes(lines, lambda event: event.ms)
         if not any(episode[0].ms <= last and first <= episode[-1].ms + _KILL_MS for first, last in kills)
     ]
 
