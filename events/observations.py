@@ -16,6 +16,8 @@ from clew.events.states import FinalStatus, NodeStateName
 ListName = Literal["queues", "nodes", "apps"]
 ClientState = Literal["NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED"]
 
+NOT_RECORDING = "the recorder was not running"
+
 
 class PollBegan(TypedDict, total=False):
     took_ms: Required[Long]

@@ -35,6 +35,7 @@ _INDEXED = {
     "attempts": ["settled", "app"],
     "apps": ["settled"],
     "resizes": ["settled"],
+    "inferred_transitions": ["subject"],
 }
 
 

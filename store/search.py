@@ -15,6 +15,15 @@ EVENT_COLUMNS = "log.seq, ms, type, subject, data, cause"
 STEP_OF_SEQ = """(SELECT iif(log.seq < steps.seq + length, steps.step + log.seq - steps.seq, NULL)
     FROM steps WHERE steps.seq <= log.seq ORDER BY steps.seq DESC LIMIT 1)"""
 
+POLLED_CHANGES = """(SELECT seq, CAST(round((julianday(change.time) - 2440587.5) * 86400000) AS INTEGER) AS ms,
+    CASE WHEN change.subject GLOB 'application_*' THEN 'app' WHEN change.subject GLOB 'appattempt_*' THEN 'attempt'
+        WHEN change.subject GLOB 'container_*' THEN 'container' ELSE 'node' END || '.state' AS type,
+    change.subject AS subject, NULL AS cause, json_patch(json_object('old', old_state, 'new', new_state),
+        json_object('report', json_extract(poll.data, '$.report'))) AS data
+    FROM main.inferred_transitions AS change JOIN main.log AS poll USING (seq)
+    WHERE poll.type GLOB '*poll*' AND new_state != 'FORGOTTEN') AS log"""
+"""The changes of state that only polls saw, in the form of the events that a log would have had for them."""
+
 _FEW_RUNS = 100
 
 
@@ -42,19 +51,21 @@ def as_json(values: Collection[object]) -> str:
     return msgspec.json.encode(list(values)).decode()
 
 
-def search_sql(types: Sequence[str | Having], bounds: Bounds, runs: int, order: str = "") -> tuple[str, list[object]]:
+def search_sql(
+    types: Sequence[str | Having], bounds: Bounds, runs: int, order: str = "", polled: bool = False
+) -> tuple[str, list[object]]:
     """From FROM to ORDER BY, with the parameters. `runs` is how many the replay order has."""
     about, after, last = bounds.get("about"), bounds.get("after_step", 0), bounds.get("to_step", END)
     where: list[str] = []
     values: list[object] = []
-    if about in (None, "") or (isinstance(about, str) and runs < _FEW_RUNS):
+    if not polled and (about in (None, "") or (isinstance(about, str) and runs < _FEW_RUNS)):
         # Run by run, events come in order, so a search for the first or last few stops early.
         source = f"""steps CROSS JOIN main.log ON step <= {last:d} AND step + length > {after + 1:d} AND log.seq
             BETWEEN max(steps.seq + max({after + 1:d} - step, 0), {bounds.get("after_seq", 0) + 1:d})
             AND steps.seq + min({last:d} - step, length - 1)"""
         key = f"step {order}, log.seq {order}"
     else:
-        source, key = "main.log", f"{STEP_OF_SEQ} {order}"
+        source, key = POLLED_CHANGES if polled else "main.log", f"{STEP_OF_SEQ} {order}" + f", ms {order}" * polled
         where += [f"{STEP_OF_SEQ} BETWEEN {after + 1:d} AND {last:d} AND +seq > {bounds.get('after_seq', 0):d}"]
     if about == "":
         where.append("subject IS NULL")

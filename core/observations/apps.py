@@ -1,11 +1,10 @@
 """An application as polled: its state, its attempt, its place in its queue, its totals and its asks."""
 
 from clew.core.fold import apps as shared
-from clew.core.fold.transitions import record_inferred
 from clew.core.inference import queue_names
 from clew.core.lifecycles import APP, ATTEMPT
 from clew.core.observations import asks, containers
-from clew.core.observations.checking import has_just_moved, overrules_log
+from clew.core.observations.checking import has_just_moved, overrules_log, record_change
 from clew.core.observations.diagnostics import Verdict, verdict_in
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import ANYWHERE, App, Attempt, Usage
@@ -82,7 +81,10 @@ def _take_state(cluster: Cluster, app: App, said: AppPolled) -> bool:
         return False
     is_first = app.state is None
     if not is_first:
-        record_inferred(cluster, app, new)
+        record_change(cluster, app, new, said.get("ended"))
+    elif new in ENDED and not polls.logged:
+        before = "SUBMITTED" if _was_rejected(app, said) else "RUNNING" if new == "FINISHED" else "ACCEPTED"
+        record_change(cluster, app, new, said.get("ended"), before)
     shared.move_app(cluster, app, new, recovered=is_first)
     polls.adopted[app.id] = None
     if new in ENDED:
@@ -99,7 +101,12 @@ def _conclude(cluster: Cluster, app: App, said: AppPolled) -> None:
         app.diagnostics = said["diagnostics"]
     if app.id in cluster.polls.adopted:
         if "am_container" in said:
-            _attempt_of(cluster, app, said).am_container = said["am_container"]
+            attempt = _attempt_of(cluster, app, said)
+            attempt.am_container = said["am_container"]
+            if attempt.id.endswith("_000001") and "launched" in said and not cluster.polls.logged:
+                app.am_granted = app.am_granted or said["launched"]
+                if attempt.state == "SCHEDULED":
+                    _move_attempt(cluster, attempt, "LAUNCHED", said["launched"])
         release(cluster, app)
 
 
@@ -108,7 +115,7 @@ def release(cluster: Cluster, app: App) -> None:
     for container in containers.live_containers(cluster, app):
         containers.end(cluster, container)
     if (attempt := cluster.attempts.get(app.attempt or "")) and attempt.state not in ATTEMPT.final:
-        _move_attempt(cluster, attempt, app.state or "FORGOTTEN")
+        _move_attempt(cluster, attempt, app.state or "FORGOTTEN", app.ended)
         attempt.ended = app.ended
     if app.demands:
         asks.adopt(cluster, app, [])
@@ -149,16 +156,33 @@ def _take_attempt(cluster: Cluster, app: App, said: AppPolled, verdict: Verdict 
         state = "LAUNCHED" if app.unmanaged else _ATTEMPT_STATES[verdict.stage] if verdict else "SCHEDULED"
     is_ours = attempt.state in (None, "FORGOTTEN") or attempt.id in cluster.polls.adopted or not cluster.polls.logged
     if attempt.state != state and is_ours:
-        _move_attempt(cluster, attempt, state)
+        _catch_up(cluster, app, attempt, state, said)
     am = cluster.containers.get(attempt.am_container or "")
     if app.am_granted is None and attempt.id.endswith("_000001") and attempt.am_container:
         app.am_granted = (am and am.started) or said.get("launched")
 
 
-def _move_attempt(cluster: Cluster, attempt: Attempt, new: str) -> None:
+def _catch_up(cluster: Cluster, app: App, attempt: Attempt, new: str, said: AppPolled) -> None:
+    """The RM keeps when an application was submitted and first launched, so a first attempt's wait has true times."""
+    is_first = attempt.id.endswith("_000001")
+    if attempt.state is None and (new == "SCHEDULED" or (is_first and "launched" in said and not cluster.polls.logged)):
+        since = app.submitted if is_first else None
+        record_change(cluster, attempt, "SCHEDULED", since, "SUBMITTED")
+        _move_attempt(cluster, attempt, "SCHEDULED", since)
+    if attempt.state == "SCHEDULED" and new in ("LAUNCHED", "RUNNING") and is_first and "launched" in said:
+        _move_attempt(cluster, attempt, "LAUNCHED", said["launched"])
+        if not cluster.polls.previous_ms:
+            _move_attempt(cluster, attempt, new, said["launched"])  # Nothing shows how long it took to register.
+    _move_attempt(cluster, attempt, new)
+
+
+def _move_attempt(cluster: Cluster, attempt: Attempt, new: str, ms: int | None = None) -> None:
+    if attempt.state == new:
+        return
     if attempt.state is not None:
-        record_inferred(cluster, attempt, new)
+        record_change(cluster, attempt, new, ms)
     shared.move_attempt(cluster, attempt, new)
+    attempt.since = ms or attempt.since
     cluster.polls.adopted[attempt.id] = None
 
 

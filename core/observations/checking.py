@@ -1,8 +1,9 @@
 """Whether a reply can be held against the state, and what follows if the two differ."""
 
 from clew.core.state.cluster import Cluster
-from clew.core.state.entities import Container, Entity
+from clew.core.state.entities import Attempt, Container, Entity
 from clew.core.state.polls import Busy
+from clew.events.times import utc_text
 
 RACE_MS = 250
 """A line is stamped a little before or after the change that it tells of."""
@@ -34,6 +35,16 @@ def has_just_moved(cluster: Cluster, entity: Entity | None) -> bool:
     if entity is None or entity.since is None or entity.id in cluster.polls.adopted:
         return False
     return entity.since >= cluster.polls.asked_ms - RACE_MS
+
+
+def record_change(cluster: Cluster, entity: Entity, new: str, ms: int | None = None, old: str | None = None) -> None:
+    """Adds a change that only polls saw to `transitions`. It has the poll's time, unless the RM gave the true one."""
+    polls = cluster.polls
+    owner = entity.app if isinstance(entity, Attempt | Container) else entity.id
+    time = utc_text(min(ms or cluster.ms, cluster.ms))
+    row = polls.events.get(owner, cluster.seq), time, entity.id, old or entity.state or "NEW", new, cluster.step
+    cluster.outbox["inferred_transitions"].append(row)
+    polls.adopted[entity.id] = None
 
 
 def overrules_log(cluster: Cluster, subject: str, difference: str) -> bool:

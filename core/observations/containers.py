@@ -2,9 +2,8 @@
 
 from clew.core.fold import containers as shared
 from clew.core.fold.effects import observed
-from clew.core.fold.transitions import record_inferred
 from clew.core.inference import earlier_containers, grants
-from clew.core.observations.checking import RACE_MS
+from clew.core.observations.checking import RACE_MS, record_change
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Container, Usage
 from clew.core.state.ledger import HOLDING, book, set_untracked, total, unbook
@@ -92,7 +91,7 @@ def end(cluster: Cluster, container: Container) -> None:
     cluster.polls.adopted[container.id] = None
     _recount(cluster, container)
     if cause:
-        record_inferred(cluster, container, "KILLED")
+        record_change(cluster, container, "KILLED")
         shared.move(cluster, container, "KILLED", {"cause": cause, "exit_status": -100})
         return
     unbook(cluster, container)

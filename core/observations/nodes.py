@@ -1,9 +1,9 @@
 """A node as polled."""
 
 from clew.core.fold import nodes as shared
-from clew.core.fold.transitions import enter, record_inferred
+from clew.core.fold.transitions import enter
 from clew.core.observations import containers
-from clew.core.observations.checking import has_just_moved, overrules_log
+from clew.core.observations.checking import has_just_moved, overrules_log, record_change
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import NOTHING, Node
 from clew.events.ids import host_and_port
@@ -38,7 +38,7 @@ def _take_state(cluster: Cluster, node: Node, new: str) -> bool:
     if is_logged and not overrules_log(cluster, node.id, f"it is {new}, but the log last showed it {node.state}"):
         return False
     if node.state is not None:
-        record_inferred(cluster, node, new)
+        record_change(cluster, node, new)
     enter(cluster, node, new)
     cluster.polls.adopted[node.id] = None
     return True

@@ -7,14 +7,15 @@ import msgspec
 from clew.core.fold import apps as shared_apps
 from clew.core.fold.effects import observed
 from clew.core.fold.settings import change_settings
-from clew.core.fold.transitions import enter, record_inferred
+from clew.core.fold.transitions import enter
 from clew.core.inference import earlier_containers, grants, queue_names
 from clew.core.lifecycles import APP, NODE
 from clew.core.observations import apps, asks, nodes, queues
-from clew.core.observations.checking import RACE_MS, busy_since, has_just_moved, overrules_log
+from clew.core.observations.checking import RACE_MS, busy_since, has_just_moved, overrules_log, record_change
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Node
 from clew.events import observations
+from clew.events.observations import AppPolled, NodePolled
 
 _LONGEST_SILENCE_MS = 60_000
 """A log that has said nothing for longer may have ended, so the polls take over."""
@@ -57,13 +58,13 @@ def note_queue(cluster: Cluster, subject: str, data: observations.QueuePolled) -
 
 @observed.on(observations.NODE_POLLED)
 def note_node(cluster: Cluster, subject: str, data: observations.NodePolled) -> None:
-    cluster.polls.nodes[subject] = msgspec.convert(data, observations.NodePolled)
+    cluster.polls.nodes[subject], cluster.polls.events[subject] = msgspec.convert(data, NodePolled), cluster.seq
     cluster.polls.unsettled[subject] = None
 
 
 @observed.on(observations.APP_POLLED)
 def note_app(cluster: Cluster, subject: str, data: observations.AppPolled) -> None:
-    cluster.polls.apps[subject] = msgspec.convert(data, observations.AppPolled)
+    cluster.polls.apps[subject], cluster.polls.events[subject] = msgspec.convert(data, AppPolled), cluster.seq
     cluster.polls.unsettled[subject] = None
 
 
@@ -86,7 +87,7 @@ def end(cluster: Cluster, subject: None, data: observations.PollEnded) -> None:
     _drop_unlisted(cluster)
     queues.settle_all(cluster)
     _tidy(cluster)
-    polls.busy, polls.last_step = None, cluster.step
+    polls.busy, polls.events, polls.last_step = None, {}, cluster.step
 
 
 def _retry_unknown(cluster: Cluster) -> None:
@@ -145,8 +146,7 @@ def _is_gone(cluster: Cluster, thing: App | Node) -> bool:
     is_logged = thing.state is not None and thing.id not in cluster.polls.adopted
     if is_logged and not overrules_log(cluster, thing.id, f"it has no such thing, but the log left it {thing.state}"):
         return False
-    record_inferred(cluster, thing, "FORGOTTEN")
-    cluster.polls.adopted[thing.id] = None
+    record_change(cluster, thing, "FORGOTTEN")
     return True
 
 

@@ -33,6 +33,7 @@ class Polls(Struct):
     silence: tuple[int, int] = (0, 0)  # The step that began this second, and how long no event had come before it.
     logged: bool = False  # Whether a log went on between the last two polls.
     busy: Busy | None = None  # Only while a poll is being applied.
+    events: dict[str, int] = {}  # The same: the seq of its observation of each id.
 
     unsettled: dict[str, None] = {}  # Ids whose latest word has yet to be checked and adopted.
     differences: dict[str, str] = {}  # By id, how the last poll contradicted the log.

@@ -1,0 +1,98 @@
+"""What only polls show: silences and restarts of the RM, nodes that were out from the start, and starvation."""
+
+from clew.core.state.entities import App
+from clew.events import facts, observations
+from clew.events.durations import duration
+from clew.events.shapes import Event
+from clew.explain.grouping import grouped
+from clew.explain.report.finding import MENDED, MILD, Finding
+from clew.explain.report.window import Window
+from clew.explain.why import nodes, observed
+from clew.explain.why.answer import Answer
+from clew.explain.why.asks import outstanding
+from clew.explain.why.waits import explain_running
+from clew.explain.wording import count, listing, sentence
+
+_MOST_EXPLAINED = 200
+_LOGGED_WITHIN_MS = 600_000
+
+
+def findings(window: Window) -> list[Finding]:
+    if not window.known.polls:
+        return []
+    return [*_silences(window), *_restarts(window), *_found_out(window), *_starved(window)]
+
+
+def _silences(window: Window) -> list[Finding]:
+    """One finding for each reason. A silence that a restart in the log explains is left to that."""
+    failures: list[Event[observations.PollFailed]] = window.find(observations.POLL_FAILED, from_ms=window.from_ms)
+    found = []
+    for reason, group in grouped(failures, lambda event: event.data["reason"]).items():
+        spans = [(event, _answered_again(window, event)) for event in group]
+        starts = window.every(facts.RM_STARTED)
+        spans = [(one, ms) for one, ms in spans if not any(one.ms <= start.ms <= (ms or 0) for start in starts)]
+        if not spans:
+            continue
+        first, total_ms = spans[0][0], sum((ms or window.now) - one.ms for one, ms in spans)
+        is_open = spans[-1][1] is None
+        length = "to the end" if is_open and len(spans) == 1 else f"for {duration(total_ms)}"
+        times = f", in {len(spans):,} stretches" * (len(spans) > 1)
+        summary = sentence(f"no poll was answered from {window.clock(first.ms)}, {length}{times}: {reason}")
+        finding = Finding("rm-unreachable", first, None, summary, spans[-1][1] or window.now, len(spans), cited=[first])
+        finding.discount = MILD if reason == observations.NOT_RECORDING else 1 if is_open else MENDED
+        found.append(finding)
+    return found
+
+
+def _answered_again(window: Window, failure: Event[observations.PollFailed]) -> int | None:
+    step = window.reader.step_of(failure.seq) or 0
+    following = window.find(observations.POLL_BEGAN, observations.POLL_FAILED, after_step=step, limit=1)
+    return following[0].ms if following else None
+
+
+def _restarts(window: Window) -> list[Finding]:
+    """The RM's id is the time at which it went active."""
+    named: list[Event[observations.PollBegan]] = window.find(observations.POLL_BEGAN, naming='"cluster_ms"')
+    logged, found = [start.ms for start in window.every(facts.RM_STARTED)], []
+    for before, event in zip(named, named[1:], strict=False):
+        ms = event.data["cluster_ms"]
+        is_new = ms != before.data["cluster_ms"] and event.ms >= window.from_ms
+        if is_new and all(abs(ms - other) > _LOGGED_WITHIN_MS for other in logged):
+            summary = f"The RM restarted or failed over at {window.clock(ms)}, as its new id shows."
+            finding = Finding("rm-restart", event, None, summary, event.ms, cited=[event])
+            finding.details.append("Polls do not show why. Import its log.")
+            found.append(finding)
+    return found
+
+
+def _found_out(window: Window) -> list[Finding]:
+    changed = {event.subject for event in window.every(facts.NODE_STATE)}
+    out = [one for one in window.cluster.nodes.values() if one.state in ("LOST", "UNHEALTHY") and one.id not in changed]
+    found = []
+    for state, group in grouped(out, lambda node: node.state or "").items():
+        if (answer := observed.explain_found_out(window, group[0], nodes.CAUSES[state])) and answer.cited:
+            others = f" So {'was' if len(group) == 2 else 'were'} {listing(one.id for one in group[1:])}."
+            summary = f"{group[0].id} {answer.clause.rstrip('.')}.{others * (len(group) > 1)}"
+            finding = Finding(answer.cause, answer.cited[0], group[0].id, summary, None, len(group), cited=answer.cited)
+            finding.next.append(["why", group[0].id])
+            found.append(finding)
+    return found
+
+
+def _starved(window: Window) -> list[Finding]:
+    """Running applications that a limit holds back as the span ends."""
+    asking = [app for app in window.cluster.apps.values() if app.state == "RUNNING" and outstanding(window, app)]
+    explained = [(app, explain_running(window, app)) for app in asking[:_MOST_EXPLAINED]]
+    held: list[tuple[App, Answer]] = [pair for pair in explained if pair[1].cause not in ("none", "unknown")]
+    found = []
+    for (cause, _), group in grouped(held, lambda pair: (pair[1].cause, pair[1].where)).items():
+        app, answer = group[0]
+        if event := window.latest(app.id, observations.APP_POLLED):
+            who = f"{app.id} is" if len(group) == 1 else f"{count(len(group), 'running application')} are"
+            first = "It" if len(group) == 1 else app.id
+            summary = sentence(f"{who} starved at the end ({cause}). {first} {answer.clause}")
+            finding = Finding("starved", event, app.id, summary, window.now, len(group), answer.remedies[:1])
+            finding.apps, finding.cited = [one.id for one, _ in group], [event]
+            finding.next.append(["why", app.id])
+            found.append(finding)
+    return found

@@ -1,0 +1,131 @@
+"""What the RM itself said when it was polled, and how far a poll's word reaches."""
+
+from clew.core.config.properties import CS
+from clew.core.observations.diagnostics import Verdict, verdict_in
+from clew.core.state.entities import App, Container, Node
+from clew.events import facts, observations
+from clew.events.durations import duration
+from clew.events.shapes import AnyEvent
+from clew.explain.moment import Moment
+from clew.explain.why.answer import Answer, HolderFilter
+from clew.explain.wording import sentence
+
+_CHANGES = {"app": facts.APP_STATE, "node": facts.NODE_STATE}
+
+
+def with_verdict(moment: Moment, app: App, own: Answer) -> Answer:
+    """The RM's verdict outranks clew's `own` answer, which stays if it agrees, since it has more to say of the fix."""
+    verdict = _standing_verdict(moment, app)
+    if verdict is None or verdict.cause is None:
+        return own
+    event = moment.latest(app.id, observations.APP_POLLED)
+    if verdict.stage == "active" and own.cause not in ("unknown", "none", verdict.cause):
+        return own  # The scheduler does not take these words back when another limit binds first.
+    stated = _stated(moment, app, verdict)
+    answer = own if own.cause == verdict.cause else stated
+    if verdict.am_limit and answer is own and _figures(verdict, app) not in own.clause and verdict.cause == "am-limit":
+        own.clause = stated.clause
+        own.reasons = [(basis, text) for basis, text in own.reasons if not text.startswith("The limit is")]
+    when = f" at {moment.clock(event.ms)}" if event else ""
+    answer.reasons.insert(0, ("seen", f'The RM said{when}: "{verdict.words}"'))
+    return answer.cite(event)
+
+
+def _standing_verdict(moment: Moment, app: App) -> Verdict | None:
+    """One that the log has overtaken since the poll is dropped."""
+    polls = moment.cluster.polls
+    said = polls.apps.get(app.id)
+    verdict = verdict_in(said.get("diagnostics")) if said and said["state"] == app.state == "ACCEPTED" else None
+    if verdict is None or polls.failed_ms is not None or app.activation not in (None, verdict.stage):
+        return None
+    return None if verdict.cause == "no-nodes" and any(mb for mb, _ in moment.cluster.totals.values()) else verdict
+
+
+def _figures(verdict: Verdict, app: App) -> str:
+    return f"{verdict.am_used[0]} MB of the {verdict.am_limit[0]} MB" if verdict.am_used and verdict.am_limit else ""
+
+
+def _stated(moment: Moment, app: App, verdict: Verdict) -> Answer:
+    queue, cause = app.queue or app.asked_queue or "its queue", verdict.cause or "unknown"
+    said, is_fair = moment.cluster.polls.queues.get(queue), "(Resource request" in verdict.words
+    path = app.queue or f"root.{queue}"
+    am = verdict.am or (app.am_mb and (app.am_mb, 1))
+    needs = f"its own needs {am[0]} MB" if am else "its own does not fit"
+    answer = Answer(cause, where=queue)
+    if cause == "am-limit":
+        used = verdict.am_used or (said and said.get("am_used"))
+        limit = verdict.am_limit or (said and said.get("am_limit"))
+        held = f"hold {used[0]} MB of the {limit[0]} MB allowed" if used and limit else "are at their limit"
+        answer.clause = f"the AMs in {queue} {held}, and {needs}"
+        answer.holder_filter = _holders(f"AMs in {queue}", app, only_ams=True)
+        name = f"maxAMShare of {queue}" if is_fair else f"{CS}{path}.maximum-am-resource-percent"
+        return answer.remedy(f"Raise {name}.").remedy("Wait for an application in the queue to end, or move this one.")
+    if cause == "user-am-limit":
+        limit_text = f" of {verdict.user_am_limit[0]} MB" if verdict.user_am_limit else ""
+        answer.clause = f"the AMs of {app.user} in {queue} are at one user's limit{limit_text}, and {needs}"
+        answer.holder_filter = _holders(f"AMs of {app.user} in {queue}", app, app.user, only_ams=True)
+        return answer.remedy(f"Raise {CS}{path}.user-limit-factor, or wait for an application of {app.user} to end.")
+    if cause == "user-limit":
+        answer.clause = f"user {app.user} holds all that one user may in {queue}"
+        answer.holder_filter = _holders(f"Applications of {app.user} in {queue}", app, app.user)
+        return answer.remedy(f"Raise {CS}{path}.user-limit-factor, or wait for other work of {app.user} there to end.")
+    if cause == "queue-max":
+        figures = f", with {said['used'][0]} of {said['maximum'][0]} MB" if said and "used" in said and "maximum" in said else ""
+        answer.clause = f"{queue} or a queue above it is at its maximum{figures}, and {needs}"
+        answer.holder_filter = _holders(f"Applications in {queue}", app)
+        return answer.remedy(f"Raise maxResources of {queue}, or wait for other work there to end.")
+    if cause == "parallel-limit":
+        whose = f"user {app.user}" if "The user" in verdict.words else f"{queue} or a queue above it"
+        answer.clause = f"{whose} already runs all the applications that maxRunningApps allows"
+        return answer.remedy("Raise maxRunningApps, or wait for another application to end.")
+    answer.clause, answer.where = "the cluster has no usable node", "the cluster"
+    return answer.remedy("Start the NodeManagers, and check that they can reach the RM and are healthy.")
+
+
+def _holders(title: str, app: App, user: str | None = None, only_ams: bool = False) -> HolderFilter | None:
+    return HolderFilter(title, app.queue, app.partition, user, only_ams) if app.queue else None
+
+
+def explain_unlisted(moment: Moment, row: Container) -> Answer | None:
+    """For a container whose end only a poll saw."""
+    if row.ended is None or not moment.known.polls or not moment.reader.polls(row.ended, row.ended):
+        return None
+    answer = Answer("unknown", summary=f"It ended {_between(moment, row.ended)}, and a poll does not show how.")
+    return answer.unknown("How it ended. Import the RM's log, or its NodeManager's.")
+
+
+def explain_found_out(moment: Moment, node: Node, cause: str) -> Answer | None:
+    """For a node that was out of service already when it was first polled."""
+    event = moment.latest(node.id, observations.NODE_POLLED) if moment.known.polls else None
+    if event is None:
+        return None
+    reporting = f", reporting: {node.report}" if node.report else ""
+    answer = Answer(cause, f"was already {node.state} when it was first polled{reporting}").cite(event)
+    answer.summary = sentence(f"it {answer.clause}")
+    return answer.unknown("Since when. The RM's log would tell.")
+
+
+def date(moment: Moment, kind: str, subject: str, answer: Answer) -> Answer:
+    """With no log beside them, polls show nothing between them. "All is well" then holds only if the next one agrees."""
+    polls = moment.cluster.polls
+    if not moment.known.polls or polls.logged or polls.last_step < moment.cluster.step or kind not in _CHANGES:
+        return answer
+    following = moment.reader.polls(moment.now + 1, limit=1)
+    changes: list[AnyEvent] = [*moment.hindsight(subject, _CHANGES[kind])[:1]] if following else []
+    if answer.cause == "none" and changes and changes[0].ms <= (following[0].last_ms or 0):
+        new = changes[0].data["new"]
+        if changes[0].ms <= moment.now or changes[0].ms == following[0].last_ms:
+            answer = Answer("unknown", summary=f"It turned {new} {_between(moment, following[0].last_ms or 0)}.")
+            answer.next.append(["why", subject, *moment.at(following[0].last_ms or 0)])
+            return answer.unknown("Exactly when. The RM's log would tell.")
+    if moment.now - polls.answered_ms >= 1000:
+        age = duration(moment.now - polls.answered_ms)
+        answer.inferred(f"This is as of the poll at {moment.clock(polls.answered_ms)}, {age} earlier.")
+    return answer
+
+
+def _between(moment: Moment, poll_ms: int) -> str:
+    before = moment.reader.poll_before(poll_ms)
+    if before is None:
+        return f"before {moment.clock(poll_ms)}"
+    return f"between the polls at {moment.clock(before.last_ms)} and {moment.clock(poll_ms)}"
