@@ -1,7 +1,8 @@
 """Reads the log and its texts, in one transaction. No other layer writes SQL on the tables that are truth."""
 
+import heapq
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -135,17 +136,31 @@ class Reader:
     def find(self, *types: str | Having, limit: int = END, **bounds: Unpack[Bounds]) -> list[Event]: ...
     def find(self, *types: str | Having, limit: int = END, **bounds: Unpack[Bounds]) -> list[Event[Any]]:
         """The first events of these types, or of any, in replay order."""
-        sql, values = search_sql(types, bounds, self._run_count())
-        return list(map(self._event, self.connection.execute(f"SELECT {EVENT_COLUMNS} {sql} LIMIT {limit:d}", values)))
+        return self._search(types, bounds, limit, "ASC")
 
     @overload
     def latest(self, kind: EventType[D], /, **bounds: Unpack[Bounds]) -> Event[D] | None: ...  # type: ignore[overload-overlap]
     @overload
     def latest(self, *types: str | Having, **bounds: Unpack[Bounds]) -> Event | None: ...
     def latest(self, *types: str | Having, **bounds: Unpack[Bounds]) -> Event[Any] | None:
-        sql, values = search_sql(types, bounds, self._run_count(), "DESC")
-        row = self.connection.execute(f"SELECT {EVENT_COLUMNS} {sql} LIMIT 1", values).fetchone()
-        return self._event(row) if row else None
+        return next(iter(self._search(types, bounds, 1, "DESC")), None)
+
+    def _search(self, types: Sequence[str | Having], bounds: Bounds, limit: int, order: str) -> list[Event[Any]]:
+        """A search for changes of state also finds those that only polls saw, under the seq of the observation."""
+        names = (kind.type if isinstance(kind, Having) else kind for kind in types)
+        found: list[list[Event[Any]]] = []
+        for polled in (False, True) if any(name.endswith(".state") for name in names) and self.has_polls else (False,):
+            sql, values = search_sql(types, bounds, self._run_count(), order, polled)
+            rows = self.connection.execute(f"SELECT {EVENT_COLUMNS} {sql} LIMIT {limit:d}", values)
+            found.append(list(map(self._event, rows)))
+        if len(found) == 1 or not found[1]:
+            return found[0]
+        merged = heapq.merge(*found, key=lambda event: self.step_of(event.seq) or 0, reverse=order == "DESC")
+        return list(merged)[:limit]
+
+    @cached_property
+    def has_polls(self) -> bool:
+        return bool(self.value("SELECT 1 FROM event_versions WHERE type = 'poll.ended'"))
 
     def _run_count(self) -> int:
         return int(self.value("SELECT count(*) FROM steps"))

@@ -18,7 +18,8 @@ STEP_OF_SEQ = """(SELECT iif(log.seq < steps.seq + length, steps.step + log.seq 
 POLLED_CHANGES = """(SELECT seq, CAST(round((julianday(change.time) - 2440587.5) * 86400000) AS INTEGER) AS ms,
     CASE WHEN change.subject GLOB 'application_*' THEN 'app' WHEN change.subject GLOB 'appattempt_*' THEN 'attempt'
         WHEN change.subject GLOB 'container_*' THEN 'container' ELSE 'node' END || '.state' AS type,
-    change.subject AS subject, NULL AS cause, json_patch(json_object('old', old_state, 'new', new_state),
+    change.subject AS subject, NULL AS cause, change.rowid AS place,
+    json_patch(json_object('old', old_state, 'new', new_state),
         json_object('report', json_extract(poll.data, '$.report'))) AS data
     FROM main.inferred_transitions AS change JOIN main.log AS poll USING (seq)
     WHERE poll.type GLOB '*poll*' AND new_state != 'FORGOTTEN') AS log"""
@@ -65,7 +66,7 @@ def search_sql(
             AND steps.seq + min({last:d} - step, length - 1)"""
         key = f"step {order}, log.seq {order}"
     else:
-        source, key = POLLED_CHANGES if polled else "main.log", f"{STEP_OF_SEQ} {order}" + f", ms {order}" * polled
+        source, key = POLLED_CHANGES if polled else "main.log", f"{STEP_OF_SEQ} {order}" + f", place {order}" * polled
         where += [f"{STEP_OF_SEQ} BETWEEN {after + 1:d} AND {last:d} AND +seq > {bounds.get('after_seq', 0):d}"]
     if about == "":
         where.append("subject IS NULL")

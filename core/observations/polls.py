@@ -78,7 +78,7 @@ def end(cluster: Cluster, subject: None, data: observations.PollEnded) -> None:
             said.pop(key, None)
     is_new = polls.failed_ms is not None or polls.lists != data["lists"]
     polls.lists, polls.failed_ms, polls.failure = list(data["lists"]), None, None
-    if polls.queues_changed:
+    if polls.queues_changed or cluster.inference.allocations_reloaded is not None:
         queues.take_settings(cluster)
         polls.queues_changed = False
     if is_new or polls.logged:

@@ -2,6 +2,7 @@
 
 from math import isclose
 
+from clew.core.config.fair.names import ALLOCATIONS, WHOLE_FILE
 from clew.core.fold.settings import change_settings
 from clew.core.inference import queue_dump, queue_names
 from clew.core.lifecycles import APP
@@ -12,9 +13,6 @@ from clew.core.state.entities import NOTHING, App, Queue
 from clew.core.state.inference import DumpedQueue
 from clew.core.state.ledger import total
 from clew.events.observations import QueuePolled
-
-_ALLOCATIONS = "allocations."
-_FROM_POLLS = _ALLOCATIONS + "polled"
 
 
 def take_settings(cluster: Cluster) -> None:
@@ -61,17 +59,18 @@ def _is_created(cluster: Cluster, path: str) -> bool:
 
 def _take_allocations(cluster: Cluster) -> None:
     """A reply has a queue's bounds as they are. Its weight and its AM share are only implied, so a file's are kept."""
-    has_file = _ALLOCATIONS + "root.type" in cluster.settings and _FROM_POLLS not in cluster.settings
-    if has_file and getattr(cluster.inference, "allocations_reloaded", None) is None:
+    has_file = WHOLE_FILE in cluster.settings and not cluster.polls.gave_allocations
+    if has_file and cluster.inference.allocations_reloaded is None:
         return
-    changes: dict[str, str | None] = {} if has_file else {_FROM_POLLS: "true"}
+    changes: dict[str, str | None] = {}
+    cluster.polls.gave_allocations, cluster.inference.allocations_reloaded = not has_file, None
     for path, queue in cluster.polls.queues.items():
-        changes[f"{_ALLOCATIONS}{path}.type"] = "leaf" if queue["leaf"] else "parent"
+        changes[f"{ALLOCATIONS}{path}.type"] = "leaf" if queue["leaf"] else "parent"
         for name in ("maxResources", "minResources", "maxRunningApps", "schedulingPolicy"):
-            changes[f"{_ALLOCATIONS}{path}.{name}"] = queue["settings"].get(name)
+            changes[f"{ALLOCATIONS}{path}.{name}"] = queue["settings"].get(name)
         for name in ("weight", "maxAMShare"):
             if name in queue["settings"] and not (has_file and name == "weight"):
-                changes[f"{_ALLOCATIONS}{path}.{name}"] = queue["settings"][name]
+                changes[f"{ALLOCATIONS}{path}.{name}"] = queue["settings"][name]
     change_settings(cluster, None, {"changes": changes})
 
 

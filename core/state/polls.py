@@ -43,5 +43,6 @@ class Polls(Struct):
         str, None
     ] = {}  # Containers that were part of an application's `untracked`, until a line sizes them.
     notes_kept: int = 0  # How many of the notes above were left when they were last tidied.
+    gave_allocations: bool = False  # The FairScheduler's settings are from polls, and not from its file.
     queues_changed: bool = False
     has_limits: bool = False  # Whether any queue or user has a stated limit.

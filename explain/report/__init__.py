@@ -9,6 +9,7 @@ from clew.explain.report import (
     long_waits,
     lost_containers,
     notes,
+    polled,
     problems,
     restarts,
 )
@@ -37,9 +38,11 @@ def analyse(reader: Reader, start: When, end: When) -> tuple[Report, Window, lis
         raise ClewError(f"the span ends before it starts: {start} is after {end}")
     cluster = cluster_at(reader, closing)
     show(reader, cluster, _TABLES)
+    if start is None and cluster.known.polls and reader.pruned_ms < 0:
+        from_ms = 0  # The RM remembers applications that ended before the first poll.
     window = Window(reader, cluster, from_ms, closing.ms)
     am_waits = waits(window)
-    parts = restarts, lost_containers, app_failures, problems, inconsistencies
+    parts = restarts, lost_containers, app_failures, problems, inconsistencies, polled
     found = [finding for part in parts for finding in part.findings(window)]
     found += fair_preemption.findings(window, found)
     found += long_waits.findings(window, am_waits, found)

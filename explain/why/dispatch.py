@@ -6,7 +6,7 @@ from clew.events import facts, log_facts
 from clew.events.durations import duration
 from clew.events.errors import ClewError
 from clew.explain.moment import Moment
-from clew.explain.why import app_endings, containers, nodes, waits
+from clew.explain.why import app_endings, containers, nodes, observed, waits
 from clew.explain.why.answer import NO_STATE, Answer
 from clew.explain.wording import count, listing
 from clew.replay.names import Thing
@@ -30,9 +30,9 @@ def resolved(moment: Moment, thing: Thing) -> Thing:
 
 def answer_for(moment: Moment, thing: Thing) -> Answer:
     if thing.kind == "node" and thing.id in moment.cluster.nodes:
-        return nodes.explain_node(moment, thing.id)
+        return observed.date(moment, "node", thing.id, nodes.explain_node(moment, thing.id))
     if thing.kind == "app":
-        return _application(moment, thing.id)
+        return observed.date(moment, "app", thing.id, _application(moment, thing.id))
     if thing.kind == "attempt" and (attempt := moment.get(Attempt, thing.id)):
         return _attempt(moment, attempt)
     if thing.kind == "container" and (container := moment.get(Container, thing.id)):
@@ -116,7 +116,7 @@ def _attempt(moment: Moment, row: Attempt) -> Answer:
 
 def _container(moment: Moment, row: Container) -> Answer:
     if row.state is None:
-        return Answer("unknown", summary=NO_STATE)
+        return observed.explain_unlisted(moment, row) or Answer("unknown", summary=NO_STATE)
     if row.state == "RESERVED":
         answer = _application(moment, row.app)
         answer.summary = f"It is a reservation of {row.app}. {answer.summary}"

@@ -7,6 +7,7 @@ from clew.events.durations import duration
 from clew.events.shapes import Event
 from clew.events.times import utc_text
 from clew.explain.moment import Moment
+from clew.explain.why import observed
 from clew.explain.why.answer import NO_STATE, Answer, Victim
 from clew.explain.wording import as_clause, count, sentence
 from clew.store.search import Having
@@ -33,6 +34,8 @@ def explain_node(moment: Moment, node_id: str) -> Answer:
         answer.summary = sentence(f"it {answer.clause}{_losses(answer.victims)}")
         back = [e for e in moment.hindsight(node_id, facts.NODE_STATE) if e.data["new"] == "RUNNING"]
         return answer.hindsight(f"It was RUNNING again at {moment.clock(back[0].ms)}.") if back else answer
+    if node.state in CAUSES and (found := observed.explain_found_out(moment, node, CAUSES[node.state])):
+        return found
     if node.state == "FORGOTTEN":
         summary = f"It has not registered since the RM restarted at {moment.clock(node.since or 0)}."
         answer = Answer("unknown", summary=summary).cite(moment.last_change(node))

@@ -70,7 +70,11 @@ def _stated(moment: Moment, app: App, verdict: Verdict) -> Answer:
         answer.holder_filter = _holders(f"Applications of {app.user} in {queue}", app, app.user)
         return answer.remedy(f"Raise {CS}{path}.user-limit-factor, or wait for other work of {app.user} there to end.")
     if cause == "queue-max":
-        figures = f", with {said['used'][0]} of {said['maximum'][0]} MB" if said and "used" in said and "maximum" in said else ""
+        figures = (
+            f", with {said['used'][0]} of {said['maximum'][0]} MB"
+            if said and "used" in said and "maximum" in said
+            else ""
+        )
         answer.clause = f"{queue} or a queue above it is at its maximum{figures}, and {needs}"
         answer.holder_filter = _holders(f"Applications in {queue}", app)
         return answer.remedy(f"Raise maxResources of {queue}, or wait for other work there to end.")

@@ -8,7 +8,7 @@ from clew.core.state.ledger import total
 from clew.events import log_facts
 from clew.events.durations import duration
 from clew.explain.moment import Moment
-from clew.explain.why import capacity, fair, unknown_limits
+from clew.explain.why import capacity, fair, observed, unknown_limits
 from clew.explain.why.answer import Answer
 from clew.explain.why.asks import SCHEDULING_MS, outstanding
 from clew.explain.why.invalid_asks import current_refusal
@@ -39,6 +39,7 @@ def explain_wait(moment: Moment, app: App) -> Answer:
             or capacity.explain_wait(moment, app)
             or unknown_limits.explain_wait(moment, app)
         )
+    answer = observed.with_verdict(moment, app, answer)
     again = " again" if attempt and not attempt.id.endswith("_000001") else ""
     answer.summary = sentence(
         f"it has waited {duration(moment.now - moment.waiting_since(app))} for an AM{again}: {answer.clause}"

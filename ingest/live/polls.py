@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, cast, get_args
 
-from clew.core.config.catalogue import CLUSTER_PROPERTIES
+from clew.core.config.catalogue import is_read
 from clew.events import observations
 from clew.events.ids import APP_ID, CONTAINER_ID, host_and_port
 from clew.events.observations import AppPolled, AskPolled, ContainerPolled, ListName, NodePolled, QueuePolled
@@ -56,7 +56,7 @@ class Poll:
             self._add_app(app, with_asks)
         for one in reply.properties or each(reply.configuration.property if reply.configuration else None):
             name, origin = one.key or one.name or "", one.resource or "".join(each(one.source)[-1:])
-            if one.value is not None and name in CLUSTER_PROPERTIES and not origin.endswith("-default.xml"):
+            if one.value is not None and is_read(name) and not origin.endswith("-default.xml"):
                 self.settings[name] = one.value
 
     def add_containers(self, app_id: str, reply: Reply) -> None:
@@ -125,8 +125,8 @@ class Poll:
 
 
 def described(app: replies.App) -> dict[str, Any]:
-    """The FairScheduler stamps its verdict anew at each heartbeat, which is no change."""
-    diagnostics = app.diagnostics or ""
+    """Neither a recovery nor the time that the FairScheduler stamps on its verdict at each heartbeat is a change."""
+    diagnostics = (app.diagnostics or "").removeprefix("Attempt recovered after RM restart")
     if "(Resource request" in diagnostics:
         diagnostics = _FAIR_TIME.sub("", diagnostics)
     return {

@@ -166,8 +166,10 @@ def _round(name: str, requests: list[_Request]) -> Poll | Silence:
             reply = replies.decode(request.body.encode())
         except BadReplyError as error:
             if is_needed:
-                return Silence(name, _ms(request.answered), f"the RM gave no usable reply: {error}")
+                return Silence(name, _ms(request.answered), f"the RM gave no usable reply ({error})")
             continue
+        if reply.cluster_info and reply.cluster_info.ha_state not in (None, "ACTIVE"):
+            return Silence(name, _ms(request.answered), "the RM was not active")
         poll.answered_ms = _ms(request.answered)
         if listed:
             poll.add_containers(listed[1], reply)

@@ -24,6 +24,7 @@ class ClusterChanges:
         self._commands: list[Timed] = []
         self._present: dict[str, tuple[int | None, int | None]] = {}
         self._ever: set[str] = set()
+        self._partitions: set[str] = set()
         self._awaited: dict[str, int] = {}
         self._heartbeat_times = defaultdict[str, list[int]](list)
         self._silences = defaultdict[str, list[tuple[int, int]]](list)
@@ -51,6 +52,20 @@ class ClusterChanges:
         if not self._cluster.known.heartbeats:
             self._heartbeat_times[node] += times
             self._last_heartbeat_ms = times[-1]
+
+    def take_state(self) -> None:
+        """After a poll, which can change any of it with no event of its own."""
+        cluster = self._cluster
+        if not self.settings or self.settings[-1][1] != cluster.settings:
+            self._settings("", None)
+        for name in cluster.partitions.keys() - self._partitions:
+            self._partition(name, None)
+        is_first = not cluster.polls.previous_ms and cluster.started is None
+        for key, node in cluster.nodes.items():
+            if node.scheduled:
+                self._arrival(key, None, 0 if is_first and key not in self._ever else None)
+            else:
+                self._departure(key, None)
 
     def as_commands(self) -> list[Timed]:
         gone = [command(ms, commands.NODE_UNREGISTER, {"node": node}) for node, ms in self._awaited.items()]
@@ -92,6 +107,7 @@ class ClusterChanges:
                 self._silences[node].append((self._last_heartbeat_ms, now + _RECOVERY_WAIT_MS))
 
     def _partition(self, subject: str, data: object) -> None:
+        self._partitions.add(subject)
         self._add(commands.PARTITIONS_ADD, {"partition": subject, "exclusive": self._cluster.partitions[subject]})
 
     def _label(self, subject: str, data: facts.NodePartitioned) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from clew.core.state.cluster import Cluster
-from clew.core.state.entities import ANYWHERE, Attempt, Container, Size
+from clew.core.state.entities import ANYWHERE, App, Attempt, Container, Size
 from clew.core.state.ledger import HOLDING
-from clew.events import checkpoint_facts, commands, facts, rm_facts
+from clew.events import checkpoint_facts, commands, facts, observations, rm_facts
 from clew.events.shapes import Timed
 from clew.replay.loop import replay
 from clew.simulate.whatif.cluster_changes import ClusterChanges
@@ -51,6 +51,8 @@ class AttemptHistory:
 MOST_ASKED = 100_000
 """Of one ask. An AM that wants all it can get may name any count."""
 
+_POLLED = 1
+
 _STEPS = {"ALLOCATED_SAVING": "granted", "LAUNCHED": "launched", "RUNNING": "registered"}
 _STEPS |= dict.fromkeys(["FINAL_SAVING", "FINISHING", "FINISHED", "FAILED", "KILLED"], "ending")
 
@@ -79,6 +81,7 @@ class History:
             **on(facts.APP_PLACED, self._placement),
             **on(facts.APP_MOVED, self._move),
             **on(facts.APP_PRIORITIZED, self._priority),
+            **on(observations.POLL_ENDED, self._poll),
         }
         with reader.replaying(self.cluster):
             for _, _, kind, subject, data, _ in replay(self.cluster, self._sampling_each_second(reader)):
@@ -132,11 +135,59 @@ class History:
 
     def _grant(self, container: Container) -> Work:
         past = self._attempt_history(container.attempt)
-        waiting = past.waiting.get(container.priority or 0)
+        waiting = past.waiting.get(_POLLED if self.cluster.known.polls else container.priority or 0)
         work = waiting.popleft() if waiting else Work()
         work.granted = self.cluster.ms
         past.work.append(work)
         return work
+
+    def _poll(self, subject: str, data: object) -> None:
+        """Takes from the state whatever no log has told of. A list of containers has the true time of each grant."""
+        cluster, adopted = self.cluster, self.cluster.polls.adopted
+        self.cluster_changes.take_state()
+        for key in adopted:
+            if key in cluster.apps:
+                self.metrics.observe(cluster, facts.APP_STATE, key)
+                self._placement(key, data)
+        granted = [one for key in adopted if key not in self._work and (one := cluster.containers.get(key))]
+        for container in sorted(granted, key=lambda one: one.started or 0):
+            if container.state in HOLDING:
+                self._container(container.id, data)
+                self.metrics.observe(cluster, facts.CONTAINER_STATE, container.id)
+                work = self._work[container.id]
+                work.granted = work.acquired = max(container.started or cluster.ms, self.first_ms)
+                work.asked = work.asked and min(work.asked, work.granted)
+        for key in adopted:
+            if attempt := cluster.attempts.get(key):
+                self._polled_attempt(attempt)
+        for key in cluster.polls.events:
+            if (app := cluster.apps.get(key)) and app.state == "RUNNING" and app.attempt and cluster.known.asks(key):
+                self._polled_asks(self._attempt_history(app.attempt), app)
+
+    def _polled_attempt(self, attempt: Attempt) -> None:
+        past, am = self._attempt_history(attempt.id), self._work.get(attempt.am_container or "")
+        if attempt.am_container:
+            began_ms = am.granted if am else max(min(attempt.since or 0, self.cluster.ms), self.first_ms)
+            past.reached.setdefault("granted", began_ms)
+            past.reached.setdefault("launched", began_ms)
+        if attempt.state in ("RUNNING", "FINISHED") and "registered" not in past.reached:
+            grants = [work.granted for work in past.work if work is not am]
+            past.reached["registered"] = min([self.cluster.ms, attempt.ended or self.cluster.ms, *grants])
+        if attempt.ended:
+            past.reached.setdefault("ending", attempt.ended)
+
+    def _polled_asks(self, past: AttemptHistory, app: App) -> None:
+        """Real AMs ask at priority 0 too, which here is the AM's own, so all of a poll's asks wait in one line."""
+        wanted = [
+            (TaskKind(_POLLED, ask.size, demand.partition, ((ANYWHERE, True),)), min(ask.count, MOST_ASKED))
+            for demand in app.demands.values()
+            if (ask := demand.asks.get(ANYWHERE))
+        ]
+        kinds, waiting = [kind for kind, count in wanted for _ in range(count)], past.waiting[_POLLED]
+        self._withdraw(past, _POLLED, len(kinds))
+        waiting.extend(Work(asked=self.cluster.ms) for _ in range(len(kinds) - len(waiting)))
+        for work, kind in zip(waiting, kinds, strict=True):
+            work.kind = kind
 
     def _resize(self, subject: str, data: facts.ResizeRequested) -> None:
         if work := self._work.get(subject):

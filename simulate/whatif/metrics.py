@@ -36,7 +36,10 @@ class AppMetrics:
             if container and container.state in HOLDING:
                 earlier = self._containers.get(subject)
                 if earlier is None or earlier[1] is not container:
-                    self._containers[subject] = earlier[0] if earlier else cluster.ms, container
+                    since_ms = (
+                        container.started if subject in cluster.polls.adopted and cluster.polls.previous_ms else None
+                    )
+                    self._containers[subject] = earlier[0] if earlier else since_ms or cluster.ms, container
                     self.apps.setdefault(container.app, cluster.apps[container.app])
         elif kind in _ABOUT_APPS and (app := cluster.apps.get(subject)):
             before = self.apps.setdefault(subject, app)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from clew.core.state.entities import App, Attempt
-from clew.events import facts, log_facts
+from clew.events import facts, log_facts, observations
 from clew.events.ids import app_of_attempt
 from clew.events.shapes import AnyEvent, Event, is_a
 from clew.store.search import AMONG, as_json
@@ -23,6 +23,7 @@ class AppRecord:
     submission: facts.AppSubmitted = field(default_factory=facts.AppSubmitted)
     summary: dict[str, int] = field(default_factory=dict)  # The times and sums in the RM's summary line.
     attempts: list[Attempt] = field(default_factory=list)
+    polled: Event[observations.AppPolled] | None = None  # The latest.
     seen_from_start: bool = False
     recovered: bool = False
     launched: int | None = None
@@ -45,7 +46,8 @@ class AppRecord:
         """0 while it runs."""
         if self.state is None:
             return None
-        return self.summary.get("finish_ms", self.finish_times.get(self.id)) if self.state in ENDED else 0
+        polled_ms = self.polled.data.get("ended") if self.polled else None
+        return self.summary.get("finish_ms", polled_ms or self.finish_times.get(self.id)) if self.state in ENDED else 0
 
 
 def ended_earlier(view: ClusterView, app: App) -> bool:
@@ -57,7 +59,7 @@ def app_rows(view: ClusterView, app_id: str | None = None) -> list[App]:
     which = "id = ?" if app_id else "? IS NULL"
     rows = view.tables.select(App, f"state IS NOT 'FORGOTTEN' AND {which} ORDER BY length(id), id", app_id)
     earlier = [row.id for row in rows if ended_earlier(view, row)]
-    recovery = facts.APP_STATE, log_facts.APP_CONCLUDED, log_facts.APP_SUMMARIZED
+    recovery = facts.APP_STATE, log_facts.APP_CONCLUDED, log_facts.APP_SUMMARIZED, observations.APP_POLLED
     events = view.moment.find(*recovery, about=earlier, from_ms=view.cluster.started or 0)
     recovered = {event.subject for event in events} | set(view.cluster.rm.completed_apps)
     return [row for row in rows if not ended_earlier(view, row) or row.id in recovered]
@@ -72,6 +74,9 @@ def app_records(view: ClusterView, rows: list[App]) -> list[AppRecord]:
     for event in view.moment.find(*types, about=[*records, *(attempt.id for attempt in attempts)]):
         subject = event.subject or ""
         _take_event(records[subject if subject in records else app_of_attempt(subject)], event)
+    if view.known.polls:
+        for polled in view.moment.events(list(records), observations.APP_POLLED):
+            records[polled.subject or ""].polled = polled
     for record in records.values():
         if record.row.state not in _INNER_STATES:
             record.state = record.row.state

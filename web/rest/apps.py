@@ -15,6 +15,7 @@ from clew.web.rest.capacity_scheduler import usage_percentages
 from clew.web.rest.cluster_view import ClusterView
 from clew.web.rest.hadoop_json import Json, NotFoundError, RemoteError, known, listed, resource, sized
 from clew.web.rest.hash_order import map_order
+from clew.web.rest.polled_seconds import polled_seconds
 
 _USAGE = ("allocatedMB", "allocatedVCores", "reservedMB", "reservedVCores", "runningContainers")
 _PREEMPTED = -102
@@ -112,7 +113,8 @@ def _diagnostics(view: ClusterView, record: AppRecord) -> str | None:
     """Only Hadoop's own words are served, and the built-in RM words a failure more briefly."""
     text = record.row.diagnostics
     if not view.known.scheduler:
-        return text if record.state in ENDED else None
+        said = record.polled.data if record.polled and record.polled.data["state"] == record.state else None
+        return text if record.state in ENDED else said.get("diagnostics", "") if said else None
     if record.state in ("RUNNING", "FINISHED") and not record.recovered and not ended_earlier(view, record.row):
         return text or ""
     return text if record.state == "KILLED" else None
@@ -165,13 +167,14 @@ def _requests(app: App) -> list[Json] | None:
 
 
 def _consumed(view: ClusterView, records: list[AppRecord], whole: list[str]) -> dict[str, Size]:
-    """Only for those that have ended: until then Hadoop's figure depends on when it was last asked for."""
+    """Without polls, only for those that have ended: until then Hadoop's figure depends on when it was last asked for."""
     ended = [record for record in records if record.row.state in ENDED]
     if view.known.scheduler:
         since_start = {record.id for record in ended if not ended_earlier(view, record.row)}
         return {} if view.has_resized else _resource_seconds(view, since_start.intersection(whole))
+    polled = {one.id: seconds for one in records if (seconds := polled_seconds(view, one))}
     summaries = {one.id: one.summary for one in ended if {"memory_seconds", "vcore_seconds"} <= one.summary.keys()}
-    return {key: (summary["memory_seconds"], summary["vcore_seconds"]) for key, summary in summaries.items()}
+    return polled | {key: (summary["memory_seconds"], summary["vcore_seconds"]) for key, summary in summaries.items()}
 
 
 def _resource_seconds(view: ClusterView, app_ids: set[str]) -> dict[str, Size]:

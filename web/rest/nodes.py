@@ -3,7 +3,7 @@
 import re
 
 from clew.core.scheduler.java_maps import node_hash, text_hash
-from clew.core.scheduler.resource_calculator import minus
+from clew.core.scheduler.resource_calculator import minus, plus
 from clew.core.scheduler.usage import size_of
 from clew.core.state.entities import NOTHING, Node, Size
 from clew.events import commands, facts
@@ -94,6 +94,9 @@ def _usage(view: ClusterView, node: Node, size: Size | None) -> Json:
     if node.state in (*_INACTIVE, "UNHEALTHY") and not node.scheduled:
         return {"numContainers": 0} | _figures(NOTHING, NOTHING)
     held = view.usage({"": node.usage}, node.books_known and not view.cluster.containers_without_node)
+    beyond, count = view.cluster.polls.unlisted.get(node.id, (None, 0))
+    if beyond and beyond == node.untracked and (booked := view.usage({"": node.usage}, True)).allocated:
+        held = held._replace(allocated=plus(booked.allocated, beyond), containers=node.usage.containers + count)
     free = minus(size, held.allocated) if size and held.allocated else None
     return known(
         numContainers=held.containers,

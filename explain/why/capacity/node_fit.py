@@ -13,7 +13,8 @@ from clew.explain.wording import count, listing
 
 
 def free_on(node: Node) -> Size:
-    return left(size_of(node), (node.usage.allocated_mb, node.usage.allocated_vcores))
+    unlisted_mb, unlisted_vcores = node.untracked or (0, 0)
+    return left(size_of(node), (node.usage.allocated_mb + unlisted_mb, node.usage.allocated_vcores + unlisted_vcores))
 
 
 def nodes_that_fit(moment: Moment, context: SchedulerContext, ask: Ask) -> list[Node]:
