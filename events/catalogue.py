@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from clew.events import checkpoint_facts, commands, facts, fair_facts, log_facts, observations, rm_facts  # noqa: F401  They fill DEFINED.
+from clew.events import (  # noqa: F401  They fill DEFINED.
+    checkpoint_facts,
+    commands,
+    debug_facts,
+    facts,
+    fair_facts,
+    log_facts,
+    nm_facts,
+    observations,
+    rm_facts,
+)
 from clew.events.definition import DEFINED
 from clew.events.errors import ClewError
 

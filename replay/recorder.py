@@ -44,13 +44,14 @@ class Recorder:
         """Appends rows from `encode`, to be replayed after the given event, or last. Returns the first one's seq."""
         first_seq = self.log.last_seq + 1
         if rows and text is not None and after is not None:
-            for piece, anchor in self.log.among_polls(rows, after):
-                self._place(piece, text, anchor)
+            for piece, anchor in self.log.among_others(rows, after):
+                self.place(piece, text, anchor)
         elif rows:
-            self._place(rows, text, self.log.tail if after is None else after)
+            self.place(rows, text, self.log.tail if after is None else after)
         return first_seq
 
-    def _place(self, rows: Sequence[LogRow], text: int | None, after: int) -> None:
+    def place(self, rows: Sequence[LogRow], text: int | None, after: int) -> None:
+        """Directly after an event, for a caller who has found the place by time."""
         first_seq = self.log.last_seq + 1
         if after != self.log.tail:
             self._change_past()

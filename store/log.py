@@ -8,6 +8,7 @@ from zlib import crc32
 
 import msgspec
 
+from clew.events import nm_facts
 from clew.events.errors import ClewError
 from clew.events.observations import POLL_BEGAN, POLL_FAILED
 from clew.events.shapes import Data, LogRow
@@ -17,8 +18,10 @@ from clew.store.chain import LOG_COLUMNS
 from clew.store.connection import damaged
 from clew.store.order import ReplayOrder, Run
 from clew.store.packing import PackedText
-from clew.store.reader import END, EVENTS_OF_TEXT, NOT_WITHDRAWN, POLL_NOTE, Reader, Source
+from clew.store.reader import EVENTS_OF_TEXT, NOT_WITHDRAWN, POLL_NOTE, Reader, Source
+from clew.store.walk import Walk
 
+_OTHER_SOURCES = (POLL_BEGAN, POLL_FAILED, nm_facts.PREFIX)
 _HOLDS = {"import": "imported logs", "run": "a run"}
 _KEPT_OF_TEXT = f"{EVENTS_OF_TEXT} AND {NOT_WITHDRAWN}"
 
@@ -158,29 +161,38 @@ class LogWriter:
                 latest = found
         return 0 if latest is None else self.events_between(latest, latest)[-1].seq
 
+    def walk_to(self, ms: int) -> Walk:
+        """One that has passed all events before this time, from whichever source."""
+        if not self.tail or self._ms_of(self.tail) < ms:
+            return self._walk_after(self.tail)
+        start, poll = self.last_before(ms), self._reader.poll_before(ms)
+        if poll and (not start or (poll.last_ms or 0) >= self._ms_of(start)):
+            start = self._reader.seqs_of(poll.id)[1]
+        walk = self._walk_after(start)
+        walk.to(ms - 1)
+        return walk
+
     def last_at(self, ms: int) -> int:
-        """The event that a poll at this time follows: the last one, of a log or of a poll, that is not later."""
-        if not self.tail or self._ms_of(self.tail) <= ms:
-            return self.tail
-        logged, poll = self.last_before(ms + 1), self._reader.poll_before(ms + 1)
-        if poll and (not logged or (poll.last_ms or 0) >= self._ms_of(logged)):
-            return self._reader.seqs_of(poll.id)[1]
-        return logged
+        """The event that a poll at this time follows: the last one that is not later."""
+        return self.walk_to(ms + 1).last
 
-    def among_polls(self, rows: Sequence[LogRow], after: int) -> Iterator[tuple[Sequence[LogRow], int]]:
-        """Cuts a log's rows where polls lie between them, and gives each piece the event to follow.
+    def among_others(self, rows: Sequence[LogRow], after: int) -> Iterator[tuple[Sequence[LogRow], int]]:
+        """Cuts an RM's rows where polls or NodeManagers' events lie between them, and gives each the event to follow.
 
-        A poll comes after the rows of its own millisecond.
+        Those come after the rows of their own millisecond.
         """
-        has_polls = not self._versions.keys().isdisjoint((POLL_BEGAN, POLL_FAILED))
-        from_ms = self._ms_of(after) if after and has_polls else -END
-        start, anchor = 0, after
-        for poll in self._reader.polls(from_ms, rows[-1][0] - 1) if has_polls else ():
-            cut = bisect_right(rows, poll.last_ms or 0, key=itemgetter(0))
-            if cut > start:
-                yield rows[start:cut], anchor
-            start, anchor = cut, self._reader.seqs_of(poll.id)[1]
-        yield rows[start:] if start else rows, anchor
+        if after == self.tail or not any(name.startswith(_OTHER_SOURCES) for name in self._versions):
+            yield rows, after
+            return
+        walk, start = self._walk_after(after), 0
+        while start < len(rows):
+            walk.to(rows[start][0] - 1)
+            cut = len(rows) if walk.next_ms is None else bisect_right(rows, walk.next_ms, start, key=itemgetter(0))
+            yield rows[start:cut], walk.last
+            start = cut
+
+    def _walk_after(self, seq: int) -> Walk:
+        return Walk(self._connection, seq, self._order.following(seq))
 
     def _ms_of(self, seq: int) -> int:
         return int(self._reader.value("SELECT ms FROM log WHERE seq = ?", seq))

@@ -7,7 +7,7 @@ Each placement says that the events from its `first_seq` up to the next placemen
 import sqlite3
 from bisect import bisect_right, insort
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -76,6 +76,18 @@ class ReplayOrder:
             ordered += ranges.pop(first, ())
             first = self._live_after(first)
         return ordered
+
+    def following(self, seq: int) -> Iterator[tuple[int, int]]:
+        """The first and last seq of each range after an event. What is placed behind it meanwhile is not given."""
+        first = self._firsts[bisect_right(self._firsts, seq) - 1]
+        start, current = seq + 1, first
+        while True:
+            last, following = self._last[current], self._live_after(current)
+            if start <= last:
+                yield start, last
+            if following is None:
+                return
+            start = current = following
 
     def _live_after(self, first: int) -> int | None:
         following = self._next[first]

@@ -43,7 +43,7 @@ decode_data = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 class Text(NamedTuple):
-    """A block of a log file, or a scenario. Its events' times lie between `first_ms` and `last_ms`."""
+    """A block of a log file, or a scenario. In one of an RM, the events' times lie from `first_ms` to `last_ms`."""
 
     id: int
     source: str
@@ -264,6 +264,10 @@ class Reader:
             WHERE id = (SELECT text FROM placements WHERE first_seq <= ? ORDER BY first_seq DESC LIMIT 1)"""
         row = self.connection.execute(sql, (seq,)).fetchone()
         return Text._make(row) if row else None
+
+    def untimed_texts(self) -> set[tuple[int, str]]:
+        """The first line and the hash of each. In an import they are NodeManagers'."""
+        return set(self.connection.execute("SELECT first_line, sha256 FROM texts WHERE last_ms IS NULL"))
 
     def text_count(self) -> int:
         return last_key(self.connection, "texts")

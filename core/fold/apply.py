@@ -6,7 +6,7 @@ from typing import Any, cast
 import msgspec
 
 from clew.core.fold import apps, containers, nodes, restarts, settings  # noqa: F401
-from clew.core.fold.effects import Effect, decided, inferred, observed, shared
+from clew.core.fold.effects import Effect, decided, detailed, inferred, observed, shared
 from clew.core.projections.eviction import end_second
 from clew.core.projections.usage_history import record_usage
 from clew.core.state.cluster import Cluster
@@ -38,18 +38,20 @@ def apply(cluster: Cluster, seq: int, ms: int, kind: str, subject: str | None, d
 
 
 def _pick_effects(cluster: Cluster) -> dict[str, Effect[Any]]:
-    cluster.effects = _effects(cluster.known.scheduler, cluster.known.polls)
+    cluster.effects = _effects(cluster.known.scheduler, cluster.known.polls, cluster.known.details)
     return cluster.effects
 
 
 @cache
-def _effects(built_in: bool, polled: bool) -> dict[str, Effect[Any]]:
+def _effects(built_in: bool, polled: bool, with_details: bool) -> dict[str, Effect[Any]]:
     """Steps register as their modules load, and a reader loads only those that its events need."""
     if polled:
         import clew.core.observations.effects
 
-        unpolled = _effects(False, False)
+        unpolled = _effects(False, False, with_details)
         return observed.outside({kind: unpolled[kind] for kind in unpolled.keys() - set(_FIRST_OF_POLLS)})
+    if with_details:
+        return detailed.outside(_effects(False, False, False))
     if built_in:
         import clew.core.rm.effects
     else:

@@ -2,7 +2,8 @@
 
 A type has at most one `shared` effect, which holds whoever wrote the event. Around it go the steps of inference, for
 events of a real RM, or those of the built-in RM, for events that it decided. From a store's first poll on, the steps
-for what was `observed` go around those of inference.
+for what was `observed` go around those of inference, as the `detailed` ones do once a DEBUG line or a NodeManager's
+has come.
 """
 
 from collections import defaultdict
@@ -65,4 +66,10 @@ def _in_turn(first: Effect[D], second: Effect[D]) -> Effect[D]:
     return both
 
 
-shared, inferred, decided, observed = Steps(), Steps(), Steps(), Steps()
+def use_details(cluster: Cluster) -> None:
+    """From the next event on, the `detailed` steps apply. A plain INFO log pays nothing for them."""
+    if not cluster.known.details:
+        cluster.known.details, cluster.effects = True, {}
+
+
+shared, inferred, decided, observed, detailed = Steps(), Steps(), Steps(), Steps(), Steps()

@@ -6,7 +6,8 @@ from contextlib import suppress
 import msgspec
 
 from clew.core.fold.effects import observed
-from clew.core.observations import asks, queues
+from clew.core.inference import asks
+from clew.core.observations import queues
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Demand, Usage
 from clew.core.state.ledger import set_untracked

@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from clew.core.fold.effects import observed
-from clew.core.inference import earlier_containers
+from clew.core.inference import asks, earlier_containers
 from clew.core.lifecycles import CONTAINER
-from clew.core.observations import asks, queues
+from clew.core.observations import queues
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container, Entity
 from clew.core.state.ledger import HOLDING, book, set_untracked, unbook
@@ -50,8 +50,13 @@ def take_over_container(cluster: Cluster, subject: str, data: facts.ContainerSta
         container.state = container.state or old  # It is part of the polled total, so no grant is missing.
         if data["new"] in CONTAINER.final:
             _depart(cluster, container)
-    if data["new"] in ("KILLED", "EXPIRED") and app.id in cluster.known.apps_with_asks:
+    if data["new"] in ("KILLED", "EXPIRED") and _has_polled_asks(cluster, app.id):
         asks.forget(cluster, app)
+
+
+def _has_polled_asks(cluster: Cluster, app_id: str) -> bool:
+    """Those that DEBUG lines keep up to date need no guesses."""
+    return app_id in cluster.known.apps_with_asks and app_id not in cluster.debug.apps
 
 
 def _depart(cluster: Cluster, container: Container) -> None:
@@ -85,7 +90,7 @@ def size_departure(cluster: Cluster, subject: str, data: log_facts.ContainerChar
 @observed.on(log_facts.CONTAINER_ASSIGNED)
 def use_up_ask(cluster: Cluster, subject: str, data: log_facts.ContainerAssigned) -> None:
     container = cluster.containers[subject]
-    if container.app in cluster.known.apps_with_asks and container.state == "ALLOCATED":
+    if _has_polled_asks(cluster, container.app) and container.state == "ALLOCATED":
         asks.use_up(cluster, cluster.apps[container.app], container)
 
 
@@ -93,6 +98,8 @@ def use_up_ask(cluster: Cluster, subject: str, data: log_facts.ContainerAssigned
 def expect_asks(cluster: Cluster, subject: str, data: facts.AttemptState) -> None:
     """An attempt asks for its AM once it is scheduled, and its AM for the rest once it has registered."""
     app = cluster.apps[cluster.attempts[subject].app]
+    if app.id in cluster.debug.apps:
+        return
     if data["new"] in ("SCHEDULED", "RUNNING"):
         asks.forget(cluster, app)
     elif data["new"] == "ALLOCATED_SAVING":

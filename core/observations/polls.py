@@ -8,9 +8,9 @@ from clew.core.fold import apps as shared_apps
 from clew.core.fold.effects import observed
 from clew.core.fold.settings import change_settings
 from clew.core.fold.transitions import enter
-from clew.core.inference import earlier_containers, grants, queue_names
+from clew.core.inference import asks, earlier_containers, grants, queue_names
 from clew.core.lifecycles import APP, NODE
-from clew.core.observations import apps, asks, nodes, queues
+from clew.core.observations import apps, nodes, queues
 from clew.core.observations.checking import RACE_MS, busy_since, has_just_moved, overrules_log, record_change
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Node

@@ -68,7 +68,7 @@ def _evict_attempt(cluster: Cluster, key: str) -> bool:
 
 def _evict_app(cluster: Cluster, key: str, attempts: int) -> bool:
     app = cluster.apps.get(key)
-    if app is None or app.state not in APP.final:
+    if app is None or (app.state is not None and app.state not in APP.final):
         return True
     if app.activation or attempts or any(usage.pending_mb for usage in app.usage.values()):
         return False

@@ -6,9 +6,11 @@ from typing import Any
 from msgspec import Struct, field
 
 from clew.core.rm.state import RmState
+from clew.core.state.debug import Debug
 from clew.core.state.entities import App, Attempt, Attribute, Container, Node, Queue, Resize, Size, Usage
 from clew.core.state.inference import Inference
 from clew.core.state.known import Known
+from clew.core.state.node_managers import NodeManagers
 from clew.core.state.polls import Polls
 from clew.events.ids import app_of_attempt, host_and_port, owners_of_container
 from clew.events.times import utc_text
@@ -53,6 +55,8 @@ class Cluster(Struct, dict=True):
     changed_queues: dict[str, None] = {}  # Whose usage changed in this second.
     changed_nodes: dict[str, None] = {}
 
+    node_managers: NodeManagers = field(default_factory=NodeManagers)
+    debug: Debug = field(default_factory=Debug)
     polls: Polls = field(default_factory=Polls)
     inference: Inference = field(default_factory=Inference)
     rm: RmState = field(default_factory=RmState)  # Empty unless `known.scheduler`.

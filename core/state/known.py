@@ -15,6 +15,7 @@ class Known(Record):
     requests: bool = False  # So is all that clients and admins send: whole submissions, kills, decommissions.
     causes: bool = False  # The end of each container and attempt states its cause.
     polls: bool = False  # The RM has been asked for its state, and `Cluster.polls` holds what it said.
+    details: bool = False  # There are DEBUG lines, or logs of NodeManagers.
     scheduler: bool = False
     """The built-in RM decides the events. `Cluster.rm` then holds what a scheduler remembers, so its limits are exact,
     and nothing is inferred. Hadoop's own words are missing: its diagnostics, summaries and printed totals."""

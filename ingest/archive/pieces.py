@@ -82,9 +82,9 @@ def _logs(piece: Piece, source: Input, encoding: str, result: PieceResult) -> li
         return [Log(piece.name, source, (), False, (0, OPEN_END))]
     if piece.is_log is not None and piece.first_line > 1:
         return []
-    logs, skipped = survey([source], encoding, lambda warning: _note(warning, result))
+    logs, skipped = survey([source], encoding, lambda warning: _note(warning, result), only_rm=True)
     for one in skipped:
-        is_rubbish = one.reason.endswith("log4j record") and one.source == piece.name and _is_binary(piece)
+        is_rubbish = "is a log4j record" in one.reason and one.source == piece.name and _is_binary(piece)
         is_sound = one.reason.startswith(_OTHER_KINDS) and not is_rubbish
         (result.skipped if is_sound else result.unreadable).append(one)
     return logs

@@ -48,7 +48,7 @@ class Cut(NamedTuple):
 def examine(start: int, content: bytes, encoding: str) -> Split:
     with on_disk("", content) as source:
         try:
-            is_log = bool(survey([source], encoding, lambda _: None)[0])
+            is_log = bool(survey([source], encoding, lambda _: None, only_rm=True)[0])
         except ClewError:
             is_log = True  # The second pass meets the same fault, and reports it with its line.
     kept = _start_of_tail(content)

@@ -16,6 +16,7 @@ from clew.events.shapes import Data, LogRow
 from clew.ingest.files.chunks import Chunk
 from clew.ingest.files.cleaning import tidy
 from clew.ingest.importer import breaks
+from clew.ingest.importer.node_managers import NodeManagerBatch, NodeManagerBatcher
 from clew.ingest.importer.rm_records import DaemonFilter, TimedRecord
 from clew.ingest.importer.zones import QUARTER_MS, Offset, ZoneCheck, lead_of_ids_ms, offset_at
 from clew.ingest.parser import parse
@@ -57,9 +58,10 @@ class Batch(msgspec.Struct, tag=True):
 class Batcher:
     """Takes one writer's chunks in order."""
 
-    def __init__(self, zone: tzinfo) -> None:
+    def __init__(self, zone: tzinfo, name: str = "") -> None:
         self._zone = zone
         self._daemons = DaemonFilter()
+        self._node_manager = NodeManagerBatcher(zone, name)
         self._zone_check = ZoneCheck()
         self._before = ""
         self._first_wall_ms: int | None = None
@@ -69,9 +71,11 @@ class Batcher:
     def others(self) -> Counter[str]:
         return self._daemons.others
 
-    def batches(self, chunk: Chunk) -> Iterator[Batch]:
+    def batches(self, chunk: Chunk) -> Iterator[Batch | NodeManagerBatch]:
         others = self.others.total()
         records = self._daemons.own_records(chunk)
+        if self._daemons.node_manager:
+            yield self._node_manager.batch(chunk, self._daemons.node_manager)
         if not records:
             return
         text = _Lines(chunk.text)
@@ -143,6 +147,16 @@ class Batcher:
             lead_of_ids_ms=lead_of_ids_ms(text, max(times) - offset.ms + offset.repeat_ms),
             not_understood=not_understood,
         )
+
+
+class Batchers(dict[str, Batcher]):
+    """One for each writer in a file."""
+
+    def __init__(self, zone: tzinfo, source: str) -> None:
+        self._zone, self._source = zone, source
+
+    def __missing__(self, writer: str) -> Batcher:
+        return self.setdefault(writer, Batcher(self._zone, writer or self._source))
 
 
 def rows_of(

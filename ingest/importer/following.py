@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -13,7 +13,7 @@ from clew.ingest.files.chunks import READ_BYTES, Chunk, Chunker, start_of_last_m
 from clew.ingest.files.inputs import STDIN, Input, expand, opened_inputs, printable
 from clew.ingest.files.prefixes import OPENING
 from clew.ingest.files.tails import FileTail, PipeTail, Version, version_of
-from clew.ingest.importer.batches import Batcher
+from clew.ingest.importer.batches import Batchers
 from clew.ingest.importer.importing import Import, Options, Paths, checked_settings, is_part_of, opened
 from clew.ingest.importer.reading import reader_of
 from clew.ingest.importer.survey import Log, nothing_to_import, survey
@@ -31,7 +31,7 @@ class _Followed:
 
     def __init__(self, started: Import, name: str, tail: FileTail | PipeTail, first_line: int = 1) -> None:
         self._started, self._name = started, name
-        self._batchers = defaultdict[str, Batcher](lambda: Batcher(zone_named(started.recorder.reader.zone)))
+        self._batchers = Batchers(zone_named(started.recorder.reader.zone), name)
         self._sequencer = started.sequencer()
         self.begin(tail, first_line)
 
@@ -194,6 +194,7 @@ def _are_all_wrong(inputs: list[Input]) -> bool:
 
 
 def _commit(started: Import) -> dict[str, object]:
+    started.place_node_managers()
     if started.recorder.log.last_seq:
         started.put_settings_first()
     started.recorder.commit()

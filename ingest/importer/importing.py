@@ -11,6 +11,7 @@ from clew.ingest.files.chunks import check_encoding
 from clew.ingest.files.inputs import opened_inputs
 from clew.ingest.importer import given_settings
 from clew.ingest.importer.batches import Batch
+from clew.ingest.importer.node_managers import NodeManagerBatch, NodeManagerRows
 from clew.ingest.importer.reading import Closed, Opened, Read, Task, reader_of
 from clew.ingest.importer.saved_replies import add_saved
 from clew.ingest.importer.sequencer import Sequencer
@@ -36,7 +37,7 @@ class Import:
 
     def __init__(self, recorder: Recorder, options: Options, settings: dict[str, str]) -> None:
         self.recorder, self.options, self.summary = recorder, options, Summary(recorder.reader)
-        self._settings = settings
+        self._settings, self._node_managers = settings, NodeManagerRows(recorder)
 
     def add_logs(self, logs: list[Log], read: Read) -> None:
         replies, logs = [log for log in logs if log.saved], [log for log in logs if not log.saved]
@@ -48,7 +49,7 @@ class Import:
                 match message:
                     case Opened():
                         source, sequencer = message.source, self.sequencer()
-                    case Batch():
+                    case Batch() | NodeManagerBatch():
                         self.add_batch(source, message, sequencer)
                         if self.options.progress:
                             self.options.progress(message.progress)
@@ -58,12 +59,17 @@ class Import:
         if self.recorder.reader.text_count() > texts:
             SplitRecords(self.recorder).rejoin()
         add_saved(self.recorder, self.summary, replies, self.options.encoding)
+        self.place_node_managers()
 
     def sequencer(self) -> Sequencer:
         """Each file needs its own."""
         return Sequencer(self.recorder, self.summary.warn)
 
-    def add_batch(self, source: str, batch: Batch, sequencer: Sequencer) -> None:
+    def add_batch(self, source: str, batch: Batch | NodeManagerBatch, sequencer: Sequencer) -> None:
+        if isinstance(batch, NodeManagerBatch):
+            self._node_managers.add(source, batch)
+            self.summary.count(source, (batch.earliest_ms, batch.latest_ms), batch.records, 0)
+            return
         if batch.earliest_ms <= (pruned_ms := self.recorder.reader.pruned_ms):
             self.summary.warn(f"{source}: what is older than the store's checkpoint was left out")
             batch.rows = [row for row in batch.rows if row[0] > pruned_ms]
@@ -75,6 +81,11 @@ class Import:
         before = self.recorder.reader.live_event_count()
         settled = sequencer.add(source, batch)
         self.summary.add(source, settled, self.recorder.reader.live_event_count() - before)
+
+    def place_node_managers(self) -> None:
+        """Their events wait for this, so that one pass puts in those of all files."""
+        for source, span, events in self._node_managers.place():
+            self.summary.count(source, span, 0, events)
 
     def put_settings_first(self) -> None:
         given_settings.put_first(self.recorder, self._settings)

@@ -1,6 +1,6 @@
 """Reads surveyed logs into a stream of batches and warnings. It runs in a worker process when they are large."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -12,7 +12,8 @@ from clew.events.errors import ClewError
 from clew.ingest.files.chunks import chunks
 from clew.ingest.files.limits import MIB
 from clew.ingest.files.unpacking import Unpacking
-from clew.ingest.importer.batches import Batch, Batcher
+from clew.ingest.importer.batches import Batch, Batchers
+from clew.ingest.importer.node_managers import NodeManagerBatch
 from clew.ingest.importer.survey import Log
 from clew.replay import worker
 from clew.replay.when import zone_named
@@ -39,7 +40,7 @@ class Closed(msgspec.Struct, tag=True):
     warnings: list[str]
 
 
-Message = Opened | Batch | Closed
+Message = Opened | Batch | NodeManagerBatch | Closed
 Read = Callable[[Task], Generator[Message]]
 
 
@@ -79,7 +80,7 @@ def read(task: Task) -> Generator[Message]:
                     if (member := next(found, None)) is None:
                         raise ClewError(f"{source.name} changed while it was being read")
                     yield Opened(log.name)
-                    batchers = defaultdict[str, Batcher](lambda: Batcher(zone_named(task.zone)))
+                    batchers = Batchers(zone_named(task.zone), log.name)
                     for chunk in chunks(member.stream, log.name, task.encoding, warnings.append):
                         for batch in batchers[chunk.writer].batches(chunk):
                             batch.progress = (done + min(unpacking.bytes_read, source.size) / members[source]) / total

@@ -7,7 +7,7 @@ from operator import itemgetter
 from clew.ingest.files.chunks import Chunk
 from clew.ingest.files.prefixes import STAMP
 from clew.ingest.parser import RECORD_START, Record, daemon, records
-from clew.ingest.parser.daemons import RESOURCE_MANAGER
+from clew.ingest.parser.daemons import NODE_MANAGER, RESOURCE_MANAGER
 
 TimedRecord = tuple[int, int, str, str, str]
 """A record that has a time."""
@@ -48,12 +48,15 @@ class DaemonFilter:
         self.has_proof = False
         """Whether some record was one that only the RM writes."""
         self.others = Counter[str]()
-        """How many records of each other daemon were passed over."""
+        """How many records of each other daemon there were."""
+        self.node_manager: list[TimedRecord] = []
+        """Those of the last chunk that are a NodeManager's."""
 
     def own_records(self, chunk: Chunk) -> list[TimedRecord]:
         found = timed_records(chunk.text)
         named = {daemon(logger, "") for logger in set(map(itemgetter(3), found))} | {self._current}
-        if "STARTUP_MSG" in chunk.text:
+        self.node_manager = []
+        if "STARTUP_MSG" in chunk.text or named == {None}:
             named |= {daemon(record[3], record[4]) for record in found}
         self.has_proof |= RESOURCE_MANAGER in named
         if named <= {RESOURCE_MANAGER, None}:
@@ -68,4 +71,6 @@ class DaemonFilter:
                 own.append(record)
             else:
                 self.others[self._current] += 1
+                if self._current == NODE_MANAGER:
+                    self.node_manager.append(record)
         return own

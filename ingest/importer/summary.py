@@ -9,6 +9,7 @@ from clew.events.times import utc_text
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.survey import Skipped
 from clew.ingest.importer.zones import ZoneEvidence
+from clew.ingest.parser.daemons import NODE_MANAGER
 from clew.store.reader import Reader
 
 _MOST_SHAPES = 1000
@@ -48,8 +49,8 @@ class Summary:
             self._warnings[text if len(self._warnings) < _MOST_WARNINGS else "there were more warnings"] = None
 
     def skip_records(self, source: str, others: dict[str, int]) -> None:
-        for name, count in others.items():
-            self.skipped.append(Skipped(source, f"{count:,} of its records, which are the {name}'s"))
+        for name in [name for name in others if name != NODE_MANAGER]:
+            self.skipped.append(Skipped(source, f"{others[name]:,} of its records, which are the {name}'s"))
 
     def count(self, source: str, span: tuple[int, int], records: int, new_events: int) -> None:
         file = self._files.setdefault(source, _File(*span))
@@ -103,4 +104,7 @@ class Summary:
         for example in self._examples.values():
             if _MASKED_ID.search(example["example"]):
                 return f"{example['source']}: line {example['line']}: the ids are masked, so no record gave an event"
-        return "no record tells of an application, a container, a node or a fault, so the store is empty"
+        return (
+            "no record tells of an application, a container, a node or a fault, so the store is empty; "
+            "give the lines around them too, or the whole file"
+        )

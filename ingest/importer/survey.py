@@ -19,7 +19,7 @@ from clew.ingest.importer.rm_records import DaemonFilter
 from clew.ingest.importer.zones import offset_at
 from clew.ingest.live.saved import Form, form_of
 from clew.ingest.parser import daemon, parse, records
-from clew.ingest.parser.daemons import RESOURCE_MANAGER
+from clew.ingest.parser.daemons import NODE_MANAGER, RESOURCE_MANAGER, WHAT_TO_GIVE, wrong_daemon
 
 _RM_PACKAGE = re.compile(r"(?:INFO|WARN|ERROR|FATAL) +(?:org\.apache\.hadoop\.yarn\.server\.)?resourcemanager\.")
 _PASSES_OVER_AN_ARCHIVE = 4
@@ -27,7 +27,7 @@ _SMALL_REREADING_BYTES = 64 * MIB
 
 
 class Log(NamedTuple):
-    """A plain file with RM records in it, and the way to it."""
+    """A plain file with the RM's or a NodeManager's records in it, and the way to it."""
 
     name: str
     input: Input
@@ -44,13 +44,15 @@ class Skipped(NamedTuple):
     reason: str
 
 
-def survey(inputs: Iterable[Input], encoding: str, warn: Callable[[str], None]) -> tuple[list[Log], list[Skipped]]:
+def survey(
+    inputs: Iterable[Input], encoding: str, warn: Callable[[str], None], only_rm: bool = False
+) -> tuple[list[Log], list[Skipped]]:
     """Raises ClewError for a named file that cannot be read, and for any file past a limit on archives."""
     logs: list[Log] = []
     skipped: list[Skipped] = []
     for source in inputs:
         try:
-            _survey_one(source, encoding, warn, logs, skipped)
+            _survey_one(source, encoding, warn, only_rm, logs, skipped)
         except UnreadableFileError as error:
             if source.named:
                 raise
@@ -65,8 +67,8 @@ def nothing_to_import(skipped: list[Skipped], warnings: list[str]) -> ClewError:
         return ClewError("there is no file to import")
     if len(skipped) == 1:
         return ClewError(f"{skipped[0].source}: {skipped[0].reason}")
-    examples = "; ".join(f"{source}: {reason}" for source, reason in skipped[:3])
-    return ClewError(f"none of the {len(skipped)} files is a ResourceManager log ({examples})")
+    examples = "; ".join(f"{source}: {reason.removesuffix(f'; {WHAT_TO_GIVE}')}" for source, reason in skipped[:3])
+    return ClewError(f"none of the {len(skipped)} files is a ResourceManager log ({examples}); {WHAT_TO_GIVE}")
 
 
 def in_reading_order(logs: list[Log], zone: tzinfo) -> list[Log]:
@@ -102,7 +104,7 @@ def _natural(name: str) -> list[tuple[str, int]]:
 
 
 def _survey_one(
-    source: Input, encoding: str, warn: Callable[[str], None], logs: list[Log], skipped: list[Skipped]
+    source: Input, encoding: str, warn: Callable[[str], None], only_rm: bool, logs: list[Log], skipped: list[Skipped]
 ) -> None:
     def skip(error: UnreadableFileError) -> None:
         skipped.append(Skipped(error.name, error.reason))
@@ -111,7 +113,7 @@ def _survey_one(
         for member in Unpacking(file, source.name, warn, skip).members():
             try:
                 form = form_of(cast(BufferedReader, member.stream).peek(), encoding)
-                span = (0, 0) if form else _span(member, encoding)
+                span = (0, 0) if form else _span(member, encoding, only_rm)
                 logs.append(Log(member.name, source, member.route, member.packed, span, form))
             except UnreadableFileError as error:
                 if not member.route and not isinstance(error, _NoRmLogError):
@@ -123,8 +125,8 @@ class _NoRmLogError(UnreadableFileError):
     """The file is sound, but of another kind."""
 
 
-def _span(member: Member, encoding: str) -> tuple[int, int]:
-    """Reads up to the first chunk that is the RM's, which in a file of several daemons can be far in."""
+def _span(member: Member, encoding: str, only_rm: bool) -> tuple[int, int]:
+    """Reads up to the first chunk that is of use, which in a file of several daemons can be far in."""
     filters: dict[str, DaemonFilter] = {}
     reason = "empty"
     for chunk in chunks(member.stream, member.name, encoding, lambda _: None):
@@ -132,14 +134,16 @@ def _span(member: Member, encoding: str) -> tuple[int, int]:
         own = daemons.own_records(chunk)
         if own and (daemons.has_proof or _speaks_as_the_rm(chunk)):
             return own[0][1], own[-1][1] if chunk.last else OPEN_END
+        if daemons.node_manager and not only_rm:
+            return daemons.node_manager[0][1], OPEN_END
         if reason in ("empty", _NO_RECORDS) and chunk.text.strip():
             reason = _why_not(chunk)
     if others := sum((daemons.others for daemons in filters.values()), Counter[str]()):
-        reason = f"a log of the {others.most_common(1)[0][0]}, not of the ResourceManager"
+        reason = wrong_daemon(others.most_common(1)[0][0])
     raise _NoRmLogError(member.name, reason)
 
 
-_NO_RECORDS = "not a ResourceManager log: no line is a log4j record"
+_NO_RECORDS = f"not a ResourceManager log: no line is a log4j record; {WHAT_TO_GIVE}"
 
 
 def _speaks_as_the_rm(chunk: Chunk) -> bool:
@@ -152,9 +156,9 @@ def _speaks_as_the_rm(chunk: Chunk) -> bool:
 def _why_not(chunk: Chunk) -> str:
     found = list(records(chunk.text))
     for line, wall_ms, _, logger, message in found:
-        if wall_ms is None and daemon(logger, message) == RESOURCE_MANAGER:
+        if wall_ms is None and daemon(logger, message) in (RESOURCE_MANAGER, NODE_MANAGER):
             return (
                 f"line {chunk.first_line + line}: the records have no timestamps that can be read, so they cannot be "
                 "placed in time; copy the lines with their timestamps"
             )
-    return "not a ResourceManager log: none of its records is the RM's" if found else _NO_RECORDS
+    return f"not a ResourceManager log: none of its records is the RM's; {WHAT_TO_GIVE}" if found else _NO_RECORDS

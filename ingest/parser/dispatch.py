@@ -1,20 +1,27 @@
 """Hands a record to the rules of its logger."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from clew.ingest.parser import apps, audit, containers, fair, nodes, process, queues
+from clew.ingest.parser import apps, audit, containers, debug, fair, node_manager, nodes, process, queues
 from clew.ingest.parser.daemons import DAEMON_OF_LOGGER, RESOURCE_MANAGER
 from clew.ingest.parser.ignored_messages import OPENINGS, SILENT_LOGGERS
-from clew.ingest.parser.rules import Build, Drafts
+from clew.ingest.parser.rules import Build, Drafts, Rule
 
 RULES = [*containers.RULES, *audit.RULES, *queues.RULES, *apps.RULES, *fair.RULES, *nodes.RULES, *process.RULES]
 
-_BY_LOGGER: dict[str, list[tuple[Callable[[str], re.Match[str] | None], Build]]] = {}
-for _rule in RULES:
-    for _logger in _rule.loggers:
-        _BY_LOGGER.setdefault(_logger, []).append((_rule.pattern.match, _rule.build))
+ByLogger = dict[str, list[tuple[Callable[[str], re.Match[str] | None], Build]]]
 
+
+def _by_logger(rules: Iterable[Rule]) -> ByLogger:
+    table: ByLogger = {}
+    for rule in rules:
+        for logger in rule.loggers:
+            table.setdefault(logger, []).append((rule.pattern.match, rule.build))
+    return table
+
+
+_BY_LOGGER, _AT_DEBUG, _OF_NODE_MANAGERS = map(_by_logger, (RULES, debug.RULES, node_manager.RULES))
 _READ_LEVELS = frozenset({"INFO", "WARN", "ERROR", "FATAL"})
 
 
@@ -23,8 +30,8 @@ def parse(level: str, logger: str, message: str) -> Drafts:
 
     The events' data may be shared between calls, so it must not be changed.
     """
-    if level not in _READ_LEVELS:  # What DEBUG adds would repeat or reorder what INFO says.
-        return ()
+    if level not in _READ_LEVELS:
+        return _by_first_rule(_AT_DEBUG, logger, message) or ()
     for match, build in _BY_LOGGER.get(logger, ()):
         if found := match(message):
             return build(*found.groups())
@@ -35,3 +42,18 @@ def parse(level: str, logger: str, message: str) -> Drafts:
         return ()
     opening = OPENINGS.get(logger)
     return () if opening and opening.match(message) else None
+
+
+def parse_node_manager(level: str, logger: str, message: str) -> Drafts:
+    """The same for a record that is known to be a NodeManager's."""
+    if level not in _READ_LEVELS:
+        return ()
+    drafts = _by_first_rule(_OF_NODE_MANAGERS, logger, message)
+    return node_manager.problem(level, logger, message) if drafts is None else drafts
+
+
+def _by_first_rule(rules: ByLogger, logger: str, message: str) -> Drafts:
+    for match, build in rules.get(logger, ()):
+        if found := match(message):
+            return build(*found.groups())
+    return None

@@ -17,11 +17,12 @@ from stores import cli, cli_json
 import clew
 from clew.ingest.files import limits
 from clew.ingest.importer import survey
+from clew.ingest.parser.daemons import WHAT_TO_GIVE, wrong_daemon
 from clew.store.packing import zstd
 
 LOG = recorded().encode()
-NODE_MANAGER = (
-    "2026-03-02 09:00:03,000 INFO org.apache.hadoop.yarn.server.nodemanager.NodeManager: Registered\n"
+DATA_NODE = (
+    "2026-03-02 09:00:03,000 INFO org.apache.hadoop.hdfs.server.datanode.DataNode: Registered\n"
     "2026-03-02 09:00:04,000 ERROR org.apache.hadoop.ipc.Server: this error is not the RM's\n"
 )
 COMPRESSORS = {"gzip": gzip.compress, "bzip2": bz2.compress, "xz": lzma.compress, "zstd": zstd.compress}
@@ -83,15 +84,15 @@ def test_zip_methods(tmp_path, plain, method):
 def test_a_support_bundle(tmp_path, plain):
     old, middle, new = (piece.encode() for piece in cut_up(recorded(), Random(0), 3))
     inner = zipped({"rm.log": new, "rm.log.1.xz": lzma.compress(middle), "empty/": b""})
-    files = {"./rm1.zip": inner, "nm.log": NODE_MANAGER.encode(), "core": bytes(range(256)), "old/rm.log.2": old}
+    files = {"./rm1.zip": inner, "nm.log": DATA_NODE.encode(), "core": bytes(range(256)), "old/rm.log.2": old}
     bundle = save(tmp_path, gzip.compress(tar(files)), "bundle.tgz")
     summary = cli_json("import", tmp_path / "s.db", bundle)
     assert history(clew.open(tmp_path / "s.db")) == history(plain)
     names = [file["source"].removeprefix(str(bundle)) for file in summary["files"]]
     assert names == ["/old/rm.log.2", "/rm1.zip/rm.log.1.xz", "/rm1.zip/rm.log"]
     assert [skipped["reason"] for skipped in summary["skipped"]] == [
-        "a log of the nodemanager, not of the ResourceManager",
-        "not a ResourceManager log: no line is a log4j record",
+        wrong_daemon("datanode"),
+        f"not a ResourceManager log: no line is a log4j record; {WHAT_TO_GIVE}",
     ]
 
 
@@ -121,9 +122,9 @@ def test_folders_and_globs(tmp_path, plain):
 
 
 def test_other_daemons_in_the_same_file(tmp_path, plain):
-    summary = cli_json("import", tmp_path / "s.db", save(tmp_path, NODE_MANAGER + recorded() + NODE_MANAGER))
+    summary = cli_json("import", tmp_path / "s.db", save(tmp_path, DATA_NODE + recorded() + DATA_NODE))
     assert history(clew.open(tmp_path / "s.db")) == history(plain)
-    assert "of its records, which are the nodemanager's" in summary["skipped"][0]["reason"]
+    assert "of its records, which are the datanode's" in summary["skipped"][0]["reason"]
 
 
 @pytest.mark.parametrize("name", [*COMPRESSORS, "tar", "tar.gz", "zip", "stored zip", "streamed zip"])
@@ -147,7 +148,7 @@ def test_a_file_that_was_cut_short_gives_what_is_whole(tmp_path, name):
     [
         (b"", "input: empty"),
         (b"name,size\na,1\n", "no line is a log4j record"),
-        (NODE_MANAGER, "a log of the nodemanager"),
+        (DATA_NODE, "a log of an HDFS DataNode, which says nothing of YARN's scheduling; give the Res"),
         ("2026-03-02 09:00:04,000 ERROR org.apache.zookeeper.ClientCnxn: gone\n", "none of its records is the RM's"),
         (
             "title\nINFO RMAppImpl: application_1_0001 State change from NEW to FAILED\n",

@@ -117,7 +117,7 @@ def test_new_logs_in_a_folder_are_followed_and_other_daemons_are_not(tmp_path, w
     store, looks = following(tmp_path, tmp_path / "logs")
     with looks as looks:
         next(looks)
-        save(tmp_path / "logs", "2026-11-25 12:08:00,000 ERROR nodemanager.NodeManager: not ours\n", "nm.log")
+        save(tmp_path / "logs", "2026-11-25 12:08:00,000 ERROR datanode.DataNode: not ours\n", "dn.log")
         save(tmp_path / "logs", LOG, "rm.log")
         next(looks)
     assert history(store) == whole

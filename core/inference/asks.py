@@ -1,4 +1,4 @@
-"""Asks as polled. They stand until the log shows something after which an AM usually asks anew."""
+"""The asks of a real RM's applications, as a poll or a DEBUG line gave them, and as grants use them up."""
 
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import ANYWHERE, App, Ask, Container, Demand
@@ -45,7 +45,7 @@ def forget(cluster: Cluster, app: App) -> None:
 
 
 def use_up(cluster: Cluster, app: App, container: Container) -> None:
-    """A grant takes one from the first ask of its size. If there is none, the AM has asked for more since the poll."""
+    """A grant takes one from the first ask of its size. If there is none, the AM has asked for more since."""
     for demand in sorted(app.demands.values(), key=lambda demand: demand.priority):
         ask = demand.asks.get(ANYWHERE)
         if ask and ask.count > 0 and ask.size[0] == container.memory_mb:
