@@ -5,14 +5,19 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import UTC, tzinfo
 from typing import IO, NamedTuple
 
 from clew.events.errors import ClewError
 from clew.ingest.files import limits
-from clew.ingest.files.cleaning import CleanText, clean
+from clew.ingest.files.cleaning import CleanText, clean, plain
+from clew.ingest.files.exports import Exports
 from clew.ingest.files.limits import UnreadableFileError
+from clew.ingest.files.other_layouts import OtherLayouts
 from clew.ingest.files.prefixes import OPENING
+from clew.ingest.files.stamps import StockHeaders
 from clew.ingest.parser import RECORD_START
+from clew.ingest.parser.layouts import start_of_open_quotation
 
 READ_BYTES = 2**20
 """About the size of a chunk. The digest depends on it, since each chunk's text is stored as one block."""
@@ -28,6 +33,8 @@ class Chunk(NamedTuple):
     first_line: int
     text: str
     last: bool
+    stated_offset_ms: int | None = None
+    """The first offset from UTC that the file's times carried. In `text` they are in the zone that was asked for."""
 
 
 @dataclass
@@ -46,9 +53,11 @@ def check_encoding(encoding: str) -> None:
         raise ClewError(f"unknown encoding {encoding!r}; try a name such as utf-16, latin-1 or gb18030") from None
 
 
-def chunks(stream: IO[bytes], name: str, encoding: str, warn: Callable[[str], None]) -> Iterator[Chunk]:
+def chunks(
+    stream: IO[bytes], name: str, encoding: str, warn: Callable[[str], None], zone: tzinfo = UTC
+) -> Iterator[Chunk]:
     """All of a plain file."""
-    chunker = Chunker(name, encoding, warn)
+    chunker = Chunker(name, encoding, warn, zone=zone)
     data = stream.read(READ_BYTES)
     # Reading ahead keeps the last chunk from being a short one, which would say little about how the file ends.
     while len(following := stream.read(READ_BYTES)) == READ_BYTES:
@@ -60,10 +69,14 @@ def chunks(stream: IO[bytes], name: str, encoding: str, warn: Callable[[str], No
 class Chunker:
     """Takes a file's bytes in pieces of any size."""
 
-    def __init__(self, name: str, encoding: str, warn: Callable[[str], None], first_line: int = 1) -> None:
+    def __init__(
+        self, name: str, encoding: str, warn: Callable[[str], None], first_line: int = 1, zone: tzinfo = UTC
+    ) -> None:
         self._name, self._encoding, self._warn = name, encoding, warn
         self._decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)("replace"), translate=True)
-        self._line = first_line
+        self._headers = StockHeaders(zone)
+        self._exports, self._layouts = Exports(self._headers, first_line), OtherLayouts(self._headers)
+        self._line = self._line_of_file = first_line
         self._unfinished = ""
         self._writer = ""
         self._held: dict[str, _Held] = {}
@@ -71,7 +84,25 @@ class Chunker:
 
     def feed(self, data: bytes, final: bool = False) -> Iterator[Chunk]:
         """The chunks that these bytes complete."""
-        text = self._whole_lines(data, final)
+        text = self._exports.feed(self._whole_lines(data, final), final)
+        text = self._layouts.feed(plain(text), final)
+        if len(self._exports.held) + len(self._layouts.held) > limits.RECORD_CHARACTERS:
+            raise limits.record_too_long(self._name, self._line + text.count("\n"))
+        return self._as_in_the_file(self._chunks(text, final))
+
+    def flush(self) -> Iterator[Chunk]:
+        """The whole lines that are held back in case their record goes on. For a file that has paused."""
+        waiting = [writer for writer, held in self._held.items() if held.text]
+        return self._as_in_the_file(self._release(writer, len(self._held[writer].text)) for writer in waiting)
+
+    def _as_in_the_file(self, found: Iterator[Chunk]) -> Iterator[Chunk]:
+        for chunk in found:
+            pieces = list(self._exports.renumbered(chunk.first_line, chunk.text))
+            for number, (first_line, text) in enumerate(pieces, 1):
+                last = chunk.last and number == len(pieces)
+                yield Chunk(chunk.writer, first_line, text, last, self._headers.stated_offset_ms)
+
+    def _chunks(self, text: str, final: bool) -> Iterator[Chunk]:
         parts = clean(text, self._line, self._writer) if text else []
         for part in parts:
             yield from self._hold(part)
@@ -85,12 +116,6 @@ class Chunker:
             elif cut := start_of_last_millisecond(held.text):
                 yield self._release(writer, cut)
 
-    def flush(self) -> Iterator[Chunk]:
-        """The whole lines that are held back in case their record goes on. For a file that has paused."""
-        for writer, held in self._held.items():
-            if held.text:
-                yield self._release(writer, len(held.text))
-
     def _whole_lines(self, data: bytes, final: bool) -> str:
         try:
             decoded = self._decoder.decode(data, final)
@@ -101,11 +126,12 @@ class Chunker:
         end = len(text) if final else text.rfind("\n") + 1
         self._unfinished = text[end:]
         if len(self._unfinished) > limits.RECORD_CHARACTERS:
-            raise limits.record_too_long(self._name, self._line + text.count("\n"))
+            raise limits.record_too_long(self._name, self._line_of_file + text.count("\n"))
         if not self._warned and (stray := text.find("\ufffd", 0, end)) >= 0:
             self._warned = True
-            line = self._line + text.count("\n", 0, stray)
+            line = self._line_of_file + text.count("\n", 0, stray)
             self._warn(f"{self._name}: line {line}: bytes that are not {self._encoding} became \ufffd; see --encoding")
+        self._line_of_file += text.count("\n", 0, end)
         return text[:end]
 
     def _hold(self, part: CleanText) -> Iterator[Chunk]:
@@ -136,7 +162,13 @@ class Chunker:
 
 
 def start_of_last_millisecond(text: str) -> int:
-    """Where to cut so that records with one timestamp stay together, and the last record can still grow."""
+    """Where to cut so that one millisecond stays together, as does a quoted log, and the last record can grow."""
+    cut = _start_of_last_stamp(text)
+    quotation = start_of_open_quotation(text, cut)
+    return cut if quotation is None else _start_of_last_stamp(text[:quotation])
+
+
+def _start_of_last_stamp(text: str) -> int:
     cut, stamp = 0, None
     for start in _record_starts_from_the_end(text):
         header = RECORD_START.match(text, start)

@@ -43,9 +43,13 @@ class CleanText(NamedTuple):
     text: str
 
 
+def plain(text: str) -> str:
+    """Without escapes, colours and characters that cannot be seen."""
+    return _without_stray_characters(unescaped(text))
+
+
 def clean(text: str, first_line: int, writer: str = "") -> list[CleanText]:
-    """Whole lines of a file, in parts by writer. `writer` is whose line came just before them."""
-    text = _without_stray_characters(unescaped(text))
+    """Whole `plain` lines of a file, in parts by writer. `writer` is whose line came just before them."""
     if _GLUED_END.search(text, max(0, len(text) - _TAIL)):
         text = text[:-_TAIL] + _GLUED_END.sub(_unless_alone, text[-_TAIL:])
     sample = text[:_SAMPLE]
@@ -68,7 +72,9 @@ def tidy(message: str) -> str:
         return message.rstrip()
     first, *rest = map(str.rstrip, message.split("\n"))
     pasted = takewhile(lambda line: not _END_OF_PASTE.fullmatch(line, 0, _LONGEST_PROMPT), filter(None, rest))
-    return "\n".join([first, *(line for line in pasted if not _NOT_FROM_THE_LOG.fullmatch(line, 0, _LONGEST_PROMPT))])
+    kept = [line for line in pasted if not _NOT_FROM_THE_LOG.fullmatch(line, 0, _LONGEST_PROMPT)]
+    # Some layouts put the message on the line below its header.
+    return "\n".join([first, *kept]) if first else "\n".join(kept).lstrip()
 
 
 def _unless_alone(mark: re.Match[str]) -> str:

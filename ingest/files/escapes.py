@@ -1,9 +1,7 @@
-"""Undoes the escaping of a web page, a Markdown ticket, syslog or Docker's own log file."""
+"""Undoes the escaping of a web page, a Markdown ticket or syslog."""
 
 import html
 import re
-
-import msgspec
 
 from clew.ingest.files.prefixes import OPENING
 
@@ -14,14 +12,8 @@ _RECORD_AS_CODE = re.compile(rf"^`{OPENING.pattern}.*` *$", re.ASCII | re.MULTIL
 _LINE_AS_CODE = re.compile(r"^`(?!`)(.*)` *$", re.MULTILINE)
 
 
-class _DockerLine(msgspec.Struct):
-    log: str
-
-
 def unescaped(text: str) -> str:
     """Each kind is known by what it makes of something that only an RM's log has. Every line keeps its number."""
-    if text.startswith('{"log":"'):
-        return "\n".join(map(_docker_line, text.split("\n")))
     if "`" in text and _RECORD_AS_CODE.search(text):
         text = _LINE_AS_CODE.sub(r"\1", text)
     if "&" in text and "&lt;memory:" in text and "<memory:" not in text:
@@ -31,10 +23,3 @@ def unescaped(text: str) -> str:
     if "\t" not in text and ("#011OPERATION=" in text or "#011at " in text):
         return text.replace("#011", "\t")
     return text
-
-
-def _docker_line(line: str) -> str:
-    try:
-        return msgspec.json.decode(line, type=_DockerLine).log.rstrip("\r\n").replace("\n", " ")
-    except (ValueError, RecursionError):
-        return line

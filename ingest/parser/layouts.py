@@ -1,9 +1,9 @@
-"""Splits text into records, whichever log4j layout wrote it."""
+"""Splits text into records, in Hadoop's layout or one that differs from it only after the level."""
 
 import re
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from itertools import accumulate
+from itertools import accumulate, compress, takewhile
 from operator import add
 
 from clew.ingest.parser.daemons import DAEMON_OF_LOGGER, RESOURCE_MANAGER
@@ -24,6 +24,13 @@ RECORD_START = re.compile(_HEADER, re.ASCII | re.MULTILINE)
 
 _AT_LINE_START = re.compile("\n" + _HEADER, re.ASCII | re.MULTILINE)
 _FIELDS = 5
+# The NodeManager's ContainerLaunch and its executors introduce a container's output so, and the RM goes on after it so.
+_QUOTATION = re.compile(r"Last \d+ bytes of |Shell (?:error )?output:|Stack trace: ExitCodeException")
+_END_OF_QUOTATION = re.compile(r"For more detailed output|Failing (?:the application|this attempt)")
+_OWN_DIAGNOSTICS = re.compile(r"Diagnostics|exitCode|due to")
+_LONGEST_QUOTATION = 16 * 1024
+_MOST_QUOTED_RECORDS = 100  # It is 4 KiB unless the cluster is set otherwise.
+_JITTER_MS = 500
 _MILLISECONDS: dict[str | None, int] = {None: 0} | {f"{ms:03}": ms for ms in range(1000)}
 
 
@@ -38,10 +45,19 @@ def records(text: str) -> Iterator[Record]:
     lines = accumulate(heights, initial=parts[0].count("\n"))
     plus: Callable[..., int | None] = _plus if None in seconds.values() else add
     times = map(plus, map(seconds.__getitem__, stamps), map(_MILLISECONDS.__getitem__, fractions))
-    found = zip(lines, times, levels, map(simple_names.__getitem__, loggers), messages, strict=False)
-    if len({len(stamp or "") for stamp in seconds}) > 1:
-        return _with_quotations_rejoined(list(found), [len(stamp or "") for stamp in stamps], text)
-    return found
+    found: Iterator[Record] = zip(lines, times, levels, map(simple_names.__getitem__, loggers), messages, strict=False)
+    has_styles = len({len(stamp or "") for stamp in seconds}) > 1
+    if not has_styles and not any(map(_QUOTATION.search, compress(messages, map((1).__lt__, heights)))):
+        return found
+    listed = list(found)
+    quoted = _quoted_in_diagnostics(listed) | _in_other_styles(listed, [len(stamp or "") for stamp in stamps])
+    return _rejoined(listed, quoted, text) if quoted else iter(listed)
+
+
+def start_of_open_quotation(text: str, at: int) -> int | None:
+    """Where diagnostics begin to quote a container's output, if that may still go on at `at`."""
+    last = max(_QUOTATION.finditer(text, max(0, at - _LONGEST_QUOTATION), at), key=re.Match.start, default=None)
+    return last.start() if last and not _END_OF_QUOTATION.search(text, last.end(), at) else None
 
 
 def _second_ms(stamp: str | None) -> int | None:
@@ -58,19 +74,55 @@ def _plus(second_ms: int | None, fraction_ms: int) -> int | None:
     return None if second_ms is None else second_ms + fraction_ms
 
 
-def _with_quotations_rejoined(found: list[Record], styles: list[int], text: str) -> Iterator[Record]:
-    """Diagnostics quote the tail of a container's own log. A line in a style that the RM does not use is no record."""
+def _quoted_in_diagnostics(found: list[Record]) -> set[int]:
+    """Diagnostics quote the tail of a container's own log, whose layout can be the RM's. The indexes of its lines."""
+    quoted: set[int] = set()
+    for at, record in enumerate(found):
+        message = record[4]
+        if "\n" in message and at not in quoted and start_of_open_quotation(message, len(message)) is not None:
+            quoted.update(range(at + 1, _end_of_quotation(found, at)))
+    return quoted
+
+
+def _end_of_quotation(found: list[Record], head: int) -> int:
+    """The words with which the RM goes on show the end. Failing those, the last line that cannot be the daemon's."""
+    below = found[head + 1 : head + 1 + _MOST_QUOTED_RECORDS]
+    for at, (_, _, _, logger, message) in enumerate(below, head + 1):
+        if _is_a_daemons(logger) and _OWN_DIAGNOSTICS.search(message):
+            break
+        if _END_OF_QUOTATION.search(message):
+            return at + 1
+    unproven = list(takewhile(lambda record: not _is_a_daemons(record[3]), below))
+    from_ms, to_ms = found[head][1] or 0, below[len(unproven)][1] if len(unproven) < len(below) else None
+    strangers = [
+        at
+        for at, (_, ms, _, logger, _) in enumerate(unproven, head + 1)
+        if logger in DAEMON_OF_LOGGER or ms is None or not from_ms <= ms <= (to_ms or ms) + _JITTER_MS
+    ]
+    return max(strangers, default=head) + 1
+
+
+def _is_a_daemons(logger: str) -> bool:
+    return DAEMON_OF_LOGGER.get(logger, "application") != "application"
+
+
+def _in_other_styles(found: list[Record], styles: list[int]) -> set[int]:
+    """A line whose time is in a style that the RM does not use is quoted, whatever introduces it."""
     by_the_rm = {
         style
         for style, record in zip(styles, found, strict=True)
         if DAEMON_OF_LOGGER.get(record[3]) == RESOURCE_MANAGER
     }
+    return {at for at, style in enumerate(styles) if at and by_the_rm and style not in by_the_rm}
+
+
+def _rejoined(found: list[Record], quoted: set[int], text: str) -> Iterator[Record]:
     lines = text.split("\n")
-    head, quoted = found[0], list[str]()
-    for style, record in zip(styles[1:], found[1:], strict=True):
-        if by_the_rm and style not in by_the_rm:
-            quoted += lines[record[0] : record[0] + record[4].count("\n") + 1]
+    head, below = found[0], list[str]()
+    for at, record in enumerate(found[1:], 1):
+        if at in quoted:
+            below += lines[record[0] : record[0] + record[4].count("\n") + 1]
             continue
-        yield (*head[:4], "\n".join([head[4], *quoted]))
-        head, quoted = record, []
-    yield (*head[:4], "\n".join([head[4], *quoted]))
+        yield (*head[:4], "\n".join([head[4], *below])) if below else head
+        head, below = record, []
+    yield (*head[:4], "\n".join([head[4], *below]))
