@@ -9,7 +9,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice, pairwise
+from itertools import filterfalse, islice, pairwise
+from statistics import median_low
 from typing import NamedTuple
 
 from clew.ingest.files.stamps import FORMS, TIME, StockHeaders, time_of
@@ -18,7 +19,7 @@ from clew.ingest.parser import RECORD_START, daemon, parse
 
 LEVEL = re.compile(r"(?<![A-Za-z])(?:INFO|WARN(?:ING)?|ERROR|FATAL|DEBUG|TRACE)(?![A-Za-z_])")
 
-_SAMPLE_LINES = 24
+_SAMPLE_LINES, _LINES_TO_LEARN_FROM = 24, 120
 _HEAD, _TAIL = 2**17, 2**13
 _LONGEST_HEADER = 500
 _NAME = r"[A-Za-z][\w$]{0,80}+"
@@ -43,7 +44,8 @@ class _Field(NamedTuple):
 
     def regex(self) -> str:
         before = rf"{re.escape(self.before)}\s*" if self.before else ""
-        return before + self.pattern + (rf"(?=\s*{re.escape(self.after)})" if self.after else "")
+        space = r"(?!\S)" if self.after == ": " else ""
+        return before + self.pattern + (rf"(?=\s*{re.escape(self.after[0])}{space})" if self.after else "")
 
 
 class _Layout(NamedTuple):
@@ -131,11 +133,12 @@ def _layout_of(text: str, known: _Layout | None) -> _Layout | None:
     others = [line for line in lines if not _is_stock(line)]
     if len(others) <= len(lines) / 2:
         return known if not lines or (known and not any(map(_fields_of, lines))) else None
-    read = [found for line in others if (found := _fields_of(line))]
+    more = filterfalse(_is_stock, islice(_lines_with_a_level(text), _LINES_TO_LEARN_FROM))
+    read = [found for line in more if (found := _fields_of(line))]
     if not read or (not known and wrapped_width(text[:_TAIL].split("\n")[:-1])):
         return known
     fields, times_in_prefix = Counter(found[:2] for found in read).most_common(1)[0][0]
-    if known and known.head + known.tail == fields:
+    if known and (known.head + known.tail == fields or len(read) < _SAMPLE_LINES):
         return known
     alike = [found for found in read if found.fields == fields]
     place = max(range(len(fields), -1, -1), key=lambda at: sum(_weight(found.stretches[at]) for found in alike))
@@ -184,7 +187,7 @@ def _fields_of(line: str) -> _Line | None:
     edges = [(0, 0), *((start, end) for start, end, _, _ in found), (len(line), 0)]
     stretches = [line[left[1] : right[0]] for left, right in pairwise(edges)]
     fields = tuple(
-        _Field(name, pattern, _mark(before.rstrip()[-1:], "|;[(-" if at else "[("), _mark(after.lstrip()[:1]))
+        _Field(name, pattern, _mark(before.rstrip()[-1:], "|;[(-" if at else "[("), _mark_after(after))
         for at, ((_, _, name, pattern), (before, after)) in enumerate(zip(found, pairwise(stretches), strict=True))
     )
     return _Line(fields, skipped, stretches, _simple_name(logger[1]))
@@ -194,10 +197,20 @@ def _mark(character: str, among: str = _PUNCTUATION) -> str:
     return character if character in among else ""
 
 
+def _mark_after(text: str) -> str:
+    """A thread's name can have a colon too, but no space after it."""
+    return ": " if text.startswith(": ") else _mark(text.lstrip()[:1])
+
+
 def _hadoop_logger(line: str) -> re.Match[str] | None:
-    """A thread or a message can name such a class as well, but seldom with its package."""
-    known = [found for found in _LOGGER.finditer(line) if _is_hadoops(found[1])]
-    return next((found for found in known if found[1][0].islower()), known[0] if known else None)
+    """A thread or a message can name such a class as well, but seldom with its package and set off from words."""
+
+    def merit(found: re.Match[str]) -> tuple[bool, bool]:
+        after = line[found.end() :].lstrip(" ")[:1]
+        is_set_off = not after.isalnum() or not line[: found.start()].rstrip(" ")[-1:].islower()
+        return found[1][0].islower(), is_set_off
+
+    return max((found for found in _LOGGER.finditer(line) if _is_hadoops(found[1])), key=merit, default=None)
 
 
 def _is_hadoops(name: str) -> bool:
@@ -224,7 +237,7 @@ def _with_cells(layout: _Layout, lines: list[_Line]) -> _Layout:
     choices = [
         (delimiter, cells)
         for delimiter in _DELIMITERS
-        for cells in range(1 + min(3, *(_message(text, "", 0).count(delimiter) for _, text in stretches)))
+        for cells in range(1 + min(3, median_low(_message(text, "", 0).count(delimiter) for _, text in stretches)))
     ]
     delimiter, cells = max(choices, key=merit)
     return layout._replace(delimiter=delimiter, cells=cells)

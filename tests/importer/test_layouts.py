@@ -7,10 +7,8 @@ import re
 from datetime import UTC, datetime
 
 import pytest
-from logs import RM, allocation, history, imported, recorded, records_of, save
-from stores import cli
+from logs import RM, allocation, history, imported, recorded, records_of
 
-import clew
 from clew.ingest.files import chunks
 
 LOG = "".join(records_of(recorded("incidents/am-failed"))[:330])
