@@ -52,12 +52,16 @@ def command(
 
 
 def _write_page(store: "clew.Store", start: str | None, end: str | None, path: Path) -> None:
-    html = store.report_html(start, end)
+    from clew.store.outputs import replacing
+
+    html = store.report_html(start, end).encode(errors="replace")
+    opening = html.partition(b"<title>")[0]  # It is the same in every page, and has a policy that few others have.
     if path.is_file() and path.stat().st_size:
         with path.open("rb") as existing:
-            if not existing.read(64).lstrip().lower().startswith((b"<!doctype html", b"<html")):
-                raise ClewError(f"{path} exists and is not an HTML page, so it was left as it is")
-    path.write_text(html, encoding="utf-8", errors="replace")
+            if existing.read(len(opening)) != opening:
+                raise ClewError(f"{path} exists and is not a page that clew wrote, so it was left as it is")
+    with replacing(path, [store.path]) as file:
+        file.write(html)
     click.echo(f"Wrote {output.safe(path)}", err=True)
 
 

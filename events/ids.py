@@ -12,6 +12,10 @@ def app_id(cluster_ms: int, number: int) -> str:
     return f"application_{cluster_ms}_{number:04}"
 
 
+def cluster_timestamp(app: str) -> int:
+    return int(app.split("_")[1])
+
+
 def attempt_id(app: str, number: int) -> str:
     return f"appattempt{app.removeprefix('application')}_{number:06}"
 

@@ -8,7 +8,9 @@ from typing import BinaryIO
 import msgspec
 
 from clew.core.projections.tables import TABLES, column_type
+from clew.events.controls import CONTROLS
 from clew.events.errors import ClewError
+from clew.store.outputs import replacing
 from clew.store.reader import Reader
 
 COLUMNS = {
@@ -39,13 +41,8 @@ def export(reader: Reader, folder: Path, tables: Sequence[str], file_format: str
     folder.mkdir(parents=True, exist_ok=True)
     counts = {}
     for name, target in targets.items():
-        partial = target.with_name(f".{target.name}.partial")
-        try:
-            with partial.open("wb") as file:
-                counts[str(target)] = WRITERS[file_format](reader, name, file)
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        with replacing(target, [reader.path]) as file:
+            counts[str(target)] = WRITERS[file_format](reader, name, file)
     return counts
 
 
@@ -55,9 +52,16 @@ def write_json_lines(reader: Reader, name: str, file: BinaryIO) -> int:
         for column in _JSON_COLUMNS.intersection(columns):
             for row in batch:
                 row[column] = row[column] and msgspec.Raw(row[column])
-        file.write(encoder.encode_lines(batch))
+        file.write(_escaped(encoder.encode_lines(batch)))
         count += len(batch)
     return count
+
+
+def _escaped(lines: bytes) -> bytes:
+    """JSON may hold these as they are, but a terminal would act on them."""
+    if lines.isascii() and b"\x7f" not in lines:
+        return lines
+    return CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", lines.decode()).encode()
 
 
 def write_parquet(reader: Reader, name: str, file: BinaryIO) -> int:

@@ -1,13 +1,25 @@
 """Opens a store for reading."""
 
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from clew.store.connection import FORMAT, connect, error_code, format_of, plain_errors
+from clew.store.connection import (
+    CANNOT_WRITE,
+    FORMAT,
+    checkpoint,
+    connect,
+    error_code,
+    format_of,
+    has_wal,
+    plain_errors,
+)
 from clew.store.derived import is_current
 from clew.store.reader import Reader
+
+_NEARLY_FULL_BYTES = 256 << 20
 
 
 @contextmanager
@@ -17,8 +29,13 @@ def reading(path: Path, refresh: bool = True) -> Iterator[Reader]:
     With `refresh`, tables that another version of the fold made, or that were dropped, are derived again first.
     """
     with plain_errors(path), closing(_open(path, refresh)) as connection:
+        if shutil.disk_usage(path).free < _NEARLY_FULL_BYTES:
+            connection.execute("PRAGMA temp_store = MEMORY")
         connection.execute("BEGIN")
         yield Reader(connection, path)
+        if has_wal(path):
+            connection.rollback()
+            checkpoint(connection)
 
 
 def _open(path: Path, refresh: bool) -> sqlite3.Connection:
@@ -40,7 +57,7 @@ def _refresh_in_place(connection: sqlite3.Connection, path: Path) -> bool:
     try:
         _refresh(connection, path)
     except sqlite3.OperationalError as error:
-        if error_code(error) != sqlite3.SQLITE_READONLY:
+        if error_code(error) not in CANNOT_WRITE:
             raise
         connection.rollback()
         return False
@@ -49,9 +66,23 @@ def _refresh_in_place(connection: sqlite3.Connection, path: Path) -> bool:
 
 def _refreshed_copy(connection: sqlite3.Connection, path: Path) -> sqlite3.Connection:
     """For a store that cannot be written, and for a blank file, which reading should leave as it is."""
-    copy = sqlite3.connect("", isolation_level=None, check_same_thread=False)
-    connection.backup(copy)
-    _refresh(copy, path)
+    try:
+        return _refreshed_in("", connection, path)
+    except sqlite3.OperationalError as error:
+        if error_code(error) not in (sqlite3.SQLITE_CANTOPEN, *CANNOT_WRITE):
+            raise
+        return _refreshed_in(":memory:", connection, path)
+
+
+def _refreshed_in(place: str, connection: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+    """SQLite takes "" for a temporary file."""
+    copy = sqlite3.connect(place, isolation_level=None, check_same_thread=False)
+    try:
+        connection.backup(copy)
+        _refresh(copy, path)
+    except BaseException:
+        copy.close()
+        raise
     return copy
 
 

@@ -4,15 +4,27 @@ import gc
 import sqlite3
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
 from clew.events.shapes import Data, LogRow, Timed
+from clew.replay.clusters import ClusterCheck
 from clew.replay.projector import Projector, chosen_interval
 from clew.store import derived
 from clew.store.chain import last_key
-from clew.store.connection import FORMAT, connect, error_code, format_of, plain_errors
+from clew.store.connection import (
+    FORMAT,
+    checkpoint,
+    connect,
+    create_blank,
+    error_code,
+    files_of,
+    format_of,
+    plain_errors,
+    restrict_store,
+)
 from clew.store.log import LogWriter, claim, encode
 from clew.store.order import ReplayOrder, Run, shared_steps
 from clew.store.reader import Reader, Source
@@ -39,6 +51,10 @@ class Recorder:
     def cluster(self) -> Cluster:
         """The state at the end of the log. If the past was changed, it lags until `commit`."""
         return self.projector.cluster
+
+    @cached_property
+    def clusters(self) -> ClusterCheck:
+        return ClusterCheck(self.reader, self.cluster)
 
     def append(self, rows: Sequence[LogRow], text: int | None = None, after: int | None = None) -> int:
         """Appends rows from `encode`, to be replayed after the given event, or last. Returns the first one's seq."""
@@ -105,6 +121,8 @@ class Recorder:
         return True
 
     def finish(self, indexed: bool = True) -> None:
+        if "clusters" in vars(self):
+            self.clusters.refuse_two()
         self._write_decided()
         self.log.finish()
         if indexed:
@@ -117,6 +135,7 @@ class Recorder:
         self.projector.finish()
         self.reader.connection.execute("COMMIT")
         self.committed = True
+        checkpoint(self.reader.connection)
 
     def _change_past(self) -> None:
         if self._folded_runs is None:
@@ -129,14 +148,20 @@ class Recorder:
 
 
 @contextmanager
-def recording(path: Path, source: Source, zone: str | None = None) -> Iterator[Recorder]:
-    """Commits on leaving. An exception undoes all since the last commit, and removes a store that it had just made."""
-    is_new = not path.exists()
-    with writing(path, create=True) as reader:
-        recorder = None
+def recording(
+    path: Path, source: Source, zone: str | None = None, made_from: Sequence[Path] = ()
+) -> Iterator[Recorder]:
+    """Commits on leaving. An exception undoes all since the last commit, and removes a store that it had just made.
+
+    The store is left no more readable than the files that it is `made_from`.
+    """
+    is_new = create_blank(path, made_from)
+    with writing(path) as reader:
+        recorder, mode = None, path.stat().st_mode
         is_new = is_new and not last_key(reader.connection, "commits")
         try:
             claim(reader, source, zone)
+            restrict_store(path, made_from)
             if not derived.is_current(reader.connection):
                 derive_again(reader)
             recorder = Recorder(reader)
@@ -144,15 +169,17 @@ def recording(path: Path, source: Source, zone: str | None = None) -> Iterator[R
             recorder.finish()
         except BaseException:
             if is_new and not (recorder and recorder.committed):
-                for suffix in ("", "-wal", "-shm"):
-                    Path(f"{path}{suffix}").unlink(missing_ok=True)
+                for file in files_of(path):
+                    file.unlink(missing_ok=True)
+            elif not (recorder and recorder.committed) and path.stat().st_mode != mode:
+                path.chmod(mode)
             raise
 
 
 @contextmanager
-def writing(path: Path, create: bool = False) -> Iterator[Reader]:
+def writing(path: Path) -> Iterator[Reader]:
     """A store of today's format, in a transaction that holds the write lock. The caller commits."""
-    with plain_errors(path), closing(connect(path, create)) as connection, _rare_cycle_collection():
+    with plain_errors(path), closing(connect(path, writing=True)) as connection, _rare_cycle_collection():
         if not format_of(connection):
             connection.execute("PRAGMA page_size = 16384")
             connection.execute("PRAGMA journal_mode = WAL")
@@ -183,7 +210,10 @@ def rebuild(path: Path) -> int:
 
 
 def derive_again(reader: Reader) -> int:
+    from clew.store import redactions
+
     derived.recreate(reader.connection, chosen_interval())
+    redactions.write(reader)
     derived.write_steps(reader.connection, ReplayOrder.load(reader.connection).runs())
     projector = Projector(reader)
     projector.catch_up(reader)

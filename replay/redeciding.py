@@ -23,7 +23,9 @@ def decision_problems(reader: Reader) -> Iterator[str]:
 
     cluster = Cluster()
     rm = ResourceManager(cluster)
-    for _, group in groupby(reader.events(), key=lambda event: event.cause or event.seq):
+    redacted = reader.redactions()
+    events = (reader.as_logged(event) if event.seq in redacted else event for event in reader.events())
+    for _, group in groupby(events, key=lambda event: event.cause or event.seq):
         stored = list(group)
         command = stored[0]
         timer = rm.due(command.ms)

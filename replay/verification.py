@@ -17,7 +17,8 @@ from clew.events.shapes import Data
 from clew.replay.opening import reading
 from clew.replay.projector import Projector
 from clew.replay.redeciding import decision_problems, recorded_versions
-from clew.store import derived, integrity, snapshots
+from clew.store import derived, integrity, redactions, snapshots
+from clew.store.connection import lacks_its_wal
 from clew.store.order import ReplayOrder
 from clew.store.packing import unpack
 from clew.store.reader import Reader
@@ -25,12 +26,15 @@ from clew.store.schema import migrate
 
 MOST_PROBLEMS = 10
 
+_COPIED_ALONE = "it was copied while it was being written, and all that it held is in the original's -wal file"
+
 
 def verify(path: Path, digest: str | None = None, grown: bool = False) -> Data:
     if digest is None and grown:
         raise ClewError("--grown needs the --digest that the store has grown from")
     if digest is not None and not re.fullmatch(r"[0-9a-fA-F]{64}", digest.strip()):
         raise ClewError(f"{digest!r:.100} is not a digest, which has 64 hexadecimal digits")
+    lacks_wal = lacks_its_wal(path)
     with reading(path, refresh=False) as reader:
         older_fold = _has_fold(reader) and reader.value("SELECT version FROM fold") in range(1, FOLD_VERSION)
     with reading(path, refresh=older_fold) as reader, closing(sqlite3.connect("", isolation_level=None)) as scratch:
@@ -38,12 +42,19 @@ def verify(path: Path, digest: str | None = None, grown: bool = False) -> Data:
         scratch.execute("BEGIN")
         migrate(scratch)
         notes = ["the tables came from an older clew, and were derived again first"] * older_fold
-        problems = _log_problems(reader, Reader(scratch, path), notes)
+        problems = [_COPIED_ALONE] if lacks_wal else _log_problems(reader, Reader(scratch, path), notes)
+        if not problems and not reader.value("SELECT count(*) FROM commits"):
+            notes.append("nothing was ever committed to it; its first import was interrupted, or is still running")
         result: Data = {"events": None, "digest": None, "decided_again": False}
         if not problems:
             result |= {"events": reader.last_seq(), "digest": reader.digest()}
             problems += _digest_problems(reader, digest, grown, notes) if digest is not None else ()
             problems += islice(_derived_problems(reader, Reader(scratch, path)), MOST_PROBLEMS)
+        if not problems and (redacted := len(reader.redactions())):
+            notes.append(
+                f"{redacted:,} of the events hold credentials or unread settings from an earlier clew; they are not "
+                "shown, and `clew rebuild --purge` takes them out of the file"
+            )
         if not problems and _same_scheduler(reader, notes):
             problems += islice(chain(decision_problems(reader), _invariant_problems(reader)), 1)
             result["decided_again"] = True
@@ -83,6 +94,11 @@ def _derived_problems(reader: Reader, scratch: Reader) -> Iterator[str]:
     if problem := _first_difference(reader, scratch, "steps"):
         yield problem
         return
+    if redacted := reader.redactions().items():
+        if wrong := redacted - set(redactions.needed(reader)):
+            yield f"redactions has a row {min(wrong)[0]} that the log does not give"
+            return
+        scratch.connection.executemany("INSERT INTO redactions VALUES (?, ?)", redacted)
     projector = Projector(scratch)
     try:
         projector.catch_up(reader)

@@ -5,6 +5,7 @@ from itertools import islice
 
 import msgspec
 
+from clew.core.config.names_read import only_read
 from clew.core.fold.apply import from_snapshot, to_snapshot
 from clew.core.projections.usage_history import with_usage_history
 from clew.core.rm.dispatcher import Reply
@@ -63,16 +64,28 @@ _Message = tuple[OutcomeBatch, dict[str, list[Row]], Snapshot | None, bytes | No
 def decide(cluster: Cluster, task: Task) -> Iterator[Outcome]:
     """Timers that are due fire before the command."""
     manager, origin_ms, now_ms = ResourceManager(cluster), task.origin_ms, task.now_ms
+    given: dict[str, str | None] = {**task.conf}
     for step in islice(unpacked(task.blocks), task.first, task.end):
         data = step.data
         if step.op == START:
-            now_ms, data = 0, data | {"conf": task.conf}
+            now_ms, data = 0, data | {"conf": only_read(task.conf)}
         else:
             now_ms = now_ms + DEFAULT_GAP_MS if step.at_ms is None else step.at_ms
             while timer := manager.due(origin_ms + now_ms):
                 yield Outcome(None, timer[0] - origin_ms, *manager.execute(timer[0], timer[1], timer[3]))
+        if step.op == QUEUES_REFRESH and "conf" in data:
+            given |= data["conf"]
+            data = data | {"conf": _refreshed(cluster.rm.files, given, data["conf"])}
         reply, events = manager.execute(origin_ms + now_ms, step.op, data)
         yield Outcome(step.line, now_ms, reply, events)
+
+
+def _refreshed(
+    stored: dict[str, str], given: dict[str, str | None], changes: dict[str, str | None]
+) -> dict[str, str | None]:
+    """A change may bring into use a variable that was given earlier, and left out then."""
+    withheld = {name: value for name, value in given.items() if name not in stored and value is not None}
+    return only_read(changes | withheld, stored)
 
 
 def decide_for(projector: Projector, task: Task, commit_every: int) -> Generator[OutcomeBatch]:

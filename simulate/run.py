@@ -55,7 +55,8 @@ def run_file(
             raise ClewError(f"{scenario.name} holds no commands")
         listener.note(f"{scenario.name} holds no commands; nothing was added")
         return
-    with recording(path, "run") as recorder:
+    files = [] if isinstance(given, Scenario) else [Path(one) for one in (given, *conf) if one != "-"]
+    with recording(path, "run", made_from=files) as recorder:
         run = _Run(recorder, scenario, settings, listener)
         unreported = run.finish(first)
     listener.outcomes(unreported)

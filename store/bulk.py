@@ -21,13 +21,12 @@ def insert_many(
         return 0
     values, marks = _without_blank_columns(list(chain.from_iterable(rows)), len(rows[0]))
     start, one, width = f"{verb} INTO {target} VALUES ", f"({', '.join(marks)})", marks.count("?")
-    whole = len(values) - len(values) % (width * _ROWS_PER_STATEMENT)
+    height = min(_ROWS_PER_STATEMENT, connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) // width)
+    whole = len(values) - len(values) % (width * height)
     before = connection.total_changes
     try:
         if whole:
-            connection.executemany(
-                start + ", ".join([one] * _ROWS_PER_STATEMENT), _cut(values[:whole], width * _ROWS_PER_STATEMENT)
-            )
+            connection.executemany(start + ", ".join([one] * height), _cut(values[:whole], width * height))
         connection.executemany(start + one, _cut(values[whole:], width))
     except OverflowError:
         raise ClewError("a size, or a sum of sizes, does not fit in 64 bits") from None

@@ -6,12 +6,12 @@ from clew.core.fold.apply import FOLD_VERSION
 from clew.core.projections.tables import TABLES, column_type
 from clew.store.bulk import insert_many
 from clew.store.order import Run
-from clew.store.search import STEP_OF_SEQ
+from clew.store.search import SHOWN_DATA, STEP_OF_SEQ
 
 _TIME = "strftime('%Y-%m-%d %H:%M:%f', ms / 1000.0, 'unixepoch')"
 
 VIEWS = {
-    "events": f"""SELECT seq, {_TIME} AS time, type, subject, data, cause,
+    "events": f"""SELECT seq, {_TIME} AS time, type, subject, {SHOWN_DATA} AS data, cause,
     (SELECT source FROM texts WHERE id =
         (SELECT text FROM placements WHERE first_seq <= seq ORDER BY first_seq DESC LIMIT 1)) AS source,
     line, {STEP_OF_SEQ} AS step, ms AS epoch_ms, early_ms
@@ -25,6 +25,7 @@ UNION ALL SELECT seq, time, subject, old_state, new_state FROM inferred_transiti
 
 BOOKKEEPING = {
     "fold": "version INTEGER NOT NULL, snapshot_every INTEGER",
+    "redactions": "seq INTEGER PRIMARY KEY, data TEXT NOT NULL",
     "steps": "step INTEGER PRIMARY KEY, seq INTEGER NOT NULL UNIQUE, length INTEGER NOT NULL",
     "snapshots": "step INTEGER PRIMARY KEY, ms INTEGER NOT NULL, next_step INTEGER, usage BLOB, body BLOB NOT NULL",
     # A settled row whose id came back, as after a restart. It held from `settled` until `replaced`.

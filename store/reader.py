@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, Unpack, overload
 import msgspec
 
 from clew.core.state.cluster import Cluster
+from clew.events.credentials import masked
 from clew.events.definition import D, EventType
 from clew.events.shapes import Data, Event, LogRow
 from clew.store.chain import LOG_COLUMNS, digest_at, extent, last_key
@@ -105,9 +106,8 @@ class Reader:
 
     def step_of(self, seq: int) -> int | None:
         """None if there is no such event, or it was withdrawn."""
-        sql = (
-            "SELECT iif(?1 < seq + length, step + ?1 - seq, NULL) FROM steps WHERE seq <= ?1 ORDER BY seq DESC LIMIT 1"
-        )
+        sql = """SELECT CASE WHEN ?1 < seq + length THEN step + ?1 - seq END FROM steps
+            WHERE seq <= ?1 ORDER BY seq DESC LIMIT 1"""
         step: int | None = self.value(sql, min(seq, END))
         return step
 
@@ -223,6 +223,14 @@ class Reader:
         row = self.connection.execute(f"SELECT {EVENT_COLUMNS} FROM main.log WHERE seq = ?", (seq,)).fetchone()
         return self._event(row) if row else None
 
+    def as_logged(self, event: Event) -> Event:
+        """With the data that a redaction hides."""
+        data = self.value("SELECT data FROM main.log WHERE seq = ?", event.seq)
+        return event._replace(data=decode_data(data))
+
+    def redactions(self) -> dict[int, str]:
+        return dict(self.connection.execute("SELECT seq, data FROM redactions"))
+
     def _event(self, row: EncodedEvent) -> Event:
         seq, ms, kind, subject, data, cause = row
         try:
@@ -281,7 +289,7 @@ class Reader:
         return PackedText._make(row)
 
     def body(self, text_id: int) -> str:
-        return self._unpacked(text_id, lambda packed: unpack(packed).decode())
+        return self._unpacked(text_id, _shown_text)
 
     def lines(self, text_id: int) -> list[str]:
         return self._lines(text_id)
@@ -296,4 +304,9 @@ class Reader:
 @lru_cache(maxsize=1)
 def _lines_in(packed: bytes) -> list[str]:
     """Kept between readers, since each of the debugger's steps has its own."""
-    return unpack(packed).decode().split("\n")
+    return _shown_text(packed).split("\n")
+
+
+def _shown_text(packed: bytes) -> str:
+    """An earlier clew stored texts as they came."""
+    return masked(unpack(packed).decode())

@@ -11,8 +11,10 @@ END = 2**62
 AMONG = "IN (SELECT value FROM json_each(?))"
 """Its parameter comes from `as_json`."""
 
-EVENT_COLUMNS = "log.seq, ms, type, subject, data, cause"
-STEP_OF_SEQ = """(SELECT iif(log.seq < steps.seq + length, steps.step + log.seq - steps.seq, NULL)
+SHOWN_DATA = """CASE WHEN log.seq IN (SELECT seq FROM redactions)
+    THEN (SELECT data FROM redactions WHERE redactions.seq = log.seq) ELSE data END"""
+EVENT_COLUMNS = f"log.seq, ms, type, subject, {SHOWN_DATA}, cause"
+STEP_OF_SEQ = """(SELECT CASE WHEN log.seq < steps.seq + length THEN steps.step + log.seq - steps.seq END
     FROM steps WHERE steps.seq <= log.seq ORDER BY steps.seq DESC LIMIT 1)"""
 
 POLLED_CHANGES = """(SELECT seq, CAST(round((julianday(change.time) - 2440587.5) * 86400000) AS INTEGER) AS ms,

@@ -13,6 +13,7 @@ import click
 
 import clew
 from clew.events import durations
+from clew.events.controls import CONTROLS
 from clew.events.times import utc_ms
 
 Row = Mapping[str, Any]
@@ -20,8 +21,9 @@ Row = Mapping[str, Any]
 UNKNOWN = "?"
 
 _TABLE_BATCH = 2000  # Rows stream, so a column can only widen from one batch to the next.
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+# Where the comma is the decimal mark, a spreadsheet splits at semicolons and pays no heed to our quotes.
+_FORMULA = re.compile(r"\A(?=\s*[=+\-@]|[\t\r])|(?<=;)(?=[ \"]*[=+\-@])|(?<=[\t\n])(?=[ \"]*[=+@])")
+_NEEDS_QUOTES = re.compile('[,;\t\n"]')
 _STATE_COLOURS = {
     **dict.fromkeys(["FAILED", "KILLED", "LOST", "UNHEALTHY", "EXPIRED"], "red"),
     **dict.fromkeys(["ACCEPTED", "RESERVED", "DECOMMISSIONING", "FORGOTTEN"], "yellow"),
@@ -42,7 +44,7 @@ class Column(NamedTuple):
 def safe(text: object, keep_lines: bool = False) -> str:
     """Spells out control characters, so that no escape sequence reaches the terminal."""
     plain = str(text).replace("\t", " ") if keep_lines else " ".join(str(text).replace("\t", " ").split("\n"))
-    return _CONTROLS.sub(_spell, plain)
+    return CONTROLS.sub(_spell, plain)
 
 
 def note(message: str | None) -> None:
@@ -107,10 +109,8 @@ def print_json(value: object) -> None:
 
 
 def print_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    import csv
-
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerows([_csv_cell(value) for value in row] for row in chain([header], rows))
+    """The csv module cannot be told to quote a cell for a semicolon."""
+    sys.stdout.writelines((",".join(map(_csv_cell, row)) or '""') + "\n" for row in chain([header], rows))
 
 
 def print_table(columns: Sequence[Column], rows: Iterable[Row], indent: str = "") -> None:
@@ -177,12 +177,13 @@ def _width(cell: str) -> int:
     return cell_len(plain)
 
 
-def _csv_cell(value: object) -> object:
+def _csv_cell(value: object) -> str:
     if isinstance(value, dict | list):
         value = json.dumps(value)
     if not isinstance(value, str):
-        return value
-    return ("'" if _FORMULA.match(value) else "") + _CONTROLS.sub(_spell, value)
+        return "" if value is None else str(value)
+    text = CONTROLS.sub(_spell, _FORMULA.sub("'", value))
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _spell(control: re.Match[str]) -> str:

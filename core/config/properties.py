@@ -32,6 +32,10 @@ def quoted(value: str) -> str:
     return repr(value if len(value) <= 80 else value[:77] + "...")
 
 
+def variables_in(value: str) -> list[str]:
+    return _VARIABLE.findall(value)
+
+
 def to_float(name: str, text: str) -> float:
     match = _FLOAT.fullmatch(text.strip())
     if not match or math.isinf(value := f32(float(match[1]))):

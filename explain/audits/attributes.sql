@@ -2,6 +2,6 @@
 SELECT e.time, e.subject AS host, json_extract(e.data, '$.action') AS action,
        coalesce(json_extract(item.value, '$.prefix'), json_extract(e.data, '$.prefix')) AS prefix,
        json_extract(item.value, '$.name') AS name,
-       iif(item.value IS NULL, NULL, coalesce(json_extract(item.value, '$.value'), '')) AS value, e.seq
+       CASE WHEN item.value IS NULL THEN NULL ELSE coalesce(json_extract(item.value, '$.value'), '') END AS value, e.seq
 FROM events AS e LEFT JOIN json_each(e.data, '$.attributes') AS item
 WHERE e.type = 'attributes.changed' ORDER BY e.step, prefix, name

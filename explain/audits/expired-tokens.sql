@@ -1,5 +1,5 @@
 -- Containers that were never started, and increases that were never confirmed.
-SELECT e.time, e.subject AS container, iif(json_extract(e.data, '$.increase'), 'increase', 'launch') AS token,
+SELECT e.time, e.subject AS container, CASE WHEN json_extract(e.data, '$.increase') THEN 'increase' ELSE 'launch' END AS token,
        json_extract(e.data, '$.timeout_s') AS timeout_s, c.node, a.user, a.queue, e.seq
 FROM events AS e LEFT JOIN containers AS c ON c.id = e.subject LEFT JOIN apps AS a ON a.id = c.app
 WHERE e.type = 'token.expired' ORDER BY e.step

@@ -1,4 +1,4 @@
 -- Partitions that were added or removed, and nodes that changed partition.
-SELECT time, type AS change, iif(type = 'node.partitioned', subject, '') AS node,
-       iif(type = 'node.partitioned', json_extract(data, '$.partition'), subject) AS partition, seq
+SELECT time, type AS change, CASE WHEN type = 'node.partitioned' THEN subject ELSE '' END AS node,
+       CASE WHEN type = 'node.partitioned' THEN json_extract(data, '$.partition') ELSE subject END AS partition, seq
 FROM events WHERE type IN ('partition.added', 'partition.removed', 'node.partitioned') ORDER BY step

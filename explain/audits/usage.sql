@@ -11,7 +11,7 @@ WITH forgotten AS (
     FROM resizes JOIN containers ON id = container WHERE outcome IN ('applied', 'confirmed', 'expired') GROUP BY container
 ), lives AS (
     SELECT c.app, c.memory_mb, c.vcores, coalesce(g.mb_days, 0) AS mb_days, coalesce(g.vcore_days, 0) AS vcore_days,
-           coalesce(julianday(c.ended), julianday(iif(c.state = 'FORGOTTEN', f.time, NULL)),
+           coalesce(julianday(c.ended), julianday(CASE WHEN c.state = 'FORGOTTEN' THEN f.time END),
                     (SELECT julianday(max(epoch_ms) / 1000.0, 'unixepoch') FROM events)) - julianday(c.started) AS days
     FROM containers AS c LEFT JOIN forgotten AS f ON f.subject = c.id LEFT JOIN growth AS g ON g.container = c.id
     WHERE c.started IS NOT NULL OR NOT EXISTS (

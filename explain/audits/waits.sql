@@ -6,6 +6,6 @@ WITH waits AS (
     SELECT *, cume_dist() OVER (PARTITION BY queue, wait_s IS NULL ORDER BY wait_s) AS rank FROM waits
 )
 SELECT queue, count(*) AS apps, count(wait_s) AS measured,
-       min(wait_s) FILTER (WHERE rank >= 0.5) AS median_s, min(wait_s) FILTER (WHERE rank >= 0.95) AS p95_s,
-       max(wait_s) AS longest_s, count(*) FILTER (WHERE state = 'ACCEPTED' AND am_granted IS NULL) AS still_waiting
+       min(CASE WHEN rank >= 0.5 THEN wait_s END) AS median_s, min(CASE WHEN rank >= 0.95 THEN wait_s END) AS p95_s,
+       max(wait_s) AS longest_s, count(CASE WHEN state = 'ACCEPTED' AND am_granted IS NULL THEN 1 END) AS still_waiting
 FROM ranked GROUP BY queue ORDER BY still_waiting DESC, longest_s DESC, queue

@@ -17,8 +17,8 @@ _MOST_WAITING = 50
 
 def totals(window: Window) -> dict[str, int]:
     """Of all that was alive at some time in the span."""
-    sql = """SELECT count(*) AS apps, count(iif(final_status = 'FAILED', 1, NULL)) AS apps_failed,
-        count(iif(final_status = 'KILLED', 1, NULL)) AS apps_killed,
+    sql = """SELECT count(*) AS apps, count(CASE WHEN final_status = 'FAILED' THEN 1 END) AS apps_failed,
+        count(CASE WHEN final_status = 'KILLED' THEN 1 END) AS apps_killed,
         (SELECT count(*) FROM containers WHERE coalesce(ended, ?1) >= ?1) AS containers
         FROM apps WHERE coalesce(ended, ?1) >= ?1"""
     hosts = set(map(host_of, window.cluster.nodes))

@@ -11,8 +11,6 @@ from clew.core.config.fair.names import WHOLE_FILE, overlaid
 from clew.events.errors import ClewError
 from clew.ingest.conf.hadoop_xml import Property, XmlReader, read_bytes
 
-# A store is shared when an incident is, and a site file may hold credentials. Scheduling needs none.
-_SECRET = re.compile(r"(password|secret|secret[.-]key|account\.key.*|credential|[.-]token|zk[.-]auth)$", re.IGNORECASE)
 _ASSIGNMENT = re.compile(r"\s*([\w-]+(?:\.[^\s=.]+)+)\s*=(.*)")
 _FORMS = "Hadoop's XML, JSON from /scheduler-conf, /conf or Ambari, or name=value lines"
 
@@ -26,7 +24,7 @@ def read_settings(paths: Iterable[str | PathLike[str]]) -> dict[str, str]:
             name = written_name.strip()
             if name == WHOLE_FILE:
                 settings = overlaid(settings, {name: value})
-            if name and value and name not in final and not _SECRET.search(name):
+            if name and value and name not in final:
                 settings[name] = value
             if is_final:
                 final.add(name)

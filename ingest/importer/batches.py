@@ -11,6 +11,7 @@ from operator import itemgetter
 
 import msgspec
 
+from clew.events.credentials import masked
 from clew.events.errors import ClewError
 from clew.events.shapes import Data, LogRow
 from clew.ingest.files.chunks import Chunk
@@ -18,6 +19,7 @@ from clew.ingest.files.cleaning import tidy
 from clew.ingest.importer import breaks
 from clew.ingest.importer.node_managers import NodeManagerBatch, NodeManagerBatcher
 from clew.ingest.importer.rm_records import DaemonFilter, TimedRecord
+from clew.ingest.importer.unused_records import without_other_daemons, without_unused_debug
 from clew.ingest.importer.zones import QUARTER_MS, Offset, ZoneCheck, lead_of_ids_ms, offset_at
 from clew.ingest.parser import parse
 from clew.store.log import encode
@@ -72,7 +74,7 @@ class Batcher:
         return self._daemons.others
 
     def batches(self, chunk: Chunk) -> Iterator[Batch | NodeManagerBatch]:
-        others = self.others.total()
+        chunk, others = chunk._replace(text=masked(chunk.text)), self.others.total()
         records = self._daemons.own_records(chunk)
         if self._daemons.node_manager:
             yield self._node_manager.batch(chunk, self._daemons.node_manager)
@@ -85,7 +87,10 @@ class Batcher:
             bottom = records[end][0] if end < len(records) else None
             if bottom is None and self.others.total() > others:
                 bottom = records[-1][0] + records[-1][4].count("\n") + 1
-            batch = self._batch(chunk, records[start:end], top, text.between(top, bottom))
+            part = text.between(top, bottom)
+            if self.others.total() > others or self._daemons.node_manager:
+                part = without_other_daemons(part, records[start:end], top)
+            batch = self._batch(chunk, records[start:end], top, part)
             batch.begins = starts[start]
             batch.ends = starts[end] if end < len(records) else chunk.last
             batch.following = self._offset(records[end][1]) if end < len(records) and not batch.ends else None
@@ -133,7 +138,7 @@ class Batcher:
         times = list(map(itemgetter(1), records))
         return Batch(
             chunk.writer,
-            pack_text(text.encode(errors="replace")),
+            pack_text(without_unused_debug(text, records, top, rows, chunk.first_line).encode(errors="replace")),
             chunk.first_line + top,
             rows,
             len(records),

@@ -164,7 +164,7 @@ def follow(store: Path, paths: Paths, options: Options, interval_s: float) -> Ge
         logs, skipped = survey(inputs, options.encoding, warnings.append)
         if not paths or (len(files) == len(paths) and not logs and _are_all_wrong(inputs)):
             raise nothing_to_import(skipped, warnings)
-        started = stack.enter_context(opened(store, options, settings, skipped, warnings))
+        started = stack.enter_context(opened(store, options, settings, skipped, warnings, logs))
         watch = stack.enter_context(closing(_Watch(started, store, files)))
         for log in logs:
             watch.start_near_end(log)

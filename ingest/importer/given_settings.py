@@ -18,6 +18,10 @@ def put_first(recorder: Recorder, given: dict[str, str], coming_ms: int | None =
     changes = (stored.data["changes"] if stored else {}) | given
     if not changes:
         return
+    from clew.core.config.names_read import only_read
+
+    if not (changes := only_read(changes)):
+        return
     firsts = [seq for run in recorder.log.runs()[:2] for seq in range(run.seq, run.seq + min(run.length, 2))]
     times = [event.ms for event in map(reader.event, firsts) if event and not (stored and event.seq == stored.seq)]
     start_ms = min([*times, *filter(None, [coming_ms])], default=None)

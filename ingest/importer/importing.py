@@ -1,5 +1,6 @@
 """An import from start to end. It is one transaction, so a fault or bad input leaves the store as it was."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from os import PathLike
@@ -75,6 +76,7 @@ class Import:
             batch.rows = [row for row in batch.rows if row[0] > pruned_ms]
             if not batch.rows:
                 return
+        self.recorder.clusters.see(source, batch.writer, batch.rows)
         if batch.rows and not self.recorder.log.last_seq:
             # Putting the settings in afterwards would mean folding the whole log twice.
             given_settings.put_first(self.recorder, self._settings, batch.rows[0][0])
@@ -100,7 +102,7 @@ def import_logs(store: Path, paths: Paths, options: Options) -> dict[str, object
         )
         if not logs and (paths or not settings):
             raise nothing_to_import(skipped, warnings)
-        with reader_of(logs) as read, opened(store, options, settings, skipped, warnings) as started:
+        with reader_of(logs) as read, opened(store, options, settings, skipped, warnings, logs) as started:
             started.add_logs(logs, read)
             started.put_settings_first()
     with reading(store) as reader:
@@ -128,9 +130,17 @@ def checked_settings(options: Options) -> dict[str, str]:
 
 @contextmanager
 def opened(
-    store: Path, options: Options, settings: dict[str, str], skipped: Iterable[Skipped], warnings: Iterable[str]
+    store: Path,
+    options: Options,
+    settings: dict[str, str],
+    skipped: Iterable[Skipped],
+    warnings: Iterable[str],
+    logs: Iterable[Log] = (),
 ) -> Iterator[Import]:
-    with recording(store, "import", options.zone) as recorder:
+    """The store is no more readable than the `logs`. With none, a new one is its owner's alone."""
+    files = [Path(os.fsdecode(log.input.location)) for log in logs if isinstance(log.input.location, bytes)]
+    made_from = [*files, *map(Path, options.conf)] if files else []
+    with recording(store, "import", options.zone, made_from) as recorder:
         zone = recorder.reader.zone
         if options.zone not in (None, zone):
             raise ClewError(

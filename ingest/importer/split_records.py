@@ -8,6 +8,7 @@ import re
 
 from msgspec.structs import replace
 
+from clew.events.credentials import masked
 from clew.ingest.files.cleaning import tidy
 from clew.ingest.importer.alignment import precedes
 from clew.ingest.importer.batches import rows_of
@@ -102,12 +103,13 @@ class SplitRecords:
         # The records just above it show the merge which of several alike it is.
         top = timed_records(body)[-_CONTEXT_RECORDS:][0][0]
         tail = "\n".join(body.split("\n")[top:])
-        records, note = tidy_records(tail + rest), self._notes[text_id]
+        rejoined = masked(tail + rest)
+        records, note = tidy_records(rejoined), self._notes[text_id]
         rows, _ = rows_of(records, text.first_line + top, note.offset_ms)
         if not rows or (boundary and not _is_continued(tail, rest)):
             return
         note = replace(note, begins=False, ends=False, has_fragment=False, boundary=boundary)
-        piece = Piece(text.source, text.first_line + top, tail + rest, records, rows, note)
+        piece = Piece(text.source, text.first_line + top, rejoined, records, rows, note)
         self._merger.merge(piece, Cursor())
 
     def _live_seqs(self, text: Text) -> list[int]:

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from clew.events import observations
+from clew.events.credentials import masked_fields
+from clew.events.ids import cluster_timestamp
 from clew.events.shapes import Draft, draft
 from clew.ingest.live.changes import Changes
 from clew.ingest.live.polls import Poll
+from clew.replay.clusters import Sighting
 from clew.replay.recorder import Recorder
 from clew.store.log import encode
 from clew.store.packing import pack_text
@@ -27,6 +30,7 @@ class Series:
         if before is None or before.id != self._last_text:
             self.changes.start_again()
         self._failure = None
+        recorder.clusters.add(_sighting(poll))
         return self._append(recorder, poll.source, poll.answered_ms, self.changes.of(poll))
 
     def fail(self, recorder: Recorder, source: str, ms: int, reason: str) -> int:
@@ -41,8 +45,15 @@ class Series:
         """A poll's text is empty. It gives the events their source, and lets them be found by time."""
         after = recorder.log.last_at(ms)
         self._last_text = recorder.add_text(source, pack_text(""), 1, ms, ms, POLL_NOTE)
-        recorder.append(encode([(ms, 0, *event, None, None) for event in events]), self._last_text, after)
+        rows = [(ms, 0, kind, subject, masked_fields(data), None, None) for kind, subject, data in events]
+        recorder.append(encode(rows), self._last_text, after)
         return len(events)
+
+
+def _sighting(poll: Poll) -> Sighting:
+    issuing = {poll.cluster_ms} if poll.cluster_ms else set()
+    timestamps = issuing | set(map(cluster_timestamp, poll.apps))
+    return Sighting(poll.source, poll.answered_ms, poll.answered_ms, timestamps, set(poll.nodes), issuing)
 
 
 def is_covered(recorder: Recorder, source: str, ms: int) -> bool:

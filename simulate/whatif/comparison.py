@@ -106,7 +106,7 @@ def _simulate(
     origin: Reader | None = None,
 ) -> dict[str, AppResult]:
     if out and origin:
-        with recording(out, "run", origin.zone) as recorder:
+        with recording(out, "run", origin.zone, [origin.path]) as recorder:
             note = msgspec.json.encode(RunNote(SCHEDULER_VERSION)).decode()
             text = recorder.add_text(f"what-if of {origin.path.name}", pack_text(""), note=note)
             simulation = Simulation(workload, recorder.cluster, lambda events: recorder.append_decided(events, text))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from clew.core.config.names_read import only_read
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER
 from clew.core.scheduler.registry import limits_of
 from clew.core.state.cluster import Cluster
@@ -62,7 +63,7 @@ class Simulation:
 
     def _schedule(self) -> None:
         rm, workload = self._rm, self._workload
-        (_, settings), *later = workload.settings
+        (_, settings), *later = [(ms, only_read(given)) for ms, given in workload.settings]
         rm.send(commands.START, {"conf": settings})
         for ms, changed in later:
             changes = {

@@ -52,10 +52,6 @@ def test_the_last_value_wins_unless_it_is_empty_or_an_earlier_one_is_final(read)
     assert read(one(" ")) == {"yarn.b": " "}
 
 
-def test_credentials_are_left_out(read):
-    assert read("yarn.a=1\nssl.server.keystore.password=x\nfs.s3a.secret.key=y") == {"yarn.a": "1"}
-
-
 def test_an_include_is_looked_for_beside_the_file(read, tmp_path):
     (tmp_path / "more.xml").write_text(SECOND, encoding="utf-8")
     assert read(XML.format(XINCLUDE.format("/etc/hadoop/conf/more.xml", ""))) == WANTED

@@ -91,4 +91,4 @@ def _order(sort: str) -> str:
     direction = "DESC" if sort.startswith("-") else "ASC"
     # An id's number grows past its four digits.
     by_id = f"substr(id, 1, 25) {direction}, length(id) {direction}, id {direction}"
-    return by_id if column == "id" else f"{column} {direction} NULLS LAST, {by_id}"
+    return by_id if column == "id" else f"{column} IS NULL, {column} {direction}, {by_id}"

@@ -20,9 +20,11 @@ ACTIVITY_SAMPLES = 6000
 
 _UNKNOWN = -1
 _EPOCH_MS = "CAST(round((julianday(time) - 2440587.5) * 86400000) AS INTEGER)"
-_SUMMARY = "SELECT queue, max(used_mb), max(iif(used_mb IS NULL, time, NULL)) FROM main.queue_usage GROUP BY queue"
+_SUMMARY = (
+    "SELECT queue, max(used_mb), max(CASE WHEN used_mb IS NULL THEN time END) FROM main.queue_usage GROUP BY queue"
+)
 _SEEN_CHANGES = f"""WITH seen AS (
-        SELECT iif(queue GLOB '{ROOT}.*', queue, '{ROOT}') AS queue, memory_mb, started, c.ended
+        SELECT CASE WHEN queue GLOB '{ROOT}.*' THEN queue ELSE '{ROOT}' END AS queue, memory_mb, started, c.ended
         FROM main.containers AS c JOIN main.apps ON apps.id = app WHERE memory_mb NOT NULL AND started <= ?)
     SELECT max({_EPOCH_MS}), queue, sum(mb) FROM (SELECT started AS time, queue, memory_mb AS mb FROM seen
         UNION ALL SELECT ended, queue, -memory_mb FROM seen WHERE ended NOT NULL)

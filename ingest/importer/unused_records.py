@@ -1,0 +1,38 @@
+"""Cuts to its header each record that clew has no use for and that is likely to be private. No line moves.
+
+In both functions, `read` are the RM's records, whose indexes count from `top` lines above the text.
+"""
+
+from collections.abc import Sequence
+from operator import itemgetter
+
+from clew.events.shapes import LogRow
+from clew.ingest.importer.rm_records import TimedRecord, timed_records
+
+_LEFT_OUT = "[left out]"
+_VERBOSE_LEVELS = {"DEBUG", "TRACE"}
+
+
+def without_other_daemons(text: str, read: Sequence[TimedRecord], top: int) -> str:
+    own = {record[0] - top for record in read}
+    return _cut(text, [(record[0], record[4]) for record in timed_records(text) if record[0] not in own])
+
+
+def without_unused_debug(
+    text: str, read: Sequence[TimedRecord], top: int, rows: Sequence[LogRow], first_line: int
+) -> str:
+    """`first_line` is the number in the file of the line that has index 0."""
+    if _VERBOSE_LEVELS.isdisjoint(map(itemgetter(2), read)):
+        return text
+    used = set(map(itemgetter(6), rows))
+    whole = read if text.endswith("\n") else read[:-1]  # The next file may have the rest of a record that is cut.
+    unused = [one for one in whole if one[2] in _VERBOSE_LEVELS and first_line + one[0] not in used]
+    return _cut(text, [(record[0] - top, record[4]) for record in unused])
+
+
+def _cut(text: str, records: list[tuple[int, str]]) -> str:
+    lines = text.split("\n")
+    for line, message in records:
+        first, *rest = message.split("\n")
+        lines[line : line + 1 + len(rest)] = [lines[line].removesuffix(first) + _LEFT_OUT, *[""] * len(rest)]
+    return "\n".join(lines)

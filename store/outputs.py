@@ -1,0 +1,79 @@
+"""Files that clew writes. None is open to anyone who could not read what it was made from."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from clew.events.errors import ClewError
+
+_PRIVATE = 0o600
+_GROUP, _OTHERS = 0o060, 0o006
+
+
+def create(path: Path, made_from: Iterable[Path]) -> int:
+    """Opens a file that must be new. Made from no file, as from a pipe or a URL, it is its owner's alone."""
+    sources = list(made_from)
+    folder = path.parent.stat()
+    group = folder.st_gid if folder.st_mode & stat.S_ISGID else os.getegid()
+    mode = _allowed_mode(path, group, sources) if sources else _PRIVATE
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    restrict(path, sources)  # Some file systems choose another group.
+    return descriptor
+
+
+def restrict(path: Path, made_from: Iterable[Path]) -> None:
+    """Takes from an existing file the permissions that these would not have given it."""
+    status = path.stat()
+    mode = stat.S_IMODE(status.st_mode)
+    if excess := mode & (_GROUP | _OTHERS) & ~_allowed_mode(path, status.st_gid, made_from):
+        try:
+            path.chmod(mode & ~excess)
+        except PermissionError:
+            raise ClewError(
+                f"{path} is open to users who cannot read what would go into it, and its mode cannot be changed; "
+                "write to another file"
+            ) from None
+
+
+@contextmanager
+def replacing(target: Path, made_from: Iterable[Path]) -> Iterator[BinaryIO]:
+    """The target becomes what was written, or else stays as it was. A device or a pipe is simply written to."""
+    if target.exists() and not target.is_file():
+        with target.open("wb") as file:
+            yield file
+        return
+    real = target.resolve()
+    partial = real.with_name(f".{real.name[:50]}.{os.urandom(4).hex()}.partial")
+    try:
+        with os.fdopen(create(partial, [*made_from, *[real] * real.exists()]), "wb") as file:
+            yield file
+        partial.replace(real)
+    except OSError as error:
+        raise ClewError(f"{target}: {error.strerror or error}") from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def _allowed_mode(target: Path, group: int, sources: Iterable[Path]) -> int:
+    mode, shared_folders = _PRIVATE | _GROUP | _OTHERS, set(target.resolve().parents)
+    for source in sources:
+        try:
+            status = source.stat()
+            closed_to = _closed_to(status, group, stat.S_IROTH) if stat.S_ISREG(status.st_mode) else _GROUP | _OTHERS
+            for folder in set(source.resolve().parents) - shared_folders:
+                closed_to |= _closed_to(folder.stat(), group, stat.S_IXOTH)
+        except OSError:
+            return _PRIVATE
+        mode &= ~closed_to
+    return mode
+
+
+def _closed_to(status: os.stat_result, group: int, needed: int) -> int:
+    """Which of `group` and all others lack a permission, given as its bit for others."""
+    others_may = status.st_mode & needed
+    group_may = status.st_mode & needed << 3 if status.st_gid == group else others_may
+    return (0 if group_may else _GROUP) | (0 if others_may else _OTHERS)
