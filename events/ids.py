@@ -35,6 +35,15 @@ def owners_of_container(container: str) -> tuple[str, str]:
     return _owners(container[: container.rindex("_")])
 
 
+def app_of(subject: str) -> str | None:
+    """The application that an id belongs to, or is. None for any other name."""
+    if CONTAINER_ID.fullmatch(subject):
+        return owners_of_container(subject)[0]
+    if ATTEMPT_ID.fullmatch(subject):
+        return app_of_attempt(subject)
+    return subject if APP_ID.fullmatch(subject) else None
+
+
 @lru_cache(maxsize=16384)
 def _owners(stem: str) -> tuple[str, str]:
     cluster_ms, app_number, attempt_number = stem.split("_")[-3:]

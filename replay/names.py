@@ -3,8 +3,9 @@
 import re
 from typing import Literal, NamedTuple
 
+from clew.events import facts, log_facts
 from clew.events.errors import ClewError
-from clew.events.ids import app_id, attempt_id
+from clew.events.ids import app_id, app_of, attempt_id, host_and_port
 from clew.store.reader import Reader
 
 Kind = Literal["app", "attempt", "container", "node", "host", "queue"]
@@ -24,7 +25,7 @@ def identify(reader: Reader, text: str) -> Thing:
     """Looks in the whole log. Besides ids it takes an application's name or number, NAME/N, hosts and queue names."""
     text = text.encode(errors="replace").decode()
     name = text.strip().strip("'\"[]()<>,.;")  # As copied from the middle of a sentence.
-    for find in (_exact, _respelt, _by_host, _by_name, _by_number):
+    for find in (_exact, _respelt, _by_host, _by_name, _by_number, _mentioned):
         found = find(reader, text) or find(reader, name)
         if len(found) == 1:
             return found[0]
@@ -91,6 +92,33 @@ def _by_number(reader: Reader, name: str) -> list[Thing]:
         apps = _things(reader, "app", "? IN (id, name)", match[1]) or _by_number(reader, match[1])
         return [found for app in apps for found in _containers(reader, app.id, int(match[2]), None)]
     return []
+
+
+def _mentioned(reader: Reader, name: str) -> list[Thing]:
+    """An id that has no row, since it stands only in an error, or a host whose NodeManager was never let in.
+
+    An attempt or a container that only its application's diagnostics name stands for that application.
+    """
+    if match := _APP.fullmatch(name):
+        name = app_id(int(match[1]), int(match[2]))
+        is_named = reader.find(about=name, limit=1) or named_parts(reader, name, containers=True)
+        return [Thing("app", name)] if is_named else []
+    if app := app_of(name):
+        if reader.find(about=name, limit=1):
+            return [Thing("attempt" if name.startswith("appattempt") else "container", name)]
+        return [Thing("app", app)] if reader.find(about=app, naming=name, limit=1) else []
+    hosts = {event.subject or "" for event in reader.find(log_facts.NODE_TURNED_AWAY, facts.LIVENESS_EXPIRED)}
+    hosts |= {name} if ":" in name and reader.find(about=name, limit=1) else set()
+    spelt = [one for one in sorted(hosts) if name in (one, host_and_port(one)[0], one.partition(".")[0])]
+    return [Thing("node" if ":" in one else "host", one) for one in spelt[:1]]
+
+
+def named_parts(reader: Reader, app: str, containers: bool = False) -> set[str]:
+    """The attempts of an application that are some event's subject. Its containers take a pass over all of theirs."""
+    stem = app.removeprefix("application")
+    patterns = [f"appattempt{stem}_*", f"container*{stem}_*"][: 1 + containers]
+    sql = "SELECT DISTINCT subject FROM main.events WHERE subject GLOB ?"
+    return {subject for pattern in patterns for (subject,) in reader.connection.execute(sql, (pattern,))}
 
 
 def _nearest(reader: Reader, name: str) -> list[str]:

@@ -7,7 +7,7 @@ from clew.core.lifecycles import APP
 from clew.events import facts
 from clew.events.ids import host_and_port, owners_of_container
 from clew.events.shapes import Data, Event
-from clew.replay.names import Thing
+from clew.replay.names import Thing, named_parts
 from clew.store.reader import Reader
 from clew.store.search import Having
 
@@ -26,7 +26,11 @@ def subjects_of(reader: Reader, thing: Thing) -> set[str]:
     """Its own id, with an application's attempts and their AMs' containers, a node's host, or a host's nodes."""
     if thing.kind in ("app", "attempt"):
         sql = f"SELECT id, am_container FROM main.attempts WHERE {'app' if thing.kind == 'app' else 'id'} = ?"
-        return {thing.id} | _ids(reader, sql, thing.id)
+        own = {thing.id} | _ids(reader, sql, thing.id)
+        if thing.kind == "app":
+            has_row = reader.value("SELECT 1 FROM main.apps WHERE id = ?", thing.id)
+            own |= named_parts(reader, thing.id, containers=not has_row)
+        return own
     if thing.kind == "host":
         return {thing.id} | _ids(reader, "SELECT id FROM main.nodes WHERE host = ?", thing.id)
     return {thing.id, host_and_port(thing.id)[0]} if thing.kind == "node" else {thing.id}

@@ -6,6 +6,7 @@ from clew.events import facts, log_facts
 from clew.events.durations import duration
 from clew.events.ids import app_of_attempt
 from clew.events.shapes import AnyEvent
+from clew.explain import failures
 from clew.explain.grouping import episodes, grouped, template
 from clew.explain.report.finding import Finding
 from clew.explain.report.restarts import Problem, problem_text, whole_record
@@ -16,20 +17,6 @@ from clew.explain.wording import as_clause, count, sentence
 LONG_PAUSE_MS = 10_000
 LONG_LAG_MS = 5_000
 
-_REASONS = {
-    "maximum-am-resource-percent is insufficient": "the limit was waived, and the application started",
-    "The specific max attempts": "the application takes the RM's default",
-    "RELEASED on": "every successful change of a container's size prints it",
-    "nterrupt": "threads say so when the RM stops",
-    "isRunning is false": "the web server says so when the RM stops",
-    "ApplicationNotFoundException": "a client asked about an application that this RM does not know",
-    "queue without parent": "part of a rejection, which is a finding of its own",
-    "Unknown queue": "part of a rejection, which is a finding of its own",
-    "Couldn't find application": "the scheduler had already let go of it",
-    "was running but not reported": "the RM takes such a container to have ended",
-    "Unable to setup groups": "the user has no groups, which matters only to queue mappings",
-    "used as a queue name": "the FairScheduler respells names that have a dot",
-}
 _STATE_AFTER = {log_facts.ATTEMPT_LAUNCHED: "LAUNCHED", log_facts.ATTEMPT_REGISTERED: "RUNNING"}
 
 
@@ -54,7 +41,9 @@ def findings(window: Window) -> list[Finding]:
 def harmless(window: Window) -> list[RepeatedLine]:
     routine = [event for event in window.within(log_facts.RM_PROBLEM) if event.data["kind"] == "routine"]
     groups = grouped(routine, _problem_key).values()
-    rows: list[RepeatedLine] = [{**_tally(group), "reason": _reason(group[0])} for group in groups]
+    rows: list[RepeatedLine] = [
+        {**_tally(group), "reason": failures.harmless(window, group[0]) or ""} for group in groups
+    ]
     return sorted(rows, key=lambda row: (row["level"] == "WARN", -row["count"]))
 
 
@@ -76,11 +65,6 @@ def _tally(group: list[Problem]) -> RepeatedLine:
         "what": as_clause(first.data["message"]),
         "seq": first.seq,
     }
-
-
-def _reason(event: Problem) -> str:
-    known = (reason for mark, reason in _REASONS.items() if mark in event.data["message"])
-    return next(known, "a remark about the set-up, which does not affect scheduling")
 
 
 def _of_problems(window: Window, kind: str, group: list[Problem], opening: str) -> Finding:

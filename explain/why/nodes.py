@@ -1,11 +1,15 @@
 """Why a node is out of service, and what went with it."""
 
+import re
 from typing import cast
 
 from clew.events import commands, facts, log_facts
 from clew.events.durations import duration
-from clew.events.shapes import Event
+from clew.events.ids import host_and_port
+from clew.events.shapes import AnyEvent, Event, is_a
+from clew.events.states import NodeStateName
 from clew.events.times import utc_text
+from clew.explain.diagnostics import Fault
 from clew.explain.moment import Moment
 from clew.explain.why import observed
 from clew.explain.why.answer import NO_STATE, Answer, Victim
@@ -23,6 +27,10 @@ CAUSES = {
 _USUAL_TIMEOUT_MS = 600_000
 NODE_REMOVAL_MS = 60_000
 """The scheduler hears of a node's fate through a queue, which can be long."""
+REORDERING_MS = 2000
+"""The lines of one incident come from several threads, so a consequence can be printed before its cause."""
+_SIZES = re.compile(r"capabilities are <memory:(\d+),.*?vCores:(\d+).*?minimums are (\d+)mb and (\d+) vcores")
+_DISK_FULL = re.compile(r"space above threshold|usable space is below")
 
 
 def explain_node(moment: Moment, node_id: str) -> Answer:
@@ -41,12 +49,75 @@ def explain_node(moment: Moment, node_id: str) -> Answer:
         answer = Answer("unknown", summary=summary).cite(moment.last_change(node))
         return answer.unknown("Whether it is down, or came back on another port. Its NodeManager's log would tell.")
     if node.state is None:
-        return Answer("unknown", summary=NO_STATE)
-    answer = Answer("none", summary=f"It has been {node.state} since {moment.clock(node.since or 0)}.")
+        return explain_stateless(moment, node_id) or Answer("unknown", summary=NO_STATE)
+    if change := moment.entered(node_id, facts.NODE_STATE, node.state):
+        answer = Answer("none", summary=f"It has been {node.state} since {moment.clock(change.ms)}.").cite(change)
+    else:
+        answer = Answer("none", summary=f"It is {node.state}, and the events do not show since when.")
     if outage:
         answer.seen(f"Before that, it {explain_outage(moment, outage).clause}.", outage)
         answer.next.append(["why", node_id, "--at", f"@{outage.seq}"])
     return answer
+
+
+def explain_stateless(moment: Moment, name: str) -> Answer | None:
+    """For a node or a host of which the log shows no state: what a single line says of it."""
+    about = [name, host_and_port(name)[0]]
+    found = moment.find(log_facts.NODE_TURNED_AWAY, log_facts.NODE_REPORTED, facts.LIVENESS_EXPIRED, about=about)
+    if not found:
+        return None
+    last = found[-1]
+    if is_a(last, log_facts.NODE_TURNED_AWAY):
+        answer = turned_away(moment, last)
+    else:
+        answer = explain_outage(moment, implied_outage(last))
+    answer.summary = sentence(f"it {answer.clause}")
+    return answer
+
+
+def implied_outage(event: AnyEvent) -> Event[facts.NodeState]:
+    """The change of state that goes with a node's report of bad health or its expiry, where a log lacks that line."""
+    new: NodeStateName = "UNHEALTHY" if event.type == log_facts.NODE_REPORTED else "LOST"
+    change: facts.NodeState = {"old": "RUNNING", "new": new}
+    return Event(event.seq, event.ms, facts.NODE_STATE, event.subject, change, event.cause)
+
+
+def is_refusal(event: Event[log_facts.NodeTurnedAway]) -> bool:
+    """Not the order to register again, which every NodeManager gets after a restart of the RM."""
+    return not event.data["reason"].startswith("Node not found")
+
+
+def turned_away(moment: Moment, event: Event[log_facts.NodeTurnedAway]) -> Answer:
+    reason, remedy = refusal_fault(event.data["reason"])
+    cause = "node-turned-away" if is_refusal(event) else "unknown"
+    answer = Answer(cause, f"was turned away at {moment.clock(event.ms)}: {reason}")
+    answer.seen(f"{event.subject} reached the RM, and {answer.clause}.", event)
+    return answer.remedy(remedy) if remedy else answer
+
+
+def refusal_fault(reason: str) -> Fault:
+    """Why the RM told a NodeManager to shut down, from the words that both of them log."""
+    if "minimum allocations" in reason:
+        figures = "its size is below the minimum allocation"
+        name, least = "mb", ""
+        if sizes := _SIZES.search(reason):
+            mb, vcores, least_mb, least_vcores = map(int, sizes.groups())
+            name, has, needs = ("mb", mb, least_mb) if mb < least_mb else ("vcores", vcores, least_vcores)
+            unit = "MB" if name == "mb" else name
+            figures, least = f"its {has} {unit} is below the minimum allocation of {needs} {unit}", f" to {needs}"
+        own = f"yarn.nodemanager.resource.{'memory-mb' if name == 'mb' else 'cpu-vcores'}"
+        return Fault(figures, f"Raise {own}{least} there, or lower yarn.scheduler.minimum-allocation-{name}.")
+    if "cannot be resolved" in reason:
+        return Fault("the RM cannot resolve its name", "Add the host to DNS, or to /etc/hosts on the RM's machine.")
+    if reason.startswith("Node not found"):
+        return Fault("the RM did not know it, and told it to register again")
+    if "NodeManager Version" in reason:
+        return Fault(as_clause(reason), "Upgrade it, or lower yarn.resourcemanager.nodemanager.minimum.version.")
+    return Fault(
+        "its host is in the exclude file, or not in the include file",
+        "Correct the files that yarn.resourcemanager.nodes.exclude-path and include-path name, run "
+        "yarn rmadmin -refreshNodes, and start the NodeManager again.",
+    )
 
 
 def explain_outage(moment: Moment, event: Event[facts.NodeState]) -> Answer:
@@ -56,14 +127,11 @@ def explain_outage(moment: Moment, event: Event[facts.NodeState]) -> Answer:
     if state == "UNHEALTHY":
         reported = moment.latest(node, log_facts.NODE_REPORTED, until_ms=event.ms + NODE_REMOVAL_MS)
         report = event.data.get("report") or (reported and reported.data["report"])
-        answer.clause = f"turned UNHEALTHY at {at}" + (f", reporting: {as_clause(report, 160)}" if report else "")
+        answer.clause = f"turned UNHEALTHY at {at}" + (f", reporting: {as_clause(report, 300)}" if report else "")
         answer.seen(f"{node} turned UNHEALTHY at {at}, and the scheduler dropped it.", event)
         if report:
             answer.seen(sentence(f"its NodeManager reported: {as_clause(report, 500)}"), reported)
-        disks = report and "-dirs" in report
-        return answer.remedy(
-            f"{'Free or replace the disks' if disks else 'Mend what it reports'}; the node then returns by itself."
-        )
+        return answer.remedy(_health_remedy(report or ""))
     if state == "LOST":
         return _lost(moment, answer, event)
     if state.startswith("DECOMMISSION"):
@@ -73,13 +141,24 @@ def explain_outage(moment: Moment, event: Event[facts.NodeState]) -> Answer:
     return answer.seen(f"The NodeManager of {node} {verb} at {at}.", event)
 
 
+def _health_remedy(report: str) -> str:
+    if "-dirs" not in report:
+        return "Mend what it reports; the node then returns by itself."
+    is_full = _DISK_FULL.search(report)
+    return (
+        f"{'Free space on the disks' if is_full else 'See whether the disks are full or broken'}; the node then "
+        "returns by itself. A disk counts as bad once it is fuller than "
+        "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage, by default 90."
+    )
+
+
 def explains_expiry(loss: Event[facts.NodeState], expired_ms: int) -> bool:
     """An AM's timer can run out before its node's does. The node was then silent already."""
     return 0 <= loss.ms - expired_ms <= _USUAL_TIMEOUT_MS
 
 
 def victims_of(moment: Moment, outage: Event[facts.NodeState]) -> list[Victim]:
-    window = utc_text(outage.ms), utc_text(outage.ms + NODE_REMOVAL_MS)
+    window = utc_text(outage.ms - REORDERING_MS), utc_text(outage.ms + NODE_REMOVAL_MS)
     condition = "node = ? AND c.cause = ? AND c.ended BETWEEN ? AND ?"
     return victims(moment, condition, outage.subject, CAUSES[outage.data["new"]], *window)
 
@@ -100,7 +179,7 @@ def _losses(lost: list[Victim]) -> str:
 
 def _lost(moment: Moment, answer: Answer, event: Event[facts.NodeState]) -> Answer:
     node, at = event.subject or "", moment.clock(event.ms)
-    expiry = moment.latest(node, facts.LIVENESS_EXPIRED, until_ms=event.ms)
+    expiry = moment.latest(node, facts.LIVENESS_EXPIRED, until_ms=event.ms + REORDERING_MS)
     timeout_ms = 1000 * expiry.data.get("timeout_s", 0) if expiry else 0
     answer.clause = (
         f"was declared LOST at {at}, after {duration(timeout_ms) if timeout_ms else 'too long'} without a heartbeat"

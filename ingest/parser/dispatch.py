@@ -36,7 +36,7 @@ def parse(level: str, logger: str, message: str) -> Drafts:
         if found := match(message):
             return build(*found.groups())
     writer = DAEMON_OF_LOGGER.get(logger)
-    if level != "INFO":
+    if level != "INFO" or process.has_exception(message):
         return process.problem(level, logger, message) if writer in (None, RESOURCE_MANAGER) else ()
     if writer != RESOURCE_MANAGER or logger in SILENT_LOGGERS:
         return ()

@@ -5,6 +5,7 @@ import re
 from clew.core import lifecycles
 from clew.events import facts, log_facts
 from clew.events.shapes import Draft, draft
+from clew.ingest.parser.process import problem
 from clew.ingest.parser.rules import HOST, NODE, SCHEDULERS, SIZE, Drafts, Rules, clipped, one, state_change
 
 RULES = Rules()
@@ -71,6 +72,25 @@ RULES.plain(
 )
 def _turned_away(reason: str, node: str | None, host: str | None) -> Drafts:
     return one(log_facts.NODE_TURNED_AWAY, node or host, {"reason": clipped(reason) or ""})
+
+
+@RULES.on(
+    "ResourceTrackerService",
+    rf"(Unresolved nodemanager registration: [^\n]*hostname={HOST}\))",
+    "Unresolved nodemanager registration: hostname cannot be resolved (ip=10.0.0.7, hostname=h1)",
+)
+def _unresolved(reason: str, host: str) -> Drafts:
+    return one(log_facts.NODE_TURNED_AWAY, host, {"reason": clipped(reason) or ""})
+
+
+@RULES.on(
+    "ResourceTrackerService",
+    r"(Disallowed NodeManager Version [^\n]*)",
+    "Disallowed NodeManager Version 2.7.3, is less than the minimum version 3.1.1 sending SHUTDOWN signal",
+)
+def _too_old(message: str) -> Drafts:
+    """It names no node."""
+    return problem("INFO", "ResourceTrackerService", message, "error")
 
 
 @RULES.on(

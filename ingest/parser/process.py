@@ -3,7 +3,9 @@
 import re
 
 from clew.events import facts, log_facts
-from clew.events.shapes import draft
+from clew.events.harmless import why_harmless
+from clew.events.shapes import Draft, draft
+from clew.ingest.parser.daemons import DAEMON_OF_LOGGER
 from clew.ingest.parser.rules import APP, ATTEMPT, CONTAINER, NODE, Drafts, Rules, clipped, maybe, one, sparse
 
 RULES = Rules()
@@ -11,38 +13,12 @@ RULES = Rules()
 _BANNER_FIELD = re.compile(r"STARTUP_MSG: +(host|version) = ([^\s/]{1,255})")
 _BEFORE_HA = re.compile(r"(?:0\.23|2\.[0-2])\.")
 _ID = re.compile(f"{CONTAINER}|{ATTEMPT}|{APP}", re.ASCII)
-_EXCEPTION = re.compile(r"(?<![\w.$])(?:[a-z]\w*+\.)++[\w$]*(?:Exception|Error)\b[^\n]{0,999}", re.ASCII)
+_EXCEPTION = re.compile(r"(?<![\w.$])(?:[a-z]\w*+\.)++[\w$]*(?:Exception|Error|\$InvalidToken)\b[^\n]{0,999}", re.ASCII)
 _LONGEST_MESSAGE = 1000
-_KIND_OF_LEVEL: dict[str, log_facts.ProblemKind] = {"WARN": "warning", "FATAL": "rm-crash"}
+_KIND_OF_LEVEL: dict[str, log_facts.ProblemKind] = {"INFO": "warning", "WARN": "warning", "FATAL": "rm-crash"}
 
 # Each is looked for in "Logger: first line of the message", in this order.
 PROBLEM_KINDS: dict[log_facts.ProblemKind, tuple[str, ...]] = {
-    "routine": (
-        "maximum-am-resource-percent is insufficient",
-        "The specific max attempts: ",
-        "ExpiredTokenRemover",
-        "Returning, interrupted",
-        "interrupted. Returning.",
-        "hread interrupted",
-        "Unable to load native-hadoop library",
-        "Failed to register MBean",
-        "Unable to setup groups",
-        "Unable to initialize FileSignerSecretProvider",
-        "Couldn't find Proxy CA data",
-        "Could not verify Certificate, Public Key, and Private Key",
-        "Couldn't find application ",
-        "state, ignore container allocate request",
-        "just added it to finishedApplications list",
-        "with the same resource: ",
-        "was running but not reported from",
-        "an attempt to override final parameter",
-        "Cannot locate configuration: tried hadoop-metrics2",
-        "when it is used as a queue name",
-        "HttpServer Acceptor: isRunning is false",
-        "Application submitted to a queue without parent",
-        "Unknown queue: ",
-        "ApplicationNotFoundException",
-    ),
     "start-failed": (
         "Error starting ResourceManager",
         "Failed to load/recover state",
@@ -51,6 +27,7 @@ PROBLEM_KINDS: dict[log_facts.ProblemKind, tuple[str, ...]] = {
         "RM could not transition to Active",
         "Error when transitioning to Active mode",
         "TRANSITION_TO_ACTIVE_FAILED",
+        "failed to transition to active",
         " on recovery : ",
     ),
     "state-store": (
@@ -69,7 +46,6 @@ PROBLEM_KINDS: dict[log_facts.ProblemKind, tuple[str, ...]] = {
         "Failed to transition RM to Standby",
         "threw an Error.  Shutting down now",
         "Halting due to Out Of Memory",
-        "Exiting, bbye",
     ),
 }
 
@@ -115,13 +91,14 @@ def _signalled(signal: str) -> Drafts:
 
 @RULES.on(
     "AbstractService",
-    r"Service (\S{1,200}) failed in state ([A-Z]{1,20})(?:; cause:)?\s*([^\n]*)",
+    r"Service (\S{1,200}) failed in state ([A-Z]{1,20})(?:; cause:)?(.*)",
     "Service RMActiveServices failed in state STARTED; cause: java.net.BindException: Address already in use",
 )
-def _service_failed(service: str, state: str, reason: str) -> Drafts:
-    return sparse(
-        log_facts.RM_SERVICE_FAILED, None, {"service": service, "state": state, "reason": maybe(clipped(reason))}
-    )
+def _service_failed(service: str, state: str, cause: str) -> Drafts:
+    reason = maybe(clipped(cause.strip().partition("\n")[0]))
+    failed = sparse(log_facts.RM_SERVICE_FAILED, None, {"service": service, "state": state, "reason": reason})
+    kind: log_facts.ProblemKind = "warning" if state == "STOPPED" else "start-failed"
+    return *failed, *problem("INFO", "AbstractService", f"Service {service} failed in state {state}\n{cause}", kind)
 
 
 @RULES.on("RMAppManager", r"Recovering (\d{1,9}) applications", "Recovering 13 applications")
@@ -189,26 +166,40 @@ def _refused(app: str | None, attempt: str | None, trigger: str, state: str) -> 
 
 @RULES.on("AsyncDispatcher EventDispatcher ResourceManager", r"(Exiting, bbye.*)", "Exiting, bbye..")
 def _exiting(message: str) -> Drafts:
-    return problem("INFO", "AsyncDispatcher", message)
+    return problem("INFO", "AsyncDispatcher", message, "rm-crash")
 
 
-def problem(level: str, logger: str, message: str) -> Drafts:
-    """What becomes of a warning or an error that no rule knows better."""
+def has_exception(message: str) -> bool:
+    return ("Exception" in message or "Error" in message or "$Inv" in message) and _EXCEPTION.search(
+        message
+    ) is not None
+
+
+def problem(level: str, logger: str, message: str, kind: log_facts.ProblemKind | None = None) -> tuple[Draft]:
+    """What becomes of a warning, an error or a record with an exception that no rule knows better."""
     headline, _, stack = message.partition("\n")
-    kind = _kind(level, f"{logger}: {headline}")
+    exception = found[0] if (found := _EXCEPTION.search(message)) else None
+    kind = kind or _kind(level, logger, headline, exception or "")
     shown = headline.strip()[:_LONGEST_MESSAGE]
     data: log_facts.RmProblem = {"kind": kind, "level": level, "logger": logger, "message": shown}
     if kind != "routine":
-        exception = _EXCEPTION.search(message)
         root_cause = stack.rpartition("\nCaused by: ")[2].partition("\n")[0] if "\nCaused by: " in stack else None
-        data["exception"] = maybe(exception[0] if exception else None)
+        data["exception"] = maybe(exception)
         data["root_cause"], data["stack"] = maybe(clipped(root_cause)), maybe(clipped(stack))
-    subject = _ID.search(headline)
+    elif not why_harmless(shown):
+        data["exception"] = maybe(exception)
+    subject = _ID.search(f"{headline} {exception}")
     return sparse(log_facts.RM_PROBLEM, subject[0] if subject else None, data)
 
 
-def _kind(level: str, headline: str) -> log_facts.ProblemKind:
+def _kind(level: str, logger: str, headline: str, exception: str) -> log_facts.ProblemKind:
+    if level != "FATAL" and why_harmless(headline) and (logger not in DAEMON_OF_LOGGER or "Standby" not in headline):
+        return "routine"
     for kind, marks in PROBLEM_KINDS.items():
-        if any(mark in headline for mark in marks) and (level != "WARN" or kind in ("routine", "start-failed")):
+        is_grave_enough = level not in ("INFO", "WARN") or kind == "start-failed"
+        if is_grave_enough and any(mark in f"{logger}: {headline}" for mark in marks):
             return kind
+    # The exception that an RPC or web server hands to a client would be a failure in the RM's own code.
+    if level != "FATAL" and logger not in DAEMON_OF_LOGGER and why_harmless(exception):
+        return "routine"
     return _KIND_OF_LEVEL.get(level, "error")

@@ -35,6 +35,7 @@ PARENT_QUEUES = "AbstractParentQueue ParentQueue"
 
 LONGEST_TEXT = 4000
 """Of a diagnostic or a stack in an event. The store keeps the whole record beside it."""
+_DEEP_FRAMES = re.compile(r"((?:\n[ \t]+at [^\n]*+){3})(?:\n[ \t]+at [^\n]*+)++")
 
 
 class Rule(NamedTuple):
@@ -86,7 +87,13 @@ def number(digits: str | None) -> int | None:
 
 
 def clipped(text: str | None) -> str | None:
-    return (text or "").strip()[:LONGEST_TEXT] or None
+    """A long text loses its deeper stack frames first, and then its middle, since its cause tends to come last."""
+    text = (text or "").strip()
+    if len(text) > LONGEST_TEXT:
+        text = _DEEP_FRAMES.sub(r"\1", text)
+    if len(text) > LONGEST_TEXT:
+        text = f"{text[: LONGEST_TEXT // 2 - 3]}\n…\n{text[-LONGEST_TEXT // 2 :]}"
+    return text or None
 
 
 def state_change(lifecycle: Lifecycle, old: str, new: str, trigger: str | None = None) -> Any:
