@@ -13,6 +13,7 @@ from clew.events import (  # noqa: F401  They fill DEFINED.
     debug_facts,
     facts,
     fair_facts,
+    gap_facts,
     log_facts,
     nm_facts,
     observations,

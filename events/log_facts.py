@@ -15,6 +15,7 @@ from clew.events.fields import (
     Name,
     NoFields,
     OptionalSize,
+    Pair,
     Size,
 )
 from clew.events.states import FinalStatus
@@ -124,6 +125,7 @@ class QueueObserved(TypedDict, total=False):
     cluster_mb: Megabytes
     cluster_vcores: Count
     partial: bool
+    guarantee: Pair
 
 
 class QueueCounted(TypedDict):
@@ -146,7 +148,8 @@ QUEUE_BUILT = fact("queue.built", Name, NoFields)
 QUEUES_APPLIED = fact("queues.applied", None, NoFields)
 """No subject. The queues that were last described take effect."""
 QUEUE_OBSERVED = fact("queue.observed", Name, QueueObserved)
-"""A queue's name or path. Its usage as printed; with `partial`, the cluster has partitions that this leaves out."""
+"""A queue's name or path. Its usage as printed; with `partial`, the cluster has partitions that this leaves out.
+`guarantee` is what its ratios give: its guaranteed megabytes, and those of the cluster."""
 QUEUE_COUNTED = fact("queue.counted", Name, QueueCounted)
 """A leaf queue's name or path. Its applications as printed."""
 PARTITION_REMOVED = fact("partition.removed", str, NoFields)

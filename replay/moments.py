@@ -7,6 +7,7 @@ import msgspec
 from clew.core.projections.tables import TABLES
 from clew.core.state.cluster import Cluster
 from clew.events.shapes import Data
+from clew.replay.hindsight.names import name_apps
 from clew.replay.loop import replay_all
 from clew.replay.when import Position
 from clew.store import snapshots
@@ -21,6 +22,7 @@ def cluster_at(reader: Reader, position: Position, start: Cluster | None = None)
     cluster = start or snapshots.load(reader, step)
     with reader.replaying(cluster):
         replay_all(cluster, reader.encoded_events(cluster.step, step))
+    name_apps(reader, cluster, cluster.apps)
     cluster.outbox.clear()  # The tables have these rows already.
     return cluster
 

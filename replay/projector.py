@@ -8,8 +8,9 @@ from clew.core.projections.usage_history import USAGE_HISTORY, with_usage_histor
 from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
 from clew.events.shapes import LogRow
+from clew.replay.hindsight.review import review
 from clew.replay.loop import numbered, replay_all
-from clew.store import derived, projections, snapshots
+from clew.store import derived, marks, projections, snapshots
 from clew.store.packing import pack
 from clew.store.reader import END, EncodedEvent, Reader
 from clew.store.snapshots import Snapshot
@@ -22,8 +23,11 @@ class Projector:
     def __init__(self, reader: Reader, step: int = END) -> None:
         """Goes back to the last snapshot at or before the step, and discards what was derived after it."""
         self._reader, self._connection = reader, reader.connection
-        self.cluster: Cluster = with_usage_history(snapshots.load(reader, step))
         self.interval = derived.snapshot_interval(reader.connection)
+        self._go_back(step)
+
+    def _go_back(self, step: int) -> None:
+        self.cluster: Cluster = with_usage_history(snapshots.load(self._reader, step))
         self.reopen()
 
     def reopen(self) -> None:
@@ -52,6 +56,17 @@ class Projector:
         if self.cluster.step >= self.snapshot_due:
             self.keep(snapshot_of(self.cluster, next_snapshot(self.cluster, self.interval)))
         return self.snapshot_due
+
+    def use_hindsight(self, log: Reader, to_step: int = END, unchanged_step: int = END) -> None:
+        """Looks at the events up to a step, and folds again from the first that they show in another light."""
+        if self.cluster.known.scheduler:
+            return
+        to_step = min(to_step, self.cluster.step)
+        is_plain = to_step == self.cluster.step and marks.reviewed_step(self._reader) is None
+        step = review(self._reader, log, self.cluster if is_plain else None, to_step, unchanged_step)
+        if step is not None:
+            self._go_back(step)
+            self.catch_up(log)
 
     def finish(self) -> None:
         """Makes the tables show the end of the log."""

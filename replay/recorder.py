@@ -11,6 +11,7 @@ from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
 from clew.events.shapes import Data, LogRow, Timed
 from clew.replay.clusters import ClusterCheck
+from clew.replay.hindsight.review import is_due
 from clew.replay.projector import Projector, chosen_interval
 from clew.store import derived
 from clew.store.chain import last_key
@@ -27,7 +28,7 @@ from clew.store.connection import (
 )
 from clew.store.log import LogWriter, claim, encode
 from clew.store.order import ReplayOrder, Run, shared_steps
-from clew.store.reader import Reader, Source
+from clew.store.reader import END, Reader, Source
 
 _DECIDED_BATCH = 4096
 
@@ -93,7 +94,7 @@ class Recorder:
 
     def commit(self, indexed: bool = True) -> None:
         """Commits, and goes on in a new transaction. It rewrites every live row, so it is not for each event."""
-        self.finish(indexed)
+        self.finish(indexed, is_last=False)
         version = self.reader.value("PRAGMA data_version")
         self.reader.connection.execute("BEGIN IMMEDIATE")
         if version != self.reader.value("PRAGMA data_version"):
@@ -103,7 +104,7 @@ class Recorder:
     def pause(self) -> None:
         """Commits, and lets other writers in until `resume`."""
         self._version = self.reader.value("PRAGMA data_version")
-        self.finish()
+        self.finish(is_last=False)
 
     def resume(self) -> bool:
         """False if another writer kept the store for as long as a writer waits. `log` may be a new one afterwards."""
@@ -120,7 +121,7 @@ class Recorder:
             self.add_text = self.log.add_text
         return True
 
-    def finish(self, indexed: bool = True) -> None:
+    def finish(self, indexed: bool = True, is_last: bool = True) -> None:
         if "clusters" in vars(self):
             self.clusters.refuse_two()
         self._write_decided()
@@ -128,10 +129,14 @@ class Recorder:
         if indexed:
             self.log.index_subjects()
         derived.write_steps(self.reader.connection, self.log.runs())
+        unchanged_step = END
         if self._folded_runs is not None:
-            self.projector = Projector(self.reader, shared_steps(self._folded_runs, self.log.runs()))
+            unchanged_step = shared_steps(self._folded_runs, self.log.runs())
+            self.projector = Projector(self.reader, unchanged_step)
             self.projector.catch_up(self.reader)
             self._folded_runs = None
+        if is_last or is_due(self.reader, unchanged_step):
+            self.projector.use_hindsight(self.reader, END, unchanged_step)
         self.projector.finish()
         self.reader.connection.execute("COMMIT")
         self.committed = True
@@ -217,6 +222,7 @@ def derive_again(reader: Reader) -> int:
     derived.write_steps(reader.connection, ReplayOrder.load(reader.connection).runs())
     projector = Projector(reader)
     projector.catch_up(reader)
+    projector.use_hindsight(reader)
     projector.finish()
     return projector.cluster.step
 

@@ -17,11 +17,11 @@ from clew.events.shapes import Data
 from clew.replay.opening import reading
 from clew.replay.projector import Projector
 from clew.replay.redeciding import decision_problems, recorded_versions
-from clew.store import derived, integrity, redactions, snapshots
+from clew.store import derived, integrity, marks, redactions, snapshots
 from clew.store.connection import lacks_its_wal
 from clew.store.order import ReplayOrder
 from clew.store.packing import unpack
-from clew.store.reader import Reader
+from clew.store.reader import END, Reader
 from clew.store.schema import migrate
 
 MOST_PROBLEMS = 10
@@ -102,6 +102,7 @@ def _derived_problems(reader: Reader, scratch: Reader) -> Iterator[str]:
     projector = Projector(scratch)
     try:
         projector.catch_up(reader)
+        projector.use_hindsight(reader, marks.reviewed_step(reader) or END)
     except ClewError as error:
         yield str(error)
         return
@@ -147,7 +148,7 @@ def _describe(name: str, columns: list[str], key: Row, number: int, got: Row | N
             return f"{name} has a row {label(got)} that the log does not give"
         return f"{name} lacks the row {label(wanted or ())}"
     column, value, right = next(cells for cells in zip(columns, got, wanted, strict=True) if cells[1] != cells[2])
-    if isinstance(right, bytes) or isinstance(value, bytes):
+    if name == "snapshots" and (isinstance(right, bytes) or isinstance(value, bytes)):
         return f"the snapshot at step {got[0]} is not the state that the log gives"
     return f"{name} row {label(got)} has {column} = {value!r:.80}, but the log gives {right!r:.80}"
 

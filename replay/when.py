@@ -5,6 +5,7 @@ from datetime import UTC, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
 from clew.events.errors import ClewError
+from clew.replay.gaps import Gap, gap_at, gaps
 from clew.store.reader import END, Reader
 
 When = str | datetime | None
@@ -28,6 +29,14 @@ class Position(NamedTuple):
 
 
 def resolve(reader: Reader, when: When) -> Position:
+    position = _position(reader, when)
+    if position.note is None and gaps(reader) and (gap := gap_at(reader, reader.step_at(position.step, position.ms))):
+        note = f"that is in a gap of the log, {span_text(gap, reader.zone)}; what may have changed in it is unknown"
+        return position._replace(note=note)
+    return position
+
+
+def _position(reader: Reader, when: When) -> Position:
     text = when.strip().strip("'\"") if isinstance(when, str) else None
     if when is None or text == "end":
         return Position()
@@ -64,6 +73,13 @@ def parse_time(when: str | datetime, zone: str, span: tuple[int, int] | None) ->
 def local_text(ms: int, zone: str) -> str:
     """As the terminal shows a time, without the zone's name."""
     return _local(ms, zone).replace(tzinfo=None).isoformat(" ", "milliseconds")
+
+
+def span_text(gap: Gap, zone: str) -> str:
+    start = local_text(gap.from_ms, zone)[:19]
+    if gap.to_ms is None:
+        return f"from {start} {zone} on"
+    return f"from {start} to {local_text(gap.to_ms, zone)[:19].removeprefix(start[:11])} {zone}"
 
 
 def zone_named(name: str) -> tzinfo:

@@ -28,6 +28,8 @@ BOOKKEEPING = {
     "redactions": "seq INTEGER PRIMARY KEY, data TEXT NOT NULL",
     "steps": "step INTEGER PRIMARY KEY, seq INTEGER NOT NULL UNIQUE, length INTEGER NOT NULL",
     "snapshots": "step INTEGER PRIMARY KEY, ms INTEGER NOT NULL, next_step INTEGER, usage BLOB, body BLOB NOT NULL",
+    "marks": "step INTEGER PRIMARY KEY, filtered INTEGER NOT NULL, gap BLOB, mark BLOB NOT NULL",
+    "lookaheads": "step INTEGER PRIMARY KEY, plain BLOB NOT NULL, with_gaps BLOB",
     # A settled row whose id came back, as after a restart. It held from `settled` until `replaced`.
     "earlier_rows": "kind TEXT, id TEXT, settled INTEGER, replaced INTEGER, row TEXT",
 }

@@ -8,6 +8,7 @@ import msgspec
 from clew.core.fold.apply import from_snapshot
 from clew.core.projections.usage_history import BREAK
 from clew.core.state.cluster import Cluster, Row
+from clew.store import marks
 from clew.store.connection import damaged
 from clew.store.packing import pack, unpack
 from clew.store.reader import Reader
@@ -48,12 +49,14 @@ def steps(reader: Reader) -> dict[int, bool]:
 
 def load(reader: Reader, step: int) -> Cluster:
     """The latest stored state that is not past the step."""
-    if not (step := reader.snapshot_step(step)):
-        return Cluster()
+    cluster = Cluster()
     try:
-        return from_snapshot(unpack(reader.value("SELECT body FROM snapshots WHERE step = ?", step)))
+        if step := reader.snapshot_step(step):
+            cluster = from_snapshot(unpack(reader.value("SELECT body FROM snapshots WHERE step = ?", step)))
     except ValueError:
         raise damaged(reader.path, f"the snapshot at step {step} is unreadable") from None
+    cluster.marks = marks.load(reader, step)
+    return cluster
 
 
 def usage_before(reader: Reader, step: int) -> list[Row]:

@@ -29,12 +29,25 @@ def apply(cluster: Cluster, seq: int, ms: int, kind: str, subject: str | None, d
             end_second(cluster, ms)
         cluster.ms = ms
     cluster.seq = seq
-    if effect := (cluster.effects or _pick_effects(cluster)).get(kind):
+    effect = (cluster.effects or _pick_effects(cluster)).get(kind)
+    if cluster.step in cluster.marks:
+        _follow_mark(cluster, effect, subject, data)
+    elif effect:
         effect(cluster, subject, data)
     if cluster.touched_queues:
         if cluster.history_holds_for:
             record_usage(cluster)
         cluster.touched_queues.clear()
+
+
+def _follow_mark(cluster: Cluster, effect: Effect[Any] | None, subject: str | None, data: Data) -> None:
+    from clew.core.inference.hindsight import marks
+
+    mark = marks.decode(cluster.marks[cluster.step])
+    marks.before_event(cluster, mark)
+    if effect:
+        effect(cluster, subject, data)
+    marks.after_event(cluster, mark)
 
 
 def _pick_effects(cluster: Cluster) -> dict[str, Effect[Any]]:
@@ -62,7 +75,7 @@ def _effects(built_in: bool, polled: bool, with_details: bool) -> dict[str, Effe
 @inferred.on(_START)
 def start_built_in_rm(cluster: Cluster, subject: None, data: Data) -> None:
     """The first event of a run. From here on the steps are the built-in RM's, for this event too."""
-    cluster.known = Known.everything()
+    cluster.known, cluster.lookahead, cluster.sightings = Known.everything(), None, None
     _pick_effects(cluster)[_START](cluster, subject, data)
 
 

@@ -28,7 +28,12 @@ def change_app_state(cluster: Cluster, subject: str, data: facts.AppState) -> No
     app = cluster.app(subject)
     check_move(cluster, APP, app, data)
     if data["old"] == "NEW":
-        app.books_known = True
+        app.books_known = not cluster.known.filtered
+        app.from_birth |= data.get("trigger") != "RECOVER" and data["new"] in (
+            "NEW_SAVING",
+            "SUBMITTED",
+            "FINAL_SAVING",
+        )
     move_app(cluster, app, data["new"], recovered=data.get("trigger") == "RECOVER")
 
 
@@ -50,7 +55,7 @@ def move_attempt(cluster: Cluster, attempt: Attempt, new: str, recovered: bool =
     app = cluster.apps[attempt.app]
     if new == "SUBMITTED":
         attempt.started = cluster.ms
-    elif new == "ALLOCATED_SAVING" and app.am_granted is None:
+    elif new == "ALLOCATED_SAVING" and app.am_granted is None and (app.from_birth or attempt.id.endswith("_000001")):
         app.am_granted = cluster.ms
 
 

@@ -78,6 +78,8 @@ def describe(cluster: Cluster, subject: str, data: facts.ContainerFields) -> Non
     container = cluster.container(subject)
     unbook(cluster, container)
     copy_fields(container, data, _DESCRIPTION)
+    if container.is_untracked and container.node is not None:  # Its node has counted it already, as untracked.
+        container.is_untracked, cluster.node(container.node).untracked = False, None
     book(cluster, container)
 
 

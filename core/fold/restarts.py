@@ -16,16 +16,26 @@ def start(cluster: Cluster, subject: None, data: facts.RmStarted) -> None:
     _forget_containers(cluster)
     _forget_apps(cluster)
     _forget_nodes(cluster)
-    cluster.known.apps_with_asks.clear()
+    forget_asks(cluster)
     for queue in cluster.queues.values():
-        queue.books_known = True
+        queue.books_known, queue.printed_guarantee = not cluster.known.filtered, None
+    cluster.started = cluster.ms
+    cluster.known.all_nodes = cluster.known.all_apps = not cluster.known.filtered
+    cluster.forget_derived()
+    copy_fields(cluster, data, ("version", "scheduler", "cluster_ms", "epoch"))
+
+
+def forget_asks(cluster: Cluster) -> None:
+    """With the blacklists, and the limits that the RM has stated."""
+    cluster.known.apps_with_asks.clear()
+    for app in cluster.apps.values():
+        for partition, usage in app.usage.items():
+            add_pending(cluster, app.id, partition, -usage.pending_mb, -usage.pending_vcores)
+        app.demands, app.blacklist, app.am_blacklist = {}, {}, {}
+    for queue in cluster.queues.values():
         queue.stated_am_limit.clear()
         for user in queue.users.values():
             user.stated_limit.clear()
-    cluster.started = cluster.ms
-    cluster.known.all_nodes = cluster.known.all_apps = True
-    cluster.forget_derived()
-    copy_fields(cluster, data, ("version", "scheduler", "cluster_ms", "epoch"))
 
 
 def _forget_containers(cluster: Cluster) -> None:
@@ -44,10 +54,7 @@ def _forget_apps(cluster: Cluster) -> None:
             apps.move_attempt(cluster, attempt, FORGOTTEN)
     for app in cluster.apps.values():
         set_activation(cluster, app, None)
-        for partition, usage in app.usage.items():
-            add_pending(cluster, app.id, partition, -usage.pending_mb, -usage.pending_vcores)
-        app.demands, app.blacklist, app.am_blacklist = {}, {}, {}
-        app.books_known = True
+        app.books_known = not cluster.known.filtered
         if app.state not in APP.final:
             record_inferred(cluster, app, FORGOTTEN)
             apps.move_app(cluster, app, FORGOTTEN)

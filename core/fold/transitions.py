@@ -21,9 +21,13 @@ def check_move(cluster: Cluster, lifecycle: Lifecycle, entity: Entity, data: Sta
         on = f" on {trigger}" if trigger else ""
         summary = f"{entity.id} went from {old} to {new}{on}, which no {lifecycle.kind} does"
         cluster.record_finding("illegal-transition", entity.id, summary)
-    elif entity.state not in (old, None, "FORGOTTEN") and not (old == "NEW" and entity.state in lifecycle.final):
+    elif entity.state != old and is_out_of_step(lifecycle, entity, old) and not cluster.known.filtered:
         summary = f"{entity.id} went from {old} to {new}, but was last seen {entity.state}"
         cluster.record_finding("illegal-transition", entity.id, summary)
+
+
+def is_out_of_step(lifecycle: Lifecycle, entity: Entity, old: str) -> bool:
+    return entity.state not in (old, None, "FORGOTTEN") and not (old == "NEW" and entity.state in lifecycle.final)
 
 
 def enter(cluster: Cluster, entity: Entity, state: str) -> None:

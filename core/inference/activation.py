@@ -2,7 +2,8 @@
 
 from clew.core.fold import apps as shared
 from clew.core.fold.effects import inferred
-from clew.core.inference import earlier_containers, queue_names
+from clew.core.inference import earlier_containers, queue_names, totals
+from clew.core.inference.hindsight import proofs, sightings
 from clew.core.lifecycles import ATTEMPT
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Queue
@@ -28,7 +29,10 @@ def place(cluster: Cluster, subject: str, data: facts.AppPlaced) -> None:
 def move(cluster: Cluster, subject: str, data: facts.AppMoved) -> None:
     """A queue with fair ordering takes a pending application for an active one as soon as it loses a container."""
     app = cluster.app(subject)
+    sightings.before_move(cluster, subject)
     queue_names.place(cluster, app, data["queue"], None)
+    if not app.books_known and app.queue:  # It brings containers that we have not seen.
+        cluster.queues[app.queue].books_known = False
     may_hold = total(app.usage.values()).containers or not app.books_known
     if app.activation == "pending" and app.queue and may_hold:
         cluster.inference.moved_waiting[subject] = app.queue
@@ -39,6 +43,8 @@ def move(cluster: Cluster, subject: str, data: facts.AppMoved) -> None:
 def audit(cluster: Cluster, subject: str | None, data: log_facts.OperationDone) -> None:
     """All that the FairScheduler says of a move is this audit line. The next one for a container names the queue."""
     app = cluster.apps.get(subject or "")
+    if app and data["operation"] == "Move Application Request":
+        sightings.before_move(cluster, app.id)
     if app and data["operation"] == "Move Application Request" and cluster.scheduler == "fair":
         earlier_containers.invalidate_queues(cluster, keep_root=True)
         reassign(cluster, app, None, app.user)
@@ -48,6 +54,7 @@ def audit(cluster: Cluster, subject: str | None, data: log_facts.OperationDone) 
 @inferred.instead(facts.APP_ACTIVATED)
 def activate(cluster: Cluster, subject: str, data: facts.AppActivated) -> None:
     app = cluster.app(subject)
+    sightings.activation(cluster, subject, "activated")
     named = cluster.queues.get(queue_names.path_of(cluster, data.get("queue", "")) or "")
     if named is not None and _has_left(cluster, app, named):
         _adjust_untracked(named, 1, -1)
@@ -78,14 +85,28 @@ def _adjust_untracked(queue: Queue, active: int, pending: int) -> None:
         queue.untracked_apps = queue.untracked_apps[0] + active, queue.untracked_apps[1] + pending
 
 
+@inferred.on(facts.APP_ENQUEUED)
+def enqueue(cluster: Cluster, subject: str, data: NoFields) -> None:
+    sightings.activation(cluster, subject, "enqueued")
+
+
 @inferred.on(facts.APP_DEQUEUED)
 def dequeue(cluster: Cluster, subject: str, data: NoFields) -> None:
+    sightings.activation(cluster, subject, "dequeued")
     cluster.inference.moved_waiting.pop(subject, None)
 
 
 @inferred.on(log_facts.QUEUE_COUNTED)
 def count(cluster: Cluster, name: str, data: log_facts.QueueCounted) -> None:
-    if path := queue_names.path_of(cluster, name):
-        queue = cluster.queue(path)
-        cluster.inference.uncounted_queues.pop(path, None)
-        queue.untracked_apps = data["active_apps"] - queue.active_apps, data["pending_apps"] - queue.pending_apps
+    path = queue_names.path_of(cluster, name)
+    if path is None or cluster.known.filtered:
+        sightings.count(cluster, None, (0, 0))
+        return
+    queue = cluster.queue(path)
+    beyond = data["active_apps"] - queue.active_apps, data["pending_apps"] - queue.pending_apps
+    sightings.count(cluster, path, beyond)
+    if queue.books_known and sum(beyond) != sum(queue.untracked_apps or (0, 0)):
+        proofs.hint(cluster, path)
+    cluster.inference.uncounted_queues.pop(path, None)
+    queue.untracked_apps = beyond
+    totals.settle_leaf(cluster, queue)

@@ -6,6 +6,7 @@ from clew.core.fold import apps as shared
 from clew.core.fold.effects import inferred
 from clew.core.fold.transitions import copy_fields, record_inferred
 from clew.core.inference import queue_names
+from clew.core.inference.hindsight import proofs, sightings
 from clew.core.lifecycles import APP, ATTEMPT
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Attempt
@@ -16,6 +17,7 @@ from clew.events.fields import NoFields
 from clew.events.ids import attempt_id
 
 _SUBMISSIONS_AT_ONCE = 200
+_ZONE_STEP_MS, _CLOCK_SLACK_MS = 15 * 60_000, 60_000
 
 
 @inferred.on(facts.APP_STATE)
@@ -60,7 +62,14 @@ def conclude(cluster: Cluster, subject: str, data: log_facts.AppSummarized) -> N
     _place_at_end(cluster, app, data)
     began_ms = data.get("submit_ms", data.get("start_ms"))
     if app.submitted is None and app.ended is not None and began_ms and "finish_ms" in data:
-        app.submitted = max(0, app.ended - max(0, data["finish_ms"] - began_ms))  # A length holds in any zone.
+        app.submitted = max(0, min(app.ended, began_ms + _zone_error(app.ended - data["finish_ms"])))
+        proofs.submitted(cluster, app)
+    sightings.app_ended(cluster, app)
+
+
+def _zone_error(late_ms: int) -> int:
+    """A summary has true times, and the log's may be in another zone. It comes up to ten minutes after the finish."""
+    return (late_ms + _CLOCK_SLACK_MS) // _ZONE_STEP_MS * _ZONE_STEP_MS
 
 
 def _place_at_end(cluster: Cluster, app: App, data: log_facts.AppSummarized) -> None:

@@ -6,6 +6,7 @@ every sum right, and the alternatives' own sizes are unknown until all have grow
 
 from clew.core.fold import containers as shared
 from clew.core.inference import earlier_containers
+from clew.core.inference.hindsight import sightings
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container, Resize, Size
 from clew.core.state.inference import Change, Resizing
@@ -73,6 +74,7 @@ def adjust(cluster: Cluster, container: Container, difference: Size) -> None:
     size = size_of(container)
     set_size(cluster, container, size and (size[0] + difference[0], size[1] + difference[1]))
     if container.unbooked:
+        sightings.resize(cluster, container)
         earlier_containers.invalidate_queues(cluster)
 
 

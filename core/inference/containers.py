@@ -4,7 +4,7 @@ from typing import cast
 
 from clew.core.fold import containers as shared
 from clew.core.fold.effects import inferred
-from clew.core.fold.transitions import check_move, enter, record_inferred
+from clew.core.fold.transitions import check_move, record_inferred
 from clew.core.inference import (
     container_updates,
     earlier_containers,
@@ -15,6 +15,7 @@ from clew.core.inference import (
     totals,
 )
 from clew.core.inference.endings import ending
+from clew.core.inference.hindsight import proofs, sightings
 from clew.core.lifecycles import CONTAINER
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container, Node
@@ -41,6 +42,8 @@ def change_state(cluster: Cluster, subject: str, data: facts.ContainerState) -> 
             return
         if old == "RUNNING" and new == "COMPLETED" and cluster.apps[container.app].queue is not None:
             shared.complete(cluster, container)
+            if container.is_untracked:
+                earlier_containers.invalidate_nodes(cluster)
             return
     grants.stop_waiting(cluster)
     if old == "NEW":
@@ -59,6 +62,8 @@ def _begin(cluster: Cluster, container: Container, data: facts.ContainerState) -
         if new == "ALLOCATED" and len(data) == 2:
             grants.begin(cluster, container)
             return
+    if container.state is not None:
+        proofs.container_state(cluster, container, data)
     check_move(cluster, CONTAINER, container, data)
     if container.state not in HOLDING:
         shared.free(cluster, container.id, {})
@@ -80,8 +85,10 @@ def _continue(cluster: Cluster, container: Container, data: facts.ContainerState
         if old == "RESERVED" and container.state == "UNRESERVED":
             container.state = None
     if container.stands_in_for is None:
+        proofs.container_state(cluster, container, data)
         check_move(cluster, CONTAINER, container, data)
     if container.unbooked and container.state is None:
+        sightings.first_state(cluster, container, old)
         earlier_containers.note_missing_grant(cluster, container)
     if new in CONTAINER.final:
         _end(cluster, container, {**ending(cluster, container, old, new), **data})
@@ -91,9 +98,13 @@ def _continue(cluster: Cluster, container: Container, data: facts.ContainerState
 
 def _end(cluster: Cluster, container: Container, data: facts.ContainerState) -> None:
     if container.unbooked:
-        earlier_containers.note_ending(cluster, container)
+        container.node = data.get("node", container.node)
+        earlier_containers.note_ending(cluster, container, data.get("node_holds", False))
         data = data | {"node_holds": False}
-    elif cluster.inference.untracked_queues and cluster.apps[container.app].queue is None:
+    elif container.is_untracked:
+        earlier_containers.invalidate_nodes(cluster)
+        data = data | {"node_holds": False}
+    if not container.unbooked and cluster.inference.untracked_queues and cluster.apps[container.app].queue is None:
         earlier_containers.invalidate_queues(cluster, keep_root=True)
     shared.move(cluster, container, data["new"], data)
 
@@ -120,8 +131,9 @@ def _adopt_node(cluster: Cluster, node: Node, data: log_facts.ContainerAssigned)
     count_node(cluster, node, -1)
     node.memory_mb, node.vcores, node.scheduled = data["node_mb"], data["node_vcores"], True
     count_node(cluster, node, 1)
+    sightings.node_in_use(cluster, node, bool(data["memory_mb"]))
     if node.state is None and data["memory_mb"]:
-        enter(cluster, node, "RUNNING")
+        node.state = "RUNNING"
 
 
 @inferred.on(log_facts.CONTAINER_UNASSIGNED)
@@ -195,6 +207,8 @@ def _end_without_state(cluster: Cluster, container: Container) -> None:
     grants.stop_waiting(cluster)
     if container.unbooked:
         earlier_containers.note_ending(cluster, container)
+    elif container.is_untracked:
+        earlier_containers.invalidate_nodes(cluster)
     reservations.close(cluster, container)
     unbook(cluster, container)
     container.state, container.ended, container.node_holds = None, cluster.ms, False
@@ -204,7 +218,8 @@ def _end_without_state(cluster: Cluster, container: Container) -> None:
 @inferred.before(facts.CONTAINER_FREED)
 def free(cluster: Cluster, subject: str, data: NoFields) -> None:
     container = cluster.containers.get(subject)
-    if container is None or container.unbooked:
+    if container is None or container.unbooked or container.is_untracked:
+        sightings.freeing(cluster, subject)
         earlier_containers.invalidate_nodes(cluster, container.node if container else None)
 
 

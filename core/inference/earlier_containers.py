@@ -3,6 +3,7 @@
 That part is a node's or a queue's `untracked`. It stays valid until something that may belong to it changes.
 """
 
+from clew.core.inference.hindsight import sightings
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import Container, Size
 
@@ -29,14 +30,16 @@ def note_missing_grant(cluster: Cluster, container: Container) -> None:
         cluster.touched_queues[queue.id] = None
 
 
-def note_ending(cluster: Cluster, container: Container) -> None:
+def note_ending(cluster: Cluster, container: Container, node_holds: bool = False) -> None:
     """An unbooked container ended. Its queues are unknown until its size is; no line need ever name its node."""
+    sightings.ending(cluster, container, node_holds)
     invalidate_nodes(cluster, container.node)
     if cluster.inference.untracked_queues:
         cluster.unsized_departures[container.id] = cluster.touched_queues[ROOT] = None
 
 
 def credit(cluster: Cluster, container: Container, size: Size) -> None:
+    sightings.describe(cluster, container)
     if container.id not in cluster.unsized_departures:
         return
     del cluster.unsized_departures[container.id]
@@ -54,6 +57,10 @@ def invalidate_nodes(cluster: Cluster, node_id: str | None = None) -> None:
     """One node, or every one that holds untracked containers."""
     listed = cluster.inference.untracked_nodes
     for key in list(listed) if node_id is None else [node_id] * (node_id in listed):
+        if node_id is None and any(
+            first < cluster.step <= last for first, last in cluster.inference.steady.get(key, ())
+        ):
+            continue
         node = cluster.nodes[key]
         node.untracked, node.books_known = None, False
         cluster.changed_nodes[key] = None
@@ -61,6 +68,8 @@ def invalidate_nodes(cluster: Cluster, node_id: str | None = None) -> None:
 
 
 def invalidate_queues(cluster: Cluster, keep_root: bool = False) -> None:
+    if not keep_root:
+        sightings.disturbance(cluster)
     listed = cluster.inference.untracked_queues
     for path in [path for path in listed if path != ROOT or not keep_root]:
         del listed[path]

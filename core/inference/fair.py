@@ -62,7 +62,7 @@ def place(cluster: Cluster, subject: str, data: fair_facts.AppQueueNamed) -> Non
 
 @inferred.on(log_facts.APP_SUMMARIZED)
 def take_given_queue(cluster: Cluster, subject: str, data: log_facts.AppSummarized) -> None:
-    app, queue = cluster.apps[subject], data.get("queue", "")
+    app, queue = cluster.app(subject), data.get("queue", "")
     if cluster.scheduler == "fair" and app.attempt and queue.startswith("root."):
         queue_names.place(cluster, app, queue, None)
 

@@ -5,6 +5,7 @@ without the audit log, the container is booked with its size unknown, and so are
 """
 
 from clew.core.inference import fair
+from clew.core.inference.hindsight import sightings
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container
 from clew.core.state.ledger import book, unbook
@@ -15,6 +16,8 @@ def begin(cluster: Cluster, container: Container) -> None:
         stop_waiting(cluster)
     container.state, container.state_seq = "ALLOCATED", cluster.seq
     container.since = container.started = cluster.ms
+    if cluster.sightings is not None:
+        sightings.grant(cluster, container)
     if cluster.scheduler == "fair":
         fair.note_grant(cluster, container)
     if cluster.inference.sizes_follow:

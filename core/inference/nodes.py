@@ -3,7 +3,9 @@
 from clew.core.fold import containers
 from clew.core.fold import nodes as shared
 from clew.core.fold.effects import inferred
+from clew.core.inference.hindsight import sightings
 from clew.core.state.cluster import Cluster
+from clew.core.state.entities import Node
 from clew.events import facts, log_facts
 from clew.events.fields import NoFields
 from clew.events.ids import host_and_port
@@ -23,6 +25,48 @@ def change_state(cluster: Cluster, subject: str, data: facts.NodeState) -> None:
         shared.describe(cluster, subject, {"memory_mb": 0, "vcores": 0})
     if data["old"] in _SCHEDULED and data["new"] not in _SCHEDULED:
         cluster.inference.leaving[subject] = cluster.ms
+
+
+@inferred.before(facts.NODE_REGISTERED)
+def register(cluster: Cluster, subject: str, data: facts.NodeRegistered) -> None:
+    _renew(cluster, subject)
+
+
+@inferred.before(facts.NODE_RESIZED)
+def change_size(cluster: Cluster, subject: str, data: facts.NodeResized) -> None:
+    _renew(cluster, subject)
+
+
+def _renew(cluster: Cluster, subject: str) -> None:
+    sightings.node_changed(cluster, subject, is_renewed=True)
+    node = cluster.nodes.get(subject)
+    if node.scheduled if node else host_and_port(subject)[1] is None:
+        _resize_cluster(cluster, None, 0)
+
+
+@inferred.before(facts.NODE_ADDED)
+def join(cluster: Cluster, subject: str, data: NoFields) -> None:
+    sightings.node_changed(cluster, subject, is_renewed=False)
+    node = cluster.node(subject)
+    cluster.known.all_scheduled_nodes &= node.memory_mb is not None
+    _resize_cluster(cluster, node, 1)
+
+
+@inferred.before(facts.NODE_REMOVED)
+def leave(cluster: Cluster, subject: str, data: NoFields) -> None:
+    sightings.node_changed(cluster, subject, is_renewed=False)
+    _resize_cluster(cluster, cluster.node(subject), -1)
+
+
+def _resize_cluster(cluster: Cluster, node: Node | None, sign: int) -> None:
+    """Keeps the printed size true until the next total. It is unknown if the change is."""
+    if (size := cluster.printed_size) is None:
+        return
+    if node is None or node.memory_mb is None:
+        cluster.printed_size = None
+    else:
+        cluster.printed_size = size[0] + sign * node.memory_mb, size[1] + sign * (node.vcores or 0)
+    cluster.forget_shares()
 
 
 @inferred.on(facts.NODE_ADDED)
@@ -51,6 +95,7 @@ def resize(cluster: Cluster, subject: str, data: facts.NodeResized) -> None:
 @inferred.on(facts.NODE_PARTITIONED)
 def move_containers(cluster: Cluster, subject: str, data: facts.NodePartitioned) -> None:
     """What runs on a node moves to the new partition with it."""
+    sightings.partitions_changed(cluster)
     if data["partition"]:
         shared.add_partition(cluster, data["partition"], {})
     is_node = subject in cluster.nodes
@@ -61,6 +106,7 @@ def move_containers(cluster: Cluster, subject: str, data: facts.NodePartitioned)
 
 @inferred.on(log_facts.PARTITION_REMOVED)
 def remove_partition(cluster: Cluster, subject: str, data: NoFields) -> None:
+    sightings.partitions_changed(cluster)
     for key in [key for key, partition in cluster.labels.items() if partition == subject]:
         shared.set_partition(cluster, key, {"partition": ""})
         move_containers(cluster, key, {"partition": ""})

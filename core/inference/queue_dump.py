@@ -8,6 +8,7 @@ from collections import defaultdict
 
 from clew.core.fold import settings as shared
 from clew.core.fold.effects import inferred
+from clew.core.inference.hindsight import sightings
 from clew.core.inference.queue_names import path_of, place_waiting
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.inference import DumpedQueue
@@ -69,6 +70,9 @@ def take_effect(cluster: Cluster, subject: None, data: NoFields) -> None:
     dump, inference.finished_dump = inference.finished_dump, []
     if not dump:
         return
+    sightings.before_refresh(cluster)
+    for known in cluster.queues.values():
+        known.printed_guarantee = None
     children: Children = defaultdict(list)
     for queue in dump[1:]:
         children[queue.path.rpartition(".")[0]].append(queue)

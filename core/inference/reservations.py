@@ -8,6 +8,7 @@ from clew.core.fold import containers as shared
 from clew.core.fold.effects import inferred
 from clew.core.fold.transitions import record_inferred
 from clew.core.inference import container_updates, earlier_containers, temporary_containers
+from clew.core.inference.hindsight import sightings
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container, Size
 from clew.core.state.ledger import set_am, unbook
@@ -72,8 +73,10 @@ def end(cluster: Cluster, app_id: str, data: log_facts.ReservationEnded) -> None
     is_named = is_fulfilled or any(one.node is not None for one in candidates)
     is_last = data.get("left_mb") == 0
     if candidates and not (is_named or is_last or cluster.apps[app_id].books_known):
+        sightings.earlier_reservation(cluster, app_id)
         _mark_unknown(cluster, candidates)
     elif not candidates:
+        sightings.earlier_reservation(cluster, app_id)
         earlier_containers.invalidate_queues(cluster)
     elif is_named or (len(candidates) == 1 and not candidates[0].ambiguous):
         if not is_fulfilled:

@@ -3,6 +3,7 @@
 from clew.core.fold import restarts as shared
 from clew.core.fold.effects import inferred
 from clew.core.inference import grants, reservations
+from clew.core.inference.hindsight import sightings
 from clew.core.state.cluster import ROOT, Cluster
 from clew.events import facts, log_facts
 from clew.events.fields import NoFields
@@ -17,7 +18,7 @@ def launch(cluster: Cluster, subject: None, data: log_facts.RmLaunched) -> None:
     inference.just_launched = True
     cluster.version = data.get("version", cluster.version)
     if inference.has_standby is False:
-        _forget_pending(cluster)
+        forget_pending(cluster)
         shared.start(cluster, None, {})
         forget_untracked(cluster, None, {})
 
@@ -32,10 +33,11 @@ def start(cluster: Cluster, subject: None, data: facts.RmStarted) -> None:
     """One of a pair goes to standby between its launch and its election."""
     cluster.inference.has_standby = not cluster.inference.just_launched
     cluster.inference.just_launched = False
-    _forget_pending(cluster)
+    forget_pending(cluster)
 
 
-def _forget_pending(cluster: Cluster) -> None:
+def forget_pending(cluster: Cluster) -> None:
+    sightings.finish(cluster)
     grants.stop_waiting(cluster)
     reservations.forget(cluster)
 
@@ -55,6 +57,7 @@ def forget_untracked(cluster: Cluster, subject: None, data: facts.RmStarted) -> 
     cluster.unsized_departures.clear()
     for remembered in (inference.untracked_nodes, inference.untracked_queues, inference.differences, inference.leaving):
         remembered.clear()
+    inference.steady = {}
     inference.resizing.clear()
     inference.moved_waiting.clear()
     inference.uncounted_queues.clear()

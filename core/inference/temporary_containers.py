@@ -8,6 +8,7 @@ from clew.core.fold import containers as shared
 from clew.core.fold.effects import inferred
 from clew.core.inference import container_updates, earlier_containers, grants
 from clew.core.inference.container_updates import advance, size_of
+from clew.core.inference.hindsight import sightings
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container, Size
 from clew.core.state.inference import Change, Resizing
@@ -19,7 +20,7 @@ UNKNOWN_CONTAINER = ""
 
 @inferred.before(facts.RESIZE_REQUESTED)
 def adopt(cluster: Cluster, container_id: str, data: facts.ResizeRequested) -> None:
-    earlier_containers.adopt(cluster, container_id)
+    sightings.resize(cluster, earlier_containers.adopt(cluster, container_id))
 
 
 @inferred.on(facts.RESIZE_REQUESTED)
@@ -36,6 +37,7 @@ def request(cluster: Cluster, container_id: str, data: facts.ResizeRequested) ->
 def roll_back(cluster: Cluster, container_id: str, data: NoFields) -> None:
     """The confirmed size is not logged. It is taken from the request until the audit line gives the difference."""
     container = earlier_containers.adopt(cluster, container_id)
+    sightings.resize(cluster, container)
     expired = container_updates.increases(cluster, container_id, ("expired",))
     size = (expired[-1].old_mb, expired[-1].old_vcores or 0) if expired and expired[-1].old_mb else None
     _open(cluster, container, Change(container_id, False, size, container.node))
@@ -110,6 +112,7 @@ def drop(cluster: Cluster, temporary_id: str, data: NoFields) -> None:
     if change is None or (real is not None and real.unbooked):
         earlier_containers.invalidate_usage(cluster, temporary.node)
     if change is None:
+        sightings.unnamed_resize(cluster, temporary.app)
         _forget_unbooked_sizes(cluster, temporary)
     else:
         change.dropped = True

@@ -5,6 +5,7 @@ A difference is reported once and then carried as `untracked`, so the tables go 
 
 from clew.core.fold.effects import inferred
 from clew.core.inference import earlier_containers, grants, reservations
+from clew.core.inference.hindsight import proofs, sightings
 from clew.core.inference.queue_names import path_of
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, Node, Queue, Size, Usage
@@ -19,9 +20,11 @@ _RACE_MS = 250
 
 def observe_node(cluster: Cluster, node: Node, used_mb: int, used_vcores: int) -> None:
     usage = node.usage
-    if cluster.containers_without_node or usage.unsized_containers:
+    if cluster.known.filtered or cluster.containers_without_node or usage.unsized_containers:
         return
     beyond = used_mb - usage.allocated_mb, used_vcores - usage.allocated_vcores
+    if cluster.sightings is not None:
+        sightings.node_total(cluster, node, beyond)
     if node.books_known:
         cluster.inference.totals_compared += 1
         expected = node.untracked or NOTHING
@@ -33,6 +36,8 @@ def observe_node(cluster: Cluster, node: Node, used_mb: int, used_vcores: int) -
     cluster.changed_nodes[node.id] = None
     if beyond == NOTHING:
         cluster.inference.untracked_nodes.pop(node.id, None)
+        root = cluster.queues.get(ROOT)  # A node's total leaves out reservations, and root's does not.
+        node.books_known |= root is not None and root.untracked == NOTHING
     else:
         cluster.inference.untracked_nodes[node.id] = None
 
@@ -55,7 +60,9 @@ def observe_queue(cluster: Cluster, name: str, data: log_facts.QueueObserved) ->
     if printed[0] < 0:
         _report_negative(cluster, path or name, printed)
         return
-    if path is None:
+    if "guarantee" in data and cluster.started is None:
+        _take_guarantee(cluster, name, (data["guarantee"][0], data["guarantee"][1]))
+    if path is None or cluster.known.filtered:
         return
     queue = cluster.queues.get(path) or cluster.queue(path)
     if cluster.started is None and not _has_one_partition(cluster, data):
@@ -74,9 +81,36 @@ def observe_queue(cluster: Cluster, name: str, data: log_facts.QueueObserved) ->
     elif queue.parent and (cluster.unplaced.containers or cluster.unplaced.reservations):
         return
     elif not queue.books_known or _differs_for_good(cluster, queue, printed, beyond):
+        if queue.parent is None:
+            _note_root_total(cluster, queue, beyond)
         queue.untracked = beyond
         cluster.inference.untracked_queues[path] = None
         cluster.touch_queue(path)
+
+
+def _note_root_total(cluster: Cluster, root: Queue, beyond: Size) -> None:
+    sightings.root_total(cluster, beyond)
+    if beyond == NOTHING and root.untracked != NOTHING:
+        for app in cluster.apps.values():
+            app.books_known = True
+    elif root.untracked is not None and beyond != root.untracked:
+        proofs.hint(cluster, ROOT)
+
+
+def _take_guarantee(cluster: Cluster, name: str, guarantee: tuple[int, int]) -> None:
+    sightings.guarantee(cluster, name, guarantee)
+    if (path := path_of(cluster, name)) and cluster.queue(path).printed_guarantee != guarantee:
+        cluster.queues[path].printed_guarantee = guarantee
+        cluster.forget_shares()
+
+
+def settle_leaf(cluster: Cluster, queue: Queue) -> None:
+    """A leaf's books are whole once its printed counts leave no room for an application that has not been seen."""
+    if queue.books_known or queue.untracked_apps != NOTHING or queue.untracked not in (None, NOTHING):
+        return
+    if all(app.books_known for app in cluster.apps.values() if app.queue == queue.id and app.activation):
+        queue.books_known = True
+        cluster.touch_queue(queue.id)
 
 
 def _has_one_partition(cluster: Cluster, data: log_facts.QueueObserved) -> bool:
@@ -88,8 +122,11 @@ def _has_one_partition(cluster: Cluster, data: log_facts.QueueObserved) -> bool:
     elif "cluster_mb" in data and "cluster_vcores" in data and (data["used_mb"] or size):
         inference.plain_totals_needed = max(0, inference.plain_totals_needed - 1)
         size = None if inference.plain_totals_needed else (data["cluster_mb"], data["cluster_vcores"])
+    if "cluster_mb" in data:
+        sightings.printed_size(cluster, size, bool(data.get("partial") or cluster.partitions))
     if size != cluster.printed_size:
         cluster.printed_size = size
+        cluster.known.all_scheduled_nodes &= size == cluster.totals.get("")
         cluster.forget_shares()
     return size is not None
 
@@ -126,6 +163,7 @@ def _differs_for_good(cluster: Cluster, queue: Queue, printed: Size, beyond: Siz
 
 def _report(cluster: Cluster, subject: str, printed: Size, ours: Size) -> None:
     cluster.inference.totals_differing += 1
+    proofs.hint(cluster, subject)
     summary = f"The RM says that {subject} uses {_words(printed)}, but its containers add up to {_words(ours)}"
     cluster.record_finding("accounting-mismatch", subject, summary)
 

@@ -9,6 +9,7 @@ from collections import Counter
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER
 from clew.core.projections import rows
 from clew.core.state.cluster import Cluster
+from clew.core.state.entities import App, Container
 
 LINGER_MS = 15_000
 """The lines about an ending come from several threads, and the last of them should still find its subject."""
@@ -39,6 +40,17 @@ def _evict(cluster: Cluster, due: int, now_ms: int) -> None:
     cluster.ended += [(now_ms, table, key) for table, key in kept]
 
 
+def evict_unknown(cluster: Cluster) -> None:
+    """After a gap: what no later line names may have ended in it, and would otherwise stay for ever."""
+    for container in [one for one in cluster.containers.values() if one.state is None and one.ended is None]:
+        _drop_container(cluster, container)
+    for key in [key for key, attempt in cluster.attempts.items() if attempt.state is None]:
+        _evict_attempt(cluster, key)
+    with_attempts = {attempt.app for attempt in cluster.attempts.values()}
+    for app in [app for key, app in cluster.apps.items() if app.state is None and key not in with_attempts]:
+        _drop_app(cluster, app)
+
+
 def _evict_container(cluster: Cluster, key: str) -> bool:
     """Like its two siblings, this is false if the thing has to wait longer."""
     container = cluster.containers.get(key)
@@ -46,13 +58,18 @@ def _evict_container(cluster: Cluster, key: str) -> bool:
         return True
     if container.pinned or container.node_holds:
         return False
+    _drop_container(cluster, container)
+    return True
+
+
+def _drop_container(cluster: Cluster, container: Container) -> None:
+    key = container.id
     if container.stands_in_for is None:
         cluster.outbox["containers"].append((*rows.container_row(container), cluster.step))
     for resize in cluster.resizes.pop(key, ()):
         cluster.outbox["resizes"].append((*rows.resize_row(resize), cluster.step))
     del cluster.containers[key]
     cluster.attempts[container.attempt].containers -= 1
-    return True
 
 
 def _evict_attempt(cluster: Cluster, key: str) -> bool:
@@ -72,8 +89,13 @@ def _evict_app(cluster: Cluster, key: str, attempts: int) -> bool:
         return True
     if app.activation or attempts or any(usage.pending_mb for usage in app.usage.values()):
         return False
+    _drop_app(cluster, app)
+    return True
+
+
+def _drop_app(cluster: Cluster, app: App) -> None:
+    key = app.id
     cluster.outbox["apps"].append((*rows.app_row(cluster, app), cluster.step))
     del cluster.apps[key]
     cluster.known.apps_with_asks.pop(key, None)
     cluster.usage_cache.pop(key, None)
-    return True

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from clew.core.scheduler.registry import limits_of
-from clew.core.scheduler.usage import sizes_of
+from clew.core.scheduler.usage import printed_guarantee_mb, sizes_of
 from clew.core.state.cluster import ROOT, Cluster, Row
 from clew.core.state.entities import NOTHING, App, Attempt, Container, Node, Queue, Resize, Size, Usage
 from clew.core.state.ledger import total
@@ -71,7 +71,7 @@ def queue_row(cluster: Cluster, queue: Queue, limits: bool = True) -> Row:
     scheduler = limits_of(cluster)
     usage = total(queue.usage.values())
     own = [share for partition in ("", *cluster.partitions) if (share := scheduler.share(cluster, queue.id, partition))]
-    guaranteed_mb = sum(guaranteed[0] for guaranteed, _ in own) if own else None
+    guaranteed_mb = sum(guaranteed[0] for guaranteed, _ in own) if own else printed_guarantee_mb(cluster, queue)
     max_mb = sum(maximum[0] for _, maximum in own) if own else None
     am_mb = usage.am_mb if _activations_known(cluster, queue) and not usage.unsized_ams else None
     am_limit_mb = _stated_mb(queue.stated_am_limit, scheduler.am_limit_mb(cluster, queue) if limits else None)
@@ -133,6 +133,8 @@ def node_samples(cluster: Cluster) -> list[Row]:
 
 def _node_usage(cluster: Cluster, node: Node) -> tuple[int | None, int | None, int | None]:
     usage = node.usage
+    if cluster.known.filtered:
+        return None, None, None
     reserved_known = node.books_known and not usage.unsized_reservations and not cluster.reservations_without_node
     reserved_mb = usage.reserved_mb if reserved_known else None
     untracked = node.untracked or (NOTHING if node.books_known else None)
@@ -153,7 +155,7 @@ def _queue_usage(cluster: Cluster, usage: Usage, untracked: Size | None, more_mb
 
 def _untracked(cluster: Cluster, queue: Queue) -> Size | None:
     """What a queue holds beyond its books, if that is known."""
-    if queue.parent and (cluster.unplaced.containers or cluster.unplaced.reservations):
+    if cluster.known.filtered or (queue.parent and (cluster.unplaced.containers or cluster.unplaced.reservations)):
         return None
     if queue.untracked is not None:
         return None if cluster.unsized_departures else queue.untracked

@@ -1,7 +1,10 @@
 """Sizes read from the books."""
 
 from clew.core.state.cluster import Cluster
-from clew.core.state.entities import NOTHING, Container, Node, Size, Usage
+from clew.core.state.entities import NOTHING, Container, Node, Queue, Size, Usage
+
+_RATIO_ERROR = 2e-7
+"""Hadoop prints floats of 32 bits."""
 
 
 def size_of(thing: Container | Node) -> Size:
@@ -36,6 +39,15 @@ def am_used(usage: dict[str, Usage], partition: str) -> Size:
 
 def sizes_of(cluster: Cluster) -> dict[str, tuple[int, int]]:
     """Memory and vcores by partition; empty if the events do not show them."""
-    if cluster.known.all_nodes:
+    if cluster.known.all_nodes or cluster.known.all_scheduled_nodes:
         return dict.fromkeys(["", *cluster.partitions], (0, 0)) | cluster.totals
     return {"": cluster.printed_size} if cluster.printed_size else {}
+
+
+def printed_guarantee_mb(cluster: Cluster, queue: Queue) -> int | None:
+    """In mid-life, what the ratios in the RM's totals give, for as long as the cluster keeps its size."""
+    if cluster.printed_size is None:
+        return None
+    cluster_mb = cluster.printed_size[0]
+    guaranteed_mb, of_mb = (cluster_mb, cluster_mb) if queue.parent is None else queue.printed_guarantee or (0, 0)
+    return guaranteed_mb if of_mb and abs(of_mb - cluster_mb) <= cluster_mb * _RATIO_ERROR else None

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from clew.core.rm.state import RmState
 from clew.core.state.debug import Debug
 from clew.core.state.entities import App, Attempt, Attribute, Container, Node, Queue, Resize, Size, Usage
+from clew.core.state.hindsight import Lookahead, Sightings
 from clew.core.state.inference import Inference
 from clew.core.state.known import Known
 from clew.core.state.node_managers import NodeManagers
@@ -57,6 +58,9 @@ class Cluster(Struct, dict=True):
 
     node_managers: NodeManagers = field(default_factory=NodeManagers)
     debug: Debug = field(default_factory=Debug)
+    # Notes for hindsight, which a fold takes until it is given hindsight itself. Sightings end at a restart.
+    lookahead: Lookahead | None = field(default_factory=Lookahead)
+    sightings: Sightings | None = field(default_factory=Sightings)
     polls: Polls = field(default_factory=Polls)
     inference: Inference = field(default_factory=Inference)
     rm: RmState = field(default_factory=RmState)  # Empty unless `known.scheduler`.
@@ -64,6 +68,7 @@ class Cluster(Struct, dict=True):
     def __post_init__(self) -> None:
         """What no snapshot holds."""
         self.effects: dict[str, Any] = {}  # The table that `apply` has picked.
+        self.marks: dict[int, bytes] = {}  # What hindsight has to say at the steps to come, each an encoded `Mark`.
         self.outbox = defaultdict[str, list[Row]](list)  # Evicted rows by table, each ending in the step of that.
         self.usage_cache: dict[str, dict[str, list[Usage]]] = {}  # By application and partition: see `usages_of`.
         self.derived: dict[str, Any] = {}  # A cache of what follows from `settings` and `totals`.
@@ -117,7 +122,12 @@ class Cluster(Struct, dict=True):
             parent = None if path == ROOT else self.queue(path.rpartition(".")[0] or ROOT)
             if parent:
                 parent.leaf = False
-            queue = Queue(path, parent.id if parent else None, leaf=bool(parent), books_known=self.started is not None)
+            queue = Queue(
+                path,
+                parent.id if parent else None,
+                leaf=bool(parent),
+                books_known=self.started is not None and not self.known.filtered,
+            )
             self.queues[path] = queue
             self.changed_queues[path] = self.touched_queues[EVERY_QUEUE] = None
         return queue

@@ -57,6 +57,7 @@ class Container(Entity):
     stands_in_for: str | None = None  # A temporary container, which carries that one's change of size and has no row.
     pinned: bool = False  # Stays in the state after it has ended.
     unbooked: bool = False  # The log does not show its grant, so it is in the tables but not in the books.
+    is_untracked: bool = False  # It is older than the log, and part of the `untracked` of a node that no line names.
     ambiguous: bool = field(default=False, name="doubtful")  # The log does not say which of several reservations ended.
     possible_increase: Size | None = field(default=None, name="size_in_doubt")  # The log may mean it for another.
 
@@ -123,6 +124,7 @@ class App(Entity):
     diagnostics: str | None = None
     killed_by: str | None = None
     usage: dict[str, Usage] = {}  # By partition.
+    from_birth: bool = False  # The events show its submission, and have had no gap since.
     books_known: bool = False  # Every container that it holds has been seen.
     untracked: Usage | None = None  # The part of `usage` that a poll stated, and that no known container explains.
     # Of its current attempt. They mean something only while `Known.asks` says so.
@@ -165,6 +167,7 @@ class Queue(Record):
     untracked: Size | None = field(default=None, name="unseen")  # As for a node.
     untracked_apps: tuple[int, int] | None = field(default=None, name="unseen_apps")  # The same: active and pending.
     untracked_pending_mb: int | None = None  # By how much a poll showed its asks to exceed those that are known.
+    printed_guarantee: tuple[int, int] | None = None  # From the ratios of a total: its megabytes, and the cluster's.
     stated_am_limit: dict[str, Size] = {}  # By partition, while the RM's word holds. It outranks a computed limit.
 
 

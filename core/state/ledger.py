@@ -35,7 +35,7 @@ def book(cluster: Cluster, container: Container, sign: int = 1) -> None:
             _reserve_on_node(cluster, container, sign)
         return
     if (node_id := container.node) is None:
-        cluster.containers_without_node += sign
+        cluster.containers_without_node += sign * (not container.is_untracked)
     else:
         node = cluster.nodes.get(node_id) or cluster.node(node_id)
         usages = [*usages, node.usage]

@@ -18,6 +18,8 @@ RULES = Rules()
 
 _BUILDERS = "CapacitySchedulerQueueManager CapacityScheduler"
 _SHARE = r"(-?\d{1,9}\.\d{1,20}(?:E-?\d{1,2})?|NaN|Infinity)"
+_RATIOS = rf"(?:,? ?usedCapacity={_SHARE},? absoluteUsedCapacity={_SHARE})?"
+_SMALLEST_RATIO, _MOST_MB = 1e-9, 2**40
 _STATS = "capacity=1.0, absoluteCapacity=1.0, usedResources=<memory:2048, vCores:1>, usedCapacity=0.25"
 _SETTING = re.compile(r"(?:^|, ?)([\w\-.]{1,60}) ?= ?([\w\-.]{0,200})(?![^ ,\n])", re.ASCII | re.MULTILINE)
 _DECIMAL = re.compile(r"-?\d{1,12}(?:\.\d{1,20})?(?:E-?\d{1,2})?", re.ASCII)
@@ -59,12 +61,14 @@ _SCHEDULER_SETTINGS_IN_QUEUES = {
 
 @RULES.on(
     PARENT_QUEUES,
-    rf"(?:assigned|completed)Container queue={NAME} usedCapacity=\S+ absoluteUsedCapacity={_SHARE} "
+    rf"(?:assigned|completed)Container queue={NAME} usedCapacity={_SHARE} absoluteUsedCapacity={_SHARE} "
     rf"used={SIZE} cluster={SIZE}",
     "assignedContainer queue=root usedCapacity=0.25 absoluteUsedCapacity=0.25 used=<memory:2048, vCores:1> "
     "cluster=<memory:8192, vCores:8>",
 )
-def _parent_total(queue: str, share: str, used_mb: str, used_vcores: str, all_mb: str, all_vcores: str) -> Drafts:
+def _parent_total(
+    queue: str, own: str, share: str, used_mb: str, used_vcores: str, all_mb: str, all_vcores: str
+) -> Drafts:
     mb, vcores, cluster_mb, cluster_vcores = int(used_mb), int(used_vcores), int(all_mb), int(all_vcores)
     data: log_facts.QueueObserved = {
         "used_mb": mb,
@@ -76,22 +80,33 @@ def _parent_total(queue: str, share: str, used_mb: str, used_vcores: str, all_mb
     part = float(share)
     if abs(part * cluster_mb - mb) > mb * 1e-5 and abs(part * cluster_vcores - vcores) > vcores * 1e-5:
         data["partial"] = True
-    return one(log_facts.QUEUE_OBSERVED, queue, data)
+    return one(log_facts.QUEUE_OBSERVED, queue, data if queue == "root" else _with_guarantee(data, own, share))
+
+
+def _with_guarantee(data: log_facts.QueueObserved, own: str | None, share: str | None) -> log_facts.QueueObserved:
+    """What a queue uses is printed as a part of its guarantee, and as a part of the cluster."""
+    ratios = float(own or 0), float(share or 0)
+    if data["used_mb"] > 0 and all(_SMALLEST_RATIO < ratio < 1 / _SMALLEST_RATIO for ratio in ratios):
+        guaranteed_mb, cluster_mb = (round(data["used_mb"] / ratio) for ratio in ratios)
+        if max(guaranteed_mb, cluster_mb) < _MOST_MB:
+            data["guarantee"] = guaranteed_mb, cluster_mb
+    return data
 
 
 @RULES.on(
     PARENT_QUEUES,
-    rf"Re-sorting assigned queue: {NAME} stats: .{{0,999}}? usedResources={SIZE}",
+    rf"Re-sorting assigned queue: {NAME} stats: .{{0,999}}? usedResources={SIZE}{_RATIOS}",
     f"Re-sorting assigned queue: root.etl stats: etl: {_STATS}",
 )
 @RULES.on(
     LEAF_QUEUES,
     rf"(?:completed|moved)Container container=.{{0,999}}? queue(?:MoveIn|MoveOut)?={NAME}: "
-    rf".{{0,99}}? usedResources={SIZE}",
+    rf".{{0,99}}? usedResources={SIZE}{_RATIOS}",
     f"completedContainer container=Container: [] queue=etl: {_STATS}",
 )
-def _child_total(queue: str, used_mb: str, used_vcores: str) -> Drafts:
-    return one(log_facts.QUEUE_OBSERVED, queue, {"used_mb": int(used_mb), "used_vcores": int(used_vcores)})
+def _child_total(queue: str, used_mb: str, used_vcores: str, own: str | None, share: str | None) -> Drafts:
+    data: log_facts.QueueObserved = {"used_mb": int(used_mb), "used_vcores": int(used_vcores)}
+    return one(log_facts.QUEUE_OBSERVED, queue, _with_guarantee(data, own, share))
 
 
 @RULES.on(

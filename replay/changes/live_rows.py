@@ -1,12 +1,14 @@
 """Keeps tables' live rows up to date during a replay, by making again only those in each event's change set."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
 from operator import itemgetter
 
 from clew.core.projections.tables import TABLES
 from clew.core.state.cluster import Cluster, Row
 from clew.replay.changes.change_set import ChangeSet
 from clew.replay.changes.row_sources import source_of
+from clew.replay.hindsight.names import name_apps
 from clew.replay.loop import Progress, replay
 from clew.store.projections import REVIVABLE, earlier_rows, inherit
 from clew.store.reader import Reader
@@ -64,6 +66,8 @@ class LiveRows:
         self._project_live = (lambda row: self.projected((*row, None))) if "settled" in columns else self.projected
         self._earlier = earlier_rows(tables.reader.connection, name) if name in REVIVABLE else {}
         self._source = source_of(self._cluster, name, frozenset(columns))
+        has_names = name == "apps" and not {"name", "type"}.isdisjoint(columns)
+        self._name_apps = partial(name_apps, tables.reader, self._cluster) if has_names else None
         self.groups: dict[str, list[Row]] = {}
         self._start_over([])
 
@@ -96,6 +100,8 @@ class LiveRows:
     def _remake(self, groups: Iterable[str], changes: list[RowChange]) -> None:
         make, held, only = self._source.make, self.groups, self._only
         for group in groups:
+            if self._name_apps:
+                self._name_apps([group])
             if (only is None or group == only) and (made := make(group)) is not None:
                 if self._earlier and made:
                     made = [self._inherited((*made[0], None), self._cluster.step)[:-1]]

@@ -42,6 +42,7 @@ def successor(reader: Reader, cluster: Cluster, step: int) -> Cluster:
 def private_copy(cluster: Cluster) -> Cluster:
     """One that shares nothing, and so may be advanced."""
     copy = from_snapshot(to_snapshot(cluster))
+    copy.marks = cluster.marks
     copy.derived.update(config=config_of(cluster), shares=shares_of(cluster))  # Slow with many queues.
     return copy
 

@@ -9,7 +9,10 @@ from pathlib import Path
 from clew.core.fold.apply import apply
 from clew.core.projections.tables import TABLES
 from clew.core.state.cluster import Cluster
+from clew.ingest.importer.importing import Options, import_logs
 from clew.ingest.parser import parse, records
+from clew.replay.opening import reading
+from clew.store import marks
 from clew.store.projections import inherit
 
 STATE_TABLES = ("containers", "attempts", "apps", "nodes", "queues")
@@ -43,6 +46,29 @@ class Fold:
         return {key: dict(zip(table.columns, row, strict=True)) for key, row in merged.items()}
 
 
+def fold_store(path):
+    """The fold of a store's events, with its hindsight."""
+    with reading(path) as reader:
+        folded = Fold([(event.ms, event.type, event.subject, event.data) for event in reader.events()])
+        folded.cluster.marks = marks.load(reader)
+    return folded
+
+
+def imported(folder, *texts):
+    """The store of these files."""
+    for number, text in enumerate(texts):
+        (folder / f"rm.log.{number}").write_text(text)
+    import_logs(folder / "rm.db", [folder / f"rm.log.{number}" for number in range(len(texts))], Options(zone="UTC"))
+    return folder / "rm.db"
+
+
+def part(text, start, end=1.0):
+    """From one share of a log's lines to another. Like rotation, it cuts between records."""
+    lines = text.splitlines(keepends=True)
+    starts = [number for number, line in enumerate(lines) if line.startswith("20")] + [len(lines)]
+    return "".join(lines[starts[int(start * (len(starts) - 1))] : starts[int(end * (len(starts) - 1))]])
+
+
 def fold(text):
     return Fold(events_of(text)).to()
 
@@ -64,9 +90,10 @@ def truths(stem):
             tables.clear()
         for name, rows in changes.items():
             for key, cells in rows.items():
-                tables[name].setdefault(key, {}).update(cells)
-                if cells.get("removed"):
-                    del tables[name][key]
+                if cells is None or cells.get("removed"):
+                    tables[name].pop(key, None)
+                else:
+                    tables[name].setdefault(key, {}).update(cells)
         if ms != later:
             yield ms, tables
 
@@ -76,7 +103,7 @@ def wrong_cells(folded, truth):
     for name in STATE_TABLES:
         for key, row in folded.by_id(name).items():
             for column, value in truth[name].get(key, {}).items():
-                ours = json.loads(row[column]) if column == "attributes" and row[column] else row[column]
+                ours = json.loads(row[column]) if column == "attributes" and row[column] else row.get(column)
                 if ours is not None and ours != value:
                     yield name, column, key, ours, value
 

@@ -1,0 +1,118 @@
+"""Which node had an earlier container. No line need say, but a node's printed totals fall when one of its own ends."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from clew.core.state.entities import NOTHING, Size
+from clew.core.state.hindsight import EarlierContainer, Readings, Sightings
+
+_MOST_CANDIDATES = 40
+"""More departures than this between two totals of a node never leave just one explanation."""
+_ROUNDS = 4
+_NEVER = 2**62
+
+
+class _Departure(NamedTuple):
+    step: int  # At which its node was credited.
+    container: EarlierContainer
+    is_booked: bool  # The second fold will have it in its books.
+
+
+class NodeUsage:
+    """Gives the containers in `held` the nodes that the totals prove."""
+
+    def __init__(self, seen: Sightings, held: dict[str, EarlierContainer]) -> None:
+        self._readings = {key: found for key, found in seen.readings.items() if _only_falls(found)}
+        self._disturbed = seen.disturbed if any(app.resized for app in seen.apps.values()) else None
+        if any(one.resized for one in seen.containers.values()) or self._disturbed is not None:
+            self._readings = {}
+        self._all = [
+            _Departure(one.freed or one.ended or _NEVER, one, key in held and one.size is not None)
+            for key, one in seen.containers.items()
+        ]
+        self._all.sort(key=lambda one: one.step)
+        self._steps = [one.step for one in self._all]
+        for _ in range(_ROUNDS):
+            if not sum(self._place(key, *pair) for key, found in self._readings.items() for pair in pairwise(found)):
+                break
+        self._on_node: dict[str | None, list[_Departure]] = {}
+        for one in self._all:
+            self._on_node.setdefault(one.container.node, []).append(one)
+        self._unplaced = [one.step for one in self._on_node.get(None, ()) if one.step < _NEVER]
+
+    def _between(self, after: int, before: int) -> list[_Departure]:
+        return self._all[bisect_left(self._steps, after + 1) : bisect_left(self._steps, before + 1)]
+
+    def _place(self, node: str, earlier: Readings, later: Readings) -> bool:
+        """If the fall takes every container that could have a part in it, they were all on this node."""
+        if bisect_left(self._steps, later.first + 1) - bisect_left(self._steps, earlier.last + 1) > _MOST_CANDIDATES:
+            return False
+        left = [one.container for one in self._between(earlier.last, later.first) if one.container.node in (None, node)]
+        if any(one.size is None or one.freed is None for one in left):
+            return False
+        fall = _less(_less(earlier.beyond, later.beyond), _sum(one for one in left if one.node))
+        needed = _only_subset([one for one in left if one.node is None], fall)
+        for one in needed:
+            one.node = node
+        return bool(needed)
+
+    def first(self, node: str) -> Size | None:
+        """What it held at the start, beyond the containers that are known to be on it."""
+        if node not in self._readings:
+            return None
+        first = self._readings[node][0]
+        own = self._on_node.get(node, [])
+        if self._unplaced and self._unplaced[0] <= first.first:
+            return None
+        if any(one.step <= first.first and not one.is_booked for one in own):
+            return None
+        beyond = _less(first.beyond, _sum(one.container for one in own if one.is_booked and one.step > first.first))
+        return beyond if min(beyond) >= 0 else None
+
+    def steady(self) -> dict[str, list[tuple[int, int]]]:
+        """The spans in which containers ended whose node is unknown, and a node's totals show that none was its own."""
+        found = {key: list(self._steady(key, readings)) for key, readings in self._readings.items()}
+        return {key: spans for key, spans in found.items() if spans}
+
+    def _steady(self, node: str, readings: list[Readings]) -> Iterator[tuple[int, int]]:
+        spans = [(one.first, one.last) for one in readings]
+        for earlier, later in pairwise(readings):
+            own = [one.container for one in self._on_node.get(node, ()) if earlier.last < one.step <= later.first]
+            if _less(earlier.beyond, later.beyond) == _sum(own):
+                spans.append((earlier.last, later.first))
+        for first, last in sorted(spans):
+            index = bisect_left(self._unplaced, last + 1)
+            if index and self._unplaced[index - 1] > first:
+                yield first, self._unplaced[index - 1]
+
+
+def _only_falls(readings: list[Readings]) -> bool:
+    """A rise means that two threads printed out of order, or that lines are missing."""
+    return all(min(one.beyond) >= 0 for one in readings) and all(
+        min(_less(earlier.beyond, later.beyond)) >= 0 for earlier, later in pairwise(readings)
+    )
+
+
+def _only_subset(candidates: list[EarlierContainer], size: Size) -> list[EarlierContainer]:
+    """Those that are in every choice whose sizes add up to this."""
+    if min(size) < 0 or size == NOTHING or size not in _sums(candidates, size):
+        return []
+    return [one for one in candidates if size not in _sums([other for other in candidates if other is not one], size)]
+
+
+def _sums(containers: list[EarlierContainer], most: Size) -> set[Size]:
+    sums = {NOTHING}
+    for memory_mb, vcores in filter(None, (one.size for one in containers)):
+        sums |= {(mb + memory_mb, cores + vcores) for mb, cores in sums if mb + memory_mb <= most[0]}
+    return sums
+
+
+def _sum(containers: "Iterator[EarlierContainer] | list[EarlierContainer]") -> Size:
+    sizes = [one.size for one in containers if one.size]
+    return sum(size[0] for size in sizes), sum(size[1] for size in sizes)
+
+
+def _less(size: Size, other: Size) -> Size:
+    return size[0] - other[0], size[1] - other[1]
