@@ -3,7 +3,7 @@
 import itertools
 
 from random_settings import CS, changed_settings
-from stage import USERS, Actor, Stage
+from stage import Actor, Stage
 
 LIVE = {"ALLOCATED", "ACQUIRED", "RUNNING"}
 ENDED = ("FINISHED", "FAILED", "KILLED")
@@ -55,7 +55,7 @@ def heartbeat(stage: Stage, node: str, sick: bool) -> str | None:
 
 def application(stage: Stage, name: str) -> Actor:
     partition = "gpu" if stage.chance(0.3, "partitions") else None
-    user = stage.random.choice(USERS)
+    user = stage.random.choice(stage.users)
     queue = "missing" if stage.chance(0.04, "admin") else stage.random.choice(stage.leaves)
     reply = stage.send(
         "app.submit",
@@ -137,6 +137,8 @@ class Job:
             "am.allocate", app=self.name, ask=ask, release=self.release, resize=resize, blacklist=blacklist
         )
         self.asked, self.release = self.tasks, []
+        if "error" in reply and stage.has("preemption") and stage.has("allocations"):
+            return False  # Preempted since it last looked, so the call went to the next attempt.
         if "error" in reply:
             self.asked = -1
             if "error" in stage.send("am.register", app=self.name):
@@ -227,6 +229,8 @@ def meddle_with_cluster(stage: Stage, node: str) -> None:
         stage.send("node.resize", node=node, memory_mb=pick([8192, 16384, 24576]), vcores=8)
     if stage.chance(0.15, "admin"):
         stage.send("queues.refresh", conf={CS + "maximum-am-resource-percent": pick([0.1, 0.3, 0.6])})
+    if stage.chance(0.3, "allocations"):
+        stage.send("queues.refresh", **stage.allocations.refresh())
     if stage.chance(0.4, "refresh"):
         stage.send("queues.refresh", conf=changed_settings(stage))
     if stage.chance(0.6, "partitions"):

@@ -70,8 +70,7 @@ def main() -> int:
     parser.add_argument("--samples", type=int, default=200, help="states compared in each; a large number means all")
     options = parser.parse_args()
     suffix = ".why.json" if options.check == "why" else ".truth.jsonl.gz"
-    found = [recording for path in options.stems for recording in recordings(path, suffix)]
-    chosen = [recording for recording in found if options.check == "import" or not recording.is_fair]
+    chosen = [recording for path in options.stems for recording in recordings(path, suffix)]
     agreed = 0
     with ProcessPoolExecutor() as pool:
         verdicts = pool.map(partial(verdict, options.check, options.samples), chosen)

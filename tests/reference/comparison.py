@@ -68,7 +68,6 @@ class Recording:
 
     @property
     def is_fair(self) -> bool:
-        """Whether it comes from the FairScheduler, which clew imports but does not run."""
         return "fair_allocations" in self.commands[0]
 
     def moment(self, at: float) -> str:
@@ -116,6 +115,8 @@ def compare_import(recording: Recording, store, samples: int) -> str:
     seen, wrong, first = Counter(), Counter(), {}
     for cell in _cells(recording, store, samples):
         name = f"{cell.table}.{cell.column}"
+        if cell.clews == MISSING and _need_not_be_named(cell.true_row):
+            continue
         seen[name] += 1
         if cell.true != cell.clews and (cell.clews is not None or recording.log_shows(cell)):
             wrong[name] += 1
@@ -125,6 +126,11 @@ def compare_import(recording: Recording, store, samples: int) -> str:
             "; ".join(f"{name} off in {wrong[name]} of {seen[name]} ({first[name]})" for name in wrong)
         )
     return f"{seen.total()} cells"
+
+
+def _need_not_be_named(queue: dict) -> bool:
+    """The FairScheduler does not print its allocation file, so its log may never name an idle queue."""
+    return "fair_share_mb" in queue and not any(map(queue.get, ("used_mb", "active_apps", "pending_apps")))
 
 
 def compare_cause(question: dict, answer: dict, imported: bool) -> None:

@@ -28,6 +28,8 @@ class Stage:
         self.leaves = ["default"]
         self.apps: dict[str, str] = {}
         self.conf: dict = {}
+        self.users = USERS
+        self.allocations = None
 
     def play(self, seconds: float) -> None:
         while self.agenda and self.now < seconds:

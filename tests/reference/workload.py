@@ -3,6 +3,7 @@
 import argparse
 
 import actors
+from fair_queues import FairQueues
 from hadoop import LAYOUTS
 from random_settings import first_settings
 from recording import record
@@ -21,6 +22,12 @@ FAMILIES = {
     "preemption": {"queues", "preemption"},
     "restart": {"queues", "restart"},
     "fair": {"queues", "faults", "fair"},
+    "fair-queues": {"allocations"},
+    "fair-drf": {"allocations", "big", "dominant"},
+    "fair-preemption": {"allocations", "preemption"},
+    "fair-locality": {"allocations", "locality", "preemption"},
+    "fair-admin": {"allocations", "admin", "big"},
+    "fair-restart": {"allocations", "restart"},
     "weights": {"queues", "weights", "refresh", "either-calculator"},
     "absolute": {"queues", "absolute", "refresh", "either-calculator"},
     "mixed": {"queues", "mixed", "refresh", "either-calculator"},
@@ -38,8 +45,11 @@ SECONDS = 240
 def perform(stage: Stage) -> None:
     day = f"2026-{stage.random.randint(1, 12):02}-{stage.random.randint(1, 28):02}"
     time = f"{day}T{stage.random.randint(0, 22):02}:58:00Z"
-    extra = {"fair_allocations": "<allocations/>"} if stage.has("fair") else {}
-    stage.rm.send("start", time=time, conf=first_settings(stage), **extra)
+    start = {"conf": first_settings(stage)} | ({"fair_allocations": "<allocations/>"} if stage.has("fair") else {})
+    if stage.has("allocations"):
+        stage.allocations = FairQueues(stage)
+        start = stage.allocations.start(start["conf"])
+    stage.rm.send("start", time=time, **start)
     if stage.has("partitions"):
         stage.send("partitions.add", partition="gpu", exclusive=stage.chance(0.5))
     for node in stage.racks:

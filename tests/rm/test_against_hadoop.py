@@ -10,17 +10,13 @@ from stores import RECORDINGS
 
 FOLDERS = [
     RECORDINGS / "cases",
+    RECORDINGS / "fair",
     RECORDINGS / "incidents",
     RECORDINGS / "workloads",
     Path(__file__).parent / "recordings",
 ]
 TRUTH = ".truth.jsonl.gz"
-STEMS = [
-    Path(str(path).removesuffix(TRUTH))
-    for folder in FOLDERS
-    for path in sorted(folder.rglob("*" + TRUTH))
-    if path.parent.name != "fair"  # The FairScheduler is not built in.
-]
+STEMS = [Path(str(path).removesuffix(TRUTH)) for folder in FOLDERS for path in sorted(folder.rglob("*" + TRUTH))]
 
 
 @pytest.mark.parametrize("stem", STEMS, ids=lambda stem: stem.name)

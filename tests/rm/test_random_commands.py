@@ -5,7 +5,7 @@ from random import Random
 from deciding import Driver
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rm_chaos import Chaos
+from rm_chaos import Chaos, fair_settings
 from rm_invariants import INVARIANTS
 
 from clew.core.fold.apply import apply, from_snapshot, to_snapshot
@@ -23,9 +23,9 @@ def examples(count):
 
 
 def play(seed, count):
-    """Yields the driver after each command, with the command and its reply."""
+    """Yields the driver after each command, with the command and its reply. Odd seeds run the FairScheduler."""
     driver = Driver()
-    for command in Chaos(Random(seed), driver).commands(count):
+    for command in Chaos(Random(seed), driver, **({"settings": fair_settings} if seed % 2 else {})).commands(count):
         yield driver, command, driver.send(**command)
 
 

@@ -9,8 +9,9 @@ from clew.core.lifecycles import APP, CONTAINER
 from clew.core.projections import rows
 from clew.core.projections.tables import TABLES
 from clew.core.rm.resource_manager import ResourceManager
-from clew.core.scheduler.capacity.current_shares import config_of
+from clew.core.scheduler.registry import limits_of
 from clew.core.state.cluster import Cluster
+from clew.ingest.conf.hadoop_xml import allocations_in
 
 START_MS = 1772442000000
 ONE_QUEUE = {"yarn.scheduler.capacity.root.queues": "default", "yarn.scheduler.capacity.root.default.capacity": "100"}
@@ -33,6 +34,8 @@ class Driver:
         data = {name: value for name, value in fields.items() if value is not None}
         if "conf" in data:
             data["conf"] = {name: _text(value) for name, value in data["conf"].items()}
+        if text := data.pop("fair_allocations", None):
+            data["conf"] = allocations_in("fair_allocations", text) | data.get("conf", {})
         if op == "start":
             if "time" in data:
                 self.start_ms = round(datetime.fromisoformat(data["time"]).timestamp() * 1000)
@@ -91,6 +94,8 @@ def _compare(driver, truth, changes, touched):
     for table, changed in changes.items():
         for key, row in changed.items():
             truth.setdefault((table, key), {}).update(row)
+            if row.get("removed"):
+                del truth[table, key]
             touched.add(key)
     for container in map(driver.cluster.containers.get, touched):
         alive = container and container.state not in CONTAINER.final and not container.stands_in_for
@@ -100,7 +105,7 @@ def _compare(driver, truth, changes, touched):
         if key in touched or table in ("queues", "nodes"):
             row = cells(driver.cluster, table, key)
             settled = row is None and wanted.get("state") in APP.final | CONTAINER.final
-            if settled or (table == "queues" and key not in config_of(driver.cluster).queues):
+            if settled or (table == "queues" and key not in limits_of(driver.cluster).queue_paths(driver.cluster)):
                 continue
             for column, value in wanted.items():
                 if row is None or row[column] != value:

@@ -79,9 +79,39 @@ def settings(random):
     return conf
 
 
+_FAIR_CHOICES = {
+    "yarn.scheduler.fair.assignmultiple": [True],
+    "yarn.scheduler.fair.sizebasedweight": [True],
+    "yarn.scheduler.fair.reservable-nodes": [0.5],
+    "allocations.defaultQueueSchedulingPolicy": ["drf"],
+    "allocations.userMaxAppsDefault": [2],
+    "allocations.root.a.schedulingPolicy": ["fifo"],
+    "allocations.root.a.minResources": ["8192 mb, 4 vcores"],
+    "allocations.root.b.maxResources": ["50%"],
+    "allocations.root.b.maxRunningApps": [2],
+    "allocations.root.c.weight": [0, 3],
+}
+
+
+def fair_settings(random):
+    conf = {name: value for name, value in settings(random).items() if not name.startswith(CS)}
+    conf |= {f"allocations.{leaf}.type": "leaf" for leaf in LEAVES[:3]}
+    conf |= {name: random.choice(values) for name, values in _FAIR_CHOICES.items() if random.random() < 0.5}
+    conf |= {f"yarn.scheduler.fair.locality.threshold.{level}": random.choice([-1, 0.5, 1]) for level in ("node", "rack")}
+    return conf | {
+        RM + "scheduler.class": "FairScheduler",
+        "yarn.scheduler.fair.preemption": True,
+        "yarn.scheduler.fair.preemption.cluster-utilization-threshold": 0.2,
+        "yarn.scheduler.fair.waitTimeBeforeKill": random.choice([0, 3000]),
+        "allocations.defaultFairSharePreemptionTimeout": 1,
+        "allocations.defaultMinSharePreemptionTimeout": 1,
+    }
+
+
 class Chaos:
-    def __init__(self, random, driver, tame=False):
+    def __init__(self, random, driver, tame=False, settings=settings):
         self.random, self.driver, self.tame = random, driver, tame
+        self.settings = settings
         self.submitted = 0
         self.acts = {
             self.heartbeat: 100,
@@ -96,7 +126,7 @@ class Chaos:
 
     def commands(self, count):
         """Each is to be sent to the driver before the next is drawn."""
-        yield {"op": "start", "time": "2026-03-02T09:00:00Z", "conf": settings(self.random)}
+        yield {"op": "start", "time": "2026-03-02T09:00:00Z", "conf": self.settings(self.random)}
         for node in NODES:  # The reference cannot resolve a host that it first met in a heartbeat.
             yield self.register(node)
         for _ in range(count):
@@ -292,6 +322,12 @@ class Chaos:
             {f"{CS}root.a.ordering-policy": self.pick(["fifo", "fair"])},
             {f"{CS}{leaf}.state": self.pick(["RUNNING", "RUNNING", "STOPPED", None])},
         ]
+        if self.cluster.scheduler == "fair":
+            changes = [
+                {f"allocations.{leaf}.type": self.pick(["leaf", "parent", None])},
+                {f"allocations.{leaf}.maxRunningApps": self.pick([1, 3, None])},
+                {f"allocations.{leaf}.maxResources": self.pick(["0 mb, 0 vcores", "30%", None, None])},
+            ]
         options = [
             {"op": "partitions.add", "partition": "gpu", "exclusive": self.chance(0.4)},
             {"op": "node.partition", "node": node, "partition": self.pick(["gpu", "gpu", ""])},

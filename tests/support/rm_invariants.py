@@ -61,8 +61,21 @@ def queued_apps_are_on_their_queues_lists(cluster: Cluster) -> Iterator[str]:
     listed = {(path, app, "pending") for path, leaf in leaves.items() for app in leaf.waiting}
     listed |= {(path, app, "active") for path, leaf in leaves.items() for app in leaf.active if app not in leaf.waiting}
     queued = {(app.queue or "", app.id, app.activation) for app in cluster.apps.values() if app.activation}
+    if cluster.scheduler == "fair":
+        listed = {(cluster.apps[app].queue, app, cluster.apps[app].activation) for app in cluster.rm.scheduler.fair.apps}
     for path, app, status in sorted(listed ^ queued):
         yield f"{app} is {status} in {path} by either its queue's lists or the books, but not by both"
+
+
+def fair_running_counts_are_the_runnable_apps(cluster: Cluster) -> Iterator[str]:
+    state = cluster.rm.scheduler.fair
+    runnable = [cluster.apps[app] for app in state.apps if app not in state.held_back]
+    counted = Counter(queue.id for app in runnable for queue in cluster.lineage(app.queue))
+    for path, queue in state.queues.items():
+        if queue.running != counted[path]:
+            yield f"{path} counts {queue.running} running applications, but has {counted[path]}"
+    if (by_user := Counter(app.user for app in runnable)) != state.running_by_user:
+        yield f"the users count {state.running_by_user} running applications, but have {dict(by_user)}"
 
 
 def live_apps_are_the_unfinished_ones(cluster: Cluster) -> Iterator[str]:
@@ -91,6 +104,7 @@ INVARIANTS: tuple[Invariant, ...] = (
     a_node_has_one_reservation,
     only_scheduled_nodes_hold_containers,
     queued_apps_are_on_their_queues_lists,
+    fair_running_counts_are_the_runnable_apps,
     live_apps_are_the_unfinished_ones,
     unstarted_containers_are_tracked,
 )

@@ -27,7 +27,7 @@ final class Cluster {
     rm.init(new YarnConfiguration());
     rm.start();
     if (rm.getResourceScheduler() instanceof FairScheduler fair) {
-      Timeline.every(500, fair::update);
+      FairThreads.drive(fair);
     }
   }
 

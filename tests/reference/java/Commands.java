@@ -62,7 +62,7 @@ final class Commands {
                 RMContainerEventType.KILL);
       }
       case "queues.refresh" -> {
-        site.update(c.path("conf"));
+        configure(c);
         cluster.admin().refreshQueues(RefreshQueuesRequest.newInstance());
       }
       case "partitions.add" -> cluster.admin().addToClusterNodeLabels(AddToClusterNodeLabelsRequest.newInstance(
@@ -96,12 +96,16 @@ final class Commands {
   }
 
   private void start(JsonNode c) throws Exception {
+    configure(c);
+    cluster.serveRest = c.path("rest").asBoolean();
+    cluster.boot();
+  }
+
+  private void configure(JsonNode c) throws Exception {
     site.update(c.path("conf"));
     if (c.has("fair_allocations")) {
       site.write("fair-scheduler.xml", c.get("fair_allocations").asText());
     }
-    cluster.serveRest = c.path("rest").asBoolean();
-    cluster.boot();
   }
 
   private ApplicationId submit(JsonNode c) throws Exception {

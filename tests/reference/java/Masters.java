@@ -68,9 +68,10 @@ final class Masters {
         describe(update.getContainer(), "version", update.getContainer().getVersion())).toList()));
     put(reply, "resize_errors", byContainer(response.getUpdateErrors().stream().map(error -> row("container",
         error.getUpdateContainerRequest().getContainerId().toString(), "reason", error.getReason())).toList()));
-    if (response.getPreemptionMessage() != null && response.getPreemptionMessage().getContract() != null) {
-      put(reply, "preempt", sorted(response.getPreemptionMessage().getContract().getContainers(), victim ->
-          victim.getId().toString()));
+    PreemptionMessage warning = response.getPreemptionMessage();
+    if (warning != null) { // The CapacityScheduler's contract is negotiable, and the FairScheduler's strict.
+      put(reply, "preempt", sorted(warning.getContract() != null ? warning.getContract().getContainers()
+          : warning.getStrictContract().getContainers(), victim -> victim.getId().toString()));
     }
     reply.put("headroom_mb", response.getAvailableResources().getMemorySize());
   }

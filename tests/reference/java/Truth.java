@@ -1,11 +1,13 @@
 package reference;
 
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import org.apache.commons.lang3.reflect.MethodUtils;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
@@ -20,6 +22,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerNode;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.AbstractLeafQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CSQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FSLeafQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FSQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler;
 import org.apache.hadoop.yarn.util.resource.Resources;
@@ -42,23 +45,27 @@ public final class Truth {
     reported.clear();
   }
 
-  Map<String, Map<String, Object>> changes(RMContext rm) {
+  Map<String, Map<String, Object>> changes(RMContext rm) throws ReflectiveOperationException {
     changes = new TreeMap<>();
     if (reported.isEmpty()) {
       changes.put("reset", Map.of());
     }
     AbstractYarnScheduler<?, ?> scheduler = (AbstractYarnScheduler<?, ?>) rm.getScheduler();
+    Set<String> paths = new HashSet<>();
     if (scheduler instanceof CapacityScheduler capacity) {
       queue(capacity.getRootQueue(), rm.getNodeLabelManager().getClusterNodeLabelNames());
-      Set<String> paths = capacity.getCapacitySchedulerQueueManager().getQueues().keySet();
-      queues.stream().filter(path -> !paths.contains(path)).forEach(path -> {
-        row("queues", path, "removed", true);
-        reported.remove("queues" + path);
-      });
-      queues = paths;
+      paths.addAll(capacity.getCapacitySchedulerQueueManager().getQueues().keySet());
     } else {
-      ((FairScheduler) scheduler).getQueueManager().getQueues().forEach(this::queue);
+      for (FSQueue queue : ((FairScheduler) scheduler).getQueueManager().getQueues()) {
+        queue(queue, scheduler.getClusterResource());
+        paths.add(queue.getName());
+      }
     }
+    queues.stream().filter(path -> !paths.contains(path)).forEach(path -> {
+      row("queues", path, "removed", true);
+      reported.remove("queues" + path);
+    });
+    queues = paths;
     Map<Object, RMNode> nodes = new HashMap<>(rm.getInactiveRMNodes());
     nodes.putAll(rm.getRMNodes());
     nodes.values().forEach(node -> node(rm, node, scheduler.getSchedulerNode(node.getNodeID())));
@@ -116,11 +123,20 @@ public final class Truth {
     }
   }
 
-  private void queue(FSQueue queue) {
+  private void queue(FSQueue queue, Resource cluster) throws ReflectiveOperationException {
     Resource reserved = queue.getReservedResource();
     Resource used = Resources.add(queue.getResourceUsage(), reserved);
-    row("queues", queue.getName(), "used_mb", mb(used), "used_vcores", used.getVirtualCores(), "reserved_mb",
-        mb(reserved));
+    row("queues", queue.getName(), "used_mb", mb(used), "used_vcores", used.getVirtualCores(),
+        "reserved_mb", mb(reserved), "pending_mb", queue.getMetrics().getPendingMB(),
+        "max_mb", Math.min(mb(queue.getMaxShare()), mb(cluster)), "fair_share_mb", mb(queue.getFairShare()));
+    if (queue instanceof FSLeafQueue leaf) {
+      Resource limit = (Resource) MethodUtils.invokeMethod(leaf, true, "computeMaxAMResource");
+      row("queues", queue.getName(), "active_apps", leaf.getNumActiveApps(), "pending_apps", leaf.getNumPendingApps(),
+          "am_mb", mb((Resource) MethodUtils.invokeMethod(leaf, true, "getAmResourceUsage")),
+          "am_limit_mb", leaf.getMaxAMShare() == -1 ? null : mb(limit));
+    } else {
+      row("queues", queue.getName(), "active_apps", null, "pending_apps", null, "am_mb", null, "am_limit_mb", null);
+    }
   }
 
   private void node(RMContext rm, RMNode node, SchedulerNode live) {
