@@ -24,6 +24,8 @@ def print_queue_tree(queues: Sequence[Row]) -> None:
         Column("ACTIVE", lambda row: _for_leaf(row, row["active_apps"]), right=True),
         Column("WAITING", lambda row: _for_leaf(row, row["pending_apps"]), right=True),
     ]
+    if any(row["fair_share_mb"] is not None for row in queues):
+        columns.insert(3, Column("FAIR SHARE", lambda row: size(row["fair_share_mb"]), right=True))
     shown = {row["id"] for row in queues}
     children: defaultdict[str | None, list[Row]] = defaultdict(list)
     for row in queues:

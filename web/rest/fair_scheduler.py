@@ -64,4 +64,5 @@ def _am_limit(view: ClusterView, queue: Queue) -> Size | None:
     """Hadoop serves the one that it last worked out, which is current only while an application waits."""
     if not queue.leaf:
         return NOTHING
-    return current_limits.am_limit(view.cluster, queue.id) if queue.pending_apps else None
+    is_fresh = current_limits.has_met_am_limit(view.cluster, queue)
+    return current_limits.am_limit(view.cluster, queue.id) if is_fresh else None

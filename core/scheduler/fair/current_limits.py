@@ -17,6 +17,9 @@ from clew.core.scheduler.usage import sizes_of
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, App, Queue, Size
 
+_OFFERED_MS = 2000
+"""An update and a heartbeat."""
+
 
 class QueueSettings(NamedTuple):
     path: str
@@ -162,9 +165,15 @@ def fair_share_mb(cluster: Cluster, queue: Queue) -> int | None:
     return share[0] if share else None
 
 
+def has_met_am_limit(cluster: Cluster, queue: Queue) -> bool:
+    """A real RM works out the limit only as it offers a node to an application that waits for an AM."""
+    waiting = (app for app in cluster.apps.values() if app.queue == queue.id and app.activation == "pending")
+    offered = [app.id for app in waiting if cluster.ms - _started(cluster, app) >= _OFFERED_MS] if queue.pending_apps else []
+    return bool(offered) and not set(offered).issubset(running(cluster).held_back)
+
+
 def am_limit_mb(cluster: Cluster, queue: Queue) -> int | None:
-    """A real RM works it out only while an application there waits for an AM, and so does clew from its log."""
-    if not queue.leaf or not is_current(cluster) or not (cluster.known.scheduler or queue.pending_apps):
+    if not (queue.leaf and is_current(cluster) and (cluster.known.scheduler or has_met_am_limit(cluster, queue))):
         return None
     limit = am_limit(cluster, queue.id)
     return limit[0] if limit else None
