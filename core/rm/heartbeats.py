@@ -62,6 +62,17 @@ def _drain(dispatcher: Dispatcher, node: Node) -> None:
     held = node.usage.allocated_mb, node.usage.allocated_vcores
     if node.scheduled and held != size_of(node):
         dispatcher.later(nodes.set_size, node, held)
+        dispatcher.later(Dispatcher.later, _kill_excess, node)
+
+
+def _kill_excess(dispatcher: Dispatcher, node: Node) -> None:
+    """The FairScheduler fills such a node before it has shrunk. The RM then takes that much back, newest first."""
+    cluster, excess_mb = dispatcher.cluster, node.usage.allocated_mb - (node.memory_mb or 0)
+    held = [cluster.containers[container_id] for container_id in node.containers] if excess_mb > 0 else []
+    for container in sorted(held, key=lambda c: (cluster.attempts[c.attempt].am_container == c.id, -(c.started or 0))):
+        if excess_mb > 0 and containers.live(cluster, container.id):
+            attempts.end_container(dispatcher, container, containers.PREEMPTION)
+        excess_mb -= container.memory_mb or 0
 
 
 def _answer(dispatcher: Dispatcher, node: Node, nm: NodeManager) -> Reply:

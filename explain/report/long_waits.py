@@ -90,7 +90,7 @@ def _ask(moment: Moment, wait: Wait) -> ExplainedWait | None:
     app = moment.cluster.apps.get(wait.app)
     if app is None:
         return None
-    alike = app.activation == "pending" and wait.stage == "container"
+    alike = app.activation == "pending" and wait.stage == "container" and moment.cluster.scheduler != "fair"
     key = ("wait", app.queue, app.user, app.partition, app.am_mb, app.am_vcores) if alike else ("wait", app.id)
     return ExplainedWait(wait, moment.once(key, lambda: why.explain_wait(moment, app)), moment)
 
@@ -142,8 +142,9 @@ def _waited(window: Window, group: list[ExplainedWait]) -> Finding:
 
 
 def _proof_of_reservation(answer: Answer) -> str | None:
-    """Unlike `why`, a report may conclude from hindsight, which a wait has only for a reservation's node."""
-    return next((text for basis, text in answer.reasons if basis == "hindsight" or answer.cause == "reserved"), None)
+    """Unlike `why`, a report may conclude from hindsight about a reservation's node."""
+    later = (text for basis, text in answer.reasons if basis == "hindsight" and "gave up a reservation" in text)
+    return next((text for _, text in answer.reasons) if answer.cause == "reserved" else later, None)
 
 
 def _wait_details(moment: Moment, answer: Answer) -> list[str]:

@@ -97,7 +97,9 @@ def fair_settings(random):
     conf = {name: value for name, value in settings(random).items() if not name.startswith(CS)}
     conf |= {f"allocations.{leaf}.type": "leaf" for leaf in LEAVES[:3]}
     conf |= {name: random.choice(values) for name, values in _FAIR_CHOICES.items() if random.random() < 0.5}
-    conf |= {f"yarn.scheduler.fair.locality.threshold.{level}": random.choice([-1, 0.5, 1]) for level in ("node", "rack")}
+    conf |= {
+        f"yarn.scheduler.fair.locality.threshold.{level}": random.choice([-1, 0.5, 1]) for level in ("node", "rack")
+    }
     return conf | {
         RM + "scheduler.class": "FairScheduler",
         "yarn.scheduler.fair.preemption": True,

@@ -62,7 +62,9 @@ def queued_apps_are_on_their_queues_lists(cluster: Cluster) -> Iterator[str]:
     listed |= {(path, app, "active") for path, leaf in leaves.items() for app in leaf.active if app not in leaf.waiting}
     queued = {(app.queue or "", app.id, app.activation) for app in cluster.apps.values() if app.activation}
     if cluster.scheduler == "fair":
-        listed = {(cluster.apps[app].queue, app, cluster.apps[app].activation) for app in cluster.rm.scheduler.fair.apps}
+        listed = {
+            (cluster.apps[app].queue, app, cluster.apps[app].activation) for app in cluster.rm.scheduler.fair.apps
+        }
     for path, app, status in sorted(listed ^ queued):
         yield f"{app} is {status} in {path} by either its queue's lists or the books, but not by both"
 

@@ -63,17 +63,17 @@ def running(cluster: Cluster) -> Running:
     if cluster.known.scheduler:
         by_queue = {path: queue.running for path, queue in state.queues.items()}
         return Running(state.running_by_user, by_queue, state.held_back)
-    held_back: list[str] = []
+    held_back: dict[str, None] = {}
     counts = Running(Counter(), Counter(), held_back)
     queued = [app for app in cluster.apps.values() if app.activation and app.queue]
     for app in sorted(queued, key=lambda app: (not shows_it_runs(app), _started(cluster, app), app.id)):
-        path, user = app.queue or ROOT, app.user or ""
-        if shows_it_runs(app) or not any(limit.is_reached for limit in running_limits(cluster, path, user, counts)):
+        path, user, runs = app.queue or ROOT, app.user or "", shows_it_runs(app)
+        if not runs and any(limit.is_reached for limit in running_limits(cluster, path, user, counts)):
+            held_back[app.id] = None
+        elif runs or cluster.known.all_apps:  # Otherwise one that the log does not show may hold it back.
             counts.by_user[user] += 1
             for above in limits.lineage(path):
                 counts.by_queue[above] += 1
-        else:
-            held_back.append(app.id)
     return counts
 
 
@@ -144,11 +144,12 @@ def is_current(cluster: Cluster) -> bool:
 
 
 def share(cluster: Cluster, path: str, partition: str) -> tuple[Size, Size] | None:
-    """`minResources` is all that a queue is guaranteed."""
+    """`minResources` is all that a queue below root is guaranteed."""
     maximum = max_share(cluster, path)
     if partition or maximum is None or not is_current(cluster) or not sizes_of(cluster):
         return None
-    return queue_settings(cluster, path).minimum, least(maximum, whole_of(cluster))
+    maximum = least(maximum, whole_of(cluster))
+    return maximum if path == ROOT else queue_settings(cluster, path).minimum, maximum
 
 
 def room(cluster: Cluster, path: str, user: str, partition: str) -> Size | None:
@@ -168,7 +169,9 @@ def fair_share_mb(cluster: Cluster, queue: Queue) -> int | None:
 def has_met_am_limit(cluster: Cluster, queue: Queue) -> bool:
     """A real RM works out the limit only as it offers a node to an application that waits for an AM."""
     waiting = (app for app in cluster.apps.values() if app.queue == queue.id and app.activation == "pending")
-    offered = [app.id for app in waiting if cluster.ms - _started(cluster, app) >= _OFFERED_MS] if queue.pending_apps else []
+    offered = (
+        [app.id for app in waiting if cluster.ms - _started(cluster, app) >= _OFFERED_MS] if queue.pending_apps else []
+    )
     return bool(offered) and not set(offered).issubset(running(cluster).held_back)
 
 

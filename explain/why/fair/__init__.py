@@ -4,6 +4,8 @@ A run knows every ask and limit. A log shows no ask, no limit, and from 2.9 not 
 named only where what is known proves it. Otherwise the answer lists the suspects.
 """
 
+from functools import partial
+
 from clew.core.config.fair.catalogue import unmodelled
 from clew.core.scheduler.fair.context import config_of
 from clew.core.state.entities import App
@@ -54,6 +56,8 @@ def _binding(moment: Moment, ask: Ask) -> Answer | None:
         return found[1].unknown(f"Whether the edit lifted this other limit: {found[0].clause}.")
     for other in found[1:2]:
         found[0].inferred(f"Without that limit it would still wait: {other.clause}.")
+        found[0].remedies[1:1] = other.remedies[:1]
+        found[0].next += other.next
     return next(iter(found), None)
 
 
@@ -72,19 +76,20 @@ def _without_am(moment: Moment, app: App) -> Answer:
         answer = Answer("unknown", "no limit that the log and the allocation file show would stop it")
         return answer.unknown("Whether the nodes with room still send heartbeats, and whether that file is in force.")
     if len(possible) == 1 and not doubts and is_settled and not suspects.room_is_fresh(moment, app):
-        blocked = sizes.smallest_blocked(moment, largest, lambda one: bool(_obstacles(moment, one)))
+        blocked = sizes.smallest_blocked(moment, largest, partial(_obstacles, moment))
         return _obstacles(moment, blocked)[0].inferred(
             f"The log does not show its AM's size, but one below {blocked.size[0]} MB would have been granted."
         )
     answer = Answer("unknown", "the log does not show which limit holds it, if any")
-    for would in possible:
-        answer.suspect(would.cause, would.clause, "The size of its AM, which its submission has.")
+    _suspect_by_size(moment, largest, answer, "The size of its AM, which its submission has.")
     return suspects.listed(moment, app, answer, doubts)
 
 
 def _wanting(moment: Moment, wanted: list[Ask]) -> Answer:
     found = [(ask, _binding(moment, ask)) for ask in wanted]
     ask, answer = next((pair for pair in found if pair[1]), found[0])
+    if answer is None and (doubts := suspects.unchecked(moment, ask)):
+        answer = suspects.listed(moment, ask.app, Answer("unknown", "the events do not show what stops it"), doubts)
     answer = answer or Answer("none", _ITS_TURN)
     answer.clause = f"waits for {count(ask.number, 'more container')} of {amount(ask.size)}: {answer.clause}"
     return answer.cite(moment.latest(ask.app.attempt, rm_facts.ASKS_CHANGED))
@@ -105,9 +110,21 @@ def _with_unknown_asks(moment: Moment, app: App) -> Answer:
     if certain:
         answer.clause = f"the log cannot show whether it wants more, and any ask would wait: {certain.clause}"
         answer.holder_filter, answer.reasons = certain.holder_filter, certain.reasons
-    for would in [certain, *possible] if certain else possible:
-        answer.suspect(would.cause, would.clause, "What it asks for, which its AM's log or the RM's REST API has.")
+    _suspect_by_size(moment, largest, answer, "What it asks for, which its AM's log or the RM's REST API has.")
     return suspects.listed(moment, app, answer.unknown(UNKNOWN_ASKS), doubts)
+
+
+def _suspect_by_size(moment: Moment, largest: Ask, answer: Answer, settled_by: str) -> None:
+    """The limit that leaves least room is the likeliest."""
+
+    def by(cause: str, ask: Ask) -> Answer | None:
+        return next((one for one in _obstacles(moment, ask) if one.cause == cause), None)
+
+    causes = dict.fromkeys(one.cause for one in _obstacles(moment, largest))
+    blocked = {cause: sizes.smallest_blocked(moment, largest, partial(by, cause)) for cause in causes}
+    for cause, ask in sorted(blocked.items(), key=lambda pair: pair[1].size):
+        if would := by(cause, ask):
+            answer.suspect(cause, would.clause, settled_by)
 
 
 def _with_caveats(moment: Moment, answer: Answer) -> Answer:

@@ -37,8 +37,9 @@ def running_limit(moment: Moment, app: App) -> Answer | None:
     cluster, allocations, user = moment.cluster, _allocations(moment, app), app.user or ""
     if allocations is None or app.id not in (counts := running(moment)).held_back:
         return None
-    limit = next(one for one in current_limits.running_limits(cluster, app.queue or "", user, counts) if one.is_reached)
-    if limit.running > limit.limit and not moment.known.scheduler:
+    every = current_limits.running_limits(cluster, app.queue or "", user, counts)
+    limit = next((one for one in every if one.is_reached), None)
+    if limit is None or (limit.running > limit.limit and not moment.known.scheduler):
         return None
     whose = limit.path or f"user {user}"
     name = allocations.source(limit.path, "maxRunningApps") if limit.path else allocations.user_source(user)
@@ -49,18 +50,21 @@ def running_limit(moment: Moment, app: App) -> Answer | None:
     )
     if not name.endswith("maxRunningApps"):
         answer.inferred(f"It sets none of its own, so {as_written(name)} holds for it.")
-    waiting = [
-        other
-        for other in map(cluster.apps.__getitem__, counts.held_back)
-        if (limit.path in limits.lineage(other.queue or "") if limit.path else other.user == user)
-    ]
-    ahead = [other.id for other in waiting].index(app.id)
+    waiting = moment.once(("held back", whose), lambda: _held_back_by(moment, limit.path, user))
+    ahead = waiting[app.id]
     turn = f", and the {ahead:,} ahead of it have started" if ahead else ""
     deferred = moment.latest(app.id, rm_facts.APP_DEFERRED)
     answer.inferred(f"The scheduler offers it nothing until one of them ends{turn}.", deferred)
     own = f"{ALLOCATIONS}{limit.path or f'user.{user}'}.maxRunningApps"
     answer.setting(own, limit.running + len(waiting), f"which admits {_all(len(waiting))}")
     return answer.remedy(f"Wait for an application of {whose} to end.")
+
+
+def _held_back_by(moment: Moment, path: str | None, user: str) -> dict[str, int]:
+    """Each one's place in line."""
+    apps = map(moment.cluster.apps.__getitem__, running(moment).held_back)
+    own = (app for app in apps if (path in limits.lineage(app.queue or "") if path else app.user == user))
+    return {app.id: place for place, app in enumerate(own)}
 
 
 def _all(waiting: int) -> str:
@@ -96,17 +100,23 @@ def am_limit(moment: Moment, ask: Ask) -> Answer | None:
         of = f"the {words(least(free, limits.max_share(queue, whole_of(cluster))))} that it could still get"
     answer.inferred(f"The limit is maxAMShare {queue.max_am_share:.4g} of {of}.")
     _explain_share(moment, path, answer)
-    pending = [app for app in cluster.apps.values() if app.queue == path and app.activation == "pending"]
-    pending = [app for app in pending if app.id not in running(moment).held_back] or [ask.app]
-    wanted = add_up([held, *((app.am_mb, app.am_vcores or 1) if app.am_mb else ask.size for app in pending)])
+    count_waiting, wanted = moment.once(("AMs wanted", path, ask.size), lambda: _ams_wanted(moment, ask))
+    wanted = plus(held, wanted)
     shares = (replace(queue, max_am_share=f32(step / 20)) for step in range(1, 21))
     enough = (one for one in shares if within(wanted, limits.am_limit(one, base, free, whole_of(cluster)) or wanted))
     name = f"{ALLOCATIONS}{path}.maxAMShare"
     if ask.exact and (raised := next(enough, None)):
-        answer.setting(name, f"{raised.max_am_share:.2g}", f"which admits {_all(len(pending))}")
+        answer.setting(name, f"{raised.max_am_share:.2g}", f"which has room for {_all(count_waiting)}")
     else:
         answer.setting(name, -1, "which lifts the limit")
     return answer.remedy(f"Wait for an application in {path} to end, or move this one to another queue.")
+
+
+def _ams_wanted(moment: Moment, ask: Ask) -> tuple[int, Size]:
+    """How many runnable applications wait for an AM in its queue, and for how much. An unseen AM is like this one."""
+    apps = (app for app in moment.cluster.apps.values() if app.queue == ask.queue and app.activation == "pending")
+    waiting = [app for app in apps if app.id not in running(moment).held_back] or [ask.app]
+    return len(waiting), add_up([(app.am_mb, app.am_vcores or 1) if app.am_mb else ask.size for app in waiting])
 
 
 def _explain_share(moment: Moment, path: str, answer: Answer) -> None:

@@ -87,10 +87,10 @@ def _granted_later(moment: Moment, app: App) -> Size | None:
     return None
 
 
-def smallest_blocked(moment: Moment, largest: Ask, is_blocked: Callable[[Ask], bool]) -> Ask:
+def smallest_blocked(moment: Moment, largest: Ask, is_blocked: Callable[[Ask], object]) -> Ask:
     """Given that the largest is blocked."""
     (least_mb, vcores), config = smallest_ask(moment, largest.app).size, config_of(moment.cluster)
     step = config.increment[0] if config and _has_site_settings(moment) else 1
-    tried = [largest._replace(size=(mb, vcores)) for mb in range(least_mb, largest.size[0] + 1, step)]
-    index = bisect_left(tried, True, key=is_blocked)
-    return tried[index] if index < len(tried) else largest
+    tried = range(least_mb, largest.size[0] + 1, step)
+    index = bisect_left(tried, True, key=lambda mb: bool(is_blocked(largest._replace(size=(mb, vcores)))))
+    return largest._replace(size=(tried[index], vcores)) if index < len(tried) else largest

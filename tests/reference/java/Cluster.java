@@ -22,7 +22,7 @@ final class Cluster {
   Manager rm;
   boolean serveRest;
 
-  void boot() {
+  void boot() throws IllegalAccessException {
     rm = new Manager(serveRest);
     rm.init(new YarnConfiguration());
     rm.start();
@@ -32,7 +32,7 @@ final class Cluster {
   }
 
   /** A crash: the old process writes nothing more, and a new one reads the state store. */
-  void restart() {
+  void restart() throws IllegalAccessException {
     LogManager.getLoggerRepository().setThreshold(Level.OFF);
     Timeline.clear();
     rm.stop();
