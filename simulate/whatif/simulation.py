@@ -9,6 +9,7 @@ from clew.core.lifecycles import APP, ATTEMPT, CONTAINER
 from clew.core.scheduler.registry import limits_of
 from clew.core.state.cluster import Cluster
 from clew.events import commands, facts, rm_facts
+from clew.events.fair_facts import TIMER_UPDATE
 from clew.events.ids import app_id
 from clew.events.shapes import Timed
 from clew.simulate.whatif.am_simulator import AMSimulator
@@ -108,7 +109,8 @@ class Simulation:
         return path
 
     def _observe(self, events: Sequence[Timed]) -> None:
-        if len(events) == 1:
+        # The FairScheduler's update is a lone event, and yet only after it can a node serve a new ask.
+        if len(events) == 1 and events[0][1] != TIMER_UPDATE:
             return
         for _, kind, subject, data in events:
             self._metrics.observe(self._cluster, kind, subject or "")

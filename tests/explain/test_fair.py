@@ -71,3 +71,17 @@ def test_the_setting_that_why_suggests_ends_the_wait(store_of, name):
     app = next(row for row in result["apps"] if row["id"] == question["id"])
     assert app["baseline"]["waited_s"] == pytest.approx(app["actual"]["waited_s"], abs=5)
     assert app["whatif"]["waited_s"] < 10 < app["baseline"]["waited_s"]
+
+
+def test_a_lone_application_is_served_once_an_update_has_seen_its_ask(tmp_path):
+    """The first heartbeat after the submission comes before any update, and nothing else happens for a minute."""
+    store, node = clew.open(tmp_path / "rm.db"), {"node": "a:1"}
+    store.run(
+        [
+            {"op": "start", "fair_allocations": "<allocations/>"},
+            {"op": "node.register", "memory_mb": 8192, "vcores": 8, **node},
+            {"op": "app.submit", "app": "job", "user": "ana", "at": 2.1},
+            *({"op": "node.heartbeat", "at": second + 0.2, **node} for second in range(2, 60)),
+        ]
+    )
+    assert store.whatif()["apps"][0]["baseline"]["wait_s"] == 1.1
