@@ -88,6 +88,33 @@ class Store:
         refuse_other_files(self.path)
         return follow(self.path, paths, Options(tz, listed(conf), encoding, progress), interval_s)
 
+    def record(
+        self,
+        *urls: str,
+        logs: Paths = (),
+        every_s: float = 10,
+        once: bool = False,
+        keep_s: float | None = None,
+        tz: str | None = None,
+        conf: Paths = (),
+        user: str | None = None,
+        password_file: AnyPath | None = None,
+        ca_file: AnyPath | None = None,
+    ) -> Generator[Data]:
+        """Polls the active RM among `urls` and reads its log, and yields the summary so far after each round.
+
+        It is that of `import_logs`, with `rm`, `polls`, `last_poll` and `problem`, which says why the last poll failed.
+        With `once` there is one round. Between rounds, other imports can write to the store.
+        """
+        from clew.ingest.importer.importing import Options
+        from clew.ingest.live.client import Access
+        from clew.ingest.live.recording import Plan, record
+
+        refuse_other_files(self.path)
+        access = Access(user, *(expanded(path) if path else None for path in (password_file, ca_file)))
+        plan = Plan(urls, listed(logs), every_s, once, round(1000 * keep_s) if keep_s else None, access)
+        return record(self.path, plan, Options(tz, listed(conf)))
+
     def run(self, scenario: AnyPath | Iterable[Mapping[str, object]], *, conf: Paths = ()) -> list[Data]:
         """Runs a scenario's file, or a list of commands, and returns one reply for each command.
 

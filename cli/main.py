@@ -15,6 +15,7 @@ from clew import ClewError
 SECTIONS = {
     "Record": {
         "import": ("import_logs:command", "Append ResourceManager logs to a store."),
+        "record": ("record:command", "Poll a running ResourceManager, and follow its log."),
         "run": ("run:command", "Run a scenario through the built-in ResourceManager."),
         "demo": ("demo:command", "Try clew on a bundled incident."),
     },

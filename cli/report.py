@@ -17,6 +17,8 @@ from clew.cli.terminal.output import counted
 if TYPE_CHECKING:
     from clew.explain.report.results import Report, ReportedFinding
 
+FOUND_STATUS = 3
+"""1 is a failure of clew's, and 2 a wrong command line."""
 IN_FULL = 3
 IN_BRIEF = 7
 _COLOURS = {"critical": "red", "major": "yellow", "minor": None}
@@ -30,9 +32,18 @@ _COLOURS = {"critical": "red", "major": "yellow", "minor": None}
     "--all", "everything", is_flag=True, help="Show every finding in full, and the lines that were set aside."
 )
 @click.option("--html", "page", metavar="FILE", help="Write one page with charts.")
+@click.option(
+    "--fail-on", type=click.Choice(list(_COLOURS)), help="Exit with 3 if a finding is of this severity, or worse."
+)
 @json_option
 def command(
-    store: "clew.Store", start: str | None, end: str | None, everything: bool, page: str | None, as_json: bool
+    store: "clew.Store",
+    start: str | None,
+    end: str | None,
+    everything: bool,
+    page: str | None,
+    fail_on: str | None,
+    as_json: bool,
 ) -> None:
     """Find what went wrong, worst first, with its consequences and what to type next.
 
@@ -40,7 +51,7 @@ def command(
     """
     if page is not None:
         _write_page(store, start, end, Path(os.path.expanduser(page)))  # noqa: PTH111
-        if not as_json:
+        if not as_json and not fail_on:
             output.note(note_on(store, end) or note_on(store, start))
             return
     report = store.report(start, end)
@@ -49,6 +60,9 @@ def command(
         output.print_json(report)
     else:
         print_report(store, report, everything)
+    failing = list(_COLOURS)[: list(_COLOURS).index(fail_on) + 1] if fail_on else []
+    if any(finding["severity"] in failing for finding in report["findings"]):
+        raise click.exceptions.Exit(FOUND_STATUS)
 
 
 def _write_page(store: "clew.Store", start: str | None, end: str | None, path: Path) -> None:

@@ -17,12 +17,12 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from clew.replay.opening import reading
-from clew.web import rest
+from clew.web import monitoring, rest
 from clew.web.views.viewer import Viewer
 
 # Each kind of work queues apart, so that the slow never hold up the quick. Replays share the interpreter and gain
 # nothing from more threads, while SQL runs outside it and may take its whole time limit.
-_POOLS = {"poll": 2, "moment": 2, "reading": 2, "findings": 2, "diff": 2, "rest": 2, "sql": 32}
+_POOLS = {"poll": 2, "moment": 2, "reading": 2, "findings": 2, "diff": 2, "rest": 2, "metrics": 1, "sql": 32}
 _POOL_OF = {
     "store": "poll",
     **dict.fromkeys(["moment", "step", "overview", "search"], "moment"),
@@ -44,6 +44,8 @@ def application(store: Path, at: str | None = None) -> ASGIApp:
         Route("/", site.asset),
         Route("/page/{name}", site.asset),
         Route("/api/{view}", site.view),
+        Route("/healthz", site.health),
+        Route("/metrics", site.metrics),
         Route("/cluster", site.home),
         Route("/ws/v1/cluster", site.rest),
         Route("/ws/v1/cluster/{path:path}", site.rest),
@@ -96,6 +98,19 @@ class _Site:
             return JSONResponse(body, status)
 
         return await self._in_pool("rest", request, answer)
+
+    async def health(self, request: Request) -> Response:
+        def answer() -> Response:
+            status, body = monitoring.health(self._store)
+            return JSONResponse(body, status)
+
+        return await self._in_pool("poll", request, answer)
+
+    async def metrics(self, request: Request) -> Response:
+        def answer() -> Response:
+            return Response(monitoring.metrics(self._store), media_type="text/plain; version=0.0.4; charset=utf-8")
+
+        return await self._in_pool("metrics", request, answer)
 
     async def _in_pool(self, pool: str, request: Request, answer: Callable[[], Response]) -> Response:
         async with self._pools[pool]:

@@ -41,12 +41,13 @@ def settle(cluster: Cluster, app_id: str, said: AppPolled) -> bool:
         verdict = verdict_in(said.get("diagnostics")) if app.state == "ACCEPTED" else None
         _take_attempt(cluster, app, said, verdict)
         _take_activation(cluster, app, said, verdict)
-    if cluster.polls.busy and app_id in cluster.polls.busy.apps:
-        return False
-    if "asks" in said:
+    if "asks" in said:  # A grant during the poll makes them one out. A busy application would otherwise never have any.
         asks.adopt(cluster, app, said["asks"])
     elif app_id in cluster.known.apps_with_asks:
         asks.forget(cluster, app)
+    if cluster.polls.busy and app_id in cluster.polls.busy.apps:
+        return False
+    containers.size_reservations(cluster, app, said)
     return _take_totals(cluster, app, said)
 
 

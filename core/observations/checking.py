@@ -17,7 +17,8 @@ def busy_since(cluster: Cluster, since_ms: int) -> Busy:
         if container.id not in adopted:
             if (container.since or 0) < since_ms:
                 break
-            changed.append(container)
+            if (container.started or container.since or 0) >= since_ms:
+                changed.append(container)
     for ms, table, key in reversed(cluster.ended):
         if ms < since_ms:
             break

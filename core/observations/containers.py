@@ -46,6 +46,10 @@ def _is_newer_than_poll(cluster: Cluster, container: Container) -> bool:
 
 
 def live_containers(cluster: Cluster, app: App) -> list[Container]:
+    return list(filter(_is_live, _containers_of(cluster, app)))
+
+
+def _containers_of(cluster: Cluster, app: App) -> list[Container]:
     """One pass over the containers serves all the applications of a poll."""
     step, by_app = cluster.derived.get("live containers", (None, {}))
     if step != cluster.polls.last_step:
@@ -53,7 +57,7 @@ def live_containers(cluster: Cluster, app: App) -> list[Container]:
         for container in cluster.containers.values():
             by_app.setdefault(container.app, []).append(container)
         cluster.derived["live containers"] = cluster.polls.last_step, by_app
-    return [one for one in by_app.get(app.id, ()) if _is_live(one)]
+    return list(by_app.get(app.id, ()))
 
 
 def _is_live(container: Container) -> bool:
@@ -113,6 +117,20 @@ def _recount(cluster: Cluster, container: Container) -> None:
         cluster.polls.unsettled[container.node] = None
     if cluster.inference.untracked_queues:
         earlier_containers.invalidate_queues(cluster)
+
+
+def size_reservations(cluster: Cluster, app: App, said: observations.AppPolled) -> None:
+    """The FairScheduler logs no reservation's size. The total gives it if there is one, or all asks are alike."""
+    usage = total(app.usage.values())
+    if not usage.unsized_reservations or "reserved" not in said:
+        return
+    memory_mb, rest = divmod(said["reserved"][0] - usage.reserved_mb, usage.unsized_reservations)
+    vcores = (said["reserved"][1] - usage.reserved_vcores) // usage.unsized_reservations
+    is_sure = usage.unsized_reservations == 1 or {ask["memory_mb"] for ask in said.get("asks", ())} == {memory_mb}
+    if is_sure and memory_mb > 0 and not rest:
+        for container in _containers_of(cluster, app):
+            if container.state == "RESERVED" and container.memory_mb is None:
+                shared.describe(cluster, container.id, {"memory_mb": memory_mb, "vcores": vcores})
 
 
 def beyond_books(app: App, said: observations.AppPolled) -> Usage | None:

@@ -1,5 +1,7 @@
 """A log that goes on between polls. These steps are added only once a store has a poll, so a log alone pays nothing."""
 
+from typing import Any
+
 from msgspec.structs import replace
 
 from clew.core.fold.effects import observed

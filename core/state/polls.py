@@ -44,5 +44,6 @@ class Polls(Struct):
     ] = {}  # Containers that were part of an application's `untracked`, until a line sizes them.
     notes_kept: int = 0  # How many of the notes above were left when they were last tidied.
     gave_allocations: bool = False  # The FairScheduler's settings are from polls, and not from its file.
+    last_grant: str | None = None  # The container that last used up an ask.
     queues_changed: bool = False
     has_limits: bool = False  # Whether any queue or user has a stated limit.

@@ -1,5 +1,7 @@
 """What only polls show: silences and restarts of the RM, nodes that were out from the start, and starvation."""
 
+from itertools import pairwise
+
 from clew.core.state.entities import App
 from clew.events import facts, observations
 from clew.events.durations import duration
@@ -54,7 +56,7 @@ def _restarts(window: Window) -> list[Finding]:
     """The RM's id is the time at which it went active."""
     named: list[Event[observations.PollBegan]] = window.find(observations.POLL_BEGAN, naming='"cluster_ms"')
     logged, found = [start.ms for start in window.every(facts.RM_STARTED)], []
-    for before, event in zip(named, named[1:], strict=False):
+    for before, event in pairwise(named):
         ms = event.data["cluster_ms"]
         is_new = ms != before.data["cluster_ms"] and event.ms >= window.from_ms
         if is_new and all(abs(ms - other) > _LOGGED_WITHIN_MS for other in logged):

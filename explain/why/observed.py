@@ -110,7 +110,7 @@ def explain_found_out(moment: Moment, node: Node, cause: str) -> Answer | None:
 
 
 def date(moment: Moment, kind: str, subject: str, answer: Answer) -> Answer:
-    """With no log beside them, polls show nothing between them. "All is well" then holds only if the next one agrees."""
+    """With no log beside them, polls show nothing between them. "All is well" holds only if the next agrees."""
     polls = moment.cluster.polls
     if not moment.known.polls or polls.logged or polls.last_step < moment.cluster.step or kind not in _CHANGES:
         return answer

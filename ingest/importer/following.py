@@ -5,8 +5,9 @@ import sys
 import time
 from collections import deque
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from typing import Protocol
 
 from clew.events.errors import ClewError
 from clew.ingest.files.chunks import READ_BYTES, Chunk, Chunker, start_of_last_millisecond
@@ -26,16 +27,23 @@ _SMALL_FILE_BYTES = 2**16
 """A file this small may yet turn out to be the RM's."""
 
 
-class _Followed:
+class Tail(Protocol):
+    ended: bool
+
+    def read(self) -> bytes: ...
+    def close(self) -> None: ...
+
+
+class Followed:
     """One live log, from bytes to the store. It goes on from file to file as the log is rotated."""
 
-    def __init__(self, started: Import, name: str, tail: FileTail | PipeTail, first_line: int = 1) -> None:
+    def __init__(self, started: Import, name: str, tail: Tail, first_line: int = 1) -> None:
         self._started, self._name = started, name
         self._batchers = Batchers(zone_named(started.recorder.reader.zone), name)
         self._sequencer = started.sequencer()
         self.begin(tail, first_line)
 
-    def begin(self, tail: FileTail | PipeTail, first_line: int = 1) -> None:
+    def begin(self, tail: Tail, first_line: int = 1) -> None:
         self.tail = tail
         self._chunker = Chunker(self._name, self._started.options.encoding, self._started.summary.warn, first_line)
         self._last: dict[str, Chunk] = {}
@@ -71,12 +79,12 @@ class _Followed:
         return chunk
 
 
-class _Watch:
+class Watch:
     """Keeps a reader on every RM log that the paths stand for, now or later."""
 
     def __init__(self, started: Import, store: Path, paths: list[str]) -> None:
         self._started, self._store, self._paths = started, store, paths
-        self._followed: dict[str, _Followed] = {}
+        self._followed: dict[str, Followed] = {}
         self._finished = deque[Version](maxlen=_MOST_ROTATED_FILES)
         self._passed_over: dict[str, Version] = {}
 
@@ -89,14 +97,14 @@ class _Watch:
             followed.tail.close()
 
     def start_on_stdin(self) -> None:
-        self._followed[STDIN] = _Followed(self._started, "stdin", PipeTail(os.dup(sys.stdin.fileno())))
+        self._followed[STDIN] = Followed(self._started, "stdin", PipeTail(os.dup(sys.stdin.fileno())))
 
     def start_near_end(self, log: Log) -> None:
         """For a file that an ordinary import is about to read. The two overlap, so no line falls between them."""
         if not log.packed and isinstance(log.input.location, bytes):
             tail = FileTail(os.fsdecode(log.input.location))
             line = tail.skip_to_near_end() if b"\n".decode(self._started.options.encoding, "ignore") else 1
-            self._followed[tail.path] = _Followed(self._started, log.name, tail, line)
+            self._followed[tail.path] = Followed(self._started, log.name, tail, line)
 
     def look(self) -> int:
         """Returns how many bytes were new."""
@@ -104,11 +112,11 @@ class _Watch:
         for path in self._files():
             with suppress(FileNotFoundError, PermissionError):
                 if path not in self._followed and self._is_unread(path) and self._is_log(path):
-                    self._followed[path] = _Followed(self._started, printable(path), FileTail(path))
+                    self._followed[path] = Followed(self._started, printable(path), FileTail(path))
                     size += self._followed[path].catch_up()
         return size
 
-    def _catch_up(self, path: str, followed: _Followed) -> int:
+    def _catch_up(self, path: str, followed: Followed) -> int:
         """A file that was rotated away is finished before its successor is begun."""
         tail = followed.tail
         is_replaced = isinstance(tail, FileTail) and tail.is_replaced()
@@ -165,7 +173,7 @@ def follow(store: Path, paths: Paths, options: Options, interval_s: float) -> Ge
         if not paths or (len(files) == len(paths) and not logs and _are_all_wrong(inputs)):
             raise nothing_to_import(skipped, warnings)
         started = stack.enter_context(opened(store, options, settings, skipped, warnings, logs))
-        watch = stack.enter_context(closing(_Watch(started, store, files)))
+        watch = stack.enter_context(closing(Watch(started, store, files)))
         for log in logs:
             watch.start_near_end(log)
         if len(files) < len(paths):
@@ -186,6 +194,23 @@ def follow(store: Path, paths: Paths, options: Options, interval_s: float) -> Ge
                 or started.recorder.reader.live_event_count() != summary["events"]
             ):
                 summary = _commit(started)
+
+
+@contextmanager
+def watching(started: Import, store: Path, paths: Paths) -> Iterator[Watch]:
+    """Imports what is there into a store that is open already, and gives the watch on what is added."""
+    files = list(map(os.fspath, paths))
+    with opened_inputs(files) as inputs, closing(Watch(started, store, files)) as watch:
+        inputs = [source for source in inputs if not is_part_of(store, source.name)]
+        logs, skipped = survey(inputs, started.options.encoding, started.summary.warn)
+        if not logs and _are_all_wrong(inputs):
+            raise nothing_to_import(skipped, [])
+        started.summary.skipped += skipped
+        for log in logs:
+            watch.start_near_end(log)
+        with reader_of(logs) as read:
+            started.add_logs(logs, read)
+        yield watch
 
 
 def _are_all_wrong(inputs: list[Input]) -> bool:

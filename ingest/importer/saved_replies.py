@@ -10,7 +10,7 @@ from clew.ingest.files.unpacking import Unpacking
 from clew.ingest.importer.summary import Summary
 from clew.ingest.importer.survey import Log
 from clew.ingest.live import saved
-from clew.ingest.live.polls import Poll
+from clew.ingest.live.polls import Poll, Silence
 from clew.ingest.live.storing import Series, is_covered
 from clew.replay.recorder import Recorder
 from clew.replay.when import zone_named
@@ -42,7 +42,7 @@ def _ms(file: Log) -> int:
     return round(1000 * (Path(fsdecode(location)).stat().st_mtime if isinstance(location, bytes) else time.time()))
 
 
-def _add(recorder: Recorder, summary: Summary, polls: Iterable[Poll | saved.Silence]) -> None:
+def _add(recorder: Recorder, summary: Summary, polls: Iterable[Poll | Silence]) -> None:
     series = Series()
     for poll in polls:
         ms = poll.answered_ms

@@ -1,6 +1,7 @@
 """Asks an RM, one GET at a time, and says in one line why it could not."""
 
 import os
+import socket
 import ssl
 import time
 from collections.abc import Generator, Iterator, Mapping
@@ -31,7 +32,11 @@ class Access(NamedTuple):
 
 
 class NoAnswerError(ClewError):
-    """Asking again may help."""
+    """Asking again may help. An RM that `is_struggling` should be left alone for longer first."""
+
+    def __init__(self, message: str, is_struggling: bool = False) -> None:
+        super().__init__(message)
+        self.is_struggling = is_struggling
 
 
 class RefusedError(NoAnswerError):
@@ -149,7 +154,7 @@ class Client:
         if status == 404:
             raise RefusedError(f"{rm} has no ResourceManager API (404); {_ADDRESS_ADVICE}", status)
         if status >= 500 or status == 429:
-            raise NoAnswerError(f"{rm} answered with HTTP {status}; its log, or the gateway's, says why")
+            raise NoAnswerError(f"{rm} answered with HTTP {status}; its log, or the gateway's, says why", True)
         raise RefusedError(f"{rm} answered with HTTP {status}; {_ADDRESS_ADVICE}", status)
 
     def _unauthorized(self, challenge: str) -> str:
@@ -224,8 +229,10 @@ def _worded(rm: Address, error: Exception) -> NoAnswerError:
     if isinstance(cause, ssl.SSLError) and "WRONG_VERSION" in str(cause):
         return RefusedError(f"{rm} does not speak TLS; use http://")
     if isinstance(error, httpx.TimeoutException):
-        return NoAnswerError(f"{rm} did not answer in time; it may be overloaded, or behind a firewall")
+        return NoAnswerError(f"{rm} did not answer in time; it may be overloaded, or behind a firewall", True)
     if isinstance(error, httpx.ConnectError):
         reason = (cause.strerror if isinstance(cause, OSError) else None) or "no connection"
+        if isinstance(cause, socket.gaierror) and cause.errno != socket.EAI_AGAIN:
+            return RefusedError(f"{rm} names a host that is unknown ({reason}); check its spelling")
         return NoAnswerError(f"{rm} cannot be reached ({reason}); check that the RM is up, and the host and port")
     return NoAnswerError(f"{rm} broke off its reply; if that is always so, check the port, and http or https")

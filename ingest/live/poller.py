@@ -71,9 +71,9 @@ class Poller:
             except NoAnswerError as error:
                 failures.append(error)
         message = " And ".join(f"{failure}." for failure in sorted(failures, key=str)).rstrip(".")
-        raise (
-            RefusedError(message) if all(isinstance(one, RefusedError) for one in failures) else NoAnswerError(message)
-        )
+        if all(isinstance(one, RefusedError) for one in failures):
+            raise RefusedError(message)
+        raise NoAnswerError(message, any(one.is_struggling for one in failures))
 
     def _get(self, page: str, query: Mapping[str, str] | None = None) -> Reply:
         return self._client.reply(self.active, f"{self.active.api}/{page}", query)

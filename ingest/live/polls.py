@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any, cast, get_args
+from typing import Any, NamedTuple, cast, get_args
 
 from clew.core.config.catalogue import is_read
 from clew.events import observations
@@ -18,6 +18,14 @@ LONGEST_DIAGNOSTICS = 8000
 
 _FAIR_TIME = re.compile(r"\A\[[^\]]{20,40}\] (?=Application is added)")
 _STATES, _NODE_STATES = set(get_args(observations.ClientState)), set(get_args(NodeStateName))
+
+
+class Silence(NamedTuple):
+    """A poll that got no usable answer."""
+
+    source: str
+    answered_ms: int
+    reason: str
 
 
 @dataclass

@@ -55,6 +55,10 @@ class RemoteLog:
         self._lost = False
         self.is_behind = False
 
+    @property
+    def has_begun(self) -> bool:
+        return self._live is not None
+
     def fetch(self) -> list[Piece]:
         """At most about PIECE_BYTES. Raises RefusedError if the log is not to be had, and NoAnswerError for now."""
         if self._live is None:

@@ -11,7 +11,7 @@ import msgspec
 
 from clew.ingest.files.limits import MIB, UnreadableFileError
 from clew.ingest.live import client_output, replies
-from clew.ingest.live.polls import ENDED, Poll
+from clew.ingest.live.polls import ENDED, Poll, Silence
 from clew.ingest.live.replies import BadReplyError
 
 Form = Literal["reply", "capture", "client"]
@@ -27,12 +27,6 @@ _CAPTURE = re.compile(r'\s*\{(?=[^\n]*"round"\s*:)(?=[^\n]*"asked"\s*:)')
 _RM_LOG = re.compile(r"(?:INFO|WARN|ERROR) +[\w.]*resourcemanager\.")
 _CONTAINERS = re.compile(r"/apps/(application_\d+_\d+)/appattempts/[^/]+/containers")
 _API = "/ws/v1/cluster"
-
-
-class Silence(NamedTuple):
-    source: str
-    answered_ms: int
-    reason: str
 
 
 class _Request(msgspec.Struct):

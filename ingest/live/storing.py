@@ -66,3 +66,7 @@ def is_covered(recorder: Recorder, source: str, ms: int) -> bool:
     following = reader.polls(ms + 1, limit=1)
     first = reader.event(reader.seqs_of(following[0].id)[0]) if following else None
     return first is not None and first.type == observations.POLL_BEGAN and not first.data.get("full")
+
+
+def add_gap(recorder: Recorder, source: str, ms: int, reason: str) -> None:
+    pass

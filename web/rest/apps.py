@@ -167,7 +167,7 @@ def _requests(app: App) -> list[Json] | None:
 
 
 def _consumed(view: ClusterView, records: list[AppRecord], whole: list[str]) -> dict[str, Size]:
-    """Without polls, only for those that have ended: until then Hadoop's figure depends on when it was last asked for."""
+    """Without polls, only for ended ones: until then Hadoop's figure depends on when it was last asked for."""
     ended = [record for record in records if record.row.state in ENDED]
     if view.known.scheduler:
         since_start = {record.id for record in ended if not ended_earlier(view, record.row)}

@@ -95,7 +95,8 @@ def _usage(view: ClusterView, node: Node, size: Size | None) -> Json:
         return {"numContainers": 0} | _figures(NOTHING, NOTHING)
     held = view.usage({"": node.usage}, node.books_known and not view.cluster.containers_without_node)
     beyond, count = view.cluster.polls.unlisted.get(node.id, (None, 0))
-    if beyond and beyond == node.untracked and (booked := view.usage({"": node.usage}, True)).allocated:
+    booked = view.usage({"": node.usage}, not view.cluster.containers_without_node)
+    if beyond and beyond == node.untracked and booked.allocated:
         held = held._replace(allocated=plus(booked.allocated, beyond), containers=node.usage.containers + count)
     free = minus(size, held.allocated) if size and held.allocated else None
     return known(

@@ -19,6 +19,8 @@ from clew.explain.why.unknown_limits import usage_is_known
 from clew.explain.wording import count, listing
 
 _EVERYONE = HolderFilter("Applications in the cluster", "root", "")
+_EVERY_NODE_MS = 3000
+"""Three heartbeats."""
 
 
 def node_fit(moment: Moment, ask: Ask) -> Answer | None:
@@ -26,13 +28,28 @@ def node_fit(moment: Moment, ask: Ask) -> Answer | None:
     if not moment.known.all_nodes:
         return None
     if within(ask.size, free := left(free_in(cluster), NOTHING)):
-        answer = _on_nodes(moment, ask) if usage_is_known(moment) else None
+        answer = _on_nodes(moment, ask) if usage_is_known(moment) else _passed_over(moment, ask, free)
     else:
         answer = _full(moment, ask, free)
     if answer and (own := suspects.own_reservations(moment, ask.app)):
         where = listing(one.node for one in own if one.node) or count(len(own), "node")
         answer.seen(f"It has reserved {where}, so no limit of its queue stops it.", moment.last_change(own[-1]))
     return answer
+
+
+def _passed_over(moment: Moment, ask: Ask, free: Size) -> Answer | None:
+    """Without each node's usage. One that has reserved a node would take room on any other at its next heartbeat."""
+    own = suspects.own_reservations(moment, ask.app)
+    if not own or not moment.known.asks(ask.app.id):
+        return None
+    grants = (one.started or 0 for one in moment.cluster.containers.values() if one.app == ask.app.id)
+    since = max([own[0].since or 0, *grants])
+    if moment.now - since < _EVERY_NODE_MS:
+        return None
+    clause = f"{amount(free)} are free, but no one node has {needs(ask, amount)}"
+    answer = Answer("no-fit", clause, where="the cluster", holder_filter=_EVERYONE)
+    answer.inferred(f"Every node has been offered to it since {moment.clock(since)}, and none was granted.")
+    return answer.remedy("Ask for smaller containers, add a node, or wait for containers on one node to end.")
 
 
 def _full(moment: Moment, ask: Ask, free: Size) -> Answer:
@@ -75,7 +92,8 @@ def _add_preemption(moment: Moment, ask: Ask, answer: Answer) -> None:
 
 
 def _free_on(node: Node) -> Size:
-    return left(size_of(node), (node.usage.allocated_mb, node.usage.allocated_vcores))
+    unlisted_mb, unlisted_vcores = node.untracked or NOTHING
+    return left(size_of(node), (node.usage.allocated_mb + unlisted_mb, node.usage.allocated_vcores + unlisted_vcores))
 
 
 def _on_nodes(moment: Moment, ask: Ask) -> Answer | None:
