@@ -21,6 +21,7 @@ from clew.store.chain import LINKED_COLUMNS, LOG_COLUMNS
 from clew.store.log import LogWriter, encode
 from clew.store.packing import PackedText, pack_text
 from clew.store.reader import POLL_NOTE, Reader
+from clew.store.search import AMONG, as_json
 
 _TRUTH = ("log", "seals", "commits", *LINKED_COLUMNS)
 _ROWS_AT_ONCE = 8192
@@ -65,7 +66,9 @@ def _stretches(reader: Reader, after_step: int) -> Iterator[Stretch]:
 def _set_aside(reader: Reader, stretches: list[Stretch], before_ms: int) -> None:
     """Moves what is kept to temporary tables, and empties those that are truth."""
     execute = reader.connection.execute
-    execute("CREATE TEMP TABLE kept_texts AS SELECT * FROM main.texts WHERE last_ms > ?", (before_ms,))
+    execute("CREATE TEMP TABLE kept_texts AS SELECT * FROM main.texts WHERE 0")
+    texts = as_json({text for _, _, text in stretches if text})
+    execute(f"INSERT INTO kept_texts SELECT * FROM main.texts WHERE last_ms > ? OR id {AMONG}", (before_ms, texts))
     execute(f"CREATE TEMP TABLE kept_log (seq INTEGER PRIMARY KEY, {LOG_COLUMNS})")
     copy = f"INSERT INTO kept_log SELECT seq, {LOG_COLUMNS} FROM main.log WHERE seq BETWEEN ? AND ?"
     reader.connection.executemany(copy, (stretch[:2] for stretch in stretches))
@@ -83,7 +86,7 @@ def _set_aside(reader: Reader, stretches: list[Stretch], before_ms: int) -> None
 
 def _put_back(reader: Reader, log: LogWriter, stretches: list[Stretch]) -> None:
     execute, ids = reader.connection.execute, dict[int | None, int]()
-    texts = "SELECT id, source, body, sha256, first_line, first_ms, last_ms, note FROM kept_texts ORDER BY rowid"
+    texts = "SELECT id, source, body, sha256, first_line, first_ms, last_ms, note FROM kept_texts ORDER BY id"
     for key, source, body, sha256, first_line, first_ms, last_ms, note in execute(texts):
         ids[key] = log.add_text(source, PackedText(body, sha256), first_line, first_ms, last_ms, _renumbered(note, ids))
     for first, last, text in stretches:

@@ -119,6 +119,7 @@ class Recorder:
         else:
             self.log, self.projector = LogWriter(self.reader), Projector(self.reader)
             self.add_text = self.log.add_text
+            vars(self).pop("clusters", None)
         return True
 
     def finish(self, indexed: bool = True, is_last: bool = True) -> None:

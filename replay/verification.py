@@ -17,6 +17,7 @@ from clew.events.shapes import Data
 from clew.replay.opening import reading
 from clew.replay.projector import Projector
 from clew.replay.redeciding import decision_problems, recorded_versions
+from clew.replay.when import local_text
 from clew.store import derived, integrity, marks, redactions, snapshots
 from clew.store.connection import lacks_its_wal
 from clew.store.order import ReplayOrder
@@ -45,6 +46,9 @@ def verify(path: Path, digest: str | None = None, grown: bool = False) -> Data:
         problems = [_COPIED_ALONE] if lacks_wal else _log_problems(reader, Reader(scratch, path), notes)
         if not problems and not reader.value("SELECT count(*) FROM commits"):
             notes.append("nothing was ever committed to it; its first import was interrupted, or is still running")
+        if reader.pruned_ms > 0:
+            begins = f"{local_text(reader.pruned_ms, reader.zone)} {reader.zone}"
+            notes.append(f"older history was pruned, and the store begins with a checkpoint at {begins}")
         result: Data = {"events": None, "digest": None, "decided_again": False}
         if not problems:
             result |= {"events": reader.last_seq(), "digest": reader.digest()}

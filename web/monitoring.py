@@ -51,7 +51,7 @@ class _Store(Collector):
 
     def collect(self) -> Iterator[Metric]:
         with reading(self._path) as reader:
-            cluster = reader.snapshot()
+            cluster = snapshots.load(reader)
             lag_s, problem = _health(cluster)
             waits = [] if problem else waiting(reader, cluster, MOST_EXPLAINED)["rows"]
         yield GaugeMetricFamily("clew_up", "Whether the RM answers, and the recorder keeps up.", int(problem is None))

@@ -199,7 +199,7 @@ def _take_activation(cluster: Cluster, app: App, said: AppPolled, verdict: Verdi
 
 def _only_ask(said: AppPolled) -> tuple[int, int] | None:
     """Until its AM has a container, that is all that an application asks for. Until it registers, all that it holds."""
-    if said.get("containers") == 1:
+    if said.get("containers") == 1 and "allocated" in said:
         return said["allocated"]
     anywhere = [ask for ask in said.get("asks", ()) if ask["place"] == ANYWHERE]
     if said["state"] == "ACCEPTED" and "am_container" not in said and len(anywhere) == 1:
@@ -220,7 +220,7 @@ def _activation(cluster: Cluster, app: App, said: AppPolled, verdict: Verdict | 
 
 
 def _take_totals(cluster: Cluster, app: App, said: AppPolled) -> bool:
-    if "allocated" not in said or (beyond := containers.beyond_books(app, said)) is None:
+    if "allocated" not in said or "containers" not in said or (beyond := containers.beyond_books(app, said)) is None:
         return True
     if beyond != (app.untracked or Usage()) and app.books_known and app.id not in cluster.polls.adopted:
         held = f"it holds {said['allocated'][0]} MB in {said['containers']} containers"

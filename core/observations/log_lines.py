@@ -90,9 +90,12 @@ def size_departure(cluster: Cluster, subject: str, data: log_facts.ContainerChar
 
 
 @observed.on(log_facts.CONTAINER_ASSIGNED)
-def use_up_ask(cluster: Cluster, subject: str, data: log_facts.ContainerAssigned) -> None:
-    container = cluster.containers[subject]
-    if _has_polled_asks(cluster, container.app) and container.state == "ALLOCATED":
+@observed.on(log_facts.CONTAINER_CHARGED)
+def use_up_ask(cluster: Cluster, subject: str, data: Any) -> None:
+    """A grant has one of these lines or both, depending on the scheduler and the audit log."""
+    container, is_new = cluster.containers[subject], subject != cluster.polls.last_grant
+    if is_new and _has_polled_asks(cluster, container.app) and container.state == "ALLOCATED":
+        cluster.polls.last_grant = subject
         asks.use_up(cluster, cluster.apps[container.app], container)
 
 

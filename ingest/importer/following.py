@@ -20,6 +20,7 @@ from clew.ingest.importer.reading import reader_of
 from clew.ingest.importer.survey import Log, nothing_to_import, survey
 from clew.replay.opening import reading
 from clew.replay.when import zone_named
+from clew.store.connection import restrict_store
 
 _READS_A_LOOK = 16
 _MOST_ROTATED_FILES = 1000
@@ -206,6 +207,7 @@ def watching(started: Import, store: Path, paths: Paths) -> Iterator[Watch]:
         if not logs and _are_all_wrong(inputs):
             raise nothing_to_import(skipped, [])
         started.summary.skipped += skipped
+        restrict_store(store, [Path(os.fsdecode(one.location)) for one in inputs if isinstance(one.location, bytes)])
         for log in logs:
             watch.start_near_end(log)
         with reader_of(logs) as read:

@@ -1,17 +1,20 @@
 """The recorder: in each round it polls the RM, reads what its logs have gained, and commits both together."""
 
-import time
 from collections import deque
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
+from time import monotonic, sleep
 from typing import NamedTuple
 
+from clew.core.scheduler.usage import host_of
+from clew.core.state.cluster import Cluster
 from clew.events import observations
 from clew.events.errors import ClewError
+from clew.events.ids import cluster_timestamp
 from clew.events.observations import AppPolled
 from clew.events.shapes import Data
-from clew.events.times import utc_text
+from clew.events.times import utc_ms, utc_text
 from clew.ingest.files.chunks import READ_BYTES
 from clew.ingest.importer.following import watching
 from clew.ingest.importer.importing import Import, Options, Paths, checked_settings, opened
@@ -23,6 +26,7 @@ from clew.ingest.live.polls import Poll, Silence
 from clew.ingest.live.storing import Series
 from clew.replay.opening import reading
 from clew.replay.pruning import prune
+from clew.store.reader import END
 
 BUSY_SHARE = 0.2
 """At most this share of the time is spent waiting for the RM. A slower RM is asked less often."""
@@ -61,12 +65,15 @@ class _Recording:
     def __init__(self, store: Path, plan: Plan, client: Client) -> None:
         self._store, self._plan, self._client = store, plan, client
         self._addresses = addresses(plan.urls)
-        self._last_ms, self._begins_ms = _extent(store)
+        self._last_ms = _last_poll_ms(store)
+        self._begins_ms: int | None = None
         self._poller = Poller(client, self._addresses, self._last_ms, _DETAILS_ONCE if plan.once else DETAILS_A_POLL)
         self._waiting = deque[Poll | Silence](maxlen=MOST_WAITING_POLLS)
         self._started: Import | None = None
         self._pause_s = self._due = 0.0
-        self._polls, self._problem = 0, None
+        self._polls = 0
+        self._problem: str | None = None
+        self._known_id: int | None = None  # Of the last RM that was seen with nodes.
 
     def first_contact(self) -> None:
         """A wrong address is an error, and makes no store. An RM that is down may come back, so that is recorded."""
@@ -105,12 +112,12 @@ class _Recording:
     def _between_rounds(self, is_behind: bool) -> None:
         """A log that has fallen behind is read on at once, and polls keep their pace meanwhile."""
         if not is_behind:
-            time.sleep(max(0.0, self._due - time.monotonic()))
-        if not self._plan.once and (not is_behind or time.monotonic() >= self._due):
+            sleep(max(0.0, self._due - monotonic()))
+        if not self._plan.once and (not is_behind or monotonic() >= self._due):
             self._poll()
 
     def _poll(self) -> NoAnswerError | None:
-        began, asked_ms, every_s, failure = time.monotonic(), self._client.now_ms(), self._plan.every_s, None
+        began, asked_ms, every_s, failure = monotonic(), self._client.now_ms(), self._plan.every_s, None
         try:
             poll = self._poller.poll(self._is_booked)
             poll.every_ms = None if self._plan.once else round(1000 * every_s)
@@ -119,7 +126,7 @@ class _Recording:
             self._waiting.append(Silence(str(self._poller.active), asked_ms, str(error)))
             self._poller.start_again()
             failure = error
-        took_s = time.monotonic() - began
+        took_s = monotonic() - began
         struggling_s = min(2 * self._pause_s, 8 * every_s) if failure and failure.is_struggling else 0
         self._pause_s = max(every_s, min(max(took_s / BUSY_SHARE, struggling_s), LONGEST_PAUSE_S))
         self._due = began + self._pause_s
@@ -142,12 +149,28 @@ class _Recording:
             ms = recorder.cluster.ms if 0 < recorder.cluster.ms - poll.answered_ms < _LOG_AHEAD_MS else poll.answered_ms
             ms = max(ms, (self._last_ms or 0) + 1)
             if isinstance(poll, Poll):
+                self._refuse_stranger(recorder.cluster, poll)
                 poll.answered_ms, self._problem, self._polls = ms, None, self._polls + 1
                 events = series.add(recorder, poll)
             else:
                 self._problem, events = poll.reason, series.fail(recorder, poll.source, ms, poll.reason)
             started.summary.count(poll.source, (ms, ms), isinstance(poll, Poll), events)
-            self._last_ms, self._begins_ms = ms, self._begins_ms or (recorder.reader.span() or (ms,))[0]
+            self._last_ms = ms
+
+    def _refuse_stranger(self, cluster: Cluster, poll: Poll) -> None:
+        """A restart changes the RM's id and an autoscaler its nodes, but one address does not lose both at once."""
+        self._known_id = self._known_id or cluster.cluster_ms
+        if not poll.nodes or poll.cluster_ms == self._known_id:
+            return
+        hosts, known = ({host_of(node) for node in nodes} for nodes in (poll.nodes, cluster.nodes))
+        timestamps = {self._known_id, *map(cluster_timestamp, cluster.apps)} - {poll.cluster_ms}
+        shares_apps = not timestamps.isdisjoint(map(cluster_timestamp, poll.apps))
+        if self._known_id and known and hosts.isdisjoint(known) and not shares_apps:
+            raise ClewError(
+                f"{poll.source} is another cluster now: its RM has the id {poll.cluster_ms} and hosts such as "
+                f"{min(hosts)}, but {self._store} has {self._known_id} and {min(known)}; give it a store of its own"
+            )
+        self._known_id = poll.cluster_ms
 
     def _note_absence(self, started: Import, series: Series, poll: Poll | Silence) -> None:
         """The recorder was stopped, or held up. What happened meanwhile is unknown, and not quiet."""
@@ -160,21 +183,19 @@ class _Recording:
         keep_ms, now_ms = self._plan.keep_ms, self._client.now_ms()
         if not keep_ms or self._plan.once or not self._begins_ms:
             return False
-        if is_due := now_ms - self._begins_ms > keep_ms * (1 + PRUNING_SLACK):
-            self._begins_ms = now_ms - keep_ms
-        return is_due
+        return now_ms - self._begins_ms > keep_ms * (1 + PRUNING_SLACK)
 
     def _summary(self, started: Import) -> Data:
         with reading(self._store) as reader:
             summary = started.summary.as_json(reader)
+        self._begins_ms = summary["first"] and utc_ms(summary["first"])
         status = {"rm": str(self._poller.active), "polls": self._polls, "last_poll": utc_text(self._last_ms)}
         return summary | status | {"problem": self._problem}
 
 
-def _extent(store: Path) -> tuple[int | None, int | None]:
-    """The times of the store's last poll and of its first event."""
+def _last_poll_ms(store: Path) -> int | None:
     if not store.exists() or not store.stat().st_size:
-        return None, None
+        return None
     with reading(store) as reader:
-        last, span = reader.poll_before(2**62), reader.span()
-    return last.last_ms if last else None, span[0] if span else None
+        last = reader.poll_before(END)
+    return last.last_ms if last else None

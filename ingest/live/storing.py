@@ -53,7 +53,8 @@ class Series:
 def _sighting(poll: Poll) -> Sighting:
     issuing = {poll.cluster_ms} if poll.cluster_ms else set()
     timestamps = issuing | set(map(cluster_timestamp, poll.apps))
-    return Sighting(poll.source, poll.answered_ms, poll.answered_ms, timestamps, set(poll.nodes), issuing)
+    active_ms = min([poll.answered_ms, *issuing])  # Its id is when it went active.
+    return Sighting(poll.source, active_ms, poll.answered_ms, timestamps, set(poll.nodes), issuing)
 
 
 def is_covered(recorder: Recorder, source: str, ms: int) -> bool:
