@@ -15,6 +15,7 @@ from clew.events.shapes import Data
 from clew.explain.why import waiting
 from clew.replay.opening import reading
 from clew.store import snapshots
+from clew.store.reader import END
 
 MISSED_POLLS = 3
 LEAST_PATIENCE_S = 30
@@ -29,7 +30,7 @@ class Health(NamedTuple):
 def health(store: Path) -> tuple[int, Data]:
     """A status and a body. A store that no recorder writes to is healthy if it can be read."""
     with reading(store) as reader:
-        lag_s, problem = _health(snapshots.load(reader))
+        lag_s, problem = _health(snapshots.load(reader, END))
     return 503 if problem else 200, {"ok": problem is None, "lag_seconds": lag_s, "problem": problem}
 
 
@@ -51,7 +52,7 @@ class _Store(Collector):
 
     def collect(self) -> Iterator[Metric]:
         with reading(self._path) as reader:
-            cluster = snapshots.load(reader)
+            cluster = snapshots.load(reader, END)
             lag_s, problem = _health(cluster)
             waits = [] if problem else waiting(reader, cluster, MOST_EXPLAINED)["rows"]
         yield GaugeMetricFamily("clew_up", "Whether the RM answers, and the recorder keeps up.", int(problem is None))

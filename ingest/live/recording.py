@@ -84,6 +84,8 @@ class _Recording:
     def until_pruning(self, options: Options, settings: dict[str, str]) -> Generator[Data, None, bool]:
         """Returns whether to go on after pruning. That renumbers the events, so the store is opened afresh."""
         plan = self._plan
+        if not self._waiting:
+            self._between_rounds(is_behind=False)
         with ExitStack() as stack:
             started = self._started = stack.enter_context(opened(self._store, options, settings, (), ()))
             recorder, series = started.recorder, Series()

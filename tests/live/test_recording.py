@@ -87,7 +87,10 @@ def test_it_asks_little_and_stores_only_changes(rm, store):
         rm.requests.clear()
         second = play(rounds, rm, [45])
     assert all("states=" in path and "deSelects=resourceRequests" in path for path in paths if "/apps?" in path)
-    assert sorted(path[-4:] for path in paths if path[:-4].endswith("apps/application_1798534112016_")) == ["0002", "0003"]
+    assert sorted(path[-4:] for path in paths if path[:-4].endswith("apps/application_1798534112016_")) == [
+        "0002",
+        "0003",
+    ]
     pages = [request.path.removeprefix(API).partition("?")[0] for request in rm.requests]
     assert pages == ["info", "scheduler", "apps", "apps", "nodes"]
     assert types(store)[first["events"] :] == ["poll.began", "poll.ended"]
@@ -139,7 +142,7 @@ def test_a_followed_file_gives_exact_times_and_another_import_is_taken_in(rm, st
         play(rounds, rm, [54])
     assert not any("/logs" in request.path for request in rm.requests)
     assert [row["killed_by"] for row in store.apps() if row["id"] == BACKFILL] == ["carlos"]
-    assert store.why(REVENUE, at="08:49:26")["cause"] == "am-limit"
+    assert store.why(REVENUE, at="08:49:40")["cause"] == "am-limit"
     assert store.verify()["ok"]
 
 

@@ -84,7 +84,8 @@ class CapturedRm:
         apps = [
             {name: value for name, value in app.items() if name != query.get("deSelects")}
             for app in apps
-            if app["state"] in query["states"].split(",") and app["finishedTime"] >= int(query.get("finishedTimeBegin", 0))
+            if app["state"] in query["states"].split(",")
+            and app["finishedTime"] >= int(query.get("finishedTimeBegin", 0))
         ]
         return 200, {}, json.dumps({"apps": {"app": apps} if apps else None})
 
