@@ -36,6 +36,8 @@ def extract(history: History, notes: list[str]) -> Workload:
         notes.append(f"applications from before the log's start: {earlier:,}; they are submitted as it starts")
     if history.cluster.started is None or any(queue.untracked for queue in history.cluster.queues.values()):
         notes.append("the log begins in mid-life, so the nodes and containers that it never names are missing")
+    if history.cluster.inference.allocations_reloaded:
+        notes.append("the RM loaded its allocation file again during the log, and any change in it is not replayed")
     return workload
 
 

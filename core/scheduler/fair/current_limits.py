@@ -6,10 +6,11 @@ applications that the events show.
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from functools import reduce
 from typing import NamedTuple
 
 from clew.core.config.fair.placement import with_root
-from clew.core.config.fair.resources import UNBOUNDED, Fractions
+from clew.core.config.fair.resources import Fractions
 from clew.core.scheduler.fair import limits, policies
 from clew.core.scheduler.fair.context import allocated, config_of, free_in, queue_settings, settings_of, whole_of
 from clew.core.scheduler.resource_calculator import least, left
@@ -153,12 +154,12 @@ def share(cluster: Cluster, path: str, partition: str) -> tuple[Size, Size] | No
 
 
 def room(cluster: Cluster, path: str, user: str, partition: str) -> Size | None:
-    space = UNBOUNDED
-    for queue in cluster.lineage(path):
-        if (maximum := max_share(cluster, queue.id)) is None:
-            return None
-        space = least(space, left(maximum, allocated(queue.usage)))
-    return least(space, left(free_in(cluster), NOTHING)) if sizes_of(cluster) else None
+    """Its log names few containers' nodes, so what is free in the whole cluster is a limit worth stating."""
+    if not sizes_of(cluster):
+        return None
+    maxima = ((max_share(cluster, queue.id), queue) for queue in cluster.lineage(path))
+    rooms = [left(maximum, allocated(queue.usage)) for maximum, queue in maxima if maximum]
+    return reduce(least, rooms, left(free_in(cluster), NOTHING))
 
 
 def fair_share_mb(cluster: Cluster, queue: Queue) -> int | None:
