@@ -131,6 +131,7 @@ class QueueObserved(TypedDict, total=False):
 class QueueCounted(TypedDict):
     active_apps: Count
     pending_apps: Count
+    user_active_apps: NotRequired[Count]
 
 
 class NodeReported(TypedDict):
@@ -151,7 +152,7 @@ QUEUE_OBSERVED = fact("queue.observed", Name, QueueObserved)
 """A queue's name or path. Its usage as printed; with `partial`, the cluster has partitions that this leaves out.
 `guarantee` is what its ratios give: its guaranteed megabytes, and those of the cluster."""
 QUEUE_COUNTED = fact("queue.counted", Name, QueueCounted)
-"""A leaf queue's name or path. Its applications as printed."""
+"""A leaf queue's name or path. Its applications as printed, and when one is added, the active ones of its user."""
 PARTITION_REMOVED = fact("partition.removed", str, NoFields)
 """A partition's name. Its nodes are back in the default partition."""
 NODE_REPORTED = fact("node.reported", Name, NodeReported)
@@ -174,6 +175,10 @@ class AppRejected(TypedDict, total=False):
 
 class AppHeldBack(TypedDict):
     reason: Literal["no-nodes", "max-parallel-apps", "am-limit", "user-am-limit"]
+
+
+class ActivationRefused(TypedDict):
+    reason: Literal["am-limit", "user-am-limit"]
 
 
 class AppConcluded(TypedDict, total=False):
@@ -201,6 +206,8 @@ APP_REJECTED = fact("app.rejected", AppId, AppRejected)
 """An application. The scheduler or the RM would not take it."""
 APP_HELD_BACK = fact("app.held_back", AppId, AppHeldBack)
 """An application. It may not run yet. Few releases name the AM limits here."""
+ACTIVATION_REFUSED = fact("activation.refused", None, ActivationRefused)
+"""No subject, since 2.6 and 2.7 name no application here. A leaf queue left one pending."""
 APP_CONCLUDED = fact("app.concluded", AppId, AppConcluded)
 """An application. The audit log records its end, and does so again whenever it is recovered."""
 APP_SUMMARIZED = fact("app.summarized", AppId, AppSummarized)

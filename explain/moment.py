@@ -80,9 +80,19 @@ class Moment:
     def get(self, kind: type[Stored], key: str | None) -> Stored | None:
         return self.once((kind, key), lambda: next(iter(self.select(kind, "id = ?", key)), None))
 
-    def waiting_since(self, app: App) -> int:
+    def wait_began(self, app: App) -> int | None:
+        """None if the log does not show it."""
         attempt = self.cluster.attempts.get(app.attempt or "")
-        return (attempt and (attempt.started or attempt.since)) or app.since or self.now
+        return attempt.started if attempt else app.since
+
+    def waiting_since(self, app: App) -> int:
+        """At the latest. What has a state but no time had it when the log began."""
+        attempt = self.cluster.attempts.get(app.attempt or "")
+        return self.wait_began(app) or (attempt and attempt.since) or app.since or self.extent[0]
+
+    def since(self, entity: Entity) -> str:
+        """When it entered its state, to follow "since"."""
+        return self.clock(entity.since) if entity.since else "before the log began"
 
     def clock(self, ms: int | None) -> str:
         """To the second in the store's zone, and without the date in a log of one day. None stands for now."""

@@ -39,6 +39,8 @@ _SET_ONCE = {
 @inferred.on(log_facts.QUEUE_DESCRIBED)
 def describe(cluster: Cluster, name: str, data: log_facts.QueueDescribed) -> None:
     inference = cluster.inference
+    if "max-parallel-apps" in data["settings"]:
+        inference.least_version = 3, 2
     if name == ROOT:
         inference.open_parents, inference.dump, path = [], [], ROOT
     elif inference.open_parents:

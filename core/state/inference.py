@@ -75,5 +75,6 @@ class Inference(Struct, rename=_IN_CHECKPOINTS):
     unshown_settings: list[str] = []  # Properties that must be set, but whose values the dump does not show.
 
     allocations_reloaded: int | None = None  # The event at which a FairScheduler last read its file anew.
+    least_version: tuple[int, ...] = (0,)  # What the wording of the queues' dump shows of the release.
     just_launched: bool = False
     has_standby: bool | None = None  # Whether the last process to start waited to be elected.

@@ -72,6 +72,17 @@ def reserved_ask(moment: Moment, app: App) -> Ask | None:
     return Ask(app, size_of(own[-1]), own[-1].partition or app.partition) if own else None
 
 
+def has_every_node(moment: Moment) -> bool:
+    """Whether the state has each node that the scheduler counts."""
+    return moment.known.all_nodes or moment.known.all_scheduled_nodes
+
+
+def usable_nodes(moment: Moment, partition: str) -> list[Node]:
+    """With those whose state the log does not show."""
+    nodes = moment.cluster.nodes.values()
+    return [one for one in nodes if one.state in (None, "RUNNING") and one.partition == partition]
+
+
 def nodes_of(moment: Moment, partition: str) -> list[Node]:
     nodes = moment.cluster.nodes.values()
     return moment.once(

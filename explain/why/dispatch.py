@@ -5,9 +5,11 @@ from clew.core.state.ledger import HOLDING
 from clew.events import facts, log_facts
 from clew.events.durations import duration
 from clew.events.errors import ClewError
+from clew.events.times import utc_text
 from clew.explain.moment import Moment
-from clew.explain.why import app_endings, containers, nodes, observed, waits
+from clew.explain.why import app_endings, containers, doubts, nodes, observed, waits
 from clew.explain.why.answer import NO_STATE, Answer
+from clew.explain.why.asks import SCHEDULING_MS
 from clew.explain.wording import count, listing
 from clew.replay.names import Thing
 
@@ -29,8 +31,21 @@ def resolved(moment: Moment, thing: Thing) -> Thing:
 
 
 def answer_for(moment: Moment, thing: Thing) -> Answer:
+    answer = _by_kind(moment, thing)
+    if answer.cause != "none" or thing.kind == "node":
+        return answer
+    row = moment.get(Attempt, thing.id) or moment.get(Container, thing.id)
+    app = moment.get(App, row.app if row else thing.id)
+    if app is None:
+        return answer
+    parts = [*moment.select(Attempt, "app = ?", app.id), *moment.select(Container, "app = ?", app.id)]
+    ids = [thing.id] if thing.kind == "container" else [app.id, *(part.id for part in parts)]
+    return doubts.unless_failures(moment, answer, ids, (row.started if row else app.submitted) or 0, (row or app).ended)
+
+
+def _by_kind(moment: Moment, thing: Thing) -> Answer:
     if thing.kind == "node" and thing.id in moment.cluster.nodes:
-        return observed.date(moment, "node", thing.id, nodes.explain_node(moment, thing.id))
+        return observed.date(moment, "node", thing.id, _node(moment, thing.id))
     if thing.kind == "app":
         return observed.date(moment, "app", thing.id, _application(moment, thing.id))
     if thing.kind == "attempt" and (attempt := moment.get(Attempt, thing.id)):
@@ -40,7 +55,16 @@ def answer_for(moment: Moment, thing: Thing) -> Answer:
     return _not_yet(moment, thing.id)
 
 
+def _node(moment: Moment, node: str) -> Answer:
+    answer = nodes.explain_node(moment, node)
+    if answer.cause == "none":
+        answer = doubts.unless_unseen(moment, answer)
+    return doubts.unless_failures(moment, answer, [node], moment.cluster.nodes[node].since or 0, None)
+
+
 def _not_yet(moment: Moment, subject: str) -> Answer:
+    if named := doubts.only_in_errors(moment, subject):
+        return named
     answer = Answer("unknown", summary="The log has not shown it by then.")
     if first := moment.reader.find(about=subject, limit=1):
         answer.hindsight(f"It first appears at {moment.clock(first[0].ms)}.")
@@ -55,15 +79,32 @@ def _application(moment: Moment, app_id: str) -> Answer:
         return app_endings.explain_app_end(moment, row)
     attempt = moment.cluster.attempts.get(app.attempt or "")
     if app.state is None and (attempt is None or attempt.state in _INACTIVE):
-        answer = Answer("unknown", summary=NO_STATE)
+        answer = doubts.only_in_errors(moment, app_id) or Answer("unknown", summary=NO_STATE)
     elif app.state == "RUNNING" or (attempt and attempt.state == "RUNNING"):
-        answer = waits.explain_running(moment, app)
+        answer = _unless_done(moment, app, waits.explain_running(moment, app))
     else:
         answer = waits.explain_wait(moment, app)
         _cite_wait(moment, app_id, app.attempt, answer)
         _add_outcome(moment, app_id, answer)
+    if answer.cause != "invalid-ask" or app.state:
+        answer = doubts.unless_unseen(moment, answer)
     _add_losses(moment, app_id, answer)
     return answer
+
+
+def _unless_done(moment: Moment, app: App, answer: Answer) -> Answer:
+    """What it may have asked for does not matter if it succeeds within moments, and gets nothing more."""
+    if answer.cause != "unknown" or not answer.suspects:
+        return answer
+    changes = moment.hindsight(app.id, facts.APP_STATE)
+    done = next((one for one in changes if one.data["new"] in ("FINISHING", "FINISHED")), None)
+    statuses = {one.data.get("final_status") for one in moment.hindsight(app.id, log_facts.APP_SUMMARIZED)}
+    if not done or done.ms - moment.now >= SCHEDULING_MS or statuses != {"SUCCEEDED"}:
+        return answer
+    if moment.reader.value("SELECT 1 FROM main.containers WHERE app = ? AND started > ?", app.id, utc_text(moment.now)):
+        return answer
+    finishing = Answer("none", summary="It runs, and is about to finish.")
+    return finishing.hindsight(f"It succeeded at {moment.clock(done.ms)}, with the containers that it had.")
 
 
 def _cite_wait(moment: Moment, app: str, attempt: str | None, answer: Answer) -> None:
@@ -122,7 +163,7 @@ def _container(moment: Moment, row: Container) -> Answer:
         answer.summary = f"It is a reservation of {row.app}. {answer.summary}"
         return answer
     if row.state in HOLDING:
-        return containers.explain_live(moment, row)
+        return doubts.unless_unseen(moment, containers.explain_live(moment, row))
     answer = containers.explain_end(moment, row)
     if answer.cause == "app-finished" and (attempt := moment.get(Attempt, row.attempt)):
         ending = _attempt(moment, attempt)

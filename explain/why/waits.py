@@ -3,20 +3,19 @@
 Each scheduler has a package with `explain_wait` and `explain_running`, which return None unless its limits are known.
 """
 
-from clew.core.state.entities import App, Attempt
+from clew.core.state.entities import App
 from clew.core.state.ledger import total
-from clew.events import log_facts
 from clew.events.durations import duration
 from clew.explain.moment import Moment
-from clew.explain.why import capacity, fair, observed, unknown_limits
+from clew.explain.why import capacity, fair, launches, observed, unknown_limits
 from clew.explain.why.answer import Answer
 from clew.explain.why.asks import SCHEDULING_MS, outstanding
+from clew.explain.why.blacklists import every_node_blacklisted
 from clew.explain.why.invalid_asks import current_refusal
 from clew.explain.why.no_nodes import no_nodes
 from clew.explain.wording import count, sentence
 
 _BEFORE_SCHEDULING = ("NEW", "NEW_SAVING", "SUBMITTED")
-_GRANTED = ("ALLOCATED_SAVING", "ALLOCATED", "LAUNCHED_UNMANAGED_SAVING", "LAUNCHED")
 
 
 def waiting_apps(moment: Moment) -> list[App]:
@@ -30,8 +29,11 @@ def explain_wait(moment: Moment, app: App) -> Answer:
     attempt = moment.cluster.attempts.get(app.attempt or "")
     if app.state in _BEFORE_SCHEDULING:
         answer = _before_scheduling(moment, app)
-    elif attempt and attempt.state in _GRANTED:
-        answer = _launching(moment, app, attempt)
+    elif attempt and attempt.state in launches.GRANTED:
+        answer = launches.explain_launch(moment, app, attempt)
+    elif launches.not_handed_over(moment, app):
+        granted = Answer("launch-pending", "it has its container, which the RM has yet to pass on", where="the RM")
+        answer = launches.token_failure(moment, app) or granted
     else:
         answer = (
             no_nodes(moment, app.partition)
@@ -41,9 +43,9 @@ def explain_wait(moment: Moment, app: App) -> Answer:
         )
     answer = observed.with_verdict(moment, app, answer)
     again = " again" if attempt and not attempt.id.endswith("_000001") else ""
-    answer.summary = sentence(
-        f"it has waited {duration(moment.now - moment.waiting_since(app))} for an AM{again}: {answer.clause}"
-    )
+    at_least = "" if moment.wait_began(app) else "at least "
+    waited = duration(moment.now - moment.waiting_since(app))
+    answer.summary = sentence(f"it has waited {at_least}{waited} for an AM{again}: {answer.clause}")
     return answer
 
 
@@ -60,7 +62,12 @@ def explain_running(moment: Moment, app: App) -> Answer:
             or unknown_limits.explain_running(moment, app)
         )
     if answer.cause in ("none", "unknown"):
-        answer = current_refusal(moment, app) or answer
+        answer = (
+            current_refusal(moment, app)
+            or launches.token_failure(moment, app)
+            or every_node_blacklisted(moment, app)
+            or answer
+        )
     link = "and" if answer.cause == "none" else "but"
     answer.summary = sentence(f"it runs{f' in {app.queue}' if app.queue else ''}{held}, {link} {answer.clause}")
     return answer
@@ -78,27 +85,3 @@ def _before_scheduling(moment: Moment, app: App) -> Answer:
         answer.unknown("Why that takes so long. Errors of the state store, or a backlog of events, would tell.")
         answer.next.append(["report"])
     return answer
-
-
-def _launching(moment: Moment, app: App, attempt: Attempt) -> Answer:
-    container = moment.cluster.containers.get(attempt.am_container or "")
-    on, since = f" on {container.node}" if container and container.node else "", moment.clock(attempt.since or 0)
-    if attempt.state == "LAUNCHED":
-        clause = f"its AM has not registered since {since}, when the RM began to expect it{on}"
-        answer = Answer("launch-pending", clause, where="registration")
-        if app.unmanaged:
-            return answer.remedy("Its AM is unmanaged, so the client has to start it.")
-        answer.unknown("What the AM is doing. The NodeManager's log, and the AM's own, would tell.")
-        return answer.read_am_log(app.id)
-    if attempt.state != "ALLOCATED":
-        return Answer("launch-pending", f"the RM has been storing its attempt since {since}", where="the state store")
-    clause = f"its container{on} was granted at {since}, and the RM has not launched it"
-    answer = Answer("launch-pending", clause, where="the AM launcher")
-    if began := moment.latest(attempt.id, log_facts.ATTEMPT_LAUNCHING):
-        answer.seen(f"The RM began to call the node at {moment.clock(began.ms)}.", began)
-        return answer.remedy(f"Check that the RM can reach the NodeManager{on}.")
-    answer.inferred("The RM has not begun to call the node, so the launch is still in its launcher's queue.")
-    return answer.remedy(
-        "Take a thread dump of the RM: its launchers (yarn.resourcemanager.amlauncher.thread-count) may all be "
-        "waiting for nodes that do not answer."
-    )

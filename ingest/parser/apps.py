@@ -146,13 +146,14 @@ def _admitted(app: str, parent: str) -> Drafts:
 
 @RULES.on(
     LEAF_QUEUES,
-    rf"Application added - appId: {APP} user: {NAME}, leaf-queue: {NAME} .*{_COUNTS}",
+    rf"Application added - appId: {APP} user: {NAME}, leaf-queue: {NAME} "
+    rf"(?:.*#user-active-applications: {COUNT} )?.*{_COUNTS}",
     f"Application added - appId: {_APP} user: ana, leaf-queue: root.etl {_COUNTS_SAMPLE}",
 )
-def _enqueued(app: str, user: str, queue: str, pending: str, active: str) -> Drafts:
+def _enqueued(app: str, user: str, queue: str, own: str | None, pending: str, active: str) -> Drafts:
     # Before 2.8 the "user" here is a Java object's address.
     placed = sparse(facts.APP_PLACED, app, {"queue": queue, "user": maybe(None if "$User@" in user else user)})
-    return *placed, draft(facts.APP_ENQUEUED, app, {}), _counted(queue, pending, active)
+    return *placed, draft(facts.APP_ENQUEUED, app, {}), _counted(queue, pending, active, own)
 
 
 @RULES.on(
@@ -164,8 +165,11 @@ def _dequeued(app: str, user: str, queue: str, pending: str, active: str) -> Dra
     return draft(facts.APP_DEQUEUED, app, {}), _counted(queue, pending, active)
 
 
-def _counted(queue: str, pending: str, active: str) -> Draft:
-    return draft(log_facts.QUEUE_COUNTED, queue, {"active_apps": int(active), "pending_apps": int(pending)})
+def _counted(queue: str, pending: str, active: str, own: str | None = None) -> Draft:
+    data: log_facts.QueueCounted = {"active_apps": int(active), "pending_apps": int(pending)}
+    if own is not None:
+        data["user_active_apps"] = int(own)
+    return draft(log_facts.QUEUE_COUNTED, queue, data)
 
 
 @RULES.on(
@@ -194,6 +198,15 @@ def _held_back(without_nodes: str | None, one_too_many: str) -> Drafts:
 )
 def _over_am_limit(app: str, limit: str) -> Drafts:
     return one(log_facts.APP_HELD_BACK, app, {"reason": "am-limit" if limit == "amLimit" else "user-am-limit"})
+
+
+@RULES.on(
+    LEAF_QUEUES,
+    "not starting application as amIfStarted exceeds (amLimit|userAmLimit)",
+    "not starting application as amIfStarted exceeds userAmLimit",
+)
+def _unnamed_over_am_limit(limit: str) -> Drafts:
+    return one(log_facts.ACTIVATION_REFUSED, None, {"reason": "am-limit" if limit == "amLimit" else "user-am-limit"})
 
 
 @RULES.on(

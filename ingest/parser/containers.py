@@ -6,6 +6,7 @@ from typing import Literal
 from clew.core import lifecycles
 from clew.events import facts, log_facts
 from clew.events.definition import EventType
+from clew.events.ids import owners_of_container
 from clew.events.shapes import draft
 from clew.ingest.parser.rules import (
     APP,
@@ -111,6 +112,20 @@ def _chosen(container: str | None) -> Drafts:
 )
 def _reserved(container: str, node: str) -> Drafts:
     return one(log_facts.CONTAINER_DESCRIBED, container, {"node": node})
+
+
+@RULES.on(
+    _ATTEMPTS,
+    rf"Reserved container={CONTAINER}, on node=host: {NODE} .* with resource={SIZE}",
+    f"Reserved container={_ID}, on node=host: h1:8041 #containers=2 available=<memory:2048, vCores:6> "
+    "used=<memory:6144, vCores:2> with resource=<memory:4096, vCores:1>",
+)
+def _reserved_in_full(container: str, node: str, memory_mb: str, vcores: str) -> Drafts:
+    """Only 2.10 and 3.1 print this at INFO, and again at each of the node's heartbeats."""
+    return (
+        draft(log_facts.RESERVATION_SIZED, owners_of_container(container)[0], size(memory_mb, vcores)),
+        draft(log_facts.CONTAINER_DESCRIBED, container, {"node": node, **size(memory_mb, vcores)}),
+    )
 
 
 @RULES.on(

@@ -15,7 +15,7 @@ _OPENINGS = {
     "AbstractContainerAllocator RegularContainerAllocator": "Reserved container",
     "AbstractLeafQueue LeafQueue": """LeafQueue: # update max app related|assignedContainer application|# used=
         |Queue # is STOPPED|Queue # already has|Refresh after resource calculation
-        |Failed to submit application to parent|not starting application as amIfStarted|User # already has""",
+        |Failed to submit application to parent|User # already has""",
     "AbstractParentQueue ParentQueue": """Application removed - |movedContainer|Initialized parent-queue
         |Re-sorting completed queue|Re-sorting queues since|Failed to submit application to parent""",
     "AbstractYarnScheduler CapacityScheduler FairScheduler FifoScheduler": """Added Application Attempt

@@ -33,7 +33,7 @@ def read_capacities(
         max_size = parent.max_size
     root = path == "root"
     return QueueCapacities(
-        capacity=1.0 if root else _capacity(name, text),
+        capacity=1.0 if root else _capacity(name, None if partition and text == "-1" else text),
         max_capacity=1.0 if root and partition else _max_capacity(max_name, max_text, partition),
         weight=_weight(name, text),
         absolute=bool(text and _ABSOLUTE.fullmatch(text)),
@@ -73,9 +73,9 @@ def _max_capacity(name: str, text: str | None, partition: str) -> float:
     if text is None or _is_bracketed(text) or (partition and text.endswith("w")):
         return 1.0
     percent = to_float(name, text)
-    if partition:
+    if partition and percent != -1:
         return _fraction(name, percent)
-    # Hadoop checks the range only in a named partition.
+    # Hadoop checks the range only in a named partition. Ambari wrote -1 there for a label that 2.6 never read.
     return 1.0 if percent == -1 else f32(percent / 100)
 
 

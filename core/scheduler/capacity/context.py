@@ -1,11 +1,13 @@
 """What the scheduler takes as given until the settings or the cluster's size change."""
 
+from copy import copy
 from typing import TYPE_CHECKING
 
 from clew.core.config.arithmetic import add_up
 from clew.core.config.capacity.effective import NO_SHARE, Shares
 from clew.core.config.capacity.model import CapacityConfig, Share
 from clew.core.scheduler.capacity.current_shares import config_of, shares_of
+from clew.core.scheduler.capacity.releases import LATEST, Release
 from clew.core.scheduler.resource_calculator import Calculator, DominantCalculator, MemoryCalculator
 from clew.core.scheduler.usage import sizes_of
 from clew.core.state.cluster import Cluster
@@ -26,7 +28,16 @@ class SchedulerContext:
         self.whole = add_up(totals.values())
         kind = DominantCalculator if config.dominant else MemoryCalculator
         self.calculator: Calculator = kind(config.rm.minimum_allocation)
+        self.release = LATEST
         self.last_user_limits: dict[str, tuple[object, UserLimit]] = {}  # By queue, with the numbers behind it.
+
+    def under(self, release: Release) -> "SchedulerContext":
+        """The same cluster by another release's rules."""
+        if release is self.release:
+            return self
+        other = copy(self)
+        other.release, other.last_user_limits = release, {}
+        return other
 
     def share(self, path: str, partition: str) -> Share:
         return self.shares.get((path, partition), NO_SHARE)

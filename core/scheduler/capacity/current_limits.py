@@ -1,7 +1,8 @@
 """The limits as they stand in a cluster: `protocol.Limits`, and the figures behind them, which `why` explains.
 
 A run knows what its scheduler remembers, so its figures are the scheduler's own. A log shows neither asks nor the
-moments at which Hadoop refreshed a figure, so there they are worked out from present usage.
+moments at which Hadoop refreshed a figure, so there they are worked out from present usage. A `context` is passed to
+have them by an older release's rules.
 """
 
 from collections.abc import Collection, Iterator
@@ -10,8 +11,9 @@ from typing import NamedTuple
 from clew.core.config.arithmetic import add_up
 from clew.core.config.capacity.model import QueueConfig
 from clew.core.scheduler.capacity import limits, users
-from clew.core.scheduler.capacity.context import context_of
+from clew.core.scheduler.capacity.context import SchedulerContext, context_of
 from clew.core.scheduler.capacity.current_shares import config_of, shares_of
+from clew.core.scheduler.capacity.releases import releases_of
 from clew.core.scheduler.capacity.state import LeafQueue
 from clew.core.scheduler.resource_calculator import least, left, minus, plus
 from clew.core.scheduler.usage import pending, reserved, used
@@ -62,6 +64,8 @@ def levels(cluster: Cluster, path: str, partition: str) -> list[Level]:
     context, found = context_of(cluster), list[Level]()
     for queue in reversed(cluster.lineage(path)):
         held, inherited = used(queue.usage, partition), context.total(partition)
+        if queue.untracked and not partition:
+            held = plus(held, queue.untracked)
         if found:
             inherited = limits.child_limit(context, found[-1].limit, found[-1].used, held)
         limit = limits.queue_limit(context, queue.id, partition, inherited)
@@ -69,28 +73,28 @@ def levels(cluster: Cluster, path: str, partition: str) -> list[Level]:
     return found
 
 
-def am_limit(cluster: Cluster, path: str, partition: str) -> limits.AmLimit:
-    context, leaf = context_of(cluster), _remembered(cluster, path)
+def am_limit(cluster: Cluster, path: str, partition: str, context: SchedulerContext | None = None) -> limits.AmLimit:
+    context, leaf = context or context_of(cluster), _remembered(cluster, path)
     limit = leaf.current_limit if leaf else limits.current_limit(context, path, levels(cluster, path, "")[-1].limit)
     return limits.am_limit(context, context.config.queues[path], partition, limit)
 
 
 def user_am_limit(
-    cluster: Cluster, path: str, user: str, partition: str, competitors: int | None = None
+    cluster: Cluster, path: str, user: str, partition: str, competitors: int | None = None, context: SchedulerContext | None = None
 ) -> limits.AmLimit:
     """Without a count of the users who compete, a log takes all who have an application in the queue."""
-    context, leaf = context_of(cluster), _remembered(cluster, path)
+    context, leaf = context or context_of(cluster), _remembered(cluster, path)
     if competitors is None:
         competitors = users.competitors(leaf) if leaf else len(_present(cluster.queues[path]))
-    ceiling = am_limit(cluster, path, partition).limit
+    ceiling = am_limit(cluster, path, partition, context).limit
     return limits.user_am_limit(context, context.config.queues[path], partition, user, competitors, ceiling)
 
 
 def user_limit(
-    cluster: Cluster, path: str, user: str, partition: str, active_users: Collection[str] | None = None
+    cluster: Cluster, path: str, user: str, partition: str, active_users: Collection[str] | None = None, context: SchedulerContext | None = None, ask: Size | None = None
 ) -> limits.UserLimit:
     """Without the users who want more, a log takes all who have an application in the queue."""
-    context, leaf, queue = context_of(cluster), _remembered(cluster, path), cluster.queues[path]
+    context, leaf, queue = context or context_of(cluster), _remembered(cluster, path), cluster.queues[path]
     settings = context.config.queues[path]
     if leaf and active_users is None:
         return users.user_limit(context, leaf, settings, user, partition)
@@ -99,7 +103,8 @@ def user_limit(
     held = add_up([used(queue.users[name].usage, partition) for name in names if name in queue.users])
     total = context.total(partition)
     ratio = context.calculator.ratio(used(queue.usage, partition), total) if all(total) else 0.0
-    return limits.user_limit(context, settings, partition, settings.user_weights.get(user, 1.0), weight, held, ratio)
+    own_weight = settings.user_weights.get(user, 1.0)
+    return limits.user_limit(context, settings, partition, own_weight, weight, held, ratio, ask=ask)
 
 
 def grantable(cluster: Cluster, path: str, partition: str, deduct_reserved: bool = False) -> dict[str, Size]:
@@ -143,7 +148,13 @@ def am_limit_mb(cluster: Cluster, queue: Queue) -> int | None:
     """The column of the `queues` table. Like the other columns, it adds up the partitions."""
     if not _is_known(cluster, queue):
         return None
-    return sum(am_limit(cluster, queue.id, partition).limit[0] for partition in _partitions(cluster, queue))
+    figures = {
+        None
+        if context.release.am_base == "count"
+        else sum(am_limit(cluster, queue.id, name, context).limit[0] for name in _partitions(cluster, queue))
+        for context in _contexts(cluster)
+    }
+    return figures.pop() if len(figures) == 1 else None
 
 
 def fair_share_mb(cluster: Cluster, queue: Queue) -> None:
@@ -156,8 +167,9 @@ def user_limit_mb(cluster: Cluster, queue: Queue, user: str) -> int | None:
         return None
     cases: list[Collection[str] | None] = [None] if cluster.known.scheduler else [None, [user], []]
     figures = {
-        sum(user_limit(cluster, queue.id, user, name, active).limit[0] for name in _partitions(cluster, queue))
+        sum(user_limit(cluster, queue.id, user, name, active, context).limit[0] for name in _partitions(cluster, queue))
         for active in cases
+        for context in _contexts(cluster)
     }
     return figures.pop() if len(figures) == 1 else None
 
@@ -171,6 +183,11 @@ def grantable_mb(cluster: Cluster, queue: Queue) -> dict[str, int] | None:
         for user, size in grantable(cluster, queue.id, partition).items():
             sums[user] = sums.get(user, 0) + size[0]
     return sums
+
+
+def _contexts(cluster: Cluster) -> list[SchedulerContext]:
+    """One for each release that the cluster may run. A figure is known only if they agree."""
+    return [context_of(cluster).under(release) for release in releases_of(cluster)]
 
 
 def _remembered(cluster: Cluster, path: str) -> LeafQueue | None:

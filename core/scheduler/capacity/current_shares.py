@@ -15,7 +15,7 @@ _QUEUE_LIST = "yarn.scheduler.capacity.root.queues"
 def config_of(cluster: Cluster) -> "CapacityConfig | None":
     """None if the events do not show a whole set of CapacityScheduler queues."""
     if "config" not in cluster.derived:
-        cluster.derived["config"] = _read(cluster.settings) if _has_queues(cluster) else None
+        cluster.derived["config"] = _read(cluster) if _has_queues(cluster) else None
     config: CapacityConfig | None = cluster.derived["config"]
     return config
 
@@ -37,10 +37,11 @@ def _has_queues(cluster: Cluster) -> bool:
     return cluster.scheduler not in ("fair", "fifo") and all(name in cluster.settings for name in needed)
 
 
-def _read(settings: dict[str, str]) -> "CapacityConfig | None":
+def _read(cluster: Cluster) -> "CapacityConfig | None":
+    """Older releases accept settings that the built-in RM would not."""
     from clew.core.config.capacity.reading import read_config
 
     try:
-        return read_config(settings)
+        return read_config(cluster.settings, check=cluster.known.scheduler)
     except ClewError:
         return None

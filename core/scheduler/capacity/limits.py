@@ -54,28 +54,65 @@ def queue_is_open(context: SchedulerContext, held: Size, limit: Size, reserved: 
 
 def am_limit(context: SchedulerContext, queue: QueueConfig, partition: str, current_limit: Size) -> AmLimit:
     """What a queue's AMs may take. In the default partition it grows with what the queue could grow to."""
-    base, fraction = context.share(queue.path, partition).guaranteed, queue.am_percent_in(partition)
-    if not partition and context.calculator.fits(base, current_limit):
+    calculator, rule, fraction = context.calculator, context.release.am_base, queue.am_percent_in(partition)
+    base = _am_guarantee(context, queue, partition)
+    if rule == "maximum":
+        base = calculator.round_down(context.share(queue.path, partition).maximum)
+    elif not partition and rule == "larger":
+        base = calculator.larger(context.whole, current_limit, base)
+    elif not partition and calculator.fits(base, current_limit):
         base = current_limit
-    return AmLimit(context.calculator.scale_up(base, fraction), base, fraction)
+    return AmLimit(calculator.scale_up(base, fraction), base, fraction)
+
+
+def active_app_limits(context: SchedulerContext, queue: QueueConfig) -> tuple[int, int]:
+    """Up to 2.6.0, how many applications may be active: in the queue, and of one user."""
+    share = context.share(queue.path, "")
+    masters = f32(context.calculator.ratio(context.whole, context.calculator.step) * queue.am_percent)
+    of_queue, guaranteed = (
+        max(ceil(f32(masters * part)), 1) for part in (share.absolute_max_capacity, share.absolute_capacity)
+    )
+    return of_queue, max(ceil(f32(f32(guaranteed * f32(queue.user_limit_percent / 100)) * queue.user_limit_factor)), 1)
+
+
+def guarantee(context: SchedulerContext, path: str, partition: str) -> Size:
+    """As the limits take it."""
+    share = context.share(path, partition)
+    if context.release.rounds_guarantee:
+        return context.calculator.scale_up(context.total(partition), share.absolute_capacity)
+    return share.guaranteed
+
+
+def _am_guarantee(context: SchedulerContext, queue: QueueConfig, partition: str) -> Size:
+    """The releases that leave a user's AM limit uncapped also leave this unrounded."""
+    if context.release.caps_user_ams:
+        return guarantee(context, queue.path, partition)
+    return context.share(queue.path, partition).guaranteed
 
 
 def user_am_limit(
     context: SchedulerContext, queue: QueueConfig, partition: str, user: str, users: int, ceiling: Size
 ) -> AmLimit:
     """What one user's AMs may take while `users` compete. It follows the guarantee, and is at most `ceiling`."""
-    base, fraction = context.share(queue.path, partition).guaranteed, queue.am_percent_in(partition)
-    if queue.user_limit_factor != -1:
+    base, fraction = _am_guarantee(context, queue, partition), queue.am_percent_in(partition)
+    if queue.user_limit_factor != -1 or not context.release.unlimited_users:
         portion = max(f32(queue.user_limit_percent / 100), f32(1 / max(users, 1)))
         portion = min(f32(portion * queue.user_weights.get(user, 1.0)), 1.0)
         fraction = f32(f32(fraction * portion) * queue.user_limit_factor)
-    limit = context.calculator.smaller(context.whole, context.calculator.scale_up(base, fraction), ceiling)
+    limit = context.calculator.scale_up(base, fraction)
+    if context.release.caps_user_ams:
+        limit = context.calculator.smaller(context.whole, limit, ceiling)
     return AmLimit(limit, base, fraction)
 
 
 def am_is_admitted(context: SchedulerContext, am: Size, held: Size, limit: Size, queue_held: Size) -> bool:
     """A queue with no AM takes one of any size."""
-    return context.calculator.fits(plus(held, am), limit) or not context.calculator.any_positive(queue_held)
+    calculator = context.calculator
+    if context.release.compares_ams:
+        fits = calculator.compare(context.whole, plus(held, am), limit) <= 0
+    else:
+        fits = calculator.fits(plus(held, am), limit)
+    return fits or not calculator.any_positive(queue_held)
 
 
 def user_limit(
@@ -87,6 +124,7 @@ def user_limit(
     active_used: Size,
     usage_ratio: float,
     borrowing: bool = False,
+    ask: Size | None = None,
 ) -> UserLimit:
     """What a user may hold and still get one more container.
 
@@ -94,16 +132,17 @@ def user_limit(
     `borrowing` a non-exclusive partition has that whole partition as its ceiling.
     """
     calculator, total, share = context.calculator, context.total(partition), context.share(queue.path, partition)
-    step = calculator.step
-    guaranteed = calculator.larger(total, share.guaranteed, step)
+    release = context.release
+    step = ask if ask and release.counts_ask else calculator.step
+    guaranteed = calculator.larger(total, guarantee(context, queue.path, partition), step)
     consumed = calculator.scale_up(total, usage_ratio)
     capacity = guaranteed if calculator.compare(total, consumed, guaranteed) < 0 else plus(consumed, step)
-    even_share = _divided(plus(active_used, step), active_weight)
+    even_share = _divided(capacity if release.divides_capacity else plus(active_used, step), active_weight)
     percent = queue.user_limit_percent
     floor = (int(capacity[0] * percent) + 99) // 100, (int(capacity[1] * percent) + 99) // 100
     if borrowing:
         ceiling = total
-    elif queue.user_limit_factor == -1 or share.guaranteed == NOTHING:
+    elif release.unlimited_users and (queue.user_limit_factor == -1 or share.guaranteed == NOTHING):
         ceiling = calculator.round_down(share.maximum)
     else:
         ceiling = times(guaranteed, queue.user_limit_factor)

@@ -1,34 +1,75 @@
-"""Which limit of the CapacityScheduler holds an application back."""
+"""Which limit of the CapacityScheduler holds an application back.
+
+What the RM said comes first. Limits are computed under each release that the log leaves possible, and count only if
+all give the same cause and no grant contradicts them.
+"""
+
+from collections.abc import Callable
 
 from clew.core.scheduler.capacity.context import SchedulerContext, context_of
 from clew.core.scheduler.capacity.current_shares import config_of, shares_of
+from clew.core.scheduler.capacity.releases import LATEST
 from clew.core.scheduler.usage import sizes_of
 from clew.core.state.entities import App
-from clew.events import log_facts, rm_facts
-from clew.events.shapes import is_a
+from clew.events import rm_facts
 from clew.explain.moment import Moment
+from clew.explain.why import sources, unknown_limits
 from clew.explain.why.answer import Answer
-from clew.explain.why.asks import Ask, outstanding
-from clew.explain.why.capacity import unknown_asks
-from clew.explain.why.capacity.am_limits import AmLimits, either_am_limit
+from clew.explain.why.asks import Ask, has_every_node, outstanding
+from clew.explain.why.capacity import activation, lower_bounds, unknown_asks
+from clew.explain.why.capacity.am_count import count_limit
+from clew.explain.why.capacity.am_limits import AmLimits
 from clew.explain.why.capacity.asks import am_ask, amount
+from clew.explain.why.capacity.contradictions import contradiction
 from clew.explain.why.capacity.node_fit import open_nodes
-from clew.explain.why.capacity.queue_limits import first_blocking_limit, queue_limits
+from clew.explain.why.capacity.queue_limits import first_blocking_limit
+from clew.explain.why.capacity.release import possible_releases
 from clew.explain.why.no_nodes import no_nodes
-from clew.explain.why.unknown_limits import full_as_printed, missing, usage_is_known
-from clew.explain.wording import count
+from clew.explain.why.unknown_limits import missing, usage_is_known
+from clew.explain.wording import count, listing
+
+Explainer = Callable[[Moment, SchedulerContext, App], Answer]
 
 
 def explain_wait(moment: Moment, app: App) -> Answer | None:
     """For an application whose AM has no container."""
-    if answer := _parallel_limit(moment, app):
+    if answer := activation.parallel_limit(moment, app):
         return answer
-    context = _context_for(moment, app)
-    if context is None:
-        return _by_lower_bounds(moment, app) or _not_activated(moment, app)
     if app.activation == "pending":
-        return AmLimits(moment, context, am_ask(moment, context, app)).explain()
-    if app.activation is None:
+        return _not_activated(moment, app)
+    return _computed(moment, app, _activated, unknown_limits.explain_wait)
+
+
+def explain_running(moment: Moment, app: App) -> Answer | None:
+    """For an application that wants more containers, or may."""
+    return _computed(moment, app, _running, unknown_limits.explain_running)
+
+
+def _not_activated(moment: Moment, app: App) -> Answer:
+    said = activation.verdict(moment, app)
+    computed = _computed(moment, app, _pending, lambda *_: Answer("unknown"))
+    if said:
+        return said if not computed or computed.cause != said.cause else computed.seen(said.reasons[0][1], *said.cited)
+    if computed and computed.cause != "unknown":
+        return computed
+    answer = activation.by_reasoning(moment, app)
+    if computed:
+        answer.reasons += computed.reasons
+    elif answer.cause == "unknown":
+        answer.unknown(missing(moment, app))
+    return answer
+
+
+def _pending(moment: Moment, context: SchedulerContext, app: App) -> Answer:
+    if context.release.am_base == "count":
+        return count_limit(moment, context, app)
+    return AmLimits(moment, context, am_ask(moment, context, app)).explain()
+
+
+def _activated(moment: Moment, context: SchedulerContext, app: App) -> Answer:
+    if not _sees_everything(moment, app):
+        return lower_bounds.explain_wait(moment, context, am_ask(moment, context, app))
+    if app.activation is None and moment.known.all_apps and not moment.known.filtered:
         return Answer("none", "the scheduler has yet to take its attempt")
     if not (moment.known.asks(app.id) and usage_is_known(moment)):
         return unknown_asks.explain_wait(moment, context, am_ask(moment, context, app))
@@ -37,11 +78,9 @@ def explain_wait(moment: Moment, app: App) -> Answer | None:
     return first_blocking_limit(moment, context, wanted[0]) or _not_blocked(moment, context, wanted[0])
 
 
-def explain_running(moment: Moment, app: App) -> Answer | None:
-    """For an application that wants more containers, or may."""
-    context = _context_for(moment, app)
-    if context is None or not usage_is_known(moment):
-        return None
+def _running(moment: Moment, context: SchedulerContext, app: App) -> Answer:
+    if not (_sees_everything(moment, app) and usage_is_known(moment)):
+        return lower_bounds.explain_running(moment, context, app)
     if not (wanted := outstanding(moment, app)):
         return unknown_asks.explain_running(moment, context, app)
     found = [(ask, no_nodes(moment, ask.partition) or first_blocking_limit(moment, context, ask)) for ask in wanted]
@@ -52,56 +91,46 @@ def explain_running(moment: Moment, app: App) -> Answer | None:
     return answer.cite(moment.latest(app.attempt, rm_facts.ASKS_CHANGED))
 
 
-def _context_for(moment: Moment, app: App) -> SchedulerContext | None:
-    """None unless the events show all that the limits are made of."""
+def _computed(
+    moment: Moment, app: App, explain: Explainer, without_limits: Callable[[Moment, App], Answer]
+) -> Answer | None:
+    """None unless the events show the queue's settings and its partition's size."""
+    if not _has_limits(moment, app):
+        return None
+    contexts = [context_of(moment.cluster).under(release) for release in possible_releases(moment)]
+    doubts = [contradiction(moment, context, app) for context in contexts]
+    answers = {one.release.name: explain(moment, one, app) for one, no in zip(contexts, doubts, strict=True) if not no}
+    if not answers:
+        doubt = f"Its queue's limits. The settings that clew has are not those in force: {doubts[0]}."
+        return without_limits(moment, app).unknown(f"{doubt} This would tell: {sources.SCHEDULER_REPLY}.")
+    (name, answer), *older = answers.items()
+    if all(other.cause == answer.cause for _, other in older):
+        if differing := [release for release, other in older if other.clause != answer.clause]:
+            answer.unknown(f"The release. These figures are {name}'s; {listing(differing)} would give others.")
+        return answer
+    answer = Answer("unknown", "which limit holds it, if any, depends on the release", where=app.queue)
+    for name, other in answers.items():
+        if other.cause != "unknown":
+            answer.suspect(other.cause, f"by the rules of {name}, {other.clause}", sources.VERSION)
+    answer.suspects += [one for other in answers.values() for one in other.suspects[:1] if other.cause == "unknown"][:1]
+    return answer.unknown("The release, which the log does not name.")
+
+
+def _has_limits(moment: Moment, app: App) -> bool:
     cluster = moment.cluster
     config, queue = config_of(cluster), cluster.queues.get(app.queue or "")
-    if config and queue and queue.id in config.queues and queue.books_known and app.user in queue.users:
-        return context_of(cluster) if shares_of(cluster) else None
-    return None
+    if not (config and queue and queue.id in config.queues and app.user in queue.users and shares_of(cluster)):
+        return False
+    if app.partition not in sizes_of(cluster):
+        return False
+    # Before 3.4 the RM prints no partition's shares, so there a missing one is unknown and not 0.
+    is_printed = possible_releases(moment) == (LATEST,)
+    return app.partition in config.partitions or is_printed or sources.has_settings_file(moment)
 
 
-def _parallel_limit(moment: Moment, app: App) -> Answer | None:
-    """Such an application is not even pending in its queue."""
-    event = None if app.activation else moment.latest_of(app.id, rm_facts.APP_DEFERRED, log_facts.APP_HELD_BACK)
-    if event is None or (is_a(event, log_facts.APP_HELD_BACK) and event.data["reason"] != "max-parallel-apps"):
-        return None
-    clause = f"{app.queue}, a queue above it or user {app.user} already runs all that max-parallel-apps allows"
-    answer = Answer("parallel-limit", clause, where=app.queue)
-    answer.seen("The scheduler set it aside as not runnable.", event)
-    return answer.remedy("Wait for another application to end, or raise max-parallel-apps.")
-
-
-def _by_lower_bounds(moment: Moment, app: App) -> Answer | None:
-    """With the settings and a printed size, what a log shows from mid-life on may already reach a limit."""
-    cluster = moment.cluster
-    config, queue = config_of(cluster), cluster.queues.get(app.queue or "")
-    if cluster.started is not None or not (config and queue and cluster.printed_size) or app.partition:
-        return None
-    context = context_of(cluster)
-    if queue.id not in config.queues or app.user not in queue.users or context.totals != sizes_of(cluster):
-        return None
-    ask = am_ask(moment, context, app)
-    if app.activation == "pending":
-        every_am_is_seen = queue.untracked_apps is not None and not queue.untracked_apps[0]
-        return AmLimits(moment, context, ask).explain() if every_am_is_seen else None
-    answer = full_as_printed(moment) or next(iter(queue_limits(moment, context, ask)), None)
-    return answer and answer.unknown("What was granted before the log begins. It can only add to these figures.")
-
-
-def _not_activated(moment: Moment, app: App) -> Answer | None:
-    """Without the limits' numbers, only the RM's own line tells which of them it is."""
-    if app.activation != "pending":
-        return None
-    named = moment.latest(app.id, log_facts.APP_HELD_BACK)
-    if named is None or (reason := named.data["reason"]) == "max-parallel-apps":
-        return either_am_limit(app.queue or "its queue").unknown(missing(moment, app))
-    clauses = {
-        "no-nodes": "the cluster had no nodes when it came, and it has not been activated since",
-        "am-limit": f"its AM would take {app.queue} over its AM limit",
-        "user-am-limit": f"its AM would take user {app.user} over the AM limit in {app.queue}",
-    }
-    return Answer(reason, clauses[reason], where=app.queue).seen("The RM said so.", named)
+def _sees_everything(moment: Moment, app: App) -> bool:
+    queues = moment.cluster.queues
+    return has_every_node(moment) and queues[app.queue or "root"].books_known and queues["root"].books_known
 
 
 def _not_blocked(moment: Moment, context: SchedulerContext, ask: Ask) -> Answer:

@@ -14,7 +14,7 @@ from clew.core.scheduler.usage import am_used, used
 from clew.core.state.entities import Size
 from clew.explain.moment import Moment
 from clew.explain.why.answer import Answer, HolderFilter
-from clew.explain.why.asks import Ask
+from clew.explain.why.asks import Ask, partition_name
 from clew.explain.why.capacity.asks import PREFIX, amount, largest_ask, property_name
 
 _FACTORS = (1, 1.5, 2, 3, 4, 5, 10, 20, 100)
@@ -31,13 +31,19 @@ class AmLimits:
         self.settings = context.config.queues[ask.queue]
         cluster, partition = moment.cluster, ask.partition
         queue = cluster.queues[ask.queue]
-        self.queue = AmUsage(am_used(queue.usage, partition), current_limits.am_limit(cluster, ask.queue, partition))
+        of_queue = current_limits.am_limit(cluster, ask.queue, partition, context)
+        self.queue = AmUsage(am_used(queue.usage, partition), of_queue)
         own = am_used(queue.users[ask.user].usage, partition)
-        self.user = AmUsage(own, current_limits.user_am_limit(cluster, ask.queue, ask.user, partition))
+        self.user = AmUsage(own, current_limits.user_am_limit(cluster, ask.queue, ask.user, partition, None, context))
         self.unsized = total.unsized_ams if (total := queue.usage.get(partition)) else 0
+        self.sees_every_am = queue.books_known or (queue.untracked_apps or (1, 0))[0] == 0
         self.largest = ask.size if ask.exact else largest_ask(moment, context, ask.app).size
 
     def explain(self) -> Answer:
+        if not self.sees_every_am:
+            if self._admits(self.queue, self.ask.size):
+                return self._either("The AMs that were there when the log begins.")
+            return self._queue_limit().unknown("The AMs from before the log began. They can only add to this.")
         if answer := self._binding():
             return answer
         if self.unsized:
@@ -64,7 +70,7 @@ class AmLimits:
         return self._either("Which one depends on the size of an AM that has no container yet.")
 
     def _either(self, doubt: str) -> Answer:
-        return either_am_limit(self.ask.queue).unknown(doubt)
+        return Answer("unknown").unknown(doubt)
 
     def _admits(self, usage: AmUsage, size: Size) -> bool:
         return limits.am_is_admitted(self.context, size, usage.held, usage.allowed.limit, self.queue.held)
@@ -77,8 +83,9 @@ class AmLimits:
 
     def _queue_limit(self) -> Answer:
         ask, allowed = self.ask, self.queue.allowed
-        answer = Answer("am-limit", f"the AMs in {ask.queue} hold {self._against(self.queue)}", where=ask.queue)
-        grown = allowed.base != self.context.share(ask.queue, ask.partition).guaranteed
+        place = f"{ask.queue} in {partition_name(ask.partition)}" if ask.partition else ask.queue
+        answer = Answer("am-limit", f"the AMs in {place} hold {self._against(self.queue)}", where=ask.queue)
+        grown = allowed.base[0] > limits.guarantee(self.context, ask.queue, ask.partition)[0]
         answer.inferred(
             f"The limit is maximum-am-resource-percent {allowed.fraction:.4g} of the {self._amount(allowed.base)} that "
             f"the queue {'could reach' if grown else 'is guaranteed'}, rounded up: {self._amount(allowed.limit)}."
@@ -166,9 +173,3 @@ class AmLimits:
 
     def _amount(self, size: Size) -> str:
         return amount(self.context, size)
-
-
-def either_am_limit(queue: str) -> Answer:
-    clause = f"it is not activated, so the AM limit of {queue} or that of its user there holds it back"
-    answer = Answer("unknown", clause, where=queue)
-    return answer.remedy(f"Raise {PREFIX}{queue}.maximum-am-resource-percent, which raises both limits.")

@@ -101,7 +101,7 @@ def _reserved_nodes(moment: Moment, context: SchedulerContext, ask: Ask, nodes: 
     answer = Answer("reserved", clause, where=others[0][1].app)
     for node, other in others[:3]:
         answer.seen(
-            f"{node.id} has {amount(context, free_on(node))} free. Since {moment.clock(other.since or 0)} it is kept "
+            f"{node.id} has {amount(context, free_on(node))} free. Since {moment.since(other)} it is kept "
             f"for {other.app}, which wants {amount(context, size_of(other))}.",
             moment.last_change(other),
         )

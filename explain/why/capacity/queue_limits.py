@@ -14,8 +14,8 @@ from clew.core.scheduler.usage import reserved, used
 from clew.core.state.entities import NOTHING, Size
 from clew.explain.moment import Moment
 from clew.explain.why.answer import Answer, HolderFilter
-from clew.explain.why.asks import Ask, nodes_of, partition_name
-from clew.explain.why.capacity.asks import PREFIX, amount, needs, property_name
+from clew.explain.why.asks import Ask, has_every_node, nodes_of, partition_name
+from clew.explain.why.capacity.asks import PREFIX, amount, largest_ask, needs, property_name
 from clew.explain.why.capacity.node_fit import free_on, node_limit
 
 
@@ -37,7 +37,7 @@ def blocking_limits(moment: Moment, context: SchedulerContext, ask: Ask) -> list
 def queue_limits(moment: Moment, context: SchedulerContext, ask: Ask) -> list[Answer]:
     """The limits that can be told without the nodes."""
     found = list(filter(None, [*_queue_maxima(moment, context, ask), _user_limit(moment, context, ask)]))
-    if moment.known.all_nodes:
+    if has_every_node(moment) and moment.cluster.queues["root"].books_known:
         for answer in found:
             answer.inferred(f"The cluster has {amount(context, _free(moment, ask.partition))} free.")
     return found
@@ -45,7 +45,7 @@ def queue_limits(moment: Moment, context: SchedulerContext, ask: Ask) -> list[An
 
 def may_exceed_share(moment: Moment, context: SchedulerContext, ask: Ask) -> Size | None:
     """The limit that the user is over if all the queue's users are asking, which an INFO log does not show."""
-    limit = current_limits.user_limit(moment.cluster, ask.queue, ask.user, ask.partition).limit
+    limit = current_limits.user_limit(moment.cluster, ask.queue, ask.user, ask.partition, None, context).limit
     return limit if context.calculator.compare(context.whole, _held_by_user(moment, context, ask), limit) > 0 else None
 
 
@@ -126,7 +126,8 @@ def _held_by_user(moment: Moment, context: SchedulerContext, ask: Ask) -> Size:
 def _user_limit(moment: Moment, context: SchedulerContext, ask: Ask) -> Answer | None:
     """A user's limit is highest when nobody else asks."""
     asking = None if moment.known.all_asks else [ask.user]
-    allowed = current_limits.user_limit(moment.cluster, ask.queue, ask.user, ask.partition, asking)
+    size = ask.size if ask.exact else largest_ask(moment, context, ask.app).size
+    allowed = current_limits.user_limit(moment.cluster, ask.queue, ask.user, ask.partition, asking, context, size)
     held, settings = _held_by_user(moment, context, ask), context.config.queues[ask.queue]
     if context.calculator.compare(context.whole, held, allowed.limit) <= 0:
         return None
@@ -137,10 +138,14 @@ def _user_limit(moment: Moment, context: SchedulerContext, ask: Ask) -> Answer |
     weight = f", times the user's weight of {w:.4g}" if (w := settings.user_weights.get(ask.user, 1)) != 1 else ""
     shared = context.calculator.larger(context.whole, allowed.even_share, allowed.floor)
     if context.calculator.compare(context.whole, allowed.ceiling, shared) <= 0:
-        guaranteed = amount(context, context.share(ask.queue, ask.partition).guaranteed)
+        guaranteed = amount(context, limits.guarantee(context, ask.queue, ask.partition))
         factor = f"user-limit-factor {settings.user_limit_factor:.4g}"
-        answer.inferred(f"The limit is the guarantee of {guaranteed} times {factor}, rounded up{weight}: {limit}.")
-        _raise_factor(answer, context, ask, held)
+        if context.share(ask.queue, ask.partition).guaranteed_mb or context.release.unlimited_users:
+            answer.inferred(f"The limit is the guarantee of {guaranteed} times {factor}, rounded up{weight}: {limit}.")
+            _raise_factor(answer, context, ask, held)
+        else:
+            answer.inferred(f"Before 3.4, a queue with a capacity of 0 allows a user one container times {factor}.")
+            answer.remedy(f"Give it a capacity: {property_name(ask.queue, ask.partition, 'capacity')}.")
     else:
         answer.inferred(
             f"Several users are asking, so the limit is the larger of an even share, "
