@@ -31,8 +31,8 @@ _VICTIMS = [Column("CONTAINER", lambda row: row["id"]), _USER, _MEMORY, Column("
 def command(store: "clew.Store", name: str, at: str | None, as_json: bool) -> None:
     """Say why an application waits, or why it, an attempt, a container or a node ended.
 
-    ID is any spelling of an id, an application's name or number, or a host. Each reason is marked as seen, inferred
-    or unknown. Nothing after --at is used, except what is marked as hindsight.
+    ID is any spelling of an id, an application's name or number, or a host. Each reason is marked as seen, inferred,
+    unknown or hindsight. Where the cause is unknown, it lists the suspects and what would settle each.
     """
     answer = store.why(name, at)
     output.note(answer["note"])

@@ -157,7 +157,8 @@ def _attempt(moment: Moment, row: Attempt) -> Answer:
 
 def _container(moment: Moment, row: Container) -> Answer:
     if row.state is None:
-        return observed.explain_unlisted(moment, row) or Answer("unknown", summary=NO_STATE)
+        named = observed.explain_unlisted(moment, row) or doubts.only_in_errors(moment, row.id)
+        return named or Answer("unknown", summary=NO_STATE)
     if row.state == "RESERVED":
         answer = _application(moment, row.app)
         answer.summary = f"It is a reservation of {row.app}. {answer.summary}"
