@@ -23,6 +23,8 @@ def resolved(moment: Moment, thing: Thing) -> Thing:
     if thing.kind != "host":
         return thing
     known = [row["id"] for row in moment.reader.rows("SELECT id FROM main.nodes WHERE host = ?", thing.id)]
+    if not known and moment.reader.find(about=thing.id, limit=1):
+        return Thing("node", thing.id)
     if not known:
         raise ClewError(f"no node has registered from the host {thing.id}")
     present = [moment.cluster.nodes[key] for key in known if key in moment.cluster.nodes]
@@ -32,20 +34,21 @@ def resolved(moment: Moment, thing: Thing) -> Thing:
 
 def answer_for(moment: Moment, thing: Thing) -> Answer:
     answer = _by_kind(moment, thing)
-    if answer.cause != "none" or thing.kind == "node":
+    if answer.cause not in ("none", "unknown") or thing.kind == "node":
         return answer
     row = moment.get(Attempt, thing.id) or moment.get(Container, thing.id)
     app = moment.get(App, row.app if row else thing.id)
     if app is None:
         return answer
-    parts = [*moment.select(Attempt, "app = ?", app.id), *moment.select(Container, "app = ?", app.id)]
-    ids = [thing.id] if thing.kind == "container" else [app.id, *(part.id for part in parts)]
+    ids = [thing.id if thing.kind == "container" else app.id]
     return doubts.unless_failures(moment, answer, ids, (row.started if row else app.submitted) or 0, (row or app).ended)
 
 
 def _by_kind(moment: Moment, thing: Thing) -> Answer:
     if thing.kind == "node" and thing.id in moment.cluster.nodes:
         return observed.date(moment, "node", thing.id, _node(moment, thing.id))
+    if thing.kind == "node" and (refused := nodes.explain_stateless(moment, thing.id)):
+        return refused
     if thing.kind == "app":
         return observed.date(moment, "app", thing.id, _application(moment, thing.id))
     if thing.kind == "attempt" and (attempt := moment.get(Attempt, thing.id)):

@@ -27,12 +27,13 @@ def unless_unseen(moment: Moment, answer: Answer) -> Answer:
 
 def unless_failures(moment: Moment, answer: Answer, ids: list[str], since_ms: int, until_ms: int | None) -> Answer:
     """`none` is a claim, which is not made beside a failure that nobody has explained."""
-    found = failures.unexplained(moment, ids, since_ms) if answer.cause == "none" else []
-    found = [event for event in found if until_ms is None or event.ms <= until_ms or event.subject]
+    found = failures.unexplained(moment, ids, since_ms) if answer.cause in ("none", "unknown") else []
+    cited = {event.seq for event in answer.cited}
+    found = [one for one in found if one.seq not in cited and (one.subject or one.ms <= (until_ms or one.ms))]
     if not found:
         return answer
-    answer.cause = "unknown"
-    answer.summary += f" But the log has {count(len(found), 'failure')} that clew cannot explain."
+    link, answer.cause = "But the log has" if answer.cause == "none" else "The log also has", "unknown"
+    answer.summary += f" {link} {count(len(found), 'failure')} that may bear on it."
     _show(moment, answer, found)
     answer.next.append(["report", "--all"])
     return answer.unknown("Whether that touched it. The report has each in full.")

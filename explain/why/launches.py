@@ -2,10 +2,10 @@
 
 from clew.core.state.entities import App, Attempt, Container
 from clew.events import log_facts
-from clew.explain import diagnostics
+from clew.explain import failures
 from clew.explain.moment import Moment
 from clew.explain.why.answer import Answer
-from clew.explain.wording import as_clause, count
+from clew.explain.wording import count
 
 GRANTED = ("ALLOCATED_SAVING", "ALLOCATED", "LAUNCHED_UNMANAGED_SAVING", "LAUNCHED")
 _NO_TOKEN = "Error trying to assign container token"
@@ -57,9 +57,8 @@ def token_failure(moment: Moment, app: App) -> Answer | None:
     if not errors:
         return None
     last = errors[-1]
-    node, text = containers[last.subject or ""].node, last.data.get("exception") or last.data["message"]
-    fault = diagnostics.plain_fault(text)
-    on, reason = f" on {node}" if node else "", fault.clause if fault else as_clause(text)
+    node, fault = containers[last.subject or ""].node, failures.cause_of(last)
+    on, reason = f" on {node}" if node else "", fault.clause or "the log does not say why"
     answer = Answer("launch-pending", f"it has a container{on}, but the RM cannot make its token: {reason}", where=node)
     answer.seen(f"The RM has tried {count(len(errors), 'time')} since {moment.clock(errors[0].ms)}.", errors[0], last)
-    return answer.remedy(fault.remedy) if fault and fault.remedy else answer
+    return answer.remedy(fault.remedy) if fault.remedy else answer

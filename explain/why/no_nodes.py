@@ -39,7 +39,7 @@ def _turned_away(moment: Moment) -> Answer | None:
     """Unless a node has been in service since, these NodeManagers are the ones that there are."""
     since_ms = max([moment.cluster.started or 0, *(node.since or 0 for node in moment.cluster.nodes.values())])
     events = moment.find(log_facts.NODE_TURNED_AWAY, from_ms=since_ms)
-    refused = {event.subject or "": event for event in events if not event.data["reason"].startswith("Node not found")}
+    refused = {event.subject or "": event for event in events if nodes.is_refusal(event)}
     if not refused:
         return None
     last = nodes.turned_away(moment, list(refused.values())[-1])

@@ -80,7 +80,12 @@ def am_limit(cluster: Cluster, path: str, partition: str, context: SchedulerCont
 
 
 def user_am_limit(
-    cluster: Cluster, path: str, user: str, partition: str, competitors: int | None = None, context: SchedulerContext | None = None
+    cluster: Cluster,
+    path: str,
+    user: str,
+    partition: str,
+    competitors: int | None = None,
+    context: SchedulerContext | None = None,
 ) -> limits.AmLimit:
     """Without a count of the users who compete, a log takes all who have an application in the queue."""
     context, leaf = context or context_of(cluster), _remembered(cluster, path)
@@ -91,7 +96,13 @@ def user_am_limit(
 
 
 def user_limit(
-    cluster: Cluster, path: str, user: str, partition: str, active_users: Collection[str] | None = None, context: SchedulerContext | None = None, ask: Size | None = None
+    cluster: Cluster,
+    path: str,
+    user: str,
+    partition: str,
+    active_users: Collection[str] | None = None,
+    context: SchedulerContext | None = None,
+    ask: Size | None = None,
 ) -> limits.UserLimit:
     """Without the users who want more, a log takes all who have an application in the queue."""
     context, leaf, queue = context or context_of(cluster), _remembered(cluster, path), cluster.queues[path]
