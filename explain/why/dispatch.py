@@ -5,11 +5,9 @@ from clew.core.state.ledger import HOLDING
 from clew.events import facts, log_facts
 from clew.events.durations import duration
 from clew.events.errors import ClewError
-from clew.events.times import utc_text
 from clew.explain.moment import Moment
 from clew.explain.why import app_endings, containers, doubts, nodes, observed, waits
 from clew.explain.why.answer import NO_STATE, Answer
-from clew.explain.why.asks import SCHEDULING_MS
 from clew.explain.wording import count, listing
 from clew.replay.names import Thing
 
@@ -84,7 +82,7 @@ def _application(moment: Moment, app_id: str) -> Answer:
     if app.state is None and (attempt is None or attempt.state in _INACTIVE):
         answer = doubts.only_in_errors(moment, app_id) or Answer("unknown", summary=NO_STATE)
     elif app.state == "RUNNING" or (attempt and attempt.state == "RUNNING"):
-        answer = _unless_done(moment, app, waits.explain_running(moment, app))
+        answer = waits.explain_running(moment, app)
     else:
         answer = waits.explain_wait(moment, app)
         _cite_wait(moment, app_id, app.attempt, answer)
@@ -93,21 +91,6 @@ def _application(moment: Moment, app_id: str) -> Answer:
         answer = doubts.unless_unseen(moment, answer)
     _add_losses(moment, app_id, answer)
     return answer
-
-
-def _unless_done(moment: Moment, app: App, answer: Answer) -> Answer:
-    """What it may have asked for does not matter if it succeeds within moments, and gets nothing more."""
-    if answer.cause != "unknown" or not answer.suspects:
-        return answer
-    changes = moment.hindsight(app.id, facts.APP_STATE)
-    done = next((one for one in changes if one.data["new"] in ("FINISHING", "FINISHED")), None)
-    statuses = {one.data.get("final_status") for one in moment.hindsight(app.id, log_facts.APP_SUMMARIZED)}
-    if not done or done.ms - moment.now >= SCHEDULING_MS or statuses != {"SUCCEEDED"}:
-        return answer
-    if moment.reader.value("SELECT 1 FROM main.containers WHERE app = ? AND started > ?", app.id, utc_text(moment.now)):
-        return answer
-    finishing = Answer("none", summary="It runs, and is about to finish.")
-    return finishing.hindsight(f"It succeeded at {moment.clock(done.ms)}, with the containers that it had.")
 
 
 def _cite_wait(moment: Moment, app: str, attempt: str | None, answer: Answer) -> None:

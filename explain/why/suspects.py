@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from clew.core.scheduler.usage import used
 from clew.core.state.entities import App
 from clew.explain.moment import Moment
 from clew.explain.why import sources
@@ -85,10 +84,11 @@ def _lack_of_room(moment: Moment, app: App) -> Iterator[Lead]:
 
 
 def _fit(moment: Moment, app: App, size_mb: int, has_reserved: bool) -> Lead:
-    if has_reserved:
-        return Lead(Odds.SHOWN, "no-fit", "it has reserved a node, for want of one with room", sources.NODES)
     free = free_on_nodes(moment, app.partition)
     with_memory = [vcores for mb, vcores in free.values() if mb >= size_mb]
+    if has_reserved:
+        odds = Odds.USUAL if any(with_memory) else Odds.SHOWN
+        return Lead(odds, "no-fit", "it has reserved a node, for want of one with room", sources.NODES)
     if free and not with_memory:
         return Lead(Odds.LIKELY, "no-fit", f"no node that the log shows has {size_mb} MB free", sources.NODES)
     if with_memory and set(with_memory) == {0}:
@@ -102,8 +102,8 @@ def _queue_limits(moment: Moment, app: App) -> Iterator[Lead]:
     has_settings = sources.has_settings_file(moment)
     settled_by = sources.SCHEDULER_REPLY if has_settings else sources.SETTINGS
     fellows = [one for one in moment.cluster.apps.values() if app.queue and one.queue == app.queue]
-    own_mb = sum(used(one.usage, app.partition)[0] for one in fellows if one.user == app.user)
-    all_mb = sum(used(one.usage, app.partition)[0] for one in fellows)
+    own_mb = sum(_held_mb(one, app.partition) for one in fellows if one.user == app.user)
+    all_mb = sum(_held_mb(one, app.partition) for one in fellows)
     stuck = [one for one in fellows if _is_stuck(moment, one)]
     of_user = of_queue = Odds.POSSIBLE
     if any(one.user != app.user for one in stuck) or (stuck and own_mb * 4 < all_mb):
@@ -116,6 +116,10 @@ def _queue_limits(moment: Moment, app: App) -> Iterator[Lead]:
         yield Lead(of_user, "user-limit", f"{user} {held} all that one user may in {queue}", settled_by)
     held = f"holds at least {all_mb} MB, and " if all_mb else ""
     yield Lead(of_queue, "queue-max", f"{queue} {held}may be at its maximum, or a queue above it", settled_by)
+
+
+def _held_mb(app: App, partition: str) -> int:
+    return usage.allocated_mb if (usage := app.usage.get(partition)) else 0
 
 
 def _is_stuck(moment: Moment, app: App) -> bool:

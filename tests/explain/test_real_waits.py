@@ -89,8 +89,8 @@ def test_a_version_has_the_rules_that_were_read_or_those_of_its_neighbours(versi
 def test_the_guarantee_is_rounded_before_the_factor_up_to_3_0(tmp_path, version, limit_mb):
     text = case("zero-capacity-before-3.4").replace("3.3.6", version).replace("Factor = 1.0", "Factor = 2.0")
     text = text.replace("\ncapacity = 0.0", "\ncapacity = 0.1").replace("\ncapacity = 1.0", "\ncapacity = 0.9")
-    rows = imported(tmp_path, text).sql("SELECT user_limit_mb FROM queue_users WHERE queue = 'root.spare'")
-    assert rows == [{"user_limit_mb": limit_mb}]
+    rows = imported(tmp_path, text).sql("SELECT limit_mb FROM queue_users WHERE queue = 'root.spare'")
+    assert rows == [{"limit_mb": limit_mb}]
 
 
 @pytest.mark.parametrize("banner", [True, False])

@@ -52,7 +52,9 @@ def _too_much_held(moment: Moment, context: SchedulerContext, path: str, user: s
     grants = [one for one in _held_in(moment, path) if one.partition == partition]
     own = [one for one in grants if cluster.apps[one.app].user == user]
     newest = max(own, key=lambda one: one.started or 0, default=None)
-    of_user = current_limits.user_limit(cluster, path, user, partition, [user], context, newest and size_of(newest))
+    of_user = current_limits.user_limit(
+        cluster, path, user, partition, [user], context, size_of(newest) if newest else None
+    )
     weight = max(1.0, context.config.queues[path].user_weights.get(user, 1.0))
     checks = (
         (path, queue.usage, grants, context.share(path, partition).maximum),
@@ -61,10 +63,10 @@ def _too_much_held(moment: Moment, context: SchedulerContext, path: str, user: s
     borrows = partition and not cluster.partitions.get(partition, False)
     for who, usage, containers, limit in () if borrows else checks:
         last = max(containers, key=lambda one: one.started or 0, default=None)
-        if last and context.calculator.compare(context.whole, _before(usage, last), limit) > 0:
-            if not _lowered_since(moment, last.started or 0):
-                held = amount(context, _before(usage, last))
-                return f"{who} held {held} and got more, where they would allow {amount(context, limit)}"
+        if last is None or context.calculator.compare(context.whole, held := _before(usage, last), limit) <= 0:
+            continue
+        if not _lowered_since(moment, last.started or 0):
+            return f"{who} held {amount(context, held)} and got more, where they would allow {amount(context, limit)}"
     return None
 
 
