@@ -47,7 +47,7 @@ def explain_app_end(moment: Moment, app: App) -> Answer:
         answer = Answer("unknown", f"began to end{at}, and the RM is storing the outcome")
         answer.unknown("The outcome, which the next lines have.")
     else:
-        answer = _finished(app, at)
+        answer = _finished(moment, app, at)
     answer.summary = sentence(f"it {answer.clause}")
     return answer.cite(first, moment.latest_of(app.id, *OUTCOMES))
 
@@ -166,8 +166,10 @@ def _exited(attempt: Attempt, diagnostics: str, on: str) -> Answer:
     return answer.read_am_log(attempt.app)
 
 
-def _finished(app: App, at: str) -> Answer:
-    status = app.final_status
+def _finished(moment: Moment, app: App, at: str) -> Answer:
+    """The AM gives its final status as it unregisters, and the RM prints it only once the AM has exited."""
+    later = [] if app.final_status else moment.hindsight(app.id, log_facts.APP_SUMMARIZED)
+    status = app.final_status or (later[0].data.get("final_status") if later else None)
     if status == "FAILED":
         answer = Answer("reported-failure", f"ended{at}, and its AM reported failure{_because(app.diagnostics)}")
         answer.seen("Its state is FINISHED, since the AM ended in good order. Only the final status says FAILED.")

@@ -6,7 +6,7 @@ from clew.explain.moment import Moment
 SCHEDULER_REPLY = "clew record STORE http://RM:8088 --once, while it still waits: the RM gives its limits and usage"
 NODES = "yarn node -list -all -showDetails"
 LABELS = "yarn cluster --list-node-labels, and yarn node -list -showDetails for each node's label"
-VERSION = "the RM's log from its last start, whose banner names the release"
+START = "the file of the RM's log that has its last start"
 EARLIER_FILES = "the RM's earlier log files, back to its last start"
 SETTINGS = "capacity-scheduler.xml: import the log again with --conf"
 

@@ -124,7 +124,7 @@ def checked_settings(options: Options) -> dict[str, str]:
     from clew.ingest.conf.files import read_settings
 
     settings = read_settings(options.conf)
-    read_config(settings, check="yarn.scheduler.capacity.root.queues" in settings)
+    read_config(settings, check=False)  # Older releases accept more than the built-in RM does.
     return settings
 
 

@@ -42,6 +42,12 @@ def counts_vcores(cluster: Cluster) -> bool:
     return (config := config_of(cluster)) is not None and config.dominant
 
 
+def knows_least_allocation(cluster: Cluster) -> bool:
+    """Limits are rounded to it. It is in yarn-site.xml, which names the scheduler too, and not among the queues."""
+    names = "yarn.scheduler.minimum-allocation-mb", "yarn.resourcemanager.scheduler.class"
+    return cluster.known.all_settings or any(name in cluster.settings for name in names)
+
+
 def share(cluster: Cluster, path: str, partition: str) -> tuple[Size, Size] | None:
     found = shares_of(cluster).get((path, partition))
     return (found.guaranteed, found.maximum) if found else None
@@ -59,9 +65,9 @@ def room(cluster: Cluster, path: str, user: str, partition: str) -> Size | None:
     return left(leaf.limit, leaf.used)
 
 
-def levels(cluster: Cluster, path: str, partition: str) -> list[Level]:
+def levels(cluster: Cluster, path: str, partition: str, context: SchedulerContext | None = None) -> list[Level]:
     """From root down to the queue."""
-    context, found = context_of(cluster), list[Level]()
+    context, found = context or context_of(cluster), list[Level]()
     for queue in reversed(cluster.lineage(path)):
         held, inherited = used(queue.usage, partition), context.total(partition)
         if queue.untracked and not partition:
@@ -75,7 +81,11 @@ def levels(cluster: Cluster, path: str, partition: str) -> list[Level]:
 
 def am_limit(cluster: Cluster, path: str, partition: str, context: SchedulerContext | None = None) -> limits.AmLimit:
     context, leaf = context or context_of(cluster), _remembered(cluster, path)
-    limit = leaf.current_limit if leaf else limits.current_limit(context, path, levels(cluster, path, "")[-1].limit)
+    limit = (
+        leaf.current_limit
+        if leaf
+        else limits.current_limit(context, path, levels(cluster, path, "", context)[-1].limit)
+    )
     return limits.am_limit(context, context.config.queues[path], partition, limit)
 
 
@@ -221,6 +231,6 @@ def _is_known(cluster: Cluster, queue: Queue) -> bool:
     settings = config.queues.get(queue.id) if config else None
     if settings is None or not settings.leaf or not queue.books_known or not shares_of(cluster):
         return False
-    return not any(
+    return knows_least_allocation(cluster) and not any(
         usage.unsized_containers or usage.unsized_reservations for usage in cluster.queues["root"].usage.values()
     )

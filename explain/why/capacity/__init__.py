@@ -1,12 +1,12 @@
 """Which limit of the CapacityScheduler holds an application back.
 
-What the RM said comes first. Limits are computed under each release that the log leaves possible, and count only if
-all give the same cause and no grant contradicts them.
+What the RM said comes first. Limits are computed in each way that the log leaves possible, and count only if all
+give the same cause and no grant contradicts them.
 """
 
 from collections.abc import Callable
 
-from clew.core.scheduler.capacity.context import SchedulerContext, context_of
+from clew.core.scheduler.capacity.context import SchedulerContext
 from clew.core.scheduler.capacity.current_shares import config_of, shares_of
 from clew.core.scheduler.capacity.releases import LATEST
 from clew.core.scheduler.usage import sizes_of
@@ -22,13 +22,15 @@ from clew.explain.why.capacity.am_limits import AmLimits
 from clew.explain.why.capacity.asks import am_ask, amount
 from clew.explain.why.capacity.contradictions import contradiction
 from clew.explain.why.capacity.node_fit import open_nodes
+from clew.explain.why.capacity.possibilities import possible_contexts, possible_releases
 from clew.explain.why.capacity.queue_limits import first_blocking_limit
-from clew.explain.why.capacity.release import possible_releases
 from clew.explain.why.no_nodes import no_nodes
 from clew.explain.why.unknown_limits import missing, usage_is_known
-from clew.explain.wording import count, listing
+from clew.explain.wording import count
 
 Explainer = Callable[[Moment, SchedulerContext, App], Answer]
+
+_START_ONLY = "what the RM prints only as it starts"
 
 
 def explain_wait(moment: Moment, app: App) -> Answer | None:
@@ -97,23 +99,24 @@ def _computed(
     """None unless the events show the queue's settings and its partition's size."""
     if not _has_limits(moment, app):
         return None
-    contexts = [context_of(moment.cluster).under(release) for release in possible_releases(moment)]
+    contexts = possible_contexts(moment)
     doubts = [contradiction(moment, context, app) for context in contexts]
-    answers = {one.release.name: explain(moment, one, app) for one, no in zip(contexts, doubts, strict=True) if not no}
+    answers = [explain(moment, context, app) for context, doubt in zip(contexts, doubts, strict=True) if not doubt]
     if not answers:
         doubt = f"Its queue's limits. The settings that clew has are not those in force: {doubts[0]}."
         return without_limits(moment, app).unknown(f"{doubt} This would tell: {sources.SCHEDULER_REPLY}.")
-    (name, answer), *older = answers.items()
-    if all(other.cause == answer.cause for _, other in older):
-        if differing := [release for release, other in older if other.clause != answer.clause]:
-            answer.unknown(f"The release. These figures are {name}'s; {listing(differing)} would give others.")
-        return answer
-    answer = Answer("unknown", "which limit holds it, if any, depends on the release", where=app.queue)
-    for name, other in answers.items():
+    likeliest = answers[0]
+    if all(other.cause == likeliest.cause for other in answers):
+        is_exact = all(other.clause == likeliest.clause for other in answers)
+        return likeliest if is_exact else likeliest.unknown(f"The exact figures, which depend on {_START_ONLY}.")
+    answer = Answer("unknown", f"which limit holds it, if any, depends on {_START_ONLY}", where=app.queue)
+    answer.holder_filter = likeliest.holder_filter
+    for other in answers:
         if other.cause != "unknown":
-            answer.suspect(other.cause, f"by the rules of {name}, {other.clause}", sources.VERSION)
-    answer.suspects += [one for other in answers.values() for one in other.suspects[:1] if other.cause == "unknown"][:1]
-    return answer.unknown("The release, which the log does not name.")
+            answer.suspect(other.cause, other.clause, sources.START)
+        for suspect in other.suspects:
+            answer.suspect(**suspect)
+    return answer.unknown("The release, the least allocation or the resource calculator.")
 
 
 def _has_limits(moment: Moment, app: App) -> bool:

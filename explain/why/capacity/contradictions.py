@@ -26,7 +26,7 @@ def contradiction(moment: Moment, context: SchedulerContext, app: App) -> str | 
     """A clause. Each limit is taken at the highest that it could have been."""
     if moment.known.scheduler or not app.queue or not app.user:
         return None
-    key = "contradiction", context.release.name, app.queue, app.user, app.partition, app.activation
+    key = "contradiction", context, app.queue, app.user, app.partition, app.activation
     check = _too_many_ams if app.activation == "pending" else _too_much_held
     return moment.once(key, lambda: check(moment, context, app.queue or "", app.user or "", app.partition))
 

@@ -21,7 +21,7 @@ def nodes_that_fit(moment: Moment, context: SchedulerContext, ask: Ask) -> list[
     """Whether or not they are reserved, or the ask would take them."""
     nodes, has_room = nodes_of(moment, ask.partition), context.calculator.has_room
     return moment.once(
-        ("fit", ask.partition, ask.size),
+        ("fit", context, ask.partition, ask.size),
         lambda: [node for node in nodes if node.state == "RUNNING" and has_room(free_on(node), ask.size)],
     )
 
@@ -29,7 +29,7 @@ def nodes_that_fit(moment: Moment, context: SchedulerContext, ask: Ask) -> list[
 def open_nodes(moment: Moment, context: SchedulerContext, ask: Ask) -> list[Node]:
     """Those that fit, that the ask would take, and that no other application has reserved."""
     has_reserved = reserved(ask.app.usage, ask.partition) != NOTHING
-    key = "open", ask.partition, ask.size, ask.blacklist, ask.only, has_reserved and ask.app.id
+    key = "open", context, ask.partition, ask.size, ask.blacklist, ask.only, has_reserved and ask.app.id
     fit = nodes_that_fit(moment, context, ask)
     return moment.once(key, lambda: [one for one in fit if ask.takes(one) and not _reserved_by_other(moment, one, ask)])
 
