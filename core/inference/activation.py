@@ -5,9 +5,10 @@ from clew.core.fold.effects import inferred
 from clew.core.inference import earlier_containers, queue_names, totals
 from clew.core.inference.hindsight import proofs, sightings
 from clew.core.lifecycles import ATTEMPT
+from clew.core.scheduler.registry import limits_of
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Queue
-from clew.core.state.ledger import reassign, total
+from clew.core.state.ledger import reassign, set_am, total
 from clew.events import facts, log_facts
 from clew.events.fields import NoFields
 
@@ -22,7 +23,13 @@ def admit(cluster: Cluster, subject: str, data: log_facts.AppAdmitted) -> None:
 
 @inferred.instead(facts.APP_PLACED)
 def place(cluster: Cluster, subject: str, data: facts.AppPlaced) -> None:
-    queue_names.place(cluster, cluster.app(subject), data["queue"], data.get("user"))
+    """The line for a submission leaves out a label that comes from the queue."""
+    app = cluster.app(subject)
+    queue_names.place(cluster, app, data["queue"], data.get("user"))
+    if app.queue and not app.partition and app.am_mb is None and cluster.settings:
+        queue = limits_of(cluster).find_queue(cluster, app.queue)
+        if queue and queue.default_label:
+            set_am(cluster, app, None, None, queue.default_label)
 
 
 @inferred.instead(facts.APP_MOVED)

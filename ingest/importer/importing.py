@@ -128,6 +128,18 @@ def checked_settings(options: Options) -> dict[str, str]:
     return settings
 
 
+def _doubts_about(settings: dict[str, str]) -> list[str]:
+    if "yarn.scheduler.capacity.root.queues" not in settings:
+        return []
+    from clew.core.config.capacity.reading import read_config
+
+    try:
+        read_config(settings)
+    except ClewError as error:
+        return [f"the settings are used as they are, though Hadoop 3.5 would refuse them: {error}"]
+    return []
+
+
 @contextmanager
 def opened(
     store: Path,
@@ -149,5 +161,5 @@ def opened(
             )
         started = Import(recorder, options, settings)
         started.summary.skipped += skipped
-        started.summary.warn(*warnings)
+        started.summary.warn(*warnings, *_doubts_about(settings))
         yield started

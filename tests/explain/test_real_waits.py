@@ -85,9 +85,9 @@ def test_a_version_has_the_rules_that_were_read_or_those_of_its_neighbours(versi
     assert [release.name for release in releases_of(Cluster(version=version))] == rules
 
 
-@pytest.mark.parametrize(("version", "limit_mb"), [("3.0.3", 14336), ("3.1.4", 13312), ("3.4.1", 13312)])
+@pytest.mark.parametrize(("version", "limit_mb"), [("3.0.3", 3072), ("3.1.4", 2048), ("3.4.1", 2048)])
 def test_the_guarantee_is_rounded_before_the_factor_up_to_3_0(tmp_path, version, limit_mb):
-    text = case("zero-capacity-before-3.4").replace("3.3.6", version).replace("Factor = 1.0", "Factor = 2.0")
+    text = case("zero-capacity-before-3.4").replace("3.3.6", version).replace("Factor = 1.0", "Factor = 0.3")
     text = text.replace("\ncapacity = 0.0", "\ncapacity = 0.1").replace("\ncapacity = 1.0", "\ncapacity = 0.9")
     rows = imported(tmp_path, text).sql("SELECT limit_mb FROM queue_users WHERE queue = 'root.spare'")
     assert rows == [{"limit_mb": limit_mb}]

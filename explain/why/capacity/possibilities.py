@@ -1,6 +1,6 @@
 """What the limits are made of, where a rotated log lacks it: the release, the least allocation and the calculator.
 
-The RM prints all three only as it starts. The wording of later lines narrows the first, and containers' sizes the second.
+The RM prints all three only as it starts. Later lines' wording narrows the first, and containers' sizes the second.
 """
 
 import re
