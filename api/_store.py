@@ -166,10 +166,16 @@ class Store:
         self.state(at)  # Refuses a bad store or time before anything listens.
         Server(self.path, "127.0.0.1", port, at=at).run()
 
-    def rebuild(self) -> int:
-        """Drops everything that is derived, and replays the log. Returns the number of events."""
+    def rebuild(self, purge: bool = False) -> int:
+        """Drops everything that is derived, and replays the log. Returns the number of events.
+
+        `purge` first takes out the credentials and unread settings that clew 0.1.0 stored, which changes the digest.
+        """
+        from clew.ingest.importer import purging
         from clew.replay.recorder import rebuild
 
+        if purge:
+            return purging.purge(self.path)
         return rebuild(self.path)
 
     def history(self, id: str, *, containers: bool = False) -> Data:

@@ -21,6 +21,7 @@ from clew.store.chain import LINKED_COLUMNS, LOG_COLUMNS
 from clew.store.log import LogWriter, encode
 from clew.store.packing import PackedText, pack_text
 from clew.store.reader import POLL_NOTE, Reader
+from clew.store.rewriting import without_triggers
 from clew.store.search import AMONG, as_json
 
 _TRUTH = ("log", "seals", "commits", *LINKED_COLUMNS)
@@ -72,16 +73,10 @@ def _set_aside(reader: Reader, stretches: list[Stretch], before_ms: int) -> None
     execute(f"CREATE TEMP TABLE kept_log (seq INTEGER PRIMARY KEY, {LOG_COLUMNS})")
     copy = f"INSERT INTO kept_log SELECT seq, {LOG_COLUMNS} FROM main.log WHERE seq BETWEEN ? AND ?"
     reader.connection.executemany(copy, (stretch[:2] for stretch in stretches))
-    triggers = execute(
-        "SELECT name, sql FROM main.sqlite_master WHERE name GLOB '*_no_*' AND type = 'trigger'"
-    ).fetchall()
-    for name, _ in triggers:
-        execute(f'DROP TRIGGER "{name}"')
-    for table in _TRUTH:
-        execute(f"DELETE FROM main.{table}")
-    execute("REPLACE INTO meta VALUES ('pruned_ms', ?)", (str(before_ms),))
-    for _, sql in triggers:
-        execute(sql)
+    with without_triggers(reader):
+        for table in _TRUTH:
+            execute(f"DELETE FROM main.{table}")
+        execute("REPLACE INTO meta VALUES ('pruned_ms', ?)", (str(before_ms),))
 
 
 def _put_back(reader: Reader, log: LogWriter, stretches: list[Stretch]) -> None:

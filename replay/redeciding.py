@@ -7,6 +7,7 @@ from itertools import groupby, zip_longest
 import msgspec
 
 from clew.core.state.cluster import Cluster
+from clew.events.facts import SETTINGS_CHANGED
 from clew.events.shapes import Event
 from clew.replay.evidence import spell
 from clew.store.reader import Reader
@@ -23,8 +24,8 @@ def decision_problems(reader: Reader) -> Iterator[str]:
 
     cluster = Cluster()
     rm = ResourceManager(cluster)
-    redacted = reader.redactions()
-    events = (reader.as_logged(event) if event.seq in redacted else event for event in reader.events())
+    # A redaction can leave a change of settings empty, and the RM emits no such change.
+    events = (event for event in reader.events() if event.type != SETTINGS_CHANGED or event.data["changes"])
     for _, group in groupby(events, key=lambda event: event.cause or event.seq):
         stored = list(group)
         command = stored[0]

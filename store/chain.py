@@ -65,6 +65,15 @@ def digest_at(connection: sqlite3.Connection, sizes: Sequence[int]) -> str:
     return sha256(canonical([meta, sizes, links])).hexdigest()
 
 
+def seal_all(connection: sqlite3.Connection) -> None:
+    """For a log that has no seals."""
+    sealer = Sealer(connection)
+    rest = connection.execute(f"SELECT {LOG_COLUMNS} FROM log WHERE seq > {BLOCK} ORDER BY seq")
+    while rows := rest.fetchmany(BLOCK):
+        sealer.add(rows)
+    sealer.seal_rest()
+
+
 class Sealer:
     """Seals events as they are appended."""
 
@@ -73,8 +82,8 @@ class Sealer:
         self._sealed = last_key(connection, "seals")
         self._block_start = self._sealed - self._sealed % BLOCK
         self._link = link_at(connection, "seals", self._block_start)
-        stored = connection.execute(f"SELECT {LOG_COLUMNS} FROM log WHERE seq > ? ORDER BY seq", (self._block_start,))
-        self._open = list(map(canonical, stored))
+        sql = f"SELECT {LOG_COLUMNS} FROM log WHERE seq > ? ORDER BY seq LIMIT {BLOCK}"
+        self._open = list(map(canonical, connection.execute(sql, (self._block_start,))))
 
     def is_whole(self) -> bool:
         """Whether the unfinished block is as it was sealed. Sealing it again must not bless an edit."""

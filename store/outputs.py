@@ -10,7 +10,7 @@ from typing import BinaryIO
 from clew.events.errors import ClewError
 
 _PRIVATE = 0o600
-_GROUP, _OTHERS = 0o060, 0o006
+_GROUP, _OTHERS = stat.S_IRWXG, stat.S_IRWXO
 
 
 def create(path: Path, made_from: Iterable[Path]) -> int:
@@ -18,7 +18,7 @@ def create(path: Path, made_from: Iterable[Path]) -> int:
     sources = list(made_from)
     folder = path.parent.stat()
     group = folder.st_gid if folder.st_mode & stat.S_ISGID else os.getegid()
-    mode = _allowed_mode(path, group, sources) if sources else _PRIVATE
+    mode = _allowed_mode(path, group, sources) & 0o666 if sources else _PRIVATE
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     restrict(path, sources)  # Some file systems choose another group.
     return descriptor
@@ -63,17 +63,18 @@ def _allowed_mode(target: Path, group: int, sources: Iterable[Path]) -> int:
     for source in sources:
         try:
             status = source.stat()
-            closed_to = _closed_to(status, group, stat.S_IROTH) if stat.S_ISREG(status.st_mode) else _GROUP | _OTHERS
-            for folder in set(source.resolve().parents) - shared_folders:
-                closed_to |= _closed_to(folder.stat(), group, stat.S_IXOTH)
+            folders = [folder.stat() for folder in set(source.resolve().parents) - shared_folders]
         except OSError:
             return _PRIVATE
-        mode &= ~closed_to
+        if not stat.S_ISREG(status.st_mode):
+            return _PRIVATE
+        for one, needed in [(status, stat.S_IROTH), *((folder, stat.S_IXOTH) for folder in folders)]:
+            mode &= ~closed_to(one.st_mode, one.st_gid == group, needed)
     return mode
 
 
-def _closed_to(status: os.stat_result, group: int, needed: int) -> int:
-    """Which of `group` and all others lack a permission, given as its bit for others."""
-    others_may = status.st_mode & needed
-    group_may = status.st_mode & needed << 3 if status.st_gid == group else others_may
+def closed_to(mode: int, same_group: bool, needed: int) -> int:
+    """The bits of a target's group and of others, if a source's mode denies them what is `needed`, a bit for others."""
+    others_may = mode & needed
+    group_may = mode & needed << 3 if same_group else others_may
     return (0 if group_may else _GROUP) | (0 if others_may else _OTHERS)

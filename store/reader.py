@@ -223,11 +223,6 @@ class Reader:
         row = self.connection.execute(f"SELECT {EVENT_COLUMNS} FROM main.log WHERE seq = ?", (seq,)).fetchone()
         return self._event(row) if row else None
 
-    def as_logged(self, event: Event) -> Event:
-        """With the data that a redaction hides."""
-        data = self.value("SELECT data FROM main.log WHERE seq = ?", event.seq)
-        return event._replace(data=decode_data(data))
-
     def redactions(self) -> dict[int, str]:
         return dict(self.connection.execute("SELECT seq, data FROM redactions"))
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from clew.events.shapes import LogRow
 from clew.events.times import utc_ms
 from clew.ingest.archive.blocks import Block, append_runs, blocks_of, in_replay_order
 from clew.ingest.archive.layout import DAY_MS
@@ -15,6 +16,7 @@ from clew.ingest.archive.pieces import Parsed
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.sequencer import Sequencer
 from clew.ingest.importer.split_records import SplitRecords
+from clew.replay.clusters import ClusterCheck
 from clew.replay.recorder import Recorder, recording, writing
 from clew.store.packing import unpack
 
@@ -46,14 +48,19 @@ def sequence(day: str, zone: str, given: Iterable[Block | Parsed]) -> Iterator[t
 
 def _sequence(day: str, recorder: Recorder, given: Iterable[Block | Parsed]) -> Iterator[tuple[str, Block] | Day]:
     archived, warnings = 0, dict[str, None]()
+    clusters = recorder.clusters
     for file, group in groupby(given, lambda item: item.order[:3] if isinstance(item, Parsed) else None):
         if file is None:
-            archived = append_runs(recorder, in_replay_order(item for item in group if isinstance(item, Block)))
+            runs = in_replay_order(item for item in group if isinstance(item, Block))
+            archived = append_runs(recorder, _seen(runs, clusters))
             continue
         sequencer = Sequencer(recorder, warnings.setdefault)
         for item in group:
             if isinstance(item, Parsed):
-                sequencer.add(item.source, _decode_batch(unpack(item.batch)))
+                batch = _decode_batch(unpack(item.batch))
+                clusters.see(item.source, batch.writer, batch.rows)
+                sequencer.add(item.source, batch)
+    clusters.refuse_two()
     SplitRecords(recorder).rejoin()
     period = utc_ms(day), utc_ms(day) + DAY_MS
     events, first_ms, last_ms, last_seq = recorder.reader.period(period[0], period[1] - 1)
@@ -62,3 +69,9 @@ def _sequence(day: str, recorder: Recorder, given: Iterable[Block | Parsed]) -> 
         if changed:
             yield from ((day, block) for block in blocks_of(recorder, *period))
         yield Day(day, events, events - archived, changed, (first_ms, last_ms), list(warnings))
+
+
+def _seen(runs: Iterable[tuple[Block, list[LogRow]]], clusters: ClusterCheck) -> Iterator[tuple[Block, list[LogRow]]]:
+    for block, rows in runs:
+        clusters.see("the archive", "", rows)
+        yield block, rows

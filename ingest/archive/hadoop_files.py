@@ -1,10 +1,13 @@
 """Hadoop's file systems, reached through the driver's JVM, so that a path means here what it means to Spark."""
 
 import re
+from collections.abc import Iterable
 from contextlib import closing
+from stat import S_IROTH
 from typing import Any
 
 from clew.events.errors import ClewError
+from clew.store.outputs import closed_to
 
 
 def literal(path: str) -> str:
@@ -59,6 +62,17 @@ class HadoopFiles:
         system, location = self._locate(path)
         with closing(system.create(location)) as stream:
             stream.write(content)
+
+    def make_folder(self, path: str, made_from: Iterable[Any]) -> None:
+        """Makes it if need be, and closes it to those who cannot read one of the files that have these statuses."""
+        system, location = self._locate(path)
+        system.mkdirs(location)
+        folder = system.getFileStatus(location)
+        mode = allowed = folder.getPermission().toShort()
+        for status in made_from:
+            allowed &= ~closed_to(status.getPermission().toShort(), status.getGroup() == folder.getGroup(), S_IROTH)
+        if allowed != mode:
+            system.setPermission(location, self._jvm.org.apache.hadoop.fs.permission.FsPermission(f"{allowed:03o}"))
 
     def move(self, path: str, target: str) -> None:
         """The target must not exist."""

@@ -51,6 +51,7 @@ class Job:
                 times = [ms for day in changed for ms in day.span]
                 times += [manifest.first_ms, manifest.last_ms] if manifest else []
                 manifest = Manifest(layout.FORMAT, zone, min(times), max(times))
+                self._files.make_folder(self._folder, sources.statuses)
                 self._write(sequenced.filter(lambda item: not isinstance(item, Day)), changed, manifest)
         warnings = [warning for piece in of_pieces for warning in piece.warnings]
         warnings += [warning for day in results for warning in day.warnings]

@@ -30,6 +30,7 @@ class Sources:
         self._split_bytes = int(spark.conf.get("spark.clew.splitBytes", str(SPLIT_BYTES)))
         self._whole: dict[str, None] = {}
         self._split: dict[str, bool] = {}  # Whether each ends with a newline.
+        self.statuses: list[Any] = []
         self.named: set[str] = set()
         self.skipped: list[Skipped] = []
         self.unreadable: list[Skipped] = []
@@ -55,6 +56,7 @@ class Sources:
         for status in statuses:
             path = status.getPath().toString()
             if status.isFile():
+                self.statuses.append(status)
                 yield path, status.getLen()
             elif path != out and not path.startswith(f"{out}/cluster="):
                 try:

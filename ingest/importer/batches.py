@@ -19,7 +19,7 @@ from clew.ingest.files.cleaning import tidy
 from clew.ingest.importer import breaks
 from clew.ingest.importer.node_managers import NodeManagerBatch, NodeManagerBatcher
 from clew.ingest.importer.rm_records import DaemonFilter, TimedRecord
-from clew.ingest.importer.unused_records import without_other_daemons, without_unused_debug
+from clew.ingest.importer.unused_records import with_only, without_unused_debug
 from clew.ingest.importer.zones import QUARTER_MS, Offset, ZoneCheck, lead_of_ids_ms, offset_at
 from clew.ingest.parser import parse
 from clew.store.log import encode
@@ -89,7 +89,7 @@ class Batcher:
                 bottom = records[-1][0] + records[-1][4].count("\n") + 1
             part = text.between(top, bottom)
             if self.others.total() > others or self._daemons.node_manager:
-                part = without_other_daemons(part, records[start:end], top)
+                part = with_only(part, records[start:end], top)
             batch = self._batch(chunk, records[start:end], top, part)
             batch.begins = starts[start]
             batch.ends = starts[end] if end < len(records) else chunk.last

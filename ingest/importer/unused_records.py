@@ -10,10 +10,11 @@ from clew.events.shapes import LogRow
 from clew.ingest.importer.rm_records import TimedRecord, timed_records
 
 _LEFT_OUT = "[left out]"
-_VERBOSE_LEVELS = {"DEBUG", "TRACE"}
+VERBOSE_LEVELS = {"DEBUG", "TRACE"}
 
 
-def without_other_daemons(text: str, read: Sequence[TimedRecord], top: int) -> str:
+def with_only(text: str, read: Sequence[TimedRecord], top: int) -> str:
+    """Cuts all other records, such as those of other daemons."""
     own = {record[0] - top for record in read}
     return _cut(text, [(record[0], record[4]) for record in timed_records(text) if record[0] not in own])
 
@@ -22,11 +23,11 @@ def without_unused_debug(
     text: str, read: Sequence[TimedRecord], top: int, rows: Sequence[LogRow], first_line: int
 ) -> str:
     """`first_line` is the number in the file of the line that has index 0."""
-    if _VERBOSE_LEVELS.isdisjoint(map(itemgetter(2), read)):
+    if VERBOSE_LEVELS.isdisjoint(map(itemgetter(2), read)):
         return text
     used = set(map(itemgetter(6), rows))
     whole = read if text.endswith("\n") else read[:-1]  # The next file may have the rest of a record that is cut.
-    unused = [one for one in whole if one[2] in _VERBOSE_LEVELS and first_line + one[0] not in used]
+    unused = [one for one in whole if one[2] in VERBOSE_LEVELS and first_line + one[0] not in used]
     return _cut(text, [(record[0] - top, record[4]) for record in unused])
 
 

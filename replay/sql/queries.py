@@ -2,6 +2,7 @@
 
 import math
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -16,6 +17,7 @@ DEFAULT_TIMEOUT_S = 60.0
 MAX_VALUE_BYTES = 64 << 20
 
 _BATCH = 1000
+_WATCH_EVERY_S = 0.1
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE, sqlite3.SQLITE_FUNCTION}
 _UNSAFE_FUNCTIONS = {"load_extension", "fts3_tokenizer"}
 _SCHEMA_PRAGMAS = {"table_info", "table_xinfo", "table_list", "index_list", "index_info", "index_xinfo"}
@@ -30,6 +32,15 @@ def authorize(action: int, first: str | None, second: str | None, *_: str | None
     return sqlite3.SQLITE_OK if allowed and not unsafe else sqlite3.SQLITE_DENY
 
 
+def _authorize_redacted(
+    action: int, first: str | None, second: str | None, schema: str | None, view: str | None
+) -> int:
+    """Only the views may read the events' data, since they hide what an earlier clew should not have kept."""
+    if (action, first, second) == (sqlite3.SQLITE_READ, "log", "data") and view not in ("events", "log"):
+        return sqlite3.SQLITE_DENY
+    return authorize(action, first, second)
+
+
 class Deadline:
     def __init__(self, seconds: float | None) -> None:
         self.seconds = seconds
@@ -38,11 +49,32 @@ class Deadline:
     def passed(self) -> bool:
         return time.monotonic() > self._due
 
+    def error(self) -> ClewError:
+        return ClewError(f"the query ran past its time limit of {self.seconds or 0:g} s")
+
     @contextmanager
     def paused(self) -> Iterator[None]:
-        began = time.monotonic()
+        left, self._due = self._due - time.monotonic(), math.inf
         yield
-        self._due += time.monotonic() - began
+        self._due = time.monotonic() + left
+
+    @contextmanager
+    def enforced(self, connection: sqlite3.Connection) -> Iterator[None]:
+        """The progress handler counts instructions, and a few on large values can take longer than millions."""
+        ended = threading.Event()
+
+        def watch() -> None:
+            while not ended.wait(_WATCH_EVERY_S):
+                if self.passed():
+                    connection.interrupt()
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            watcher.join()
 
 
 @contextmanager
@@ -50,7 +82,8 @@ def guarded(connection: sqlite3.Connection, seconds: float | None = DEFAULT_TIME
     """While this holds, the connection only reads, and SQLite's complaints become ClewErrors."""
     deadline = Deadline(seconds)
     length = connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
-    connection.set_authorizer(authorize)
+    is_redacted = connection.execute("SELECT 1 FROM main.redactions").fetchone()
+    connection.set_authorizer(_authorize_redacted if is_redacted else authorize)
     connection.set_progress_handler(deadline.passed, 10_000)
     try:
         yield deadline
@@ -69,8 +102,11 @@ def explained(error: sqlite3.Error, deadline: Deadline) -> BaseException:
     if code in _THE_STORES_FAULT:
         return error
     if code == sqlite3.SQLITE_INTERRUPT:  # The module swallows a KeyboardInterrupt that lands in the handler.
-        late = ClewError(f"the query ran past its time limit of {deadline.seconds or 0:g} s")
-        return late if deadline.passed() else KeyboardInterrupt()
+        return deadline.error() if deadline.passed() else KeyboardInterrupt()
+    if code == sqlite3.SQLITE_AUTH and "log.data" in message:
+        return ClewError(
+            "SQL: log.data holds credentials from an earlier clew; read `events`, or `clew rebuild --purge`"
+        )
     if code == sqlite3.SQLITE_AUTH or any(words in message for words in ("not authorized", "modif", "VACUUM")):
         return ClewError("SQL: only reading is allowed")
     if message.startswith("You did not supply a value"):
@@ -85,7 +121,11 @@ def query(
     reader: Reader, sql: str, parameters: Mapping[str, object] | None = None, seconds: float | None = DEFAULT_TIMEOUT_S
 ) -> Iterator[tuple[list[str], Iterator[tuple[object, ...]]]]:
     """The columns' names, made distinct, and rows that stream. Time spent by whoever reads them does not count."""
-    with guarded(reader.connection, seconds) as deadline, closing(reader.connection.cursor()) as cursor:
+    with (
+        guarded(reader.connection, seconds) as deadline,
+        closing(reader.connection.cursor()) as cursor,
+        deadline.enforced(reader.connection),
+    ):
         cursor.execute(sql, dict(parameters or {}))
         if cursor.description is None:
             raise ClewError("SQL: there is no query in that")

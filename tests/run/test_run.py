@@ -96,17 +96,15 @@ def test_a_worker_decides_the_same_and_goes_on_from_a_store(tmp_path, monkeypatc
 @pytest.mark.parametrize("worker_from", [0, 10**9])
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGINT, "full disk"])
 def test_the_same_run_finishes_an_interrupted_one(tmp_path, fault, worker_from):
-    def limit_files():
-        if fault == "full disk":
-            resource.setrlimit(resource.RLIMIT_FSIZE, (2_500_000, 2_500_000))
-
     db = tmp_path / "run.db"
     code = "from clew.simulate import deciding, run; from clew.cli.main import main; run.COMMIT_EVERY = 50; "
     code += f"deciding.WORTH_A_WORKER_COMMANDS = {worker_from}; main()"
     arguments = [sys.executable, "-c", code, "run", db, BUSY.scenario, "--json"]
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=limit_files) as child:
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
         child.stdout.readline()
-        if fault != "full disk":
+        if fault == "full disk":
+            resource.prlimit(child.pid, resource.RLIMIT_FSIZE, (100_000, 100_000))
+        else:
             child.send_signal(fault)
         assert b"Traceback" not in child.communicate()[1]
     stopped_at = len(history(db))

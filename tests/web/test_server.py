@@ -17,7 +17,7 @@ from yarn_api_client.base import Uri
 
 import clew
 from clew.web.guard import Guard
-from clew.web.views import tables
+from clew.web.views import sql
 
 ENDLESS = "with recursive n(i) as (select 1 union all select i + 1 from n) select {} from n"
 
@@ -125,13 +125,13 @@ def test_it_takes_no_changes(client):
 
 def test_sql_is_cut_at_its_limits_and_keeps_every_digit(client):
     many = client.get("/api/sql", params={"q": ENDLESS.format("i + 9007199254740992")}).json()
-    assert (len(many["rows"]), many["more"], many["rows"][0]) == (tables.SQL_ROWS, True, ["9007199254740993"])
+    assert (len(many["rows"]), many["more"], many["rows"][0]) == (sql.SQL_ROWS, True, ["9007199254740993"])
     wide = client.get("/api/sql", params={"q": ENDLESS.format("zeroblob(100000)")}).json()
-    assert wide["more"] and len(wide["rows"]) < tables.SQL_ROWS
+    assert wide["more"] and len(wide["rows"]) < sql.SQL_ROWS
 
 
 def test_slow_queries_hold_up_nobody_and_are_stopped(client, monkeypatch):
-    monkeypatch.setattr(tables, "SQL_SECONDS", 2.0)
+    monkeypatch.setattr(sql, "SQL_SECONDS", 2.0)
     others = ["/api/sql?q=select 1", "/api/overview?at=@20", "/ws/v1/cluster/metrics"]
     with ThreadPoolExecutor(3) as pool:
         slow = [pool.submit(client.get, "/api/sql", params={"q": ENDLESS.format("count(*)")}) for _ in range(3)]
@@ -184,3 +184,9 @@ def test_yarn_api_client_is_not_left_to_take_the_end_for_the_past(url, client, m
         ResourceManager([f"{url}at/09:00:35"])
     assert "clew serve DB --at WHEN" in caplog.text
     assert client.get("/at/09:00:35/cluster").headers["Location"] == "/?at=09%3A00%3A35"
+
+
+def test_one_endless_call_of_a_function_is_stopped(client, monkeypatch):
+    monkeypatch.setattr(sql, "SQL_SECONDS", 0.2)
+    query = "SELECT instr(hex(zeroblob(2000000)), hex(zeroblob(1000000)) || '1')"
+    assert "time limit of 0.2 s" in client.get("/api/sql", params={"q": query}).json()["error"]

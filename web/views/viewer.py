@@ -8,7 +8,7 @@ import msgspec
 
 from clew.events.errors import ClewError
 from clew.replay.opening import reading
-from clew.web.views import cluster, details, findings, search, state_spans, tables, timeline
+from clew.web.views import cluster, details, findings, search, sql, state_spans, tables, timeline
 from clew.web.views.caches import ClusterPool, ResultCache
 from clew.web.views.request import NotFoundError, Parameters, ViewRequest
 
@@ -25,7 +25,7 @@ _VIEWS: dict[str, Callable[[ViewRequest], object]] = {
     "state_spans": state_spans.state_spans,
     "diff": tables.difference,
     "schema": tables.schema,
-    "sql": tables.sql,
+    "sql": sql.sql,
 }
 _NEVER_CACHED = {"sql"}  # A query may ask for the time, or for chance.
 
