@@ -141,16 +141,17 @@ def _print_briefly(findings: "Sequence[ReportedFinding]", shown: int) -> None:
 
 
 def _print_set_aside(report: "Report", everything: bool) -> None:
-    for rows, label, what in (
-        (report["harmless"], "Harmless   ", "alarming line"),
-        (report["warnings"], "Warnings   ", "other warning"),
-    ):
-        if rows and not everything:
-            total = counted(sum(row["count"] for row in rows), what)
-            prose.paragraph(f'{total}, such as "{output.shorten(rows[0]["what"], 50)}"; --all lists them.', label)
-        for row in rows if everything else ():
-            reason = f" ({row['reason']})" if "reason" in row else ""
-            prose.paragraph(f"{row['count']:,} x {row['level']} {output.shorten(row['what'], 90)}{reason}", label)
+    warnings, harmless = report["warnings"], report["harmless"]
+    for row in warnings if everything else warnings[:IN_BRIEF]:
+        prose.paragraph(f"{row['count']:,} x {row['level']} {row['what']} (@{row['seq']})", "Warning    ")
+    if warnings[IN_BRIEF:] and not everything:
+        prose.paragraph(f"{counted(len(warnings) - IN_BRIEF, 'other kind')}; --all lists them.", "Warning    ")
+    for row in harmless if everything else ():
+        what = output.shorten(row["what"], 90)
+        prose.paragraph(f"{row['count']:,} x {row['level']} {what} ({row['reason']})", "Harmless   ")
+    if harmless and not everything:
+        total, example = sum(row["count"] for row in harmless), output.shorten(harmless[0]["what"], 50)
+        prose.paragraph(f'{counted(total, "alarming line")}, such as "{example}"; --all lists them.', "Harmless   ")
     if (accounting := report["accounting"]) and accounting["compared"]:
         verdict = f"differ from {accounting['differed']:,} of" if accounting["differed"] else "agree with all"
         prose.paragraph(

@@ -15,6 +15,11 @@ class Fault(NamedTuple):
     remedy: str | None = None
 
 
+MEMORY_REMEDIES = {
+    "physical": "Give it a larger container, or a smaller heap within it.",
+    "virtual": "Raise yarn.nodemanager.vmem-pmem-ratio, or set yarn.nodemanager.vmem-check-enabled to false, and "
+    "restart the NodeManagers. A JVM reserves far more virtual memory than it uses.",
+}
 _LONGEST_READ = 12_000
 _PEER = re.compile(
     r"\bto ([\w.\-]+)(?:/[\d.]*)?(:\d+) failed on|DestHost:destPort ([\w.\-]+)(:\d+)"
@@ -93,13 +98,7 @@ def _memory(match: re.Match[str]) -> Fault:
     kind = match[1].lower()
     figures = match[2] if kind == "physical" else match[3]
     clause = f"it went over its {kind} memory limit" + (f", using {figures}" if figures else "")
-    if kind == "physical":
-        return Fault(clause, "Give it a larger container, or a smaller heap within it.")
-    return Fault(
-        clause,
-        "Raise yarn.nodemanager.vmem-pmem-ratio, or set yarn.nodemanager.vmem-check-enabled to false, and restart the "
-        "NodeManagers. A JVM reserves far more virtual memory than it uses.",
-    )
+    return Fault(clause, MEMORY_REMEDIES[kind])
 
 
 def _network(clause: str, remedy: str) -> Callable[[re.Match[str]], Fault]:

@@ -24,7 +24,7 @@ _LATE_CALLS = (
     "removed or non exist",
     "Trying to schedule for a finished app",
 )
-_OF_CLIENTS = ("Server", "UserGroupInformation", "Dispatcher", "WebAppProxyServlet", "GenericExceptionHandler")
+OF_CLIENTS = ("Server", "UserGroupInformation", "Dispatcher", "WebAppProxyServlet", "GenericExceptionHandler")
 _REORDERING_MS = 2000
 
 # What some messages mean, where Hadoop's words do not say. The cause from the stack follows.
@@ -67,7 +67,7 @@ def _concerns(moment: Moment, event: AnyEvent, about: Collection[str]) -> bool:
         return event.subject in about or app_of(event.subject) in about
     if event.data.get("kind") in _UNTIL_NEXT_START:
         return True
-    return moment.now - event.ms <= EPISODE_MS and event.data.get("logger") not in _OF_CLIENTS
+    return moment.now - event.ms <= EPISODE_MS and event.data.get("logger") not in OF_CLIENTS
 
 
 def harmless(moment: Moment, event: Problem) -> str | None:

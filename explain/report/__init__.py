@@ -4,6 +4,7 @@ from clew.events.errors import ClewError
 from clew.events.times import utc_text
 from clew.explain.report import (
     app_failures,
+    denials,
     fair_preemption,
     inconsistencies,
     long_waits,
@@ -12,10 +13,12 @@ from clew.explain.report import (
     polled,
     problems,
     restarts,
+    standby,
+    turned_away,
 )
 from clew.explain.report.am_waits import Wait, waits
 from clew.explain.report.finding import Finding
-from clew.explain.report.results import Report, ReportedFinding
+from clew.explain.report.results import RepeatedLine, Report, ReportedFinding
 from clew.explain.report.window import Window
 from clew.explain.why import cited
 from clew.explain.wording import count
@@ -42,9 +45,10 @@ def analyse(reader: Reader, start: When, end: When) -> tuple[Report, Window, lis
         from_ms = 0  # The RM remembers applications that ended before the first poll.
     window = Window(reader, cluster, from_ms, closing.ms)
     am_waits = waits(window)
-    parts = restarts, lost_containers, app_failures, problems, inconsistencies, polled
+    parts = restarts, standby, turned_away, lost_containers, app_failures, problems, inconsistencies, polled
     found = [finding for part in parts for finding in part.findings(window)]
     found += fair_preemption.findings(window, found)
+    found += denials.findings(window, found)
     found += long_waits.findings(window, am_waits, found)
     found.sort(key=lambda finding: (-finding.score, finding.first.ms))
     note = closing.note or (opening.note if opening.note and from_ms > window.now else None)
@@ -60,22 +64,31 @@ def _time_of(reader: Reader, position: Position) -> int:
 
 def _as_report(window: Window, found: list[Finding], note: str | None) -> Report:
     users = {row["id"]: row["user"] for row in window.reader.rows("SELECT id, user FROM apps")} if found else {}
-    shown = f", of which these are the first {MOST_FINDINGS}" * (len(found) > MOST_FINDINGS)
+    warnings = problems.warnings(window)
     begun = window.cluster.step > 0
     return {
         "from": utc_text(min(max(window.from_ms, window.extent[0]), window.now)) if begun else None,
         "to": utc_text(window.now) if begun else None,
         "zone": window.reader.zone,
-        "headline": f"{count(len(found), 'finding')}{shown}." if found else "No findings.",
+        "headline": _headline(found, warnings),
         "totals": notes.totals(window),
         "findings": [_as_reported(window.reader, finding, users) for finding in found[:MOST_FINDINGS]],
         "also": notes.also(window),
         "harmless": problems.harmless(window)[:MOST_FINDINGS],
-        "warnings": problems.warnings(window)[:MOST_FINDINGS],
+        "warnings": warnings[:MOST_FINDINGS],
         "accounting": notes.accounting(window),
         "caveats": notes.caveats(window),
         "note": note,
     }
+
+
+def _headline(found: list[Finding], warnings: list[RepeatedLine]) -> str:
+    if found:
+        shown = f", of which these are the first {MOST_FINDINGS}" * (len(found) > MOST_FINDINGS)
+        return f"{count(len(found), 'finding')}{shown}."
+    if warnings:
+        return f"{count(sum(row['count'] for row in warnings), 'warning')} that clew does not know to be harmless."
+    return "No findings."
 
 
 def _as_reported(reader: Reader, finding: Finding, users: dict[str, str | None]) -> ReportedFinding:

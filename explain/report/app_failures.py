@@ -4,20 +4,25 @@ from typing import NamedTuple
 
 from clew.core.state.entities import App, Attempt, Container
 from clew.events import facts, log_facts, rm_facts
+from clew.events.durations import duration
 from clew.events.ids import app_of_attempt
 from clew.events.shapes import AnyEvent
+from clew.explain.diagnostics import gist
 from clew.explain.grouping import grouped, template
+from clew.explain.report.am_waits import LONG_MS
 from clew.explain.report.finding import MILD, Finding
 from clew.explain.report.lost_containers import CAUSES, expired_with_node
 from clew.explain.report.window import Window
 from clew.explain.why import app_endings
-from clew.explain.why.answer import Answer
+from clew.explain.why.app_endings import Ending
 from clew.explain.why.invalid_asks import is_invalid_ask, refusal
 from clew.explain.wording import count, listing, sentence
 
-_FAILED_APPS = f"""(final_status = 'FAILED' OR state = 'FAILED' OR diagnostics LIKE '%{app_endings.GIVING_UP}%')
+_GIVEN_UP = " OR ".join(f"diagnostics GLOB '{pattern}'" for pattern in app_endings.GIVING_UP)
+_FAILED_APPS = f"""(final_status = 'FAILED' OR state = 'FAILED' OR state IS NOT 'FINISHED' AND ({_GIVEN_UP}))
     AND coalesce(ended, ?1) >= ?1 ORDER BY ended, id"""
-_FAILED_ATTEMPTS = "(state = 'FAILED' OR cause = 'launch-failed') AND coalesce(ended, ?1) >= ?1 ORDER BY id"
+_FAILED_ATTEMPTS = """(state = 'FAILED' OR cause IN ('launch-failed', 'am-expired') OR state IS NULL AND exit_status != 0)
+    AND coalesce(ended, ?1) >= ?1 ORDER BY id"""
 
 
 class Failure(NamedTuple):
@@ -54,37 +59,33 @@ def _ending(window: Window, subject: str) -> AnyEvent | None:
     own = window.state_changes.get(subject, [])
     ends = [event for event in own if event.data["new"] in app_endings.ENDINGS and event.data["old"] != "NEW"]
     rejected = [event for event in own if event.data.get("trigger") == "APP_REJECTED"]
-    if not own:
-        ends = window.find(*app_endings.OUTCOMES, facts.ATTEMPT_OUTCOME, about=subject)
+    if not ends and not any(event.data["old"] == "NEW" and event.data["new"] in app_endings.ENDINGS for event in own):
+        stated = *app_endings.OUTCOMES, log_facts.APP_REJECTED, facts.ATTEMPT_OUTCOME, facts.LIVENESS_EXPIRED
+        ends = window.find(*stated, about=subject)
     return next((event for event in ends or rejected if event.ms >= window.from_ms), None)
 
 
-def _by_reason(window: Window, failures: list[Failure]) -> list[tuple[Answer, list[Failure]]]:
+def _by_reason(window: Window, failures: list[Failure]) -> list[tuple[Ending, list[Failure]]]:
     """Only one of those with the same diagnostics is looked into."""
-    merged: dict[tuple[str, str], tuple[Answer, list[Failure]]] = {}
+    merged: dict[tuple[object, ...], tuple[Ending, list[Failure]]] = {}
     failures.sort(key=lambda failure: failure.event.ms)
-    for alike in grouped(failures, lambda one: _failure_key(one.row)).values():
+    for alike in grouped(failures, _failure_key).values():
         row = alike[0].row
         if isinstance(row, Attempt):
-            answer = app_endings.explain_attempt_end(window, row, None)
-            reason = answer.clause
+            ending = app_endings.explain_attempt_end(window, row)
         else:
-            answer = app_endings.explain_app_end(window, row)
-            reason = answer.clause.partition(": ")[2]
-        merged.setdefault((answer.cause, template(reason) + _status(reason)), (answer, []))[1].extend(alike)
-    return [(answer, sorted(group, key=lambda one: one.event.ms)) for answer, group in merged.values()]
+            ending = app_endings.explain_app_end(window, row)
+        merged.setdefault((ending.cause, ending.exit_status, template(ending.reason)), (ending, []))[1].extend(alike)
+    return [(ending, sorted(group, key=lambda one: one.event.ms)) for ending, group in merged.values()]
 
 
-def _failure_key(row: App | Attempt) -> tuple[object, ...]:
+def _failure_key(failure: Failure) -> tuple[object, ...]:
+    row, last = failure.row, failure.attempts[-1] if failure.attempts else None
     exit_code = (row.diagnostics or "").partition("exitCode:")[2][:5]
-    return template(row.diagnostics), exit_code, row.state, isinstance(row, Attempt) and (row.cause, row.exit_status)
+    return template(gist(row.diagnostics).clause), exit_code, row.state, last and (last.cause, last.exit_status)
 
 
-def _status(reason: str) -> str:
-    return "".join(reason.partition("exit status ")[2].split()[:1])
-
-
-def _finding(window: Window, answer: Answer, group: list[Failure], summary: str) -> Finding:
+def _finding(window: Window, answer: Ending, group: list[Failure], summary: str) -> Finding:
     first, kind = group[0], "launch-failed" if answer.cause == "launch-failed" else "app-failed"
     finding = Finding(kind, first.event, first.row.id, sentence(summary), group[-1].event.ms, len(group))
     finding.apps, finding.cited = [one.app for one in group], [first.event, *answer.cited[-1:]]
@@ -92,27 +93,36 @@ def _finding(window: Window, answer: Answer, group: list[Failure], summary: str)
     nodes = [am.node for am in ams if am and am.node]
     if len(nodes) > 1 and len(set(nodes)) == 1:
         finding.details.append(f"Every attempt had its AM on {nodes[0]}.")
+    if kind == "launch-failed" and (length_ms := _launch_ms(window, first)) >= LONG_MS["launch"]:
+        finding.details.append(f"{first.app} had waited {duration(length_ms)} for that launch.")
+        finding.lost_ms = length_ms
+    finding.details += answer.remedies[:1]
     finding.next.append(["why", first.row.id])
     return finding
 
 
-def _failed(window: Window, answer: Answer, group: list[Failure]) -> Finding:
+def _launch_ms(window: Window, failure: Failure) -> int:
+    attempt = failure.attempts[-1].id if failure.attempts else ""
+    began = window.latest(attempt, log_facts.ATTEMPT_LAUNCHING) if attempt else None
+    return failure.event.ms - began.ms if began else 0
+
+
+def _failed(window: Window, answer: Ending, group: list[Failure]) -> Finding:
     if len(group) == 1:
         return _finding(window, answer, group, f"{group[0].app} {answer.clause}")
     verb = {"rejected": "were rejected", "reported-failure": "reported failure"}.get(answer.cause, "failed")
     span = window.span(group[0].event.ms, group[-1].event.ms)
-    reason = answer.clause.partition(": ")[2]
-    ending = f", all alike. The first: {reason}" if reason else ". The log does not have their reasons"
+    ending = f", all alike. The first: {answer.reason}" if answer.reason else ". The log does not have their reasons"
     return _finding(window, answer, group, f"{len(group):,} applications {verb} {span}{ending}")
 
 
-def _retried(window: Window, answer: Answer, group: list[Failure]) -> Finding:
+def _retried(window: Window, answer: Ending, group: list[Failure]) -> Finding:
     which = group[0].row.id if len(group) == 1 else count(len(group), "attempt")
     span = window.span(group[0].event.ms, group[-1].event.ms)
     finding = _finding(window, answer, group, f"{which} failed {span}: {answer.clause}")
     later = "SELECT 1 FROM attempts WHERE app = ? AND id > ?"
     if window.reader.value(later, group[0].app, group[0].row.id):
-        finding.details.append("The RM started another attempt.")
+        finding.details.insert(0, "The RM started another attempt.")
         finding.discount = MILD if finding.kind == "app-failed" else 1
     return finding
 
@@ -127,7 +137,7 @@ def _refusals(window: Window) -> list[Finding]:
         summary = sentence(f"the RM refused {asks} {window.span_of(group)}: {clause}")
         finding = Finding.of("invalid-ask", group, summary)
         finding.subject, finding.apps, finding.details = next(iter(apps), None), apps, refusal(first).remedies[:1]
-        if window.get(App, finding.subject):
+        if apps:
             finding.next.append(["why", apps[0], *window.at(first.ms)])
         found.append(finding)
     return found

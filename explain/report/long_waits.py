@@ -22,6 +22,7 @@ from clew.replay.when import Position
 LONG_RESERVATION_MS = 300_000
 MOST_REPLAYED = 150_000
 """How many events and containers may be gone through to explain waits. The longest waits come first."""
+_FAILED_IN = {"am-expired": "registration", "launch-failed": "launch"}
 
 
 class ExplainedWait(NamedTuple):
@@ -33,13 +34,13 @@ class ExplainedWait(NamedTuple):
 def findings(window: Window, waits: list[Wait], causes: list[Finding]) -> list[Finding]:
     """A wait for lack of nodes is added to the finding among `causes` that took them away.
 
-    One that goes into a gap in the log and never comes out has most likely ended there. One for an AM that never
-    registered is told as that AM's failure.
+    One that goes into a gap in the log and never comes out has most likely ended there. One for an AM that was
+    never launched or never registered is told as that AM's failure.
     """
     gaps = [one.first.ms for one in causes if one.kind == "log-gap"]
     long = [wait for wait in waits if wait.is_long and not (wait.open and any(ms >= wait.start.ms for ms in gaps))]
-    expired = {attempt.id for attempt in window.select(Attempt, "cause = 'am-expired'")}
-    long = [wait for wait in long if wait.stage != "registration" or wait.start.subject not in expired]
+    failed = {(one.id, _FAILED_IN[one.cause or ""]) for one in window.select(Attempt, f"cause IN {tuple(_FAILED_IN)}")}
+    long = [wait for wait in long if (wait.start.subject, wait.stage) not in failed]
     explained, skipped = _explain_all(window, sorted(long, key=lambda wait: -wait.length_ms))
     found = []
     for group in grouped(explained, lambda one: (one.answer.cause, one.answer.where)).values():

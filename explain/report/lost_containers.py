@@ -1,6 +1,7 @@
 """Containers that the cluster took away: with a node, by preemption, or because a token expired."""
 
-from clew.core.scheduler.usage import host_of
+from collections.abc import Hashable
+
 from clew.core.state.entities import App, Attempt, Container
 from clew.events import facts, log_facts
 from clew.events.ids import owners_of_container
@@ -45,12 +46,13 @@ def expired_with_node(window: Window) -> dict[int, list[Attempt]]:
 
 
 def _unconfirmed(window: Window) -> list[Outage]:
-    """Reports of bad health in a log that was cut before their change of state."""
-    changed = {event.subject for event in window.every(facts.NODE_STATE) if event.data["new"] == "UNHEALTHY"}
-    reports = window.within(log_facts.NODE_REPORTED)
-    firsts = {event.subject: event for event in reversed(reports) if event.subject not in changed}
-    change: facts.NodeState = {"old": "RUNNING", "new": "UNHEALTHY"}
-    return [Event(one.seq, one.ms, facts.NODE_STATE, one.subject, change, one.cause) for one in firsts.values()]
+    """Reports of bad health, and expiries of nodes, in a log that lacks their change of state."""
+    changed = {(event.subject, event.data["new"]) for event in window.every(facts.NODE_STATE)}
+    expiries = [event for event in window.within(facts.LIVENESS_EXPIRED) if ":" in (event.subject or "")]
+    implied = map(nodes.implied_outage, [*window.within(log_facts.NODE_REPORTED), *expiries])
+    firsts = {(event.subject, event.data["new"]): event for event in reversed(list(implied))}
+    ended = {event.subject for event in window.every(facts.NODE_STATE) if event.data["new"] in nodes.CAUSES}
+    return [one for key, one in firsts.items() if key not in changed and (key[1] != "LOST" or key[0] not in ended)]
 
 
 def _outages(window: Window, lost: list[Container]) -> list[Finding]:
@@ -60,7 +62,7 @@ def _outages(window: Window, lost: list[Container]) -> list[Finding]:
     by_node = grouped(outages, lambda event: event.subject)
     victims, unexplained = dict[int, list[Container]](), list[Container]()
     for row in lost:
-        causes = [one for one in by_node.get(row.node, ()) if 0 <= ended_ms(row) - one.ms <= nodes.NODE_REMOVAL_MS]
+        causes = [one for one in by_node.get(row.node, ()) if _is_near(one, row)]
         (victims.setdefault(causes[-1].seq, []) if causes else unexplained).append(row)
     harmful = [one for one in outages if one.data["new"] != "SHUTDOWN" or one.seq in victims]
     found = [
@@ -73,6 +75,10 @@ def _outages(window: Window, lost: list[Container]) -> list[Finding]:
         summary = f"The scheduler dropped {names} {span}, as it does when a NodeManager starts afresh."
         found += _of_containers(window, episode[0].cause or "node-lost", episode, episode[0].node, summary)
     return found
+
+
+def _is_near(outage: Outage, container: Container) -> bool:
+    return -nodes.REORDERING_MS <= ended_ms(container) - outage.ms <= nodes.NODE_REMOVAL_MS
 
 
 def _outage(window: Window, episode: list[Outage], lost: list[Container], expired: dict[int, list[Attempt]]) -> Finding:
@@ -93,16 +99,17 @@ def _outage(window: Window, episode: list[Outage], lost: list[Container], expire
     if attempts := [row for event in episode for row in expired.get(event.seq, ())]:
         finding.details.append(f"The AM of {listing(row.id for row in attempts)} was there, and timed out too.")
         finding.apps += [row.app for row in attempts]
-    _add_returns(window, finding, episode, names)
+    if not _add_returns(window, finding, episode, names):
+        finding.details += answer.remedies[:1]
     return finding
 
 
-def _add_returns(window: Window, finding: Finding, episode: list[Outage], names: list[str]) -> None:
-    """A NodeManager can come back on another port, so it is the host that counts."""
-    down = {host_of(event.subject or ""): event.ms for event in episode}
-    back: dict[str, int] = {}
+def _add_returns(window: Window, finding: Finding, episode: list[Outage], names: list[str]) -> bool:
+    """Gives whether all came back."""
+    down = {window.node_manager(event.subject or ""): event.ms for event in episode}
+    back: dict[Hashable, int] = {}
     for event in window.every(facts.NODE_STATE):
-        host = host_of(event.subject or "")
+        host = window.node_manager(event.subject or "")
         if event.data["new"] == "RUNNING" and event.ms > down.get(host, event.ms):
             back.setdefault(host, event.ms)
     one = len(names) == 1
@@ -112,6 +119,7 @@ def _add_returns(window: Window, finding: Finding, episode: list[Outage], names:
     else:
         text = f"{'It was' if one else f'{len(down) - len(back):,} of them were'} still out at the end."
     finding.details.append(text)
+    return len(back) == len(down)
 
 
 def _add_losses(window: Window, finding: Finding, lost: list[Container]) -> None:
@@ -150,8 +158,9 @@ def _preemptions(window: Window, lost: list[Container]) -> list[Finding]:
             summary = f"Preemption took containers from {queue or 'a queue'} {window.span_of_ends(episode)}."
             found += _of_containers(window, "preemption", episode, queue or episode[0].id, summary)
     for finding in sorted(found, key=lambda finding: -finding.containers)[:3]:  # Each of these costs a replay.
-        answer = containers.explain_end(window, next(row for row in lost if row.id == finding.first.subject))
-        if usage := answer.clause.partition(", when ")[2]:
+        first = next(row for row in lost if row.id == finding.first.subject)
+        answer, usage = containers.explain_preemption(window, first)
+        if usage:
             finding.summary = f"{finding.summary} At first, {usage}."
         finding.details += [text for basis, text in answer.reasons if basis == "inferred"]
         finding.cited = answer.cited

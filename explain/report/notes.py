@@ -1,12 +1,9 @@
 """What surrounds the findings: totals, what people did on purpose, and what the log cannot show."""
 
 from clew.core.scheduler.registry import limits_of
-from clew.core.scheduler.usage import host_of
 from clew.core.state.entities import App, Container
-from clew.events import facts, log_facts
-from clew.events.ids import host_and_port
+from clew.events import facts
 from clew.events.times import utc_ms, utc_text
-from clew.explain.grouping import grouped
 from clew.explain.report.restarts import last_stop
 from clew.explain.report.window import Window
 from clew.explain.why.waits import explain_wait, waiting_apps
@@ -21,8 +18,8 @@ def totals(window: Window) -> dict[str, int]:
         count(CASE WHEN final_status = 'KILLED' THEN 1 END) AS apps_killed,
         (SELECT count(*) FROM containers WHERE coalesce(ended, ?1) >= ?1) AS containers
         FROM apps WHERE coalesce(ended, ?1) >= ?1"""
-    hosts = set(map(host_of, window.cluster.nodes))
-    return {"events": window.cluster.step, "nodes": len(hosts)} | window.reader.rows(sql, window.start)[0]
+    nodes = set(map(window.node_manager, window.cluster.nodes))
+    return {"events": window.cluster.step, "nodes": len(nodes)} | window.reader.rows(sql, window.start)[0]
 
 
 def accounting(window: Window) -> dict[str, int] | None:
@@ -38,7 +35,7 @@ def also(window: Window) -> list[str]:
     """These are no faults, but they may be what the reader is looking for."""
     stop = last_stop(window)
     stopped = stop and stop.ms >= window.from_ms and f"The RM was stopped at {window.clock(stop.ms)}."
-    parts = (_still_waiting, _earlier_outages, _kills, _container_kills, _decommissions, _settings, _denials)
+    parts = (_still_waiting, _earlier_outages, _kills, _container_kills, _decommissions, _settings)
     return [text for text in (*(part(window) for part in parts), stopped) if text]
 
 
@@ -69,7 +66,7 @@ def _still_waiting(window: Window) -> str | None:
 
 def _earlier_outages(window: Window) -> str | None:
     changes = [event for event in window.every(facts.NODE_STATE) if event.ms < window.from_ms]
-    latest = {host_and_port(event.subject or "")[0]: event for event in changes}
+    latest = {window.node_manager(event.subject or ""): event for event in changes}
     out = [f"{one.subject} ({one.data['new']})" for one in latest.values() if one.data["new"] in ("LOST", "UNHEALTHY")]
     return f"Already out of service when the span begins: {listing(out)}." if out else None
 
@@ -109,9 +106,3 @@ def _settings(window: Window) -> str | None:
         return None
     changes = (f"{row['name'].removeprefix('yarn.scheduler.capacity.')} to {row['new'][:40]}" for row in rows)
     return f"Settings changed {window.span(utc_ms(rows[0]['time']), utc_ms(rows[-1]['time']))}: {listing(changes, 2)}."
-
-
-def _denials(window: Window) -> str | None:
-    denied = grouped(window.within(log_facts.OPERATION_DENIED), lambda event: event.data["operation"])
-    tallies = [f"{name} ({len(events):,})" for name, events in denied.items()]
-    return f"The audit log has requests that failed: {listing(tallies)}." if tallies else None

@@ -2,21 +2,27 @@
 
 from typing import NamedTuple
 
+from clew.core.state.entities import App
 from clew.events import facts, log_facts
 from clew.events.durations import duration
-from clew.events.ids import app_of_attempt
+from clew.events.ids import app_of, app_of_attempt
 from clew.events.shapes import AnyEvent
+from clew.events.times import utc_text
 from clew.explain import failures
+from clew.explain.failures import Problem, fault_of
 from clew.explain.grouping import episodes, grouped, template
-from clew.explain.report.finding import Finding
-from clew.explain.report.restarts import Problem, problem_text, whole_record
+from clew.explain.report.finding import MILD, Finding
+from clew.explain.report.restarts import whole_record
 from clew.explain.report.results import RepeatedLine
+from clew.explain.report.standby import is_of_zookeeper
 from clew.explain.report.window import Window
-from clew.explain.wording import as_clause, count, sentence
+from clew.explain.wording import as_clause, count, listing, sentence
 
 LONG_PAUSE_MS = 10_000
 LONG_LAG_MS = 5_000
 
+_RENEWAL_MS = 20 * 60_000
+"""How long the RM can go on retrying a token's service."""
 _STATE_AFTER = {log_facts.ATTEMPT_LAUNCHED: "LAUNCHED", log_facts.ATTEMPT_REGISTERED: "RUNNING"}
 
 
@@ -28,49 +34,102 @@ class LagSign(NamedTuple):
     text: str
 
 
+class Sorted(NamedTuple):
+    """Every problem in the span that is not told as a crash, a failed start or a loss of ZooKeeper."""
+
+    harmless: list[tuple[Problem, str]]
+    state_store: list[Problem]
+    renewals: list[Problem]
+    errors: list[Problem]
+    warnings: list[Problem]
+
+
 def findings(window: Window) -> list[Finding]:
-    problems = grouped(window.within(log_facts.RM_PROBLEM), lambda event: event.data["kind"])
-    found = []
-    for group in episodes(problems.get("state-store", []), lambda event: event.ms):
+    problems = _sorted(window)
+    found = [_renewal(window, group) for group in grouped(problems.renewals, _problem_key).values()]
+    for group in episodes(problems.state_store, lambda event: event.ms):
         found.append(_of_problems(window, "state-store", group, "the RM's state store gave"))
-    for group in grouped(problems.get("error", []), _problem_key).values():
+    for group in grouped(problems.errors, _problem_key).values():
         found.append(_of_problems(window, "error", group, f"{group[0].data['logger']} logged"))
     return found + [_lag(window, one) for one in episodes(_signs_of_lag(window), lambda sign: sign.event.ms)]
 
 
 def harmless(window: Window) -> list[RepeatedLine]:
-    routine = [event for event in window.within(log_facts.RM_PROBLEM) if event.data["kind"] == "routine"]
-    groups = grouped(routine, _problem_key).values()
-    rows: list[RepeatedLine] = [
-        {**_tally(group), "reason": failures.harmless(window, group[0]) or ""} for group in groups
-    ]
-    return sorted(rows, key=lambda row: (row["level"] == "WARN", -row["count"]))
+    rows: list[RepeatedLine] = []
+    for group in grouped(_sorted(window).harmless, lambda one: (_problem_key(one[0]), one[1])).values():
+        first, reason = group[0]
+        what = as_clause(first.data["message"])
+        rows.append(
+            {"count": len(group), "level": first.data["level"], "what": what, "seq": first.seq, "reason": reason}
+        )
+    return sorted(rows, key=lambda row: (row["level"] != "ERROR", -row["count"]))
 
 
 def warnings(window: Window) -> list[RepeatedLine]:
     """Those that clew does not know to be harmless. Hadoop warns of too much for each to be a finding."""
-    others = [event for event in window.within(log_facts.RM_PROBLEM) if event.data["kind"] == "warning"]
-    return sorted((_tally(group) for group in grouped(others, _problem_key).values()), key=lambda row: -row["count"])
+    rows: list[RepeatedLine] = []
+    for group in grouped(_sorted(window).warnings, _problem_key).values():
+        first = group[0]
+        what = ". ".join(filter(None, fault_of(first))).rstrip(".")
+        rows.append({"count": len(group), "level": first.data["level"], "what": what, "seq": first.seq})
+    return rows
 
 
-def _problem_key(event: Problem) -> tuple[str, str, str]:
-    return event.data["logger"], template(event.data["message"]), event.data.get("exception", "").partition(":")[0]
+def _sorted(window: Window) -> Sorted:
+    return window.once("problems", lambda: _sort(window))
 
 
-def _tally(group: list[Problem]) -> RepeatedLine:
-    first = group[0]
-    return {
-        "count": len(group),
-        "level": first.data["level"],
-        "what": as_clause(first.data["message"]),
-        "seq": first.seq,
-    }
+def _sort(window: Window) -> Sorted:
+    """A warning with an exception is an error. At INFO, one is mostly the answer to a client, and only shown."""
+    problems = Sorted([], [], [], [], [])
+    for event in window.within(log_facts.RM_PROBLEM):
+        data = event.data
+        if data["kind"] in ("rm-crash", "start-failed") or is_of_zookeeper(event):
+            continue
+        if reason := failures.harmless(window, event):
+            problems.harmless.append((event, reason))
+        elif data["kind"] == "state-store":
+            problems.state_store.append(event)
+        elif data["logger"] == "DelegationTokenRenewer" and "exception" in data and "cancel" not in data["message"]:
+            problems.renewals.append(event)
+        elif data["kind"] == "error" or (data["level"] == "WARN" and "exception" in data):
+            problems.errors.append(event)
+        else:
+            problems.warnings.append(event)
+    return problems
+
+
+def _problem_key(event: Problem) -> tuple[str, ...]:
+    data = event.data
+    causes = data.get("exception", ""), data.get("root_cause", "")
+    return data["logger"], template(data["message"]), *(cause.partition(":")[0] for cause in causes)
 
 
 def _of_problems(window: Window, kind: str, group: list[Problem], opening: str) -> Finding:
-    summary = f"{opening} {count(len(group), 'error')} {window.span_of(group)}: {problem_text(group[0])}"
+    fault = fault_of(group[0])
+    summary = f"{opening} {count(len(group), 'error')} {window.span_of(group)}: {fault.clause}"
     finding = Finding.of(kind, group, sentence(summary))
+    finding.apps = [app for event in group if (app := app_of(event.subject or ""))]
+    finding.details += filter(None, [fault.remedy])
     finding.next.append(whole_record(group[0]))
+    if group[0].data["logger"] in failures.OF_CLIENTS:
+        finding.discount = MILD
+    return finding
+
+
+def _renewal(window: Window, group: list[Problem]) -> Finding:
+    """The record of a submission's renewal names no application. That is one which was submitted and never stored."""
+    first, fault = group[0], fault_of(group[0])
+    times = f"{len(group):,} times " * (len(group) > 1)
+    summary = f"{times}{window.span_of(group)}, {fault.clause}"
+    finding = Finding.of("token-renewal", group, sentence(summary[0].upper() + summary[1:]))
+    condition = "(state IS NULL OR diagnostics LIKE '%renew%') AND submitted BETWEEN ? AND ? ORDER BY id"
+    unstored = window.select(App, condition, utc_text(first.ms - _RENEWAL_MS), utc_text(group[-1].ms))
+    finding.apps = [app for event in group if (app := app_of(event.subject or ""))] or [app.id for app in unstored]
+    if finding.apps and not first.subject:
+        finding.details.append(f"Submitted shortly before, and never accepted: {listing(finding.apps)}.")
+    finding.details += filter(None, [fault.remedy])
+    finding.next.append(whole_record(first))
     return finding
 
 

@@ -8,14 +8,13 @@ from itertools import pairwise
 from clew.events import facts, log_facts, rm_facts
 from clew.events.durations import duration
 from clew.events.ids import host_and_port
-from clew.events.shapes import AnyEvent, Data, Event, is_a
+from clew.events.shapes import AnyEvent, Data, is_a
 from clew.events.times import utc_ms
-from clew.explain.grouping import Item, grouped, template
+from clew.explain.failures import Problem, cause_of, fault_of
+from clew.explain.grouping import EPISODE_MS, Item, episodes, grouped, template
 from clew.explain.report.finding import MENDED, MILD, Finding
 from clew.explain.report.window import RM_EVENTS, Window
-from clew.explain.wording import as_clause, count, listing, sentence
-
-Problem = Event[log_facts.RmProblem]
+from clew.explain.wording import count, listing, sentence
 
 _WORK = (facts.APP_STATE, facts.ATTEMPT_STATE, facts.NODE_STATE, facts.NODE_REGISTERED)
 _OF_NODES = (facts.NODE_STATE, facts.NODE_REGISTERED, log_facts.NODE_REPORTED)
@@ -24,7 +23,7 @@ _REREGISTRATION_MS = 60_000
 
 _FORGOTTEN = """SELECT time, subject,
         EXISTS (SELECT 1 FROM containers WHERE id = subject AND state = 'FORGOTTEN') AS gone
-    FROM main.inferred_transitions WHERE new_state = 'FORGOTTEN' ORDER BY time"""
+    FROM main.inferred_transitions WHERE new_state = 'FORGOTTEN' AND old_state IS NOT 'RESERVED' ORDER BY time"""
 _MANNERS = {
     "signal": "after an orderly stop",
     "exit": "after it had exited on its own",
@@ -70,12 +69,12 @@ class Restart:
 
 
 def findings(window: Window) -> list[Finding]:
-    lifetimes = _lifetimes(window)
+    lifetimes = lifetimes_of(window)
     restarts = [restart for restart in _restarts(window, lifetimes) if restart.start.ms >= window.from_ms]
     forgotten = window.reader.rows(_FORGOTTEN) if restarts else []
     for restart in restarts:
         _count_losses(window, restart, forgotten)
-    found = [*_crashes(window, lifetimes, restarts), *_failed_starts(window, lifetimes)]
+    found = [*_crashes(window, lifetimes, restarts), *_failed_starts(window, lifetimes), *_unseen(window)]
     rest = [restart for restart in restarts if restart.manner != "crash" or restart.last.ms < window.from_ms]
     for group in grouped(rest, lambda one: (one.manner, _had_work(one))).values():
         found.append(_restarted(window, group))
@@ -84,20 +83,15 @@ def findings(window: Window) -> list[Finding]:
 
 def last_stop(window: Window) -> AnyEvent | None:
     """The signal that stopped the RM, if it has not started again."""
-    working = [lifetime for lifetime in _lifetimes(window) if lifetime.worked]
+    working = [lifetime for lifetime in lifetimes_of(window) if lifetime.worked]
     return working[-1].first(log_facts.RM_SIGNALLED) if working else None
 
 
-def problem_text(event: Problem) -> str:
-    """The message, and the exceptions at both ends of its stack where they add to it."""
-    data, parts = event.data, list[str]()
-    for text in map(as_clause, [data["message"], data.get("exception", ""), data.get("root_cause", "")]):
-        if text and not any((text.partition(": ")[2] or text)[:60] in part for part in parts):
-            parts.append(text)
-    return "; caused by ".join(parts)
+def lifetimes_of(window: Window) -> list[RmLifetime]:
+    return window.once("lifetimes", lambda: _split_at_starts(window))
 
 
-def _lifetimes(window: Window) -> list[RmLifetime]:
+def _split_at_starts(window: Window) -> list[RmLifetime]:
     lifetimes, begun = [RmLifetime()], False
     for event in window.timeline:
         if event.type == log_facts.RM_LAUNCHED or (event.type == facts.RM_STARTED and begun):
@@ -205,8 +199,10 @@ def _first_problems(window: Window, lifetimes: list[RmLifetime], kind: log_facts
 def _crashes(window: Window, lifetimes: list[RmLifetime], restarts: list[Restart]) -> list[Finding]:
     ended, found = {restart.last.seq: restart for restart in restarts}, []
     for group in _first_problems(window, lifetimes, "rm-crash"):
-        summary = sentence(f"the RM crashed{_times(len(group))} {window.span_of(group)}: {problem_text(group[0])}")
+        fault = fault_of(group[0])
+        summary = sentence(f"the RM crashed{_times(len(group))} {window.span_of(group)}: {fault.clause}")
         finding = Finding.of("rm-crash", group, summary)
+        finding.details += filter(None, [fault.remedy])
         after = [ended[crash.seq] for crash in group if crash.seq in ended]
         if after:
             _describe_losses(window, finding, after)
@@ -221,19 +217,39 @@ def _failed_starts(window: Window, lifetimes: list[RmLifetime]) -> list[Finding]
     found = []
     for group in _first_problems(window, lifetimes, "start-failed"):
         first, last = group[0], group[-1]
-        plain = first.data["message"].startswith("Error starting ResourceManager") and "exception" in first.data
-        reason = problem_text(first).partition("; caused by ")[2] if plain else problem_text(first)
-        verb = "start" if plain else "recover" if "recover" in first.data["message"] else "go active"
-        summary = sentence(f"the RM failed to {verb}{_times(len(group))} {window.span_of(group)}: {reason}")
+        is_plain = first.data["message"].startswith(("Error starting Res", "Service ")) and "exception" in first.data
+        fault = cause_of(first) if is_plain else fault_of(first)
+        verb = "start" if is_plain else "recover" if "recover" in first.data["message"] else "go active"
+        summary = sentence(f"the RM failed to {verb}{_times(len(group))} {window.span_of(group)}: {fault.clause}")
         finding = Finding.of("start-failed", group, summary)
         starts = (one.first(log_facts.RM_ACTIVE) or one.first(facts.RM_STARTED) for one in lifetimes if one.worked)
         back = next((start for start in starts if start and start.ms > last.ms), None)
         finding.details.append(
             f"It did start at {window.clock(back.ms)}." if back else "The log shows no good start after that."
         )
+        finding.details += filter(None, [not back and fault.remedy])
         finding.discount = MENDED if back else 1
         finding.apps += [one.subject for one in group if one.subject and one.subject.startswith("application_")]
         finding.next.append(whole_record(first))
+        found.append(finding)
+    return found
+
+
+def _unseen(window: Window) -> list[Finding]:
+    """Output of grep may show a restart only in the applications that were recovered."""
+    firsts = [event for event in window.within(facts.APP_STATE) if event.data["old"] == "NEW"]
+    recoveries = [one for one in firsts if one.data.get("trigger") == "RECOVER" or one.data["new"] == "ACCEPTED"]
+    starts_ms = [start.ms for start in window.every(facts.RM_STARTED)]
+    unseen = [one for one in recoveries if not any(0 <= one.ms - ms <= EPISODE_MS for ms in starts_ms)]
+    found = []
+    for group in episodes(unseen if not window.known.polls else [], lambda event: event.ms):
+        apps = [event.subject or "" for event in group]
+        summary = (
+            f"The RM restarted or failed over at about {window.clock(group[0].ms)}, and recovered {listing(apps)}."
+        )
+        finding = Finding("rm-restart", group[0], None, summary, apps=apps, cited=group[:1], discount=MENDED)
+        finding.details.append("These lines lack the start itself. The RM's whole log would show why it stopped.")
+        finding.next.append(["history", apps[0]])
         found.append(finding)
     return found
 

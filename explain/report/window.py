@@ -1,11 +1,13 @@
 """The span of time that a report covers, and the events that its findings are made of, fetched in one pass."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Attempt, Container
 from clew.events import facts, log_facts, rm_facts
 from clew.events.definition import D, EventType
+from clew.events.ids import host_and_port
 from clew.events.shapes import AnyEvent, Event
 from clew.events.times import utc_text
 from clew.explain.grouping import grouped
@@ -24,8 +26,10 @@ _OTHER_EVENTS = (
     facts.APP_STATE, facts.ATTEMPT_STATE, log_facts.ATTEMPT_LAUNCHED, log_facts.ATTEMPT_REGISTERED,
     facts.NODE_STATE, facts.NODE_REGISTERED, log_facts.NODE_REPORTED, facts.TOKEN_EXPIRED,
     log_facts.ASK_REFUSED, rm_facts.COMMAND_REFUSED, log_facts.OPERATION_DENIED,
+    facts.LIVENESS_EXPIRED, log_facts.NODE_TURNED_AWAY,
 )
 # fmt: on
+_FIRST_RANDOM_PORT = 32768
 
 
 class Window(Moment):
@@ -49,6 +53,27 @@ class Window(Moment):
         """The event that precedes this one in the replay, whatever its type."""
         step = self.reader.step_of(event.seq) or 0
         return next(self.reader.events(step - 2, step - 1), None) if step > 1 else None
+
+    def node_manager(self, node: str) -> tuple[str, int | None]:
+        """The same for a NodeManager that came back on another port, and different for two that share a host.
+
+        Its web port tells, being fixed. Without that, a port that the system chose at random says nothing.
+        """
+        host, port = host_and_port(node)
+        own = self._web_ports.get(host, {})
+        if node in own:
+            return host, own[node]
+        if port is not None and 0 < port < _FIRST_RANDOM_PORT:
+            return host, port
+        return host, min(own.values(), default=None)
+
+    @cached_property
+    def _web_ports(self) -> dict[str, dict[str, int]]:
+        by_host: dict[str, dict[str, int]] = {}
+        for event in self.every(facts.NODE_REGISTERED):
+            if event.subject and "http_port" in event.data:
+                by_host.setdefault(host_and_port(event.subject)[0], {})[event.subject] = event.data["http_port"]
+        return by_host
 
     def span_of(self, events: Sequence[AnyEvent]) -> str:
         return self.span(events[0].ms, events[-1].ms)

@@ -1,12 +1,13 @@
 """Why a container ended, or lost an increase."""
 
 from clew.core.scheduler.registry import limits_of
-from clew.core.scheduler.usage import pending, used
-from clew.core.state.entities import Attempt, Container
+from clew.core.scheduler.usage import host_of, pending, used
+from clew.core.state.entities import App, Attempt, Container
 from clew.events import commands, facts, fair_facts, log_facts, rm_facts
 from clew.events.durations import duration
 from clew.events.shapes import AnyEvent, Event, is_a
 from clew.events.times import utc_text
+from clew.explain.diagnostics import MEMORY_REMEDIES, Fault, gist, plain_fault
 from clew.explain.moment import Moment
 from clew.explain.why import nodes
 from clew.explain.why.answer import Answer
@@ -24,14 +25,29 @@ EXIT_STATUSES = {
     -105: "killed by its AM",
     -106: "killed by the RM",
     -107: "killed after its application ended",
+    126: "its command could not be run",
+    127: "its command was not found",
+    134: "SIGABRT, as when a JVM crashes",
     137: "SIGKILL, often from the kernel when memory runs out",
+    139: "SIGSEGV",
     143: "SIGTERM",
 }
+_MEMORY_KINDS = {-103: "virtual", -104: "physical"}
 _EPISODE_MS = 120_000
 
 
 def exit_text(status: int) -> str:
     return f"exit status {status}" + (f" ({EXIT_STATUSES[status]})" if status in EXIT_STATUSES else "")
+
+
+def exit_fault(status: int, diagnostics: str | None) -> Fault:
+    """The exit status, with the cause from the node's diagnostics where they have one, and what helps."""
+    if known := plain_fault(diagnostics):
+        return known._replace(clause=f"exit status {status}: {known.clause}")
+    words = gist(diagnostics).clause
+    return Fault(
+        exit_text(status) + (f": {words}" if words else ""), MEMORY_REMEDIES.get(_MEMORY_KINDS.get(status, ""))
+    )
 
 
 def explain_live(moment: Moment, container: Container) -> Answer:
@@ -54,7 +70,7 @@ def explain_end(moment: Moment, container: Container) -> Answer:
     elif cause and cause in nodes.CAUSES.values():
         answer = _with_its_node(moment, container, cause, event)
     elif cause == "preempted":
-        answer = _preempted(moment, container, event)
+        answer = explain_preemption(moment, container)[0]
     elif cause == "token-expired" or container.state == "EXPIRED":
         answer = _never_started(moment, container)
     elif cause == "released" or container.state == "RELEASED":
@@ -79,7 +95,8 @@ def _summarized(answer: Answer, container: Container) -> Answer:
 def _with_its_node(moment: Moment, container: Container, cause: str, event: AnyEvent | None) -> Answer:
     ended, node = container.ended or moment.now, container.node or ""
     states = [state for state, its_cause in nodes.CAUSES.items() if its_cause == cause]
-    outages = [one for one in moment.events(node, facts.NODE_STATE) if one.data["new"] in states and one.ms <= ended]
+    changes = moment.events(node, facts.NODE_STATE)
+    outages = [one for one in changes if one.data["new"] in states and one.ms <= ended + nodes.REORDERING_MS]
     answer = Answer(cause, f"was killed at {moment.clock(ended)}, when the scheduler dropped its node")
     (answer.seen if moment.known.causes else answer.inferred)(f"It was killed as the scheduler dropped {node}.", event)
     returned = moment.entered(node, facts.NODE_STATE, "RUNNING")
@@ -91,47 +108,63 @@ def _with_its_node(moment: Moment, container: Container, cause: str, event: AnyE
     return answer.because(outage)
 
 
-def _preempted(moment: Moment, container: Container, event: AnyEvent | None) -> Answer:
+def explain_preemption(moment: Moment, container: Container) -> tuple[Answer, str | None]:
+    """With a clause on what its queue held then, if that is known."""
+    event = moment.entered(container.id, facts.CONTAINER_STATE, container.state or "")
     ended = container.ended or moment.now
-    answer = Answer("preempted", f"was preempted at {moment.clock(ended)}")
+    answer = Answer("preempted", f"was preempted at {moment.clock(ended)}").cite(event)
     warning = moment.latest(container.id, rm_facts.PREEMPTION_WARNED)
     warned = f", after a warning at {moment.clock(warning.ms)}" if warning else ""
     answer.seen(
-        f"The scheduler killed it to give its room to another queue{warned}.",
-        warning,
-        moment.latest(container.id, log_facts.CONTAINER_PREEMPTED),
+        f"The scheduler took it back{warned}.", warning, moment.latest(container.id, log_facts.CONTAINER_PREEMPTED)
     )
-    step = event and moment.reader.step_of(event.seq)
+    usage, step = None, event and moment.reader.step_of(event.seq)
     if step:
         before = Moment(moment.reader, cluster_at(moment.reader, Position(step=step - 1)))
         if moment.cluster.scheduler == "fair" or moment.find(fair_facts.QUEUE_STARVED, limit=1):
-            add_fair_shares(before, container.app, container.id, answer)
+            usage = add_fair_shares(before, container.app, container.id, answer)
         else:
-            _add_queue_usage(before, container.app, answer)
+            usage = _add_purpose(before, container, answer)
+    answer.clause += f", when {usage}" if usage else ""
     if not moment.known.all_asks:
         answer.unknown("Which application gained. Asks are not logged; the next grant on its node is only a hint.")
     window = utc_text(ended - _EPISODE_MS), utc_text(ended + _EPISODE_MS)
     answer.victims = nodes.victims(moment, "c.cause = 'preempted' AND c.ended BETWEEN ? AND ?", *window)
-    return answer
+    return answer, usage
 
 
-def _add_queue_usage(before: Moment, app_id: str, answer: Answer) -> None:
-    cluster, app = before.cluster, before.cluster.apps.get(app_id)
+def _add_purpose(before: Moment, container: Container, answer: Answer) -> str | None:
+    """No line states why the CapacityScheduler preempts: for other queues, within one, or to fit a shrunk node."""
+    cluster, app = before.cluster, before.cluster.apps.get(container.app)
+    node = cluster.nodes.get(container.node or "")
+    resizes = before.find(facts.NODE_RESIZED, about=[node.id, host_of(node.id)]) if node else []
+    if node and resizes and node.memory_mb is not None and node.used_mb > node.memory_mb:
+        shrunk = f"{node.id} was resized at {before.clock(resizes[-1].ms)} to {node.memory_mb} MB"
+        answer.inferred(f"{shrunk}, and still held {node.used_mb} MB, so the RM had to free it.", resizes[-1])
+        answer.remedy("Resize a node without an overcommit timeout, and its containers run to their end.")
+        return None
     if app is None or (path := app.queue) is None or not cluster.queues[path].books_known:
-        return
+        return None
     held = {key: used(queue.usage, app.partition)[0] for key, queue in cluster.queues.items() if queue.leaf}
     owed = {key: share[0][0] for key in held if (share := limits_of(cluster).share(cluster, key, app.partition))}
     if path not in owed:
-        return
+        return None
     answer.where = path
-    answer.clause += f", when {path} held {held[path]} MB against a guarantee of {owed[path]} MB"
     short = [other for other in held if held[other] < owed.get(other, 0) and cluster.queues[other].active_apps]
     if before.known.all_asks:
         short = [other for other in short if pending(cluster.queues[other].usage, app.partition)[0]]
-    if short:
-        below = listing(f"{other} ({held[other]} of {owed[other]} MB)" for other in short)
-        answer.inferred(f"Below their guarantee{' and asking' if before.known.all_asks else ''} then: {below}.")
-    answer.remedy(f"Keep {path} within its guarantee, or raise its capacity.")
+    if held[path] <= owed[path] or list(held) == [path]:
+        answer.inferred(f"{path} was within its guarantee, which points to preemption within the queue.")
+        answer.remedy(
+            "Look at the priorities and user limits in the queue, and at "
+            "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled."
+        )
+    else:
+        if short:
+            below = listing(f"{other} ({held[other]} of {owed[other]} MB)" for other in short)
+            answer.inferred(f"Below their guarantee{' and asking' if before.known.all_asks else ''} then: {below}.")
+        answer.remedy(f"Keep {path} within its guarantee, or raise its capacity.")
+    return f"{path} held {held[path]} MB against a guarantee of {owed[path]} MB"
 
 
 def _never_started(moment: Moment, container: Container) -> Answer:
@@ -186,7 +219,9 @@ def _exited(moment: Moment, container: Container, at: str) -> Answer:
     if status is None:
         answer = Answer("unknown", f"exited at {at}, and the log does not say whether it succeeded")
         return answer.unknown("Its exit status. The NodeManager's log, or the AM's, would tell.")
-    answer = Answer("failed", f"ended at {at} with {exit_text(status)}")
-    if container.diagnostics:
-        answer.seen(sentence(f"its node reported: {as_clause(container.diagnostics, 500)}"))
+    app = moment.get(App, container.app) if own else None
+    stated = app.diagnostics if own and app and own.id in (app.diagnostics or "") else None
+    fault = exit_fault(status, container.diagnostics or stated)
+    answer = Answer("failed", f"ended at {at} with {fault.clause}")
+    answer.remedies += filter(None, [fault.remedy])
     return answer.cite(moment.latest(container.attempt, facts.ATTEMPT_OUTCOME) if own else None)

@@ -11,14 +11,14 @@ from clew.explain.wording import listing
 _EPISODE_MS = 120_000
 
 
-def add_fair_shares(before: Moment, app_id: str, container: str, answer: Answer) -> None:
-    """`before` is the moment just before the kill."""
-    cluster = before.cluster
+def add_fair_shares(before: Moment, app_id: str, container: str, answer: Answer) -> str | None:
+    """`before` is the moment just before the kill. Gives a clause on what the container's queue held then."""
+    cluster, usage = before.cluster, None
     path = cluster.apps[app_id].queue if app_id in cluster.apps else None
     if path and (share := current_limits.fair_share(cluster, path)):
         answer.where = path
         held_mb = allocated(cluster.queues[path].usage)[0]
-        answer.clause += f", when {path} held {held_mb} MB against a fair share of {share[0]} MB"
+        usage = f"{path} held {held_mb} MB against a fair share of {share[0]} MB"
     if chosen := before.latest(container, fair_facts.PREEMPTION_PLANNED):
         answer.seen(f"It was chosen at {before.clock(chosen.ms)}.", chosen)
     warning = before.latest(container, rm_facts.PREEMPTION_WARNED)
@@ -32,6 +32,7 @@ def add_fair_shares(before: Moment, app_id: str, container: str, answer: Answer)
     answer.remedy(
         f"Raise the weight or the minResources of {path or 'its queue'}, or set its allowPreemptionFrom to false."
     )
+    return usage
 
 
 def shortfall(event: AnyEvent) -> str:
