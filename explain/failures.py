@@ -26,6 +26,7 @@ _LATE_CALLS = (
 )
 OF_CLIENTS = ("Server", "UserGroupInformation", "Dispatcher", "WebAppProxyServlet", "GenericExceptionHandler")
 _REORDERING_MS = 2000
+_NEARBY_STEPS = 20
 
 # What some messages mean, where Hadoop's words do not say. The cause from the stack follows.
 _MEANINGS = {
@@ -35,6 +36,7 @@ _MEANINGS = {
         "a submission failed",
         "For another cluster's tokens, list it in mapreduce.job.hdfs-servers.token-renewal.exclude.",
     ),
+    " on recovery : Failed to renew": Fault("it stopped at the token of an application"),
     "Lost contact with Zookeeper": Fault(
         "the RM lost contact with ZooKeeper", "Check ZooKeeper's quorum, the network to it, and the RM's pauses."
     ),
@@ -78,7 +80,14 @@ def harmless(moment: Moment, event: Problem) -> str | None:
         return why_harmless(text) or "Hadoop prints it in good health"
     if event.subject and any(mark in text for mark in _LATE_CALLS) and _had_ended(moment, event.subject, event.ms):
         return "an AM made one more call after its attempt had ended, as it does when it is killed"
+    if data["message"].startswith("Can't handle this event") and _is_named_next(moment, event):
+        return "the next record names what refused the event, and that is a finding of its own"
     return None
+
+
+def _is_named_next(moment: Moment, event: Problem) -> bool:
+    step = moment.reader.step_of(event.seq) or 0
+    return bool(moment.reader.find(log_facts.TRIGGER_REFUSED, after_step=step, to_step=step + _NEARBY_STEPS, limit=1))
 
 
 def _had_ended(moment: Moment, subject: str, ms: int) -> bool:

@@ -30,4 +30,4 @@ def sentence(clause: str) -> str:
     """Only our own words get a capital: an id or a user's name must stay as it can be typed."""
     if clause.partition(" ")[0] in ("a", "an", "all", "every", "it", "its", "no", "nothing", "only", "the", "user"):
         clause = clause[0].upper() + clause[1:]
-    return clause if clause.endswith("…") else clause + "."
+    return clause if clause.endswith(("…", "!", "?")) else clause + "."

@@ -19,10 +19,10 @@ from clew.explain.why.invalid_asks import is_invalid_ask, refusal
 from clew.explain.wording import count, listing, sentence
 
 _GIVEN_UP = " OR ".join(f"diagnostics GLOB '{pattern}'" for pattern in app_endings.GIVING_UP)
-_FAILED_APPS = f"""(final_status = 'FAILED' OR state = 'FAILED' OR state IS NOT 'FINISHED' AND ({_GIVEN_UP}))
-    AND coalesce(ended, ?1) >= ?1 ORDER BY ended, id"""
-_FAILED_ATTEMPTS = """(state = 'FAILED' OR cause IN ('launch-failed', 'am-expired') OR state IS NULL AND exit_status != 0)
-    AND coalesce(ended, ?1) >= ?1 ORDER BY id"""
+_FAILED_APPS = f"""(final_status = 'FAILED' OR state = 'FAILED' OR state IS NOT 'FINISHED' AND ({_GIVEN_UP})
+    OR state IS NULL AND diagnostics NOT NULL) AND coalesce(ended, ?1) >= ?1 ORDER BY ended, id"""
+_FAILED_ATTEMPTS = """(state = 'FAILED' OR cause IN ('launch-failed', 'am-expired')
+    OR state IS NULL AND exit_status != 0) AND coalesce(ended, ?1) >= ?1 ORDER BY id"""
 
 
 class Failure(NamedTuple):

@@ -83,7 +83,7 @@ def usage(moment: Moment, axis: Axis) -> Shape | None:
 def queueing(axis: Axis, waits: list[Wait]) -> Shape | None:
     """The most applications that waited for an AM's container at once, in each column."""
     queued = [wait for wait in waits if wait.stage == "container" and wait.length_ms >= 1000]
-    changes = sorted([(wait.start.ms, 1) for wait in queued] + [(wait.end_ms, -1) for wait in queued])
+    changes = sorted([(wait.start_ms, 1) for wait in queued] + [(wait.end_ms, -1) for wait in queued])
     values, level, reached = [0.0] * COLUMNS, 0, 0
     for ms, change in changes:
         for column in range(reached, axis.column(ms) + 1):

@@ -34,11 +34,9 @@ class ExplainedWait(NamedTuple):
 def findings(window: Window, waits: list[Wait], causes: list[Finding]) -> list[Finding]:
     """A wait for lack of nodes is added to the finding among `causes` that took them away.
 
-    One that goes into a gap in the log and never comes out has most likely ended there. One for an AM that was
-    never launched or never registered is told as that AM's failure.
+    One for an AM that was never launched or never registered is told as that AM's failure.
     """
-    gaps = [one.first.ms for one in causes if one.kind == "log-gap"]
-    long = [wait for wait in waits if wait.is_long and not (wait.open and any(ms >= wait.start.ms for ms in gaps))]
+    long = [wait for wait in waits if wait.is_long]
     failed = {(one.id, _FAILED_IN[one.cause or ""]) for one in window.select(Attempt, f"cause IN {tuple(_FAILED_IN)}")}
     long = [wait for wait in long if (wait.start.subject, wait.stage) not in failed]
     explained, skipped = _explain_all(window, sorted(long, key=lambda wait: -wait.length_ms))
@@ -50,24 +48,26 @@ def findings(window: Window, waits: list[Wait], causes: list[Finding]) -> list[F
         summary = f"{count(len({wait.app for wait in skipped}), 'more application')} waited long for an AM"
         finding = _finding("long-wait", skipped, f"{summary}, for up to {duration(skipped[0].length_ms)}.")
         finding.details.append("There were too many moments to look into each.")
-        finding.next.append(["why", skipped[0].app, *window.at(_times_to_ask(skipped[0])[0])])
+        finding.next.append(["why", skipped[0].app, *window.at(_times_to_ask(window, skipped[0])[0])])
         found.append(finding)
     reported = {one.wait.app for one in explained} | {finding.subject for finding in found}
     return found + _reservations(window, reported)
 
 
-def _times_to_ask(wait: Wait) -> list[int]:
+def _times_to_ask(window: Window, wait: Wait) -> list[int]:
     """Late, when most has been seen, but before whatever ended the wait; failing that, halfway."""
-    return [wait.end_ms - (0 if wait.open else wait.length_ms // 10), wait.end_ms - wait.length_ms // 2]
+    seen_ms = wait.end_ms - max(wait.start_ms, window.extent[0])
+    return [wait.end_ms - (0 if wait.open else seen_ms // 10), wait.end_ms - seen_ms // 2]
 
 
 def _explain_all(window: Window, waits: list[Wait]) -> tuple[list[ExplainedWait], list[Wait]]:
     reader, moments, spent = window.reader, list[Moment]([window]), 0
     explained, skipped = [], []
     for wait in waits:
-        shared = [moment for moment in moments if wait.start.ms + SCHEDULING_MS <= moment.now <= _times_to_ask(wait)[0]]
+        times = _times_to_ask(window, wait)
+        shared = [moment for moment in moments if wait.start_ms + SCHEDULING_MS <= moment.now <= times[0]]
         best = _ask(shared[0], wait) if shared else None
-        for ms in _times_to_ask(wait):
+        for ms in times:
             if spent < MOST_REPLAYED and (best is None or best.answer.cause in ("none", "unknown")):
                 cluster = cluster_at(reader, Position(window.cluster.step, ms))
                 moments.append(Moment(reader, cluster, ms))
@@ -114,7 +114,8 @@ def _add_to_outage(group: list[ExplainedWait], causes: list[Finding]) -> bool:
 
 def _finding(kind: str, waits: list[Wait], summary: str) -> Finding:
     """The waits come longest first."""
-    first = min((wait.start for wait in waits), key=lambda event: event.ms)
+    earliest = min(waits, key=lambda wait: wait.start_ms)
+    first = earliest.start._replace(ms=earliest.start_ms)
     finding = Finding(kind, first, waits[0].app, summary, max(wait.end_ms for wait in waits), len(waits))
     finding.apps, finding.lost_ms = [wait.app for wait in waits], sum(wait.length_ms for wait in waits)
     finding.cited.append(waits[0].start)
@@ -123,7 +124,7 @@ def _finding(kind: str, waits: list[Wait], summary: str) -> Finding:
 
 def _waited(window: Window, group: list[ExplainedWait]) -> Finding:
     (wait, answer, moment), apps = group[0], {one.wait.app for one in group}
-    length, at = duration(wait.length_ms), moment.clock(moment.now)
+    length, at = duration(wait.length_ms) + " or more" * wait.is_longer, moment.clock(moment.now)
     who = f"{wait.app} waited {length}" if len(apps) == 1 else f"{len(apps):,} applications waited up to {length}"
     cause = f" ({answer.cause})" if answer.cause not in ("none", "unknown") else ""
     opening = f"At {at}," if len(apps) == 1 else f"The longest wait, at {at}:"

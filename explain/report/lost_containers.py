@@ -117,7 +117,8 @@ def _add_returns(window: Window, finding: Finding, episode: list[Outage], names:
         finding.until_ms = max(back.values())
         text = f"{'It was back at' if one else 'All were back by'} {window.clock(finding.until_ms)}."
     else:
-        text = f"{'It was' if one else f'{len(down) - len(back):,} of them were'} still out at the end."
+        which = "It was" if one else f"{len(down) - len(back):,} of them were" if back else "All were"
+        text = f"{which} still out at the end."
     finding.details.append(text)
     return len(back) == len(down)
 

@@ -12,6 +12,7 @@ from clew.events.shapes import AnyEvent, Event
 from clew.events.times import utc_text
 from clew.explain.grouping import grouped
 from clew.explain.moment import Moment
+from clew.replay.gaps import gaps
 from clew.store.reader import Reader
 from clew.store.search import Having
 
@@ -39,6 +40,7 @@ class Window(Moment):
         super().__init__(reader, cluster, to_ms)
         self.from_ms, self.start = from_ms, utc_text(from_ms)
         self.timeline = self.find(*RM_EVENTS, *_OTHER_EVENTS, Having(facts.CONTAINER_STATE, "new", ["RESERVED"]))
+        self.gaps = [gap for gap in gaps(reader) if gap.step <= cluster.step]
         self._by_type = grouped(self.timeline, lambda event: event.type)
         changes: list[StateChange] = [*self.every(facts.APP_STATE), *self.every(facts.ATTEMPT_STATE)]
         self.state_changes = grouped(changes, lambda event: event.subject or "")

@@ -96,7 +96,8 @@ def explain_app_end(moment: Moment, app: App) -> Ending:
 def has_failed(app: App) -> bool:
     """The RM gives up on an application some lines before its state says so."""
     is_given_up = any(fnmatchcase(app.diagnostics or "", pattern) for pattern in GIVING_UP)
-    return app.state == "FAILED" or (is_given_up and app.state != "FINISHED")
+    is_rejected = app.state is None and _rejection_remedy(app.diagnostics) is not None
+    return app.state == "FAILED" or is_rejected or (is_given_up and app.state != "FINISHED")
 
 
 def explain_attempt_end(moment: Moment, attempt: Attempt, app: App | None = None) -> Ending:
@@ -204,7 +205,7 @@ def _failed(moment: Moment, app: App, attempts: list[Attempt], at: str) -> Endin
 
 def _expired(moment: Moment, attempt: Attempt, node: str | None, on: str) -> Ending:
     expiry = moment.latest(attempt.id, facts.LIVENESS_EXPIRED)
-    silence = f"{expiry.data['timeout_s']} s" if expiry and "timeout_s" in expiry.data else "too long"
+    silence = f"{expiry.data['timeout_s']} s" if expiry and "timeout_s" in expiry.data else "so long that it timed out"
     answer = Ending("am-expired", f"its AM{on} did not call the RM for {silence}").cite(expiry)
     if call := moment.known.heartbeats and moment.latest_of(attempt.id, rm_facts.AM_ANSWERED, rm_facts.AM_ACCEPTED):
         answer.seen(f"Its last call came at {moment.clock(call.ms)}.", call)

@@ -20,6 +20,7 @@ _SUMMARY_FIELD = re.compile(r"(\w{1,40})=((?:[^\\,]|\\.)*+)(,|$)", re.ASCII | re
 _ESCAPE = re.compile(r"\\([\\,=nr])")
 _UNESCAPED = {"n": "\n", "r": "\r"}
 _APP_ID, _CONTAINER_ID = re.compile(APP, re.ASCII), re.compile(CONTAINER, re.ASCII)
+_FAILED_APP = re.compile(f"(?:Unmanaged a|A)pplication {APP}", re.ASCII)
 _FIGURE = re.compile(r"[1-9]\d{0,17}|0", re.ASCII)
 _ENDINGS: dict[str, log_facts.AppEnd] = {
     "Application Finished - Succeeded": "FINISHED",
@@ -64,6 +65,7 @@ def _operation(line: str) -> Drafts:
     if operation is None:
         return None
     if state := _ENDINGS.get(operation):
+        app = app or _id_in(_FAILED_APP, reason)  # The id stands last, below any stack trace, so a paste may lack it.
         ending: log_facts.AppConcluded = {"state": state, "user": user, "diagnostics": reason}
         return sparse(log_facts.APP_CONCLUDED, app, ending) if app else None
     done: log_facts.OperationDone = {"operation": operation, "user": user, "address": address}

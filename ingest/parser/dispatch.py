@@ -34,7 +34,8 @@ def parse(level: str, logger: str, message: str) -> Drafts:
         return _by_first_rule(_AT_DEBUG, logger, message) or ()
     for match, build in _BY_LOGGER.get(logger, ()):
         if found := match(message):
-            return build(*found.groups())
+            drafts = build(*found.groups())
+            return process.problem(level, logger, message) if drafts is None and level != "INFO" else drafts
     writer = DAEMON_OF_LOGGER.get(logger)
     if level != "INFO" or process.has_exception(message):
         return process.problem(level, logger, message) if writer in (None, RESOURCE_MANAGER) else ()

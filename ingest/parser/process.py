@@ -137,15 +137,6 @@ def _with_every_resize() -> Drafts:
 
 @RULES.on(
     "RMContainerImpl RMNodeImpl",
-    r"Can't handle this event at current state",
-    "Can't handle this event at current state",
-)
-def _named_by_the_next_record() -> Drafts:
-    return ()
-
-
-@RULES.on(
-    "RMContainerImpl RMNodeImpl",
     rf"Invalid event (\w+) on (?:container {CONTAINER}|Node +{NODE})(?: oldState (\w+))?",
     "Invalid event CLEANUP_APP on Node  h1:8041 oldState LOST",
 )
