@@ -4,6 +4,7 @@ from clew.events.errors import ClewError
 from clew.events.times import utc_text
 from clew.explain.report import (
     app_failures,
+    blacklists,
     denials,
     fair_preemption,
     inconsistencies,
@@ -45,7 +46,7 @@ def analyse(reader: Reader, start: When, end: When) -> tuple[Report, Window, lis
         from_ms = 0  # The RM remembers applications that ended before the first poll.
     window = Window(reader, cluster, from_ms, closing.ms)
     am_waits = waits(window)
-    parts = restarts, standby, turned_away, lost_containers, app_failures, problems, inconsistencies, polled
+    parts = restarts, standby, turned_away, blacklists, lost_containers, app_failures, problems, inconsistencies, polled
     found = [finding for part in parts for finding in part.findings(window)]
     found += fair_preemption.findings(window, found)
     found += denials.findings(window, found)

@@ -19,6 +19,7 @@ WEIGHTS = {
     "zookeeper-lost": 65,
     "node-turned-away": 60,
     "launch-failed": 55,
+    "nodes-blacklisted": 50,
     "token-renewal": 50,
     "request-failed": 40,
     "app-failed": 50,

@@ -7,10 +7,10 @@ from clew.explain.grouping import EPISODE_MS, episodes
 from clew.explain.report.finding import MENDED, MILD, Finding
 from clew.explain.report.restarts import RmLifetime, lifetimes_of, whole_record
 from clew.explain.report.window import Window
+from clew.explain.why.outages import stepping_down
 from clew.explain.wording import count, sentence
 
 _ZOOKEEPER_LOGGERS = ("ClientCnxn", "ActiveStandbyElector", "ConnectionState", "CuratorFrameworkImpl")
-_WINDING_DOWN_MS = 5000
 
 
 def is_of_zookeeper(event: Problem) -> bool:
@@ -30,21 +30,14 @@ def findings(window: Window) -> list[Finding]:
 
 def _final_standby(window: Window) -> AnyEvent | None:
     """An RM also says that it goes to standby when it starts, stops or fails to start, and those are told as such."""
-    lifetimes = lifetimes_of(window)
-    lifetime = next((one for one in reversed(lifetimes) if one.worked), lifetimes[0])
-    start = lifetime.first(facts.RM_STARTED)
-    if start is None and lifetime.first(log_facts.RM_LAUNCHED):
+    standby = stepping_down(window)
+    if standby is None or standby.type != log_facts.RM_STANDBY:
         return None
-    active = RmLifetime(lifetime.events[lifetime.events.index(start) :] if start else lifetime.events)
-    standby = active.first(log_facts.RM_STANDBY)
-    if standby is None or active.problems("rm-crash") or active.problems("start-failed"):
-        return None
-    before = active.events[: active.events.index(standby)]
-    if not before or any(event.type == log_facts.RM_SIGNALLED for event in before):
-        return None
-    # The other RM of a pair can take over before this one notices, and its log may be in the store too.
-    later = window.find(facts.CONTAINER_STATE, facts.APP_STATE, from_ms=standby.ms + _WINDING_DOWN_MS, limit=1)
-    return None if later else standby
+    lifetime = next(one for one in lifetimes_of(window) if standby in one.events)
+    before = RmLifetime(lifetime.events[: lifetime.events.index(standby)])
+    is_told = before.first(log_facts.RM_SIGNALLED) or lifetime.problems("rm-crash") or lifetime.problems("start-failed")
+    was_active = lifetime.worked or before.problems("warning") or before.problems("state-store")
+    return standby if was_active and not is_told else None
 
 
 def _no_active_rm(window: Window, standby: AnyEvent, losses: list[Problem]) -> Finding:

@@ -15,7 +15,7 @@ _LEAD_UP_MS = 120_000
 
 
 def no_active_rm(moment: Moment) -> Answer | None:
-    down = moment.once("down", lambda: _stepping_down(moment))
+    down = moment.once("down", lambda: stepping_down(moment))
     if down is None:
         return None
     cause = moment.latest_of(None, log_facts.RM_PROBLEM, log_facts.RM_SIGNALLED, until_ms=down.ms)
@@ -37,7 +37,7 @@ def no_active_rm(moment: Moment) -> Answer | None:
     return answer
 
 
-def _stepping_down(moment: Moment) -> AnyEvent | None:
+def stepping_down(moment: Moment) -> AnyEvent | None:
     """One of a pair also goes to standby as it starts, and may stop, while the other works on."""
     up = moment.latest_of(None, *_UP)
     changes = moment.find(*_DOWN, log_facts.RM_LAUNCHED, about="", from_ms=up.ms if up else 0)
