@@ -1,12 +1,15 @@
-"""Who may ask, and what a browser may do with the reply. There is no login, so the address is the only credential."""
+"""Who may ask, and what a browser may do with the reply. There is no login."""
 
 import re
 from collections.abc import Iterable
 from ipaddress import ip_address
+from pathlib import Path
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from clew.web.local_users import LocalUsers
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -24,8 +27,8 @@ _HOST = re.compile(r"(?:\[(?P<v6>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+))(?::[0-9]
 class Guard:
     """A page elsewhere can point a name of its own at this address, so only known names and numbers are answered."""
 
-    def __init__(self, app: ASGIApp, names: Iterable[str], beyond_loopback: bool) -> None:
-        self._app, self._beyond_loopback = app, beyond_loopback
+    def __init__(self, app: ASGIApp, names: Iterable[str], beyond_loopback: bool, store: Path) -> None:
+        self._app, self._beyond_loopback, self._users = app, beyond_loopback, LocalUsers(store)
         self._names = {"localhost", *(name.lower().rstrip(".") for name in names)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -47,6 +50,8 @@ class Guard:
         foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if foreign and headers.get("sec-fetch-dest") != "document":
             return JSONResponse({"error": "other sites may link to this server, but not read from it"}, 403)
+        if scope.get("client") and not self._users.may_read(scope["client"], scope["server"]):
+            return JSONResponse({"error": "you may not read this store's file; its owner can share it with chmod"}, 403)
         return None
 
     def _knows(self, host: str) -> bool:

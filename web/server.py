@@ -32,7 +32,7 @@ class Server:
         shown = own_names[0] if address.is_unspecified else f"[{bound}]" if address.version == 6 else bound
         self.url = f"http://{shown}:{port}/"
         config = uvicorn.Config(
-            Guard(application(store, at), [host, *own_names, *names], self.beyond_loopback),
+            Guard(application(store, at), [host, *own_names, *names], self.beyond_loopback, store),
             http="h11",
             ws="none",
             lifespan="off",

@@ -63,7 +63,7 @@ def test_the_host_header_is_checked_everywhere(client, host, status):
 
 
 def test_beyond_loopback_any_number_is_answered_but_no_new_name():
-    guard = Guard(None, ["rm1"], beyond_loopback=True)
+    guard = Guard(None, ["rm1"], beyond_loopback=True, store=None)
     assert [guard._knows(host) for host in ("192.0.2.1:8188", "rm1:8188", "other.example")] == [True, True, False]
 
 
