@@ -32,6 +32,7 @@ class LocalityDelayed(TypedDict):
 
 class AppQueueNamed(TypedDict):
     queue: Name
+    apps: NotRequired[Count]  # In the whole scheduler, with this one.
 
 
 class PreemptionPlanned(TypedDict):

@@ -165,6 +165,7 @@ NODE_TURNED_AWAY = fact("node.turned_away", Name, NodeTurnedAway)
 
 class AppAdmitted(TypedDict):
     parent: str
+    apps: NotRequired[Count]
 
 
 class AppRejected(TypedDict, total=False):
@@ -201,7 +202,7 @@ class AppSummarized(AppConcluded, total=False):
 
 
 APP_ADMITTED = fact("app.admitted", AppId, AppAdmitted)
-"""An application. One of the ancestors of its queue counted it; the nearest comes first."""
+"""An application. One of the ancestors of its queue counted it, and now has `apps`; the nearest comes first."""
 APP_REJECTED = fact("app.rejected", AppId, AppRejected)
 """An application. The scheduler or the RM would not take it."""
 APP_HELD_BACK = fact("app.held_back", AppId, AppHeldBack)

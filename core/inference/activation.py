@@ -39,7 +39,8 @@ def move(cluster: Cluster, subject: str, data: facts.AppMoved) -> None:
     sightings.before_move(cluster, subject)
     queue_names.place(cluster, app, data["queue"], None)
     if not app.books_known and app.queue:  # It brings containers that we have not seen.
-        cluster.queues[app.queue].books_known = False
+        for queue in cluster.lineage(app.queue)[:-1]:
+            queue.books_known = False
     may_hold = total(app.usage.values()).containers or not app.books_known
     if app.activation == "pending" and app.queue and may_hold:
         cluster.inference.moved_waiting[subject] = app.queue

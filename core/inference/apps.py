@@ -5,7 +5,7 @@ from typing import cast
 from clew.core.fold import apps as shared
 from clew.core.fold.effects import inferred
 from clew.core.fold.transitions import copy_fields, record_inferred
-from clew.core.inference import queue_names
+from clew.core.inference import endings, queue_names, totals
 from clew.core.inference.hindsight import proofs, sightings
 from clew.core.lifecycles import APP, ATTEMPT
 from clew.core.state.cluster import Cluster
@@ -65,6 +65,8 @@ def conclude(cluster: Cluster, subject: str, data: log_facts.AppSummarized) -> N
         app.submitted = max(0, min(app.ended, began_ms + _zone_error(app.ended - data["finish_ms"])))
         proofs.submitted(cluster, app)
     sightings.app_ended(cluster, app)
+    if not app.from_birth:
+        totals.settle_queues(cluster)
 
 
 def _zone_error(late_ms: int) -> int:
@@ -134,7 +136,8 @@ def conclude_attempt(cluster: Cluster, subject: str, data: facts.AttemptOutcome)
 def expire(cluster: Cluster, subject: str, data: facts.LivenessExpired) -> None:
     if subject.startswith("appattempt_") and ":" not in subject:
         attempt = cluster.attempt(subject)
-        if attempt.state not in ATTEMPT.final and attempt.state != "FINISHING":
+        has_just_failed = attempt.state == "FAILED" and cluster.ms - (attempt.since or 0) <= endings.RACE_MS
+        if has_just_failed or (attempt.state not in ATTEMPT.final and attempt.state != "FINISHING"):
             attempt.cause = "am-expired"
 
 
@@ -143,6 +146,7 @@ def finish_attempt(cluster: Cluster, subject: str, data: NoFields) -> None:
     """The scheduler now kills all that the attempt holds, so whatever we did not see of it no longer matters."""
     app = cluster.apps[cluster.attempt(subject).app]
     app.books_known = True
+    cluster.inference.done_attempt = subject
     cluster.inference.resizing.pop(app.id, None)
 
 

@@ -1,5 +1,7 @@
 """Why a container ended. The line says only KILLED, so the cause and the exit status come from what went before."""
 
+from collections.abc import Iterator
+
 from clew.core.fold.containers import ContainerChange
 from clew.core.lifecycles import ATTEMPT
 from clew.core.state.cluster import Cluster
@@ -8,6 +10,9 @@ from clew.events.states import Cause
 
 ABORTED = -100
 PREEMPTED = -102
+
+RACE_MS = 250
+"""How far the lines of two threads can be out of order."""
 
 _OWN_CAUSES: dict[str, ContainerChange] = {
     "RELEASED": {"cause": "released", "exit_status": ABORTED},
@@ -29,12 +34,29 @@ def ending(cluster: Cluster, container: Container, old: str, new: str) -> Contai
     return fields | {"node_holds": old == "RUNNING" and "node" not in fields}
 
 
+def just_ended(cluster: Cluster) -> Iterator[Container]:
+    for ms, table, key in reversed(cluster.ended):
+        if ms < cluster.ms - RACE_MS:
+            break
+        if table == "containers" and (container := cluster.containers.get(key)):
+            yield container
+
+
+def blame_node(cluster: Cluster, node_id: str) -> None:
+    """The scheduler's thread can kill a node's containers before the node's own has logged why."""
+    for container in just_ended(cluster):
+        if container.cause == "killed" and container.node == node_id:
+            container.cause = _NODE_CAUSES.get(cluster.nodes[node_id].state, "node-lost")
+            container.exit_status = ABORTED
+
+
 def _killed(cluster: Cluster, container: Container) -> ContainerChange:
     if container.cause == "preempted":
         return {"exit_status": PREEMPTED}
     leaving = [key for key, since in cluster.inference.leaving.items() if cluster.ms - since < _LONGEST_REMOVAL_MS]
     node = container.node if container.node in leaving else None
-    if node is None and cluster.attempts[container.attempt].state in ATTEMPT.final:
+    is_done = container.attempt == cluster.inference.done_attempt
+    if node is None and (is_done or cluster.attempts[container.attempt].state in ATTEMPT.final):
         return {"cause": "app-finished", "exit_status": ABORTED}
     if container.node is None and leaving:  # The scheduler removes nodes one at a time, in order.
         node = leaving[0]

@@ -10,8 +10,8 @@ from typing import Any
 
 from clew.core.fold import containers as shared
 from clew.core.fold.effects import detailed, inferred, use_details
-from clew.core.fold.transitions import enter
 from clew.core.inference import earlier_containers
+from clew.core.inference.hindsight import sightings
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container
 from clew.core.state.ledger import HOLDING, count_node
@@ -163,7 +163,8 @@ def _note_grant(cluster: Cluster, container: Container, node_id: str) -> None:
         count_node(cluster, node, -1)
         node.scheduled = True
         count_node(cluster, node, 1)
-        enter(cluster, node, "RUNNING")
+        sightings.node_in_use(cluster, node, is_granting=True)
+        node.state = "RUNNING"
 
 
 def _conclude(cluster: Cluster, container: Container, said: OnNode) -> None:

@@ -3,6 +3,7 @@
 from clew.core.fold import containers
 from clew.core.fold import nodes as shared
 from clew.core.fold.effects import inferred
+from clew.core.inference import endings
 from clew.core.inference.hindsight import sightings
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Node
@@ -24,7 +25,9 @@ def change_state(cluster: Cluster, subject: str, data: facts.NodeState) -> None:
     if subject.endswith(":-1"):  # How a new RM lists an excluded host that it has not heard from.
         shared.describe(cluster, subject, {"memory_mb": 0, "vcores": 0})
     if data["old"] in _SCHEDULED and data["new"] not in _SCHEDULED:
-        cluster.inference.leaving[subject] = cluster.ms
+        endings.blame_node(cluster, subject)
+        if cluster.inference.removed.get(subject, 0) < cluster.ms - endings.RACE_MS:
+            cluster.inference.leaving[subject] = cluster.ms
 
 
 @inferred.before(facts.NODE_REGISTERED)
@@ -56,6 +59,9 @@ def join(cluster: Cluster, subject: str, data: NoFields) -> None:
 def leave(cluster: Cluster, subject: str, data: NoFields) -> None:
     sightings.node_changed(cluster, subject, is_renewed=False)
     _resize_cluster(cluster, cluster.node(subject), -1)
+    if subject not in cluster.inference.leaving:
+        recent = {key: ms for key, ms in cluster.inference.removed.items() if ms >= cluster.ms - endings.RACE_MS}
+        cluster.inference.removed = recent | {subject: cluster.ms}
 
 
 def _resize_cluster(cluster: Cluster, node: Node | None, sign: int) -> None:

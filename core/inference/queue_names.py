@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from clew.core.inference import earlier_containers
+from clew.core.inference.hindsight import sightings
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import App
 from clew.core.state.ledger import reassign
@@ -59,6 +60,8 @@ def path_at_rejection(cluster: Cluster, name: str) -> str:
 
 def place(cluster: Cluster, app: App, name: str | None, user: str | None) -> None:
     """Puts an application in the queue that a line names, as far as the name is understood."""
+    if name:
+        sightings.placement(cluster, app.id, name)
     path = (path_of(cluster, name) or _from_ancestors(cluster, app, name)) if name else app.queue
     if path is None and name and app.queue and app.queue.endswith(f".{name}"):
         path = app.queue

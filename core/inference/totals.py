@@ -4,18 +4,17 @@ A difference is reported once and then carried as `untracked`, so the tables go 
 """
 
 from clew.core.fold.effects import inferred
-from clew.core.inference import earlier_containers, grants, reservations
+from clew.core.inference import earlier_containers, endings, grants, reservations
 from clew.core.inference.hindsight import proofs, sightings
 from clew.core.inference.queue_names import path_of
+from clew.core.lifecycles import APP
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, Node, Queue, Size, Usage
 from clew.events import log_facts
 
-_PLAIN_TOTALS = 5
+PLAIN_TOTALS = 5
 """One printed share can be of the whole cluster by chance, or of less because it was read during a change."""
 _LASTING_MS = 1000
-_RACE_MS = 250
-"""How far the lines of two threads can be out of order."""
 
 
 def observe_node(cluster: Cluster, node: Node, used_mb: int, used_vcores: int) -> None:
@@ -44,13 +43,8 @@ def observe_node(cluster: Cluster, node: Node, used_mb: int, used_vcores: int) -
 
 def _just_ended(cluster: Cluster, node: Node, memory_mb: int) -> bool:
     """A scheduling thread can print a total between another thread's end of a container and its credit to the node."""
-    for ms, table, key in reversed(cluster.ended):
-        if ms < cluster.ms - _RACE_MS:
-            break
-        container = cluster.containers.get(key) if table == "containers" else None
-        if container and container.node == node.id and container.memory_mb == memory_mb and not container.node_holds:
-            return True
-    return False
+    ended = endings.just_ended(cluster)
+    return any(one.node == node.id and one.memory_mb == memory_mb and not one.node_holds for one in ended)
 
 
 @inferred.on(log_facts.QUEUE_OBSERVED)
@@ -113,11 +107,27 @@ def settle_leaf(cluster: Cluster, queue: Queue) -> None:
         cluster.touch_queue(queue.id)
 
 
+def settle_queues(cluster: Cluster) -> None:
+    """Once every application is known in mid-life, so is each queue but those of the ones that may hold more."""
+    if not cluster.known.all_apps or cluster.started is not None or cluster.known.polls:
+        return
+    live = [app for app in cluster.apps.values() if app.state not in APP.final and not app.from_birth]
+    doubtful = [app.queue for app in live if not app.books_known or (app.activation is None and app.attempt)]
+    if None in doubtful:
+        return
+    unknown = {queue.id for path in doubtful for queue in cluster.lineage(path)}
+    cluster.queue(ROOT)
+    for path, queue in cluster.queues.items():
+        if not queue.books_known and path not in unknown and queue.untracked in (None, NOTHING):
+            queue.books_known = True
+            cluster.touch_queue(path)
+
+
 def _has_one_partition(cluster: Cluster, data: log_facts.QueueObserved) -> bool:
     """In mid-life a printed total is all of a queue's usage only if there are no other partitions."""
     inference, size = cluster.inference, cluster.printed_size
     if data.get("partial") or cluster.partitions:
-        inference.plain_totals_needed, size = _PLAIN_TOTALS, None
+        inference.plain_totals_needed, size = PLAIN_TOTALS, None
         earlier_containers.invalidate_queues(cluster)
     elif "cluster_mb" in data and "cluster_vcores" in data and (data["used_mb"] or size):
         inference.plain_totals_needed = max(0, inference.plain_totals_needed - 1)

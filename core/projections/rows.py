@@ -71,6 +71,8 @@ def queue_row(cluster: Cluster, queue: Queue, limits: bool = True) -> Row:
     scheduler = limits_of(cluster)
     usage = total(queue.usage.values())
     own = [share for partition in ("", *cluster.partitions) if (share := scheduler.share(cluster, queue.id, partition))]
+    if own and cluster.partitions and not _shares_are_shown(cluster):
+        own = []
     guaranteed_mb = sum(guaranteed[0] for guaranteed, _ in own) if own else printed_guarantee_mb(cluster, queue)
     max_mb = sum(maximum[0] for _, maximum in own) if own else None
     am_mb = usage.am_mb if _activations_known(cluster, queue) and not usage.unsized_ams else None
@@ -80,6 +82,17 @@ def queue_row(cluster: Cluster, queue: Queue, limits: bool = True) -> Row:
         *(queue.id, queue.parent, guaranteed_mb, max_mb, *queue_usage(cluster, queue)),
         *(am_mb, am_limit_mb, *apps, scheduler.fair_share_mb(cluster, queue) if limits else None),
     )
+
+
+def _shares_are_shown(cluster: Cluster) -> bool:
+    """Before 3.4 the RM prints no queue's share of a named partition, which is then unknown and not 0."""
+    if cluster.known.all_settings or cluster.scheduler != "capacity":
+        return True
+    if "labels_with_shares" not in cluster.derived:
+        after_label = (name.partition(".accessible-node-labels.")[2] for name in cluster.settings)
+        cluster.derived["labels_with_shares"] = {rest.partition(".")[0] for rest in after_label}
+    in_use = (name for name in cluster.partitions if cluster.totals.get(name, NOTHING) != NOTHING)
+    return all(name in cluster.derived["labels_with_shares"] for name in in_use)
 
 
 def queue_user_rows(cluster: Cluster, queue: Queue, limits: bool = True) -> Iterator[Row]:
@@ -137,8 +150,9 @@ def _node_usage(cluster: Cluster, node: Node) -> tuple[int | None, int | None, i
         return None, None, None
     reserved_known = node.books_known and not usage.unsized_reservations and not cluster.reservations_without_node
     reserved_mb = usage.reserved_mb if reserved_known else None
+    may_have_any = node.scheduled or node.state in (None, "RUNNING", "DECOMMISSIONING")
     untracked = node.untracked or (NOTHING if node.books_known else None)
-    if untracked is None or usage.unsized_containers or (cluster.containers_without_node and node.scheduled):
+    if untracked is None or usage.unsized_containers or (cluster.containers_without_node and may_have_any):
         return None, None, reserved_mb
     return usage.allocated_mb + untracked[0], usage.allocated_vcores + untracked[1], reserved_mb
 

@@ -113,7 +113,7 @@ class Cluster(Struct, dict=True):
         node = self.nodes.get(node_id)
         if node is None:
             partition = self.labels.get(node_id, self.labels.get(host_and_port(node_id)[0], ""))
-            node = self.nodes[node_id] = Node(node_id, partition=partition)
+            node = self.nodes[node_id] = Node(node_id, partition=partition, books_known=self.known.all_containers)
         return node
 
     def queue(self, path: str) -> Queue:
@@ -122,11 +122,9 @@ class Cluster(Struct, dict=True):
             parent = None if path == ROOT else self.queue(path.rpartition(".")[0] or ROOT)
             if parent:
                 parent.leaf = False
+            is_new = self.started is not None or bool(self.known.all_apps and parent and parent.books_known)
             queue = Queue(
-                path,
-                parent.id if parent else None,
-                leaf=bool(parent),
-                books_known=self.started is not None and not self.known.filtered,
+                path, parent.id if parent else None, bool(parent), books_known=is_new and not self.known.filtered
             )
             self.queues[path] = queue
             self.changed_queues[path] = self.touched_queues[EVERY_QUEUE] = None

@@ -35,7 +35,9 @@ class EarlierApp(Record):
     submitted: int | None = None
     am_size: Size | None = None
     unmanaged: bool = False
+    first_queue: tuple[str, int] | None = None  # As the first line names it, and when.
     moved: bool = False
+    stated: int | None = None  # The step of its first change of state.
     reserved: bool = False  # It had a reservation, whose size no line gives.
     resized: bool = False  # One of its containers changed size, and no line says which.
     served: bool = False  # It was given a container before `change`.
@@ -70,7 +72,10 @@ class Sightings(Struct):
     readings: dict[str, list[Readings]] = {}
     root_total: tuple[int, Size] | None = None  # The first, by its step and by how much it exceeds the books.
     counts: dict[str, tuple[int, int, int]] = {}  # The same for each leaf's active and pending applications.
+    app_counts: list[tuple[int, int]] = []  # The same for some counts of the scheduler's applications.
     cluster_size: Size | None = None
+    first_totals: list[bool] = []  # Whether each of the first few shows that there are other partitions.
+    scheduler: str | None = None
     disturbed: int | None = None  # The first step at which usage changed by an amount that no line gives.
     refreshed: bool = False
     nodes_changed: bool = False
@@ -121,6 +126,9 @@ class Opening(Struct):
     steady: dict[str, list[tuple[int, int]]] = {}  # By node, steps between which its `untracked` does not change.
     cluster_size: Size | None = None
     scheduler: str | None = None
+    all_apps: bool = False
+    has_partitions: bool = False
+    all_on_nodes: int | None = None  # The step after which no node holds an earlier container that is not placed on it.
 
 
 class Gap(Struct, frozen=True):
@@ -144,3 +152,4 @@ class Mark(Struct, omit_defaults=True):
     begins: bool = False
     opening: Opening | None = None  # None in the fold that is to find it.
     gap: Gap | None = None
+    all_on_nodes: bool = False

@@ -61,6 +61,8 @@ class Inference(Struct, rename=_IN_CHECKPOINTS):
     resizing: dict[str, Resizing] = {}
 
     leaving: dict[str, int] = {}  # Nodes whose containers the scheduler is about to kill, and since when.
+    removed: dict[str, int] = {}  # Those that it has just removed, before the line that says why, and when.
+    done_attempt: str | None = None  # The last that it dropped. The attempt's own last line may be yet to come.
     reported: tuple[str, int, int] | None = None  # The container that is being recovered, and its size.
 
     priorities: dict[str, int] = {}  # Of the latest submissions, which the RM may yet refuse without a trace.

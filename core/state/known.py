@@ -15,6 +15,7 @@ class Known(Record):
     requests: bool = False  # So is all that clients and admins send: whole submissions, kills, decommissions.
     causes: bool = False  # The end of each container and attempt states its cause.
     all_scheduled_nodes: bool = False  # Short of all nodes, their sizes add up to the cluster that the RM printed.
+    all_containers: bool = False  # In mid-life, a node holds nothing but what the events have put on it.
     filtered: bool = False  # The log has only some kinds of line, as after grep, so an absent one proves nothing.
     gap: tuple[int, int | None] | None = None  # The times between which lines are missing, while the state is there.
     polls: bool = False  # The RM has been asked for its state, and `Cluster.polls` holds what it said.

@@ -137,11 +137,11 @@ def _accepted(app: str, user: str, queue: str) -> Drafts:
 
 @RULES.on(
     PARENT_QUEUES,
-    rf"Application added - appId: {APP} user: \S+ leaf-queue of parent: {NAME} #",
+    rf"Application added - appId: {APP} user: \S+ leaf-queue of parent: {NAME} #(?:applications: (\d{{1,9}}))?",
     f"Application added - appId: {_APP} user: ana leaf-queue of parent: root #applications: 1",
 )
-def _admitted(app: str, parent: str) -> Drafts:
-    return one(log_facts.APP_ADMITTED, app, {"parent": parent})
+def _admitted(app: str, parent: str, apps: str | None) -> Drafts:
+    return one(log_facts.APP_ADMITTED, app, {"parent": parent, "apps": int(apps)} if apps else {"parent": parent})
 
 
 @RULES.on(

@@ -11,14 +11,15 @@ _CONTAINER = "container_1772442000000_0001_01_000002"
 
 @RULES.on(
     "FairScheduler FifoScheduler",
-    rf"Accepted application {APP} from user: {NAME}, (?:in queue: {NAME}, )?currently",
+    rf"Accepted application {APP} from user: {NAME}, (?:in queue: {NAME}, )?currently"
+    r"(?: num of applications: (\d{1,9}))?",
     f"Accepted application {_APP} from user: ana, in queue: root.etl, currently num of applications: 1",
 )
-def _accepted(app: str, user: str, queue: str | None) -> Drafts:
+def _accepted(app: str, user: str, queue: str | None, apps: str | None) -> Drafts:
     """Only the FairScheduler names a queue. Before 2.9 that is the one asked for, which a rule may overrule."""
     if queue is None:
         return one(facts.APP_SUBMITTED, app, {"user": user})
-    named = one(fair_facts.APP_QUEUE_NAMED, app, {"queue": queue})
+    named = one(fair_facts.APP_QUEUE_NAMED, app, {"queue": queue, "apps": int(apps)} if apps else {"queue": queue})
     if queue.startswith("root."):
         return one(facts.APP_PLACED, app, {"queue": queue, "user": user}) + named
     return one(facts.APP_SUBMITTED, app, {"user": user}) + named

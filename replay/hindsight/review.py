@@ -77,16 +77,17 @@ def _marks(
         stretches = finish_looking(cluster)
     for stretch in stretches:
         opening = opening_of(cluster, stretch)
-        if stretch.begins:
-            found[stretch.begins].opening = opening
-        elif first_step and _tells_anything(opening) and not (gaps and gaps[0].step < first_step):
-            mark = found.setdefault(first_step, Mark())
+        is_of_use = _tells_anything(opening) and not (gaps and gaps[0].step < (first_step or 0))
+        if step := stretch.begins or (is_of_use and first_step):
+            mark = found.setdefault(step, Mark())
             mark.begins, mark.opening = True, opening
+            if opening.all_on_nodes is not None:
+                found.setdefault(max(step, opening.all_on_nodes), Mark()).all_on_nodes = True
     return found, with_gaps
 
 
 def _tells_anything(opening: Opening) -> bool:
-    return msgspec.structs.replace(opening, scheduler=None) != Opening()
+    return msgspec.structs.replace(opening, scheduler=None, all_on_nodes=None) != Opening()
 
 
 def _places(gaps: list[Gap]) -> list[tuple[int, int | None]]:

@@ -44,7 +44,7 @@ def metrics_reply(view: ClusterView) -> Json:
 
 def _app_counters(view: ClusterView) -> Json:
     """Only what the scheduler accepted counts, so a rejected application is in none of them."""
-    if not view.known.all_apps:
+    if not view.known.all_apps or (view.cluster.started is None and not view.known.polls):
         return {}
     accepted = {row["app"] for row in view.tables.reader.rows("SELECT DISTINCT app FROM attempts")}
     apps = [app for app in app_rows(view) if app.id in accepted and not ended_earlier(view, app)]

@@ -6,7 +6,7 @@ from clew.core.fold import containers
 from clew.core.fold.restarts import forget_asks
 from clew.core.inference import restarts
 from clew.core.inference.hindsight import sightings
-from clew.core.inference.totals import settle_leaf
+from clew.core.inference.totals import PLAIN_TOTALS, settle_leaf, settle_queues
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER
 from clew.core.projections.eviction import evict_unknown
 from clew.core.state.cluster import ROOT, Cluster
@@ -36,8 +36,20 @@ def before_event(cluster: Cluster, mark: Mark) -> None:
 
 
 def after_event(cluster: Cluster, mark: Mark) -> None:
+    if mark.all_on_nodes and not cluster.known.polls:
+        _settle_nodes(cluster)
     if mark.gap is not None:
         _enter_gap(cluster, mark.gap)
+
+
+def _settle_nodes(cluster: Cluster) -> None:
+    """If every container is in the books, and none is part of a node's `untracked`, no total is needed."""
+    root = cluster.queues.get(ROOT)
+    if root is not None and root.books_known and root.untracked in (None, NOTHING):
+        cluster.known.all_containers = True
+        for key, node in cluster.nodes.items():
+            node.books_known |= node.untracked in (None, NOTHING)
+            cluster.changed_nodes[key] = None
 
 
 def _enter_gap(cluster: Cluster, gap: Gap) -> None:
@@ -74,7 +86,7 @@ def _enter_gap(cluster: Cluster, gap: Gap) -> None:
     for forgotten in (cluster.attributes, cluster.labels, cluster.inference.queue_names):
         forgotten.clear()
     known = cluster.known
-    known.all_nodes = known.all_apps = known.all_asks = known.all_scheduled_nodes = False
+    known.all_nodes = known.all_apps = known.all_asks = known.all_scheduled_nodes = known.all_containers = False
     cluster.started, known.gap = None, (gap.from_ms, gap.to_ms)
     cluster.forget_derived()
 
@@ -112,6 +124,10 @@ def _open(cluster: Cluster, opening: Opening) -> None:
     for path, counts in opening.untracked_apps.items():
         cluster.queue(path).untracked_apps = counts
         settle_leaf(cluster, cluster.queues[path])
+    cluster.known.all_apps |= opening.all_apps
+    settle_queues(cluster)
+    if opening.has_partitions:
+        cluster.inference.plain_totals_needed = PLAIN_TOTALS
     cluster.changed_queues |= dict.fromkeys(cluster.queues)
     cluster.forget_derived()
 

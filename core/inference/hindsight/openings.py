@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from clew.core.inference.hindsight.node_usage import NodeUsage
+from clew.core.inference.hindsight.sightings import SCHEDULED
 from clew.core.inference.queue_names import path_of
 from clew.core.lifecycles import ATTEMPT
 from clew.core.state.cluster import Cluster
@@ -52,7 +53,10 @@ def opening_of(cluster: Cluster, seen: Sightings) -> Opening:
         untracked_apps=_untracked_apps(seen, apps),
         steady=nodes.steady(),
         cluster_size=None if seen.has_partitions else seen.cluster_size,
-        scheduler="capacity" if seen.has_counts or seen.has_totals else None,
+        scheduler=seen.scheduler,
+        all_apps=_are_all(seen, apps),
+        has_partitions=seen.has_partitions,
+        all_on_nodes=_last_freed(seen, held),
     )
 
 
@@ -109,8 +113,10 @@ def _app(
     containers = [seen.containers[one] for attempt in attempts for one in by_attempt[attempt.id]]
     am = seen.containers.get(current.am_container or "") if current else None
     app.am_mb, app.am_vcores = earlier.am_size or (am and am.size) or (None, None)
-    if app.state and app.queue and (seen.has_counts or seen.has_totals):
+    if app.state and app.queue and seen.scheduler == "capacity":
         app.activation = _activation(earlier, state, bool(containers))
+    elif app.state and app.queue and seen.scheduler == "fair" and state not in ATTEMPT.final:
+        app.activation = "active" if containers or state in _WITH_AM else "pending" if state in _WITHOUT_AM else None
     is_over = bool(attempts) and all(_is_settled(seen, seen.attempts[one.id].done_ms) for one in attempts)
     has_had_none = current is not None and state in _WITHOUT_AM and current.id.endswith("_000001")
     is_sized = not (earlier.reserved or earlier.resized) and all(one.size for one in containers)
@@ -156,6 +162,21 @@ def _untracked_apps(seen: Sightings, apps: dict[str, App]) -> dict[str, tuple[in
             elif has_changed and not app.activation and change != "enqueued":
                 del found[path]
     return {path: counts for path, counts in found.items() if min(counts) >= 0}
+
+
+def _are_all(seen: Sightings, apps: dict[str, App]) -> bool:
+    """Whether one of the scheduler's counts leaves no room for an application that no line names."""
+    if any(app.state is None and seen.apps[key].change for key, app in apps.items()):
+        return False
+    stated = [seen.apps[key].stated for key, app in apps.items() if app.state in SCHEDULED]
+    return any(beyond == sum(one is None or one > step for one in stated) for step, beyond in seen.app_counts)
+
+
+def _last_freed(seen: Sightings, held: dict[str, EarlierContainer]) -> int | None:
+    freed = [
+        one.freed for key, one in seen.containers.items() if not (key in held and one.node) and (one.state or one.freed)
+    ]
+    return None if None in freed else max(filter(None, freed), default=0)
 
 
 def _node(seen: Sightings, key: str, usage: NodeUsage) -> Node:

@@ -4,11 +4,17 @@ from typing import Literal
 
 from clew.core.fold.effects import inferred
 from clew.core.lifecycles import APP
-from clew.core.state.cluster import Cluster
+from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import App, Container, Node, Size
 from clew.core.state.hindsight import EarlierApp, EarlierAttempt, EarlierContainer, EarlierNode, Readings
-from clew.events import facts, log_facts
+from clew.events import facts, fair_facts, log_facts
 from clew.events.ids import app_of_attempt
+
+SCHEDULED = ("ACCEPTED", "RUNNING")
+"""In these states an application is certainly among the scheduler's."""
+
+_FIRST_COUNTS, _FIRST_TOTALS = 50, 7
+_SAME_CALL_MS = 1000
 
 
 def _app(cluster: Cluster, app_id: str) -> EarlierApp | None:
@@ -120,9 +126,10 @@ def printed_size(cluster: Cluster, size: Size | None, is_partial: bool) -> None:
     if (sightings := cluster.sightings) is None:
         return
     sightings.has_totals = True
+    if len(sightings.first_totals) < _FIRST_TOTALS:
+        sightings.first_totals.append(is_partial)
     if sightings.cluster_size is None and not sightings.nodes_changed:
         sightings.cluster_size = size
-        sightings.has_partitions |= is_partial
 
 
 def guarantee(cluster: Cluster, name: str, part: tuple[int, int]) -> None:
@@ -137,6 +144,30 @@ def count(cluster: Cluster, path: str | None, beyond: tuple[int, int]) -> None:
             sightings.counts.setdefault(path, (cluster.step, *beyond))
 
 
+def _count_apps(cluster: Cluster, newcomer: str, apps: int | None) -> None:
+    """Going through all that live is slow, so only the first few counts are compared, and then ever fewer."""
+    sightings = cluster.sightings
+    if sightings and apps and (sightings.submissions < _FIRST_COUNTS or sightings.submissions.bit_count() == 1):
+        known = sum(app.state in SCHEDULED for key, app in cluster.apps.items() if key != newcomer)
+        sightings.app_counts.append((cluster.step, apps - known - 1))
+
+
+@inferred.on(log_facts.APP_ADMITTED)
+def _admitted(cluster: Cluster, subject: str, data: log_facts.AppAdmitted) -> None:
+    if data["parent"] == ROOT:
+        _count_apps(cluster, subject, data.get("apps"))
+
+
+@inferred.on(fair_facts.APP_QUEUE_NAMED)
+def _accepted(cluster: Cluster, subject: str, data: fair_facts.AppQueueNamed) -> None:
+    _count_apps(cluster, subject, data.get("apps"))
+
+
+def placement(cluster: Cluster, app_id: str, name: str) -> None:
+    if earlier := _app(cluster, app_id):
+        earlier.first_queue = earlier.first_queue or (name, cluster.ms)
+
+
 def finish(cluster: Cluster) -> None:
     """Ends the stretch, and reads what the state has learnt of those that are still in it."""
     sightings = cluster.sightings
@@ -149,6 +180,10 @@ def finish(cluster: Cluster) -> None:
         if app := cluster.apps.get(key):
             _read_app(cluster, app)
     before_refresh(cluster)
+    sightings.scheduler = cluster.scheduler or ("capacity" if sightings.has_counts or sightings.has_totals else None)
+    sightings.has_partitions |= bool(cluster.partitions) or 2 * sum(sightings.first_totals) > len(
+        sightings.first_totals
+    )
     sightings.last_ms, cluster.sightings = cluster.ms, None
     if cluster.lookahead is not None:
         cluster.lookahead.finished.append(sightings)
@@ -165,9 +200,9 @@ def _read_app(cluster: Cluster, app: App) -> None:
 def before_move(cluster: Cluster, app_id: str) -> None:
     if cluster.sightings is not None:
         cluster.sightings.has_moves = True
-        if earlier := _app(cluster, app_id):
-            _read_app(cluster, cluster.app(app_id))
-            earlier.moved = True
+        if (earlier := _app(cluster, app_id)) and not earlier.moved:
+            name, ms = earlier.first_queue or (None, 0)  # The lines of a move name the new queue before it is done.
+            earlier.queue, earlier.moved = name if cluster.ms - ms > _SAME_CALL_MS else None, True
 
 
 def before_refresh(cluster: Cluster) -> None:
@@ -200,7 +235,7 @@ def _app_state(cluster: Cluster, subject: str, data: facts.AppState) -> None:
                 del cluster.sightings.attempts[key]
     elif earlier := _app(cluster, subject):
         if app is None or app.state is None:
-            earlier.state = earlier.state or data["old"]
+            earlier.state, earlier.stated = earlier.state or data["old"], earlier.stated or cluster.step
         if app is not None and data["new"] in APP.final:
             _read_app(cluster, app)
 
