@@ -161,6 +161,7 @@ def adjust(cluster: Cluster, subject: str, data: log_facts.ContainerAssigned) ->
 def describe(cluster: Cluster, subject: str, data: log_facts.ContainerDescribed) -> None:
     container = earlier_containers.adopt(cluster, subject)
     if container.node is None or container.memory_mb is None:
+        grants.note_node(cluster, container, data["node"])
         shared.describe(cluster, subject, cast("facts.ContainerFields", data))
 
 
@@ -172,6 +173,7 @@ def charge(cluster: Cluster, subject: str, data: log_facts.ContainerCharged) -> 
         grants.complete(cluster, container, data["memory_mb"], data["vcores"], None)
         temporary_containers.recognise(cluster, container)
     if "partition" in data and data["partition"] != container.partition:
+        cluster.inference.has_partitions |= cluster.started is None
         shared.describe(cluster, subject, {"partition": data["partition"]})
     _learn_owner(cluster, container, data)
 

@@ -8,7 +8,7 @@ from clew.core.inference import fair
 from clew.core.inference.hindsight import sightings
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container
-from clew.core.state.ledger import book, unbook
+from clew.core.state.ledger import HOLDING, book, count_node, unbook
 
 
 def begin(cluster: Cluster, container: Container) -> None:
@@ -37,6 +37,17 @@ def complete(cluster: Cluster, container: Container, memory_mb: int, vcores: int
     if node_id is not None:
         container.node, container.partition = node_id, cluster.nodes[node_id].partition
     book(cluster, container)
+
+
+def note_node(cluster: Cluster, container: Container, node_id: str) -> None:
+    """The RM granted room there, so the node was in service then, and a line would have told of any change since."""
+    node = cluster.node(node_id)
+    if node.state is None and container.state in HOLDING and not container.unbooked:
+        count_node(cluster, node, -1)
+        node.scheduled = True
+        count_node(cluster, node, 1)
+        sightings.node_in_use(cluster, node, is_granting=True)
+        node.state = "RUNNING"
 
 
 def stop_waiting(cluster: Cluster) -> None:

@@ -10,11 +10,9 @@ from typing import Any
 
 from clew.core.fold import containers as shared
 from clew.core.fold.effects import detailed, inferred, use_details
-from clew.core.inference import earlier_containers
-from clew.core.inference.hindsight import sightings
+from clew.core.inference import earlier_containers, grants
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container
-from clew.core.state.ledger import HOLDING, count_node
 from clew.core.state.node_managers import OnNode
 from clew.events import facts, nm_facts
 from clew.events.definition import DEFINED
@@ -147,24 +145,13 @@ def _apply(cluster: Cluster, container: Container, said: OnNode) -> None:
     fields: facts.ContainerFields = {}
     if container.node is None and said.node:
         fields["node"] = said.node
-        _note_grant(cluster, container, said.node)
+        grants.note_node(cluster, container, said.node)
     if container.memory_mb is None and said.size:
         fields["memory_mb"], fields["vcores"] = said.size
     if fields:
         shared.describe(cluster, container.id, fields)
     if said.outcome is not None and container.state in (None, "COMPLETED", "FORGOTTEN"):
         _conclude(cluster, container, said)
-
-
-def _note_grant(cluster: Cluster, container: Container, node_id: str) -> None:
-    """The RM granted room there, so the node was in service then, and a line would have told of any change since."""
-    node = cluster.node(node_id)
-    if node.state is None and container.state in HOLDING and not container.unbooked:
-        count_node(cluster, node, -1)
-        node.scheduled = True
-        count_node(cluster, node, 1)
-        sightings.node_in_use(cluster, node, is_granting=True)
-        node.state = "RUNNING"
 
 
 def _conclude(cluster: Cluster, container: Container, said: OnNode) -> None:

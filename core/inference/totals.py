@@ -12,7 +12,7 @@ from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, Node, Queue, Size, Usage
 from clew.events import log_facts
 
-PLAIN_TOTALS = 5
+_PLAIN_TOTALS = 5
 """One printed share can be of the whole cluster by chance, or of less because it was read during a change."""
 _LASTING_MS = 1000
 
@@ -126,14 +126,14 @@ def settle_queues(cluster: Cluster) -> None:
 def _has_one_partition(cluster: Cluster, data: log_facts.QueueObserved) -> bool:
     """In mid-life a printed total is all of a queue's usage only if there are no other partitions."""
     inference, size = cluster.inference, cluster.printed_size
-    if data.get("partial") or cluster.partitions:
-        inference.plain_totals_needed, size = PLAIN_TOTALS, None
+    if data.get("partial") or cluster.partitions or inference.has_partitions:
+        inference.plain_totals_needed, size = _PLAIN_TOTALS, None
         earlier_containers.invalidate_queues(cluster)
     elif "cluster_mb" in data and "cluster_vcores" in data and (data["used_mb"] or size):
         inference.plain_totals_needed = max(0, inference.plain_totals_needed - 1)
         size = None if inference.plain_totals_needed else (data["cluster_mb"], data["cluster_vcores"])
     if "cluster_mb" in data:
-        sightings.printed_size(cluster, size, bool(data.get("partial") or cluster.partitions))
+        sightings.printed_size(cluster, size, bool(data.get("partial")))
     if size != cluster.printed_size:
         cluster.printed_size = size
         cluster.known.all_scheduled_nodes &= size == cluster.totals.get("")

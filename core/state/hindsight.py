@@ -74,7 +74,7 @@ class Sightings(Struct):
     counts: dict[str, tuple[int, int, int]] = {}  # The same for each leaf's active and pending applications.
     app_counts: list[tuple[int, int]] = []  # The same for some counts of the scheduler's applications.
     cluster_size: Size | None = None
-    first_totals: list[bool] = []  # Whether each of the first few shows that there are other partitions.
+    partial_totals: int = 0  # How many of the last, in a row, show that there are other partitions.
     scheduler: str | None = None
     disturbed: int | None = None  # The first step at which usage changed by an amount that no line gives.
     refreshed: bool = False

@@ -6,7 +6,7 @@ from clew.core.fold import containers
 from clew.core.fold.restarts import forget_asks
 from clew.core.inference import restarts
 from clew.core.inference.hindsight import sightings
-from clew.core.inference.totals import PLAIN_TOTALS, settle_leaf, settle_queues
+from clew.core.inference.totals import settle_leaf, settle_queues
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER
 from clew.core.projections.eviction import evict_unknown
 from clew.core.state.cluster import ROOT, Cluster
@@ -126,8 +126,7 @@ def _open(cluster: Cluster, opening: Opening) -> None:
         settle_leaf(cluster, cluster.queues[path])
     cluster.known.all_apps |= opening.all_apps
     settle_queues(cluster)
-    if opening.has_partitions:
-        cluster.inference.plain_totals_needed = PLAIN_TOTALS
+    cluster.inference.has_partitions |= opening.has_partitions
     cluster.changed_queues |= dict.fromkeys(cluster.queues)
     cluster.forget_derived()
 

@@ -13,7 +13,9 @@ from clew.events.ids import app_of_attempt
 SCHEDULED = ("ACCEPTED", "RUNNING")
 """In these states an application is certainly among the scheduler's."""
 
-_FIRST_COUNTS, _FIRST_TOTALS = 50, 7
+_FIRST_COUNTS = 50
+_PARTIAL_TOTALS = 3
+"""One can have been read during a change."""
 _SAME_CALL_MS = 1000
 
 
@@ -126,8 +128,8 @@ def printed_size(cluster: Cluster, size: Size | None, is_partial: bool) -> None:
     if (sightings := cluster.sightings) is None:
         return
     sightings.has_totals = True
-    if len(sightings.first_totals) < _FIRST_TOTALS:
-        sightings.first_totals.append(is_partial)
+    sightings.partial_totals = (sightings.partial_totals + 1) * is_partial
+    sightings.has_partitions |= sightings.partial_totals >= _PARTIAL_TOTALS
     if sightings.cluster_size is None and not sightings.nodes_changed:
         sightings.cluster_size = size
 
@@ -181,9 +183,7 @@ def finish(cluster: Cluster) -> None:
             _read_app(cluster, app)
     before_refresh(cluster)
     sightings.scheduler = cluster.scheduler or ("capacity" if sightings.has_counts or sightings.has_totals else None)
-    sightings.has_partitions |= bool(cluster.partitions) or 2 * sum(sightings.first_totals) > len(
-        sightings.first_totals
-    )
+    sightings.has_partitions |= bool(cluster.partitions) or cluster.inference.has_partitions
     sightings.last_ms, cluster.sightings = cluster.ms, None
     if cluster.lookahead is not None:
         cluster.lookahead.finished.append(sightings)
