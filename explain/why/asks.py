@@ -5,6 +5,7 @@ from typing import NamedTuple
 from clew.core.scheduler.resource_requests import serving_order
 from clew.core.scheduler.usage import host_of, size_of
 from clew.core.state.entities import ANYWHERE, App, Container, Demand, Node, Size
+from clew.events import facts, log_facts
 from clew.explain.moment import Moment
 
 SCHEDULING_MS = 10_000
@@ -70,6 +71,20 @@ def reserved_ask(moment: Moment, app: App) -> Ask | None:
     """A reservation is the one trace that an ask leaves in a log."""
     own = [one for one in reservations(moment) if one.app == app.id and one.memory_mb]
     return Ask(app, size_of(own[-1]), own[-1].partition or app.partition) if own else None
+
+
+def schedulable_ms(moment: Moment, app: App) -> int:
+    """For how long its AM could have been granted: since its activation, or the last change of the settings."""
+    activated = moment.latest(app.id, facts.APP_ACTIVATED)
+    refreshed = moment.once("refreshed", lambda: moment.latest_of(None, log_facts.QUEUES_APPLIED))
+    return moment.now - max([moment.waiting_since(app), *(event.ms for event in (activated, refreshed) if event)])
+
+
+def room_came_free(moment: Moment, under: str = "root") -> bool:
+    """Whether a container in this queue has only just ended, so that a heartbeat may yet pass its room on."""
+    cluster = moment.cluster
+    recent = (one for one in cluster.containers.values() if one.ended and moment.now - one.ended < SCHEDULING_MS)
+    return any(f"{cluster.apps[one.app].queue or 'root'}.".startswith(f"{under}.") for one in recent)
 
 
 def has_every_node(moment: Moment) -> bool:

@@ -16,6 +16,7 @@ class Room(NamedTuple):
     free_mb: int
     total_mb: int
     is_current: bool
+    has_unseen_reservations: bool = False
 
 
 def cluster_room(moment: Moment) -> Room | None:
@@ -23,6 +24,15 @@ def cluster_room(moment: Moment) -> Room | None:
 
 
 def _room(moment: Moment) -> Room | None:
+    """Root's usage includes reservations from before the log began, and the nodes' does not."""
+    room = _by_root(moment)
+    on_nodes_mb = sum(max(0, mb) for mb, _ in free_on_nodes(moment, "").values())
+    if room and not moment.cluster.queues["root"].books_known and on_nodes_mb > room.free_mb:
+        return room._replace(free_mb=on_nodes_mb, has_unseen_reservations=room.is_current or not room.free_mb)
+    return room
+
+
+def _by_root(moment: Moment) -> Room | None:
     cluster = moment.cluster
     root, sizes = cluster.queues.get("root"), sizes_of(cluster)
     reserved_mb = reserved(root.usage, "")[0] if root else 0

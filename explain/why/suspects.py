@@ -8,10 +8,19 @@ from clew.core.state.entities import App
 from clew.explain.moment import Moment
 from clew.explain.why import sources
 from clew.explain.why.answer import Answer
-from clew.explain.why.asks import SCHEDULING_MS, has_every_node, partition_name, reservations, reserved_ask
+from clew.explain.why.asks import (
+    SCHEDULING_MS,
+    has_every_node,
+    partition_name,
+    reservations,
+    reserved_ask,
+    room_came_free,
+    schedulable_ms,
+)
 from clew.explain.why.room import cluster_room, free_on_nodes
-from clew.explain.wording import count, listing
+from clew.explain.wording import listing
 
+ITS_TURN = "it may need only its turn at a node's heartbeat"
 _USUAL_MB = 1024, 8192
 """Hadoop's default least and greatest allocation, for an ask whose size is not known."""
 
@@ -41,6 +50,10 @@ def add_suspects(
     leads += [*_missing_nodes(moment, app), *_lack_of_room(moment, app), *_queue_limits(moment, app)]
     if running:
         leads.insert(0, Lead(Odds.USUAL, "none", "it may have all that it wants", sources.am_log(app.id)))
+    elif schedulable_ms(moment, app) < SCHEDULING_MS:
+        leads.insert(0, Lead(Odds.LIKELY, "none", ITS_TURN, sources.LATER))
+    elif room_came_free(moment):
+        leads.append(Lead(Odds.POSSIBLE, "none", ITS_TURN, sources.LATER))
     for lead in sorted(leads, key=lambda lead: -lead.odds):
         if lead.cause not in cleared:
             answer.suspect(lead.cause, lead.reason, lead.settled_by)
@@ -78,8 +91,9 @@ def _lack_of_room(moment: Moment, app: App) -> Iterator[Lead]:
         odds = Odds.SHOWN if room.free_mb < least_mb else Odds.USUAL
         yield Lead(odds, "cluster-full", f"{room.free_mb} MB of {room.total_mb} MB is free", sources.SCHEDULER_REPLY)
     yield _fit(moment, app, least_mb, own is not None)
-    if others := [one.app for one in reservations(moment) if one.app != app.id]:
-        reason = f"{count(len(others), 'node')} may be kept for {listing(others)}"
+    others = [one.app for one in reservations(moment) if one.app != app.id]
+    if others or (room and room.has_unseen_reservations):
+        reason = f"nodes with room may be reserved for {listing(others) or 'an ask from before the log began'}"
         yield Lead(Odds.LIKELY if waiting else Odds.POSSIBLE, "reserved", reason, sources.activities(app.id))
 
 

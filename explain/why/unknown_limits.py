@@ -68,7 +68,9 @@ def _by_reservation(moment: Moment, app: App) -> Answer | None:
     """The scheduler reserves only for an ask that the queue's and the user's limits allow."""
     cluster, room, standing = moment.cluster, cluster_room(moment), reservations(moment)
     ask = reserved_ask(moment, app)
-    if not ask or not room or room.free_mb < ask.size[0] or any(one.app != app.id for one in standing):
+    if not ask or not room or room.free_mb < ask.size[0]:
+        return None
+    if room.has_unseen_reservations or any(one.app != app.id for one in standing):
         return None
     since = max(one.since or 0 for one in standing)
     grew = any(

@@ -219,3 +219,12 @@ def test_none_is_not_claimed_beside_an_unexplained_failure(tmp_path):
     assert store.why(f"{APP}1", "09:02:30")["cause"] == "none"
     assert store.why(f"{APP}1")["cause"] == "unknown"
     assert "torn" in told(store.why(f"{APP}1"))
+
+
+def test_a_limit_is_not_rounded_to_a_least_allocation_that_the_log_does_not_give(tmp_path):
+    """With the default of 1024 MB, the limit of 1966 MB would round up to all that the user holds."""
+    text = case("zero-capacity-before-3.4").replace("\ncapacity = 0.0", "\ncapacity = 0.03")
+    text = without(text.replace("\ncapacity = 1.0", "\ncapacity = 0.97"), "Using Scheduler", "minimumAllocation=")
+    store = imported(tmp_path, text)
+    assert store.sql("SELECT limit_mb FROM queue_users") == [{"limit_mb": None}]
+    assert "user-limit" in [suspect["cause"] for suspect in store.why(f"{APP}1")["suspects"]]

@@ -30,6 +30,7 @@ _SIGNS: tuple[tuple[str, Version, Version], ...] = (
     (r"not starting application as amIfStarted", (2, 6, 5), (2, 7)),
 )
 _DEFAULT_STEP_MB = 1024
+_SIZES_SAMPLED = 5000
 _TELLING = facts.APP_ACTIVATED, facts.APP_ENQUEUED, facts.APP_STATE, log_facts.CONTAINER_CHARGED
 
 
@@ -54,7 +55,7 @@ def _contexts(moment: Moment) -> list[SchedulerContext]:
 
 def _possible_steps(moment: Moment) -> list[int]:
     """Every container is a multiple of the least allocation. The default if it fits, and the two extremes."""
-    sizes = moment.reader.rows("SELECT DISTINCT memory_mb FROM main.containers WHERE memory_mb > 0")
+    sizes = moment.reader.rows("SELECT memory_mb FROM main.containers WHERE memory_mb > 0 LIMIT ?", _SIZES_SAMPLED)
     largest = gcd(*(row["memory_mb"] for row in sizes)) or _DEFAULT_STEP_MB
     return list(dict.fromkeys([gcd(largest, _DEFAULT_STEP_MB), largest, 1]))
 

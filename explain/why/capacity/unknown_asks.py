@@ -12,11 +12,12 @@ from clew.events import log_facts
 from clew.explain.moment import Moment
 from clew.explain.why import sources
 from clew.explain.why.answer import Answer
-from clew.explain.why.asks import SCHEDULING_MS, Ask, reserved_ask
+from clew.explain.why.asks import SCHEDULING_MS, Ask, reserved_ask, room_came_free, schedulable_ms
 from clew.explain.why.capacity import lower_bounds
 from clew.explain.why.capacity.asks import amount, largest_ask
 from clew.explain.why.capacity.node_fit import nodes_that_fit, unplaced_reservations
 from clew.explain.why.capacity.queue_limits import blocking_limits, first_blocking_limit, may_exceed_share
+from clew.explain.why.suspects import ITS_TURN
 from clew.explain.why.unknown_limits import UNKNOWN_ASKS, usage_is_known
 from clew.explain.wording import count, listing
 
@@ -25,7 +26,7 @@ NOT_BLOCKED = "no limit is in the way, so it only needs its turn at a node's hea
 
 def explain_wait(moment: Moment, context: SchedulerContext, ask: Ask) -> Answer:
     """For an activated application whose AM has no container."""
-    waited_ms = moment.now - moment.waiting_since(ask.app)
+    waited_ms = schedulable_ms(moment, ask.app)
     if answer := _certain(moment, context, ask):
         return answer
     if not usage_is_known(moment):
@@ -34,10 +35,11 @@ def explain_wait(moment: Moment, context: SchedulerContext, ask: Ask) -> Answer:
         return answer
     if not ask.exact and (blocked := _smallest_blocked(moment, context, ask)):
         return _by_elimination(moment, context, blocked, waited_ms)
-    if waited_ms < SCHEDULING_MS:
+    if waited_ms < SCHEDULING_MS or room_came_free(moment, ask.queue):
         return Answer("none", NOT_BLOCKED)
     answer = Answer("unknown", "it is activated, and the log shows no limit that would stop it")
     answer.suspect("no-fit", "the nodes with room may be silent, or blacklisted for its AM", sources.status(ask.app.id))
+    answer.suspect("none", ITS_TURN, sources.LATER)
     return answer.unknown(
         "Whether the nodes with room still send heartbeats, or are blacklisted. A DEBUG log would tell."
     )
@@ -60,7 +62,14 @@ def explain_running(moment: Moment, context: SchedulerContext, app: App) -> Answ
             answer.suspect(*content)
         for limit in would, *others:
             answer.suspect(limit.cause, limit.clause, sources.am_log(app.id))
-        return answer.suspect(*content).unknown(UNKNOWN_ASKS)
+        answer.suspect(*content)
+        for limit in blocking_limits(moment, context, largest):
+            answer.suspect(limit.cause, limit.clause, sources.am_log(app.id))
+        for doubt in filter(
+            None, [_over_share(moment, context, largest), _behind_reservation(moment, context, blocked)]
+        ):
+            answer.suspect(**doubt.suspects[0])
+        return answer.unknown(UNKNOWN_ASKS)
     if doubt := _behind_reservation(moment, context, largest) or _over_share(moment, context, largest):
         answer = Answer("unknown", f"the log cannot show whether it wants more, and {doubt.clause}").suspect(*content)
         answer.suspects += doubt.suspects
@@ -127,13 +136,8 @@ def _smallest_blocked(moment: Moment, context: SchedulerContext, ask: Ask) -> As
 def _by_elimination(moment: Moment, context: SchedulerContext, blocked: Ask, waited_ms: int) -> Answer:
     """An AM that lacked only a node would have reserved one. And room that has just come free proves nothing."""
     would, size = blocking_limits(moment, context, blocked)[0], amount(context, blocked.size)
-    within = f"{would.where}." if would.cause == "queue-max" else ""
-    too_soon = waited_ms < SCHEDULING_MS or any(
-        one.ended
-        and moment.now - one.ended < SCHEDULING_MS
-        and f"{moment.cluster.apps[one.app].queue}.".startswith(within)
-        for one in moment.cluster.containers.values()
-    )
+    under = would.where if would.where and would.cause == "queue-max" else "root"
+    too_soon = waited_ms < SCHEDULING_MS or room_came_free(moment, under)
     if would.cause in ("queue-max", "cluster-full") and not too_soon and not unplaced_reservations(moment, blocked):
         return would.inferred(f"The log does not show its AM's size, but one below {size} would have been granted.")
     answer = Answer("unknown", f"it is activated, and an AM of {size} or more would wait because {would.clause}")
@@ -143,4 +147,6 @@ def _by_elimination(moment: Moment, context: SchedulerContext, blocked: Ask, wai
         answer.suspect("reserved", reason, sources.activities(blocked.app.id))
     for limit in blocking_limits(moment, context, blocked):
         answer.suspect(limit.cause, limit.clause, sources.status(blocked.app.id))
+    if too_soon:
+        answer.suspect("none", ITS_TURN, sources.LATER)
     return answer.unknown("The size of its AM. The application's submission, or its grant later on, would tell.")
