@@ -19,6 +19,11 @@ class Room(NamedTuple):
     has_unseen_reservations: bool = False
 
 
+def fullness(free_mb: int, total_mb: int) -> str:
+    """A small cluster can be half empty and still lack the room for one large container."""
+    return "is full" if free_mb * 10 <= total_mb else "has too little room"
+
+
 def cluster_room(moment: Moment) -> Room | None:
     return moment.once("room", lambda: _room(moment))
 

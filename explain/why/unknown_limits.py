@@ -11,7 +11,7 @@ from clew.explain.moment import Moment
 from clew.explain.why import sources
 from clew.explain.why.answer import Answer, HolderFilter
 from clew.explain.why.asks import SCHEDULING_MS, partition_name, reservations, reserved_ask
-from clew.explain.why.room import cluster_room
+from clew.explain.why.room import cluster_room, fullness
 from clew.explain.why.suspects import add_suspects, is_waiting
 from clew.store.search import Having
 
@@ -46,7 +46,7 @@ def full_cluster(moment: Moment, app: App) -> Answer | None:
     size_mb = reserved.size[0] if reserved else app.am_mb if is_waiting(moment, app) else None
     if room is None or app.partition or room.free_mb >= (size_mb or 1):
         return None
-    clause = f"the cluster is full, with {room.free_mb} MB free of {room.total_mb} MB"
+    clause = f"the cluster {fullness(room.free_mb, room.total_mb)}, with {room.free_mb} MB free of {room.total_mb} MB"
     answer = Answer("cluster-full", clause, where="the cluster", holder_filter=HolderFilter(_SHOWN, "root", ""))
     answer.remedy("Add nodes, or end one of the applications that hold the most.")
     printed = moment.latest("root", log_facts.QUEUE_OBSERVED)

@@ -17,6 +17,7 @@ from clew.explain.why.answer import Answer, HolderFilter
 from clew.explain.why.asks import Ask, has_every_node, nodes_of, partition_name
 from clew.explain.why.capacity.asks import PREFIX, amount, largest_ask, needs, property_name
 from clew.explain.why.capacity.node_fit import free_on, node_limit
+from clew.explain.why.room import fullness
 
 
 def first_blocking_limit(moment: Moment, context: SchedulerContext, ask: Ask) -> Answer | None:
@@ -67,7 +68,7 @@ def _cluster_full(moment: Moment, context: SchedulerContext, ask: Ask) -> Answer
     if context.calculator.has_room(free, ask.size):
         return None
     place = partition_name(ask.partition) if len(context.totals) > 1 else "the cluster"
-    clause = f"{place} is full, with {amount(context, free)} free of {amount(context, total)}"
+    clause = f"{place} {fullness(free[0], total[0])}, with {amount(context, free)} free of {amount(context, total)}"
     answer = Answer("cluster-full", clause, where=place)
     answer.holder_filter = HolderFilter(f"Applications in {place}", "root", ask.partition)
     held = used(moment.cluster.queues[ask.queue].usage, ask.partition)
