@@ -6,12 +6,10 @@ An attempt is pending in its queue until its first container, and active from th
 from contextlib import suppress
 from itertools import takewhile
 
-from clew.core.config.fair import placement
 from clew.core.config.fair.names import WHOLE_FILE, is_fair
 from clew.core.fold.effects import inferred
 from clew.core.inference import queue_names
 from clew.core.lifecycles import ATTEMPT
-from clew.core.scheduler.fair.context import config_of, is_before
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Container
 from clew.core.state.ledger import set_activation, set_am
@@ -48,6 +46,9 @@ def _note_scheduler(cluster: Cluster) -> None:
 @inferred.on(fair_facts.APP_QUEUE_NAMED)
 def place(cluster: Cluster, subject: str, data: fair_facts.AppQueueNamed) -> None:
     """Where the line has the queue that was asked for, the allocation file's rules say which was given."""
+    from clew.core.config.fair import placement
+    from clew.core.scheduler.fair.context import config_of, is_before
+
     _note_scheduler(cluster)
     app, config = cluster.app(subject), config_of(cluster)
     if config is None or app.user is None or (app.queue and not is_before(cluster, (2, 9))):

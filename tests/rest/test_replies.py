@@ -55,6 +55,15 @@ def test_every_field_that_is_served_equals_hadoops(store_of, source, family):
     assert served >= {"state", "finalStatus", "allocatedMB", "elapsedTime", "availMemoryMB", "appsRunning", "queueName"}
 
 
+def test_a_fair_schedulers_shares_and_limits_equal_hadoops(tmp_path):
+    scenario, store = RECORDINGS / "fair/fair-queues-1.jsonl.gz", clew.open(tmp_path / "run.db")
+    store.run(scenario)
+    pairs = list(compare(store, scenario, replies_of("fair-queues-1")))
+    assert [pair for pair in pairs if pair[2] != pair[3]] == []
+    served = {step for _, way, _, _ in pairs for step in way}
+    assert served >= {"fairResources", "steadyFairResources", "demandResources", "maxResources", "numPendingApps"}
+
+
 @pytest.mark.parametrize(
     ("name", "ending"),
     [

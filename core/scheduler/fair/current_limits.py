@@ -103,7 +103,7 @@ def fair_share(cluster: Cluster, path: str) -> Size | None:
     if cluster.known.scheduler:
         queue = cluster.rm.scheduler.fair.queues.get(path)
         return queue.share if queue else NOTHING
-    if not (config_of(cluster) and cluster.known.all_nodes and cluster.known.all_apps):
+    if not (config_of(cluster) and sizes_of(cluster) and cluster.known.all_apps):
         return None
     if any(app.activation and app.queue is None for app in cluster.apps.values()):
         return None

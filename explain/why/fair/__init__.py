@@ -11,7 +11,7 @@ from clew.core.scheduler.fair.context import config_of
 from clew.core.state.entities import App
 from clew.events import fair_facts, rm_facts
 from clew.explain.moment import Moment
-from clew.explain.why import asks
+from clew.explain.why import asks, sources
 from clew.explain.why.answer import Answer
 from clew.explain.why.asks import SCHEDULING_MS, Ask
 from clew.explain.why.fair import sizes, suspects
@@ -63,7 +63,8 @@ def _binding(moment: Moment, ask: Ask) -> Answer | None:
 
 def _without_am(moment: Moment, app: App) -> Answer:
     ask = sizes.am_ask(moment, app)
-    if answer := _binding(moment, ask):
+    answer = _binding(moment, ask)
+    if answer and (answer.cause == "am-limit" or suspects.knows_ams(moment, app)):
         if ask.exact and not (app.am_mb or moment.known.asks(app.id)):
             answer.hindsight(f"Its AM takes {amount(ask.size)}, as its grant shows later.")
         return answer
@@ -81,7 +82,7 @@ def _without_am(moment: Moment, app: App) -> Answer:
             f"The log does not show its AM's size, but one below {blocked.size[0]} MB would have been granted."
         )
     answer = Answer("unknown", "the log does not show which limit holds it, if any")
-    _suspect_by_size(moment, largest, answer, "The size of its AM, which its submission has.")
+    _suspect_by_size(moment, largest, answer, sources.status(app.id))
     return suspects.listed(moment, app, answer, doubts)
 
 
@@ -110,7 +111,7 @@ def _with_unknown_asks(moment: Moment, app: App) -> Answer:
     if certain:
         answer.clause = f"the log cannot show whether it wants more, and any ask would wait: {certain.clause}"
         answer.holder_filter, answer.reasons = certain.holder_filter, certain.reasons
-    _suspect_by_size(moment, largest, answer, "What it asks for, which its AM's log or the RM's REST API has.")
+    _suspect_by_size(moment, largest, answer, sources.am_log(app.id))
     return suspects.listed(moment, app, answer.unknown(UNKNOWN_ASKS), doubts)
 
 
@@ -120,8 +121,9 @@ def _suspect_by_size(moment: Moment, largest: Ask, answer: Answer, settled_by: s
     def by(cause: str, ask: Ask) -> Answer | None:
         return next((one for one in _obstacles(moment, ask) if one.cause == cause), None)
 
-    causes = dict.fromkeys(one.cause for one in _obstacles(moment, largest))
-    blocked = {cause: sizes.smallest_blocked(moment, largest, partial(by, cause)) for cause in causes}
+    first = sizes.smallest_blocked(moment, largest, partial(_obstacles, moment))
+    upper = {one.cause: ask for ask in (largest, first) for one in _obstacles(moment, ask)}
+    blocked = {cause: sizes.smallest_blocked(moment, ask, partial(by, cause)) for cause, ask in upper.items()}
     for cause, ask in sorted(blocked.items(), key=lambda pair: pair[1].size):
         if would := by(cause, ask):
             answer.suspect(cause, would.clause, settled_by)
@@ -131,7 +133,7 @@ def _with_caveats(moment: Moment, answer: Answer) -> Answer:
     config = config_of(moment.cluster)
     if config is None:
         return answer
-    for warning in unmodelled(config, of_admission=moment.known.scheduler):
+    for warning in moment.once("unmodelled", lambda: unmodelled(config, of_admission=moment.known.scheduler)):
         answer.unknown(f"{warning}.")
     if reload := moment.reader.event(moment.cluster.inference.allocations_reloaded or 0):
         when = moment.clock(reload.ms)

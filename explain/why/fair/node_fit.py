@@ -3,7 +3,6 @@
 from clew.core.config.arithmetic import add_up
 from clew.core.config.fair.allocations import NEVER
 from clew.core.config.fair.names import ALLOCATIONS, FAIR
-from clew.core.scheduler.fair import current_limits
 from clew.core.scheduler.fair.context import allocated, config_of, free_in, whole_of
 from clew.core.scheduler.resource_calculator import left, within
 from clew.core.scheduler.usage import size_of
@@ -11,11 +10,12 @@ from clew.core.state.entities import NOTHING, Node, Size
 from clew.events import fair_facts
 from clew.events.durations import duration
 from clew.explain.moment import Moment
+from clew.explain.why import asks
 from clew.explain.why.answer import Answer, HolderFilter
 from clew.explain.why.asks import Ask
 from clew.explain.why.fair import sizes, suspects
+from clew.explain.why.fair.queue_limits import fair_share
 from clew.explain.why.fair.sizes import amount, lacking, needs
-from clew.explain.why.unknown_limits import usage_is_known
 from clew.explain.wording import count, listing
 
 _EVERYONE = HolderFilter("Applications in the cluster", "root", "")
@@ -25,10 +25,10 @@ _EVERY_NODE_MS = 3000
 
 def node_fit(moment: Moment, ask: Ask) -> Answer | None:
     cluster = moment.cluster
-    if not moment.known.all_nodes:
+    if not asks.has_every_node(moment):
         return None
     if within(ask.size, free := left(free_in(cluster), NOTHING)):
-        answer = _on_nodes(moment, ask) if usage_is_known(moment) else _passed_over(moment, ask, free)
+        answer = _on_nodes(moment, ask) if suspects.knows_nodes(moment) else _passed_over(moment, ask, free)
     else:
         answer = _full(moment, ask, free)
     if answer and (own := suspects.own_reservations(moment, ask.app)):
@@ -40,7 +40,7 @@ def node_fit(moment: Moment, ask: Ask) -> Answer | None:
 def _passed_over(moment: Moment, ask: Ask, free: Size) -> Answer | None:
     """Without each node's usage. One that has reserved a node would take room on any other at its next heartbeat."""
     own = suspects.own_reservations(moment, ask.app)
-    if not own or not moment.known.asks(ask.app.id):
+    if not own or not ask.exact or not suspects.knows_totals(moment):
         return None
     grants = (one.started or 0 for one in moment.cluster.containers.values() if one.app == ask.app.id)
     since = max([own[0].since or 0, *grants])
@@ -64,7 +64,7 @@ def _full(moment: Moment, ask: Ask, free: Size) -> Answer:
 
 def _add_preemption(moment: Moment, ask: Ask, answer: Answer) -> None:
     cluster, config, path = moment.cluster, config_of(moment.cluster), ask.queue
-    share = current_limits.fair_share(cluster, path)
+    share = fair_share(moment, path)
     if config is None or share is None:
         return
     queue, held_mb = config.allocations.queue(path), allocated(cluster.queues[path].usage)[0]

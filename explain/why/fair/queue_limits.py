@@ -32,6 +32,10 @@ def running(moment: Moment) -> current_limits.Running:
     return moment.once("running", lambda: current_limits.running(moment.cluster))
 
 
+def fair_share(moment: Moment, path: str) -> Size | None:
+    return moment.once(("fair share", path), lambda: current_limits.fair_share(moment.cluster, path))
+
+
 def running_limit(moment: Moment, app: App) -> Answer | None:
     """In a log, more running than the limit allows shows that this is not the file in force."""
     cluster, allocations, user = moment.cluster, _allocations(moment, app), app.user or ""
@@ -77,7 +81,7 @@ def am_limit(moment: Moment, ask: Ask) -> Answer | None:
     if allocations is None or ask.app.activation == "active" or ask.app.unmanaged:
         return None
     queue, held = allocations.queue(path), held_by_ams(cluster.queues[path].usage)
-    share = moment.once(("fair share", path), lambda: current_limits.fair_share(cluster, path))
+    share = fair_share(moment, path)
     base, free = (current_limits.max_share(cluster, path), UNBOUNDED) if share is None else (share, free_in(cluster))
     if base is None:
         return None

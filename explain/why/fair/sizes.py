@@ -64,7 +64,7 @@ def largest_ask(moment: Moment, app: App) -> Ask:
         size = moment.once(
             "largest container", lambda: reduce(greatest, map(size_of, cluster.containers.values()), size)
         )
-    if moment.known.all_nodes and nodes(moment):
+    if asks.has_every_node(moment) and nodes(moment):
         size = least(size, moment.once("largest node", lambda: reduce(greatest, map(size_of, nodes(moment)))))
     if config and app.queue:
         size = least(size, config.allocations.queue(app.queue).max_container)
