@@ -23,7 +23,7 @@ _NAME_ENDINGS = (
 _QUOTED = r""""[^"\n]*"?|'[^'\n]*'?"""
 # Punctuation can be part of a password. It ends one only before a space or the next field, as in a summary line,
 # where a line break is written as \n.
-_BARE = r"""(?:[^\s"',;&\\)\]}]|[,;&"')\]}](?![,;&.:"')\]}]*+(?:\s|\Z|[\w.-]{1,80}=))|\\(?![nr]))++"""
+_BARE = r"""(?:[^\s"',;&\\)\]}]|[,;&"')\]}](?![,;&.:"')\]}]{0,8}+(?:\s|\Z|[\w.-]{1,80}=))|\\(?![nr]))++"""
 _VALUE = f"(?:{_QUOTED}|{_BARE})"
 
 
@@ -42,7 +42,7 @@ def _patterns() -> list[tuple[str, re.Pattern[str]]]:
         ('"', rf"""("{_after_name('"')} ?: ?")(?:[^"\\\n]|\\.)+"""),
         ("", rf"(assword(?:(?<=--password) +(?!-)|: +| += +|</name>[ \t]*<value>))(?:[^\s<]+(?=</value>)|{_VALUE})"),
         ("", rf"(uthorization[:=\" ]{{1,4}}(?:Basic|Bearer|Negotiate) +){_BARE}"),
-        ("@", r"(://[^\s/:@]{1,200}:)(?!\d{1,5}[/,])[^\s@]{1,500}(?=@)"),
+        ("@", r"(://[^\s/:@]{1,200}:)(?!\d{1,5}[/,])[^\s@]{1,200}+(?=@)"),
         ("", rf"(digest:[\w.@-]{{1,200}}:){_BARE}"),
         ("", rf"(fs\.azure\.(?:account\.key|account\.oauth2\.client\.secret|sas)\.[\w.-]{{1,200}}=){_VALUE}"),
     ]
