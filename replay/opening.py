@@ -1,6 +1,6 @@
 """Opens a store for reading."""
 
-import shutil
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -29,13 +29,20 @@ def reading(path: Path, refresh: bool = True) -> Iterator[Reader]:
     With `refresh`, tables that another version of the fold made, or that were dropped, are derived again first.
     """
     with plain_errors(path), closing(_open(path, refresh)) as connection:
-        if shutil.disk_usage(path).free < _NEARLY_FULL_BYTES:
+        if _is_nearly_full(path):
             connection.execute("PRAGMA temp_store = MEMORY")
         connection.execute("BEGIN")
         yield Reader(connection, path)
         if has_wal(path):
             connection.rollback()
             checkpoint(connection)
+
+
+def _is_nearly_full(path: Path) -> bool:
+    if os.name != "posix":
+        return False
+    disk = os.statvfs(path)
+    return disk.f_bavail * disk.f_frsize < _NEARLY_FULL_BYTES
 
 
 def _open(path: Path, refresh: bool) -> sqlite3.Connection:

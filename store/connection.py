@@ -1,6 +1,5 @@
 """Opens the file, makes sure that it is a store, and words SQLite's failures for people."""
 
-import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -106,7 +105,7 @@ def create_blank(path: Path, made_from: Iterable[Path]) -> bool:
     """Whether it had to be made. SQLite gives the files beside a store the mode of the store."""
     check_sqlite()
     try:
-        os.close(outputs.create(path.resolve(), made_from))
+        outputs.create(path.resolve(), made_from).close()
     except FileExistsError:
         return False
     except OSError as error:

@@ -13,15 +13,15 @@ _PRIVATE = 0o600
 _GROUP, _OTHERS = stat.S_IRWXG, stat.S_IRWXO
 
 
-def create(path: Path, made_from: Iterable[Path]) -> int:
+def create(path: Path, made_from: Iterable[Path]) -> BinaryIO:
     """Opens a file that must be new. Made from no file, as from a pipe or a URL, it is its owner's alone."""
     sources = list(made_from)
     folder = path.parent.stat()
-    group = folder.st_gid if folder.st_mode & stat.S_ISGID else os.getegid()
+    group = folder.st_gid if folder.st_mode & stat.S_ISGID or os.name != "posix" else os.getegid()
     mode = _allowed_mode(path, group, sources) & 0o666 if sources else _PRIVATE
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode))  # noqa: SIM115
     restrict(path, sources)  # Some file systems choose another group.
-    return descriptor
+    return file
 
 
 def restrict(path: Path, made_from: Iterable[Path]) -> None:
@@ -48,7 +48,7 @@ def replacing(target: Path, made_from: Iterable[Path]) -> Iterator[BinaryIO]:
     real = target.resolve()
     partial = real.with_name(f".{real.name[:50]}.{os.urandom(4).hex()}.partial")
     try:
-        with os.fdopen(create(partial, [*made_from, *[real] * real.exists()]), "wb") as file:
+        with create(partial, [*made_from, real] if real.exists() else made_from) as file:
             yield file
         partial.replace(real)
     except OSError as error:
