@@ -113,6 +113,7 @@ class ContainerRestated(MayHaveExited, total=False):
     node_holds: Required[bool]
     stands_in_for: str  # Empty if it is not known for which.
     unbooked: Required[bool]
+    is_untracked: bool
     doubtful: Required[bool]
     size_in_doubt: Pair
 

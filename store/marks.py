@@ -47,3 +47,10 @@ def write_lookaheads(reader: Reader, kept: Lookaheads | None) -> None:
     if kept is not None:
         row = kept.step, pack(kept.plain), kept.with_gaps and pack(kept.with_gaps)
         reader.connection.execute("INSERT INTO lookaheads VALUES (?, ?, ?)", row)
+
+
+def first_seqs_of_files(reader: Reader) -> list[int]:
+    """The first event of each of the RM's files, but for the one that begins the log."""
+    sql = """SELECT min(first_seq) FROM placements JOIN texts ON texts.id = text
+        WHERE first_line = 1 AND first_ms > (SELECT min(first_ms) FROM texts) AND note != 'poll' GROUP BY text"""
+    return [seq for (seq,) in reader.connection.execute(sql)]

@@ -49,7 +49,8 @@ def reject(cluster: Cluster, subject: str, data: log_facts.AppRejected) -> None:
 def conclude(cluster: Cluster, subject: str, data: log_facts.AppSummarized) -> None:
     """The audit line or the summary. After a restart, they are all that a recovered, finished application gets."""
     app = cluster.app(subject)
-    recovered = cluster.started is not None and app.state in (None, "FORGOTTEN")
+    has_state_lines = cluster.started is not None or cluster.inference.opened_ms > 0
+    recovered = has_state_lines and app.state in (None, "FORGOTTEN")
     if app.state not in APP.final or app.state == "FORGOTTEN":
         if app.state is not None:
             record_inferred(cluster, app, data["state"])

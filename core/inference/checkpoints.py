@@ -21,7 +21,7 @@ from clew.events import checkpoint_facts
 from clew.events.definition import DEFINED, EventType
 from clew.events.shapes import Data, Draft, draft
 
-_COUNTERS = ("totals_compared", "totals_differing")
+_OF_THIS_STORE = ("totals_compared", "totals_differing", "steady")
 
 
 def restate(cluster: Cluster) -> Iterator[Draft]:
@@ -49,6 +49,7 @@ def _restated(kind: EventType[Any], subject: str | None, thing: msgspec.Struct, 
     """The event's definition says which of the thing's fields it carries."""
     values = dict(zip(thing.__struct_encode_fields__, msgspec.structs.astuple(thing), strict=True)) | given
     carried = DEFINED[kind].data.__annotations__
+    values["is_untracked"] = values.get("is_untracked") or None
     return draft(kind, subject, {name: values[name] for name in carried if values[name] is not None})
 
 
@@ -59,7 +60,7 @@ def _notes(cluster: Cluster) -> Data:
         seqs = [request.seq for request in cluster.resizes.get(change.container, ())]
         change.request = seqs.index(change.request) if change.request in seqs else None
     notes: Data = msgspec.to_builtins(inference)
-    return {name: note for name, note in notes.items() if name not in _COUNTERS}
+    return {name: note for name, note in notes.items() if name not in _OF_THIS_STORE}
 
 
 def _changes(inference: Inference) -> Iterator[Change]:
@@ -78,6 +79,8 @@ def _copy(thing: msgspec.Struct, data: Mapping[str, object]) -> None:
 def _cluster(cluster: Cluster, subject: None, data: checkpoint_facts.ClusterRestated) -> None:
     _copy(cluster, {name: value for name, value in data.items() if not isinstance(value, dict)})
     cluster.known.all_nodes = cluster.known.all_apps = cluster.started is not None
+    if cluster.started is not None:
+        cluster.sightings = None
     cluster.partitions |= data["partitions"]
     cluster.labels |= data["labels"]
     for host, held in data["attributes"].items():

@@ -61,6 +61,6 @@ def _killed(cluster: Cluster, container: Container) -> ContainerChange:
     if container.node is None and leaving:  # The scheduler removes nodes one at a time, in order.
         node = leaving[0]
     if node is None:
-        return {"cause": "killed"}
+        return {} if cluster.ms - cluster.inference.opened_ms <= RACE_MS else {"cause": "killed"}
     cause = _NODE_CAUSES.get(cluster.nodes[node].state, "node-lost")
     return {"cause": cause, "exit_status": ABORTED, "node": node}

@@ -93,11 +93,12 @@ class Proof(Record):
     - stated: the event says so.
     - skipped: the subject left a state, `old`, that it was not seen to enter.
     - recovered: it was recovered, and no restart was seen.
+    - restored: it was recovered after a restart, and may not have been so when last seen.
     - unborn: it is younger than the log, which does not show its beginning.
     - hint: figures jump, as they can for other reasons too.
     """
 
-    kind: Literal["stated", "skipped", "recovered", "unborn", "hint"]
+    kind: Literal["stated", "skipped", "recovered", "restored", "unborn", "hint"]
     step: int
     seq: int
     subject: str | None

@@ -47,6 +47,7 @@ class Inference(Struct, rename=_IN_CHECKPOINTS):
     untracked_nodes: dict[str, None] = {}  # Those whose `untracked` is not zero.
     untracked_queues: dict[str, None] = {}  # Those whose `untracked` is known.
     steady: dict[str, list[tuple[int, int]]] = {}  # As in `Opening`.
+    opened_ms: int = 0  # When the last stretch began, perhaps in the middle of an incident's lines.
     has_partitions: bool = False  # In mid-life, other lines or hindsight show some, whatever a total suggests.
     plain_totals_needed: int = 0  # How many totals must show no partitions before we believe that there are none.
     differences: dict[str, tuple[Size, int]] = {}  # By queue, a difference from the printed total, and since when.

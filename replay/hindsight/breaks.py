@@ -3,14 +3,18 @@
 An idle RM is silent too, so a silence is a gap only if things come out of it that never went in.
 """
 
+from collections.abc import Iterator
 from heapq import nlargest
 from itertools import pairwise
 from typing import NamedTuple
 
+from clew.core.lifecycles import APP
 from clew.core.state.cluster import Cluster
 from clew.core.state.hindsight import Gap, Proof, Sightings
 from clew.events import facts, log_facts
 from clew.events.gap_facts import LOG_GAP
+from clew.events.ids import owners_of_container
+from clew.store import marks
 from clew.store.reader import END, EncodedEvent, Reader
 from clew.store.search import Having
 
@@ -26,6 +30,8 @@ _STATE_CHANGES: dict[str, str] = {
     "application": facts.APP_STATE,
 }
 _BEGINNINGS = (log_facts.CONTAINER_ASSIGNED, log_facts.CONTAINER_CHARGED, facts.APP_SUBMITTED)
+
+_BRIEF = ("NEW_SAVING", "SUBMITTED", "ALLOCATED_SAVING", "FINAL_SAVING", "KILLING")
 
 _LONG_SILENCE_MS, _SHORT_SILENCE_MS = 20_000, 2_000
 _MANY_SUBJECTS = 3
@@ -55,16 +61,21 @@ def first_step(reader: Reader) -> int | None:
 def is_filtered(reader: Reader, cluster: Cluster, first: Sightings | None) -> bool:
     """A gap drops every line of a time, and a filter every line of a kind."""
     proofs = cluster.lookahead.proofs if cluster.lookahead else []
-    if any(proof.kind == "recovered" for proof in proofs):
+    if (recovered := next((one for one in proofs if one.kind == "recovered"), None)) and not _spans_files(
+        reader, recovered
+    ):
         return True
     if first and first.has_counts and not first.has_totals and first.grants >= _GRANTS_WITHOUT_TOTALS:
         return first.submissions + len(first.apps) == 1  # The totals that follow each grant name no application.
     skipped = {(_state_change(proof.subject or ""), proof.old or ""): proof for proof in proofs if proof.old}
     return any(
-        not reader.find(Having(kind, "new", [state]), to_step=cluster.step, limit=1)
-        and not any(_is_between_files(reader, one) for one in _silences(reader, proof, proof.from_ms, _LOOK_BACK))
+        not reader.find(Having(kind, "new", [state]), to_step=cluster.step, limit=1) and not _spans_files(reader, proof)
         for (kind, state), proof in skipped.items()
     )
+
+
+def _spans_files(reader: Reader, proof: Proof) -> bool:
+    return any(_is_between_files(reader, one) for one in _silences(reader, proof, proof.from_ms, _LOOK_BACK))
 
 
 def _state_change(subject: str) -> str:
@@ -78,7 +89,10 @@ def find_gaps(reader: Reader, cluster: Cluster, first_ms: int) -> list[Gap]:
         if proof.kind == "stated" and not (gaps and proof.step < (gaps[-1].end_step or END)):
             gaps.append(_stated_gap(reader, proof, cluster.step))
     checked = (_checked(reader, proof, first_ms) for proof in noted if proof.kind != "stated")
-    waiting = sorted(filter(None, checked), key=lambda proof: (proof.kind == "hint", proof.step))
+    waiting = sorted(
+        [*filter(None, checked), *_cut_short(reader, cluster.step)],
+        key=lambda proof: (proof.kind == "hint", proof.step),
+    )
     while waiting := [proof for proof in waiting if not any(_explains(gap, proof) for gap in gaps)]:
         first = waiting[0]
         together = [one for one in waiting if one is first or (one.kind != "hint" and one.from_ms < first.to_ms)]
@@ -99,6 +113,8 @@ def _stated_gap(reader: Reader, proof: Proof, last_step: int) -> Gap:
 
 def _checked(reader: Reader, proof: Proof, first_ms: int) -> Proof | None:
     """A beginning is missing only if the subject has no line of it at all. The gap lies before its first line."""
+    if proof.kind == "restored":
+        return _checked_recovery(reader, proof)
     if proof.kind != "unborn":
         return proof
     is_submission = proof.from_ms == proof.to_ms
@@ -112,6 +128,40 @@ def _checked(reader: Reader, proof: Proof, first_ms: int) -> Proof | None:
     if is_submission and (following := reader.find(*LINES_OF_THE_RM, from_ms=to_ms, to_step=proof.step, limit=1)):
         lines = following
     return Proof("unborn", reader.step_of(lines[0].seq) or 0, proof.seq, proof.subject, proof.from_ms, to_ms)
+
+
+def _checked_recovery(reader: Reader, proof: Proof) -> Proof | None:
+    """A new RM finds a container that was never granted, or the end of an application that never ended."""
+    subject, start = proof.subject or "", reader.latest(facts.RM_STARTED, about="", to_step=proof.step)
+    if start is None:
+        return None
+    step = reader.step_of(start.seq) or 0
+    if subject.startswith("container_"):
+        sign = reader.latest(
+            Having(facts.APP_STATE, "new", ["NEW_SAVING"]), about=owners_of_container(subject)[0], to_step=step
+        )
+        sign = None if reader.find(about=subject, to_step=step, limit=1) else sign
+    else:
+        sign = reader.latest(Having(facts.APP_STATE, "old", APP.stated), about=subject, to_step=step)
+        sign = sign if sign and sign.data["new"] in ("ACCEPTED", "RUNNING") else None
+    return sign and Proof("hint", step, proof.seq, subject, sign.ms, start.ms)
+
+
+def _cut_short(reader: Reader, last_step: int) -> Iterator[Proof]:
+    """A file ends while something is in a state that lasts milliseconds, and no later file takes it out of that."""
+    for seq in marks.first_seqs_of_files(reader):
+        step = reader.step_of(seq) or END
+        if step > last_step:
+            continue
+        *before, after = reader.events(max(0, step - _LOOK_BACK_FROM_HINT), step)
+        changes = {event.subject: event for event in before if event.type in (facts.APP_STATE, facts.ATTEMPT_STATE)}
+        for subject, event in changes.items():
+            if event.data["new"] in _BRIEF and not reader.find(
+                Having(event.type, "old", [event.data["new"]]), about=subject, after_step=step - 1, to_step=last_step
+            ):
+                is_restart = after.type in (log_facts.RM_LAUNCHED, log_facts.RM_STANDBY, facts.RM_STARTED)
+                if before[-1].ms - event.ms < _SHORT_SILENCE_MS and not is_restart:
+                    yield Proof("hint", step, event.seq, subject, event.ms, after.ms)
 
 
 def _explains(gap: Gap, proof: Proof) -> bool:
@@ -128,12 +178,12 @@ def _gap_behind(reader: Reader, proofs: list[Proof]) -> Gap | None:
     is_certain = subjects >= _MANY_SUBJECTS
     shortest_ms = _LONG_SILENCE_MS if is_hint else _SHORT_SILENCE_MS
     found = next((one for one in silences if _is_between_files(reader, one, shortest_ms)), None)
-    if found is None and silences and (is_certain or any(proof.kind == "unborn" for proof in proofs)):
+    if found is None and silences and not is_hint and (is_certain or any(one.kind == "unborn" for one in proofs)):
         found = silences[0] if is_certain or silences[0].length_ms >= _LONG_SILENCE_MS else None
     if found is None:
         return None
     if is_hint:
-        reason = "One file ends there and another begins, and the RM's figures do not carry over."
+        reason = "One file ends there and another begins, and the second does not go on from the first."
     else:
         reason = f"After it, {subjects} thing{'s' * (subjects > 1)} turned up in mid-life."
     (before_seq, from_ms), (after_seq, to_ms) = found.before[:2], found.after[:2]

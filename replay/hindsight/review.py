@@ -35,7 +35,7 @@ def review(store: Reader, log: Reader, folded: Cluster | None, to_step: int, unc
     `folded` is the state at `to_step`, if that was folded without marks. Events after `unchanged_step` may differ from
     those of the last review.
     """
-    if folded is not None and _is_whole(folded):
+    if folded is not None and _is_whole(folded) and not marks.first_seqs_of_files(log):
         return None
     kept, before = marks.load_lookaheads(store), marks.load(store)
     if kept is not None and kept.step > unchanged_step:

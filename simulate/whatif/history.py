@@ -8,8 +8,11 @@ from clew.core.state.cluster import Cluster
 from clew.core.state.entities import ANYWHERE, App, Attempt, Container, Size
 from clew.core.state.ledger import HOLDING
 from clew.events import checkpoint_facts, commands, facts, observations, rm_facts
+from clew.events.errors import ClewError
 from clew.events.shapes import Timed
+from clew.replay import gaps
 from clew.replay.loop import replay
+from clew.replay.when import span_text
 from clew.simulate.whatif.cluster_changes import ClusterChanges
 from clew.simulate.whatif.headroom import HeadroomHistory
 from clew.simulate.whatif.metrics import AppMetrics
@@ -57,8 +60,18 @@ _STEPS = {"ALLOCATED_SAVING": "granted", "LAUNCHED": "launched", "RUNNING": "reg
 _STEPS |= dict.fromkeys(["FINAL_SAVING", "FINISHING", "FINISHED", "FAILED", "KILLED"], "ending")
 
 
+def _check_whole(reader: Reader) -> None:
+    """Work that ended in a gap would run for ever in the replay, and work that began in one would be missing."""
+    if found := gaps.gaps(reader):
+        span = span_text(found[0], reader.zone)
+        raise ClewError(f"the log has a gap {span}; import the file that covers it, or one side of it into a new store")
+    if gaps.is_filtered(reader):
+        raise ClewError(gaps.FILTERED)
+
+
 class History:
     def __init__(self, reader: Reader) -> None:
+        _check_whole(reader)
         self.cluster = Cluster()
         self.metrics, self.headroom = AppMetrics(), HeadroomHistory()
         self.cluster_changes = ClusterChanges(self.cluster)

@@ -24,6 +24,7 @@ SHOWN |= {"nodes": ["state", "memory_mb", "partition"], "queues": []}
 
 # A null is never wrong, so each test also needs this share of the RM's cells to be known. Raise them as the fold gains.
 WHOLE_FLOOR, FAIR_FLOOR, FAIR_UNAUDITED_FLOOR = 0.84, 0.74, 0.48
+FAIR_INCIDENT_FLOOR = 0.55
 MID_LIFE_FLOORS = {
     "admin-1": 0.38, "basic-1": 0.32, "dominant-1": 0.29, "fair-1": 0.56, "faults-1": 0.35, "locality-1": 0.40,
     "moved-while-pending": 0.68, "partitions-1": 0.22, "preemption-1": 0.26, "queues-1": 0.61, "reservations-1": 0.40,
@@ -54,6 +55,8 @@ def unknown_cells(folded, truth):
         ours = folded.by_id(name)
         for key, row in truth[name].items():
             needed = [] if row.get("state") in ("RESERVED", "UNRESERVED") else columns
+            if name == "queues" and "fair_share_mb" in row and not row.get("used_mb"):
+                continue  # A FairScheduler logs no idle queue.
             if key not in ours or any(ours[key][column] is None for column in needed):
                 yield name, key
 
@@ -65,7 +68,10 @@ def test_a_whole_log_gives_the_truth_and_no_findings(stem):
         known += known_cells(folded, truth)
         assert list(wrong_cells(folded, truth)) == []
         assert list(unknown_cells(folded, truth)) == []
-    assert fmean(known) >= (FAIR_FLOOR if stem.endswith("fair-1") else WHOLE_FLOOR)
+    folder = "/".join(Path(stem).parts[-3:-1])
+    assert fmean(known) >= {"workloads/fair": FAIR_FLOOR, "recordings/fair": FAIR_INCIDENT_FLOOR}.get(
+        folder, WHOLE_FLOOR
+    )
     assert folded.rows("findings") == []
     assert violations(folded.cluster) == []
 
@@ -106,7 +112,7 @@ def test_every_message_is_understood(stem):
 
 
 @each(BUSY)
-def test_a_log_that_begins_anywhere_is_never_wrong(stem):
+def test_a_log_that_begins_anywhere_is_never_wrong_even_without_hindsight(stem):
     folded = Fold(events(stem)[random.Random(stem.rpartition("/")[2]).randrange(len(events(stem)) * 3 // 4) :])
     known = []
     for truth in moments(stem, folded, 25):

@@ -114,8 +114,8 @@ def _open(cluster: Cluster, opening: Opening) -> None:
         )
     for container in opening.containers:
         _add_container(cluster, container)
-    cluster.inference.steady = opening.steady
-    cluster.printed_size = opening.cluster_size
+    cluster.inference.steady, cluster.inference.opened_ms = opening.steady, cluster.ms
+    cluster.printed_size = opening.cluster_size or cluster.printed_size
     cluster.known.all_scheduled_nodes = cluster.totals.get("") == opening.cluster_size and all(
         node.memory_mb is not None for node in cluster.nodes.values() if node.scheduled
     ) and opening.cluster_size is not None  # fmt: skip

@@ -8,7 +8,7 @@ from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE, Lifecycle
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Container, Entity
 from clew.core.state.hindsight import Proof
-from clew.events import facts
+from clew.events import facts, log_facts
 from clew.events.gap_facts import LOG_GAP, LogGap
 from clew.events.ids import app_of_attempt
 
@@ -42,6 +42,8 @@ def _check_step(cluster: Cluster, lifecycle: Lifecycle, entity: Entity, data: St
     from_ms = entity.since or 0
     if data.get("trigger") == "RECOVER":
         _note(cluster, Proof("recovered", cluster.step, cluster.seq, entity.id, from_ms, cluster.ms))
+    elif (data["old"], data["new"]) == ("NEW", "RUNNING") and lifecycle is CONTAINER:
+        _note(cluster, Proof("skipped", cluster.step, cluster.seq, entity.id, from_ms, cluster.ms))
     elif (entity.state, data["old"]) in _paths(lifecycle.edges):
         _note(cluster, Proof("skipped", cluster.step, cluster.seq, entity.id, from_ms, cluster.ms, data["old"]))
 
@@ -63,6 +65,19 @@ def container_state(cluster: Cluster, container: Container, data: facts.Containe
     elif container.unbooked and container.ended is None:
         born_after = cluster.attempts[container.attempt].started or _born_after(cluster, container.app)
         _unborn(cluster, container.id, born_after or _lower_id_granted(cluster, container))
+
+
+@inferred.on(log_facts.CONTAINER_REPORTED)
+def _container_recovered(cluster: Cluster, subject: str, data: object) -> None:
+    if subject not in cluster.containers:
+        _note(cluster, Proof("restored", cluster.step, cluster.seq, subject, 0, cluster.ms))
+
+
+@inferred.before(log_facts.APP_SUMMARIZED)
+def _ending_recovered(cluster: Cluster, subject: str, data: object) -> None:
+    app = cluster.apps.get(subject)
+    if app is not None and app.ended is None and app.state in APP.final and app.from_birth:
+        _note(cluster, Proof("restored", cluster.step, cluster.seq, subject, 0, cluster.ms))
 
 
 def _lower_id_granted(cluster: Cluster, container: Container) -> int | None:

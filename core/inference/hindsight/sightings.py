@@ -65,7 +65,8 @@ def describe(cluster: Cluster, container: Container) -> None:
 def freeing(cluster: Cluster, container_id: str) -> None:
     """A container that ended before the stretch can be freed within it, so this may be all that is seen of it."""
     if cluster.sightings is not None:
-        cluster.sightings.containers.setdefault(container_id, EarlierContainer()).freed = cluster.step
+        earlier = cluster.sightings.containers.setdefault(container_id, EarlierContainer())
+        earlier.freed = earlier.freed or cluster.step  # A NodeManager may report it twice.
 
 
 def resize(cluster: Cluster, container: Container) -> None:
