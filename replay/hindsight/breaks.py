@@ -87,7 +87,8 @@ def find_gaps(reader: Reader, cluster: Cluster, first_ms: int) -> list[Gap]:
     gaps: list[Gap] = []
     for proof in noted:
         if proof.kind == "stated" and not (gaps and proof.step < (gaps[-1].end_step or END)):
-            gaps.append(_stated_gap(reader, proof, cluster.step))
+            gap = _stated_gap(reader, proof, cluster.step)
+            gaps += [] if _was_filled(reader, gap) else [gap]
     checked = (_checked(reader, proof, first_ms) for proof in noted if proof.kind != "stated")
     waiting = sorted(
         [*filter(None, checked), *_cut_short(reader, cluster.step)],
@@ -109,6 +110,14 @@ def _stated_gap(reader: Reader, proof: Proof, last_step: int) -> Gap:
     event = reader.event(proof.seq)
     reason = event.data["reason"] if event else ""
     return Gap(proof.step, proof.seq, proof.from_ms, end_step, after_seq, to_ms, reason, proof.seq, None)
+
+
+def _was_filled(reader: Reader, gap: Gap) -> bool:
+    """A later import has put lines between the event that states it and the line that was read next."""
+    following = reader.event(gap.before_seq + 1)
+    if following is None or following.type not in LINES_OF_THE_RM or gap.after_seq is None:
+        return False
+    return gap.after_seq > following.seq and following.ms > (gap.to_ms or END)
 
 
 def _checked(reader: Reader, proof: Proof, first_ms: int) -> Proof | None:

@@ -55,7 +55,9 @@ def test_a_missing_file_is_one_gap_and_nothing_is_wrong_around_it(family, form, 
 @pytest.mark.parametrize(("start", "end"), [(0.29, 0.4), (0.535, 0.64), (0.653, 0.799), (0.712, 0.843)])
 def test_a_gap_in_a_real_log_is_found_even_if_it_ends_at_a_restart(start, end, tmp_path):
     before, after = part(CAPTURED, 0, start), part(CAPTURED, end)
-    assert spans(imported(tmp_path, before, after)) == [between(before, after)]
+    ((from_ms, to_ms),) = spans(imported(tmp_path, before, after))
+    assert from_ms == between(before, after)[0]
+    assert 0 <= to_ms - between(before, after)[1] < 1000  # The first lines may give only settings.
 
 
 def test_files_that_follow_each_other_have_no_gap(tmp_path):
@@ -81,8 +83,8 @@ def test_a_moment_in_a_gap_is_unknown_and_says_why_until_the_file_is_imported(tm
     assert store.state(at).as_dict() == clew.open(imported(tmp_path / "whole", CAPTURED)).state(at).as_dict()
 
 
-def test_a_stated_gap_lasts_until_the_next_line(tmp_path):
-    before, after = part(CAPTURED, 0, 0.3), part(CAPTURED, 0.31)
+def test_a_stated_gap_lasts_until_the_next_line_or_until_it_is_filled(tmp_path):
+    before, after = part(CAPTURED, 0, 0.3), part(CAPTURED, 0.4)
     store, (from_ms, to_ms) = imported(tmp_path, before), between(before, after)
     with recording(store, "import") as recorder:
         recorder.append(encode([(from_ms, 0, LOG_GAP, None, {"reason": "A file was deleted."}, None, None)]))
@@ -92,6 +94,9 @@ def test_a_stated_gap_lasts_until_the_next_line(tmp_path):
     clew.open(store).import_logs(tmp_path / "later.log")
     assert spans(store) == [(from_ms, to_ms)]
     assert clew.open(store).sql("SELECT used_mb FROM queues WHERE id = 'root'") == [{"used_mb": 0}]
+    (tmp_path / "missing.log").write_text(part(CAPTURED, 0.3, 0.4))
+    clew.open(store).import_logs(tmp_path / "missing.log")
+    assert spans(store) == []
 
 
 @pytest.mark.parametrize("pattern", [r"_0006", r"_0002", r"(?i)fail|launch|container", r"RUNNING|KILLED"])
