@@ -113,7 +113,9 @@ def _stated_gap(reader: Reader, proof: Proof, last_step: int) -> Gap:
 
 
 def _was_filled(reader: Reader, gap: Gap) -> bool:
-    """A later import has put lines between the event that states it and the line that was read next."""
+    """A later import has put lines of its time before the event that states it, or just after."""
+    if reader.times_of([gap.before_seq])[0] < gap.from_ms - _SHORT_SILENCE_MS:
+        return True
     following = reader.event(gap.before_seq + 1)
     if following is None or following.type not in LINES_OF_THE_RM or gap.after_seq is None:
         return False
