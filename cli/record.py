@@ -3,8 +3,9 @@
 import re
 import signal
 import threading
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,6 +13,9 @@ import clew
 from clew.cli.options import json_option, store_argument
 from clew.cli.terminal import output
 from clew.cli.terminal.output import Row, counted, safe
+
+if TYPE_CHECKING:
+    from clew.web.server import Server
 
 _UNITS_S = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
@@ -84,37 +88,41 @@ def command(
         password_file=password_file,
         ca_file=ca_file,
     )
+    summary = None
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with closing(rounds):
-            summary = next(rounds)
-            output.warn(*summary["warnings"], *filter(None, [summary["problem"]]))
-            if server:
-                threading.Thread(target=server.run, daemon=True).start()
-                if server.beyond_loopback:
-                    output.warn(f"there is no login, so anyone who can reach {server.url} can read all of {store.path}")
-                click.echo(server.url, err=as_json)
-            if not once:
-                summary = _go_on(store, rounds, summary, every)
+            for latest in rounds:
+                earlier, summary = summary, latest
+                _tell_changes(earlier, latest)
+                if earlier is None and not once:
+                    _announce(store, latest, every, server, as_json)
+    except KeyboardInterrupt:  # Being stopped is how recording ends, so it is no failure.
+        if once:
+            raise
     finally:
         signal.signal(signal.SIGTERM, before)
-    _conclude(store, summary, once, as_json)
+    if summary:
+        _conclude(store, summary, once, as_json)
 
 
-def _go_on(store: "clew.Store", rounds: Generator[Row], summary: Row, every_s: float) -> Row:
-    """It prints only what changes, since its output goes to a journal. Being stopped is how it ends."""
-    try:
-        click.echo(safe(f"Recording {summary['rm']} into {store.path} every {every_s:g} s. Ctrl-C stops."), err=True)
-        for latest in rounds:
-            output.warn(*[warning for warning in latest["warnings"] if warning not in summary["warnings"]])
-            if latest["problem"] and latest["problem"] != summary["problem"]:
-                output.warn(latest["problem"])
-            elif not latest["problem"] and (summary["problem"] or latest["rm"] != summary["rm"]):
-                click.echo(safe(f"{latest['rm']} is active, and answers."), err=True)
-            summary = latest
-    except KeyboardInterrupt:
-        pass
-    return summary
+def _announce(store: "clew.Store", summary: Row, every_s: float, server: "Server | None", as_json: bool) -> None:
+    click.echo(safe(f"Recording {summary['rm']} into {store.path} every {every_s:g} s. Ctrl-C stops."), err=True)
+    if server:
+        threading.Thread(target=server.run, daemon=True).start()
+        if server.beyond_loopback:
+            output.warn(f"there is no login, so anyone who can reach {server.url} can read all of {store.path}")
+        click.echo(server.url, err=as_json)
+
+
+def _tell_changes(earlier: Row | None, latest: Row) -> None:
+    """Only those, since the output goes to a journal for months."""
+    before = earlier or {"warnings": [], "problem": None, "rm": latest["rm"]}
+    output.warn(*[warning for warning in latest["warnings"] if warning not in before["warnings"]])
+    if latest["problem"] and latest["problem"] != before["problem"]:
+        output.warn(latest["problem"])
+    elif not latest["problem"] and (before["problem"] or latest["rm"] != before["rm"]):
+        click.echo(safe(f"{latest['rm']} is active, and answers."), err=True)
 
 
 def _conclude(store: "clew.Store", summary: Row, once: bool, as_json: bool) -> None:

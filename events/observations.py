@@ -1,7 +1,8 @@
 """Observations: what the RM said that it held when it was asked.
 
 A poll is `poll.began`, then whatever differs from the poll before, then `poll.ended`, all timed at its last reply.
-A field that the reply lacks, or that an ACL hides, is left out.
+A field that the reply lacks, or that an ACL hides, is left out. So is one that has not changed, if the
+observation is `partial`.
 """
 
 from typing import Any, Literal, Required
@@ -22,7 +23,9 @@ NOT_RECORDING = "the recorder was not running"
 class PollBegan(TypedDict, total=False):
     took_ms: Required[Long]
     full: bool
+    logged: bool
     every_ms: Long
+    skew_ms: Long
     version: str
     scheduler: str
     cluster_ms: Long
@@ -33,8 +36,9 @@ class PollEnded(TypedDict, total=False):
     gone: list[str]
 
 
-class PollFailed(TypedDict):
-    reason: str
+class PollFailed(TypedDict, total=False):
+    reason: Required[str]
+    logged: bool
 
 
 class SettingsPolled(TypedDict):
@@ -42,7 +46,8 @@ class SettingsPolled(TypedDict):
 
 
 POLL_BEGAN = fact("poll.began", None, PollBegan)
-"""No subject. What follows held at some instant in the last `took_ms`. With `full`, it builds on no earlier poll."""
+"""No subject. What follows held at some instant in the last `took_ms`. With `full`, it builds on no earlier poll.
+`logged` says that the store had the RM's log up to then, and `skew_ms` how far the RM's clock was ahead."""
 POLL_ENDED = fact("poll.ended", None, PollEnded)
 """No subject. The RM has nothing beyond what was polled in these `lists`, and no longer lists the ids in `gone`."""
 POLL_FAILED = fact("poll.failed", None, PollFailed)
@@ -59,7 +64,8 @@ class UserPolled(TypedDict, total=False):
 
 class QueuePolled(TypedDict, total=False):
     leaf: Required[bool]
-    settings: Required[dict[str, str]]
+    partial: bool
+    settings: dict[str, str]
     used: Pair
     maximum: Pair
     pending_mb: Megabytes
@@ -73,6 +79,7 @@ class QueuePolled(TypedDict, total=False):
 
 class NodePolled(OptionalSize, total=False):
     state: Required[NodeStateName]
+    partial: bool
     used: Pair
     containers: Count
     rack: str
@@ -92,6 +99,7 @@ class AskPolled(Size, total=False):
 
 class AppPolled(TypedDict, total=False):
     state: Required[ClientState]
+    partial: bool
     name: str
     type: str
     user: str

@@ -3,6 +3,8 @@
 import msgspec
 
 from clew.core.state.hindsight import Gap as Gap
+from clew.events.observations import POLL_FAILED, PollFailed
+from clew.events.shapes import Event, is_a
 from clew.store import marks
 from clew.store.reader import Reader
 
@@ -22,6 +24,13 @@ def gaps(reader: Reader) -> list[Gap]:
 def gap_at(reader: Reader, step: int) -> Gap | None:
     """The one that the state after this step is in."""
     return next((gap for gap in gaps(reader) if gap.step <= step < (gap.end_step or step + 1)), None)
+
+
+def unanswered_at(reader: Reader, step: int, ms: int) -> Event[PollFailed] | None:
+    """The failed poll after which, by then, neither a poll nor a log has said anything."""
+    last_step = reader.step_at(step, ms)
+    last = next(reader.events(last_step - 1, last_step), None) if last_step else None
+    return last if last and is_a(last, POLL_FAILED) and not last.data.get("logged") else None
 
 
 def notes(reader: Reader) -> list[str]:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
 from clew.events.errors import ClewError
-from clew.replay.gaps import Gap, gap_at, gaps
+from clew.replay.gaps import Gap, gap_at, gaps, unanswered_at
 from clew.store.reader import END, Reader
 
 When = str | datetime | None
@@ -33,6 +33,9 @@ def resolve(reader: Reader, when: When) -> Position:
     if position.note is None and gaps(reader) and (gap := gap_at(reader, reader.step_at(position.step, position.ms))):
         note = f"that is in a gap of the log, {span_text(gap, reader.zone)}; what may have changed in it is unknown"
         return position._replace(note=note)
+    if position.note is None and reader.has_polls and (failed := unanswered_at(reader, position.step, position.ms)):
+        since = f"{local_text(failed.ms, reader.zone)[:19]} {reader.zone}"
+        return position._replace(note=f"no poll was answered from {since}, so this is unknown: {failed.data['reason']}")
     return position
 
 

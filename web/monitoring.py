@@ -36,7 +36,7 @@ def health(store: Path) -> tuple[int, Data]:
 
 def _health(cluster: Cluster) -> Health:
     polls = cluster.polls
-    lag_s = round(max(0.0, time.time() - polls.answered_ms / 1000), 3) if polls.answered_ms else None
+    lag_s = round(max(0.0, time.time() - (polls.answered_ms - polls.skew_ms) / 1000), 3) if polls.answered_ms else None
     if polls.every_ms and lag_s and lag_s > max(LEAST_PATIENCE_S, MISSED_POLLS * polls.every_ms / 1000):
         return Health(lag_s, polls.failure or f"the last poll was {lag_s:.0f} s ago")
     return Health(lag_s, polls.failure)

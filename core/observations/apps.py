@@ -166,7 +166,8 @@ def _take_attempt(cluster: Cluster, app: App, said: AppPolled, verdict: Verdict 
 def _catch_up(cluster: Cluster, app: App, attempt: Attempt, new: str, said: AppPolled) -> None:
     """The RM keeps when an application was submitted and first launched, so a first attempt's wait has true times."""
     is_first = attempt.id.endswith("_000001")
-    if attempt.state is None and (new == "SCHEDULED" or (is_first and "launched" in said and not cluster.polls.logged)):
+    is_unseen = attempt.state is None and attempt.id not in cluster.polls.adopted  # Else a gap made it unknown.
+    if is_unseen and (new == "SCHEDULED" or (is_first and "launched" in said and not cluster.polls.logged)):
         since = app.submitted if is_first else None
         record_change(cluster, attempt, "SCHEDULED", since, "SUBMITTED")
         _move_attempt(cluster, attempt, "SCHEDULED", since)

@@ -3,6 +3,7 @@
 from clew.core.fold import containers as shared
 from clew.core.fold.effects import observed
 from clew.core.inference import earlier_containers, grants
+from clew.core.observations import hindsight
 from clew.core.observations.checking import RACE_MS, record_change
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Container, Usage
@@ -74,8 +75,9 @@ def _adopt(cluster: Cluster, app: App, said: observations.ContainerPolled) -> No
     if is_booked and ((container.memory_mb, container.vcores) == size or app.id in cluster.inference.resizing):
         return
     node = cluster.node(said["node"])
+    was_booked = known is not None and not known.unbooked
     unbook(cluster, container)
-    container.unbooked = False
+    container.unbooked = container.is_untracked = False
     container.node, container.partition, container.priority = node.id, node.partition, said.get("priority")
     container.memory_mb, container.vcores = size
     container.started = container.started or said.get("started")
@@ -84,6 +86,8 @@ def _adopt(cluster: Cluster, app: App, said: observations.ContainerPolled) -> No
         cluster.polls.adopted[container.id] = None
     book(cluster, container)
     _recount(cluster, container)
+    if not was_booked:
+        hindsight.note_container(cluster, container)
 
 
 def end(cluster: Cluster, container: Container) -> None:

@@ -139,6 +139,7 @@ def forget_limits(cluster: Cluster, subject: object, data: NoFields) -> None:
 
 @observed.on(facts.RM_STARTED)
 def restart(cluster: Cluster, subject: None, data: facts.RmStarted) -> None:
+    cluster.known.gap = None
     for app in cluster.apps.values():
         set_untracked(cluster, app, None)
     for queue in cluster.queues.values():

@@ -1,6 +1,6 @@
 """A poll from start to end. Its events only note the RM's word; all is checked and adopted together at its end."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -8,14 +8,17 @@ from clew.core.fold import apps as shared_apps
 from clew.core.fold.effects import observed
 from clew.core.fold.settings import change_settings
 from clew.core.fold.transitions import enter
-from clew.core.inference import asks, earlier_containers, grants, queue_names
+from clew.core.inference import asks, grants, queue_names
+from clew.core.inference.hindsight import marks, sightings
 from clew.core.lifecycles import APP, NODE
-from clew.core.observations import apps, nodes, queues
+from clew.core.observations import apps, hindsight, nodes, queues
 from clew.core.observations.checking import RACE_MS, busy_since, has_just_moved, overrules_log, record_change
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Node
 from clew.events import observations
-from clew.events.observations import AppPolled, NodePolled
+from clew.events.observations import AppPolled, NodePolled, QueuePolled
+
+Said = TypeVar("Said", AppPolled, NodePolled, QueuePolled)
 
 _LONGEST_SILENCE_MS = 60_000
 """A log that has said nothing for longer may have ended, so the polls take over."""
@@ -25,7 +28,9 @@ _LONGEST_SILENCE_MS = 60_000
 def begin(cluster: Cluster, subject: None, data: observations.PollBegan) -> None:
     polls = cluster.polls
     follows_silence = polls.silence[0] == cluster.step and polls.silence[1] >= _LONGEST_SILENCE_MS
-    polls.logged = cluster.step - 1 > polls.last_step and not follows_silence
+    polls.logged = data.get("logged") or (cluster.step - 1 > polls.last_step and not follows_silence)
+    polls.skew_ms = data.get("skew_ms", 0)
+    hindsight.begin(cluster)
     polls.previous_ms, polls.asked_ms, polls.answered_ms = polls.answered_ms, cluster.ms - data["took_ms"], cluster.ms
     polls.busy = busy_since(cluster, polls.asked_ms - RACE_MS) if polls.logged else None
     if data.get("full"):
@@ -51,21 +56,31 @@ def note_queue(cluster: Cluster, subject: str, data: observations.QueuePolled) -
     if queue_names.path_of(cluster, subject) != subject:
         return
     before = cluster.polls.queues.get(subject)
-    cluster.polls.queues[subject] = msgspec.convert(data, observations.QueuePolled)
-    cluster.polls.queues_changed |= before is None or before["settings"] != data["settings"]
+    said = cluster.polls.queues[subject] = _merged(before, data, QueuePolled)
+    said.setdefault("settings", {})
+    cluster.polls.queues_changed |= before is None or before["settings"] != said["settings"]
     cluster.queue(subject).leaf = data["leaf"]
 
 
 @observed.on(observations.NODE_POLLED)
 def note_node(cluster: Cluster, subject: str, data: observations.NodePolled) -> None:
-    cluster.polls.nodes[subject], cluster.polls.events[subject] = msgspec.convert(data, NodePolled), cluster.seq
-    cluster.polls.unsettled[subject] = None
+    polls = cluster.polls
+    polls.nodes[subject] = _merged(polls.nodes.get(subject), data, NodePolled)
+    polls.events[subject], polls.unsettled[subject] = cluster.seq, None
 
 
 @observed.on(observations.APP_POLLED)
 def note_app(cluster: Cluster, subject: str, data: observations.AppPolled) -> None:
-    cluster.polls.apps[subject], cluster.polls.events[subject] = msgspec.convert(data, AppPolled), cluster.seq
-    cluster.polls.unsettled[subject] = None
+    polls = cluster.polls
+    polls.apps[subject] = _merged(polls.apps.get(subject), data, AppPolled)
+    polls.events[subject], polls.unsettled[subject] = cluster.seq, None
+
+
+def _merged(before: Said | None, data: Said, kind: type[Said]) -> Said:
+    """A copy, as it would come out of a snapshot."""
+    fields: dict[str, Any] = {**before, **data} if before and data.get("partial") else {**data}
+    fields.pop("partial", None)
+    return msgspec.convert(fields, kind)
 
 
 @observed.on(observations.POLL_ENDED)
@@ -78,6 +93,7 @@ def end(cluster: Cluster, subject: None, data: observations.PollEnded) -> None:
             said.pop(key, None)
     is_new = polls.failed_ms is not None or polls.lists != data["lists"]
     polls.lists, polls.failed_ms, polls.failure = list(data["lists"]), None, None
+    has_same_settings, cluster.known.gap = hindsight.note_settings(cluster), None
     if polls.queues_changed or cluster.inference.allocations_reloaded is not None:
         queues.take_settings(cluster)
         polls.queues_changed = False
@@ -86,6 +102,7 @@ def end(cluster: Cluster, subject: None, data: observations.PollEnded) -> None:
     _settle(cluster)
     _drop_unlisted(cluster)
     queues.settle_all(cluster)
+    hindsight.end(cluster, has_same_settings)
     _tidy(cluster)
     polls.busy, polls.events, polls.last_step = None, {}, cluster.step
 
@@ -166,7 +183,7 @@ def _tidy(cluster: Cluster) -> None:
 def fail(cluster: Cluster, subject: None, data: observations.PollFailed) -> None:
     """What only the polls told is unknown until the next one. What a log tells goes on."""
     polls = cluster.polls
-    is_logged = cluster.step - 1 > polls.last_step or polls.logged
+    is_logged = data.get("logged") or (polls.failed_ms is None and cluster.step - 1 > polls.last_step and polls.logged)
     polls.failed_ms, polls.failure, polls.last_step = polls.failed_ms or cluster.ms, data["reason"], cluster.step
     queues.forget_limits(cluster)
     for key in list(cluster.known.apps_with_asks):
@@ -175,17 +192,6 @@ def fail(cluster: Cluster, subject: None, data: observations.PollFailed) -> None
     for queue in cluster.queues.values():
         queue.untracked_pending_mb = None
         cluster.touch_queue(queue.id)
-    if not is_logged:
-        _lose_books(cluster)
-
-
-def _lose_books(cluster: Cluster) -> None:
-    earlier_containers.invalidate_usage(cluster)
-    cluster.known.all_apps = False
-    for queue in cluster.queues.values():
-        queue.books_known, queue.untracked_apps = False, None
-    for app in cluster.apps.values():
-        app.books_known = app.state in APP.final
-    for node in cluster.nodes.values():
-        node.books_known = not node.scheduled
-        cluster.changed_nodes[node.id] = None
+    if not is_logged and cluster.known.gap is None:
+        sightings.finish(cluster)
+        marks.enter_gap(cluster, cluster.ms, None)

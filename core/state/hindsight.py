@@ -83,6 +83,8 @@ class Sightings(Struct):
     has_partitions: bool = False
     has_counts: bool = False
     has_totals: bool = False
+    is_polled: bool = False  # It ends in a whole poll.
+    settings: dict[str, str] = {}  # As polled, if no refresh came before.
     grants: int = 0
     submissions: int = 0
 
@@ -127,6 +129,7 @@ class Opening(Struct):
     steady: dict[str, list[tuple[int, int]]] = {}  # By node, steps between which its `untracked` does not change.
     cluster_size: Size | None = None
     scheduler: str | None = None
+    settings: dict[str, str] = {}
     all_apps: bool = False
     has_partitions: bool = False
     all_on_nodes: int | None = None  # The step after which no node holds an earlier container that is not placed on it.

@@ -24,6 +24,7 @@ class Polls(Struct):
     lists: list[str] = []  # Those that the last poll had whole.
 
     every_ms: int | None = None  # None for replies that were saved.
+    skew_ms: int = 0  # All times are the RM's, whose clock was this far ahead of the recorder's.
     asked_ms: int = 0
     answered_ms: int = 0
     previous_ms: int = 0  # When the poll before was answered. What only polls saw happened since then.

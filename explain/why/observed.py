@@ -18,7 +18,8 @@ def with_verdict(moment: Moment, app: App, own: Answer) -> Answer:
     verdict = _standing_verdict(moment, app)
     if verdict is None or verdict.cause is None:
         return own
-    event = moment.latest(app.id, observations.APP_POLLED)
+    told = moment.find(observations.APP_POLLED, about=app.id, naming='"diagnostics":')
+    event = told[-1] if told else None
     if verdict.stage == "active" and own.cause not in ("unknown", "none", verdict.cause):
         return own  # The scheduler does not take these words back when another limit binds first.
     stated = _stated(moment, app, verdict)
@@ -99,12 +100,12 @@ def explain_unlisted(moment: Moment, row: Container) -> Answer | None:
 
 
 def explain_found_out(moment: Moment, node: Node, cause: str) -> Answer | None:
-    """For a node that was out of service already when it was first polled."""
+    """For a node that was out of service already when polls began, or began again."""
     event = moment.latest(node.id, observations.NODE_POLLED) if moment.known.polls else None
     if event is None:
         return None
     reporting = f", reporting: {node.report}" if node.report else ""
-    answer = Answer(cause, f"was already {node.state} when it was first polled{reporting}").cite(event)
+    answer = Answer(cause, f"was found {node.state} by the poll at {moment.clock(node.since)}{reporting}").cite(event)
     answer.summary = sentence(f"it {answer.clause}")
     return answer.unknown("Since when. The RM's log would tell.")
 

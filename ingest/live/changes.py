@@ -1,14 +1,18 @@
 """A series of polls as events: the first whole, and of each later one only what has changed."""
 
 from collections.abc import Iterator, Mapping
+from typing import TypeVar, cast
 
 from clew.events import observations
-from clew.events.observations import AppPolled, ContainerPolled, QueuePolled
-from clew.events.shapes import Draft, draft
+from clew.events.observations import AppPolled, ContainerPolled, NodePolled, QueuePolled
+from clew.events.shapes import Data, Draft, draft
 from clew.ingest.live.polls import ENDED, Poll
 from clew.ingest.live.queues import IMPLIED
 
+Said = TypeVar("Said", AppPolled, NodePolled, QueuePolled)
+
 _ALWAYS_GROWING = ("memory_seconds", "vcore_seconds")
+_ALWAYS_GIVEN = ("state", "leaf", *_ALWAYS_GROWING)
 _WAVERING = 0.05
 
 
@@ -23,14 +27,14 @@ class Changes:
         """The next poll is stored whole, because something else may have come between it and the last."""
         self._is_broken = True
 
-    def of(self, poll: Poll) -> list[Draft]:
+    def of(self, poll: Poll, logged: bool = False) -> list[Draft]:
         is_full = self._is_broken or self.last is None or self.last.cluster_ms != poll.cluster_ms
         if self.last:
             _steady(poll.queues, self.last.queues)
         before = Poll(poll.source) if is_full or self.last is None else self.last
         if is_full:
             self.containers, self._settings = {}, {}
-        events = [_began(poll, before, is_full), *self._differences(poll, before), _ended(poll, before)]
+        events = [_began(poll, before, is_full, logged), *self._differences(poll, before), _ended(poll, before)]
         self.containers = {key: one for key, one in self.containers.items() if _is_live(poll.apps.get(key))}
         self.last, self._is_broken = poll, False
         return events
@@ -41,14 +45,15 @@ class Changes:
             yield draft(observations.SETTINGS_POLLED, None, {"settings": dict(sorted(changed.items()))})
         for path, queue in poll.queues.items():
             if queue != before.queues.get(path):
-                yield draft(observations.QUEUE_POLLED, path, queue)
+                yield draft(observations.QUEUE_POLLED, path, _news(queue, before.queues.get(path)))
         for key, node in poll.nodes.items():
             if node != before.nodes.get(key):
-                yield draft(observations.NODE_POLLED, key, node)
+                yield draft(observations.NODE_POLLED, key, _news(node, before.nodes.get(key)))
         for key in sorted(poll.apps, key=lambda key: (len(key), key)):
             listing = self._listing(key, poll.containers.get(key))
             if listing or _has_changed(poll.apps[key], before.apps.get(key)):
-                yield draft(observations.APP_POLLED, key, poll.apps[key])
+                app = poll.apps[key]
+                yield draft(observations.APP_POLLED, key, _news(app, before.apps.get(key) if _is_live(app) else None))
             if listing:
                 yield draft(observations.CONTAINERS_POLLED, key, listing)
 
@@ -62,6 +67,15 @@ class Changes:
             "removed": sorted((before or {}).keys() - now.keys()),
             "full": before is None,
         }
+
+
+def _news(said: Said, before: Said | None) -> Said:
+    """A field that has gone cannot be told from one that has not changed, so then all are given."""
+    if before is None or before.keys() - said.keys():
+        return said
+    earlier: Data = dict(before)
+    changed = {name: value for name, value in said.items() if name in _ALWAYS_GIVEN or value != earlier.get(name)}
+    return cast(Said, changed | {"partial": True})
 
 
 def _is_live(app: AppPolled | None) -> bool:
@@ -84,12 +98,16 @@ def _steady(queues: Mapping[str, QueuePolled], before: Mapping[str, QueuePolled]
                 queue["settings"][name] = old
 
 
-def _began(poll: Poll, before: Poll, is_full: bool) -> Draft:
+def _began(poll: Poll, before: Poll, is_full: bool, logged: bool) -> Draft:
     data = observations.PollBegan(took_ms=max(0, poll.answered_ms - poll.asked_ms))
     if is_full:
         data["full"] = True
         if poll.every_ms:
             data["every_ms"] = poll.every_ms
+    if poll.skew_ms:
+        data["skew_ms"] = poll.skew_ms
+    if logged:
+        data["logged"] = True
     if poll.version and poll.version != before.version:
         data["version"] = poll.version
     if poll.scheduler and poll.scheduler != before.scheduler:

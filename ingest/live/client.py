@@ -189,8 +189,10 @@ class _Negotiate(httpx.Auth):
         try:
             yield from HTTPSPNEGOAuth(opportunistic_auth=True).auth_flow(request)
         except (GSSError, SPNEGOExchangeError) as error:
-            cause = " ".join(str(error).rpartition("Minor")[2].split()).partition("): ")[2] or "no ticket"
-            raise RefusedError(f"{self._rm} wants Kerberos (401), but: {cause[:200]}; run kinit", 401) from None
+            cause = " ".join(str(error).rpartition("): ")[2].replace("\0", "").split())
+            raise RefusedError(
+                f"{self._rm} wants Kerberos (401), and there is no usable ticket ({cause[:200]}); run kinit", 401
+            ) from None
 
 
 def _password(access: Access) -> str | None:

@@ -2,12 +2,14 @@
 
 from collections import deque
 
+from clew.events.gap_facts import LOG_GAP
+from clew.events.shapes import draft
 from clew.ingest.importer.following import Followed
 from clew.ingest.importer.importing import Import
 from clew.ingest.live.addresses import Address
 from clew.ingest.live.client import Client, NoAnswerError, RefusedError
 from clew.ingest.live.remote_log import Piece, RemoteLog
-from clew.ingest.live.storing import add_gap
+from clew.ingest.live.storing import append_at
 from clew.store.reader import Text
 
 
@@ -55,8 +57,8 @@ class FetchedLogs:
                 if rm in self._open:
                     self._open[rm][0].finish()
                 if piece.lost:
-                    recorder = self._started.recorder
-                    add_gap(recorder, piece.source, recorder.cluster.ms, "The log was rotated away before it was read.")
+                    gap = draft(LOG_GAP, None, {"reason": "The log was rotated away before it was read."})
+                    append_at(self._started.recorder, piece.source, self._started.recorder.cluster.ms, [gap])
                 tail = _Tail()
                 self._open[rm] = Followed(self._started, piece.source, tail), tail
             followed, tail = self._open[rm]

@@ -51,7 +51,7 @@ class Poller:
         poll.add(self._whole("nodes"))
         poll.lists += ["apps", "nodes"]
         self._add_details(poll, last, is_booked)
-        poll.answered_ms = self._client.now_ms()
+        poll.answered_ms, poll.skew_ms = self._client.now_ms(), self._client.skew_ms
         self._last, self._since_ms = poll, poll.asked_ms
         return poll
 

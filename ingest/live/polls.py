@@ -36,6 +36,7 @@ class Poll:
     asked_ms: int = 0
     answered_ms: int = 0
     every_ms: int | None = None
+    skew_ms: int = 0
     version: str | None = None
     scheduler: str | None = None
     cluster_ms: int | None = None

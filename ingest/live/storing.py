@@ -15,6 +15,8 @@ from clew.store.log import encode
 from clew.store.packing import pack_text
 from clew.store.reader import POLL_NOTE
 
+_LOG_SILENCE_MS = 30_000
+
 
 class Series:
     """The polls of one recorder or one file. Each builds on the one before, so no other poll may come between them."""
@@ -31,7 +33,9 @@ class Series:
             self.changes.start_again()
         self._failure = None
         recorder.clusters.add(_sighting(poll))
-        return self._append(recorder, poll.source, poll.answered_ms, self.changes.of(poll))
+        return self._append(
+            recorder, poll.source, poll.answered_ms, self.changes.of(poll, _is_logged(recorder, poll.answered_ms))
+        )
 
     def fail(self, recorder: Recorder, source: str, ms: int, reason: str) -> int:
         """A silence is one event, however often the RM is asked, unless its cause changes."""
@@ -39,15 +43,26 @@ class Series:
             return 0
         self._failure = reason
         self.changes.start_again()
-        return self._append(recorder, source, ms, [draft(observations.POLL_FAILED, None, {"reason": reason})])
+        data = observations.PollFailed(reason=reason, logged=_is_logged(recorder, ms))
+        return self._append(recorder, source, ms, [draft(observations.POLL_FAILED, None, data)])
 
     def _append(self, recorder: Recorder, source: str, ms: int, events: Sequence[Draft]) -> int:
-        """A poll's text is empty. It gives the events their source, and lets them be found by time."""
-        after = recorder.log.last_at(ms)
-        self._last_text = recorder.add_text(source, pack_text(""), 1, ms, ms, POLL_NOTE)
-        rows = [(ms, 0, kind, subject, masked_fields(data), None, None) for kind, subject, data in events]
-        recorder.append(encode(rows), self._last_text, after)
+        self._last_text = append_at(recorder, source, ms, events)
         return len(events)
+
+
+def append_at(recorder: Recorder, source: str, ms: int, events: Sequence[Draft]) -> int:
+    """Returns the id of their text. That is empty: it gives the events their source, and lets them be found by time."""
+    after = recorder.log.last_at(ms)
+    text = recorder.add_text(source, pack_text(""), 1, ms, ms, POLL_NOTE)
+    rows = [(ms, 0, kind, subject, masked_fields(data), None, None) for kind, subject, data in events]
+    recorder.append(encode(rows), text, after)
+    return text
+
+
+def _is_logged(recorder: Recorder, ms: int) -> bool:
+    """An idle RM logs nothing that gives an event, but from 2.10 it does log each poll."""
+    return bool(recorder.reader.texts(ms - _LOG_SILENCE_MS, ms))
 
 
 def _sighting(poll: Poll) -> Sighting:
@@ -67,7 +82,3 @@ def is_covered(recorder: Recorder, source: str, ms: int) -> bool:
     following = reader.polls(ms + 1, limit=1)
     first = reader.event(reader.seqs_of(following[0].id)[0]) if following else None
     return first is not None and first.type == observations.POLL_BEGAN and not first.data.get("full")
-
-
-def add_gap(recorder: Recorder, source: str, ms: int, reason: str) -> None:
-    pass

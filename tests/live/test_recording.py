@@ -142,7 +142,7 @@ def test_a_followed_file_gives_exact_times_and_another_import_is_taken_in(rm, st
         play(rounds, rm, [54])
     assert not any("/logs" in request.path for request in rm.requests)
     assert [row["killed_by"] for row in store.apps() if row["id"] == BACKFILL] == ["carlos"]
-    assert store.why(REVENUE, at="08:49:40")["cause"] == "am-limit"
+    assert store.why(REVENUE, at="08:49:26")["cause"] == "am-limit"
     assert store.verify()["ok"]
 
 
@@ -320,13 +320,14 @@ def test_pruning_keeps_the_recent_past_as_it_was(rm, store, tmp_path):
 @pytest.mark.parametrize("stop", ["terminate", "kill"])
 def test_it_serves_metrics_and_goes_on_after_a_signal(rm, store, stop):
     command = [sys.executable, "-m", "clew", "record", store.path, rm.url, "--every", "0.05", "--serve", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             url = process.stdout.readline().strip()
             with urlopen(f"{url}metrics") as reply:
                 metrics = reply.read().decode()
         finally:
             getattr(process, stop)()
+            process.communicate()
     assert process.returncode == (0 if stop == "terminate" else -9)
     assert "clew_recorder_lag_seconds " in metrics
     assert 'clew_waiting_applications{cause="am-limit",queue="root.reports"} 1.0' in metrics

@@ -113,7 +113,8 @@ def _diagnostics(view: ClusterView, record: AppRecord) -> str | None:
     """Only Hadoop's own words are served, and the built-in RM words a failure more briefly."""
     text = record.row.diagnostics
     if not view.known.scheduler:
-        said = record.polled.data if record.polled and record.polled.data["state"] == record.state else None
+        said = view.cluster.polls.apps.get(record.id)
+        said = said if said and said["state"] == record.state else None
         return text if record.state in ENDED else said.get("diagnostics", "") if said else None
     if record.state in ("RUNNING", "FINISHED") and not record.recovered and not ended_earlier(view, record.row):
         return text or ""

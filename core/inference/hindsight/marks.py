@@ -11,8 +11,8 @@ from clew.core.lifecycles import APP, ATTEMPT, CONTAINER
 from clew.core.projections.eviction import evict_unknown
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, App, Container, Entity, Node
-from clew.core.state.hindsight import Gap, Mark, Opening, Sightings
-from clew.core.state.ledger import book, count_node, reassign, set_activation, set_am, unbook
+from clew.core.state.hindsight import Mark, Opening, Sightings
+from clew.core.state.ledger import book, count_node, reassign, set_activation, set_am, set_untracked, unbook
 
 decode = msgspec.json.Decoder(Mark).decode
 
@@ -39,7 +39,7 @@ def after_event(cluster: Cluster, mark: Mark) -> None:
     if mark.all_on_nodes and not cluster.known.polls:
         _settle_nodes(cluster)
     if mark.gap is not None:
-        _enter_gap(cluster, mark.gap)
+        enter_gap(cluster, mark.gap.from_ms, mark.gap.to_ms)
 
 
 def _settle_nodes(cluster: Cluster) -> None:
@@ -52,7 +52,7 @@ def _settle_nodes(cluster: Cluster) -> None:
             cluster.changed_nodes[key] = None
 
 
-def _enter_gap(cluster: Cluster, gap: Gap) -> None:
+def enter_gap(cluster: Cluster, from_ms: int, to_ms: int | None) -> None:
     """Anything may have happened in it, a restart too. What had ended stays so."""
     resizing = set(cluster.inference.resizing)
     restarts.forget_pending(cluster)
@@ -71,6 +71,7 @@ def _enter_gap(cluster: Cluster, gap: Gap) -> None:
             _forget_state(attempt)
     for app in cluster.apps.values():
         set_activation(cluster, app, None)
+        set_untracked(cluster, app, None)
         if app.state not in APP.final:
             _forget_state(app)
             reassign(cluster, app, None, app.user)
@@ -87,7 +88,7 @@ def _enter_gap(cluster: Cluster, gap: Gap) -> None:
         forgotten.clear()
     known = cluster.known
     known.all_nodes = known.all_apps = known.all_asks = known.all_scheduled_nodes = known.all_containers = False
-    cluster.started, known.gap = None, (gap.from_ms, gap.to_ms)
+    cluster.started, known.gap = None, (from_ms, to_ms)
     cluster.forget_derived()
 
 
@@ -98,6 +99,7 @@ def _forget_state(entity: Entity) -> None:
 def _open(cluster: Cluster, opening: Opening) -> None:
     """Something that has a state already got it from another source, which outranks hindsight."""
     cluster.scheduler = cluster.scheduler or opening.scheduler
+    cluster.settings = opening.settings | cluster.settings
     for path in opening.queues:
         cluster.queue(path)
     for path, part in opening.guarantees.items():

@@ -24,7 +24,7 @@ _APP_STATES["RUNNING"] = "RUNNING"
 
 def opening_of(cluster: Cluster, seen: Sightings) -> Opening:
     """`cluster` is the state at the log's end, which has the paths of queues. This changes `seen`."""
-    if not (seen.grants or seen.submissions or seen.has_counts):
+    if not (seen.grants or seen.submissions or seen.has_counts or seen.is_polled):
         return Opening()  # A filter may have dropped every beginning, so the lack of one proves nothing.
     for key, earlier in seen.containers.items():
         app = seen.apps.get(owners_of_container(key)[0])
@@ -54,7 +54,8 @@ def opening_of(cluster: Cluster, seen: Sightings) -> Opening:
         steady=nodes.steady(),
         cluster_size=None if seen.has_partitions else seen.cluster_size,
         scheduler=seen.scheduler,
-        all_apps=_are_all(seen, apps),
+        settings=seen.settings,
+        all_apps=seen.is_polled or _are_all(seen, apps),
         has_partitions=seen.has_partitions,
         all_on_nodes=_last_freed(seen, held),
     )
