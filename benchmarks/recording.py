@@ -41,7 +41,7 @@ def templates():
 
 
 class LargeRm:
-    """Each application holds a few containers of 1 GB. In each poll some grow or shrink, and some give way to new ones."""
+    """Each application holds a few containers of 1 GB. In each poll some grow or shrink, and some are replaced."""
 
     def __init__(self, nodes, queues, apps):
         self.root, self.leaf, self.app, self.node = templates()

@@ -1,4 +1,4 @@
-"""What a first poll proves of the past: whatever it lists, and the log did not see begin, was there when the log began."""
+"""What a first poll proves of the past: whatever it lists, and the log did not see begin, was there all along."""
 
 from clew.core.inference.hindsight import sightings
 from clew.core.lifecycles import APP

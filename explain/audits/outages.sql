@@ -4,6 +4,10 @@ WITH changes AS (
     SELECT e.seq, e.step, e.time, e.subject AS node, n.host, json_extract(e.data, '$.new') AS state,
            json_extract(e.data, '$.report') AS report
     FROM events AS e LEFT JOIN nodes AS n ON n.id = e.subject WHERE e.type = 'node.state'
+    UNION ALL  -- Those that only polls saw.
+    SELECT e.seq, e.step, t.time, t.subject, n.host, t.new_state, json_extract(e.data, '$.report')
+    FROM nodes AS n JOIN inferred_transitions AS t ON t.subject = n.id JOIN events AS e ON e.seq = t.seq
+    WHERE e.type = 'node.polled'
 ), spans AS (
     SELECT *, min(time) FILTER (WHERE state = 'RUNNING') OVER (PARTITION BY host ORDER BY step DESC) AS back,
            lead(time) OVER (PARTITION BY node ORDER BY step) AS next_change

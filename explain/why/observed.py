@@ -2,13 +2,15 @@
 
 from clew.core.config.properties import CS
 from clew.core.observations.diagnostics import Verdict, verdict_in
+from clew.core.scheduler.usage import used
 from clew.core.state.entities import App, Container, Node
 from clew.events import facts, observations
 from clew.events.durations import duration
 from clew.events.shapes import AnyEvent
 from clew.explain.moment import Moment
 from clew.explain.why.answer import Answer, HolderFilter
-from clew.explain.wording import sentence
+from clew.explain.why.asks import outstanding
+from clew.explain.wording import count, sentence
 
 _CHANGES = {"app": facts.APP_STATE, "node": facts.NODE_STATE}
 
@@ -24,12 +26,29 @@ def with_verdict(moment: Moment, app: App, own: Answer) -> Answer:
         return own  # The scheduler does not take these words back when another limit binds first.
     stated = _stated(moment, app, verdict)
     answer = own if own.cause == verdict.cause else stated
-    if verdict.am_limit and answer is own and _figures(verdict, app) not in own.clause and verdict.cause == "am-limit":
+    if verdict.am_limit and answer is own and _figures(verdict) not in own.clause and verdict.cause == "am-limit":
         own.clause = stated.clause
         own.reasons = [(basis, text) for basis, text in own.reasons if not text.startswith("The limit is")]
     when = f" at {moment.clock(event.ms)}" if event else ""
     answer.reasons.insert(0, ("seen", f'The RM said{when}: "{verdict.words}"'))
     return answer.cite(event)
+
+
+def stated_user_limit(moment: Moment, app: App) -> Answer | None:
+    """For a running application that asks for more, where clew cannot work the limits out."""
+    queue = moment.cluster.queues.get(app.queue or "")
+    user, wanted = queue and queue.users.get(app.user or ""), outstanding(moment, app)
+    if not (user and wanted and "" in user.stated_limit) or wanted[0].partition:
+        return None
+    held_mb, limit_mb = used(user.usage, "")[0], user.stated_limit[""][0]
+    if held_mb <= limit_mb:
+        return None
+    waits = f"waits for {count(wanted[0].number, 'more container')} of {wanted[0].size[0]} MB"
+    clause = f"{waits}: user {app.user} holds {held_mb} MB in {app.queue}, over the limit of {limit_mb} MB for one user"
+    answer = Answer("user-limit", clause, where=f"{app.user} in {app.queue}")
+    answer.holder_filter = _holders(f"Applications of {app.user} in {app.queue}", app, app.user)
+    answer.seen("The limit is the RM's own figure.", moment.latest(app.queue, observations.QUEUE_POLLED))
+    return answer.remedy(f"Raise {CS}{app.queue}.user-limit-factor, or wait for other work of {app.user} to end.")
 
 
 def _standing_verdict(moment: Moment, app: App) -> Verdict | None:
@@ -42,7 +61,7 @@ def _standing_verdict(moment: Moment, app: App) -> Verdict | None:
     return None if verdict.cause == "no-nodes" and any(mb for mb, _ in moment.cluster.totals.values()) else verdict
 
 
-def _figures(verdict: Verdict, app: App) -> str:
+def _figures(verdict: Verdict) -> str:
     return f"{verdict.am_used[0]} MB of the {verdict.am_limit[0]} MB" if verdict.am_used and verdict.am_limit else ""
 
 
@@ -50,13 +69,13 @@ def _stated(moment: Moment, app: App, verdict: Verdict) -> Answer:
     queue, cause = app.queue or app.asked_queue or "its queue", verdict.cause or "unknown"
     said, is_fair = moment.cluster.polls.queues.get(queue), "(Resource request" in verdict.words
     path = app.queue or f"root.{queue}"
-    am = verdict.am or (app.am_mb and (app.am_mb, 1))
-    needs = f"its own needs {am[0]} MB" if am else "its own does not fit"
+    am_mb = verdict.am[0] if verdict.am else app.am_mb
+    needs = f"its own needs {am_mb} MB" if am_mb else "its own does not fit"
     answer = Answer(cause, where=queue)
     if cause == "am-limit":
-        used = verdict.am_used or (said and said.get("am_used"))
+        taken = verdict.am_used or (said and said.get("am_used"))
         limit = verdict.am_limit or (said and said.get("am_limit"))
-        held = f"hold {used[0]} MB of the {limit[0]} MB allowed" if used and limit else "are at their limit"
+        held = f"hold {taken[0]} MB of the {limit[0]} MB allowed" if taken and limit else "are at their limit"
         answer.clause = f"the AMs in {queue} {held}, and {needs}"
         answer.holder_filter = _holders(f"AMs in {queue}", app, only_ams=True)
         name = f"maxAMShare of {queue}" if is_fair else f"{CS}{path}.maximum-am-resource-percent"

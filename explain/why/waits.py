@@ -64,6 +64,7 @@ def explain_running(moment: Moment, app: App) -> Answer:
     if answer.cause in ("none", "unknown"):
         answer = (
             current_refusal(moment, app)
+            or observed.stated_user_limit(moment, app)
             or launches.token_failure(moment, app)
             or every_node_blacklisted(moment, app)
             or answer

@@ -43,8 +43,9 @@ class Poller:
             last, self._listed = None, {}
             with suppress(NoAnswerError):  # It may be for admins only, or not pass a gateway.
                 poll.add(self._client.reply(self.active, f"{self.active.root}/conf", {"format": "json"}))
+        else:
+            poll.settings = dict(last.settings)
         poll.add(self._whole("scheduler"))
-        poll.settings = {**poll.settings, **(last.settings if last else {})}
         # In this order an application that ends between the two requests is in both, and not in neither.
         poll.add(self._whole("apps", {"states": LIVING, **_SLIM}), with_asks=None)
         poll.add(self._whole("apps", {"states": ",".join(ENDED), **self._recent(poll), **_SLIM}))
@@ -66,7 +67,7 @@ class Poller:
                 if info.ha_state in (None, "ACTIVE"):
                     self.active = address
                     return info
-                alone = "; give the addresses of both RMs" * (len(self._addresses) == 1)
+                alone = ", or starting; if it is one of a pair, give both addresses" * (len(self._addresses) == 1)
                 failures.append(NoAnswerError(f"{address} is on standby{alone}"))
             except NoAnswerError as error:
                 failures.append(error)

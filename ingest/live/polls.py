@@ -16,6 +16,8 @@ ENDED = ("FINISHED", "FAILED", "KILLED")
 LONGEST_DIAGNOSTICS = 8000
 """Characters. The cause comes first, and an AM can append megabytes."""
 
+_NEVER_ASSUMED = "yarn.scheduler.minimum-allocation-"
+"""`why` takes no default for granted here, so it has to be told."""
 _FAIR_TIME = re.compile(r"\A\[[^\]]{20,40}\] (?=Application is added)")
 _STATES, _NODE_STATES = set(get_args(observations.ClientState)), set(get_args(NodeStateName))
 
@@ -65,7 +67,8 @@ class Poll:
             self._add_app(app, with_asks)
         for one in reply.properties or each(reply.configuration.property if reply.configuration else None):
             name, origin = one.key or one.name or "", one.resource or "".join(each(one.source)[-1:])
-            if one.value is not None and is_read(name) and not origin.endswith("-default.xml"):
+            is_chosen = not origin.endswith("-default.xml") or name.startswith(_NEVER_ASSUMED)
+            if one.value is not None and is_read(name) and is_chosen:
                 self.settings[name] = one.value
 
     def add_containers(self, app_id: str, reply: Reply) -> None:
@@ -87,7 +90,7 @@ class Poll:
         self.queues = queues.queues_of(info)
         if root and "root" in self.queues:
             self.queues["root"] = root | self.queues["root"]
-        self.settings = queues.minimum_allocation(info) | self.settings
+        self.settings = self.settings | queues.shown_in_passing(info)
         self.latest_ms = max(self.latest_ms, info.health.lastrun if info.health else 0)
         self.lists.append("queues")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from clew.core.config.capacity.reading import CALCULATOR
 from clew.events.observations import QueuePolled, UserPolled
 from clew.events.shapes import Data
 from clew.ingest.live.replies import Metrics, PartitionShare, Queue, Resource, each
@@ -10,6 +11,7 @@ IMPLIED = ("weight", "maxAMShare")
 """FairScheduler settings that are worked out from rounded shares, so they waver without having changed."""
 
 _UNLIMITED = 2**31 - 1
+_CALCULATORS = "org.apache.hadoop.yarn.util.resource."
 _LABELS = "accessible-node-labels"
 
 
@@ -32,8 +34,29 @@ def root_of(metrics: Metrics) -> QueuePolled:
     return _with(root, pending_mb=m.pending_mb, pending_containers=m.containers_pending)
 
 
-def minimum_allocation(info: Queue) -> dict[str, str]:
-    """From 3.0 the CapacityScheduler shows it in passing, which serves where `/conf` cannot be read."""
+def shown_in_passing(info: Queue) -> dict[str, str]:
+    """Settings of the whole CapacityScheduler. `/conf` never has its calculator, and may not be readable at all."""
+    return _minimum_allocation(info) | _calculator(info)
+
+
+def _calculator(info: Queue) -> dict[str, str]:
+    """One that ignores vcores gives every limit 1 of them, however large a part of the cluster that limit is."""
+    limits = [queue.am_limit for queue in _descendants(info) if queue.am_limit]
+    whole = next((share.effective_max_resource for share in _shares(info) if not share.partition_name), None)
+    if any(limit.v_cores > 1 for limit in limits):
+        return {CALCULATOR: f"{_CALCULATORS}DominantResourceCalculator"}
+    if whole and whole.memory and any(limit.memory * whole.v_cores >= 4 * whole.memory for limit in limits):
+        return {CALCULATOR: f"{_CALCULATORS}DefaultResourceCalculator"}
+    return {}
+
+
+def _descendants(queue: Queue) -> Iterator[Queue]:
+    for child in each(queue.queues.queue if queue.queues else None):
+        yield child
+        yield from _descendants(child)
+
+
+def _minimum_allocation(info: Queue) -> dict[str, str]:
     suffixes = {"memory-mb": "mb", "vcores": "vcores"}
     return {
         f"yarn.scheduler.minimum-allocation-{suffixes[kind.name]}": str(kind.minimum_allocation)

@@ -34,7 +34,11 @@ def extract(history: History, notes: list[str]) -> Workload:
     workload = Workload(history.first_ms, history.cluster.ms, settings, changes, heartbeats, heartbeat_ms, jobs, known)
     if earlier := sum(map(workload.began_earlier, jobs)):
         notes.append(f"applications from before the log's start: {earlier:,}; they are submitted as it starts")
-    if history.cluster.started is None or any(queue.untracked for queue in history.cluster.queues.values()):
+    if known.polls and not history.cluster.polls.logged:
+        notes.append("polls miss the containers that lived between two of them, and how the others ended")
+    elif (history.cluster.started is None and not known.polls) or any(
+        queue.untracked for queue in history.cluster.queues.values()
+    ):
         notes.append("the log begins in mid-life, so the nodes and containers that it never names are missing")
     if history.cluster.inference.allocations_reloaded:
         notes.append("the RM loaded its allocation file again during the log, and any change in it is not replayed")

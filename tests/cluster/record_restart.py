@@ -7,7 +7,7 @@ from recorder import clew, count, expect, recording
 
 def main() -> None:
     exit_on_signals()
-    with Cluster() as cluster:
+    with Cluster("3.5.0") as cluster:  # It runs on Debian's own Java.
         store = cluster.folder / "cluster.db"
         holder = jobs.shell(cluster, "backfill", "ana", "reports", "sleep 3600", count=8, mb=1024, am_mb=1024)
         holder.hold(5)

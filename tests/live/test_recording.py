@@ -45,7 +45,7 @@ def store(tmp_path):
 
 
 def play(rounds, rm, numbers):
-    for rm.round in numbers:  # noqa: B020
+    for rm.round in numbers:
         summary = next(rounds)
     return summary
 
@@ -102,6 +102,8 @@ def test_polls_alone_serve_the_report_and_what_if(rm, store):
         play(rounds, rm, range(9, 121, 3))
     kinds = {finding["kind"] for finding in store.report()["findings"]}
     assert kinds == {"node-lost", "node-unhealthy", "app-failed", "long-wait"}
+    outages = cli_json("audit", store.path, "outages")
+    assert [(row["state"], row["containers_lost"]) for row in outages] == [("LOST", 8), ("UNHEALTHY", 8)]
     assert store.why("nm2")["cause"] == "node-lost"
     assert store.why("nm2", at="08:52:20")["cause"] == "unknown"
     result = cli_json("whatif", store.path, "--set", "yarn.scheduler.capacity.root.reports.user-limit-factor=2")
@@ -183,7 +185,7 @@ def test_it_backs_off_from_a_struggling_rm(rm, store, pauses):
 
 
 def test_a_stop_of_the_recorder_is_unknown_time(rm, store):
-    for rm.round in (21, 90):  # noqa: B020
+    for rm.round in (21, 90):
         with closing(store.record(rm.url)) as rounds:
             next(rounds)
     assert {row["used_mb"] for row in store.queues(at=time_of(CAPTURE, 60))} == {None}

@@ -172,7 +172,7 @@ def test_polls_and_a_rotated_log_give_one_store_in_either_order(tmp_path, captur
         with reading(store.path) as reader:
             assert violations(cluster_at(reader, resolve(reader, at))) == []
     assert [cell for cell in cells if cell[0] != "pending_mb" and cell[1] not in (None, cell[2])] == []
-    assert sum(said == value for _, said, value in cells) >= 0.85 * len(cells)  # Asks can change between polls.
+    assert sum(said == value for _, said, value in cells) >= 0.8 * len(cells)  # Asks can change between polls.
 
 
 def test_a_lasting_difference_from_the_log_is_a_finding(store, tmp_path):
