@@ -14,12 +14,17 @@ from clew.cli.terminal.progress import Progress
 
 MOST_ROWS = 10
 MOST_MESSAGES = 5
+ZONE_BASES = {
+    "epoch times": "which the log's own epoch times prove",
+    "timestamps": "which the log's timestamps carry",
+    "assumed": "since nothing in the log shows its zone; --tz gives another",
+}
 
 
 @click.command("import")
 @store_argument
 @click.argument("paths", metavar="PATH...", nargs=-1)
-@click.option("--tz", metavar="ZONE", help="The timestamps' zone, such as Europe/Berlin. Default: the store's, or UTC.")
+@click.option("--tz", metavar="ZONE", help="The timestamps' zone, such as Europe/Berlin. Default: what the log proves.")
 @click.option("--conf", metavar="FILE", multiple=True, help="Scheduler settings that hold from the start of the log.")
 @click.option("--encoding", metavar="NAME", default="utf-8", help="The logs' encoding. Default: utf-8.")
 @click.option("--from", "since", metavar="WHEN", help="Cut a window from what `clew archive` wrote, starting here.")
@@ -68,12 +73,15 @@ def print_summary(store: "clew.Store", summary: Row) -> None:
     output.heading(f"{added} from {records} in {counted(len(files), 'file')}")
     if summary["first"]:
         click.echo(f"Log     {local(summary['first'], zone)} to {local(summary['last'], zone)} {zone}")
+    read_as = summary.get("read_as")
+    if read_as and read_as["basis"] in ZONE_BASES and (read_as["zone"], read_as["basis"]) != ("UTC", "epoch times"):
+        click.echo(f"Zone    {read_as['zone']}, {ZONE_BASES[read_as['basis']]}")
     nouns = {"apps": "application", "containers": "container", "nodes": "node", "queues": "queue"}
     click.echo(f"Found   {', '.join(counted(summary['found'][table], noun) for table, noun in nouns.items())}")
     if len(files) > 1:
         columns = [
             Column("FILE", lambda row: row["source"]),
-            Column("FROM", lambda row: local(row["first"], zone)),
+            Column(f"FROM ({zone})", lambda row: local(row["first"], zone)),
             Column("TO", lambda row: local(row["last"], zone)),
             Column("NEW EVENTS", lambda row: f"{row['new_events']:,}", right=True),
         ]
@@ -110,7 +118,9 @@ def _follow(looks: Generator[Row], progress: Progress) -> Row:
                 summary = latest
                 if summary["last"]:
                     time_shown = local(summary["last"], summary["zone"])
-                    progress.status(f"{counted(summary['events'], 'event')}, the last at {time_shown}")
+                    progress.status(
+                        f"{counted(summary['events'], 'event')}, the last at {time_shown} {summary['zone']}"
+                    )
         except KeyboardInterrupt:
             pass
         finally:

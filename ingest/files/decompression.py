@@ -10,7 +10,9 @@ from typing import IO
 
 from clew.store.packing import zstd
 
-_FORMATS: dict[bytes, Callable[[IO[bytes]], io.BufferedIOBase]] = {
+Decompressor = Callable[[IO[bytes]], io.BufferedIOBase]
+
+_FORMATS: dict[bytes, Decompressor] = {
     rb"\x1f\x8b": lambda packed: gzip.GzipFile(fileobj=packed, mode="rb"),
     rb"BZh[1-9]": bz2.BZ2File,
     rb"\xfd7zXZ\x00": lzma.LZMAFile,
@@ -18,6 +20,6 @@ _FORMATS: dict[bytes, Callable[[IO[bytes]], io.BufferedIOBase]] = {
 }
 
 
-def decompressor_for(head: bytes) -> Callable[[IO[bytes]], io.BufferedIOBase] | None:
+def decompressor_for(head: bytes) -> Decompressor | None:
     """What opens a stream that begins with these bytes, or None if it is not compressed."""
     return next((opener for magic, opener in _FORMATS.items() if re.match(magic, head)), None)

@@ -5,6 +5,7 @@ from clew.events.errors import ClewError
 MIB = 2**20
 
 RECORD_CHARACTERS = 8 * MIB
+NEWEST_FIRST_CHARACTERS = 256 * MIB
 NESTING = 8
 MEMBERS = 100_000
 TAR_HEADER_BYTES = MIB

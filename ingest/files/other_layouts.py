@@ -31,6 +31,8 @@ _BRACKETS = r"\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]|\((?:[^()]|\([^()]*+\))*+\)|\{[^{}
 _DECORATION = re.compile(rf"(?:\s|{_BRACKETS}|[|\]):;]|[-=>,#~]+(?!\S)|\d+(?= +[-|\[]|[:|\]](?!\d)))*+", re.ASCII)
 _PUNCTUATION = "|;,:-=>[]()"
 _DELIMITERS = ("|", "\t", ";", " - ", ": ")
+_PARTIAL_TIME = re.compile(r"(?:(?P<year>\d\d[./-]\d\d[./-]\d{4} )|[A-Z][a-z]{2} +\d+ |\d\d-\d\d )?\d\d:\d\d:\d\d")
+_TRANSITION = re.compile(r"State change from [A-Z]|(?:Node|Container) Transitioned from [A-Z]")
 _STACK_FRAME = re.compile(r"\s+at ")
 
 
@@ -106,6 +108,23 @@ class OtherLayouts:
             for at, line in changed.items():
                 lines[at] = line
         return True
+
+
+def what_is_lacking(text: str) -> tuple[int, str] | None:
+    """For text in which no layout was found: the index of a line that is nearly a record of the RM, and its lack."""
+    for index, line in enumerate(text[:_HEAD].split("\n")[: 10 * _LINES_TO_LEARN_FROM]):
+        head = line[:_LONGEST_HEADER]
+        logger = found[1] if (found := _hadoop_logger(head)) and not _STACK_FRAME.match(head) else ""
+        has_logger = bool(daemon(_simple_name(logger), ""))
+        has_level, has_time = bool(LEVEL.search(head)), bool(TIME.search(head))
+        if has_logger and has_level and not has_time and (clock := _PARTIAL_TIME.search(head)):
+            lack = "its day and month could be either way round" if clock["year"] else "it has no year"
+            return index, f"the time {clock[0].strip()!r} cannot be placed, since {lack}; log with %d{{ISO8601}}"
+        if has_logger and has_time and not has_level and "." in logger:
+            return index, "the record has no level, such as INFO; log with %p in the layout"
+        if has_level and has_time and not logger and _TRANSITION.search(line) and not RECORD_START.search(head):
+            return index, "the record names no logger, and clew knows messages by theirs; log with %c in the layout"
+    return None
 
 
 def _prefix(text: str) -> str:

@@ -33,6 +33,10 @@ class FileTail:
         self.is_emptied = False
         """Whether it ended with no copy to go on in."""
 
+    @property
+    def has_begun(self) -> bool:
+        return self._offset > 0
+
     def version(self) -> Version:
         return version_of(os.fstat(self._file.fileno()))
 

@@ -10,11 +10,11 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import IO, TYPE_CHECKING, NamedTuple, Self
+from typing import IO, TYPE_CHECKING, NamedTuple, Self, cast
 
 from clew.events.errors import ClewError
 from clew.ingest.files import limits
-from clew.ingest.files.decompression import decompressor_for
+from clew.ingest.files.decompression import Decompressor, decompressor_for
 from clew.ingest.files.inputs import printable
 from clew.ingest.files.limits import UnreadableFileError
 from clew.ingest.files.zips import zip_members
@@ -28,6 +28,7 @@ Route = tuple[int, ...]
 
 _BUFFER_BYTES = 256 * 1024
 _ZIP_IN_MEMORY_BYTES = 32 * limits.MIB
+_SUSPECT_EXPANSION = 100
 _TAR_EXTENSIONS = b"LKxgX"
 _DAMAGE = (
     *(OSError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError),
@@ -79,6 +80,24 @@ class _Layer(io.RawIOBase):
         return filled
 
 
+class _Metered(io.RawIOBase):
+    """Feeds a decompressor in small steps, so that it is known how little has given how much."""
+
+    def __init__(self, packed: IO[bytes]) -> None:
+        self._packed = packed
+        self.packed_bytes = self.plain_bytes = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        view = memoryview(buffer)
+        data = self._packed.read(min(len(view), io.DEFAULT_BUFFER_SIZE))
+        view[: len(data)] = data
+        self.packed_bytes += len(data)
+        return len(data)
+
+
 class Unpacking:
     """One walk through one file. `warn` hears of streams that were cut short, `skip` of members that cannot be read."""
 
@@ -92,6 +111,7 @@ class Unpacking:
         self._file, self._name, self._warn, self._skip = file, name, warn, skip
         self._bytes_at = Counter[int]()
         self._members = 0
+        self._is_suspect = False
         self._warned = False
         self._ways: set[Route] | None = None
 
@@ -108,7 +128,28 @@ class Unpacking:
 
     def count(self, depth: int, size: int) -> None:
         self._bytes_at[depth] += size
-        if self._bytes_at[depth] > max(limits.EXPANSION_FREE_BYTES, limits.EXPANSION * self.bytes_read):
+        self._check_expansion(self.bytes_read, self._bytes_at[depth])
+
+    def look_ahead(self, member: Member) -> None:
+        """Unpacking is far quicker than parsing, so what expands as no log does is taken to the limit at once."""
+        while member.packed and self._is_suspect and member.stream.read(limits.MIB):
+            pass
+
+    def _expanding(self, decompressor: Decompressor, packed: IO[bytes]) -> Callable[[int], bytes]:
+        meter = _Metered(packed)
+        plain = decompressor(cast(IO[bytes], meter))
+
+        def read(size: int) -> bytes:
+            data = plain.read1(size)
+            meter.plain_bytes += len(data)
+            self._is_suspect = meter.plain_bytes > _SUSPECT_EXPANSION * meter.packed_bytes
+            self._check_expansion(meter.packed_bytes, meter.plain_bytes)
+            return data
+
+        return read
+
+    def _check_expansion(self, packed_bytes: int, plain_bytes: int) -> None:
+        if plain_bytes > max(limits.EXPANSION_FREE_BYTES, limits.EXPANSION * packed_bytes):
             limit = f"the limit of {limits.EXPANSION:,} times its size"
             raise ClewError(f"{self._name}: expands beyond {limit}; if it is real, unpack it first")
 
@@ -123,7 +164,7 @@ class Unpacking:
         elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             yield from self._walk_zip(stream, name, route, depth)
         elif decompressor := decompressor_for(head):
-            yield from self._walk(decompressor(stream).read1, name, route, depth + 1)
+            yield from self._walk(self._expanding(decompressor, stream), name, route, depth + 1)
         else:
             yield Member(printable(name), route, stream, packed=depth > 0)
 
@@ -145,6 +186,7 @@ class Unpacking:
             size = file.seek(0, io.SEEK_END)
             for index, entry in enumerate(zip_members(file, self._name)):
                 if self._wanted((*route, index)):
+                    self._check_expansion(entry.packed_bytes, entry.plain_bytes)
                     if not depth:
                         self._bytes_at[0] = min(size, self._bytes_at[0] + entry.packed_bytes)
                     inner = f"{name}/{entry.name}"

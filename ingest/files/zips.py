@@ -26,6 +26,8 @@ class ZipMember(NamedTuple):
     name: str
     packed_bytes: int
     open: Callable[[], AbstractContextManager[Read]]
+    plain_bytes: int = 0
+    """As the table of contents has it."""
 
 
 def zip_members(file: IO[bytes], name: str) -> Iterator[ZipMember]:
@@ -40,7 +42,7 @@ def zip_members(file: IO[bytes], name: str) -> Iterator[ZipMember]:
             raise limits.too_many_members(name)
         for entry in archive.infolist():
             if not entry.is_dir():
-                yield ZipMember(entry.filename, entry.compress_size, partial(_opened, archive, entry))
+                yield ZipMember(entry.filename, entry.compress_size, partial(_opened, archive, entry), entry.file_size)
 
 
 @contextmanager

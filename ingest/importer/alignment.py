@@ -60,9 +60,9 @@ Pair = tuple[Entry | None, Entry | None]
 """A place in the merged order, with the stored record and the new one that are there."""
 
 
-def key_of(wall_ms: int, logger: str, message: str) -> Key:
-    """Pasting changes white space, and grep keeps only a record's first line."""
-    return wall_ms, logger, _squeezed(message.partition("\n")[0])
+def key_of(printed_ms: int, logger: str, message: str) -> Key:
+    """Pasting changes white space, grep keeps only a record's first line, and a collector has a zone of its own."""
+    return printed_ms, logger, _squeezed(message.partition("\n")[0])
 
 
 def precedes(one: Span, other: Span) -> bool:

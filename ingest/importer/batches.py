@@ -46,6 +46,8 @@ class Batch(msgspec.Struct, tag=True):
     """Whether there is text above its first record."""
     following: Offset | None = None
     """The offset of the next batch, if that is in the same chunk."""
+    is_stated: bool = False
+    """Whether the times carried their own offset."""
     zone_errors_ms: list[int] = []
     lead_of_ids_ms: int = 0
     not_understood: list[tuple[int, str, str]] = []
@@ -148,6 +150,7 @@ class Batcher:
             latest_ms=max(times) - offset.ms,
             offset=offset,
             has_fragment=records[0][0] > top,
+            is_stated=chunk.stated_offset_ms is not None,
             zone_errors_ms=self._zone_check.errors(records, offset),
             lead_of_ids_ms=lead_of_ids_ms(text, max(times) - offset.ms + offset.repeat_ms),
             not_understood=not_understood,

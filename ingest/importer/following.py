@@ -3,7 +3,6 @@
 import os
 import sys
 import time
-from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -17,13 +16,13 @@ from clew.ingest.files.tails import FileTail, PipeTail, Version, version_of
 from clew.ingest.importer.batches import Batchers
 from clew.ingest.importer.importing import Import, Options, Paths, checked_settings, is_part_of, opened
 from clew.ingest.importer.reading import reader_of
+from clew.ingest.importer.rotated_logs import RotatedLogs
 from clew.ingest.importer.survey import Log, nothing_to_import, survey
 from clew.replay.opening import reading
 from clew.replay.when import zone_named
 from clew.store.connection import restrict_store
 
 _READS_A_LOOK = 16
-_MOST_ROTATED_FILES = 1000
 _SMALL_FILE_BYTES = 2**16
 """A file this small may yet turn out to be the RM's."""
 
@@ -40,13 +39,14 @@ class Followed:
 
     def __init__(self, started: Import, name: str, tail: Tail, first_line: int = 1) -> None:
         self._started, self._name = started, name
-        self._batchers = Batchers(zone_named(started.recorder.reader.zone), name)
+        self._batchers, self._read_as = Batchers(zone_named(started.zone.name), name), started.zone.name
         self._sequencer = started.sequencer()
         self.begin(tail, first_line)
 
     def begin(self, tail: Tail, first_line: int = 1) -> None:
         self.tail = tail
-        self._chunker = Chunker(self._name, self._started.options.encoding, self._started.summary.warn, first_line)
+        started, zone = self._started, zone_named(self._started.zone.name)
+        self._chunker = Chunker(self._name, started.options.encoding, started.summary.warn, first_line, zone)
         self._last: dict[str, Chunk] = {}
 
     def catch_up(self) -> int:
@@ -63,9 +63,14 @@ class Followed:
         self.tail.close()
 
     def _store(self, chunks: Iterator[Chunk]) -> None:
+        zone = self._started.zone
         for chunk in map(self._with_its_beginning, chunks):
+            zone.choose_by(chunk)
+            if self._read_as != zone.name:
+                self._batchers, self._read_as = Batchers(zone_named(zone.name), self._name), zone.name
             for batch in self._batchers[chunk.writer].batches(chunk):
                 self._started.add_batch(self._name, batch, self._sequencer)
+        zone.check()
 
     def _with_its_beginning(self, chunk: Chunk) -> Chunk:
         """A record can go on after it was stored. Then it is read again, as if from a file that overlaps."""
@@ -86,7 +91,9 @@ class Watch:
     def __init__(self, started: Import, store: Path, paths: list[str]) -> None:
         self._started, self._store, self._paths = started, store, paths
         self._followed: dict[str, Followed] = {}
-        self._finished = deque[Version](maxlen=_MOST_ROTATED_FILES)
+        self._rotated = RotatedLogs(started, self._is_open)
+        self._between_files: dict[str, int] = {}
+        """For each log that has yet to be read under its own name, the time up to which it is stored."""
         self._passed_over: dict[str, Version] = {}
 
     @property
@@ -100,40 +107,75 @@ class Watch:
     def start_on_stdin(self) -> None:
         self._followed[STDIN] = Followed(self._started, "stdin", PipeTail(os.dup(sys.stdin.fileno())))
 
-    def start_near_end(self, log: Log) -> None:
-        """For a file that an ordinary import is about to read. The two overlap, so no line falls between them."""
-        if not log.packed and isinstance(log.input.location, bytes):
-            tail = FileTail(os.fsdecode(log.input.location))
-            line = tail.skip_to_near_end() if b"\n".decode(self._started.options.encoding, "ignore") else 1
-            self._followed[tail.path] = Followed(self._started, log.name, tail, line)
+    def start(self, inputs: list[Input], logs: list[Log]) -> None:
+        """Imports what is there, after whatever was rotated away since the store's log ends."""
+        started = self._started
+        started.zone.choose(logs)
+        if logs:
+            started.zone.prefer_the_machines(max(log.span[0] for log in logs))
+        started.keep_as_private_as([Path(os.fsdecode(log.input.location)) for log in logs if _is_live(log)])
+        with ExitStack() as stack:
+            held = [self._start_near_end(log, stack) if _is_live(log) else log for log in logs]
+            empty = [os.fsdecode(one.location) for one in inputs if isinstance(one.location, bytes) and not one.size]
+            for path in [*self._followed, *empty]:
+                self._rotated.resume(path, logs)
+            with reader_of(held) as read:
+                started.add_logs(held, read)
+        named = {source.name for source in inputs if source.named}
+        self._between_files = {path: started.recorder.reader.last_text_ms() for path in empty if path in named}
+
+    def _start_near_end(self, log: Log, stack: ExitStack) -> Log:
+        """An ordinary import then reads the same file, whatever its name is by then. The two overlap."""
+        tail = FileTail(os.fsdecode(log.input.location))  # type: ignore[arg-type]
+        descriptor = stack.enter_context(Path(tail.path).open("rb", buffering=0)).fileno()  # noqa: SIM115
+        line = tail.skip_to_near_end() if b"\n".decode(self._started.options.encoding, "ignore") else 1
+        self._followed[tail.path] = Followed(self._started, log.name, tail, line)
+        return log._replace(input=log.input._replace(location=descriptor))
 
     def look(self) -> int:
         """Returns how many bytes were new."""
+        for path in list(self._between_files):
+            self._look_between_files(path)
         size = sum(self._catch_up(path, followed) for path, followed in list(self._followed.items()))
         for path in self._files():
             with suppress(FileNotFoundError, PermissionError):
                 if path not in self._followed and self._is_unread(path) and self._is_log(path):
+                    self._started.keep_as_private_as([Path(path)])
                     self._followed[path] = Followed(self._started, printable(path), FileTail(path))
                     size += self._followed[path].catch_up()
         return size
 
+    def _look_between_files(self, path: str, is_cut_off: bool = False) -> bool:
+        """Until a file's first bytes are read, nothing shows whether it too has been rotated."""
+        tail = self._followed[path].tail if path in self._followed else None
+        has_begun = isinstance(tail, FileTail) and tail.has_begun
+        since_ms = self._between_files.pop(path) if has_begun else self._between_files[path]
+        return self._rotated.finish(path, since_ms, is_cut_off)
+
     def _catch_up(self, path: str, followed: Followed) -> int:
-        """A file that was rotated away is finished before its successor is begun."""
+        """A file that was rotated away is finished, and then any that came after it, before the live one is begun."""
         tail = followed.tail
         is_replaced = isinstance(tail, FileTail) and tail.is_replaced()
         size = followed.catch_up()
         if size >= _READS_A_LOOK * READ_BYTES or not (is_replaced or tail.ended):
             return size
-        if isinstance(tail, FileTail) and not tail.is_emptied:
-            self._finished.append(tail.version())
+        is_emptied = isinstance(tail, FileTail) and tail.is_emptied
+        if isinstance(tail, FileTail) and not is_emptied:
+            self._rotated.finished.append(tail.version())
         followed.finish()
         del self._followed[path]
+        if path == STDIN:
+            return size
         with suppress(FileNotFoundError):
-            if path != STDIN and self._is_unread(path):
+            if self._is_unread(path):
+                self._started.keep_as_private_as([Path(path)])
                 followed.begin(FileTail(path))
                 self._followed[path] = followed
-                size += followed.catch_up()
-        return size
+        self._between_files[path] = self._started.summary.last_ms_of(printable(path))
+        if not self._look_between_files(path, is_cut_off=is_emptied) and is_emptied:
+            lost = "so any lines written just before that are lost"
+            self._started.summary.warn(f"{printable(path)} was emptied, and no copy lies beside it, {lost}")
+        return size + (followed.catch_up() if path in self._followed else 0)
 
     def _files(self) -> list[str]:
         found = []
@@ -146,9 +188,11 @@ class Watch:
     def _is_unread(self, path: str) -> bool:
         """Rotation gives new names to files that were read, or still are."""
         version = version_of(Path(path).stat())
+        return not self._is_open(version) and version not in self._rotated.finished
+
+    def _is_open(self, version: Version) -> bool:
         tails = [followed.tail for followed in self._followed.values()]
-        is_open = any(isinstance(tail, FileTail) and tail.identity == version[:2] for tail in tails)
-        return not is_open and version not in self._finished
+        return any(isinstance(tail, FileTail) and tail.identity == version[:2] for tail in tails)
 
     def _is_log(self, path: str) -> bool:
         status = Path(path).stat()
@@ -156,7 +200,7 @@ class Watch:
             return False
         source = Input(printable(path), os.fsencode(path), status.st_size, named=False)
         logs, _ = survey([source], self._started.options.encoding, lambda _: None)
-        if logs and not logs[0].packed:
+        if logs and _is_live(logs[0]):
             return True
         for_good = bool(logs) or status.st_size > _SMALL_FILE_BYTES
         self._passed_over[path] = version_of(status)[: 2 if for_good else None]
@@ -175,12 +219,9 @@ def follow(store: Path, paths: Paths, options: Options, interval_s: float) -> Ge
             raise nothing_to_import(skipped, warnings)
         started = stack.enter_context(opened(store, options, settings, skipped, warnings, logs))
         watch = stack.enter_context(closing(Watch(started, store, files)))
-        for log in logs:
-            watch.start_near_end(log)
+        watch.start(inputs, logs)
         if len(files) < len(paths):
             watch.start_on_stdin()
-        with reader_of(logs) as read:
-            started.add_logs(logs, read)
         size = watch.look()
         summary = _commit(started)
         while True:
@@ -208,11 +249,12 @@ def watching(started: Import, store: Path, paths: Paths) -> Iterator[Watch]:
             raise nothing_to_import(skipped, [])
         started.summary.skipped += skipped
         restrict_store(store, [Path(os.fsdecode(one.location)) for one in inputs if isinstance(one.location, bytes)])
-        for log in logs:
-            watch.start_near_end(log)
-        with reader_of(logs) as read:
-            started.add_logs(logs, read)
+        watch.start(inputs, logs)
         yield watch
+
+
+def _is_live(log: Log) -> bool:
+    return not log.packed and not log.saved and not log.is_newest_first and isinstance(log.input.location, bytes)
 
 
 def _are_all_wrong(inputs: list[Input]) -> bool:

@@ -1,7 +1,7 @@
 """An import from start to end. It is one transaction, so a fault or bad input leaves the store as it was."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from os import PathLike
 from pathlib import Path
@@ -10,15 +10,20 @@ from typing import NamedTuple
 from clew.events.errors import ClewError
 from clew.ingest.files.chunks import check_encoding
 from clew.ingest.files.inputs import opened_inputs
+from clew.ingest.files.limits import UnreadableFileError
 from clew.ingest.importer import given_settings
 from clew.ingest.importer.batches import Batch
+from clew.ingest.importer.import_zone import ImportZone, OtherOffsetError, shown_by
 from clew.ingest.importer.node_managers import NodeManagerBatch, NodeManagerRows
-from clew.ingest.importer.reading import Closed, Opened, Read, Task, reader_of
+from clew.ingest.importer.reading import Closed, Message, Opened, Read, Task, reader_of
 from clew.ingest.importer.saved_replies import add_saved
 from clew.ingest.importer.sequencer import Sequencer
 from clew.ingest.importer.split_records import SplitRecords
 from clew.ingest.importer.summary import Summary
 from clew.ingest.importer.survey import Log, Skipped, in_reading_order, nothing_to_import, survey
+from clew.ingest.importer.zones import offset_name
+from clew.ingest.importer.lost_lines import withdraw_filled_marks
+from clew.store.connection import restrict_store
 from clew.replay.opening import reading
 from clew.replay.recorder import Recorder, recording
 from clew.replay.when import zone_named
@@ -37,30 +42,40 @@ class Import:
     """An open store, and the summary of what has gone into it."""
 
     def __init__(self, recorder: Recorder, options: Options, settings: dict[str, str]) -> None:
-        self.recorder, self.options, self.summary = recorder, options, Summary(recorder.reader)
+        self.recorder, self.options, self.zone = recorder, options, ImportZone(recorder, options.zone)
+        self.summary = Summary(recorder.reader, self.zone)
         self._settings, self._node_managers = settings, NodeManagerRows(recorder)
 
-    def add_logs(self, logs: list[Log], read: Read) -> None:
+    def add_logs(self, logs: list[Log], read: Read, from_ms: int = 0, proven_ms: int | None = None) -> None:
+        """What ends before `from_ms` is known to be stored. `proven_ms` is the logs' offset from UTC, if known."""
         replies, logs = [log for log in logs if log.saved], [log for log in logs if not log.saved]
-        zone, texts = self.recorder.reader.zone, self.recorder.reader.text_count()
+        self.zone.choose(logs, proven_ms)
+        zone, texts = self.zone.name, self.recorder.reader.text_count()
         task = Task(in_reading_order(logs, zone_named(zone)), self.options.encoding, zone)
         source, sequencer = "", self.sequencer()
-        with closing(read(task)) as stream:
+        with closing(_naming_damage(read(task), logs)) as stream:
             for message in stream:
                 match message:
                     case Opened():
                         source, sequencer = message.source, self.sequencer()
                     case Batch() | NodeManagerBatch():
-                        self.add_batch(source, message, sequencer)
+                        if message.latest_ms + (message.offset.repeat_ms if isinstance(message, Batch) else 0) >= from_ms:
+                            self.add_batch(source, message, sequencer)
                         if self.options.progress:
                             self.options.progress(message.progress)
                     case Closed():
                         self.summary.skip_records(source, message.others)
                         self.summary.warn(*message.warnings)
+        self.zone.check()
         if self.recorder.reader.text_count() > texts:
             SplitRecords(self.recorder).rejoin()
+            withdraw_filled_marks(self.recorder)
         add_saved(self.recorder, self.summary, replies, self.options.encoding)
         self.place_node_managers()
+
+    def keep_as_private_as(self, files: Sequence[Path]) -> None:
+        """For files that turn up after the store was opened."""
+        restrict_store(self.recorder.reader.path, files)
 
     def sequencer(self) -> Sequencer:
         """Each file needs its own."""
@@ -82,6 +97,7 @@ class Import:
             given_settings.put_first(self.recorder, self._settings, batch.rows[0][0])
         before = self.recorder.reader.live_event_count()
         settled = sequencer.add(source, batch)
+        self.zone.see(settled)
         self.summary.add(source, settled, self.recorder.reader.live_event_count() - before)
 
     def place_node_managers(self) -> None:
@@ -93,6 +109,27 @@ class Import:
         given_settings.put_first(self.recorder, self._settings)
 
 
+class _DamagedAmongOthersError(UnreadableFileError):
+    def __init__(self, log: Log, reason: str) -> None:
+        super().__init__(log.name, reason)
+        self.log = log
+
+
+def _naming_damage(messages: Generator[Message], logs: list[Log]) -> Generator[Message]:
+    """Tells the faults of a file that came in a folder or an archive. Of a worker's error, only the text arrives."""
+    source = None
+    try:
+        with closing(messages):
+            for message in messages:
+                source = message.source if isinstance(message, Opened) else source
+                yield message
+    except ClewError as error:
+        for log in logs:
+            if log.source == source and (log.route or not log.input.named) and str(error).startswith(f"{log.name}: "):
+                raise _DamagedAmongOthersError(log, str(error).removeprefix(f"{log.name}: ")) from None
+        raise
+
+
 def import_logs(store: Path, paths: Paths, options: Options) -> dict[str, object]:
     settings = checked_settings(options)
     warnings: list[str] = []
@@ -100,11 +137,24 @@ def import_logs(store: Path, paths: Paths, options: Options) -> dict[str, object
         logs, skipped = survey(
             [source for source in inputs if not is_part_of(store, source.name)], options.encoding, warnings.append
         )
-        if not logs and (paths or not settings):
-            raise nothing_to_import(skipped, warnings)
-        with reader_of(logs) as read, opened(store, options, settings, skipped, warnings, logs) as started:
-            started.add_logs(logs, read)
-            started.put_settings_first()
+        proven_ms = None
+        # What shows only on the way undoes the import, and it starts again with that known.
+        while True:
+            if not logs and (paths or not settings):
+                raise nothing_to_import(skipped, warnings)
+            try:
+                with (
+                    reader_of(logs) as read,
+                    opened(store, options, settings, skipped, warnings, logs, proven_ms) as started,
+                ):
+                    started.add_logs(logs, read, proven_ms=proven_ms)
+                    started.put_settings_first()
+                break
+            except OtherOffsetError as error:
+                proven_ms = error.offset_ms
+            except _DamagedAmongOthersError as error:
+                logs.remove(error.log)
+                skipped.append(Skipped(error.name, error.reason))
     with reading(store) as reader:
         return started.summary.as_json(reader)
 
@@ -147,18 +197,15 @@ def opened(
     settings: dict[str, str],
     skipped: Iterable[Skipped],
     warnings: Iterable[str],
-    logs: Iterable[Log] = (),
+    logs: Sequence[Log] = (),
+    proven_ms: int | None = None,
 ) -> Iterator[Import]:
     """The store is no more readable than the `logs`. With none, a new one is its owner's alone."""
     files = [Path(os.fsdecode(log.input.location)) for log in logs if isinstance(log.input.location, bytes)]
     made_from = [*files, *map(Path, options.conf)] if files else []
-    with recording(store, "import", options.zone, made_from) as recorder:
-        zone = recorder.reader.zone
-        if options.zone not in (None, zone):
-            raise ClewError(
-                f"{store} has the time zone {zone}, fixed by its first import; leave out --tz, or use a new store "
-                f"for {options.zone}"
-            )
+    shown = shown_by(logs)
+    offset_ms = shown[0] if shown and proven_ms is None else proven_ms or 0
+    with recording(store, "import", options.zone or offset_name(offset_ms), made_from) as recorder:
         started = Import(recorder, options, settings)
         started.summary.skipped += skipped
         started.summary.warn(*warnings, *_doubts_about(settings))

@@ -109,6 +109,7 @@ class Merger:
         lines = reader.lines(source.id)[entry.line - source.first_line : below and below - source.first_line]
         boundary = block.note.boundary if entry.rejoined else None
         note = Note(block.note.first_ms, block.note.last_ms, block.note.offset_ms, boundary=boundary)
+        note.is_stated = block.note.is_stated
         text = self._add(source.source, "\n".join(lines), entry.line, (entry.printed_ms, ms), note, entry.printed_ms)
         rows = reader.log_rows(entry.first_seq, entry.last_seq)
         self._recorder.append([_at(ms, row) for row in rows], text, after)
@@ -121,7 +122,7 @@ class Merger:
 def _entries(piece: Piece) -> list[Entry]:
     span, offset_ms = piece.note.span, piece.note.offset_ms
     entries = [
-        Entry(key_of(wall_ms, logger, message), message, wall_ms - offset_ms, piece.first_line + line, span)
+        Entry(key_of(wall_ms - offset_ms, logger, message), message, wall_ms - offset_ms, piece.first_line + line, span)
         for line, wall_ms, _, logger, message in piece.records
     ]
     entries[-1].may_be_cut = piece.note.boundary is None

@@ -11,6 +11,7 @@ from clew.events.catalogue import validate
 from clew.events.errors import ClewError
 from clew.ingest.files.chunks import chunks
 from clew.ingest.files.limits import MIB
+from clew.ingest.files.newest_first import oldest_first
 from clew.ingest.files.unpacking import Unpacking
 from clew.ingest.importer.batches import Batch, Batchers
 from clew.ingest.importer.node_managers import NodeManagerBatch
@@ -79,9 +80,10 @@ def read(task: Task) -> Generator[Message]:
                 for log in logs:
                     if (member := next(found, None)) is None:
                         raise ClewError(f"{source.name} changed while it was being read")
-                    yield Opened(log.name)
+                    yield Opened(log.source)
                     batchers = Batchers(zone_named(task.zone), log.name)
-                    for chunk in chunks(member.stream, log.name, task.encoding, warnings.append):
+                    text = chunks(member.stream, log.name, task.encoding, warnings.append, zone_named(task.zone))
+                    for chunk in oldest_first(text, log.name) if log.is_newest_first else text:
                         for batch in batchers[chunk.writer].batches(chunk):
                             batch.progress = (done + min(unpacking.bytes_read, source.size) / members[source]) / total
                             yield batch

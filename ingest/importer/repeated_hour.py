@@ -16,11 +16,10 @@ def is_second_pass(batch: Batch, stored: StoredRecords) -> bool | None:
     """Asks the evidence in order of strength. None if there is none."""
     passes = (0, batch.offset.repeat_ms)
     nearby = [_sure_texts(batch, shift_ms, stored) for shift_ms in passes]
-    keys = _keys(batch)
     for shift_ms, texts in zip(passes, nearby, strict=True):
-        for block in map(stored.block, texts):
-            if block.note.offset_ms == batch.offset.ms - shift_ms and not keys.isdisjoint(block.keys.values()):
-                return bool(shift_ms)
+        keys = _keys(batch, shift_ms)
+        if any(not keys.isdisjoint(block.keys.values()) for block in map(stored.block, texts)):
+            return bool(shift_ms)
     for shift_ms in passes:
         if -shift_ms in batch.zone_errors_ms:
             return bool(shift_ms)
@@ -56,8 +55,9 @@ def wrongly_guessed(batch: Batch, stored: StoredRecords) -> list[int]:
     return [seq for entry in entries if entry.text_id in guessed and entry.key in keys for seq in entry.seqs]
 
 
-def _keys(batch: Batch) -> set[tuple[int, str, str]]:
-    return {key_of(wall_ms, logger, message) for _, wall_ms, _, logger, message in tidy_records(batch.plain_text())}
+def _keys(batch: Batch, shift_ms: int = 0) -> set[tuple[int, str, str]]:
+    found = tidy_records(batch.plain_text())
+    return {key_of(wall_ms - batch.offset.ms + shift_ms, logger, message) for _, wall_ms, _, logger, message in found}
 
 
 def _sure_texts(batch: Batch, shift_ms: int, stored: StoredRecords) -> list[Text]:

@@ -51,17 +51,19 @@ class Sequencer:
         file.last_ms = batch.last_ms
         note = Note(file.first_ms, batch.last_ms if batch.ends else None, batch.offset.ms, batch.begins, batch.ends)
         note.has_fragment, note.guessed = batch.begins and batch.has_fragment, file.in_second_pass is None
+        note.is_stated = batch.is_stated
         self._place(source, batch, note, file.cursor)
         return batch
 
     def _warn_of_steps_back(self, place: str, batch: Batch, file: _File) -> None:
         if batch.first_ms < file.last_ms - JITTER_MS:
+            zone = self._reader.zone
             self._warn(
                 f"{place}: the clock steps back by {(file.last_ms - batch.first_ms) / 1000:,.1f} s; the order of the "
-                f"lines is kept, and time stands at {local_text(file.last_ms, self._reader.zone)} until it catches up"
+                f"lines is kept, and time stands at {local_text(file.last_ms, zone)} {zone} until it catches up"
             )
         if batch.last_ms < batch.first_ms - JITTER_MS:
-            self._warn(f"{place}: the timestamps run backwards; if the newest line is first, reverse the file with tac")
+            self._warn(f"{place}: the timestamps run backwards; the order of the lines is kept")
 
     def _starts_over(self, batch: Batch, file: _File) -> bool:
         """Whether the file goes back to a record that it had before, as when one was joined to itself."""

@@ -32,6 +32,10 @@ class Note(msgspec.Struct, omit_defaults=True):
     """The time at which its events are held, after the clock stepped back."""
     boundary: tuple[int, int] | None = msgspec.field(default=None, name="seam")
     """For a record that was put together again: the blocks that hold its two parts."""
+    is_stated: bool = msgspec.field(default=False, name="stated")
+    """Whether the file's times carried their own offset. `offset_ms` is then the one that they were rewritten to."""
+    is_of_log: bool = msgspec.field(default=True, name="log")
+    """False for the text that marks where a followed log lost lines."""
 
     @property
     def span(self) -> Span:
@@ -85,8 +89,9 @@ class StoredRecords:
     def _block(self, text: Text) -> Block:
         body = self._reader.body(text.id)
         records = {text.first_line + record[0]: record for record in tidy_records(body)}
-        keys = {line: key_of(record[1], record[3], record[4]) for line, record in records.items()}
-        return Block(text, self.note(text), body, records, keys)
+        note = self.note(text)
+        keys = {line: key_of(record[1] - note.offset_ms, record[3], record[4]) for line, record in records.items()}
+        return Block(text, note, body, records, keys)
 
 
 def tidy_records(text: str) -> list[TimedRecord]:

@@ -7,8 +7,8 @@ from typing import TypedDict
 
 from clew.events.times import utc_text
 from clew.ingest.importer.batches import Batch
+from clew.ingest.importer.import_zone import ImportZone
 from clew.ingest.importer.survey import Skipped
-from clew.ingest.importer.zones import ZoneEvidence
 from clew.ingest.parser.daemons import NODE_MANAGER
 from clew.store.reader import Reader
 
@@ -35,14 +35,13 @@ class _Example(TypedDict):
 
 
 class Summary:
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: Reader, zone: ImportZone) -> None:
         self.skipped: list[Skipped] = []
-        self._zone, self._events_before = reader.zone, reader.live_event_count()
+        self._zone, self._events_before = zone, reader.live_event_count()
         self._files: dict[str, _File] = {}
         self._warnings: dict[str, None] = {}
         self._examples: dict[tuple[str, ...], _Example] = {}
         self._not_understood = Counter[tuple[str, ...]]()
-        self._zone_evidence = ZoneEvidence()
 
     def warn(self, *texts: str) -> None:
         for text in texts:
@@ -58,9 +57,11 @@ class Summary:
         file.records += records
         file.new_events += new_events
 
+    def last_ms_of(self, source: str) -> int:
+        return self._files[source].last_ms if source in self._files else 0
+
     def add(self, source: str, batch: Batch, new_events: int) -> None:
         self.count(source, (batch.earliest_ms, batch.latest_ms), batch.records, new_events)
-        self._zone_evidence.add(batch.offset, batch.zone_errors_ms, batch.lead_of_ids_ms)
         for line, logger, message in batch.not_understood:
             shape: tuple[str, ...] = (logger, *_VARYING.sub("#", message).split()[:_WORDS_OF_A_SHAPE])
             if shape not in self._examples and len(self._examples) >= _MOST_SHAPES:
@@ -71,14 +72,15 @@ class Summary:
     def as_json(self, reader: Reader) -> dict[str, object]:
         """Call it after a commit, when the tables are right."""
         first_ms, last_ms = reader.span() or (None, None)
-        wrong_zone = self._zone_evidence.warning(self._zone, "import into a new store")
+        wrong_zone = self._zone.warning()
         nothing = self._why_nothing() if self._files and first_ms is None else None
         return {
             "new_events": reader.last_step() - self._events_before,
             "events": reader.last_step(),
             "first": utc_text(first_ms),
             "last": utc_text(last_ms),
-            "zone": self._zone,
+            "zone": reader.zone,
+            "read_as": {"zone": self._zone.name, "basis": self._zone.basis} if self._zone.is_used else None,
             "files": [
                 {
                     "source": source,

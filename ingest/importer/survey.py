@@ -13,15 +13,21 @@ from clew.ingest.files.chunks import Chunk, chunks
 from clew.ingest.files.cleaning import tidy
 from clew.ingest.files.inputs import Input
 from clew.ingest.files.limits import MIB, UnreadableFileError
+from clew.ingest.files.newest_first import runs_backwards
+from clew.ingest.files.other_layouts import what_is_lacking
 from clew.ingest.files.unpacking import Member, Route, Unpacking
 from clew.ingest.importer.alignment import OPEN_END
-from clew.ingest.importer.rm_records import DaemonFilter
-from clew.ingest.importer.zones import offset_at
+from clew.ingest.importer.rm_records import DaemonFilter, TimedRecord
+from clew.ingest.importer.zones import Offset, ZoneCheck, offset_at
 from clew.ingest.live.saved import Form, form_of
 from clew.ingest.parser import daemon, parse, records
 from clew.ingest.parser.daemons import NODE_MANAGER, RESOURCE_MANAGER, WHAT_TO_GIVE, wrong_daemon
 
 _RM_PACKAGE = re.compile(r"(?:INFO|WARN|ERROR|FATAL) +(?:org\.apache\.hadoop\.yarn\.server\.)?resourcemanager\.")
+# The second is how a page began before it named its generator.
+_OWN_PAGE = re.compile(rb'<meta name="generator" content="clew|<style>\s*:root \{ --ink: #1c2128;')
+_JSON_DOCUMENT = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
+_OPENING_RECORDS = 200
 _PASSES_OVER_AN_ARCHIVE = 4
 _SMALL_REREADING_BYTES = 64 * MIB
 
@@ -37,6 +43,16 @@ class Log(NamedTuple):
     """Wall times. The end is known only for a short file."""
     saved: Form | None = None
     """Set if it is no log, but replies of the RM."""
+    witnessed_offsets_ms: tuple[int, ...] = ()
+    """What the epoch times near its start show."""
+    stated_offset_ms: int | None = None
+    """The offset that its timestamps carry. Its `span` is then in UTC."""
+    is_newest_first: bool = False
+
+    @property
+    def source(self) -> str:
+        """What its events cite."""
+        return f"{self.name} (reversed)" if self.is_newest_first else self.name
 
 
 class Skipped(NamedTuple):
@@ -110,11 +126,12 @@ def _survey_one(
         skipped.append(Skipped(error.name, error.reason))
 
     with source.open() as file:
-        for member in Unpacking(file, source.name, warn, skip).members():
+        unpacking = Unpacking(file, source.name, warn, skip)
+        for member in unpacking.members():
             try:
-                form = form_of(cast(BufferedReader, member.stream).peek(), encoding)
-                span = (0, 0) if form else _span(member, encoding, only_rm)
-                logs.append(Log(member.name, source, member.route, member.packed, span, form))
+                log = _examined(member, source, encoding, only_rm)
+                unpacking.look_ahead(member)
+                logs.append(log)
             except UnreadableFileError as error:
                 if not member.route and not isinstance(error, _NoRmLogError):
                     raise
@@ -125,18 +142,41 @@ class _NoRmLogError(UnreadableFileError):
     """The file is sound, but of another kind."""
 
 
-def _span(member: Member, encoding: str, only_rm: bool) -> tuple[int, int]:
-    """Reads up to the first chunk that is of use, which in a file of several daemons can be far in."""
+def _examined(member: Member, source: Input, encoding: str, only_rm: bool) -> Log:
+    head = cast(BufferedReader, member.stream).peek()
+    if _OWN_PAGE.search(head, 0, 2000):
+        raise _NoRmLogError(member.name, "not a ResourceManager log, but a page that clew wrote")
+    log = Log(member.name, source, member.route, member.packed, (0, 0), form_of(head, encoding))
+    if log.saved:
+        return log
+    opening, last = _opening(member, encoding, only_rm, is_json=bool(_JSON_DOCUMENT.match(head)))
+    times = [record[1] for record in opening]
+    if is_newest_first := runs_backwards(times):
+        opening.reverse()
+    return log._replace(
+        span=(opening[0][1], opening[-1][1] if last.last else OPEN_END),
+        witnessed_offsets_ms=tuple(ZoneCheck().errors(opening, Offset(0, 0)) if last.stated_offset_ms is None else ()),
+        stated_offset_ms=last.stated_offset_ms,
+        is_newest_first=is_newest_first,
+    )
+
+
+def _opening(member: Member, encoding: str, only_rm: bool, is_json: bool) -> tuple[list[TimedRecord], Chunk]:
+    """The first records that are of use, which in a file of several daemons can be far in, and their last chunk."""
     filters: dict[str, DaemonFilter] = {}
-    reason = "empty"
-    for chunk in chunks(member.stream, member.name, encoding, lambda _: None):
+    reason = _NO_MESSAGES if is_json else "empty"
+    found = chunks(member.stream, member.name, encoding, lambda _: None)
+    for chunk in found:
         daemons = filters.setdefault(chunk.writer, DaemonFilter())
-        own = daemons.own_records(chunk)
+        own, last = daemons.own_records(chunk), chunk
         if own and (daemons.has_proof or _speaks_as_the_rm(chunk)):
-            return own[0][1], own[-1][1] if chunk.last else OPEN_END
+            while len(own) < _OPENING_RECORDS and not last.last and (more := next(found, None)):
+                if more.writer == chunk.writer:
+                    own, last = own + daemons.own_records(more), more
+            return own, last
         if daemons.node_manager and not only_rm:
-            return daemons.node_manager[0][1], OPEN_END
-        if reason in ("empty", _NO_RECORDS) and chunk.text.strip():
+            return daemons.node_manager[:1], chunk._replace(last=False)
+        if reason in ("empty", _NO_RECORDS, _NO_MESSAGES) and chunk.text.strip():
             reason = _why_not(chunk)
     if others := sum((daemons.others for daemons in filters.values()), Counter[str]()):
         reason = wrong_daemon(others.most_common(1)[0][0])
@@ -144,6 +184,10 @@ def _span(member: Member, encoding: str, only_rm: bool) -> tuple[int, int]:
 
 
 _NO_RECORDS = f"not a ResourceManager log: no line is a log4j record; {WHAT_TO_GIVE}"
+_NO_MESSAGES = (
+    "not a ResourceManager log: it is JSON, but no line is an object with a log's message; if it is a list of such "
+    "objects, put one on each line, as `jq -c '.[]'` does"
+)
 
 
 def _speaks_as_the_rm(chunk: Chunk) -> bool:
@@ -154,6 +198,8 @@ def _speaks_as_the_rm(chunk: Chunk) -> bool:
 
 
 def _why_not(chunk: Chunk) -> str:
+    if lacking := what_is_lacking(chunk.text):
+        return f"line {chunk.first_line + lacking[0]}: {lacking[1]}"
     found = list(records(chunk.text))
     for line, wall_ms, _, logger, message in found:
         if wall_ms is None and daemon(logger, message) in (RESOURCE_MANAGER, NODE_MANAGER):

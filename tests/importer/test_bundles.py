@@ -208,6 +208,24 @@ def test_the_limit_on_expansion(tmp_path, wrap):
     assert "limit of 1,000 times its size" in refusal(tmp_path, wrap(zstd.compress(bytes(2**20)) * 1000))
 
 
+@pytest.mark.parametrize("wrap", [bytes, lambda packed: tar({"a": packed})])
+def test_records_that_expand_past_the_limit_are_refused_before_they_are_read(tmp_path, monkeypatch, wrap):
+    monkeypatch.setattr(limits, "EXPANSION_FREE_BYTES", 8 * limits.MIB)
+    monkeypatch.setattr("clew.ingest.importer.reading.read", None)
+    bomb = bz2.compress(LOG[: LOG.index(b"\n") + 1] * 4000) * 2000
+    assert "limit of 1,000 times its size" in refusal(tmp_path, wrap(bz2.compress(LOG) + bomb))
+
+
+def test_damage_that_shows_late_in_one_file_of_a_folder_spares_the_others(tmp_path, plain, monkeypatch):
+    monkeypatch.setattr("clew.ingest.files.chunks.READ_BYTES", 2**14)
+    save(tmp_path / "logs", LOG, "rm.log")
+    save(tmp_path / "logs", gzip.compress(recorded("workloads/basic/basic-1").encode())[:-8] + bytes(8), "rm.log.1.gz")
+    store = clew.open(tmp_path / "s.db")
+    [skipped] = store.import_logs(tmp_path / "logs")["skipped"]
+    assert skipped["reason"].startswith("damaged")
+    assert history(store) == history(plain)
+
+
 def test_the_limit_on_a_tar_header(tmp_path):
     assert "limit of 1 MiB" in refusal(tmp_path, tar({"a" * 2**20: LOG}))
 

@@ -1,15 +1,17 @@
 """`--follow` gives what an import of the whole log gives, however the live file is written and rotated."""
 
+import gzip
 import os
 import shutil
 import signal
 import subprocess
 import sys
 from contextlib import closing
+from itertools import pairwise
 
 import pytest
 from freezegun import freeze_time
-from logs import digest, history, imported, recorded, records_of, save, wait_until
+from logs import allocation, digest, history, imported, later, recorded, records_of, save, wait_until
 
 import clew
 from clew.ingest.files import tails
@@ -71,6 +73,92 @@ def rename(live):
 def copy_and_truncate(live):
     shutil.copy(live, live.with_name(f"rm.log-{len(list(live.parent.iterdir()))}"))
     os.truncate(live, 0)
+
+
+def packed(rotate):
+    def rotate_and_pack(live):
+        rotate(live)
+        for file in [file for file in live.parent.iterdir() if file != live and file.suffix != ".gz"]:
+            number = len(list(live.parent.iterdir()))
+            live.with_name(f"rm.log.{10 - number}.gz").write_bytes(gzip.compress(file.read_bytes()))
+            file.unlink()
+
+    return rotate_and_pack
+
+
+def by_date(live):
+    live.rename(live.with_name(f"rm-2026-11-{len(list(live.parent.iterdir())):02}.log"))
+
+
+ROTATIONS = {
+    "rename": rename,
+    "by date": by_date,
+    "copytruncate": copy_and_truncate,
+    "rename and gzip": packed(rename),
+    "copytruncate and gzip": packed(copy_and_truncate),
+}
+FIFTHS = ["".join(RECORDS[start:end]) for start, end in pairwise([0, 150, 250, 330, 420, None])]
+
+
+@pytest.mark.parametrize("rotate", ROTATIONS.values(), ids=ROTATIONS)
+@pytest.mark.parametrize("stopped", [False, True], ids=["between two looks", "while stopped"])
+def test_two_rotations_that_nobody_saw(tmp_path, live, whole, rotate, stopped):
+    save(live.parent, allocation("2026-11-25 12:08:00,000", 1), "rm-2.log")
+    append(live, FIFTHS[0])
+    store, looks = following(tmp_path, live)
+    with looks as looks:
+        next(looks)
+        for text in FIFTHS[1:3]:
+            append(live, text)
+            rotate(live)
+        append(live, "".join(FIFTHS[3:]))
+        if not stopped:
+            assert next(looks)["warnings"] == []
+    with following(tmp_path, live)[1] as looks:
+        assert next(looks)["warnings"] == []
+    assert history(store) == whole
+
+
+def test_copies_that_are_made_while_the_log_looks_empty(tmp_path, live, whole):
+    store, looks = following(tmp_path, live)
+    with looks as looks:
+        for text in THIRDS:
+            next(looks)
+            append(live, text)
+            copy_and_truncate(live)
+        next(looks)
+    assert history(store) == whole
+
+
+def test_a_first_follow_leaves_older_files_alone(tmp_path, live):
+    save(live.parent, THIRDS[0], "rm.log.1")
+    append(live, THIRDS[1])
+    for _ in range(2):
+        with following(tmp_path, live)[1] as looks:
+            assert [file["source"] for file in next(looks)["files"]] == [str(live)]
+
+
+def test_lines_that_are_gone_are_a_gap_until_their_file_is_imported(tmp_path, live, whole):
+    save(live.parent, FIFTHS[0], "rm.log.2")
+    for text in (FIFTHS[1], "".join(FIFTHS[3:]), "".join(FIFTHS[3:])):
+        live.write_text(text)
+        store, looks = following(tmp_path, live)
+        with looks as looks:
+            warnings = next(looks)["warnings"]
+    assert any("when following stopped is gone" in warning for warning in warnings)
+    [(at, ms)] = [(at, event[0]) for at, event in enumerate(history(store)) if event[1] == "log.gap"]
+    assert history(store)[at - 1][0] <= ms <= history(store)[at + 1][0]
+    store.import_logs(save(tmp_path, "".join(FIFTHS[:3])))
+    assert history(store) == whole
+
+
+def test_a_log_that_was_empty_at_first_proves_its_zone(tmp_path, live, whole):
+    store, looks = following(tmp_path, live)
+    with looks as looks:
+        next(looks)
+        append(live, later(LOG, hours=-5))
+        assert next(looks)["read_as"] == {"zone": "-05:00", "basis": "epoch times"}
+    assert history(store) == whole
 
 
 @pytest.mark.parametrize("rotate", [rename, copy_and_truncate, os.remove])

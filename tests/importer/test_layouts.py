@@ -144,3 +144,35 @@ def test_a_chunk_does_not_end_inside_quoted_stderr():
     above = allocation("2026-03-02 09:00:00,000", 1)
     text = above + FAILED.format(stamp="2026-03-02 10:00:00", logger="a.B", end="")
     assert chunks.start_of_last_millisecond(text) == len(above)
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("Mar 02 09:00:00 rm1 yarn: {p} {c}: {m}", "the time 'Mar 02 09:00:00' cannot be placed, since it has no year"),
+        ("02/03/2026 09:00:00 {p} {c}: {m}", "day and month could be either way round"),
+        ("{d} {c}: {m}", "line 1: the record has no level"),
+        ("{d} [{p}] {m}", "line 1: the record names no logger"),
+        ('[{{"message": "{d} {p} {c}: {m}"}}, {{}}]', "it is JSON, but no line is an object with a log's message"),
+    ],
+)
+def test_what_cannot_be_read_gets_the_true_reason(tmp_path, line, reason):
+    with pytest.raises(clew.ClewError, match=re.escape(reason)):
+        imported(tmp_path, line.format(**next(f for f in FIELDS if "Container Transitioned" in f["m"])))
+
+
+def test_clews_own_output_among_the_logs_adds_nothing(tmp_path):
+    store = tmp_path / "s.db"
+    cli("import", store, save(tmp_path, recorded("incidents/am-failed")))
+    before = history(clew.open(store))
+    app = clew.open(store).state().apps()[0]["id"]
+    assert cli("report", store, "--html", tmp_path / "report.html").exit_code == 0
+    commands = [("report", "--json"), ("why", app, "--json"), ("history", app, "-v"), ("report",), ("export",)]
+    commands += [("sql", "SELECT * FROM events", form) for form in ("--json", "--csv")]
+    for command, *options in commands:
+        printed = cli(command, store, *options).stdout
+        save(tmp_path, printed)
+        if "--json" in options:
+            save(tmp_path, json.dumps(json.loads(printed), indent=2))
+    assert len(clew.open(store).import_logs(tmp_path)["files"]) == 1
+    assert history(clew.open(store)) == before

@@ -50,9 +50,12 @@ def test_settings_hold_from_the_start_whenever_they_are_given(tmp_path):
     assert digest(between) == before
 
 
-def test_settings_that_hadoop_would_refuse(tmp_path):
+def test_settings_that_the_newest_hadoop_would_refuse(tmp_path):
+    conf = save(tmp_path, CONF.replace("25", "35"), "bad.xml")
+    [warning] = imported(tmp_path).import_logs(save(tmp_path, recorded()), conf=conf)["warnings"]
+    assert "Hadoop 3.5 would refuse them" in warning
     with pytest.raises(clew.ClewError, match="capacity"):
-        imported(tmp_path, recorded(), conf=save(tmp_path, CONF.replace("25", "35"), "bad.xml"))
+        imported(tmp_path, recorded(), conf=save(tmp_path, CONF.replace("25", "many"), "worse.xml"))
 
 
 def test_the_logs_of_an_ha_pair_are_one_history(tmp_path):

@@ -5,10 +5,11 @@ from random import Random
 from zoneinfo import ZoneInfo
 
 import pytest
-from logs import allocation, history, imported, later, recorded, records_of, retimed, save
+from logs import RM, STAMP, allocation, history, imported, later, recorded, records_of, retimed, save
 from stores import cli
 
 import clew
+from clew.ingest.files import chunks
 
 BERLIN = "Europe/Berlin"
 
@@ -46,10 +47,76 @@ def test_the_first_import_fixes_the_zone(tmp_path):
 
 @pytest.mark.parametrize(("zone", "offset"), [("Asia/Kolkata", "UTC+05:30"), ("America/New_York", "UTC-05:00")])
 @pytest.mark.parametrize("log", ["incidents/am-failed", "cases/container-killed"], ids=["summaries", "ids"])
-def test_a_wrong_zone_gets_a_warning(tmp_path, zone, offset, log):
+def test_the_offset_that_the_log_proves_is_used(tmp_path, zone, offset, log):
     result = cli("import", tmp_path / "s.db", save(tmp_path, printed_in(zone, recorded(log))))
-    assert result.exit_code == 0
-    assert f"the time zone is wrong: read as UTC, but the log's epoch times show {offset}" in result.stderr
+    assert (result.exit_code, result.stderr) == (0, "")
+    assert f"Zone    {offset[3:]}, which the log's own epoch times prove" in result.stdout
+    store = clew.open(tmp_path / "s.db")
+    assert history(store) == history(imported(tmp_path, recorded(log)))
+    assert store.import_logs(save(tmp_path, printed_in(zone, recorded(log))), tz=zone)["new_events"] == 0
+
+
+def test_a_zone_that_was_given_holds_against_the_log(tmp_path):
+    [warning] = warnings(tmp_path, printed_in("Asia/Kolkata", recorded()), tz="UTC")
+    assert "read as UTC, but the log's epoch times show UTC+05:30" in warning
+
+
+def ending(stamp, number):
+    """An application's summary, which holds the same time in epoch milliseconds."""
+    ms = int(datetime.fromisoformat(stamp).replace(tzinfo=UTC).timestamp()) * 1000
+    fields = f"appId=application_1772442000000_{number:04},state=FINISHED,finishTime={ms},finalStatus=SUCCEEDED"
+    return f"{stamp} INFO {RM}.RMAppManager$ApplicationSummary: {fields}\n"
+
+
+WINTER, SUMMER = ending("2026-03-28 23:10:00,000", 1), ending("2026-03-29 02:10:00,000", 2)
+
+
+def test_proof_that_comes_late_in_the_log(tmp_path, monkeypatch):
+    monkeypatch.setattr(chunks, "READ_BYTES", 2**14)
+    text = "".join(allocation(f"2026-03-28 23:00:{n // 10:02},000", n + 1) for n in range(600)) + WINTER
+    store = imported(tmp_path, printed_in(BERLIN, text))
+    assert (store.zone, history(store)) == ("+01:00", history(imported(tmp_path, text)))
+
+
+def test_two_offsets_in_one_import_need_a_zone(tmp_path):
+    with pytest.raises(clew.ClewError, match=r"more than one offset, UTC\+01:00 and UTC\+02:00; give --tz"):
+        imported(tmp_path, printed_in(BERLIN, WINTER + SUMMER))
+    assert not list(tmp_path.glob("*.db"))
+
+
+def test_a_later_log_may_prove_another_offset(tmp_path):
+    scrap = allocation("2026-03-29 03:00:00,000", 1)
+    store = imported(tmp_path, *(printed_in(BERLIN, text) for text in (WINTER, SUMMER, scrap)))
+    assert history(store) == history(imported(tmp_path, WINTER + SUMMER + scrap))
+
+
+def test_a_store_whose_zone_was_only_assumed_is_not_mixed_with_another(tmp_path):
+    with pytest.raises(clew.ClewError, match="showed no zone and were read as UTC"):
+        imported(tmp_path, printed_in(BERLIN, allocation("2026-03-28 23:00:00,000", 1)), printed_in(BERLIN, WINTER))
+
+
+def test_a_summary_that_recovery_prints_again_proves_nothing(tmp_path):
+    recovery = f"2026-03-29 00:10:00,000 INFO {RM}.ResourceManager: Transitioning to active state\n"
+    assert imported(tmp_path, WINTER + recovery + later(WINTER, hours=1)).zone == "UTC"
+
+
+def with_offsets(zone, text):
+    def stamp(found):
+        return datetime.fromisoformat(found[0] + "Z").astimezone(ZoneInfo(zone)).isoformat(timespec="milliseconds")
+
+    return STAMP.sub(stamp, text)
+
+
+@pytest.mark.parametrize("tz", [None, BERLIN, "Asia/Tokyo"])
+def test_times_that_carry_their_offset_need_no_zone(tmp_path, night, tz):
+    store = imported(tmp_path, with_offsets(BERLIN, "".join(night)), tz=tz)
+    assert (store.zone, history(store)) == (tz or "+02:00", history(imported(tmp_path, "".join(night))))
+
+
+def test_a_collectors_copy_in_utc_and_the_local_log_are_the_same_records(tmp_path):
+    copies = [with_offsets("UTC", recorded()), printed_in("Asia/Kolkata", recorded())]
+    for calls in (copies, copies[::-1], [copies]):
+        assert history(imported(tmp_path, *calls)) == history(imported(tmp_path, recorded()))
 
 
 def test_an_id_from_the_future_shows_a_wrong_zone(tmp_path):
@@ -106,6 +173,7 @@ def test_the_printed_time_is_kept(tmp_path):
     assert store.sql("SELECT ms, early_ms FROM log") == [{"ms": ms, "early_ms": 0}, {"ms": ms, "early_ms": 150}]
 
 
-def test_a_log_with_its_newest_line_first_gets_a_warning(tmp_path):
-    text = "".join(allocation(f"2026-03-02 09:00:01,{n}00", n) for n in range(9, 0, -1))
-    assert ["run backwards" in warning for warning in warnings(tmp_path, text)] == [True]
+def test_a_log_with_its_newest_record_first_is_turned_round(tmp_path, monkeypatch):
+    monkeypatch.setattr(chunks, "READ_BYTES", 2**14)
+    text = recorded("incidents/am-failed")
+    assert history(imported(tmp_path, "".join(reversed(records_of(text))))) == history(imported(tmp_path, text))
