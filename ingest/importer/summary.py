@@ -10,6 +10,7 @@ from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.import_zone import ImportZone
 from clew.ingest.importer.survey import Skipped
 from clew.ingest.parser.daemons import NODE_MANAGER
+from clew.replay import gaps
 from clew.store.reader import Reader
 
 _MOST_SHAPES = 1000
@@ -99,7 +100,7 @@ class Summary:
             "not_understood": [
                 {"count": count, **self._examples[shape]} for shape, count in self._not_understood.most_common()
             ],
-            "warnings": [*filter(None, [wrong_zone, nothing]), *self._warnings],
+            "warnings": [*filter(None, [wrong_zone, nothing]), *gaps.notes(reader), *self._warnings],
         }
 
     def _why_nothing(self) -> str:

@@ -7,8 +7,10 @@ import re
 from datetime import UTC, datetime
 
 import pytest
-from logs import RM, allocation, history, imported, recorded, records_of
+from logs import RM, allocation, history, imported, recorded, records_of, save
+from stores import cli
 
+import clew
 from clew.ingest.files import chunks
 
 LOG = "".join(records_of(recorded("incidents/am-failed"))[:330])
