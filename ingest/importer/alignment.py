@@ -213,6 +213,9 @@ def _goes_first(stored: Entry, new: Entry) -> bool:
         return True
     if precedes(new.span, stored.span):
         return False
+    # A followed file has no known end, but what it had when the other began comes first.
+    if stored.span[1] == OPEN_END and stored.span[0] < new.span[0] and stored.printed_ms <= new.span[0]:
+        return True
     # Two logs side by side. An audit line or a summary tells of what has just happened.
     stored_rank = (stored.ms, stored.key[1] in _SIDE_LOGGERS, stored.span)
     return stored_rank <= (new.printed_ms, new.key[1] in _SIDE_LOGGERS, new.span)

@@ -150,7 +150,11 @@ class Watch:
         tail = self._followed[path].tail if path in self._followed else None
         has_begun = isinstance(tail, FileTail) and tail.has_begun
         since_ms = self._between_files.pop(path) if has_begun else self._between_files[path]
-        return self._rotated.finish(path, since_ms, is_cut_off)
+        texts = self._started.recorder.reader.text_count()
+        is_found = self._rotated.finish(path, since_ms, is_cut_off)
+        if tail and not has_begun and self._started.recorder.reader.text_count() > texts:
+            self._followed[path] = Followed(self._started, printable(path), tail)  # It continues those, not its own.
+        return is_found
 
     def _catch_up(self, path: str, followed: Followed) -> int:
         """A file that was rotated away is finished, and then any that came after it, before the live one is begun."""
@@ -175,7 +179,7 @@ class Watch:
         if not self._look_between_files(path, is_cut_off=is_emptied) and is_emptied:
             lost = "so any lines written just before that are lost"
             self._started.summary.warn(f"{printable(path)} was emptied, and no copy lies beside it, {lost}")
-        return size + (followed.catch_up() if path in self._followed else 0)
+        return size + (self._followed[path].catch_up() if path in self._followed else 0)
 
     def _files(self) -> list[str]:
         found = []

@@ -14,6 +14,7 @@ from clew.ingest.files.limits import UnreadableFileError
 from clew.ingest.importer import given_settings
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.import_zone import ImportZone, OtherOffsetError, shown_by
+from clew.ingest.importer.lost_lines import withdraw_filled_marks
 from clew.ingest.importer.node_managers import NodeManagerBatch, NodeManagerRows
 from clew.ingest.importer.reading import Closed, Message, Opened, Read, Task, reader_of
 from clew.ingest.importer.saved_replies import add_saved
@@ -22,11 +23,10 @@ from clew.ingest.importer.split_records import SplitRecords
 from clew.ingest.importer.summary import Summary
 from clew.ingest.importer.survey import Log, Skipped, in_reading_order, nothing_to_import, survey
 from clew.ingest.importer.zones import offset_name
-from clew.ingest.importer.lost_lines import withdraw_filled_marks
-from clew.store.connection import restrict_store
 from clew.replay.opening import reading
 from clew.replay.recorder import Recorder, recording
 from clew.replay.when import zone_named
+from clew.store.connection import restrict_store
 
 Paths = Sequence[str | PathLike[str]]
 
@@ -59,7 +59,10 @@ class Import:
                     case Opened():
                         source, sequencer = message.source, self.sequencer()
                     case Batch() | NodeManagerBatch():
-                        if message.latest_ms + (message.offset.repeat_ms if isinstance(message, Batch) else 0) >= from_ms:
+                        if (
+                            message.latest_ms + (message.offset.repeat_ms if isinstance(message, Batch) else 0)
+                            >= from_ms
+                        ):
                             self.add_batch(source, message, sequencer)
                         if self.options.progress:
                             self.options.progress(message.progress)

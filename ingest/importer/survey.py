@@ -26,6 +26,8 @@ from clew.ingest.parser.daemons import NODE_MANAGER, RESOURCE_MANAGER, WHAT_TO_G
 _RM_PACKAGE = re.compile(r"(?:INFO|WARN|ERROR|FATAL) +(?:org\.apache\.hadoop\.yarn\.server\.)?resourcemanager\.")
 # The second is how a page began before it named its generator.
 _OWN_PAGE = re.compile(rb'<meta name="generator" content="clew|<style>\s*:root \{ --ink: #1c2128;')
+# Evidence in the terminal has a time and an event's number, such as `03:12:05.578  @41  rm.log:300`.
+_OWN_TEXT = re.compile(rb"^[\d :.-]{8,24} +@\d+ +\S+:\d+ |^ +\S+:\d+ +@\d+ +\d\d[:\d]", re.MULTILINE)
 _JSON_DOCUMENT = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
 _OPENING_RECORDS = 200
 _PASSES_OVER_AN_ARCHIVE = 4
@@ -144,8 +146,8 @@ class _NoRmLogError(UnreadableFileError):
 
 def _examined(member: Member, source: Input, encoding: str, only_rm: bool) -> Log:
     head = cast(BufferedReader, member.stream).peek()
-    if _OWN_PAGE.search(head, 0, 2000):
-        raise _NoRmLogError(member.name, "not a ResourceManager log, but a page that clew wrote")
+    if _OWN_PAGE.search(head, 0, 2000) or _OWN_TEXT.search(head, 0, 2000):
+        raise _NoRmLogError(member.name, "not a ResourceManager log, but clew's own output")
     log = Log(member.name, source, member.route, member.packed, (0, 0), form_of(head, encoding))
     if log.saved:
         return log

@@ -78,8 +78,8 @@ def copy_and_truncate(live):
 def packed(rotate):
     def rotate_and_pack(live):
         rotate(live)
-        for file in [file for file in live.parent.iterdir() if file != live and file.suffix != ".gz"]:
-            number = len(list(live.parent.iterdir()))
+        for file in [file for file in live.parent.glob("rm.log?*") if file.suffix != ".gz"]:
+            number = 1 + len(list(live.parent.glob("*.gz")))
             live.with_name(f"rm.log.{10 - number}.gz").write_bytes(gzip.compress(file.read_bytes()))
             file.unlink()
 
