@@ -113,10 +113,10 @@ class Watch:
         started.zone.choose(logs)
         if logs:
             started.zone.prefer_the_machines(max(log.span[0] for log in logs))
-        started.keep_as_private_as([Path(os.fsdecode(log.input.location)) for log in logs if _is_live(log)])
+        started.keep_as_private_as([Path(_path_of(log.input)) for log in logs if _is_live(log)])
         with ExitStack() as stack:
             held = [self._start_near_end(log, stack) if _is_live(log) else log for log in logs]
-            empty = [os.fsdecode(one.location) for one in inputs if isinstance(one.location, bytes) and not one.size]
+            empty = [_path_of(source) for source in inputs if not source.size]
             for path in [*self._followed, *empty]:
                 self._rotated.resume(path, logs)
             with reader_of(held) as read:
@@ -126,7 +126,7 @@ class Watch:
 
     def _start_near_end(self, log: Log, stack: ExitStack) -> Log:
         """An ordinary import then reads the same file, whatever its name is by then. The two overlap."""
-        tail = FileTail(os.fsdecode(log.input.location))  # type: ignore[arg-type]
+        tail = FileTail(_path_of(log.input))
         descriptor = stack.enter_context(Path(tail.path).open("rb", buffering=0)).fileno()  # noqa: SIM115
         line = tail.skip_to_near_end() if b"\n".decode(self._started.options.encoding, "ignore") else 1
         self._followed[tail.path] = Followed(self._started, log.name, tail, line)
@@ -245,7 +245,7 @@ def follow(store: Path, paths: Paths, options: Options, interval_s: float) -> Ge
 @contextmanager
 def watching(started: Import, store: Path, paths: Paths) -> Iterator[Watch]:
     """Imports what is there into a store that is open already, and gives the watch on what is added."""
-    files = list(map(os.fspath, paths))
+    files = [os.fspath(path) for path in paths]
     with opened_inputs(files) as inputs, closing(Watch(started, store, files)) as watch:
         inputs = [source for source in inputs if not is_part_of(store, source.name)]
         logs, skipped = survey(inputs, started.options.encoding, started.summary.warn)
@@ -255,6 +255,10 @@ def watching(started: Import, store: Path, paths: Paths) -> Iterator[Watch]:
         restrict_store(store, [Path(os.fsdecode(one.location)) for one in inputs if isinstance(one.location, bytes)])
         watch.start(inputs, logs)
         yield watch
+
+
+def _path_of(source: Input) -> str:
+    return os.fsdecode(source.location) if isinstance(source.location, bytes) else source.name
 
 
 def _is_live(log: Log) -> bool:
