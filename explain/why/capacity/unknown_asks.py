@@ -65,10 +65,9 @@ def explain_running(moment: Moment, context: SchedulerContext, app: App) -> Answ
         answer.suspect(*content)
         for limit in blocking_limits(moment, context, largest):
             answer.suspect(limit.cause, limit.clause, sources.am_log(app.id))
-        for doubt in filter(
-            None, [_over_share(moment, context, largest), _behind_reservation(moment, context, blocked)]
-        ):
-            answer.suspect(**doubt.suspects[0])
+        doubts = _over_share(moment, context, largest), _behind_reservation(moment, context, blocked)
+        for possible in filter(None, doubts):
+            answer.suspect(**possible.suspects[0])
         return answer.unknown(UNKNOWN_ASKS)
     if doubt := _behind_reservation(moment, context, largest) or _over_share(moment, context, largest):
         answer = Answer("unknown", f"the log cannot show whether it wants more, and {doubt.clause}").suspect(*content)
