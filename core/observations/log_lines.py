@@ -1,6 +1,6 @@
 """A log that goes on between polls. These steps are added only once a store has a poll, so a log alone pays nothing."""
 
-from typing import Any
+from typing import Any, cast
 
 from msgspec.structs import replace
 
@@ -12,6 +12,7 @@ from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container, Entity
 from clew.core.state.ledger import HOLDING, book, set_untracked, unbook
 from clew.events import facts, log_facts
+from clew.events.definition import EventType
 from clew.events.fields import NoFields
 from clew.events.ids import owners_of_container
 
@@ -89,8 +90,8 @@ def size_departure(cluster: Cluster, subject: str, data: log_facts.ContainerChar
         set_untracked(cluster, app, left)
 
 
-@observed.on(log_facts.CONTAINER_ASSIGNED)
-@observed.on(log_facts.CONTAINER_CHARGED)
+@observed.on(cast("EventType[Any]", log_facts.CONTAINER_ASSIGNED))
+@observed.on(cast("EventType[Any]", log_facts.CONTAINER_CHARGED))
 def use_up_ask(cluster: Cluster, subject: str, data: Any) -> None:
     """A grant has one of these lines or both, depending on the scheduler and the audit log."""
     container, is_new = cluster.containers[subject], subject != cluster.polls.last_grant

@@ -141,7 +141,9 @@ def _settle(cluster: Cluster) -> None:
 def _drop_unlisted(cluster: Cluster) -> None:
     """What is missing from a whole list is gone: the RM has restarted without it, or has let go of its record."""
     polls = cluster.polls
-    if "apps" in polls.lists:
+    if "apps" not in polls.lists and not polls.logged:
+        cluster.known.all_apps = False
+    elif "apps" in polls.lists:
         cluster.known.all_apps = True
         for app in [app for key, app in cluster.apps.items() if key not in polls.apps and app.state not in APP.final]:
             if _is_gone(cluster, app):

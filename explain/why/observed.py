@@ -1,10 +1,13 @@
 """What the RM itself said when it was polled, and how far a poll's word reaches."""
 
+from typing import Any
+
 from clew.core.config.properties import CS
 from clew.core.observations.diagnostics import Verdict, verdict_in
 from clew.core.scheduler.usage import used
 from clew.core.state.entities import App, Container, Node
 from clew.events import facts, observations
+from clew.events.definition import EventType
 from clew.events.durations import duration
 from clew.events.shapes import AnyEvent
 from clew.explain.moment import Moment
@@ -12,7 +15,7 @@ from clew.explain.why.answer import Answer, HolderFilter
 from clew.explain.why.asks import outstanding
 from clew.explain.wording import count, sentence
 
-_CHANGES = {"app": facts.APP_STATE, "node": facts.NODE_STATE}
+_CHANGES: dict[str, EventType[Any]] = {"app": facts.APP_STATE, "node": facts.NODE_STATE}
 
 
 def with_verdict(moment: Moment, app: App, own: Answer) -> Answer:

@@ -50,7 +50,10 @@ class Poller:
         poll.add(self._whole("apps", {"states": LIVING, **_SLIM}), with_asks=None)
         poll.add(self._whole("apps", {"states": ",".join(ENDED), **self._recent(poll), **_SLIM}))
         poll.add(self._whole("nodes"))
-        poll.lists += ["apps", "nodes"]
+        poll.lists.append("nodes")
+        # The queues were counted first, so a shorter list means that the RM leaves out other users' applications.
+        if len(poll.apps) >= (poll.counted_apps() or 0):
+            poll.lists.append("apps")
         self._add_details(poll, last, is_booked)
         poll.answered_ms, poll.skew_ms = self._client.now_ms(), self._client.skew_ms
         self._last, self._since_ms = poll, poll.asked_ms

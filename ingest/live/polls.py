@@ -84,6 +84,13 @@ class Poll:
             sizes = [(one["memory_mb"], one["vcores"]) for one in listed.values()]
             app["allocated"], app["containers"] = (sum(mb for mb, _ in sizes), sum(n for _, n in sizes)), len(listed)
 
+    def counted_apps(self) -> int | None:
+        """How many the scheduler has, by its own count."""
+        leaves = [queue for queue in self.queues.values() if queue["leaf"]]
+        if leaves:
+            return sum(queue.get("active_apps", 0) + queue.get("pending_apps", 0) for queue in leaves)
+        return self.metrics.apps_pending + self.metrics.apps_running if self.metrics else None
+
     def _add_scheduler(self, info: replies.Queue) -> None:
         self.scheduler = queues.scheduler_name(info)
         root = self.queues.get("root")

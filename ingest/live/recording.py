@@ -14,7 +14,7 @@ from clew.events.errors import ClewError
 from clew.events.ids import cluster_timestamp
 from clew.events.observations import AppPolled
 from clew.events.shapes import Data
-from clew.events.times import utc_ms, utc_text
+from clew.events.times import utc_text
 from clew.ingest.files.chunks import READ_BYTES
 from clew.ingest.importer.following import watching
 from clew.ingest.importer.importing import Import, Options, Paths, checked_settings, opened
@@ -190,7 +190,7 @@ class _Recording:
     def _summary(self, started: Import) -> Data:
         with reading(self._store) as reader:
             summary = started.summary.as_json(reader)
-        self._begins_ms = summary["first"] and utc_ms(summary["first"])
+            self._begins_ms = span[0] if (span := reader.span()) else None
         status = {"rm": str(self._poller.active), "polls": self._polls, "last_poll": utc_text(self._last_ms)}
         return summary | status | {"problem": self._problem}
 

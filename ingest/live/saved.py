@@ -111,7 +111,7 @@ def _merged(saved: list[SavedReply]) -> Poll:
     for one in sorted(saved, key=lambda one: one.reply.app is not None):
         poll.add(one.reply, with_asks=has_asks or (one.reply.app is not None and _shows_asks(one.reply.app)))
     live = sum(app["state"] in ("ACCEPTED", "RUNNING") for app in poll.apps.values())
-    if any(one.reply.apps is not msgspec.UNSET for one in saved) and _live_apps(poll) == live:
+    if any(one.reply.apps is not msgspec.UNSET for one in saved) and poll.counted_apps() == live:
         poll.lists.append("apps")
     running = sum(node["state"] == "RUNNING" for node in poll.nodes.values())
     if any(one.reply.nodes is not msgspec.UNSET for one in saved):
@@ -121,13 +121,6 @@ def _merged(saved: list[SavedReply]) -> Poll:
 
 def _shows_asks(app: replies.App) -> bool:
     return app.reserved_mb is not None  # Releases that have this also list the asks, and leave out an empty list.
-
-
-def _live_apps(poll: Poll) -> int | None:
-    leaves = [queue for queue in poll.queues.values() if queue["leaf"]]
-    if leaves:
-        return sum(queue.get("active_apps", 0) + queue.get("pending_apps", 0) for queue in leaves)
-    return poll.metrics.apps_pending + poll.metrics.apps_running if poll.metrics else None
 
 
 def read_capture(stream: IO[bytes], name: str, warn: Callable[[str], None]) -> Iterator[Poll | Silence]:

@@ -101,7 +101,7 @@ def test_polls_alone_serve_the_report_and_what_if(rm, store):
     with closing(store.record(rm.url)) as rounds:
         play(rounds, rm, range(9, 121, 3))
     kinds = {finding["kind"] for finding in store.report()["findings"]}
-    assert kinds == {"node-lost", "node-unhealthy", "app-failed", "long-wait"}
+    assert kinds == {"node-lost", "node-unhealthy", "app-failed", "long-wait", "starved"}
     outages = cli_json("audit", store.path, "outages")
     assert [(row["state"], row["containers_lost"]) for row in outages] == [("LOST", 8), ("UNHEALTHY", 8)]
     assert store.why("nm2")["cause"] == "node-lost"
@@ -174,6 +174,13 @@ def test_a_failed_poll_leaves_its_time_unknown(rm, store, answer):
     for at, used_mb in ((time_of(CAPTURE, 27), None), (None, 5120)):
         assert {row["id"]: row["used_mb"] for row in store.queues(at=at)}["root.reports"] == used_mb
     assert "rm-unreachable" in [finding["kind"] for finding in store.report()["findings"]]
+
+
+def test_applications_that_the_rm_leaves_out_still_count_in_their_queue(rm, store):
+    rm.intercept = lambda request: (200, {}, '{"apps":null}') if "/apps?" in request.path else None
+    next(store.record(rm.url, once=True))
+    reports = next(row for row in store.queues() if row["id"] == "root.reports")
+    assert (reports["used_mb"], reports["pending_mb"], reports["pending_apps"]) == (5120, 7168, 1)
 
 
 def test_it_backs_off_from_a_struggling_rm(rm, store, pauses):
