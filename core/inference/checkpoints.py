@@ -21,7 +21,7 @@ from clew.events import checkpoint_facts
 from clew.events.definition import DEFINED, EventType
 from clew.events.shapes import Data, Draft, draft
 
-_OF_THIS_STORE = ("totals_compared", "totals_differing", "steady")
+_OF_THIS_STORE = ("totals_compared", "totals_differing", "steady", "spared")
 
 
 def restate(cluster: Cluster) -> Iterator[Draft]:
@@ -59,6 +59,7 @@ def _notes(cluster: Cluster) -> Data:
     for change in _changes(inference):
         seqs = [request.seq for request in cluster.resizes.get(change.container, ())]
         change.request = seqs.index(change.request) if change.request in seqs else None
+    inference.untracked_nodes |= dict.fromkeys(node for _, node in inference.spared)
     notes: Data = msgspec.to_builtins(inference)
     return {name: note for name, note in notes.items() if name not in _OF_THIS_STORE}
 

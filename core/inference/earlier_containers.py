@@ -3,9 +3,11 @@
 That part is a node's or a queue's `untracked`. It stays valid until something that may belong to it changes.
 """
 
+from heapq import heappop, heappush
+
 from clew.core.inference.hindsight import sightings
 from clew.core.state.cluster import ROOT, Cluster
-from clew.core.state.entities import Container, Size
+from clew.core.state.entities import NOTHING, Container, Size
 
 
 def adopt(cluster: Cluster, container_id: str) -> Container:
@@ -54,17 +56,31 @@ def credit(cluster: Cluster, container: Container, size: Size) -> None:
 
 
 def invalidate_nodes(cluster: Cluster, node_id: str | None = None) -> None:
-    """One node, or every one that holds untracked containers."""
-    listed = cluster.inference.untracked_nodes
-    for key in list(listed) if node_id is None else [node_id] * (node_id in listed):
-        if node_id is None and any(
-            first < cluster.step <= last for first, last in cluster.inference.steady.get(key, ())
-        ):
-            continue
-        node = cluster.nodes[key]
-        node.untracked, node.books_known = None, False
-        cluster.changed_nodes[key] = None
-        del listed[key]
+    """One node, or every one that holds untracked containers, unless hindsight shows that it keeps them all."""
+    inference = cluster.inference
+    keys = list(inference.untracked_nodes) if node_id is None else [node_id]
+    while node_id is None and inference.spared and inference.spared[0][0] < cluster.step:
+        keys.append(heappop(inference.spared)[1])
+    for key in keys:
+        inference.untracked_nodes.pop(key, None)
+        node = cluster.nodes.get(key)
+        if node and node.untracked not in (None, NOTHING) and not (node_id is None and _spare(cluster, key)):
+            node.untracked, node.books_known = None, False
+            cluster.changed_nodes[key] = None
+
+
+def _spare(cluster: Cluster, node_id: str) -> bool:
+    """A node is set aside until its span is over, since going through all of them for each container is too slow."""
+    inference = cluster.inference
+    spans = inference.steady.get(node_id, [])
+    while spans and spans[0][1] < cluster.step:
+        del spans[0]
+    if not spans or spans[0][0] >= cluster.step:
+        return False
+    if spans[0][0]:
+        spans[0] = 0, spans[0][1]
+        heappush(inference.spared, (spans[0][1], node_id))
+    return True
 
 
 def invalidate_queues(cluster: Cluster, keep_root: bool = False) -> None:

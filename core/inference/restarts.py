@@ -57,7 +57,7 @@ def forget_untracked(cluster: Cluster, subject: None, data: facts.RmStarted) -> 
     cluster.unsized_departures.clear()
     for remembered in (inference.untracked_nodes, inference.untracked_queues, inference.differences, inference.leaving):
         remembered.clear()
-    inference.steady, inference.removed, inference.done_attempt = {}, {}, None
+    inference.steady, inference.spared, inference.removed, inference.done_attempt = {}, [], {}, None
     inference.resizing.clear()
     inference.moved_waiting.clear()
     inference.uncounted_queues.clear()

@@ -1,15 +1,16 @@
 """Which node had an earlier container. No line need say, but a node's printed totals fall when one of its own ends."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 from clew.core.state.entities import NOTHING, Size
 from clew.core.state.hindsight import EarlierContainer, Readings, Sightings
 
-_MOST_CANDIDATES = 40
-"""More departures than this between two totals of a node never leave just one explanation."""
+_MOST_CANDIDATES = 20
+"""More departures than this between two totals of a node seldom leave just one explanation."""
 _ROUNDS = 4
 _NEVER = 2**62
 
@@ -25,8 +26,7 @@ class NodeUsage:
 
     def __init__(self, seen: Sightings, held: dict[str, EarlierContainer]) -> None:
         self._readings = {key: found for key, found in seen.readings.items() if _only_falls(found)}
-        self._disturbed = seen.disturbed if any(app.resized for app in seen.apps.values()) else None
-        if any(one.resized for one in seen.containers.values()) or self._disturbed is not None:
+        if any(one.resized for one in seen.containers.values()) or any(app.resized for app in seen.apps.values()):
             self._readings = {}
         self._all = [
             _Departure(one.freed or one.ended or _NEVER, one, key in held and one.size is not None)
@@ -53,7 +53,7 @@ class NodeUsage:
         if any(one.size is None or one.freed is None for one in left):
             return False
         fall = _less(_less(earlier.beyond, later.beyond), _sum(one for one in left if one.node))
-        needed = _only_subset([one for one in left if one.node is None], fall)
+        needed = _in_every_choice([one for one in left if one.node is None], fall)
         for one in needed:
             one.node = node
         return bool(needed)
@@ -95,21 +95,23 @@ def _only_falls(readings: list[Readings]) -> bool:
     )
 
 
-def _only_subset(candidates: list[EarlierContainer], size: Size) -> list[EarlierContainer]:
-    """Those that are in every choice whose sizes add up to this."""
-    if min(size) < 0 or size == NOTHING or size not in _sums(candidates, size):
+def _in_every_choice(candidates: list[EarlierContainer], fall: Size) -> list[EarlierContainer]:
+    """Those that are in every choice whose sizes add up to the fall."""
+    sizes = Counter(one.size for one in candidates if one.size and one.size[0] <= fall[0])
+    if min(fall) < 0 or fall == NOTHING or not _can_make(sizes, fall):
         return []
-    return [one for one in candidates if size not in _sums([other for other in candidates if other is not one], size)]
+    needed = {size for size in sizes if not _can_make(sizes - Counter([size]), fall)}
+    return [one for one in candidates if one.size in needed]
 
 
-def _sums(containers: list[EarlierContainer], most: Size) -> set[Size]:
+def _can_make(sizes: Counter[Size], wanted: Size) -> bool:
     sums = {NOTHING}
-    for memory_mb, vcores in filter(None, (one.size for one in containers)):
-        sums |= {(mb + memory_mb, cores + vcores) for mb, cores in sums if mb + memory_mb <= most[0]}
-    return sums
+    for memory_mb, vcores in sizes.elements():
+        sums |= {(mb + memory_mb, cores + vcores) for mb, cores in sums if mb + memory_mb <= wanted[0]}
+    return wanted in sums
 
 
-def _sum(containers: "Iterator[EarlierContainer] | list[EarlierContainer]") -> Size:
+def _sum(containers: Iterable[EarlierContainer]) -> Size:
     sizes = [one.size for one in containers if one.size]
     return sum(size[0] for size in sizes), sum(size[1] for size in sizes)
 
