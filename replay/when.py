@@ -52,9 +52,13 @@ def _position(reader: Reader, when: When) -> Position:
     if span is None:
         return Position(note="the store is empty")
     if ms < span[0]:
-        return Position(ms=ms, note=f"that is before the log starts, at {local_text(span[0], reader.zone)}")
+        return Position(
+            ms=ms, note=f"that is before the log starts, at {local_text(span[0], reader.zone)} {reader.zone}"
+        )
     if ms > span[1]:
-        return Position(ms=ms, note=f"that is after the log ends; this is its end, {local_text(span[1], reader.zone)}")
+        return Position(
+            ms=ms, note=f"that is after the log ends; this is its end, {local_text(span[1], reader.zone)} {reader.zone}"
+        )
     return Position(ms=ms)
 
 

@@ -11,7 +11,6 @@ import msgspec
 from clew.events import nm_facts
 from clew.events.errors import ClewError
 from clew.events.observations import POLL_BEGAN, POLL_FAILED
-from clew.events.gap_facts import LOG_GAP
 from clew.events.shapes import Data, LogRow
 from clew.store import chain
 from clew.store.bulk import insert_many
@@ -160,10 +159,7 @@ class LogWriter:
             found = self._reader.value(f"SELECT max(ms) {_KEPT_OF_TEXT} AND ms < ?", text, ms)
             if found is not None and (latest is None or found > latest):
                 latest = found
-        gaps = """SELECT seq FROM placements CROSS JOIN log ON seq = first_seq
-            WHERE text IS NULL AND type = ? AND ms >= ? AND ms < ? ORDER BY ms DESC, seq DESC LIMIT 1"""
-        stated: int | None = self._reader.value(gaps, LOG_GAP, latest or 0, ms)  # It has no text, but keeps its place.
-        return stated or (0 if latest is None else self.events_between(latest, latest)[-1].seq)
+        return 0 if latest is None else self.events_between(latest, latest)[-1].seq
 
     def walk_to(self, ms: int) -> Walk:
         """One that has passed all events before this time, from whichever source."""

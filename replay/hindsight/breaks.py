@@ -87,8 +87,7 @@ def find_gaps(reader: Reader, cluster: Cluster, first_ms: int) -> list[Gap]:
     gaps: list[Gap] = []
     for proof in noted:
         if proof.kind == "stated" and not (gaps and proof.step < (gaps[-1].end_step or END)):
-            gap = _stated_gap(reader, proof, cluster.step)
-            gaps += [] if _was_filled(reader, gap) else [gap]
+            gaps.append(_stated_gap(reader, proof, cluster.step))
     checked = (_checked(reader, proof, first_ms) for proof in noted if proof.kind != "stated")
     waiting = sorted(
         [*filter(None, checked), *_cut_short(reader, cluster.step)],
@@ -110,16 +109,6 @@ def _stated_gap(reader: Reader, proof: Proof, last_step: int) -> Gap:
     event = reader.event(proof.seq)
     reason = event.data["reason"] if event else ""
     return Gap(proof.step, proof.seq, proof.from_ms, end_step, after_seq, to_ms, reason, proof.seq, None)
-
-
-def _was_filled(reader: Reader, gap: Gap) -> bool:
-    """A later import has put lines of its time before the event that states it, or just after."""
-    if reader.times_of([gap.before_seq])[0] < gap.from_ms - _SHORT_SILENCE_MS:
-        return True
-    following = reader.event(gap.before_seq + 1)
-    if following is None or following.type not in LINES_OF_THE_RM or gap.after_seq is None:
-        return False
-    return gap.after_seq > following.seq and following.ms > (gap.to_ms or END)
 
 
 def _checked(reader: Reader, proof: Proof, first_ms: int) -> Proof | None:
@@ -196,7 +185,8 @@ def _gap_behind(reader: Reader, proofs: list[Proof]) -> Gap | None:
     if is_hint:
         reason = "One file ends there and another begins, and the second does not go on from the first."
     else:
-        reason = f"After it, {subjects} thing{'s' * (subjects > 1)} turned up in mid-life."
+        others = ", and on other ids too," if subjects > 1 else ""
+        reason = f"Later lines on {first.subject}{others} refer to changes that no line shows."
     (before_seq, from_ms), (after_seq, to_ms) = found.before[:2], found.after[:2]
     return Gap(found.step, before_seq, from_ms, found.end_step, after_seq, to_ms, reason, first.seq, first.subject)
 

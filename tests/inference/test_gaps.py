@@ -8,13 +8,12 @@ from folding import events_of, fold_store, imported, part, read_gzip, truths, wr
 from stores import RECORDINGS
 
 import clew
-from clew.events.gap_facts import LOG_GAP
 from clew.events.times import utc_text
+from clew.ingest.importer.lost_lines import mark_lost_lines
 from clew.replay import gaps
 from clew.replay.opening import reading
 from clew.replay.recorder import recording
 from clew.replay.verification import verify
-from clew.store.log import encode
 
 CAPTURED = "".join(log_lines("3.3.6-capacity"))
 
@@ -83,20 +82,17 @@ def test_a_moment_in_a_gap_is_unknown_and_says_why_until_the_file_is_imported(tm
     assert store.state(at).as_dict() == clew.open(imported(tmp_path / "whole", CAPTURED)).state(at).as_dict()
 
 
-def test_a_stated_gap_lasts_until_the_next_line_or_until_it_is_filled(tmp_path):
+def test_a_stated_gap_lasts_until_the_next_line(tmp_path):
     before, after = part(CAPTURED, 0, 0.3), part(CAPTURED, 0.4)
     store, (from_ms, to_ms) = imported(tmp_path, before), between(before, after)
     with recording(store, "import") as recorder:
-        recorder.append(encode([(from_ms, 0, LOG_GAP, None, {"reason": "A file was deleted."}, None, None)]))
+        mark_lost_lines(recorder, "rm.log", from_ms, "A file was deleted.")
     assert spans(store) == [(from_ms, None)]
     assert clew.open(store).sql("SELECT DISTINCT used_mb FROM queues") == [{"used_mb": None}]
     (tmp_path / "later.log").write_text(after)
     clew.open(store).import_logs(tmp_path / "later.log")
     assert spans(store) == [(from_ms, to_ms)]
     assert clew.open(store).sql("SELECT used_mb FROM queues WHERE id = 'root'") == [{"used_mb": 0}]
-    (tmp_path / "missing.log").write_text(part(CAPTURED, 0.3, 0.4))
-    clew.open(store).import_logs(tmp_path / "missing.log")
-    assert spans(store) == []
 
 
 @pytest.mark.parametrize("pattern", [r"_0006", r"_0002", r"(?i)fail|launch|container", r"RUNNING|KILLED"])

@@ -6,7 +6,7 @@ from functools import cache
 from statistics import fmean
 
 import pytest
-from captured_rm import API, CAPTURES, log_between, rounds
+from captured_rm import API, CAPTURES, log_between, log_lines, rounds
 from folding import (
     STATE_TABLES,
     Fold,
@@ -78,10 +78,11 @@ def first_quiet_round(capture, log):
 
 
 @pytest.mark.parametrize("capture", ["3.3.6-capacity", "3.3.6-fair"])
-def test_a_real_rms_log_from_the_middle_agrees_with_its_rest_api_at_once(capture, tmp_path):
-    log = from_middle(capture)
+@pytest.mark.parametrize("nodes", [(), ("nm1", "nm2", "nm3")], ids=["alone", "with whole NM logs"])
+def test_a_real_rms_log_from_the_middle_agrees_with_its_rest_api_at_once(capture, nodes, tmp_path):
+    log, others = from_middle(capture), ["".join(log_lines(capture, node)) for node in nodes]
     replies = first_quiet_round(capture, log)
-    tables = clew.open(imported(tmp_path, log)).state(replies[API + "apps"]["asked"]).as_dict()
+    tables = clew.open(imported(tmp_path, log, *others)).state(replies[API + "apps"]["asked"]).as_dict()
     running = [app for app in json.loads(replies[API + "apps"]["body"])["apps"]["app"] if app["state"] == "RUNNING"]
     ours = {app["id"]: app for app in tables["apps"]}
     assert "backfill" in [app["name"] for app in running]

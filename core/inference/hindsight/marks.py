@@ -164,6 +164,7 @@ def _add_container(cluster: Cluster, earlier: Container) -> None:
         unbook(cluster, container)
     container.state, container.node = container.state or earlier.state, earlier.node
     container.memory_mb, container.vcores = earlier.memory_mb, earlier.vcores
+    container.ended = None  # Its NodeManager may have seen it exit, but the RM has yet to hear.
     container.unbooked = container.memory_mb is None
     container.is_untracked = container.node is None and not container.unbooked
     if container.node is not None:

@@ -42,7 +42,7 @@ def _container(cluster: Cluster, container: Container) -> EarlierContainer | Non
 
 
 def first_state(cluster: Cluster, container: Container, state: str) -> None:
-    if (earlier := _container(cluster, container)) and earlier.state is None and container.ended is None:
+    if (earlier := _container(cluster, container)) and earlier.state is None and earlier.ended is None:
         earlier.state = state
         _attempt(cluster, container.attempt)
         if app := _app(cluster, container.app):
