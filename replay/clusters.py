@@ -89,7 +89,8 @@ class ClusterCheck:
             if _are_two(one, other):
                 raise ClewError(
                     f"these are two clusters, whose RMs were active at once with no node or application in common: "
-                    f"{self._described(one)}, and {self._described(other)}; give each a store of its own"
+                    f"{self._described(one)}, and {self._described(other)}; "
+                    "give each its own store, or in an archive its own --cluster"
                 )
 
     def _described(self, sighting: Sighting) -> str:

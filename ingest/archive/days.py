@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from clew.events.errors import ClewError
 from clew.events.shapes import LogRow
 from clew.events.times import utc_ms
 from clew.ingest.archive.blocks import Block, append_runs, blocks_of, in_replay_order
@@ -32,6 +33,8 @@ class Day(NamedTuple):
     changed: bool
     span: tuple[int, int]
     warnings: list[str]
+    refusal: str | None = None
+    """It travels as a value, since Spark would retry the task, and bury an exception in its own."""
 
 
 def sequence(day: str, zone: str, given: Iterable[Block | Parsed]) -> Iterator[tuple[str, Block] | Day]:
@@ -60,7 +63,11 @@ def _sequence(day: str, recorder: Recorder, given: Iterable[Block | Parsed]) -> 
                 batch = _decode_batch(unpack(item.batch))
                 clusters.see(item.source, batch.writer, batch.rows)
                 sequencer.add(item.source, batch)
-    clusters.refuse_two()
+    try:
+        clusters.refuse_two()
+    except ClewError as error:
+        yield Day(day, 0, 0, False, (0, 0), [], str(error))
+        return
     SplitRecords(recorder).rejoin()
     period = utc_ms(day), utc_ms(day) + DAY_MS
     events, first_ms, last_ms, last_seq = recorder.reader.period(period[0], period[1] - 1)

@@ -47,6 +47,8 @@ class Job:
             summary = _summary_of_files(sources, of_pieces)
             sequenced = self._sequence(_only(parsed, Parsed), sorted(set().union(*(a.days for a in of_pieces))), zone)
             results: list[Day] = sorted(_only(sequenced, Day).collect())
+            if refusals := [day.refusal for day in results if day.refusal]:
+                raise ClewError(refusals[0])
             if changed := [day for day in results if day.changed]:
                 times = [ms for day in changed for ms in day.span]
                 times += [manifest.first_ms, manifest.last_ms] if manifest else []
