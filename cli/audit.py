@@ -17,11 +17,11 @@ from clew.cli.terminal import output
 @click.option("--sql", "show_sql", is_flag=True, help="Print the query instead of running it.")
 @format_options
 def command(store: "clew.Store", name: str | None, at: str | None, show_sql: bool, as_json: bool, as_csv: bool) -> None:
-    """Run a ready-made audit query; without NAME, list them. Times are UTC."""
+    """Run a ready-made audit query; without NAME, list them."""
     from clew.explain.audits import audit_named
 
     if name is not None and not show_sql:
-        print_query(store, audit_named(name).sql, at, as_json, as_csv)
+        print_query(store, audit_named(name).sql, at, as_json, as_csv, zone=store.zone)
         return
     output.note(note_on(store, at))  # It also refuses `clew audit NAME`, which would take the name for the store.
     audits = store.audits() if name is None else [audit_named(name)._asdict()]

@@ -97,7 +97,8 @@ def spell_value(column: str, value: object, zone: str) -> str:
 def print_event(event: Row, zone: str) -> None:
     title = click.style(f"@{event['seq']}", bold=True)
     words = output.safe(" ".join(filter(None, [event["type"], event["subject"]])))
-    click.echo(f"{title}  {output.local(event['time'], zone)}  {words}  {coloured_summary(event, 200)}".rstrip())
+    time = f"{output.local(event['time'], zone)} {zone}"
+    click.echo(f"{title}  {time}  {words}  {coloured_summary(event, 200)}".rstrip())
     if source := source_of(event):
         command = event.get("command") or {}
         cause = (

@@ -46,6 +46,7 @@ def print_query(
     as_csv: bool,
     parameters: Mapping[str, object] | None = None,
     timeout_s: float = 60,
+    zone: str = "UTC",
 ) -> None:
     from clew.replay.as_of import tables_as_of
     from clew.replay.sql.queries import query
@@ -57,7 +58,7 @@ def print_query(
             output.print_csv(columns, rows)
         elif as_json:
             _print_json(dict(zip(columns, row, strict=True)) for row in rows)
-        elif not output.print_query_rows(columns, (dict(zip(columns, row, strict=True)) for row in rows)):
+        elif not output.print_query_rows(columns, (dict(zip(columns, row, strict=True)) for row in rows), zone):
             output.note("no rows")
 
 

@@ -5,8 +5,8 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain, islice
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import click
@@ -24,6 +24,7 @@ _TABLE_BATCH = 2000  # Rows stream, so a column can only widen from one batch to
 # Where the comma is the decimal mark, a spreadsheet splits at semicolons and pays no heed to our quotes.
 _FORMULA = re.compile(r"\A(?=\s*[=+\-@]|[\t\r])|(?<=;)(?=[ \"]*[=+\-@])|(?<=[\t\n])(?=[ \"]*[=+@])")
 _NEEDS_QUOTES = re.compile('[,;\t\n"]')
+_TABLE_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{3}")
 _STATE_COLOURS = {
     **dict.fromkeys(["FAILED", "KILLED", "LOST", "UNHEALTHY", "EXPIRED"], "red"),
     **dict.fromkeys(["ACCEPTED", "RESERVED", "DECOMMISSIONING", "FORGOTTEN"], "yellow"),
@@ -129,12 +130,26 @@ def print_first_rows(columns: Sequence[Column], rows: Sequence[Row], most: int) 
         click.echo(f"and {len(rows) - most:,} more, which --json lists")
 
 
-def print_query_rows(names: Sequence[str], rows: Iterator[Row]) -> bool:
-    """Columns that start with numbers are set to the right. Tells whether there was a row."""
+def print_query_rows(names: Sequence[str], rows: Iterator[Row], zone: str = "UTC") -> bool:
+    """Columns that start with numbers are set to the right, and times are shown in `zone`. True if there was a row."""
     first = list(islice(rows, 20))
     numeric = {name for row in first for name in names if isinstance(row[name], int | float)}
-    print_table([Column(name, itemgetter(name), name in numeric) for name in names], chain(first, rows))
+    times = {name for row in first for name in names if _is_time(row[name])}
+
+    def cell(name: str, row: Row) -> object:
+        if not _is_time(value := row[name]):
+            return value
+        return local(value, zone) if name in times else f"{local(value, zone)} {zone}"
+
+    columns = [
+        Column(f"{name} ({zone})" if name in times else name, partial(cell, name), name in numeric) for name in names
+    ]
+    print_table(columns, chain(first, rows))
     return bool(first)
+
+
+def _is_time(value: object) -> bool:
+    return isinstance(value, str) and _TABLE_TIME.fullmatch(value) is not None
 
 
 def print_found(rows: Sequence[Row]) -> None:

@@ -84,11 +84,15 @@ class Chunker:
 
     def feed(self, data: bytes, final: bool = False) -> Iterator[Chunk]:
         """The chunks that these bytes complete."""
-        text = self._exports.feed(self._whole_lines(data, final), final)
-        text = self._layouts.feed(plain(text), final)
+        read = self._whole_lines(data, final)
+        text = self._layouts.feed(plain(self._exports.feed(read, final)), final)
+        lines = text.count("\n")
+        self._line_of_file += lines if text is read else read.count("\n")
+        if self._exports.broken_line:
+            self._warn(f"{self._name}: line {self._exports.broken_line}: a record that is not valid JSON was left out")
         if len(self._exports.held) + len(self._layouts.held) > limits.RECORD_CHARACTERS:
-            raise limits.record_too_long(self._name, self._line + text.count("\n"))
-        return self._as_in_the_file(self._chunks(text, final))
+            raise limits.record_too_long(self._name, self._line + lines)
+        return self._as_in_the_file(self._chunks(text, lines, final))
 
     def flush(self) -> Iterator[Chunk]:
         """The whole lines that are held back in case their record goes on. For a file that has paused."""
@@ -102,12 +106,12 @@ class Chunker:
                 last = chunk.last and number == len(pieces)
                 yield Chunk(chunk.writer, first_line, text, last, self._headers.stated_offset_ms)
 
-    def _chunks(self, text: str, final: bool) -> Iterator[Chunk]:
+    def _chunks(self, text: str, lines: int, final: bool) -> Iterator[Chunk]:
         parts = clean(text, self._line, self._writer) if text else []
         for part in parts:
             yield from self._hold(part)
             self._writer = part.writer
-        self._line += text.count("\n")
+        self._line += lines
         present = {part.writer for part in parts}
         for writer, held in list(self._held.items()):
             self._check_length(held)
@@ -131,7 +135,6 @@ class Chunker:
             self._warned = True
             line = self._line_of_file + text.count("\n", 0, stray)
             self._warn(f"{self._name}: line {line}: bytes that are not {self._encoding} became \ufffd; see --encoding")
-        self._line_of_file += text.count("\n", 0, end)
         return text[:end]
 
     def _hold(self, part: CleanText) -> Iterator[Chunk]:

@@ -31,6 +31,7 @@ _SAMPLE_CHARACTERS, _SAMPLE_LINES = 2**16, 40
 _NOT_IN_A_KEY = re.compile(r"[\W_]")
 _JSON = re.compile(r'\s*(?:\[\s*)?(?:\{\s*(?:"|$)|"[^"]*":)|\s*[\[\]}],?\s*$')
 _JSON_AFTER_A_PREFIX = re.compile(r'[^{"]{0,200}(?=\{ ?")')
+_RECORD_IN_JSON = re.compile(r'\{.*"(?:message|msg|log|_raw)" ?:', re.IGNORECASE)
 _QUALIFIED = re.compile(r"[A-Za-z][\w$]*(?:\.[\w$]+)+", re.ASCII)
 _NEWLINE = re.compile(r"\r\n?")
 
@@ -45,6 +46,8 @@ class Exports:
         self._delimiter, self._columns = ",", list[str]()
         self.held = ""
         """A row of CSV whose closing quote is yet to be read."""
+        self.broken_line: int | None = None
+        """The first that would be a record, were it valid JSON."""
         self._shifted_from: list[int] = []
         self._shifts = [0]
 
@@ -131,16 +134,20 @@ class Exports:
         """JSON that is no record may quote one, as clew's own output does. Other lines are the program's stdout."""
         if row := _json_row(line):
             return self._text_of(row)
+        if not self.broken_line and _RECORD_IN_JSON.match(line) and not _is_json(line):
+            self.broken_line = self._line - self._shifts[-1]
         return "" if _JSON.match(line) or line.lstrip().startswith('"') else line
 
     def _text_of(self, row: Row) -> str:
         message = _first_text(row, _MESSAGES)
         logger, level = _first_text(row, _LOGGERS), _first_text(row, _LEVELS).strip().upper()
-        if not _QUALIFIED.fullmatch(logger) or not LEVEL.fullmatch(level) or not (time := _time(row)):
+        if not _QUALIFIED.fullmatch(logger) or not LEVEL.fullmatch(level):
             # A table of clew's own has loggers without their package, and messages that are no lines of a log.
             return message
-        if TIME.match(message.lstrip("[")) and logger.rpartition(".")[2] in message[:300]:
+        if TIME.search(message, 0, 60) and logger.rpartition(".")[2] in message[:300]:
             return message
+        if not (time := _time(row)):
+            return f"{level} {logger}: {message}"
         stack = next((text for key in _STACKS if (text := _stack(row.get(key)))), "")
         return f"{self._headers.header(time, level, logger)}{message}\n{stack}"
 
@@ -148,6 +155,14 @@ class Exports:
 @lru_cache(maxsize=1024)
 def _key(name: str) -> str:
     return _NOT_IN_A_KEY.sub("", name).lower()
+
+
+def _is_json(line: str) -> bool:
+    try:
+        msgspec.json.decode(line.rstrip(" ,"))
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _json_row(line: str) -> Row | None:

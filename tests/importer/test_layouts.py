@@ -178,3 +178,10 @@ def test_clews_own_output_among_the_logs_adds_nothing(tmp_path):
             save(tmp_path, json.dumps(json.loads(printed), indent=2))
     assert len(clew.open(store).import_logs(tmp_path)["files"]) == 1
     assert history(clew.open(store)) == before
+
+
+def test_a_broken_row_of_json_is_named(tmp_path):
+    rows = FORMS["records in json"].splitlines(True)
+    rows[200] = rows[200].replace('"}', '",}')
+    [warning] = imported(tmp_path).import_logs(save(tmp_path, "".join(rows)))["warnings"]
+    assert warning.endswith("line 201: a record that is not valid JSON was left out")

@@ -177,3 +177,19 @@ def test_a_log_with_its_newest_record_first_is_turned_round(tmp_path, monkeypatc
     monkeypatch.setattr(chunks, "READ_BYTES", 2**14)
     text = recorded("incidents/am-failed")
     assert history(imported(tmp_path, "".join(reversed(records_of(text))))) == history(imported(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [
+        (("audit", "failures"), "(+05:30)"),
+        (("sql", "SELECT max(time) AS last FROM events"), "last (UTC)"),
+        (("bisect", "SELECT id FROM apps"), "17:38:05.160 +05:30"),
+        (("state", "--at", "2020-01-01T00:00"), "17:37:51.000 +05:30"),
+    ],
+)
+def test_a_printed_time_shows_its_zone(tmp_path, command, shown):
+    store = imported(tmp_path, printed_in("Asia/Kolkata", recorded("incidents/am-failed")))
+    result = cli(command[0], store.path, *command[1:])
+    assert shown in result.stdout + result.stderr
+    assert command[0] != "audit" or "2026-11-25 17:3" in result.stdout
