@@ -44,7 +44,8 @@ def command(
 ) -> None:
     """Append ResourceManager logs to a store, which is made if need be.
 
-    A PATH is a file, a folder, a glob, a zip or tar, or - for stdin. Files may come in any order and may overlap.
+    A PATH is a file, a folder, a glob, a zip or tar, or - for stdin. Files may come in any order and may overlap, in
+    any log4j layout, or as JSON lines or CSV. NodeManagers' logs and saved REST replies are read too.
     """
     if not paths and not conf:
         raise click.UsageError("Missing argument 'PATH...'. The store comes first, and then the logs.")
