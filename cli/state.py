@@ -61,6 +61,9 @@ def _print_totals(overview: Row, zone: str) -> None:
         version = f", Hadoop {output.safe(overview['version'])}" if overview["version"] else ""
         click.echo(f"RM            started {local(overview['started'], zone)}{version}")
         click.echo(f"Cluster       {size(overview['memory_mb'])}, {overview['vcores']:,} vcores")
+    elif overview["polled"]:
+        version = f", Hadoop {output.safe(overview['version'])}" if overview["version"] else ""
+        click.echo(f"RM            last polled {local(overview['polled'], zone)}{version}")
     else:
         click.echo(f"RM            started before the log, so what it held by then is unknown ({output.UNKNOWN})")
     for table, title in (("nodes", "Nodes"), ("apps", "Applications"), ("containers", "Containers")):

@@ -17,6 +17,8 @@ from clew.events.states import FinalStatus, NodeStateName
 ListName = Literal["queues", "nodes", "apps"]
 ClientState = Literal["NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED"]
 
+IMPLIED = ("weight", "maxAMShare")
+"""FairScheduler settings that are worked out from rounded shares, so they waver, and cannot always be told."""
 NOT_RECORDING = "the recorder was not running"
 
 

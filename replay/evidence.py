@@ -23,6 +23,8 @@ class Evidence(TypedDict):
 
 
 def evidence(reader: Reader, event: Event[Any]) -> Evidence:
+    if reader.has_polls and event.type.endswith(".state"):  # One that only a poll saw stands for its observation.
+        event = reader.event(event.seq) or event
     text, line = reader.text_of(event.seq), reader.line_of(event.seq)
     record = _record(reader.lines(text.id), line - text.first_line) if text and line else ""
     return {

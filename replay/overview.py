@@ -14,6 +14,7 @@ def overview(reader: Reader, cluster: Cluster) -> Data:
     span, sizes = reader.span(), sizes_of(cluster).values()
     return {
         "span": span and [utc_text(ms) for ms in span],
+        "polled": utc_text(cluster.polls.answered_ms or None),
         "started": utc_text(cluster.started),
         "version": cluster.version,
         "memory_mb": sum(memory_mb for memory_mb, _ in sizes) if sizes else None,

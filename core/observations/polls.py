@@ -49,6 +49,17 @@ def begin(cluster: Cluster, subject: None, data: observations.PollBegan) -> None
 @observed.on(observations.SETTINGS_POLLED)
 def take_settings(cluster: Cluster, subject: None, data: observations.SettingsPolled) -> None:
     change_settings(cluster, None, {"changes": dict(data["settings"])})
+    _drop_first_sightings(cluster)
+
+
+def _drop_first_sightings(cluster: Cluster) -> None:
+    """A setting has not changed just because the first poll shows it, or a later one is the first to imply it."""
+    rows, is_first = cluster.outbox["setting_changes"], not cluster.polls.previous_ms
+    rows[:] = [
+        (seq, time, name, old, *rest)
+        for seq, time, name, old, *rest in rows
+        if seq != cluster.seq or old is not None or not (is_first or name.endswith(observations.IMPLIED))
+    ]
 
 
 @observed.on(observations.QUEUE_POLLED)
@@ -96,6 +107,7 @@ def end(cluster: Cluster, subject: None, data: observations.PollEnded) -> None:
     has_same_settings, cluster.known.gap = hindsight.note_settings(cluster), None
     if polls.queues_changed or cluster.inference.allocations_reloaded is not None:
         queues.take_settings(cluster)
+        _drop_first_sightings(cluster)
         polls.queues_changed = False
     if is_new or polls.logged:
         _retry_unknown(cluster)

@@ -12,7 +12,7 @@ from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, App, Queue
 from clew.core.state.inference import DumpedQueue
 from clew.core.state.ledger import total
-from clew.events.observations import QueuePolled
+from clew.events.observations import IMPLIED, QueuePolled
 
 
 def take_settings(cluster: Cluster) -> None:
@@ -68,7 +68,7 @@ def _take_allocations(cluster: Cluster) -> None:
         changes[f"{ALLOCATIONS}{path}.type"] = "leaf" if queue["leaf"] else "parent"
         for name in ("maxResources", "minResources", "maxRunningApps", "schedulingPolicy"):
             changes[f"{ALLOCATIONS}{path}.{name}"] = queue["settings"].get(name)
-        for name in ("weight", "maxAMShare"):
+        for name in IMPLIED:
             if name in queue["settings"] and not (has_file and name == "weight"):
                 changes[f"{ALLOCATIONS}{path}.{name}"] = queue["settings"][name]
     change_settings(cluster, None, {"changes": changes})

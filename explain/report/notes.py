@@ -50,7 +50,7 @@ def caveats(window: Window) -> list[str]:
         found.append("clew does not know the FifoScheduler's limits, so it can explain few waits.")
     elif starts and attempts and not limits_of(cluster).queue_paths(cluster):
         found.append("The log does not show the queues' settings. Import it with --conf to have waits explained.")
-    if cluster.known.polls:
+    if "apps" in cluster.polls.lists:
         return [*found, "Starvation is a finding only as the span ends. For an earlier moment, ask why."]
     if cluster.known.all_asks:
         return [*found, "Only a wait for an AM is a finding. For a running application that wants more, ask why."]

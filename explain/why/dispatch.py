@@ -52,7 +52,7 @@ def _by_kind(moment: Moment, thing: Thing) -> Answer:
     if thing.kind == "attempt" and (attempt := moment.get(Attempt, thing.id)):
         return _attempt(moment, attempt)
     if thing.kind == "container" and (container := moment.get(Container, thing.id)):
-        return _container(moment, container)
+        return observed.date(moment, "container", thing.id, _container(moment, container))
     return _not_yet(moment, thing.id)
 
 

@@ -1,21 +1,16 @@
 """What the RM itself said when it was polled, and how far a poll's word reaches."""
 
-from typing import Any
-
 from clew.core.config.properties import CS
 from clew.core.observations.diagnostics import Verdict, verdict_in
 from clew.core.scheduler.usage import used
 from clew.core.state.entities import App, Container, Node
-from clew.events import facts, observations
-from clew.events.definition import EventType
+from clew.events import observations
 from clew.events.durations import duration
-from clew.events.shapes import AnyEvent
+from clew.events.times import utc_text
 from clew.explain.moment import Moment
 from clew.explain.why.answer import Answer, HolderFilter
 from clew.explain.why.asks import outstanding
 from clew.explain.wording import count, sentence
-
-_CHANGES: dict[str, EventType[Any]] = {"app": facts.APP_STATE, "node": facts.NODE_STATE}
 
 
 def with_verdict(moment: Moment, app: App, own: Answer) -> Answer:
@@ -135,20 +130,31 @@ def explain_found_out(moment: Moment, node: Node, cause: str) -> Answer | None:
 def date(moment: Moment, kind: str, subject: str, answer: Answer) -> Answer:
     """With no log beside them, polls show nothing between them. "All is well" holds only if the next agrees."""
     polls = moment.cluster.polls
-    if not moment.known.polls or polls.logged or polls.last_step < moment.cluster.step or kind not in _CHANGES:
+    if not moment.known.polls or polls.logged or polls.last_step < moment.cluster.step:
         return answer
     following = moment.reader.polls(moment.now + 1, limit=1)
-    changes: list[AnyEvent] = [*moment.hindsight(subject, _CHANGES[kind])[:1]] if following else []
-    if answer.cause == "none" and changes and changes[0].ms <= (following[0].last_ms or 0):
-        new = changes[0].data["new"]
-        if changes[0].ms <= moment.now or changes[0].ms == following[0].last_ms:
-            answer = Answer("unknown", summary=f"It turned {new} {_between(moment, following[0].last_ms or 0)}.")
-            answer.next.append(["why", subject, *moment.at(following[0].last_ms or 0)])
-            return answer.unknown("Exactly when. The RM's log would tell.")
-    if moment.now - polls.answered_ms >= 1000:
+    next_ms = (following[0].last_ms or 0) if following else 0
+    if change := next_ms and _change_by(moment, kind, subject, next_ms):
+        ms, what = change
+        if ms <= moment.now or (ms == next_ms and answer.cause == "none"):
+            when = _between(moment, next_ms) if ms == next_ms else f"at {moment.clock(ms)}, as the next poll shows"
+            answer = Answer("unknown", summary=f"It {what} {when}.", next=[["why", subject, *moment.at(next_ms)]])
+            return answer.unknown("What happened between the two polls. The RM's log would tell.")
+    if polls.every_ms is None and not polls.lists and not following:
+        answer.unknown("What has happened since. A saved report stands at the latest time that it mentions.")
+    elif moment.now - polls.answered_ms >= 1000:
         age = duration(moment.now - polls.answered_ms)
         answer.inferred(f"This is as of the poll at {moment.clock(polls.answered_ms)}, {age} earlier.")
     return answer
+
+
+def _change_by(moment: Moment, kind: str, subject: str, poll_ms: int) -> tuple[int, str] | None:
+    """Its first change after the moment, if that poll shows it."""
+    if kind == "container":
+        ended = moment.reader.value("SELECT ended FROM main.containers WHERE id = ?", subject)
+        return (poll_ms, "ended") if ended == utc_text(poll_ms) else None
+    later = moment.reader.find(f"{kind}.state", about=subject, after_step=moment.cluster.step, to_ms=poll_ms, limit=1)
+    return (later[0].ms, f"turned {later[0].data['new']}") if later else None
 
 
 def _between(moment: Moment, poll_ms: int) -> str:

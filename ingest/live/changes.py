@@ -7,7 +7,6 @@ from clew.events import observations
 from clew.events.observations import AppPolled, ContainerPolled, NodePolled, QueuePolled
 from clew.events.shapes import Data, Draft, draft
 from clew.ingest.live.polls import ENDED, Poll
-from clew.ingest.live.queues import IMPLIED
 
 Said = TypeVar("Said", AppPolled, NodePolled, QueuePolled)
 
@@ -92,7 +91,7 @@ def _has_changed(app: AppPolled, before: AppPolled | None) -> bool:
 def _steady(queues: Mapping[str, QueuePolled], before: Mapping[str, QueuePolled]) -> None:
     for path, queue in queues.items():
         earlier = before[path]["settings"] if path in before else {}
-        for name in IMPLIED:
+        for name in observations.IMPLIED:
             old, new = earlier.get(name), queue["settings"].get(name)
             if old and (new is None or abs(float(new) - float(old)) <= _WAVERING * float(old)):
                 queue["settings"][name] = old

@@ -7,9 +7,6 @@ from clew.events.observations import QueuePolled, UserPolled
 from clew.events.shapes import Data
 from clew.ingest.live.replies import Metrics, PartitionShare, Queue, Resource, each
 
-IMPLIED = ("weight", "maxAMShare")
-"""FairScheduler settings that are worked out from rounded shares, so they waver without having changed."""
-
 _UNLIMITED = 2**31 - 1
 _CALCULATORS = "org.apache.hadoop.yarn.util.resource."
 _LABELS = "accessible-node-labels"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from operator import itemgetter
 
 from clew.core.state.cluster import Cluster
-from clew.events import checkpoint_facts, commands, facts, log_facts
+from clew.events import checkpoint_facts, commands, facts, log_facts, observations
 from clew.events.definition import D, DataOf, EventType
 from clew.events.shapes import Timed
 from clew.simulate.whatif.heartbeats import Heartbeats, usual_gap
@@ -57,6 +57,9 @@ class ClusterChanges:
         """After a poll, which can change any of it with no event of its own."""
         cluster = self._cluster
         if not self.settings or self.settings[-1][1] != cluster.settings:
+            for name, value in cluster.settings.items():
+                for _, earlier in self.settings if name.endswith(observations.IMPLIED) else ():
+                    earlier.setdefault(name, value)  # It held before a poll could tell.
             self._settings("", None)
         for name in cluster.partitions.keys() - self._partitions:
             self._partition(name, None)
