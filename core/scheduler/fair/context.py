@@ -53,7 +53,11 @@ def whole_of(cluster: Cluster) -> Size:
 
 def allocated(usage: dict[str, Usage]) -> Size:
     """Unlike the CapacityScheduler, it leaves reservations out of every limit and share."""
-    return _sum((held.allocated_mb, held.allocated_vcores) for held in usage.values())
+    memory_mb = vcores = 0
+    for held in usage.values():
+        memory_mb += held.allocated_mb
+        vcores += held.allocated_vcores
+    return memory_mb, vcores
 
 
 def asked_for(usage: dict[str, Usage]) -> Size:

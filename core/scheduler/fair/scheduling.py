@@ -21,7 +21,7 @@ from clew.core.scheduler.resource_calculator import least, left, minus, plus, wi
 from clew.core.scheduler.state import key_of
 from clew.core.scheduler.usage import host_of, size_of
 from clew.core.state.cluster import ROOT
-from clew.core.state.entities import ANYWHERE, NOTHING, App, Ask, Demand, Node, Size
+from clew.core.state.entities import ANYWHERE, NOTHING, App, Ask, Container, Demand, Node, Size
 from clew.events import facts, fair_facts
 from clew.events.ids import app_of_attempt
 
@@ -32,19 +32,14 @@ Decision = Allocate | Reserve | Unreserve
 
 
 def schedule(dispatcher: Emitter, node: Node) -> Iterator[Decision]:
-    """First come those for whom containers were preempted here, then the node's reservation, then the queues."""
     cluster = dispatcher.cluster
     claimed = node.reservation or cluster.rm.scheduler.fair.nodes[node.id].preempted_for
     if not claimed and asked_for(cluster.queues[ROOT].usage) == NOTHING:
         return
-    offer = _Offer(dispatcher, node)
-    for step in (offer.to_starved, offer.to_reservation, offer.to_queues):
-        for decision in step():
-            yield decision
-            if isinstance(decision, Allocate) and decision.app.activation == "pending":
-                dispatcher.emit(facts.APP_ACTIVATED, decision.app.id, {})
-        if step == offer.to_reservation and offer.kept_for_reservation:
-            return
+    for decision in _Offer(dispatcher, node).decisions():
+        yield decision
+        if isinstance(decision, Allocate) and decision.app.activation == "pending":
+            dispatcher.emit(facts.APP_ACTIVATED, decision.app.id, {})
 
 
 class _Offer:
@@ -53,13 +48,24 @@ class _Offer:
         self.scheduler, self.state = self.cluster.rm.scheduler, self.cluster.rm.scheduler.fair
         self.config, self.whole = settings_of(self.cluster), whole_of(self.cluster)
         self.cluster_free = free_in(self.cluster)  # Hadoop does not refresh this within a heartbeat.
-        self.kept_for_reservation = False
+
+    def decisions(self) -> Iterator[Decision]:
+        """First come those for whom containers were preempted here, then the node's reservation, then the queues."""
+        yield from self._to_starved()
+        if reservation := self.cluster.containers.get(self.node.reservation or ""):
+            app, key = self.cluster.apps[reservation.app], key_of(reservation)
+            if self._suits(app.demands.get(key), self._room(app)) and not self._is_over_am_limit(app):
+                yield from self._to_reservation(app, key, reservation)
+                return
+            yield Unreserve(reservation.id)
+        if self.config.locality_thresholds or self._is_of_any_use():
+            yield from self._to_queues()
 
     @property
     def free(self) -> Size:
         return minus(size_of(self.node), (self.node.usage.allocated_mb, self.node.usage.allocated_vcores))
 
-    def to_starved(self) -> Iterator[Decision]:
+    def _to_starved(self) -> Iterator[Decision]:
         claims = self.state.nodes[self.node.id].preempted_for
         for attempt in [attempt for attempt in claims if not self._is_still_starved(attempt)]:
             self.dispatcher.emit(fair_facts.PREEMPTION_LAPSED, self.node.id, {"attempt": attempt})
@@ -73,23 +79,33 @@ class _Offer:
         app = self.cluster.apps.get(app_of_attempt(attempt))
         if app is None or app.id not in self.state.apps or self.scheduler.attempts[app.id].id != attempt:
             return False
-        return update.is_starved(self.cluster, app) and update.starvation(self.cluster, app.id) != NOTHING
+        return self._is_starved(app) and update.starvation(self.cluster, app.id) != NOTHING
 
-    def to_reservation(self) -> Iterator[Decision]:
-        if self.node.reservation is None:
-            return
-        reservation = self.cluster.containers[self.node.reservation]
-        app, key = self.cluster.apps[reservation.app], key_of(reservation)
-        if not self._suits(app.demands.get(key), self._room(app)) or self._is_over_am_limit(app):
-            yield Unreserve(reservation.id)
-            return
-        self.kept_for_reservation = True
+    def _to_reservation(self, app: App, key: str, reservation: Container) -> Iterator[Decision]:
         if within(size_of(reservation), self.free) and (found := self._by_locality(app, key)):
             grant = self._grant(app, key, *found)
             if isinstance(grant, Allocate):
                 yield Allocate(app, key, grant.size, grant.locality, reservation.id)
 
-    def to_queues(self) -> Iterator[Decision]:
+    def _is_of_any_use(self) -> bool:
+        """Whether some ask fits here or could reserve. In a full cluster that spares sorting the queues."""
+        apps, (free_mb, free_vcores) = self.cluster.apps, self.free
+        for path, queue in self.state.queues.items():
+            policy = self.config.allocations.queue(path).policy
+            for app in map(apps.__getitem__, queue.runnable):
+                for demand in app.demands.values():
+                    for ask in demand.asks.values():
+                        if ask.size[0] <= free_mb and ask.size[1] <= free_vcores:
+                            return True
+                if app.demands and update.is_starved(self.state.apps[app.id], app, policy, self.whole):
+                    return True
+        return False
+
+    def _is_starved(self, app: App) -> bool:
+        policy = self.config.allocations.queue(app.queue or ROOT).policy
+        return update.is_starved(self.state.apps[app.id], app, policy, self.whole)
+
+    def _to_queues(self) -> Iterator[Decision]:
         """With `assignmultiple`, it goes on until more than half of what was free is given, or for `max.assign`."""
         config, half, given, count = self.config, scale(self.free, 0.5), NOTHING, 0
         while self.node.reservation is None and (grant := self._to_queue(ROOT, UNBOUNDED)):
@@ -193,7 +209,7 @@ class _Offer:
         dominant = config.allocations.queue(app.queue or ROOT).policy == "drf"
         if self.node.reservation or attempt.id in self.state.nodes[self.node.id].preempted_for:
             return False
-        if exceeds(config.reservation_threshold, size, self.whole, dominant) or not update.is_starved(cluster, app):
+        if exceeds(config.reservation_threshold, size, self.whole, dominant) or not self._is_starved(app):
             return False
         reserved = [node for by_node in attempt.reservations.values() for node in by_node]
         nodes: Collection[str] = self.state.nodes

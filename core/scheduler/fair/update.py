@@ -4,7 +4,7 @@ These are effects of the timer, so they change the scheduler's state.
 """
 
 from clew.core.config.arithmetic import add_up, exceeds, f32, scale
-from clew.core.config.fair.allocations import FairQueue
+from clew.core.config.fair.allocations import FairQueue, Policy
 from clew.core.scheduler.fair import limits, policies
 from clew.core.scheduler.fair.context import (
     allocated,
@@ -15,6 +15,7 @@ from clew.core.scheduler.fair.context import (
     settings_of,
     whole_of,
 )
+from clew.core.scheduler.fair.state import AppState
 from clew.core.scheduler.resource_calculator import least, left, minus, plus, within
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, App, Size
@@ -79,11 +80,9 @@ def starvation(cluster: Cluster, app_id: str) -> Size:
     return plus(app.fair_share_starvation, app.min_share_starvation)
 
 
-def is_starved(cluster: Cluster, app: App) -> bool:
+def is_starved(noted: AppState, app: App, policy: Policy, whole: Size) -> bool:
     """Unlike preemption, this needs neither a threshold nor a timeout."""
-    noted, policy = cluster.rm.scheduler.fair.apps[app.id], queue_settings(cluster, app.queue).policy
-    below = policies.is_below(policy, allocated(app.usage), noted.share, whole_of(cluster))
-    return below or noted.min_share_starvation != NOTHING
+    return noted.min_share_starvation != NOTHING or policies.is_below(policy, allocated(app.usage), noted.share, whole)
 
 
 def _starved_in(cluster: Cluster, path: str) -> list[str]:
