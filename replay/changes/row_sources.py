@@ -20,7 +20,7 @@ _USAGE = frozenset({"id", "parent", "used_mb", "used_vcores", "reserved_mb", "pe
 _NODE_USAGE = frozenset({"used_mb", "used_vcores", "reserved_mb"})
 _SHARES = frozenset({"guaranteed_mb", "max_mb"})
 _COUNTS = frozenset({"am_mb", "active_apps", "pending_apps"})
-LIMITS = frozenset({"am_limit_mb", "limit_mb", "grantable_mb"})
+LIMITS = frozenset({"am_limit_mb", "fair_share_mb", "limit_mb", "grantable_mb"})
 USAGE_AND_SHARES = _USAGE | _SHARES
 USAGE_COLUMNS = slice(TABLES["queues"].columns.index("used_mb"), TABLES["queues"].columns.index("pending_mb") + 1)
 
@@ -126,7 +126,7 @@ def _usage_maker(cluster: Cluster, with_shares: bool) -> Callable[[str], list[Ro
         queue = _peek(cluster.queues, path)
         if queue is None:
             return []
-        shares, rest = with_shares and shares_of(cluster), fixed.get(path)
+        shares, rest = with_shares and _shares(cluster), fixed.get(path)
         if rest is None or rest[0] is not shares:
             row = rows.queue_row(cluster, queue, limits=False)
             rest = fixed[path] = shares, row[: USAGE_COLUMNS.start], row[USAGE_COLUMNS.stop :]
@@ -140,7 +140,8 @@ def _queue_source(cluster: Cluster, name: str, columns: frozenset[str]) -> RowSo
     parts = [_queue_conditions(cluster, with_shares=bool(columns & (_SHARES | LIMITS)))]
     if columns & LIMITS:
         parts += [partial(config_of, cluster), partial(_has_unsized, cluster)]
-    if "am_limit_mb" in columns:  # It depends on what the other queues leave.
+        parts.append(lambda: cluster.scheduler == "fair" and cluster.step)  # Its limits move with time alone.
+    if columns & {"am_limit_mb", "fair_share_mb"}:  # They depend on what the other queues leave.
         source = source._replace(groups=lambda paths: {*paths, *cluster.queues} if paths else ())
     if columns & (_COUNTS | LIMITS):
         source = source._replace(paths=(*source.paths, "rm.scheduler.capacity.leaves"))
@@ -159,8 +160,17 @@ def _queue_conditions(cluster: Cluster, with_shares: bool = False) -> Callable[[
     return lambda: (
         (cluster.started, cluster.scheduler, astuple(cluster.known)),
         rows.usage_conditions(cluster),
-        with_shares and shares_of(cluster),
+        with_shares and _shares(cluster),
     )
+
+
+def _shares(cluster: Cluster) -> object:
+    """The queues' guarantees and maxima, or what they follow from."""
+    if cluster.scheduler != "fair":
+        return shares_of(cluster)
+    from clew.core.scheduler.fair import context
+
+    return context.config_of(cluster), context.whole_of(cluster), cluster.inference.allocations_reloaded
 
 
 def _has_unsized(cluster: Cluster) -> bool:

@@ -3,7 +3,10 @@
 from collections import Counter
 
 import pytest
+from comparison import Recording
+from stores import RECORDINGS
 
+import clew
 from clew.core.fold.apply import to_snapshot
 from clew.core.projections.tables import TABLES
 from clew.replay.changes.live_rows import LiveTables
@@ -18,6 +21,7 @@ NARROW = [
     ("queues", "id am_mb active_apps pending_apps"),
     ("queue_users", "queue user used_mb pending_mb active_apps pending_apps"),
     ("queues", "id am_limit_mb"),
+    ("queues", "id fair_share_mb"),
     ("queue_users", "queue user limit_mb grantable_mb"),
     ("nodes", "id state memory_mb report"),
     ("nodes", "id partition"),
@@ -33,6 +37,7 @@ STORES = [
     ("cases/reserved-increase-then-decrease", "run"),
     ("cases/increase-token-expires", "log"),
     ("revived", "log"),
+    ("fair/max-apps-user", "run"),
 ]
 
 
@@ -59,3 +64,10 @@ def live_rows(reader, table, cluster):
 @pytest.mark.parametrize(("name", "form"), STORES)
 def test_live_rows_equal_the_tables_after_every_event(recorded, name, form):
     check_store(recorded(name, form))
+
+
+def test_so_do_those_of_a_fair_scheduler_log_with_its_allocation_file(tmp_path):
+    recording, store = Recording(RECORDINGS / "fair" / "max-apps-user"), clew.open(tmp_path / "rm.db")
+    (tmp_path / "fair.xml").write_text(recording.commands[0]["fair_allocations"])
+    store.import_logs(f"{recording.stem}.log.gz", conf=[tmp_path / "fair.xml"])
+    check_store(store)
