@@ -2,6 +2,8 @@
 
 from clew.core.scheduler.fair import current_limits
 from clew.core.scheduler.fair.context import allocated
+from clew.core.state.cluster import Cluster
+from clew.core.state.entities import App
 from clew.events import fair_facts, rm_facts
 from clew.events.shapes import AnyEvent
 from clew.explain.moment import Moment
@@ -19,6 +21,9 @@ def add_fair_shares(before: Moment, app_id: str, container: str, answer: Answer)
         answer.where = path
         held_mb = allocated(cluster.queues[path].usage)[0]
         usage = f"{path} held {held_mb} MB against a fair share of {share[0]} MB"
+        if held_mb <= share[0]:
+            answer.inferred(f"{usage}, but each of its applications is safe only up to its own part of that share.")
+            usage = _own_usage(cluster, cluster.apps[app_id])
     if chosen := before.latest(container, fair_facts.PREEMPTION_PLANNED):
         answer.seen(f"It was chosen at {before.clock(chosen.ms)}.", chosen)
     warning = before.latest(container, rm_facts.PREEMPTION_WARNED)
@@ -33,6 +38,14 @@ def add_fair_shares(before: Moment, app_id: str, container: str, answer: Answer)
         f"Raise the weight or the minResources of {path or 'its queue'}, or set its allowPreemptionFrom to false."
     )
     return usage
+
+
+def _own_usage(cluster: Cluster, app: App) -> str | None:
+    """Only a run knows an application's share."""
+    noted = cluster.rm.scheduler.fair.apps.get(app.id)
+    if noted is None:
+        return None
+    return f"its application held {allocated(app.usage)[0]} MB against a fair share of {noted.share[0]} MB"
 
 
 def shortfall(event: AnyEvent) -> str:
