@@ -160,6 +160,18 @@ class Benchmark:
             row(kind, measured, "flat (under 1.3)", big / small < 1.3)
         print(f"| A node joins the large cluster | {large_cluster.node_join_ms():.0f} ms | none | |")
 
+    def recording(self):
+        import recording
+
+        remove_store(self.folder / "recorded.db")
+        figures = recording.measure(self.folder, polls=1000)
+        first, usual, slowest, earlier_mb, later_mb, _, day_mb = figures.values()
+        measured = f"{usual:.1f} s of CPU; the first {first:.1f} s, the slowest after it {slowest:.1f} s"
+        row("A poll of 10,000 nodes, 578 queues and 10,000 applications", measured, "under 3 s", usual < 3)
+        measured = f"{earlier_mb:.0f} MB around poll 500, {later_mb:.0f} MB around poll 900"
+        row("`record`, memory over 1,000 polls", measured, "flat (under 1.1)", later_mb / earlier_mb < 1.1)
+        print(f"| A day of those polls, every 10 s | {day_mb:,.0f} MB | none | |")
+
     def every_command(self):
         middle = ("--at", "09:00:45")
         return [
@@ -189,7 +201,7 @@ def slowest_moment(store):
     return max(clew("queues", store, "--at", moment.isoformat(), repeat=3).seconds for moment in moments)
 
 
-PARTS = ["importing", "asking", "running", "explaining", "travelling", "serving", "tenfold", "large"]
+PARTS = ["importing", "asking", "running", "explaining", "travelling", "serving", "tenfold", "large", "recording"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -61,6 +61,9 @@ class Summary:
     def last_ms_of(self, source: str) -> int:
         return self._files[source].last_ms if source in self._files else 0
 
+    def last_ms(self, source: str) -> int | None:
+        return self._files[source].last_ms if source in self._files else None
+
     def add(self, source: str, batch: Batch, new_events: int) -> None:
         self.count(source, (batch.earliest_ms, batch.latest_ms), batch.records, new_events)
         for line, logger, message in batch.not_understood:

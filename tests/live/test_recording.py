@@ -16,7 +16,7 @@ from captured_rm import rounds as captured_rounds
 from stores import cli, cli_json
 
 import clew
-from clew.ingest.live import recording
+from clew.ingest.live import recording, remote_log
 from clew.ingest.live.addresses import address_of, addresses
 
 CAPTURE = "3.3.6-capacity"
@@ -129,6 +129,28 @@ def test_the_log_is_fetched_by_ranges_across_a_rotation(rm, store):
     assert store.import_logs(whole)["new_events"] == 0
     assert store.sql("SELECT * FROM findings") == []
     assert store.verify()["ok"]
+
+
+def test_a_fetched_log_goes_on_after_a_stop_with_its_line_numbers(rm, store, monkeypatch):
+    monkeypatch.setattr(remote_log, "PIECE_BYTES", 20_000)
+    log = log_between(CAPTURE, time_of(CAPTURE, 0), time_of(CAPTURE, 54))
+    older = log_between(CAPTURE, "0", time_of(CAPTURE, 0)).replace("2026-12-29 08:", "2026-12-29 06:")
+    whole = "".join(line for line in older.splitlines(keepends=True) if " ipc." in line or ".ipc." in line) * 20 + log
+    for rm.round, end in ((21, whole.index("\n2026-12-29 08:49:2") + 1), (54, len(whole))):
+        rm.logs = {"hadoop-yarn-resourcemanager-rm.log": whole[:end]}
+        next(store.record(rm.url, once=True))
+    cited = [one for one in store.why(BACKFILL)["evidence"] if one["line"]]
+    assert cited
+    assert all(whole.split("\n")[one["line"] - 1] == one["text"].partition("\n")[0] for one in cited)
+    assert store.sql("SELECT count(*) AS n FROM events WHERE type = 'app.submitted'") == [{"n": 5}]
+
+
+def test_lines_that_were_rotated_away_unread_are_a_gap(rm, store):
+    with closing(store.record(rm.url)) as rounds:
+        for first, last in ((0, 21), (30, 45)):
+            rm.logs = {"rm.log": log_between(CAPTURE, time_of(CAPTURE, first), time_of(CAPTURE, last))}
+            summary = play(rounds, rm, [last])
+    assert "rotated away before it was read" in " ".join(summary["warnings"])
 
 
 def test_a_followed_file_gives_exact_times_and_another_import_is_taken_in(rm, store, tmp_path):
