@@ -12,7 +12,7 @@ from clew.replay.loop import replay_all
 from clew.replay.when import Position
 from clew.store import snapshots
 from clew.store.projections import overlay
-from clew.store.reader import Reader
+from clew.store.reader import END, Reader
 from clew.store.temp_tables import TempTables, show_present
 
 
@@ -24,7 +24,20 @@ def cluster_at(reader: Reader, position: Position, start: Cluster | None = None)
         replay_all(cluster, reader.encoded_events(cluster.step, step))
     name_apps(reader, cluster, cluster.apps)
     cluster.outbox.clear()  # The tables have these rows already.
+    if cluster.debug.heard is not None and start is None and position.ms != END:
+        _notice_debug_going_off(reader, cluster, cluster.debug.heard, position.ms)
     return cluster
+
+
+def _notice_debug_going_off(reader: Reader, cluster: Cluster, heard_ms: int, ms: int) -> None:
+    """No line tells of that, so the fold learns it only from a silence. Looking ahead shows it at once."""
+    from clew.core.inference import debug
+
+    until_ms = heard_ms + debug.LONGEST_SILENCE_MS
+    if ms <= heard_ms or reader.last_text_ms() <= until_ms:
+        return
+    if not reader.find(*debug.SIGNS, after_step=cluster.step, to_step=reader.step_at(ms=until_ms), limit=1):
+        debug.forget_all(cluster)
 
 
 def show(reader: Reader, cluster: Cluster, tables: Sequence[str] | None = None) -> None:

@@ -19,6 +19,9 @@ from clew.events.observations import AskPolled
 LONGEST_SILENCE_MS = 5_000
 """Nodes beat every second or so, and each beat is logged. After this long without one, DEBUG has been switched off."""
 
+SIGNS = (debug_facts.NODE_OFFERED, debug_facts.CALL_ANSWERED)
+"""These show that the CapacityScheduler's own logger is still on."""
+
 _BEFORE_A_GRANT_MS = 1_000
 _IN_CALL = ("before-call", "after-call")
 

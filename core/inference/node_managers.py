@@ -61,8 +61,6 @@ def writer_of(cluster: Cluster, data: nm_facts.Writer) -> str | None:
     if "host" not in data:
         return None
     there = [key for key, one in cluster.nodes.items() if one.scheduled and key.startswith(f"{data['host']}:")]
-    if len(there) == 1 and "log" in data:
-        cluster.node_managers.nodes[data["log"]] = there[0]
     return there[0] if len(there) == 1 else None
 
 
@@ -108,7 +106,10 @@ def _hear(cluster: Cluster, subject: str, kind: str, data: Any) -> None:
     if container is not None and container.node is not None and "log" in data:
         _learn_writer(cluster, data["log"], container.node)
     said = state.containers.get(subject) or state.containers.setdefault(subject, OnNode(cluster.ms))
-    said.node = said.node or writer_of(cluster, data)
+    if said.node is None and (container is None or container.node is None):
+        said.node = writer_of(cluster, data)
+        if said.node and "log" in data:
+            _learn_writer(cluster, data["log"], said.node)
     is_first = said.outcome is None
     note(said, kind, data)
     if container is None and is_first and _is_new(cluster, kind):
@@ -131,6 +132,13 @@ def _is_new(cluster: Cluster, kind: str) -> bool:
     if heard is None:
         return kind != nm_facts.CONTAINER_STOP_REQUESTED
     return kind == nm_facts.CONTAINER_STARTED and cluster.ms - heard > KEPT_MS
+
+
+@detailed.before(facts.CONTAINER_STATE)
+def give_way(cluster: Cluster, subject: str, data: facts.ContainerState) -> None:
+    """A container holds its room until the RM hears of its end, so the RM's time is the one that counts."""
+    if subject in cluster.node_managers.containers and (container := cluster.containers.get(subject)):
+        container.ended = container.ended if container.state else None
 
 
 @detailed.on(facts.CONTAINER_STATE)

@@ -24,7 +24,10 @@ def container_row(container: Container) -> Row:
     increase = c.possible_increase or NOTHING
     memory_mb, vcores = None if increase[0] else c.memory_mb, None if increase[1] else c.vcores
     began, end = utc_text(c.started), utc_text(ended)
-    return c.id, c.app, c.attempt, state, c.node, memory_mb, vcores, c.exit_status, c.cause, began, end, c.diagnostics
+    return (
+        *(c.id, c.app, c.attempt, state, c.node, memory_mb, vcores),
+        *(c.exit_status, c.cause, began, end, c.diagnostics, c.queue),
+    )
 
 
 def attempt_row(attempt: Attempt) -> Row:

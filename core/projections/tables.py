@@ -35,7 +35,7 @@ TABLES = dict(
         _table(
             "containers",
             "Every container and reservation. `started` is when it was allocated, and `cause` says why it ended.",
-            "id app attempt state node memory_mb vcores exit_status cause started ended diagnostics",
+            "id app attempt state node memory_mb vcores exit_status cause started ended diagnostics queue",
             "id",
             lambda c: [rows.container_row(one) for one in c.containers.values() if one.stands_in_for is None],
         ),

@@ -91,8 +91,9 @@ class Cluster(Struct, dict=True):
         container = self.containers.get(container_id)
         if container is None:
             app, attempt = owners_of_container(container_id)
-            container = self.containers[container_id] = Container(container_id, app=app, attempt=attempt)
             (self.attempts.get(attempt) or self.attempt(attempt)).containers += 1
+            container = Container(container_id, app=app, attempt=attempt, queue=self.apps[app].queue)
+            self.containers[container_id] = container
         return container
 
     def attempt(self, attempt_id: str) -> Attempt:

@@ -60,6 +60,7 @@ class Container(Entity):
     is_untracked: bool = False  # It is older than the log, and part of the `untracked` of a node that no line names.
     ambiguous: bool = field(default=False, name="doubtful")  # The log does not say which of several reservations ended.
     possible_increase: Size | None = field(default=None, name="size_in_doubt")  # The log may mean it for another.
+    queue: str | None = None  # Its application's, until it ends.
 
 
 class Resize(Record):

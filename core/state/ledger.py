@@ -113,6 +113,10 @@ def reassign(cluster: Cluster, app: App, queue: str | None, user: str | None) ->
     set_activation(cluster, app, None)
     _carry(cluster, app, -1)
     cluster.usage_cache.pop(app.id, None)
+    if queue != app.queue and app.attempt is not None:
+        for key in [one.id for one in dict.values(cluster.containers) if one.app == app.id]:
+            if (container := cluster.containers[key]).ended is None or container.queue is None:
+                container.queue = queue
     app.queue, app.user = queue, user
     _carry(cluster, app, 1)
     set_activation(cluster, app, activation)

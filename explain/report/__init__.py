@@ -10,6 +10,7 @@ from clew.explain.report import (
     inconsistencies,
     long_waits,
     lost_containers,
+    node_failures,
     notes,
     polled,
     problems,
@@ -50,6 +51,7 @@ def analyse(reader: Reader, start: When, end: When) -> tuple[Report, Window, lis
     found = [finding for part in parts for finding in part.findings(window)]
     found += fair_preemption.findings(window, found)
     found += denials.findings(window, found)
+    found += node_failures.findings(window, found)
     found += long_waits.findings(window, am_waits, found)
     found.sort(key=lambda finding: (-finding.score, finding.first.ms))
     note = closing.note or (opening.note if opening.note and from_ms > window.now else None)

@@ -17,11 +17,15 @@ WEIGHTS = {
     "node-lost": 65,
     "node-unhealthy": 65,
     "zookeeper-lost": 65,
+    "bad-node": 65,
     "node-turned-away": 60,
+    "node-cut-off": 55,
     "launch-failed": 55,
     "nodes-blacklisted": 50,
     "token-renewal": 50,
+    "bad-disk": 45,
     "request-failed": 40,
+    "over-limit": 40,
     "app-failed": 50,
     "invalid-ask": 50,
     "token-expired": 45,
@@ -33,7 +37,9 @@ WEIGHTS = {
     "log-gap": 30,
     "illegal-transition": 25,
     "accounting-mismatch": 25,
+    "container-failed": 28,
     "error": 20,
+    "node-error": 20,
 }
 MILD, MENDED = 0.4, 0.7
 """The part of its weight that a finding keeps if it hurt nothing, or if it was meant or has been mended."""

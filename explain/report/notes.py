@@ -4,6 +4,7 @@ from clew.core.scheduler.registry import limits_of
 from clew.core.state.entities import App, Container
 from clew.events import facts
 from clew.events.times import utc_ms, utc_text
+from clew.explain.report import node_failures
 from clew.explain.report.restarts import last_stop
 from clew.explain.report.window import Window
 from clew.explain.why.waits import explain_wait, waiting_apps
@@ -36,13 +37,13 @@ def also(window: Window) -> list[str]:
     stop = last_stop(window)
     stopped = stop and stop.ms >= window.from_ms and f"The RM was stopped at {window.clock(stop.ms)}."
     parts = (_still_waiting, _earlier_outages, _kills, _container_kills, _decommissions, _settings)
-    return [text for text in (*(part(window) for part in parts), stopped) if text]
+    return [text for text in (*(part(window) for part in parts), node_failures.warnings(window), stopped) if text]
 
 
 def caveats(window: Window) -> list[str]:
-    cluster, found = window.cluster, []
-    if not cluster.step:
-        return []
+    cluster, found = window.cluster, node_failures.caveats(window)
+    if cluster.step == cluster.node_managers.events:
+        return found
     starts, attempts = window.every(facts.RM_STARTED), window.every(facts.ATTEMPT_STATE)
     if not starts and not cluster.known.all_apps:
         found.append("The log does not show the RM's start, so what the cluster held before it is unknown.")
@@ -50,7 +51,7 @@ def caveats(window: Window) -> list[str]:
         found.append("clew does not know the FifoScheduler's limits, so it can explain few waits.")
     elif starts and attempts and not limits_of(cluster).queue_paths(cluster):
         found.append("The log does not show the queues' settings. Import it with --conf to have waits explained.")
-    if "apps" in cluster.polls.lists:
+    if "apps" in cluster.polls.lists or cluster.debug.heard:
         return [*found, "Starvation is a finding only as the span ends. For an earlier moment, ask why."]
     if cluster.known.all_asks:
         return [*found, "Only a wait for an AM is a finding. For a running application that wants more, ask why."]

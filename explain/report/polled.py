@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from clew.core.state.entities import App
-from clew.events import facts, observations
+from clew.events import debug_facts, facts, observations
 from clew.events.durations import duration
 from clew.events.shapes import Event
 from clew.explain.grouping import grouped
@@ -21,7 +21,7 @@ _LOGGED_WITHIN_MS = 600_000
 
 def findings(window: Window) -> list[Finding]:
     if not window.known.polls:
-        return []
+        return _starved(window) if window.known.apps_with_asks else []
     return [*_silences(window), *_restarts(window), *_found_out(window), *_starved(window)]
 
 
@@ -89,7 +89,7 @@ def _starved(window: Window) -> list[Finding]:
     found = []
     for (cause, _), group in grouped(held, lambda pair: (pair[1].cause, pair[1].where)).items():
         app, answer = group[0]
-        if event := window.latest(app.id, observations.APP_POLLED):
+        if event := window.latest_of(app.id, observations.APP_POLLED, debug_facts.ASK_INTRODUCED):
             who = f"{app.id} is" if len(group) == 1 else f"{count(len(group), 'running application')} are"
             first = "It" if len(group) == 1 else app.id
             summary = sentence(f"{who} starved at the end ({cause}). {first} {answer.clause}")

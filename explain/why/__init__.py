@@ -6,7 +6,7 @@ from clew.core.state.cluster import Cluster
 from clew.events.shapes import AnyEvent, Data
 from clew.events.times import utc_text
 from clew.explain.moment import Moment
-from clew.explain.why import dispatch, waits
+from clew.explain.why import dispatch, node_managers, waits
 from clew.explain.why.answer import Suspect, Victim
 from clew.explain.why.holders import Holder, holders, limit_evidence
 from clew.replay.evidence import Evidence, evidence
@@ -42,7 +42,7 @@ def explain(reader: Reader, cluster: Cluster, thing: Thing, asked_ms: int = END)
     show(reader, cluster, TABLES)
     moment = Moment(reader, cluster, asked_ms)
     thing = dispatch.resolved(moment, thing)
-    answer = dispatch.answer_for(moment, thing)
+    answer = node_managers.with_their_word(moment, thing, dispatch.answer_for(moment, thing))
     holder_filter = answer.holder_filter
     answer.cite(*(limit_evidence(moment, holder_filter) if holder_filter else ()))
     return {

@@ -6,7 +6,7 @@ from clew.events import facts, log_facts
 from clew.events.durations import duration
 from clew.events.errors import ClewError
 from clew.explain.moment import Moment
-from clew.explain.why import app_endings, containers, doubts, nodes, observed, waits
+from clew.explain.why import app_endings, containers, debug_reasons, doubts, nodes, observed, waits
 from clew.explain.why.answer import NO_STATE, Answer
 from clew.explain.wording import count, listing
 from clew.replay.names import Thing
@@ -79,7 +79,9 @@ def _application(moment: Moment, app_id: str) -> Answer:
     if row.state in (*app_endings.ENDINGS, "FORGOTTEN") or app_endings.has_failed(row) or app is None:
         return app_endings.explain_app_end(moment, row)
     attempt = moment.cluster.attempts.get(app.attempt or "")
-    if app.state is None and (attempt is None or attempt.state in _INACTIVE):
+    if app.state is None and debug_reasons.has_running_am(moment, app):
+        answer = waits.explain_running(moment, app)
+    elif app.state is None and (attempt is None or attempt.state in _INACTIVE):
         answer = doubts.only_in_errors(moment, app_id) or Answer("unknown", summary=NO_STATE)
     elif app.state == "RUNNING" or (attempt and attempt.state == "RUNNING"):
         answer = waits.explain_running(moment, app)

@@ -11,7 +11,7 @@ from clew.events.states import NodeStateName
 from clew.events.times import utc_text
 from clew.explain.diagnostics import Fault
 from clew.explain.moment import Moment
-from clew.explain.why import observed
+from clew.explain.why import debug_reasons, observed
 from clew.explain.why.answer import NO_STATE, Answer, Victim
 from clew.explain.wording import as_clause, count, sentence
 from clew.store.search import Having
@@ -186,7 +186,8 @@ def _lost(moment: Moment, answer: Answer, event: Event[facts.NodeState]) -> Answ
     )
     answer.seen(f"{node} {answer.clause}.", expiry, event)
     calls = commands.NODE_HEARTBEAT, commands.NODE_REGISTER
-    if beat := moment.known.heartbeats and moment.latest_of(node, *calls, until_ms=event.ms):
+    beat = moment.known.heartbeats and moment.latest_of(node, *calls, until_ms=event.ms)
+    if beat := beat or debug_reasons.last_heartbeat(moment, node, event.ms):
         answer.seen(f"Its last heartbeat came at {moment.clock(beat.ms)}.", beat)
     elif timeout_ms:
         earliest, latest = moment.clock(event.ms - timeout_ms * 4 // 3), moment.clock(event.ms - timeout_ms)

@@ -7,7 +7,7 @@ from clew.core.state.entities import App
 from clew.core.state.ledger import total
 from clew.events.durations import duration
 from clew.explain.moment import Moment
-from clew.explain.why import capacity, fair, launches, observed, unknown_limits
+from clew.explain.why import capacity, debug_reasons, fair, launches, observed, unknown_limits
 from clew.explain.why.answer import Answer
 from clew.explain.why.asks import SCHEDULING_MS, outstanding
 from clew.explain.why.blacklists import every_node_blacklisted
@@ -41,6 +41,7 @@ def explain_wait(moment: Moment, app: App) -> Answer:
             or capacity.explain_wait(moment, app)
             or unknown_limits.explain_wait(moment, app)
         )
+        answer = debug_reasons.with_reasons(moment, app, answer)
     answer = observed.with_verdict(moment, app, answer)
     again = " again" if attempt and not attempt.id.endswith("_000001") else ""
     at_least = "" if moment.wait_began(app) else "at least "
@@ -61,6 +62,7 @@ def explain_running(moment: Moment, app: App) -> Answer:
             or capacity.explain_running(moment, app)
             or unknown_limits.explain_running(moment, app)
         )
+        answer = debug_reasons.with_reasons(moment, app, answer)
     if answer.cause in ("none", "unknown"):
         answer = (
             current_refusal(moment, app)

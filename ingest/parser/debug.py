@@ -2,10 +2,11 @@
 
 from typing import Literal
 
-from clew.events import debug_facts, log_facts
+from clew.events import debug_facts
 from clew.events.ids import app_of_attempt
 from clew.events.observations import AskPolled
 from clew.events.shapes import draft
+from clew.ingest.parser import apps
 from clew.ingest.parser.rules import (
     APP,
     ATTEMPT,
@@ -105,13 +106,8 @@ def _ask(priority: str, memory_mb: str, vcores: str, count: str, place: str, rel
     return one(debug_facts.ASK_LISTED, None, ask)
 
 
-@RULES.on(
-    LEAF_QUEUES,
-    rf"Not activating application {APP} .*exceeds (amLimit|userAmLimit)",
-    f"Not activating application {_APP} as  amIfStarted: <memory:4096, vCores:2> exceeds amLimit: <memory:2048",
-)
-def _over_am_limit(app: str, limit: str) -> Drafts:
-    return one(log_facts.APP_HELD_BACK, app, {"reason": "am-limit" if limit == "amLimit" else "user-am-limit"})
+# Some releases print this one at INFO.
+RULES += [rule for rule in apps.RULES if rule.sample.startswith("Not activating")]
 
 
 @RULES.on(

@@ -44,7 +44,8 @@ _HARMLESS = re.compile(
             r"Error reading the stream|Unexpected: procfs stat file|Failed to track container|Container clean up",
             r"Launch container failed|Error in signalling container|Signal container failed|Got unknown resource name",
             # Starting, stopping, and following a restart of the RM.
-            r"Node is out of sync|Message from ResourceManager: Node not found|Log Aggregation is disabled",
+            r"Node is out of sync|Log Aggregation is disabled",
+            r"Message from ResourceManager: (?:Node not found|DECOMM)",
             r"Unable to initialize FileSignerSecretProvider|Unable to load native-hadoop|NodeManager configured with",
             r"The Auxil\w+ Service named|\S+ is interrupted\. Exiting|Removing state store|Nothing to recover",
             r"You are probably using a mapping|Cannot locate configuration|Public cache exiting",
@@ -188,8 +189,8 @@ def _registered(node: str, memory_mb: str, vcores: str) -> Drafts:
 
 @RULES.on(
     _STARTERS,
-    r"(?:.{0,2000}?Registration of NodeManager failed, )?Message from ResourceManager: (?!Node not found|Too far)"
-    r"([^\n]+)",
+    r"(?:.{0,2000}?Registration of NodeManager failed, )?Message from ResourceManager: "
+    r"(?!Node not found|Too far|DECOMM)([^\n]+)",
     "Service NodeManager failed in state STARTED; cause: Recieved SHUTDOWN signal from Resourcemanager, Registration "
     "of NodeManager failed, Message from ResourceManager: Disallowed NodeManager from  h1, Sending SHUTDOWN signal",
 )
