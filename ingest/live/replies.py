@@ -1,11 +1,14 @@
 """The RM's REST replies as typed values, from JSON or XML. Only the fields that clew reads are built."""
 
 import io
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
 from defusedxml import DefusedXmlException, ElementTree
 from msgspec import Struct, field
+
+from clew.ingest.live.quirks import mended
 
 T = TypeVar("T")
 
@@ -286,7 +289,9 @@ def decode(body: bytes) -> Reply:
     try:
         if body.lstrip()[:1] == b"<":
             return msgspec.convert(_from_xml(body.lstrip()), Reply, strict=False)
-        return _JSON.decode(body) or Reply()
+        with suppress(msgspec.DecodeError, UnicodeError):
+            return _JSON.decode(body) or Reply()
+        return _JSON.decode(mended(body)) or Reply()
     except (msgspec.DecodeError, ElementTree.ParseError, DefusedXmlException, RecursionError, UnicodeError) as error:
         raise BadReplyError(str(error)) from None
 

@@ -1,5 +1,6 @@
 """Replies that someone saved to a file: one of the REST API, a capture's series of them, or a client's output."""
 
+import io
 import re
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, tzinfo
@@ -9,6 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import msgspec
 
+from clew.ingest.files.cleaning import plain
 from clew.ingest.files.limits import MIB, UnreadableFileError
 from clew.ingest.live import client_output, replies
 from clew.ingest.live.polls import ENDED, Poll, Silence
@@ -22,7 +24,9 @@ TOGETHER_MS = 600_000
 
 _PAGES = "scheduler|apps|app|nodes|node|clusterMetrics|clusterInfo"
 _HEADERS = r"(?:HTTP/[\d.]+ \d{3}[^\n]*\n(?:[\w-]+:[^\n]*\n)*\s*)*"  # As `curl -i` saves them.
-_REPLY = re.compile(rf'\s*{_HEADERS}(\{{\s*"(?:{_PAGES})"\s*:\s*[{{n]|(?:<\?xml[^>]*>\s*)?<(?:{_PAGES})[ >/])')
+_REPLY = re.compile(
+    rf'\s*(?:```\w*\s*)?{_HEADERS}(\{{\s*"(?:{_PAGES})"\s*:\s*[{{n]|(?:<\?xml[^>]*>\s*)?<(?:{_PAGES})[ >/])'
+)
 _CAPTURE = re.compile(r'\s*\{(?=[^\n]*"round"\s*:)(?=[^\n]*"asked"\s*:)')
 _RM_LOG = re.compile(r"(?:INFO|WARN|ERROR) +[\w.]*resourcemanager\.")
 _CONTAINERS = re.compile(r"/apps/(application_\d+_\d+)/appattempts/[^/]+/containers")
@@ -45,11 +49,11 @@ def form_of(head: bytes, encoding: str) -> Form | None:
         return "reply"
     if _CAPTURE.match(text[:2000]):
         return "capture"
-    return "client" if client_output.SIGNS.search(text) and not _RM_LOG.search(text) else None
+    return "client" if client_output.SIGNS.search(plain(text)) and not _RM_LOG.search(text) else None
 
 
 def _text(data: bytes, encoding: str) -> str:
-    return data.decode(encoding, "replace").removeprefix("\ufeff").replace("\r\n", "\n")
+    return io.TextIOWrapper(io.BytesIO(data), encoding, "replace").read().removeprefix("\ufeff")
 
 
 def _whole(stream: IO[bytes], name: str, encoding: str) -> str:
@@ -60,13 +64,13 @@ def _whole(stream: IO[bytes], name: str, encoding: str) -> str:
 
 
 def read_client_output(stream: IO[bytes], name: str, encoding: str, zone: tzinfo) -> list[Poll]:
-    if polls := client_output.polls_in(_whole(stream, name, encoding), name, zone):
+    if polls := client_output.polls_in(plain(_whole(stream, name, encoding)).replace("\u2019", "'"), name, zone):
         return polls
     raise UnreadableFileError(name, "the client's report lacks the application's state or any time; copy all its lines")
 
 
 def read_reply(stream: IO[bytes], name: str, encoding: str) -> replies.Reply:
-    text = _whole(stream, name, encoding)
+    text = _whole(stream, name, encoding).rstrip().removesuffix("```")
     start = found.start(1) if (found := _REPLY.match(text)) else 0
     try:
         return replies.decode(re.sub(r"\A<\?xml[^>]*>", "", text[start:]).encode())

@@ -74,6 +74,8 @@ FORMS = {
     "json": lambda body: body,
     "indented": lambda body: "\ufeff" + json.dumps(json.loads(body), indent=2).replace("\n", "\r\n"),
     "with headers": lambda body: f"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n\r\n{body}",
+    "fenced": lambda body: f"```json\n{body}\n```\n",
+    "not quite JSON": lambda body: body.replace('"progress":0.0', '"progress":NaN').replace("train-", "\\ud83d"),
     "xml": lambda body: '<?xml version="1.0" encoding="UTF-8"?>' + as_xml(*json.loads(body).popitem()),
 }
 
@@ -122,6 +124,12 @@ def test_half_a_reply_is_refused(store, tmp_path):
     assert result.exit_code == 1
     assert "apps.json: the RM's reply is cut short or damaged" in result.stderr
     assert not store.path.exists()
+    folder = tmp_path / "bundle"
+    folder.mkdir()
+    saved(folder, "apps.json", pages()["apps"][:3000])
+    saved(folder, "nodes.json", pages()["nodes"])
+    summary = store.import_logs(folder)
+    assert (summary["found"]["nodes"], len(summary["skipped"])) == (3, 1)
 
 
 @pytest.mark.parametrize(
@@ -129,6 +137,7 @@ def test_half_a_reply_is_refused(store, tmp_path):
     [
         (STATUS, "am-limit", "hold 4096 MB of the 5120 MB allowed, and its own needs 2048 MB"),
         (STATUS.replace("\t", "    ").replace("\n", "\r\n"), "am-limit", "hold 4096 MB of the 5120 MB"),
+        (STATUS.replace(" ", "\xa0").replace("'", "\u2019"), "am-limit", "hold 4096 MB of the 5120 MB"),
         (SPARK, "user-am-limit", "waited 2 min for an AM: the AMs of ana in etl are at one user's limit of 3072 MB"),
     ],
 )
