@@ -83,7 +83,8 @@ class Moment:
     def wait_began(self, app: App) -> int | None:
         """None if the log does not show it."""
         attempt = self.cluster.attempts.get(app.attempt or "")
-        return attempt.started if attempt else app.since
+        is_first = attempt is not None and attempt.id.endswith("_000001") and attempt.since is None
+        return app.submitted if is_first else attempt.started if attempt else app.since
 
     def waiting_since(self, app: App) -> int:
         """At the latest. What has a state but no time had it when the log began."""

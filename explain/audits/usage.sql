@@ -1,7 +1,7 @@
 -- Memory-hours and vcore-hours by user and queue.
 -- A container counts from its grant to its end, to the restart that lost it, or to the end of the log. A change of size
 -- that lasted counts from its request. A moved application counts in its last queue. `unmeasured` containers lack a
--- start or a size in the log, and are not in the sums.
+-- start or a size in the log, or were last seen before a gap, and are not in the sums.
 WITH forgotten AS (
     SELECT subject, max(time) AS time FROM inferred_transitions WHERE new_state = 'FORGOTTEN' GROUP BY subject
 ), growth AS (
@@ -12,7 +12,8 @@ WITH forgotten AS (
 ), lives AS (
     SELECT c.app, c.memory_mb, c.vcores, coalesce(g.mb_days, 0) AS mb_days, coalesce(g.vcore_days, 0) AS vcore_days,
            coalesce(julianday(c.ended), julianday(CASE WHEN c.state = 'FORGOTTEN' THEN f.time END),
-                    (SELECT julianday(max(epoch_ms) / 1000.0, 'unixepoch') FROM events)) - julianday(c.started) AS days
+                    CASE WHEN c.state NOT NULL THEN (SELECT julianday(max(epoch_ms) / 1000.0, 'unixepoch') FROM events) END
+           ) - julianday(c.started) AS days
     FROM containers AS c LEFT JOIN forgotten AS f ON f.subject = c.id LEFT JOIN growth AS g ON g.container = c.id
     WHERE c.started IS NOT NULL OR NOT EXISTS (
         SELECT 1 FROM events WHERE subject = c.id AND json_extract(data, '$.new') = 'RESERVED')

@@ -108,3 +108,12 @@ def test_the_output_of_grep_has_no_gap_no_finding_and_no_usage(pattern, tmp_path
 def test_endings_alone_do_not_put_containers_at_the_start(tmp_path):
     store = imported(tmp_path, "".join(line for line in log_lines("3.3.6-capacity") if "to COMPLETED" in line))
     assert clew.open(store).sql("SELECT count(*) AS n FROM containers", at="@1") == [{"n": 1}]
+
+
+def test_what_was_last_seen_before_a_gap_is_not_counted_as_running_on(tmp_path):
+    (tmp_path / "whole").mkdir()
+    whole = clew.open(imported(tmp_path / "whole", CAPTURED))
+    store = clew.open(imported(tmp_path, part(CAPTURED, 0, 0.3), part(CAPTURED, 0.5)))
+    true = {row["user"]: row["memory_gb_hours"] for row in whole.audit("usage")}
+    assert [row for row in store.audit("usage") if (row["memory_gb_hours"] or 0) > true[row["user"]]] == []
+    assert sum(row["unmeasured"] for row in store.audit("usage")) >= 5

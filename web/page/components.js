@@ -9,7 +9,7 @@ const TONES = {
   done: "FINISHED COMPLETED SUCCEEDED RELEASED UNRESERVED",
   waiting: "ACCEPTED RESERVED SCHEDULED DECOMMISSIONING",
   bad: "FAILED KILLED KILLING EXPIRED LOST UNHEALTHY",
-  gone: "DECOMMISSIONED SHUTDOWN REBOOTED FORGOTTEN",
+  gone: "DECOMMISSIONED SHUTDOWN REBOOTED FORGOTTEN UNKNOWN",
 };
 const TONE_OF = new Map(Object.entries(TONES).flatMap(([tone, states]) => states.split(" ").map((one) => [one, tone])));
 const HADOOP_ID = /\b(application_\d+_\d+|appattempt_\d+_\d+_\d+|container_(?:e\d+_)?\d+_\d+_\d+_\d+)\b/;

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
 from clew.events.shapes import Data
 from clew.events.times import utc_ms, utc_text
+from clew.replay.gaps import Gap, gaps
 from clew.replay.wording import STATE_CHANGES
-from clew.store.reader import Reader
+from clew.store.reader import END, Reader
 from clew.store.search import AMONG, as_json
 from clew.web.views.request import ViewRequest
 from clew.web.views.timeline import node_usage
@@ -71,13 +72,28 @@ def _lanes(reader: Reader, entities: Sequence[Data]) -> list[Data]:
     rows = reader.connection.execute(sql, (as_json(ids),))
     inferred = [(seq, utc_ms(time), subject, old, new) for seq, time, subject, old, new in rows]
     lanes: dict[str | None, Data] = {entity["id"]: entity | {"states": []} for entity in entities}
+    missing = gaps(reader)
     for seq, ms, subject, old, new in sorted(stated + inferred, key=lambda change: reader.step_of(change[0]) or 0):
         states, final = lanes[subject]["states"], _FINAL[lanes[subject]["kind"]]
+        if (ended_ms := _mark_gaps(states, missing, ms)) and old not in (None, "NEW"):
+            states.append({"ms": ended_ms, "seq": None, "state": old, "final": False})
         if not states and old not in (None, "NEW"):
             states.append({"ms": None, "seq": None, "state": old, "final": False})
         if not states or states[-1]["state"] != new:
             states.append({"ms": ms, "seq": seq, "state": new, "final": new in final})
+    for lane in lanes.values():
+        _mark_gaps(lane["states"], missing, END)
     return list(lanes.values())
+
+
+def _mark_gaps(states: list[Data], missing: list[Gap], until_ms: int) -> int | None:
+    """What was alive when lines went missing is unknown from then on. Returns when the last such gap ended."""
+    if not states or states[-1]["final"]:
+        return None
+    passed = [gap for gap in missing if (states[-1]["ms"] or 0) <= gap.from_ms < until_ms]
+    if passed:
+        states.append({"ms": passed[0].from_ms, "seq": None, "state": "UNKNOWN", "final": False})
+    return passed[-1].to_ms if passed else None
 
 
 def _cut_window(lanes: list[Data], start: int, end: int) -> tuple[int, int]:

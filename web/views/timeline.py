@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from clew.core.state.cluster import ROOT
 from clew.events.shapes import Data
+from clew.events.times import utc_text
+from clew.replay.gaps import gaps
 from clew.store.reader import Reader
 from clew.store.search import AMONG, as_json
 from clew.web.views.request import ViewRequest
@@ -24,8 +26,9 @@ _SUMMARY = (
     "SELECT queue, max(used_mb), max(CASE WHEN used_mb IS NULL THEN time END) FROM main.queue_usage GROUP BY queue"
 )
 _SEEN_CHANGES = f"""WITH seen AS (
-        SELECT CASE WHEN queue GLOB '{ROOT}.*' THEN queue ELSE '{ROOT}' END AS queue, memory_mb, started, c.ended
-        FROM main.containers AS c JOIN main.apps ON apps.id = app WHERE memory_mb NOT NULL AND started <= ?)
+        SELECT CASE WHEN queue GLOB '{ROOT}.*' THEN queue ELSE '{ROOT}' END AS queue, memory_mb, started,
+            coalesce(c.ended, (SELECT min(value) FROM json_each(?2) WHERE value >= started)) AS ended
+        FROM main.containers AS c JOIN main.apps ON apps.id = app WHERE memory_mb NOT NULL AND started <= ?1)
     SELECT max({_EPOCH_MS}), queue, sum(mb) FROM (SELECT started AS time, queue, memory_mb AS mb FROM seen
         UNION ALL SELECT ended, queue, -memory_mb FROM seen WHERE ended NOT NULL)
     GROUP BY substr(time, 1, 19), queue ORDER BY 1"""
@@ -155,9 +158,13 @@ def _series(reader: Reader, kind: str, ids: list[str], columns: list[str]) -> di
 
 
 def _seen_usage(reader: Reader, until: str) -> dict[str, Series]:
-    """By queue, from the containers whose start and size are known. Each counts at its last size, in its last queue."""
+    """By queue, from the containers whose start and size are known. Each counts at its last size, in its last queue.
+
+    One whose end is not shown may have ended in the next gap.
+    """
+    gap_times = as_json([utc_text(gap.from_ms) for gap in gaps(reader)])
     seen: defaultdict[str, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-    for ms, path, change_mb in reader.connection.execute(_SEEN_CHANGES, (until,)):
+    for ms, path, change_mb in reader.connection.execute(_SEEN_CHANGES, (until, gap_times)):
         names = path.split(".")
         for depth in range(len(names)):
             times, values = seen[".".join(names[: depth + 1])]
