@@ -60,12 +60,15 @@ def _print_totals(overview: Row, zone: str) -> None:
     if overview["started"]:
         version = f", Hadoop {output.safe(overview['version'])}" if overview["version"] else ""
         click.echo(f"RM            started {local(overview['started'], zone)}{version}")
-        click.echo(f"Cluster       {size(overview['memory_mb'])}, {overview['vcores']:,} vcores")
     elif overview["polled"]:
         version = f", Hadoop {output.safe(overview['version'])}" if overview["version"] else ""
         click.echo(f"RM            last polled {local(overview['polled'], zone)}{version}")
     else:
-        click.echo(f"RM            started before the log, so what it held by then is unknown ({output.UNKNOWN})")
+        click.echo(
+            f"RM            started before the log or a gap in it, so some things are unknown ({output.UNKNOWN})"
+        )
+    if overview["memory_mb"] is not None:
+        click.echo(f"Cluster       {size(overview['memory_mb'])}, {overview['vcores']:,} vcores")
     for table, title in (("nodes", "Nodes"), ("apps", "Applications"), ("containers", "Containers")):
         counts = [
             f"{count:,} {output.state(state or 'in an unknown state')}"

@@ -78,7 +78,8 @@ def _lanes(reader: Reader, entities: Sequence[Data]) -> list[Data]:
         if (ended_ms := _mark_gaps(states, missing, ms)) and old not in (None, "NEW"):
             states.append({"ms": ended_ms, "seq": None, "state": old, "final": False})
         if not states and old not in (None, "NEW"):
-            states.append({"ms": None, "seq": None, "state": old, "final": False})
+            began_ms = max((gap.to_ms for gap in missing if gap.to_ms and gap.to_ms <= ms), default=None)
+            states.append({"ms": began_ms, "seq": None, "state": old, "final": False})
         if not states or states[-1]["state"] != new:
             states.append({"ms": ms, "seq": seq, "state": new, "final": new in final})
     for lane in lanes.values():

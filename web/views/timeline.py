@@ -26,7 +26,7 @@ _SUMMARY = (
     "SELECT queue, max(used_mb), max(CASE WHEN used_mb IS NULL THEN time END) FROM main.queue_usage GROUP BY queue"
 )
 _SEEN_CHANGES = f"""WITH seen AS (
-        SELECT CASE WHEN queue GLOB '{ROOT}.*' THEN queue ELSE '{ROOT}' END AS queue, memory_mb, started,
+        SELECT CASE WHEN apps.queue GLOB '{ROOT}.*' THEN apps.queue ELSE '{ROOT}' END AS queue, memory_mb, started,
             coalesce(c.ended, (SELECT min(value) FROM json_each(?2) WHERE value >= started)) AS ended
         FROM main.containers AS c JOIN main.apps ON apps.id = app WHERE memory_mb NOT NULL AND started <= ?1)
     SELECT max({_EPOCH_MS}), queue, sum(mb) FROM (SELECT started AS time, queue, memory_mb AS mb FROM seen
