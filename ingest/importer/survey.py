@@ -84,7 +84,8 @@ def nothing_to_import(skipped: list[Skipped], warnings: list[str]) -> ClewError:
     if not skipped:
         return ClewError("there is no file to import")
     if len(skipped) == 1:
-        return ClewError(f"{skipped[0].source}: {skipped[0].reason}")
+        source, reason = skipped[0]
+        return ClewError(f"{source}: {reason}" + f"; {WHAT_TO_GIVE}" * (reason == "empty"))
     examples = "; ".join(f"{source}: {reason.removesuffix(f'; {WHAT_TO_GIVE}')}" for source, reason in skipped[:3])
     return ClewError(f"none of the {len(skipped)} files is a ResourceManager log ({examples}); {WHAT_TO_GIVE}")
 
