@@ -11,7 +11,7 @@ from clew.core.fold.transitions import enter
 from clew.core.inference import asks, grants, queue_names
 from clew.core.inference.hindsight import marks, sightings
 from clew.core.lifecycles import APP, NODE
-from clew.core.observations import apps, hindsight, nodes, queues
+from clew.core.observations import apps, elimination, hindsight, nodes, queues
 from clew.core.observations.checking import RACE_MS, busy_since, has_just_moved, overrules_log, record_change
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Node
@@ -145,6 +145,8 @@ def _settle(cluster: Cluster) -> None:
             if polls.apps[key]["state"] in apps.ENDED:
                 del polls.apps[key]
                 polls.containers.pop(key, None)
+    elimination.size_ams(cluster)
+    elimination.hand_to_nodes(cluster)
     for key in [key for key in polls.unsettled if key not in polls.apps]:
         if key not in polls.nodes or nodes.settle(cluster, key, polls.nodes[key]):
             del polls.unsettled[key]

@@ -118,7 +118,7 @@ def _checked(reader: Reader, proof: Proof, first_ms: int) -> Proof | None:
     if proof.kind != "unborn":
         return proof
     is_submission = proof.from_ms == proof.to_ms
-    if is_submission and proof.from_ms < first_ms + _SUBMISSION_MS:
+    if proof.from_ms < first_ms + _SUBMISSION_MS * is_submission:  # A poll can date an attempt before the log.
         return None
     earlier = reader.find(about=proof.subject, to_step=proof.step, limit=50)
     lines = [event for event in earlier if event.type in LINES_OF_THE_RM]

@@ -184,6 +184,19 @@ def test_polls_and_a_rotated_log_give_one_store_in_either_order(tmp_path, captur
     assert sum(said == value for _, said, value in cells) >= 0.8 * len(cells)  # Asks can change between polls.
 
 
+def test_polls_without_containers_still_give_each_nodes_usage_and_no_false_gap(store, tmp_path):
+    capture = "3.3.6-fair"
+    polls = write_rounds(tmp_path / "rest.jsonl", capture, range(14, 66, 3))
+    store.import_logs(
+        polls, saved(tmp_path, "rm.log", log_between(capture, time_of(capture, 11), time_of(capture, 66)))
+    )
+    assert "log-gap" not in [finding["kind"] for finding in store.report()["findings"]]
+    assert {row["id"]: row["used_mb"] for row in store.nodes(at=time_of(capture, 36))} == {
+        node: used_mb for (node, column), used_mb in truth(capture, 36).items() if column == "used_mb"
+    }
+    assert [row["am_mb"] for row in store.apps(at=time_of(capture, 36)) if row["name"] == "backfill"] == [1024]
+
+
 def test_a_lasting_difference_from_the_log_is_a_finding(store, tmp_path):
     polls = write_rounds(tmp_path / "rest.jsonl", CAPTURE, [40, 41, 43, 44])
     polls.write_text(polls.read_text().replace('usedMemoryMB\\":1024', 'usedMemoryMB\\":1536'))
