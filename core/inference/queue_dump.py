@@ -73,6 +73,7 @@ def take_effect(cluster: Cluster, subject: None, data: NoFields) -> None:
     if not dump:
         return
     sightings.before_refresh(cluster)
+    inference.may_be_refreshed = False
     for known in cluster.queues.values():
         known.printed_guarantee = None
     children: Children = defaultdict(list)

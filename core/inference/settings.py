@@ -13,6 +13,8 @@ _SCHEDULERS = {"CapacityScheduler": "capacity", "FairScheduler": "fair", "FifoSc
 
 @inferred.on(facts.SETTINGS_CHANGED)
 def change_settings(cluster: Cluster, subject: None, data: facts.SettingsChanged) -> None:
+    if any(name.endswith(".queues") for name in data["changes"]):
+        cluster.inference.settings_were_given, cluster.inference.may_be_refreshed = True, False
     if name := data["changes"].get(_SCHEDULER_CLASS):
         cluster.scheduler = _SCHEDULERS.get(name.rpartition(".")[2], cluster.scheduler)
     if any(name.endswith((".queues", WHOLE_FILE)) for name in data["changes"]) and (

@@ -77,6 +77,8 @@ class Inference(Struct, rename=_IN_CHECKPOINTS):
     dump: list[DumpedQueue] = []
     finished_dump: list[DumpedQueue] = []
     dumped_properties: list[str] = []
+    settings_were_given: bool = False  # The queues' are not from a dump alone, but from `--conf` or a poll.
+    may_be_refreshed: bool = False  # A gap follows the last dump.
     unshown_settings: list[str] = []  # Properties that must be set, but whose values the dump does not show.
 
     allocations_reloaded: int | None = None  # The event at which a FairScheduler last read its file anew.

@@ -33,7 +33,7 @@ _BEGINNINGS = (log_facts.CONTAINER_ASSIGNED, log_facts.CONTAINER_CHARGED, facts.
 
 _BRIEF = ("NEW_SAVING", "SUBMITTED", "ALLOCATED_SAVING", "FINAL_SAVING", "KILLING")
 
-_LONG_SILENCE_MS, _SHORT_SILENCE_MS = 20_000, 2_000
+_LONG_SILENCE_MS, _HINTED_SILENCE_MS, _SHORT_SILENCE_MS = 20_000, 10_000, 2_000
 _MANY_SUBJECTS = 3
 _LOOK_BACK, _LOOK_BACK_FROM_HINT = 50_000, 200
 _SILENCES_TRIED = 20
@@ -96,7 +96,7 @@ def find_gaps(reader: Reader, cluster: Cluster, first_ms: int) -> list[Gap]:
     while waiting := [proof for proof in waiting if not any(_explains(gap, proof) for gap in gaps)]:
         first = waiting[0]
         together = [one for one in waiting if one is first or (one.kind != "hint" and one.from_ms < first.to_ms)]
-        if gap := _gap_behind(reader, together):
+        if gap := _gap_behind(reader, together) or _gap_behind(reader, [first]):
             gaps.append(gap)
         waiting = waiting[1:] if gap else [one for one in waiting if not any(one is other for other in together)]
     return sorted(set(gaps), key=lambda gap: gap.step)
@@ -176,7 +176,7 @@ def _gap_behind(reader: Reader, proofs: list[Proof]) -> Gap | None:
     silences = _silences(reader, first, from_ms, _LOOK_BACK_FROM_HINT if is_hint and not from_ms else _LOOK_BACK)
     subjects = len({proof.subject for proof in proofs})
     is_certain = subjects >= _MANY_SUBJECTS
-    shortest_ms = _LONG_SILENCE_MS if is_hint else _SHORT_SILENCE_MS
+    shortest_ms = _HINTED_SILENCE_MS if is_hint else _SHORT_SILENCE_MS
     found = next((one for one in silences if _is_between_files(reader, one, shortest_ms)), None)
     if found is None and silences and not is_hint and (is_certain or any(one.kind == "unborn" for one in proofs)):
         found = silences[0] if is_certain or silences[0].length_ms >= _LONG_SILENCE_MS else None

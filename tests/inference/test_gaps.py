@@ -117,3 +117,12 @@ def test_what_was_last_seen_before_a_gap_is_not_counted_as_running_on(tmp_path):
     true = {row["user"]: row["memory_gb_hours"] for row in whole.audit("usage")}
     assert [row for row in store.audit("usage") if (row["memory_gb_hours"] or 0) > true[row["user"]]] == []
     assert sum(row["unmeasured"] for row in store.audit("usage")) >= 5
+
+
+def test_a_limit_is_unknown_after_a_gap_that_may_hide_a_refresh(tmp_path):
+    before, after = part(CAPTURED, 0, 0.276), part(CAPTURED, 0.382, 0.7)
+    assert "re-configured queue" not in before + after
+    store = clew.open(imported(tmp_path, before, after))
+    sql = "SELECT am_limit_mb FROM queues WHERE id = 'root.reports'"
+    assert store.sql(sql, at="@100") == [{"am_limit_mb": 1024}]
+    assert store.sql(sql) == [{"am_limit_mb": None}]

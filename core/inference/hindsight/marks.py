@@ -54,7 +54,8 @@ def _settle_nodes(cluster: Cluster) -> None:
 
 def enter_gap(cluster: Cluster, from_ms: int, to_ms: int | None) -> None:
     """Anything may have happened in it, a restart too. What had ended stays so."""
-    resizing = set(cluster.inference.resizing)
+    has_resizes = bool(cluster.resizes or cluster.inference.resizing)
+    cluster.inference.may_be_refreshed = not cluster.inference.settings_were_given
     restarts.forget_pending(cluster)
     restarts.forget_untracked(cluster, None, {})
     forget_asks(cluster)
@@ -64,7 +65,7 @@ def enter_gap(cluster: Cluster, from_ms: int, to_ms: int | None) -> None:
             unbook(cluster, container)
             _forget_state(container)
             container.unbooked, container.is_untracked = True, False
-            if container.app in resizing:
+            if has_resizes:
                 container.memory_mb = container.vcores = None
     for attempt in cluster.attempts.values():
         if attempt.state not in ATTEMPT.final:

@@ -33,6 +33,8 @@ def shares_of(cluster: Cluster) -> "dict[tuple[str, str], Share]":
 
 
 def _has_queues(cluster: Cluster) -> bool:
+    if cluster.inference.may_be_refreshed:
+        return False
     needed = [_QUEUE_LIST, *cluster.inference.unshown_settings]
     return cluster.scheduler not in ("fair", "fifo") and all(name in cluster.settings for name in needed)
 
