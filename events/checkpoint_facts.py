@@ -39,6 +39,7 @@ class QueueRestated(TypedDict, total=False):
     books_known: Required[bool]
     unseen: Pair
     unseen_apps: Pair
+    printed_guarantee: Pair
 
 
 class NodeRestated(TypedDict, total=False):
@@ -88,6 +89,7 @@ class AppRestated(MayHaveEnded, total=False):
     am_granted: EpochMs
     final_status: FinalStatus
     killed_by: str
+    from_birth: bool
     books_known: Required[bool]
 
 
@@ -114,6 +116,7 @@ class ContainerRestated(MayHaveExited, total=False):
     stands_in_for: str  # Empty if it is not known for which.
     unbooked: Required[bool]
     is_untracked: bool
+    queue: str
     doubtful: Required[bool]
     size_in_doubt: Pair
 

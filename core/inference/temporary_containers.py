@@ -71,7 +71,7 @@ def recognise(cluster: Cluster, container: Container) -> None:
     container.stands_in_for = changes[0].container if changes else UNKNOWN_CONTAINER if 0 in size else None
     if changes and container.state != "RESERVED":
         change = resizing.carried[container.id] = changes[0]
-        del (resizing.increases if change.grows else resizing.decreases)[change.container]
+        (resizing.increases if change.grows else resizing.decreases).pop(change.container, None)
         change.alternatives = [other.container for other in changes[1:] if other.grows]
         advance(cluster, change, "granted")
 

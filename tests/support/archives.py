@@ -24,6 +24,8 @@ def moments(since, until, count=6):
 
 
 def alive(store, at):
+    """Without applications' names, which come from summaries that may lie beyond a window."""
     state = store.state(at)
-    tables = state.queues(), state.nodes(), state.attributes(), state.apps(live=True), state.containers(live=True)
+    apps = [app | {"name": None, "type": None} for app in state.apps(live=True)]
+    tables = state.queues(), state.nodes(), state.attributes(), apps, state.containers(live=True)
     return dict(zip(("queues", "nodes", "attributes", "apps", "containers"), tables, strict=True))
