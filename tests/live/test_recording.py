@@ -18,6 +18,7 @@ from stores import cli, cli_json
 import clew
 from clew.ingest.live import recording, remote_log
 from clew.ingest.live.addresses import address_of, addresses
+from clew.web import monitoring
 
 CAPTURE = "3.3.6-capacity"
 BACKFILL, REVENUE = "application_1798534112016_0002", "application_1798534112016_0003"
@@ -168,6 +169,28 @@ def test_a_followed_file_gives_exact_times_and_another_import_is_taken_in(rm, st
     assert [row["killed_by"] for row in store.apps() if row["id"] == BACKFILL] == ["carlos"]
     assert store.why(REVENUE, at="08:49:26")["cause"] == "am-limit"
     assert store.verify()["ok"]
+
+
+def test_settings_given_during_a_recording_are_taken_in(rm, store, tmp_path):
+    name = "yarn.scheduler.capacity.node-locality-delay"
+    (tmp_path / "more.properties").write_text(f"{name}=7\n")
+    with closing(store.record(rm.url)) as rounds:
+        play(rounds, rm, [21])
+        store.import_logs(conf=[tmp_path / "more.properties"])
+        assert play(rounds, rm, [24, 27])["polls"] == 3
+    assert store.sql(f"SELECT value FROM settings WHERE name = '{name}'") == [{"value": "7"}]
+    assert store.why(REVENUE)["cause"] == "am-limit"
+    assert store.verify()["ok"]
+
+
+def test_health_follows_the_last_poll(rm, store):
+    with closing(store.record(rm.url)) as rounds:
+        play(rounds, rm, [21])
+        assert monitoring.health(store.path)[0] == 200
+        rm.standby = True
+        play(rounds, rm, [24])
+        status, body = monitoring.health(store.path)
+    assert (status, "is on standby" in body["problem"]) == (503, True)
 
 
 def test_it_follows_a_failover_and_no_redirect(rm, store):
