@@ -9,6 +9,7 @@ import click
 import clew
 from clew.cli.options import at_option, format_options, store_argument
 from clew.cli.terminal import output
+from clew.cli.terminal.custom_resources import resource_columns
 from clew.cli.terminal.output import Column, Row, shorten, size
 from clew.cli.terminal.queue_tree import LEGEND, print_queue_tree
 
@@ -77,6 +78,7 @@ def _draw_nodes(rows: Sequence[Row], zone: str) -> None:
     columns = [
         *(_text("NODE", "id"), _STATE, _size("USED", "used_mb"), _size("MEMORY", "memory_mb")),
         Column("VCORES", lambda row: "/".join(_number(row[name]) for name in ("used_vcores", "vcores")), right=True),
+        *resource_columns(rows, "used_resources", "resources"),
         *(_size("RESERVED", "reserved_mb"), _text("PARTITION")),
         Column(
             "ATTRIBUTES", lambda row: " ".join(f"{key}={value}" for key, value in (row["attributes"] or {}).items())
@@ -98,7 +100,8 @@ def _draw_apps(rows: Sequence[Row], zone: str) -> None:
 def _draw_containers(rows: Sequence[Row], zone: str) -> None:
     columns = [
         *(_text("CONTAINER", "id"), _STATE, _text("NODE"), _size("MEMORY", "memory_mb")),
-        *(Column("VCORES", lambda row: row["vcores"], right=True), _time("started", zone), _time("ended", zone)),
+        *(Column("VCORES", lambda row: row["vcores"], right=True), *resource_columns(rows, "resources")),
+        *(_time("started", zone), _time("ended", zone)),
         Column("EXIT", lambda row: row["exit_status"] if row["ended"] else "", right=True),
         Column("CAUSE", lambda row: row["cause"] or ""),
     ]

@@ -9,7 +9,19 @@ from typing_extensions import TypedDict
 
 from clew.events.definition import fact
 from clew.events.facts import Attribute
-from clew.events.fields import AppId, AttemptId, ContainerId, Count, EpochMs, Long, Megabytes, Name, Pair
+from clew.events.fields import (
+    AppId,
+    AttemptId,
+    ContainerId,
+    Count,
+    EpochMs,
+    Long,
+    Megabytes,
+    Name,
+    Pair,
+    Resources,
+    SizeList,
+)
 from clew.events.states import (
     AppStateName,
     AttemptStateName,
@@ -27,7 +39,7 @@ class ClusterRestated(TypedDict, total=False):
     scheduler: str
     cluster_ms: Long
     epoch: Long
-    printed_size: Pair
+    printed_size: SizeList
     settings: Required[dict[str, str]]
     partitions: Required[dict[str, bool]]
     labels: Required[dict[str, str]]
@@ -37,7 +49,7 @@ class ClusterRestated(TypedDict, total=False):
 class QueueRestated(TypedDict, total=False):
     leaf: Required[bool]
     books_known: Required[bool]
-    unseen: Pair
+    unseen: SizeList
     unseen_apps: Pair
     printed_guarantee: Pair
 
@@ -47,13 +59,14 @@ class NodeRestated(TypedDict, total=False):
     since: EpochMs
     memory_mb: Megabytes
     vcores: Count
+    resources: Resources
     rack: str
     http_port: Long
     partition: Required[str]
     report: str
     scheduled: Required[bool]
     books_known: Required[bool]
-    unseen: Pair
+    unseen: SizeList
 
 
 CLUSTER_RESTATED = fact("cluster.restated", None, ClusterRestated)
@@ -83,6 +96,7 @@ class AppRestated(MayHaveEnded, total=False):
     unmanaged: bool
     am_mb: Megabytes
     am_vcores: Count
+    am_resources: Resources
     attempt: AttemptId
     activation: str
     submitted: EpochMs
@@ -109,6 +123,7 @@ class ContainerRestated(MayHaveExited, total=False):
     node: str
     memory_mb: Megabytes
     vcores: Count
+    resources: Resources
     priority: Long
     partition: Required[str]
     version: Required[Long]
@@ -118,7 +133,7 @@ class ContainerRestated(MayHaveExited, total=False):
     is_untracked: bool
     queue: str
     doubtful: Required[bool]
-    size_in_doubt: Pair
+    size_in_doubt: SizeList
 
 
 class ResizeRestated(TypedDict, total=False):

@@ -9,7 +9,17 @@ from typing import Annotated, Literal, Required
 from typing_extensions import TypedDict
 
 from clew.events.definition import command
-from clew.events.fields import AppId, Constraints, ContainerId, Count, Megabytes, Name, NoFields, OptionalSize
+from clew.events.fields import (
+    AppId,
+    Constraints,
+    ContainerId,
+    Count,
+    Megabytes,
+    Name,
+    NoFields,
+    OptionalSize,
+    Resources,
+)
 from clew.events.states import FinalStatus
 
 DEFAULT_MEMORY_MB = 1024
@@ -89,6 +99,7 @@ RM_RESTART = command("rm.restart", None, Noted)
 class NodeRegister(NodeCommand, total=False):
     memory_mb: Megabytes
     vcores: Count
+    resources: Resources
     rack: Name
     keep_containers: bool
 
@@ -104,6 +115,7 @@ class NodeHeartbeat(NodeCommand, total=False):
 class NodeResize(NodeCommand, total=False):
     memory_mb: Megabytes
     vcores: Count
+    resources: Resources
 
 
 class NodeDecommission(NodeCommand, total=False):
@@ -133,6 +145,7 @@ class AppSubmit(AppCommand, total=False):
     queue: str
     memory_mb: Megabytes
     vcores: Count
+    resources: Resources
     priority: Count
     partition: str
     max_attempts: Count

@@ -16,6 +16,7 @@ from clew.events.fields import (
     Name,
     NoFields,
     OptionalSize,
+    Resources,
     Size,
 )
 from clew.events.states import (
@@ -120,6 +121,7 @@ class AppSubmitted(TypedDict, total=False):
     partition: str
     am_mb: Megabytes
     am_vcores: Count
+    am_resources: Resources
     unmanaged: bool
 
 
@@ -209,6 +211,7 @@ class ContainerFields(TypedDict, total=False):
     node: str
     memory_mb: Megabytes
     vcores: Count
+    resources: Resources
     priority: Long
     partition: str
     version: Long

@@ -16,6 +16,7 @@ from clew.events.fields import (
     NoFields,
     OptionalSize,
     Pair,
+    Resources,
     Size,
 )
 from clew.events.states import FinalStatus
@@ -124,6 +125,8 @@ class QueueObserved(TypedDict, total=False):
     used_vcores: Required[Count]
     cluster_mb: Megabytes
     cluster_vcores: Count
+    used_resources: Resources
+    cluster_resources: Resources
     partial: bool
     guarantee: Pair
 
@@ -252,6 +255,8 @@ class ContainerAssigned(Size):
     used_vcores: Count
     node_mb: Megabytes
     node_vcores: Count
+    used_resources: NotRequired[Resources]
+    node_resources: NotRequired[Resources]
 
 
 class ContainerCharged(OptionalSize, total=False):

@@ -11,7 +11,18 @@ from typing_extensions import TypedDict
 
 from clew.events.definition import fact
 from clew.events.facts import Attribute
-from clew.events.fields import AppId, ContainerId, Count, EpochMs, Long, Megabytes, Name, OptionalSize, Pair, Size
+from clew.events.fields import (
+    AppId,
+    ContainerId,
+    Count,
+    EpochMs,
+    Long,
+    Megabytes,
+    Name,
+    OptionalSize,
+    Size,
+    SizeList,
+)
 from clew.events.states import FinalStatus, NodeStateName
 
 ListName = Literal["queues", "nodes", "apps"]
@@ -60,20 +71,20 @@ SETTINGS_POLLED = fact("settings.polled", None, SettingsPolled)
 
 class UserPolled(TypedDict, total=False):
     name: Required[str]
-    used: Pair
-    limit: Pair
+    used: SizeList
+    limit: SizeList
 
 
 class QueuePolled(TypedDict, total=False):
     leaf: Required[bool]
     partial: bool
     settings: dict[str, str]
-    used: Pair
-    maximum: Pair
+    used: SizeList
+    maximum: SizeList
     pending_mb: Megabytes
     pending_containers: Count
-    am_used: Pair
-    am_limit: Pair
+    am_used: SizeList
+    am_limit: SizeList
     active_apps: Count
     pending_apps: Count
     users: list[UserPolled]
@@ -82,7 +93,7 @@ class QueuePolled(TypedDict, total=False):
 class NodePolled(OptionalSize, total=False):
     state: Required[NodeStateName]
     partial: bool
-    used: Pair
+    used: SizeList
     containers: Count
     rack: str
     http_port: Long
@@ -114,11 +125,11 @@ class AppPolled(TypedDict, total=False):
     submitted: EpochMs
     launched: EpochMs
     ended: EpochMs
-    am: Pair
+    am: SizeList
     am_container: ContainerId
     am_node: str
-    allocated: Pair
-    reserved: Pair
+    allocated: SizeList
+    reserved: SizeList
     containers: Count
     asks: list[AskPolled]
     memory_seconds: Long
@@ -139,7 +150,10 @@ class ContainersPolled(TypedDict):
 
 
 QUEUE_POLLED = fact("queue.polled", Name, QueuePolled)
-"""A queue's path. Pairs are memory and vcores; `used` includes reservations, and limits are the default partition's."""
+"""A queue's path. A size lists memory, vcores and any custom resources.
+
+`used` includes reservations, and limits are the default partition's.
+"""
 NODE_POLLED = fact("node.polled", Name, NodePolled)
 """A node. Its state, its size and what runs on it; `report` is its health report."""
 APP_POLLED = fact("app.polled", AppId, AppPolled)

@@ -14,8 +14,8 @@ from clew.events.fields import (
     Megabytes,
     Name,
     NoFields,
-    Pair,
     Size,
+    SizeList,
 )
 
 
@@ -34,7 +34,7 @@ class QueuesLoaded(TypedDict, total=False):
 
 
 class SchedulerSearched(TypedDict, total=False):
-    reach: dict[str, Pair]
+    reach: dict[str, SizeList]
     borrowing: bool
     sorted: list[str]
     considered: list[str]
@@ -148,12 +148,10 @@ AM_ANSWERED = fact("am.answered", AttemptId, AmAnswered)
 """An attempt. Its AM is told its headroom, the oldest `completed` endings, and all else that was waiting."""
 
 
-class PlacedAsk(TypedDict):
+class PlacedAsk(Size):
     priority: Count
     location: str
     count: Count
-    memory_mb: Megabytes
-    vcores: Count
     relax: NotRequired[bool]
     partition: NotRequired[str]
 

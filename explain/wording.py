@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from clew.core.state.sizes import Size, resources_in
+
 _JAVA_PACKAGE = re.compile(r"\b(?:[a-z]\w*+\.){2,}+(?=[A-Z]\w*+)")
 _WIKI_HINT = re.compile(r";? For more details see: +http\S+")
 
@@ -17,6 +19,15 @@ def listing(names: Iterable[str], most: int = 3) -> str:
     if len(distinct) > most:
         return f"{', '.join(distinct[:most])} and {len(distinct) - most:,} more"
     return " and ".join(filter(None, [", ".join(distinct[:-1]), *distinct[-1:]]))
+
+
+def custom_amounts(size: Size) -> list[str]:
+    return [f"{amount} {name}" for name, amount in resources_in(size).items()]
+
+
+def size_words(size: Size, with_vcores: bool = True) -> str:
+    vcores = [f"{size[1]} vcore{'' if size[1] == 1 else 's'}"] * with_vcores
+    return listing([f"{size[0]} MB", *vcores, *custom_amounts(size)], most=10)
 
 
 def as_clause(text: str, width: int = 200) -> str:

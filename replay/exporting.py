@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from clew.core.projections.tables import TABLES, column_type
+from clew.core.projections.tables import JSON_COLUMNS, TABLES, column_type
 from clew.events.controls import CONTROLS
 from clew.events.errors import ClewError
 from clew.store.outputs import replacing
@@ -19,7 +19,7 @@ COLUMNS = {
 } | {name: table.columns for name, table in TABLES.items() if name != "inferred_transitions"}
 
 _BATCH = 50_000
-_JSON_COLUMNS = {"data", "attributes"}
+_JSON_COLUMNS = {"data", *JSON_COLUMNS}
 _TIME_COLUMNS = {"time", "started", "ended", "submitted", "am_granted", "requested", "token_deadline"}
 
 

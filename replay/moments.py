@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from clew.core.projections.tables import TABLES
+from clew.core.projections.tables import JSON_COLUMNS, TABLES
 from clew.core.state.cluster import Cluster
 from clew.events.shapes import Data
 from clew.replay.hindsight.names import name_apps
@@ -60,7 +60,7 @@ def table_rows(reader: Reader, name: str, conditions: Mapping[str, Sequence[obje
     order = ", ".join(f'"{column}"' for column in table.key or table.columns[:2])
     parameters = [value for values in (conditions or {}).values() for value in values]
     rows = reader.rows(f"SELECT {columns} FROM {name} WHERE {where} ORDER BY {order}", *parameters)
-    if name == "nodes":
+    for column in JSON_COLUMNS.intersection(table.columns):
         for row in rows:
-            row["attributes"] = row["attributes"] and msgspec.json.decode(row["attributes"])
+            row[column] = row[column] and msgspec.json.decode(row[column])
     return rows

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
+from clew.cli.terminal.custom_resources import resource_columns
 from clew.cli.terminal.output import UNKNOWN, Column, Row, Styled, print_table, size
 
 BAR_WIDTH = 20
@@ -18,6 +19,7 @@ def print_queue_tree(queues: Sequence[Row]) -> None:
         Column("GUARANTEED", lambda row: size(row["guaranteed_mb"]), right=True),
         Column("MAX", lambda row: size(row["max_mb"]), right=True),
         Column("", _bar),
+        *resource_columns(queues, "used_resources"),
         Column("RESERVED", lambda row: size(row["reserved_mb"]), right=True),
         Column("PENDING", lambda row: size(row["pending_mb"]), right=True),
         Column("AMS/LIMIT", lambda row: _for_leaf(row, f"{size(row['am_mb'])}/{size(row['am_limit_mb'])}"), right=True),

@@ -5,6 +5,7 @@ import struct
 from collections.abc import Collection
 
 from clew.core.state.entities import NOTHING, Size
+from clew.core.state.sizes import Custom, added, by_resource, mapped
 
 _pack, _unpack = struct.Struct("f").pack, struct.Struct("f").unpack
 
@@ -27,11 +28,18 @@ def truncate(value: float, bits: int = 64) -> int:
 
 
 def scale(size: Size, factor: float) -> Size:
-    return truncate(size[0] * factor), truncate(size[1] * factor)
+    custom = mapped(lambda amount: truncate(amount * factor), size[2:]) if len(size) > 2 else ()
+    return truncate(size[0] * factor), truncate(size[1] * factor), *custom
 
 
 def add_up(sizes: Collection[Size]) -> Size:
-    return sum(size[0] for size in sizes), sum(size[1] for size in sizes)
+    memory_mb = vcores = 0
+    custom: Custom = ()
+    for size in sizes:
+        memory_mb, vcores = memory_mb + size[0], vcores + size[1]
+        if len(size) > 2:
+            custom = added(custom, size[2:])
+    return memory_mb, vcores, *custom
 
 
 def exceeds(left: Size, right: Size, total: Size, dominant: bool) -> bool:
@@ -39,7 +47,7 @@ def exceeds(left: Size, right: Size, total: Size, dominant: bool) -> bool:
     if not dominant:
         return left[0] > right[0]
     if total == NOTHING:
-        return left != right and left[0] >= right[0] and left[1] >= right[1]
+        return left != right and all(one >= other for one, other in by_resource(left, right).values())
     return _fractions(left, total) > _fractions(right, total)
 
 
@@ -52,4 +60,4 @@ def proportion(part: Size, whole: Size, total: Size, dominant: bool) -> float:
 
 
 def _fractions(size: Size, total: Size) -> list[float]:
-    return sorted((amount / whole for amount, whole in zip(size, total, strict=True) if whole), reverse=True)
+    return sorted((amount / whole for amount, whole in by_resource(size, total).values() if whole), reverse=True)

@@ -43,7 +43,8 @@ CLUSTER_PROPERTIES = frozenset(
         ),
         *_under(
             "yarn.",
-            """scheduler.minimum-allocation-mb scheduler.minimum-allocation-vcores scheduler.maximum-allocation-mb
+            """resource-types
+            scheduler.minimum-allocation-mb scheduler.minimum-allocation-vcores scheduler.maximum-allocation-mb
             scheduler.maximum-allocation-vcores resource-types.memory-mb.minimum-allocation
             resource-types.memory-mb.maximum-allocation resource-types.vcores.minimum-allocation
             resource-types.vcores.maximum-allocation cluster.max-application-priority node-labels.enabled
@@ -65,7 +66,9 @@ QUEUE_PROPERTIES = frozenset(
 _QUEUE_PATTERNS = re.compile(
     r"accessible-node-labels\.[^.]+\.(capacity|maximum-capacity|maximum-am-resource-percent)|user-settings\.\S+\.weight"
 )
-_USER_PATTERN = re.compile(re.escape(CS) + r"user\..+\.max-parallel-apps")
+_CLUSTER_PATTERNS = re.compile(
+    re.escape(CS) + r"user\..+\.max-parallel-apps|yarn\.resource-types\..+\.(minimum|maximum|increment)-allocation"
+)
 
 _OFF = "false"
 _NOT_MODELLED = {
@@ -91,7 +94,6 @@ _NOT_MODELLED = {
     RM + "application-tag-based-placement.enable": ("placement by tag", _OFF),
     RM + "nodes.include-path": ("a list of allowed hosts", ""),
     "yarn.acl.enable": ("access control", _OFF),
-    "yarn.resource-types": ("any resource but memory and vcores", ""),
     "yarn.scheduler.include-port-in-node-name": ("locality by host and port", _OFF),
     "yarn.scheduler.app-placement-allocator.class": ("a custom allocator", ""),
     "yarn.scheduler.queue-placement-rules": ("a custom placement rule", r"((user-group|app-name)[,\s]*)*"),
@@ -130,7 +132,7 @@ def is_read(name: str) -> bool:
     if name in CLUSTER_PROPERTIES or name in _NOT_MODELLED or name == RM + "store.class":
         return True
     if not name.startswith(CS + "root."):
-        return fair_catalogue.is_read(name) or bool(_USER_PATTERN.fullmatch(name))
+        return fair_catalogue.is_read(name) or bool(_CLUSTER_PATTERNS.fullmatch(name))
     suffixes = (name[dot.end() :] for dot in re.finditer(r"\.", name))
     return any(
         suffix in QUEUE_PROPERTIES or suffix in _NOT_MODELLED_IN_QUEUE or _QUEUE_PATTERNS.fullmatch(suffix)
@@ -154,14 +156,14 @@ def unknown_property(name: str, properties: Mapping[str, str]) -> str | None:
         return f"{name}: only the CapacityScheduler reads this, and these settings run the FairScheduler"
     if name in _NOT_MODELLED:
         return f"{name}: {_NOT_MODELLED[name][0]} is not modelled"
-    if name in CLUSTER_PROPERTIES:
+    if name in CLUSTER_PROPERTIES or (name.startswith("yarn.resource-types.") and is_read(name)):
         return None
     return fair_catalogue.unknown_property(name, read_fair_config(properties).allocations)
 
 
 def _unknown_to_capacity(name: str, config: CapacityConfig) -> str | None:
     path, suffix = _split(name, config)
-    if name in CLUSTER_PROPERTIES or _USER_PATTERN.fullmatch(name):
+    if name in CLUSTER_PROPERTIES or _CLUSTER_PATTERNS.fullmatch(name):
         return None
     if path and (suffix in QUEUE_PROPERTIES or _QUEUE_PATTERNS.fullmatch(suffix)):
         return None

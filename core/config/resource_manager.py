@@ -1,12 +1,20 @@
 """The ResourceManager's own settings, which hold under any scheduler, with the defaults of Hadoop 3.5.0."""
 
+import re
+
 from msgspec import Struct
 
-from clew.core.config.properties import RM, Properties, refusal
+from clew.core.config.properties import RM, Properties, quoted, refusal
 from clew.core.state.entities import Size
+from clew.core.state.sizes import size_with
+
+RESOURCE_TYPES = "yarn.resource-types"
+
+_RESOURCE_NAME = re.compile(r"(?:[A-Za-z0-9](?:[A-Za-z0-9.-]*[A-Za-z0-9])?/)?[A-Za-z][\w.-]*", re.ASCII)
 
 
 class RmConfig(Struct, frozen=True):
+    resource_types: tuple[str, ...]  # The custom ones.
     minimum_allocation: Size
     maximum_allocation: Size
     max_priority: int
@@ -31,8 +39,9 @@ class RmConfig(Struct, frozen=True):
 def read_rm_config(values: Properties) -> RmConfig:
     max_attempts = values.integer(RM + "am.max-attempts", 2)
     return RmConfig(
-        minimum_allocation=_allocation(values, "minimum", (1024, 1)),
-        maximum_allocation=_allocation(values, "maximum", (8192, 4)),
+        resource_types=_resource_types(values),
+        minimum_allocation=_allocation(values, "minimum", (1024, 1, 0)),
+        maximum_allocation=_allocation(values, "maximum", (8192, 4, 2**63 - 1)),
         max_priority=values.integer("yarn.cluster.max-application-priority", 0),
         max_attempts=max_attempts,
         global_max_attempts=values.integer(RM + "am.global.max-attempts", max_attempts),
@@ -53,18 +62,30 @@ def read_rm_config(values: Properties) -> RmConfig:
     )
 
 
-def _allocation(values: Properties, bound: str, default: Size) -> Size:
+def _resource_types(values: Properties) -> tuple[str, ...]:
+    names = dict.fromkeys(values.names(RESOURCE_TYPES))
+    return tuple(name for name in names if name not in ("memory-mb", "memory", "vcores"))
+
+
+def _allocation(values: Properties, bound: str, default: tuple[int, int, int]) -> Size:
     """The names under yarn.resource-types win over the older ones."""
     mb = values.integer(f"yarn.scheduler.{bound}-allocation-mb", default[0])
     vcores = values.integer(f"yarn.scheduler.{bound}-allocation-vcores", default[1])
-    return (
+    return size_with(
         values.integer(f"yarn.resource-types.memory-mb.{bound}-allocation", mb, 64),
         values.integer(f"yarn.resource-types.vcores.{bound}-allocation", vcores),
+        {
+            name: values.integer(f"{RESOURCE_TYPES}.{name}.{bound}-allocation", default[2], 64)
+            for name in _resource_types(values)
+        },
     )
 
 
 def check_rm_config(config: RmConfig, smallest: int = 1) -> None:
-    for unit, least, most in zip(("mb", "vcores"), config.minimum_allocation, config.maximum_allocation, strict=True):
+    for name in config.resource_types:
+        if not _RESOURCE_NAME.fullmatch(name):
+            raise refusal(RESOURCE_TYPES, f"{quoted(name)} is not a resource's name, like gpu or yarn.io/gpu")
+    for unit, least, most in zip(("mb", "vcores"), config.minimum_allocation, config.maximum_allocation, strict=False):
         if not smallest <= least <= most:
             name = f"yarn.scheduler.minimum-allocation-{unit}"
             raise refusal(

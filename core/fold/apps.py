@@ -6,6 +6,7 @@ from clew.core.lifecycles import APP, ATTEMPT, Lifecycle
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Attempt
 from clew.core.state.ledger import reassign, set_activation, set_am
+from clew.core.state.sizes import size_with
 from clew.events import facts
 from clew.events.fields import NoFields
 
@@ -16,8 +17,8 @@ def submit(cluster: Cluster, subject: str, data: facts.AppSubmitted) -> None:
     app = cluster.app(subject)
     copy_fields(app, data, ("name", "type", "priority", "unmanaged"))
     reassign(cluster, app, app.queue, data.get("user", app.user))
-    size = data.get("am_mb", app.am_mb), data.get("am_vcores", app.am_vcores)
-    set_am(cluster, app, *size, data.get("partition", app.partition))
+    size = size_with(data["am_mb"], data.get("am_vcores", 0), data.get("am_resources")) if "am_mb" in data else None
+    set_am(cluster, app, size or app.am_size, data.get("partition", app.partition))
     app.asked_queue = data.get("queue", app.asked_queue)
     if app.submitted is None:
         app.submitted = cluster.ms

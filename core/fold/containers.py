@@ -6,6 +6,7 @@ from clew.core.lifecycles import CONTAINER
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container, Resize
 from clew.core.state.ledger import HOLDING, book, unbook
+from clew.core.state.sizes import packed
 from clew.events import facts
 from clew.events.fields import NoFields
 from clew.events.states import Cause
@@ -43,7 +44,7 @@ def move(cluster: Cluster, container: Container, new: str, data: ContainerChange
         return
     unbook(cluster, container)
     if not _DESCRIBING.isdisjoint(data):
-        copy_fields(container, data, _DESCRIPTION)
+        _take_description(container, data)
     container.node_holds = new in STOPPED and bool(data.get("node_holds"))
     if new in CONTAINER.final:
         copy_fields(container, data, _ENDING)
@@ -54,6 +55,12 @@ def move(cluster: Cluster, container: Container, new: str, data: ContainerChange
             container.started = cluster.ms
     enter(cluster, container, new)
     book(cluster, container)
+
+
+def _take_description(container: Container, data: facts.ContainerFields) -> None:
+    copy_fields(container, data, _DESCRIPTION)
+    if ("resources" in data or container.custom) and "memory_mb" in data:
+        container.custom = packed(data.get("resources"))
 
 
 def complete(cluster: Cluster, container: Container) -> None:
@@ -77,7 +84,7 @@ def describe(cluster: Cluster, subject: str, data: facts.ContainerFields) -> Non
     """Sets a container's size, node and the like, and keeps the books."""
     container = cluster.container(subject)
     unbook(cluster, container)
-    copy_fields(container, data, _DESCRIPTION)
+    _take_description(container, data)
     if container.is_untracked and container.node is not None:  # Its node has counted it already, as untracked.
         container.is_untracked, cluster.node(container.node).untracked = False, None
     book(cluster, container)

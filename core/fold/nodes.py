@@ -7,6 +7,7 @@ from clew.core.lifecycles import NODE
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Attribute, Node
 from clew.core.state.ledger import count_node
+from clew.core.state.sizes import packed, size_fields, stated_size
 from clew.events import facts
 from clew.events.fields import NoFields
 from clew.events.ids import host_and_port
@@ -17,13 +18,15 @@ def describe(cluster: Cluster, subject: str, data: facts.NodeRegistered) -> None
     node = cluster.node(subject)
     count_node(cluster, node, -1)
     copy_fields(node, data, ("memory_mb", "vcores", "rack", "http_port"))
+    if "memory_mb" in data:
+        node.custom = packed(data.get("resources"))
     count_node(cluster, node, 1)
 
 
 @shared.on(facts.NODE_RESIZED)
 def resize(cluster: Cluster, subject: str, data: facts.NodeResized) -> None:
     if host_and_port(subject)[1] is not None:
-        describe(cluster, subject, {"memory_mb": data["memory_mb"], "vcores": data["vcores"]})
+        describe(cluster, subject, size_fields(stated_size(data)))
 
 
 @shared.on(facts.NODE_STATE)

@@ -30,7 +30,7 @@ def forget_asks(cluster: Cluster) -> None:
     cluster.known.apps_with_asks.clear()
     for app in cluster.apps.values():
         for partition, usage in app.usage.items():
-            add_pending(cluster, app.id, partition, -usage.pending_mb, -usage.pending_vcores)
+            add_pending(cluster, app.id, partition, usage.pending, -1)
         app.demands, app.blacklist, app.am_blacklist = {}, {}, {}
     for queue in cluster.queues.values():
         queue.stated_am_limit.clear()

@@ -29,7 +29,7 @@ def place(cluster: Cluster, subject: str, data: facts.AppPlaced) -> None:
     if app.queue and not app.partition and app.am_mb is None and cluster.settings:
         queue = limits_of(cluster).find_queue(cluster, app.queue)
         if queue and queue.default_label:
-            set_am(cluster, app, None, None, queue.default_label)
+            set_am(cluster, app, None, queue.default_label)
 
 
 @inferred.instead(facts.APP_MOVED)

@@ -120,7 +120,7 @@ def _failure_cause(cluster: Cluster, attempt: Attempt) -> str | None:
 def size_am(cluster: Cluster, subject: str, data: facts.AttemptAmContainer) -> None:
     app, am = cluster.apps[cluster.attempts[subject].app], cluster.containers.get(data["container"])
     if am is not None and am.memory_mb is not None:
-        set_am(cluster, app, am.memory_mb, am.vcores, am.partition or app.partition)
+        set_am(cluster, app, am.size, am.partition or app.partition)
 
 
 @inferred.on(facts.ATTEMPT_OUTCOME)

@@ -3,13 +3,14 @@
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import ANYWHERE, App, Ask, Container, Demand
 from clew.core.state.ledger import add_pending
+from clew.core.state.sizes import Size, packed, size_with
 from clew.events.observations import AskPolled
 
 
 def adopt(cluster: Cluster, app: App, said: list[AskPolled]) -> None:
     demands: dict[str, Demand] = {}
     for one in said:
-        size = one["memory_mb"], one["vcores"]
+        size = size_with(one["memory_mb"], one["vcores"], one.get("resources"))
         # Requests with ids of their own can share a priority, and differ in size.
         key = next(key for key in _keys(one) if _takes(demands.get(key), size))
         demand = demands.setdefault(key, Demand(one["priority"]))
@@ -28,10 +29,11 @@ def replace(cluster: Cluster, app: App, demands: dict[str, Demand]) -> None:
 
 
 def _keys(ask: AskPolled) -> tuple[str, str]:
-    return str(ask["priority"]), f"{ask['priority']}/{ask['memory_mb']}/{ask['vcores']}"
+    parts = ask["priority"], ask["memory_mb"], ask["vcores"], *packed(ask.get("resources"))
+    return str(ask["priority"]), "/".join(map(str, parts))
 
 
-def _takes(demand: Demand | None, size: tuple[int, int]) -> bool:
+def _takes(demand: Demand | None, size: Size) -> bool:
     return demand is None or all(ask.size == size for ask in demand.asks.values())
 
 
@@ -48,9 +50,9 @@ def use_up(cluster: Cluster, app: App, container: Container) -> None:
     """A grant takes one from the first ask of its size. If there is none, the AM has asked for more since."""
     for demand in sorted(app.demands.values(), key=lambda demand: demand.priority):
         ask = demand.asks.get(ANYWHERE)
-        if ask and ask.count > 0 and ask.size[0] == container.memory_mb:
+        if ask and ask.count > 0 and (ask.size[0], ask.size[2:]) == (container.memory_mb, container.custom):
             ask.count -= 1
-            add_pending(cluster, app.id, demand.partition, -ask.size[0], -ask.size[1])
+            add_pending(cluster, app.id, demand.partition, ask.size, -1)
             return
     forget(cluster, app)
 
@@ -63,4 +65,4 @@ def _clear(cluster: Cluster, app: App) -> None:
 
 def _book(cluster: Cluster, app: App, demand: Demand, sign: int) -> None:
     if ask := demand.asks.get(ANYWHERE):
-        add_pending(cluster, app.id, demand.partition, sign * ask.count * ask.size[0], sign * ask.count * ask.size[1])
+        add_pending(cluster, app.id, demand.partition, ask.size, sign * ask.count)

@@ -17,11 +17,14 @@ from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import App, Attempt, Container, Resize
 from clew.core.state.inference import Change, Inference
 from clew.core.state.ledger import book, count_node, reassign, set_activation, set_am, unbook
+from clew.core.state.sizes import listed_size, packed, size_with, stored_size, unpacked
 from clew.events import checkpoint_facts
 from clew.events.definition import DEFINED, EventType
 from clew.events.shapes import Data, Draft, draft
 
 _OF_THIS_STORE = ("totals_compared", "totals_differing", "steady", "spared")
+_CUSTOM = ("resources", "am_resources")
+_SIZES = ("printed_size", "unseen", "size_in_doubt")
 
 
 def restate(cluster: Cluster) -> Iterator[Draft]:
@@ -47,9 +50,11 @@ def restate(cluster: Cluster) -> Iterator[Draft]:
 
 def _restated(kind: EventType[Any], subject: str | None, thing: msgspec.Struct, **given: object) -> Draft:
     """The event's definition says which of the thing's fields it carries."""
-    values = dict(zip(thing.__struct_encode_fields__, msgspec.structs.astuple(thing), strict=True)) | given
+    values: Data = dict(zip(thing.__struct_encode_fields__, msgspec.structs.astuple(thing), strict=True)) | given
     carried = DEFINED[kind].data.__annotations__
     values["is_untracked"] = values.get("is_untracked") or None
+    values |= {name: unpacked(values[name]) or None for name in _CUSTOM if name in values}
+    values |= {name: stored_size(values[name]) for name in _SIZES if values.get(name)}
     return draft(kind, subject, {name: values[name] for name in carried if values[name] is not None})
 
 
@@ -70,10 +75,18 @@ def _changes(inference: Inference) -> Iterator[Change]:
             yield from changes.values()
 
 
-def _copy(thing: msgspec.Struct, data: Mapping[str, object]) -> None:
+def _copy(thing: msgspec.Struct, data: Mapping[str, Any]) -> None:
     for name, stored_name in zip(thing.__struct_fields__, thing.__struct_encode_fields__, strict=True):
         if (value := data.get(stored_name)) is not None:
-            setattr(thing, name, tuple(value) if isinstance(value, list) else value)
+            setattr(thing, name, _value(stored_name, value))
+
+
+def _value(stored_name: str, value: Any) -> object:
+    if stored_name in _CUSTOM:
+        return packed(value)
+    if stored_name in _SIZES:
+        return listed_size(value)
+    return tuple(value) if isinstance(value, list) else value
 
 
 @inferred.on(checkpoint_facts.CLUSTER_RESTATED)
@@ -108,9 +121,11 @@ def _node(cluster: Cluster, subject: str, data: checkpoint_facts.NodeRestated) -
 def _app(cluster: Cluster, subject: str, data: checkpoint_facts.AppRestated) -> None:
     app = cluster.app(subject)
     reassign(cluster, app, data.get("queue"), data.get("user"))
-    set_am(cluster, app, data.get("am_mb"), data.get("am_vcores"), data["partition"])
+    size = size_with(data["am_mb"], data.get("am_vcores", 0), data.get("am_resources")) if "am_mb" in data else None
+    set_am(cluster, app, size, data["partition"])
     set_activation(cluster, app, data.get("activation"))
     _take(cluster, "apps", app, data)
+    app.am_custom = size[2:] if size else ()
 
 
 @inferred.on(checkpoint_facts.ATTEMPT_RESTATED)

@@ -7,18 +7,20 @@ every sum right, and the alternatives' own sizes are unknown until all have grow
 from clew.core.fold import containers as shared
 from clew.core.inference import earlier_containers
 from clew.core.inference.hindsight import sightings
+from clew.core.scheduler.resource_calculator import minus, plus
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container, Resize, Size
 from clew.core.state.inference import Change, Resizing
+from clew.core.state.sizes import size_fields
 
 
 def apply(cluster: Cluster, resizing: Resizing, change: Change, added: Size) -> None:
     real = alive(cluster, change.container)
     if real is None:
         return
-    change.before = size = size_of(real)
+    change.before = size = real.size
     if change.grows and size:
-        set_size(cluster, real, (size[0] + added[0], size[1] + added[1]))
+        set_size(cluster, real, plus(size, added))
     elif not change.grows and (change.size or real.unbooked):
         set_size(cluster, real, change.size)
     advance(cluster, change, "applied")
@@ -34,7 +36,7 @@ def check(cluster: Cluster, resizing: Resizing, change: Change, released: Size) 
     real = alive(cluster, change.container)
     if not change.grows:
         if real and change.before:
-            set_size(cluster, real, (change.before[0] - released[0], change.before[1] - released[1]))
+            set_size(cluster, real, minus(change.before, released))
         if real and change.request is None:
             _mark_rolled_back(cluster, real)
         return
@@ -54,25 +56,25 @@ def check(cluster: Cluster, resizing: Resizing, change: Change, released: Size) 
 
 def correct(cluster: Cluster, container: Container, size: Size) -> None:
     """The audit line of its end gives a container's true size. What we had too much or too little is another one's."""
-    ours, resizing = size_of(container), cluster.inference.resizing.get(container.app)
+    ours, resizing = container.size, cluster.inference.resizing.get(container.app)
     set_size(cluster, container, size)
     container.possible_increase = None
     if resizing is None or container.id not in resizing.ambiguous or ours is None or ours == size:
         return
-    surplus = ours[0] - size[0], ours[1] - size[1]
+    surplus = minus(ours, size)
     for key in resizing.ambiguous:
         other = alive(cluster, key)
-        if other and other.node == container.node and (key in resizing.increases) == (surplus > (0, 0)):
+        if other and other.node == container.node and (key in resizing.increases) == (surplus[:2] > (0, 0)):
             adjust(cluster, other, surplus)
-            waits, served = (container.id, key) if surplus > (0, 0) else (key, container.id)
+            waits, served = (container.id, key) if surplus[:2] > (0, 0) else (key, container.id)
             if change := resizing.increases.pop(served, None):
                 resizing.increases[waits] = Change(waits, True, change.size, change.node)
             return
 
 
 def adjust(cluster: Cluster, container: Container, difference: Size) -> None:
-    size = size_of(container)
-    set_size(cluster, container, size and (size[0] + difference[0], size[1] + difference[1]))
+    size = container.size
+    set_size(cluster, container, size and plus(size, difference))
     if container.unbooked:
         sightings.resize(cluster, container)
         earlier_containers.invalidate_queues(cluster)
@@ -110,12 +112,8 @@ def alive(cluster: Cluster, container_id: str) -> Container | None:
     return container if container is not None and container.ended is None else None
 
 
-def size_of(container: Container) -> Size | None:
-    return None if container.memory_mb is None else (container.memory_mb, container.vcores or 0)
-
-
 def set_size(cluster: Cluster, container: Container, size: Size | None) -> None:
     if size is not None:
-        shared.describe(cluster, container.id, {"memory_mb": size[0], "vcores": size[1]})
+        shared.describe(cluster, container.id, size_fields(size))
     elif container.unbooked:
-        container.memory_mb = container.vcores = None
+        container.set_size(None)

@@ -20,6 +20,7 @@ from clew.core.lifecycles import CONTAINER
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container, Node
 from clew.core.state.ledger import HOLDING, count_node, unbook
+from clew.core.state.sizes import size_fields, size_with, stated_size
 from clew.events import facts, fields, log_facts
 from clew.events.fields import NoFields
 
@@ -58,7 +59,8 @@ def _begin(cluster: Cluster, container: Container, data: facts.ContainerState) -
         reservations.close(cluster, container)
     if container.state in ("RESERVED", "UNRESERVED"):  # A fulfilled reservation starts again under the same id.
         unbook(cluster, container)
-        container.state = container.memory_mb = container.vcores = container.ended = None
+        container.state = container.ended = None
+        container.set_size(None)
         if new == "ALLOCATED" and len(data) == 2:
             grants.begin(cluster, container)
             return
@@ -70,7 +72,7 @@ def _begin(cluster: Cluster, container: Container, data: facts.ContainerState) -
         container.unbooked = new == "ACQUIRED"  # Only opportunistic ones start so, and no total counts them.
     reported = cluster.inference.reported
     if reported is not None and reported[0] == container.id:
-        data = data | {"memory_mb": reported[1], "vcores": reported[2]}
+        data = data | size_fields(reported[1])
     shared.move(cluster, container, new, data)
     if new == "RESERVED":
         reservations.begin(cluster, container)
@@ -114,7 +116,7 @@ def assign(cluster: Cluster, subject: str, data: log_facts.ContainerAssigned) ->
     container = cluster.containers.get(subject) or earlier_containers.adopt(cluster, subject)
     node = cluster.nodes.get(data["node"]) or cluster.node(data["node"])
     memory_mb, vcores = data["memory_mb"], data["vcores"]
-    grants.complete(cluster, container, memory_mb, vcores, node.id)
+    grants.complete(cluster, container, memory_mb, vcores, data.get("resources"), node.id)
     if not (memory_mb and vcores) or container.stands_in_for is not None or container.app in cluster.inference.resizing:
         temporary_containers.recognise(cluster, container)
     if container.unbooked and container.state is None and memory_mb:  # Lines are missing, as in the output of grep.
@@ -124,12 +126,13 @@ def assign(cluster: Cluster, subject: str, data: log_facts.ContainerAssigned) ->
         node.state, node.books_known = None, False
     if node.memory_mb is None or node.state is None:
         _adopt_node(cluster, node, data)
-    totals.observe_node(cluster, node, data["used_mb"], data["used_vcores"])
+    totals.observe_node(cluster, node, data)
 
 
 def _adopt_node(cluster: Cluster, node: Node, data: log_facts.ContainerAssigned) -> None:
     count_node(cluster, node, -1)
-    node.memory_mb, node.vcores, node.scheduled = data["node_mb"], data["node_vcores"], True
+    node.set_size(size_with(data["node_mb"], data["node_vcores"], data.get("node_resources")))
+    node.scheduled = True
     count_node(cluster, node, 1)
     sightings.node_in_use(cluster, node, bool(data["memory_mb"]))
     if node.state is None and data["memory_mb"]:
@@ -140,21 +143,22 @@ def _adopt_node(cluster: Cluster, node: Node, data: log_facts.ContainerAssigned)
 def unassign(cluster: Cluster, subject: str, data: log_facts.ContainerAssigned) -> None:
     container, node = earlier_containers.adopt(cluster, subject), cluster.node(data["node"])
     shared.free(cluster, subject, {})
-    shared.describe(cluster, subject, {"node": node.id, "memory_mb": data["memory_mb"], "vcores": data["vcores"]})
+    size = stated_size(data)
+    shared.describe(cluster, subject, size_fields(size, node=node.id))
     if container.state is None or container.state in HOLDING:
         _end_without_state(cluster, container)
     if container.unbooked:
-        earlier_containers.credit(cluster, container, (data["memory_mb"], data["vcores"]))
+        earlier_containers.credit(cluster, container, stated_size(data))
         node.books_known = False
     if node.memory_mb is None:
         _adopt_node(cluster, node, data | {"memory_mb": 0})
-    totals.observe_node(cluster, node, data["used_mb"], data["used_vcores"])
+    totals.observe_node(cluster, node, data)
 
 
 @inferred.on(log_facts.CONTAINER_ADJUSTED)
 def adjust(cluster: Cluster, subject: str, data: log_facts.ContainerAssigned) -> None:
-    container_updates.adjust(cluster, earlier_containers.adopt(cluster, subject), (data["memory_mb"], data["vcores"]))
-    totals.observe_node(cluster, cluster.node(data["node"]), data["used_mb"], data["used_vcores"])
+    container_updates.adjust(cluster, earlier_containers.adopt(cluster, subject), stated_size(data))
+    totals.observe_node(cluster, cluster.node(data["node"]), data)
 
 
 @inferred.on(log_facts.CONTAINER_DESCRIBED)
@@ -170,7 +174,7 @@ def charge(cluster: Cluster, subject: str, data: log_facts.ContainerCharged) -> 
     """An audit line repeats what other lines say, and may come late from a file of its own, so it only fills gaps."""
     container = cluster.containers.get(subject) or earlier_containers.adopt(cluster, subject)
     if container.memory_mb is None and "memory_mb" in data and "vcores" in data:
-        grants.complete(cluster, container, data["memory_mb"], data["vcores"], None)
+        grants.complete(cluster, container, data["memory_mb"], data["vcores"], data.get("resources"), None)
         temporary_containers.recognise(cluster, container)
     if "partition" in data and data["partition"] != container.partition:
         cluster.inference.has_partitions |= cluster.started is None
@@ -181,7 +185,8 @@ def charge(cluster: Cluster, subject: str, data: log_facts.ContainerCharged) -> 
 @inferred.on(log_facts.CONTAINER_DISCHARGED)
 def discharge(cluster: Cluster, subject: str, data: log_facts.ContainerCharged) -> None:
     container = cluster.containers.get(subject) or earlier_containers.adopt(cluster, subject)
-    size = (data["memory_mb"], data["vcores"]) if "memory_mb" in data and "vcores" in data else None
+    is_sized = "memory_mb" in data and "vcores" in data
+    size = size_with(data["memory_mb"], data["vcores"], data.get("resources")) if is_sized else None
     _learn_owner(cluster, container, data)
     if container.stands_in_for is not None or size == (0, 0):
         temporary_containers.discharge(cluster, container, size)
@@ -190,7 +195,12 @@ def discharge(cluster: Cluster, subject: str, data: log_facts.ContainerCharged) 
         _end_without_state(cluster, container)
     if size is None:
         return
-    if container.memory_mb != size[0] or container.vcores != size[1] or container.possible_increase:
+    if (
+        container.memory_mb != size[0]
+        or container.vcores != size[1]
+        or container.custom != size[2:]
+        or container.possible_increase
+    ):
         container_updates.correct(cluster, container, size)
     if container.unbooked:
         earlier_containers.credit(cluster, container, size)
@@ -227,7 +237,7 @@ def free(cluster: Cluster, subject: str, data: NoFields) -> None:
 
 @inferred.on(log_facts.CONTAINER_REPORTED)
 def report(cluster: Cluster, subject: str, data: fields.Size) -> None:
-    cluster.inference.reported = subject, data["memory_mb"], data["vcores"]
+    cluster.inference.reported = subject, stated_size(data)
 
 
 @inferred.on(log_facts.CONTAINER_PREEMPTED)

@@ -6,6 +6,7 @@ That part is a node's or a queue's `untracked`. It stays valid until something t
 from heapq import heappop, heappush
 
 from clew.core.inference.hindsight import sightings
+from clew.core.scheduler.resource_calculator import minus
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, Container, Size
 
@@ -51,7 +52,7 @@ def credit(cluster: Cluster, container: Container, size: Size) -> None:
         invalidate_queues(cluster, keep_root=True)
     for queue in cluster.lineage(path):
         if queue.untracked is not None:
-            queue.untracked = queue.untracked[0] - size[0], queue.untracked[1] - size[1]
+            queue.untracked = minus(queue.untracked, size)
             cluster.touch_queue(queue.id)
 
 

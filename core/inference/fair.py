@@ -13,6 +13,7 @@ from clew.core.lifecycles import ATTEMPT
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Container
 from clew.core.state.ledger import set_activation, set_am
+from clew.core.state.sizes import size_with
 from clew.events import facts, fair_facts, log_facts
 from clew.events.errors import ClewError
 from clew.events.fields import NoFields, Size
@@ -78,7 +79,7 @@ def count_attempt(cluster: Cluster, subject: str, data: facts.AttemptState) -> N
     elif data["new"] == "SUBMITTED" or data["old"] == "NEW":
         set_activation(cluster, app, "pending")
     elif data["new"] == "LAUNCHED_UNMANAGED_SAVING":
-        set_am(cluster, app, 0, 0, app.partition)
+        set_am(cluster, app, (0, 0), app.partition)
 
 
 def note_grant(cluster: Cluster, container: Container) -> None:
@@ -92,7 +93,7 @@ def note_recovery(cluster: Cluster, subject: str, data: Size) -> None:
     app = cluster.apps.get(app_id)
     if cluster.scheduler == "fair" and app and app.activation == "pending":
         if not app.unmanaged:
-            set_am(cluster, app, data["memory_mb"], data["vcores"], app.partition)
+            set_am(cluster, app, size_with(data["memory_mb"], data["vcores"], data.get("resources")), app.partition)
         _activate(cluster, app, attempt)
 
 

@@ -9,6 +9,7 @@ from clew.core.inference.hindsight import sightings
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container
 from clew.core.state.ledger import HOLDING, book, count_node, unbook
+from clew.core.state.sizes import packed
 
 
 def begin(cluster: Cluster, container: Container) -> None:
@@ -26,14 +27,21 @@ def begin(cluster: Cluster, container: Container) -> None:
         book(cluster, container)
 
 
-def complete(cluster: Cluster, container: Container, memory_mb: int, vcores: int, node_id: str | None) -> None:
+def complete(
+    cluster: Cluster,
+    container: Container,
+    memory_mb: int,
+    vcores: int,
+    resources: dict[str, int] | None,
+    node_id: str | None,
+) -> None:
     inference = cluster.inference
     if container.id == inference.awaiting_size:
         container.unbooked, inference.awaiting_size = False, None
     else:
         unbook(cluster, container)
         inference.sizes_follow = inference.sizes_follow or container.state == "ALLOCATED"
-    container.memory_mb, container.vcores = memory_mb, vcores
+    container.memory_mb, container.vcores, container.custom = memory_mb, vcores, packed(resources) if resources else ()
     if node_id is not None:
         container.node, container.partition = node_id, cluster.nodes[node_id].partition
     book(cluster, container)

@@ -14,6 +14,7 @@ from clew.core.inference import earlier_containers, grants
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container
 from clew.core.state.node_managers import OnNode
+from clew.core.state.sizes import packed, size_fields, size_with
 from clew.events import facts, nm_facts
 from clew.events.definition import DEFINED
 from clew.events.ids import host_and_port
@@ -29,7 +30,7 @@ _SIGNALS = (137, 143)
 def note(said: OnNode, kind: str, data: Any) -> None:
     """Adds an event to what is known of its container. A process that is killed exits too, which then says nothing."""
     if kind == nm_facts.CONTAINER_STARTED and "memory_mb" in data:
-        said.size = data["memory_mb"], data.get("vcores", 1)
+        said.size = size_with(data["memory_mb"], data.get("vcores", 1), data.get("resources"))
     elif kind == nm_facts.CONTAINER_STOP_REQUESTED:
         said.stop_requested = True
     elif kind in (nm_facts.LAUNCH_FAILED, nm_facts.CONTAINER_REFUSED) and said.outcome in (None, "failed"):
@@ -99,6 +100,7 @@ def _register(cluster: Cluster, data: nm_facts.Registered) -> None:
     if cluster.node_managers.others_heard is None:
         node = cluster.node(data["node"])
         node.memory_mb, node.vcores = data.get("memory_mb"), data.get("vcores")
+        node.custom = packed(data.get("resources"))
 
 
 def _hear(cluster: Cluster, subject: str, kind: str, data: Any) -> None:
@@ -155,7 +157,7 @@ def _apply(cluster: Cluster, container: Container, said: OnNode) -> None:
         fields["node"] = said.node
         grants.note_node(cluster, container, said.node)
     if container.memory_mb is None and said.size:
-        fields["memory_mb"], fields["vcores"] = said.size
+        fields.update(size_fields(said.size))
     if fields:
         shared.describe(cluster, container.id, fields)
     if said.outcome is not None and container.state in (None, "COMPLETED", "FORGOTTEN"):

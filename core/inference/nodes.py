@@ -5,6 +5,7 @@ from clew.core.fold import nodes as shared
 from clew.core.fold.effects import inferred
 from clew.core.inference import endings
 from clew.core.inference.hindsight import sightings
+from clew.core.scheduler.resource_calculator import minus, plus
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Node
 from clew.events import facts, log_facts
@@ -68,10 +69,10 @@ def _resize_cluster(cluster: Cluster, node: Node | None, sign: int) -> None:
     """Keeps the printed size true until the next total. It is unknown if the change is."""
     if (size := cluster.printed_size) is None:
         return
-    if node is None or node.memory_mb is None:
+    if node is None or node.size is None:
         cluster.printed_size = None
     else:
-        cluster.printed_size = size[0] + sign * node.memory_mb, size[1] + sign * (node.vcores or 0)
+        cluster.printed_size = (plus if sign > 0 else minus)(size, node.size)
     cluster.forget_shares()
 
 

@@ -9,9 +9,11 @@ from clew.core.fold.effects import inferred
 from clew.core.fold.transitions import record_inferred
 from clew.core.inference import container_updates, earlier_containers, temporary_containers
 from clew.core.inference.hindsight import sightings
+from clew.core.scheduler.resource_calculator import within
 from clew.core.state.cluster import Cluster
-from clew.core.state.entities import Container, Size
+from clew.core.state.entities import NOTHING, Container, Size
 from clew.core.state.ledger import set_am, unbook
+from clew.core.state.sizes import size_fields, stated_size
 from clew.events import fields, log_facts
 from clew.events.fields import NoFields
 from clew.events.ids import owners_of_container
@@ -31,12 +33,12 @@ def measure(cluster: Cluster, size: Size) -> None:
     app = cluster.apps[container.app]
     if size == (0, 0) and cluster.partitions:
         shared.describe(cluster, container.id, {"partition": app.partition or next(iter(cluster.partitions))})
-    elif min(size) >= 0 and max(size) > 0:
-        shared.describe(cluster, container.id, {"memory_mb": size[0], "vcores": size[1]})
+    elif within(NOTHING, size) and size != NOTHING:
+        shared.describe(cluster, container.id, size_fields(size))
         cluster.inference.unchecked_reservation = container.id
         temporary_containers.recognise(cluster, container)
         if cluster.attempts[container.attempt].state == "SCHEDULED":
-            set_am(cluster, app, *size, app.partition)
+            set_am(cluster, app, size, app.partition)
 
 
 def measure_again(cluster: Cluster, difference: Size) -> bool:
@@ -52,7 +54,7 @@ def measure_again(cluster: Cluster, difference: Size) -> bool:
 @inferred.on(log_facts.RESERVATION_SIZED)
 def take_size(cluster: Cluster, app_id: str, data: fields.Size) -> None:
     if cluster.inference.unsized_reservation in cluster.inference.reservations.get(app_id, ()):
-        measure(cluster, (data["memory_mb"], data["vcores"]))
+        measure(cluster, stated_size(data))
 
 
 @inferred.on(log_facts.RESERVATION_CHOSEN)

@@ -7,11 +7,13 @@ Either way the real container changes when its AM next calls, and Hadoop then dr
 from clew.core.fold import containers as shared
 from clew.core.fold.effects import inferred
 from clew.core.inference import container_updates, earlier_containers, grants
-from clew.core.inference.container_updates import advance, size_of
+from clew.core.inference.container_updates import advance
 from clew.core.inference.hindsight import sightings
+from clew.core.scheduler.resource_calculator import left
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container, Size
 from clew.core.state.inference import Change, Resizing
+from clew.core.state.sizes import size_with, stated_size, unpacked
 from clew.events import facts, log_facts
 from clew.events.fields import NoFields
 
@@ -26,10 +28,10 @@ def adopt(cluster: Cluster, container_id: str, data: facts.ResizeRequested) -> N
 @inferred.on(facts.RESIZE_REQUESTED)
 def request(cluster: Cluster, container_id: str, data: facts.ResizeRequested) -> None:
     container, grows = cluster.containers[container_id], data["kind"] == "increase"
-    size: Size | None = data["memory_mb"], data["vcores"]
+    size: Size | None = stated_size(data)
     if grows:
-        now = size_of(container)
-        size = now and (max(data["memory_mb"] - now[0], 0), max(data["vcores"] - now[1], 0))
+        now = container.size
+        size = now and left(stated_size(data), now)
     _open(cluster, container, Change(container_id, grows, size, container.node, cluster.seq))
 
 
@@ -39,7 +41,11 @@ def roll_back(cluster: Cluster, container_id: str, data: NoFields) -> None:
     container = earlier_containers.adopt(cluster, container_id)
     sightings.resize(cluster, container)
     expired = container_updates.increases(cluster, container_id, ("expired",))
-    size = (expired[-1].old_mb, expired[-1].old_vcores or 0) if expired and expired[-1].old_mb else None
+    size = (
+        size_with(expired[-1].old_mb, expired[-1].old_vcores or 0, unpacked(container.custom))
+        if expired and expired[-1].old_mb
+        else None
+    )
     _open(cluster, container, Change(container_id, False, size, container.node))
 
 
@@ -64,7 +70,7 @@ def expire(cluster: Cluster, container_id: str | None, data: facts.TokenExpired)
 
 def recognise(cluster: Cluster, container: Container) -> None:
     """Decides whether a container whose size has just been shown is temporary. No real one lacks memory or vcores."""
-    resizing, size = cluster.inference.resizing.get(container.app) or Resizing(), size_of(container)
+    resizing, size = cluster.inference.resizing.get(container.app) or Resizing(), container.size
     if size is None or container.id in resizing.carried:
         return
     changes = _matches(resizing, size, container.node)
@@ -103,7 +109,7 @@ def drop(cluster: Cluster, temporary_id: str, data: NoFields) -> None:
         cluster.record_finding("illegal-transition", temporary_id, summary)
         return
     if temporary.memory_mb is None and temporary.state is None:  # Not every release logs the assignment.
-        temporary.memory_mb = temporary.vcores = 0
+        temporary.set_size((0, 0))
     recognise(cluster, temporary)
     shared.move(cluster, temporary, "RELEASED", {"stands_in_for": temporary.stands_in_for or UNKNOWN_CONTAINER})
     resizing = cluster.inference.resizing.get(temporary.app) or Resizing()
@@ -116,7 +122,7 @@ def drop(cluster: Cluster, temporary_id: str, data: NoFields) -> None:
         _forget_unbooked_sizes(cluster, temporary)
     else:
         change.dropped = True
-        container_updates.apply(cluster, resizing, change, size_of(temporary) or (0, 0))
+        container_updates.apply(cluster, resizing, change, temporary.size or (0, 0))
 
 
 def _forget_unbooked_sizes(cluster: Cluster, temporary: Container) -> None:

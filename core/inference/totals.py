@@ -8,8 +8,10 @@ from clew.core.inference import earlier_containers, endings, grants, reservation
 from clew.core.inference.hindsight import proofs, sightings
 from clew.core.inference.queue_names import path_of
 from clew.core.lifecycles import APP
+from clew.core.scheduler.resource_calculator import minus, plus
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, Node, Queue, Size, Usage
+from clew.core.state.sizes import added, packed, resources_in, size_with
 from clew.events import log_facts
 
 _PLAIN_TOTALS = 5
@@ -17,11 +19,13 @@ _PLAIN_TOTALS = 5
 _LASTING_MS = 1000
 
 
-def observe_node(cluster: Cluster, node: Node, used_mb: int, used_vcores: int) -> None:
+def observe_node(cluster: Cluster, node: Node, data: log_facts.ContainerAssigned) -> None:
     usage = node.usage
     if cluster.known.filtered or cluster.containers_without_node or usage.unsized_containers:
         return
-    beyond = used_mb - usage.allocated_mb, used_vcores - usage.allocated_vcores
+    beyond: Size = data["used_mb"] - usage.allocated_mb, data["used_vcores"] - usage.allocated_vcores
+    if usage.allocated_custom or "used_resources" in data:
+        beyond = beyond[0], beyond[1], *added(packed(data.get("used_resources")), usage.allocated_custom, -1)
     if cluster.sightings is not None:
         sightings.node_total(cluster, node, beyond)
     if node.books_known:
@@ -29,8 +33,7 @@ def observe_node(cluster: Cluster, node: Node, used_mb: int, used_vcores: int) -
         expected = node.untracked or NOTHING
         if beyond == expected or _just_ended(cluster, node, beyond[0] - expected[0]):
             return
-        ours = usage.allocated_mb + expected[0], usage.allocated_vcores + expected[1]
-        _report(cluster, node.id, (used_mb, used_vcores), ours)
+        _report(cluster, node.id, plus(usage.allocated, beyond), plus(usage.allocated, expected))
     node.untracked = beyond
     cluster.changed_nodes[node.id] = None
     if beyond == NOTHING:
@@ -49,7 +52,7 @@ def _just_ended(cluster: Cluster, node: Node, memory_mb: int) -> bool:
 
 @inferred.on(log_facts.QUEUE_OBSERVED)
 def observe_queue(cluster: Cluster, name: str, data: log_facts.QueueObserved) -> None:
-    printed = data["used_mb"], data["used_vcores"]
+    printed = size_with(data["used_mb"], data["used_vcores"], data.get("used_resources"))
     path = ROOT if name == ROOT else path_of(cluster, name)
     if printed[0] < 0:
         _report_negative(cluster, path or name, printed)
@@ -66,10 +69,7 @@ def observe_queue(cluster: Cluster, name: str, data: log_facts.QueueObserved) ->
     if cluster.unsized_departures:
         earlier_containers.invalidate_queues(cluster)
     usage = queue.usage.get("") or Usage()  # The RM prints the default partition.
-    beyond = (
-        printed[0] - usage.allocated_mb - usage.reserved_mb,
-        printed[1] - usage.allocated_vcores - usage.reserved_vcores,
-    )
+    beyond = minus(printed, usage.used)
     if usage.unsized_containers or usage.unsized_reservations:
         _size_reservation(cluster, queue, usage, beyond)
     elif queue.parent and (cluster.unplaced.containers or cluster.unplaced.reservations):
@@ -131,7 +131,8 @@ def _has_one_partition(cluster: Cluster, data: log_facts.QueueObserved) -> bool:
         earlier_containers.invalidate_queues(cluster)
     elif "cluster_mb" in data and "cluster_vcores" in data and (data["used_mb"] or size):
         inference.plain_totals_needed = max(0, inference.plain_totals_needed - 1)
-        size = None if inference.plain_totals_needed else (data["cluster_mb"], data["cluster_vcores"])
+        printed = size_with(data["cluster_mb"], data["cluster_vcores"], data.get("cluster_resources"))
+        size = None if inference.plain_totals_needed else printed
     if "cluster_mb" in data:
         sightings.printed_size(cluster, size, bool(data.get("partial")))
     if size != cluster.printed_size:
@@ -147,7 +148,7 @@ def _size_reservation(cluster: Cluster, queue: Queue, usage: Usage, beyond: Size
         return
     before = queue.untracked or (NOTHING if queue.books_known else None)
     if before is not None and not usage.unsized_containers and usage.unsized_reservations == 1:
-        reservations.measure(cluster, (beyond[0] - before[0], beyond[1] - before[1]))
+        reservations.measure(cluster, minus(beyond, before))
     cluster.inference.unsized_reservation = None
 
 
@@ -164,10 +165,10 @@ def _differs_for_good(cluster: Cluster, queue: Queue, printed: Size, beyond: Siz
     if cluster.ms - since < _LASTING_MS:
         inference.differences[queue.id] = beyond, since
         return False
-    difference = beyond[0] - expected[0], beyond[1] - expected[1]
+    difference = minus(beyond, expected)
     if reservations.measure_again(cluster, difference):
         return False
-    _report(cluster, queue.id, printed, (printed[0] - difference[0], printed[1] - difference[1]))
+    _report(cluster, queue.id, printed, minus(printed, difference))
     return True
 
 
@@ -187,4 +188,5 @@ def _report_negative(cluster: Cluster, subject: str, printed: Size) -> None:
 
 
 def _words(size: Size) -> str:
-    return f"{size[0]} MB and {size[1]} vcores"
+    custom = "".join(f" and {amount} {name}" for name, amount in resources_in(size).items())
+    return f"{size[0]} MB and {size[1]} vcores{custom}"

@@ -9,6 +9,7 @@ from clew.core.observations.diagnostics import Verdict, verdict_in
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import ANYWHERE, App, Attempt, Usage
 from clew.core.state.ledger import set_activation, set_am, set_untracked
+from clew.core.state.sizes import Size, listed_size, stated_size
 from clew.events.ids import attempt_id, owners_of_container
 from clew.events.observations import AppPolled
 
@@ -191,20 +192,24 @@ def _move_attempt(cluster: Cluster, attempt: Attempt, new: str, ms: int | None =
 def _take_activation(cluster: Cluster, app: App, said: AppPolled, verdict: Verdict | None) -> None:
     attempt = cluster.attempts.get(app.attempt or "")
     am = cluster.containers.get((attempt and attempt.am_container) or "")
-    stated = said.get("am") or _only_ask(said) or (verdict and verdict.am) or (app.am_mb, app.am_vcores)
-    memory_mb, vcores = (am.memory_mb, am.vcores) if am and am.memory_mb else stated
-    set_am(cluster, app, memory_mb, vcores, said.get("partition", (verdict and verdict.partition) or app.partition))
+    stated = listed_size(said["am"]) if "am" in said else _only_ask(said) or (verdict and verdict.am) or app.am_size
+    set_am(
+        cluster,
+        app,
+        am.size if am and am.memory_mb else stated,
+        said.get("partition", (verdict and verdict.partition) or app.partition),
+    )
     if app.activation is None or not cluster.polls.logged:
         set_activation(cluster, app, _activation(cluster, app, said, verdict) or app.activation)
 
 
-def _only_ask(said: AppPolled) -> tuple[int, int] | None:
+def _only_ask(said: AppPolled) -> Size | None:
     """Until its AM has a container, that is all that an application asks for. Until it registers, all that it holds."""
     if said.get("containers") == 1 and "allocated" in said:
-        return said["allocated"]
+        return listed_size(said["allocated"])
     anywhere = [ask for ask in said.get("asks", ()) if ask["place"] == ANYWHERE]
     if said["state"] == "ACCEPTED" and "am_container" not in said and len(anywhere) == 1:
-        return anywhere[0]["memory_mb"], anywhere[0]["vcores"]
+        return stated_size(anywhere[0])
     return None
 
 

@@ -5,9 +5,11 @@ from clew.core.fold.effects import observed
 from clew.core.inference import earlier_containers, grants
 from clew.core.observations import hindsight
 from clew.core.observations.checking import RACE_MS, record_change
+from clew.core.scheduler.resource_calculator import minus, plus
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Container, Usage
 from clew.core.state.ledger import HOLDING, book, set_untracked, total, unbook
+from clew.core.state.sizes import added, listed_size, mapped, size_fields, stated_size
 from clew.events import observations
 from clew.events.states import Cause
 
@@ -39,7 +41,12 @@ def take_list(cluster: Cluster, subject: str, data: observations.ContainersPolle
 
 
 def _only_reservations(usage: Usage) -> Usage:
-    return Usage(reserved_mb=usage.reserved_mb, reserved_vcores=usage.reserved_vcores, reservations=usage.reservations)
+    return Usage(
+        reserved_mb=usage.reserved_mb,
+        reserved_vcores=usage.reserved_vcores,
+        reservations=usage.reservations,
+        reserved_custom=usage.reserved_custom,
+    )
 
 
 def _is_newer_than_poll(cluster: Cluster, container: Container) -> bool:
@@ -70,16 +77,16 @@ def _adopt(cluster: Cluster, app: App, said: observations.ContainerPolled) -> No
     if known and (known.ended is not None or known.stands_in_for is not None):
         return
     container = known or cluster.container(said["id"])
-    size = said["memory_mb"], said["vcores"]
+    size = stated_size(said)
     is_booked = container.state in HOLDING and not container.unbooked and container.node is not None
-    if is_booked and ((container.memory_mb, container.vcores) == size or app.id in cluster.inference.resizing):
+    if is_booked and (container.size == size or app.id in cluster.inference.resizing):
         return
     node = cluster.node(said["node"])
     was_booked = known is not None and not known.unbooked
     unbook(cluster, container)
     container.unbooked = container.is_untracked = False
     container.node, container.partition, container.priority = node.id, node.partition, said.get("priority")
-    container.memory_mb, container.vcores = size
+    container.set_size(size)
     container.started = container.started or said.get("started")
     if container.state not in HOLDING:
         container.state, container.since, container.state_seq = "RUNNING", container.started, cluster.seq
@@ -130,11 +137,13 @@ def size_reservations(cluster: Cluster, app: App, said: observations.AppPolled) 
         return
     memory_mb, rest = divmod(said["reserved"][0] - usage.reserved_mb, usage.unsized_reservations)
     vcores = (said["reserved"][1] - usage.reserved_vcores) // usage.unsized_reservations
+    unsized = added(listed_size(said["reserved"])[2:], usage.reserved_custom, -1)
+    custom = mapped(lambda amount: amount // usage.unsized_reservations, unsized)
     is_sure = usage.unsized_reservations == 1 or {ask["memory_mb"] for ask in said.get("asks", ())} == {memory_mb}
     if is_sure and memory_mb > 0 and not rest:
         for container in _containers_of(cluster, app):
             if container.state == "RESERVED" and container.memory_mb is None:
-                shared.describe(cluster, container.id, {"memory_mb": memory_mb, "vcores": vcores})
+                shared.describe(cluster, container.id, size_fields((memory_mb, vcores, *custom)))
 
 
 def beyond_books(app: App, said: observations.AppPolled) -> Usage | None:
@@ -142,13 +151,14 @@ def beyond_books(app: App, said: observations.AppPolled) -> Usage | None:
     booked, before = total(app.usage.values()), app.untracked or Usage()
     if booked.unsized_containers > before.unsized_containers:
         return None
-    memory_mb, vcores = said["allocated"]
+    size = plus(minus(listed_size(said["allocated"]), booked.allocated), before.allocated)
     beyond = Usage(
-        allocated_mb=memory_mb - booked.allocated_mb + before.allocated_mb,
-        allocated_vcores=vcores - booked.allocated_vcores + before.allocated_vcores,
+        allocated_mb=size[0],
+        allocated_vcores=size[1],
+        allocated_custom=size[2:],
         containers=said["containers"] - booked.containers + before.containers,
     )
     if "reserved" in said and not booked.unsized_reservations:
-        beyond.reserved_mb = said["reserved"][0] - booked.reserved_mb + before.reserved_mb
-        beyond.reserved_vcores = said["reserved"][1] - booked.reserved_vcores + before.reserved_vcores
+        size = plus(minus(listed_size(said["reserved"]), booked.reserved), before.reserved)
+        beyond.reserved_mb, beyond.reserved_vcores, beyond.reserved_custom = size[0], size[1], size[2:]
     return beyond

@@ -4,6 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from clew.core.state.entities import Size
+from clew.core.state.sizes import size_with
 
 Stage = Literal["pending", "active", "granted", "launched"]
 
@@ -22,7 +23,8 @@ _CAUSES = {
     "exceeds current queue or its parents maximum resource allowed": "queue-max",
     "maximum limit of runnable applications": "parallel-limit",
 }
-_FIGURE = re.compile(r"([A-Za-z][A-Za-z' ]{0,60}?) ?[=:] <memory:(\d{1,15}), vCores:(\d{1,9})")
+_FIGURE = re.compile(r"([A-Za-z][A-Za-z' ]{0,60}?) ?[=:] <memory:(\d{1,15}), vCores:(\d{1,9})([^>]{0,999})")
+_CUSTOM = re.compile(r", ([\w./-]{1,255}): (\d{1,18})(?!\d)")
 _PARTITION = re.compile(r"AM Partition = ([\w\-]{1,255})")
 _TIME = re.compile(r"\[\w{3} \w{3} \d\d [\d:]{8} [+-]\d{4} \d{4}\] ?")
 
@@ -45,7 +47,10 @@ def verdict_in(diagnostics: str | None) -> Verdict | None:
     stage = next((stage for words, stage in _STAGES.items() if words in text), None)
     if stage is None:
         return None
-    figures = {name.strip(): (int(mb), int(vcores)) for name, mb, vcores in _FIGURE.findall(text)}
+    figures = {
+        name.strip(): size_with(int(mb), int(vcores), {kind: int(amount) for kind, amount in _CUSTOM.findall(custom)})
+        for name, mb, vcores, custom in _FIGURE.findall(text)
+    }
     partition = _PARTITION.search(text)
     return Verdict(
         stage,

@@ -1,9 +1,11 @@
 """What the RM's totals leave no doubt about, where no list of containers was polled."""
 
 from clew.core.inference import earlier_containers
+from clew.core.scheduler.resource_calculator import minus
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App
 from clew.core.state.ledger import HOLDING, book, set_am, total, unbook
+from clew.core.state.sizes import listed_size
 
 
 def hand_to_nodes(cluster: Cluster) -> None:
@@ -31,9 +33,9 @@ def size_ams(cluster: Cluster) -> None:
         is_same = queue and queue.active_apps == said.get("active_apps") and not (busy and path in busy.queues)
         if queue and is_same and "am_used" in said and (usage := total(queue.usage.values())).unsized_ams == 1:
             unsized = unsized or _unsized(cluster)
-            memory_mb, vcores = said["am_used"][0] - usage.am_mb, said["am_used"][1] - usage.am_vcores
-            if memory_mb > 0 and (app := unsized.get(path)) and not cluster.partitions:
-                set_am(cluster, app, memory_mb, vcores, app.partition)
+            size = minus(listed_size(said["am_used"]), usage.am)
+            if size[0] > 0 and (app := unsized.get(path)) and not cluster.partitions:
+                set_am(cluster, app, size, app.partition)
 
 
 def _unsized(cluster: Cluster) -> dict[str, App]:

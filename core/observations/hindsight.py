@@ -1,8 +1,10 @@
 """What a first poll proves of the past: whatever it lists, and the log did not see begin, was there all along."""
 
+from clew.core.config.arithmetic import add_up
 from clew.core.inference.hindsight import sightings
 from clew.core.lifecycles import APP
 from clew.core.observations.checking import RACE_MS
+from clew.core.scheduler.usage import size_of
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, App, Container, Size
 from clew.core.state.hindsight import EarlierApp, EarlierAttempt, EarlierContainer, EarlierNode, Sightings
@@ -18,7 +20,7 @@ def begin(cluster: Cluster) -> None:
 
 def note_container(cluster: Cluster, container: Container) -> None:
     """For one that was not in the books."""
-    seen, size = cluster.sightings, (container.memory_mb or 0, container.vcores or 0)
+    seen, size = cluster.sightings, size_of(container)
     is_new = cluster.apps[container.app].from_birth or (container.started or 0) >= cluster.polls.asked_ms - RACE_MS
     if seen is not None and not is_new:
         earlier = seen.containers.setdefault(container.id, EarlierContainer())
@@ -47,8 +49,8 @@ def end(cluster: Cluster, has_same_settings: bool) -> None:
             _note_app(cluster, seen, app)
     _note_nodes(cluster, seen)
     if all(app.books_known for app in live):
-        rest = [(app.untracked.allocated_mb, app.untracked.allocated_vcores) for app in live if app.untracked]
-        sightings.root_total(cluster, _sum([*rest, *(one.size or NOTHING for one in _alive(seen))]))
+        rest = [app.untracked.allocated for app in live if app.untracked]
+        sightings.root_total(cluster, add_up([*rest, *(one.size or NOTHING for one in _alive(seen))]))
     sightings.finish(cluster)
 
 
@@ -74,9 +76,9 @@ def _note_nodes(cluster: Cluster, seen: Sightings) -> None:
             continue
         earlier = seen.nodes.setdefault(key, EarlierNode())
         earlier.state = earlier.state or node.state
-        earlier.size = earlier.size or (None if node.memory_mb is None else (node.memory_mb, node.vcores or 0))
+        earlier.size = earlier.size or node.size
         if node.scheduled and (node.books_known or node.untracked) and key not in cluster.polls.unsettled:
-            sightings.node_total(cluster, node, _sum([*held.get(key, ()), node.untracked or NOTHING]))
+            sightings.node_total(cluster, node, add_up([*held.get(key, ()), node.untracked or NOTHING]))
     seen.has_partitions |= bool(cluster.partitions)
     if seen.cluster_size is None and not seen.nodes_changed and ROOT in cluster.queues:
         seen.cluster_size = cluster.totals.get("")
@@ -86,7 +88,3 @@ def _alive(seen: Sightings) -> list[EarlierContainer]:
     return [
         one for one in seen.containers.values() if one.ended is None and one.freed is None and one.node and one.size
     ]
-
-
-def _sum(sizes: list[Size]) -> Size:
-    return sum(memory_mb for memory_mb, _ in sizes), sum(vcores for _, vcores in sizes)

@@ -11,6 +11,7 @@ from clew.core.observations import queues
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container, Entity
 from clew.core.state.ledger import HOLDING, book, set_untracked, unbook
+from clew.core.state.sizes import added, packed
 from clew.events import facts, log_facts
 from clew.events.definition import EventType
 from clew.events.fields import NoFields
@@ -72,6 +73,7 @@ def _depart(cluster: Cluster, container: Container) -> None:
         cluster.polls.departed[container.id] = None
     else:
         left.allocated_mb = left.allocated_vcores = left.unsized_containers = 0
+        left.allocated_custom = ()
     set_untracked(cluster, app, left)
 
 
@@ -85,6 +87,7 @@ def size_departure(cluster: Cluster, subject: str, data: log_facts.ContainerChar
             before,
             allocated_mb=before.allocated_mb - data["memory_mb"],
             allocated_vcores=before.allocated_vcores - data.get("vcores", 0),
+            allocated_custom=added(before.allocated_custom, packed(data.get("resources")), -1),
             unsized_containers=before.unsized_containers - 1,
         )
         set_untracked(cluster, app, left)

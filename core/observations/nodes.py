@@ -4,8 +4,10 @@ from clew.core.fold import nodes as shared
 from clew.core.fold.transitions import enter
 from clew.core.observations import containers
 from clew.core.observations.checking import has_just_moved, overrules_log, record_change
+from clew.core.scheduler.resource_calculator import minus
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import NOTHING, Node
+from clew.core.state.sizes import listed_size, size_fields, size_with
 from clew.events.ids import host_and_port
 from clew.events.observations import NodePolled
 
@@ -45,8 +47,10 @@ def _take_state(cluster: Cluster, node: Node, new: str) -> bool:
 
 
 def _describe(cluster: Cluster, node: Node, said: NodePolled) -> None:
-    if "memory_mb" in said and (node.memory_mb, node.vcores) != (said["memory_mb"], said.get("vcores", node.vcores)):
-        shared.describe(cluster, node.id, {"memory_mb": said["memory_mb"], "vcores": said.get("vcores", 0)})
+    if "memory_mb" in said:
+        size = size_with(said["memory_mb"], said.get("vcores", node.vcores or 0), said.get("resources"))
+        if size != node.size:
+            shared.describe(cluster, node.id, size_fields(size))
     node.rack, node.http_port = said.get("rack", node.rack), said.get("http_port", node.http_port)
     node.report = said.get("report", None if node.state == "RUNNING" else node.report)
     if "partition" in said and cluster.labels.get(node.id) != said["partition"]:
@@ -72,7 +76,7 @@ def _take_totals(cluster: Cluster, node: Node, said: NodePolled) -> bool:
     usage, polls = node.usage, cluster.polls
     if cluster.containers_without_node or usage.unsized_containers:
         return False
-    beyond = said["used"][0] - usage.allocated_mb, said["used"][1] - usage.allocated_vcores
+    beyond = minus(listed_size(said["used"]), usage.allocated)
     if node.books_known and beyond != (node.untracked or NOTHING) and node.id not in polls.adopted:
         difference = f"it uses {said['used'][0]} MB, but its containers in the log add up to {usage.allocated_mb} MB"
         if not overrules_log(cluster, node.id, difference):

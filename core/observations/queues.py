@@ -8,10 +8,12 @@ from clew.core.inference import queue_dump, queue_names
 from clew.core.lifecycles import APP
 from clew.core.observations.checking import overrules_log
 from clew.core.scheduler.capacity.current_shares import config_of
+from clew.core.scheduler.resource_calculator import minus
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, App, Queue
 from clew.core.state.inference import DumpedQueue
 from clew.core.state.ledger import total
+from clew.core.state.sizes import listed_size
 from clew.events.observations import IMPLIED, QueuePolled
 
 
@@ -142,11 +144,7 @@ def _take_totals(cluster: Cluster, queue: Queue, said: QueuePolled, is_whole: bo
     usage, polls = total(queue.usage.values()), cluster.polls
     if "used" not in said or usage.unsized_containers or usage.unsized_reservations:
         return
-    used_mb, used_vcores = said["used"]
-    beyond = (
-        used_mb - usage.allocated_mb - usage.reserved_mb,
-        used_vcores - usage.allocated_vcores - usage.reserved_vcores,
-    )
+    used_mb, beyond = said["used"][0], minus(listed_size(said["used"]), usage.used)
     if is_whole and beyond != (queue.untracked or NOTHING) and beyond != NOTHING:
         difference = f"it uses {used_mb} MB, but its applications add up to {used_mb - beyond[0]} MB"
         if not polls.logged and polls.differences.get(queue.id) != difference:

@@ -1,6 +1,7 @@
 """The state as rows, in the column order of `tables`. A figure that the events do not show is None."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import msgspec
 
@@ -9,6 +10,7 @@ from clew.core.scheduler.usage import printed_guarantee_mb, sizes_of
 from clew.core.state.cluster import ROOT, Cluster, Row
 from clew.core.state.entities import NOTHING, App, Attempt, Container, Node, Queue, Resize, Size, Usage
 from clew.core.state.ledger import total
+from clew.core.state.sizes import Custom, added, unpacked
 from clew.events.ids import host_and_port
 from clew.events.times import utc_text
 
@@ -24,9 +26,10 @@ def container_row(container: Container) -> Row:
     increase = c.possible_increase or NOTHING
     memory_mb, vcores = None if increase[0] else c.memory_mb, None if increase[1] else c.vcores
     began, end = utc_text(c.started), utc_text(ended)
+    custom = None if c.memory_mb is None else _as_json(c.custom) if c.custom else "{}"
     return (
         *(c.id, c.app, c.attempt, state, c.node, memory_mb, vcores),
-        *(c.exit_status, c.cause, began, end, c.diagnostics, c.queue),
+        *(c.exit_status, c.cause, began, end, c.diagnostics, c.queue, custom),
     )
 
 
@@ -63,9 +66,12 @@ def node_row(cluster: Cluster, node: Node) -> Row:
     whole = cluster.started is not None
     labelled = whole or cluster.printed_size is not None or node.id in cluster.labels or host in cluster.labels
     attributes_text = msgspec.json.encode(attributes).decode() if whole or host in cluster.attributes else None
+    usage = _node_usage(cluster, node)
+    resources = None if node.memory_mb is None else _as_json(node.custom)
+    used_resources = None if usage[0] is None else _used_resources(node.usage.allocated, node.untracked)
     return (
-        *(node.id, host, port, node.state, node.memory_mb, node.vcores, *_node_usage(cluster, node)),
-        *(node.partition if labelled else None, attributes_text, node.rack, node.report),
+        *(node.id, host, port, node.state, node.memory_mb, node.vcores, *usage),
+        *(node.partition if labelled else None, attributes_text, node.rack, node.report, resources, used_resources),
     )
 
 
@@ -81,10 +87,21 @@ def queue_row(cluster: Cluster, queue: Queue, limits: bool = True) -> Row:
     am_mb = usage.am_mb if _activations_known(cluster, queue) and not usage.unsized_ams else None
     am_limit_mb = _stated_mb(queue.stated_am_limit, scheduler.am_limit_mb(cluster, queue) if limits else None)
     am_mb, *apps = scheduler.app_counts(cluster, queue) or (am_mb, *_app_counts(cluster, queue))
+    figures = queue_usage(cluster, queue)
+    used_resources = None if figures[0] is None else _used_resources(usage.used, queue.untracked)
     return (
-        *(queue.id, queue.parent, guaranteed_mb, max_mb, *queue_usage(cluster, queue)),
-        *(am_mb, am_limit_mb, *apps, scheduler.fair_share_mb(cluster, queue) if limits else None),
+        *(queue.id, queue.parent, guaranteed_mb, max_mb, *figures),
+        *(am_mb, am_limit_mb, *apps, scheduler.fair_share_mb(cluster, queue) if limits else None, used_resources),
     )
+
+
+def _used_resources(booked: Size, untracked: Size | None) -> str:
+    return _as_json(added(booked[2:], (untracked or NOTHING)[2:]))
+
+
+@lru_cache(maxsize=256)
+def _as_json(custom: Custom) -> str:
+    return msgspec.json.encode(unpacked(custom)).decode()
 
 
 def _shares_are_shown(cluster: Cluster) -> bool:
@@ -124,7 +141,7 @@ def queue_samples(cluster: Cluster) -> list[Row]:
     """The queues whose usage changed in the current second, as they are now."""
     time = utc_text(cluster.ms)
     sizes = sizes_of(cluster)
-    cluster_mb = sum(memory_mb for memory_mb, _ in sizes.values()) if sizes else None
+    cluster_mb = sum(size[0] for size in sizes.values()) if sizes else None
     changed = {queue.id: queue for path in list(cluster.changed_queues) for queue in cluster.lineage(path)}
     return [(time, path, *queue_usage(cluster, queue), cluster_mb) for path, queue in changed.items()]
 
@@ -201,7 +218,7 @@ def _activations_known(cluster: Cluster, queue: Queue) -> bool:
 
 
 def _stated_mb(by_partition: dict[str, Size], computed_mb: int | None) -> int | None:
-    return sum(memory_mb for memory_mb, _ in by_partition.values()) if by_partition else computed_mb
+    return sum(size[0] for size in by_partition.values()) if by_partition else computed_mb
 
 
 def _times(*times: int | None) -> list[str | None]:

@@ -12,6 +12,8 @@ from clew.core.state.cluster import Cluster, Row
 LiveRows = Callable[[Cluster], Iterable[Row]]
 
 _WHOLE_NUMBERS = ("_mb", "vcores", "_apps", "seq", "port", "exit_status", "priority", "version")
+JSON_COLUMNS = frozenset({"attributes", "resources", "used_resources"})
+"""Those that hold an object as text."""
 
 
 class Table(NamedTuple):
@@ -34,8 +36,9 @@ TABLES = dict(
     [
         _table(
             "containers",
-            "Every container and reservation. `started` is when it was allocated, and `cause` says why it ended.",
-            "id app attempt state node memory_mb vcores exit_status cause started ended diagnostics queue",
+            "Every container and reservation. `started` is when it was allocated, and `cause` says why it ended. "
+            "`resources` has its custom resources, such as `yarn.io/gpu`, as a JSON object.",
+            "id app attempt state node memory_mb vcores exit_status cause started ended diagnostics queue resources",
             "id",
             lambda c: [rows.container_row(one) for one in c.containers.values() if one.stands_in_for is None],
         ),
@@ -57,7 +60,8 @@ TABLES = dict(
         _table(
             "nodes",
             "Every node. `used_mb` leaves out reservations, and keeps a killed container until its node reports it.",
-            "id host port state memory_mb vcores used_mb used_vcores reserved_mb partition attributes rack report",
+            "id host port state memory_mb vcores used_mb used_vcores reserved_mb partition attributes rack report "
+            "resources used_resources",
             "id",
             lambda c: [rows.node_row(c, one) for one in c.nodes.values()],
         ),
@@ -67,7 +71,7 @@ TABLES = dict(
             "The AM figures and counts are for leaves. Under the FairScheduler `guaranteed_mb` is `minResources`, and "
             "`fair_share_mb` the instantaneous share.",
             "id parent guaranteed_mb max_mb used_mb used_vcores reserved_mb pending_mb "
-            "am_mb am_limit_mb active_apps pending_apps fair_share_mb",
+            "am_mb am_limit_mb active_apps pending_apps fair_share_mb used_resources",
             "id",
             lambda c: [rows.queue_row(c, one) for one in c.queues.values()],
         ),

@@ -3,17 +3,18 @@
 from operator import itemgetter
 
 from clew.core.rm import attempts, container_updates, containers
-from clew.core.rm.container_statuses import size_in
 from clew.core.rm.dispatcher import Dispatcher, Reply
 from clew.core.rm.lookup import attempt_named, container_named
-from clew.core.rm.requests import checked_asks, largest_container
+from clew.core.rm.requests import checked_asks, known_size, largest_container
 from clew.core.rm.settings import rm_config
 from clew.core.rm.state import RmApp
 from clew.core.scheduler.protocol import Refusal
 from clew.core.scheduler.registry import limits_of, scheduler_of
 from clew.core.scheduler.state import SchedulerAttempt
+from clew.core.scheduler.usage import size_of
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import ANYWHERE, App
+from clew.core.state.sizes import size_fields
 from clew.events import commands, rm_facts
 from clew.events.ids import owners_of_container
 
@@ -106,7 +107,7 @@ def _take_requests(
             message = f"Cannot release container : {container_id} not belonging to this application attempt"
             raise Refusal("InvalidContainerReleaseException", message)
     for ask in data.get("ask", ()):
-        scheduler_of(cluster).check_ask(cluster, app, size_in(ask))
+        scheduler_of(cluster).check_ask(cluster, app, known_size(cluster, ask))
     changes, errors = container_updates.check(dispatcher, attempt, resizes, largest_container(cluster, queue))
     if app.state == "FINISHING":
         return errors
@@ -136,8 +137,7 @@ def _collect(dispatcher: Dispatcher, app: App, attempt: SchedulerAttempt, answer
         cluster.containers[key] for key in sorted(attempt.newly_allocated) if key not in attempt.increases
     ]:
         reply["allocated"] = [
-            {"container": c.id, "memory_mb": c.memory_mb, "vcores": c.vcores, "node": c.node, "priority": c.priority}
-            for c in allocated
+            {"container": c.id, **size_fields(size_of(c)), "node": c.node, "priority": c.priority} for c in allocated
         ]
         for container in allocated:
             containers.acquire(dispatcher, container.id)

@@ -1,15 +1,15 @@
 """What users do to applications: submit, kill, move and change priority."""
 
 from clew.core.rm import attempts
-from clew.core.rm.container_statuses import size_in
 from clew.core.rm.dispatcher import Dispatcher, Reply
 from clew.core.rm.lookup import app_named
-from clew.core.rm.requests import check_size, checked_partition, largest_container
+from clew.core.rm.requests import check_size, checked_partition, known_size, largest_container
 from clew.core.rm.settings import rm_config
 from clew.core.scheduler.protocol import QueueSettings, Refusal
 from clew.core.scheduler.registry import limits_of, scheduler_of
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Size
+from clew.core.state.sizes import resources_in
 from clew.events import commands, facts, rm_facts
 from clew.events.ids import app_id
 
@@ -32,6 +32,8 @@ def submit(dispatcher: Dispatcher, data: commands.AppSubmit) -> Reply:
         "am_vcores": size[1],
         "unmanaged": data.get("unmanaged", False),
     }
+    if resources := resources_in(size):
+        described["am_resources"] = resources
     dispatcher.emit(facts.APP_SUBMITTED, new_id, described)
     wanted = data.get("max_attempts", 0)
     stored: rm_facts.AppStored = {
@@ -61,8 +63,8 @@ def _am_request(cluster: Cluster, queue: QueueSettings | None, data: commands.Ap
         return config.minimum_allocation, ""
     partition = checked_partition(cluster, queue, config.am_default_label or data.get("partition"))
     largest = largest_container(cluster, queue)
-    check_size(size_in(data), largest)
-    return scheduler_of(cluster).normalize(cluster, size_in(data), largest), partition
+    check_size(known_size(cluster, data), largest)
+    return scheduler_of(cluster).normalize(cluster, known_size(cluster, data), largest), partition
 
 
 def accept_or_reject(dispatcher: Dispatcher, app: App, asked: str) -> None:

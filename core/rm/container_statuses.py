@@ -3,7 +3,8 @@
 from clew.core.rm.lookup import container_named
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Record, Size
-from clew.events import commands, fields
+from clew.core.state.sizes import size_with
+from clew.events import commands
 from clew.events.fields import OptionalSize
 
 
@@ -17,11 +18,8 @@ NOTHING_NEW = ContainerStatuses([], {}, {})
 
 
 def size_in(data: OptionalSize) -> Size:
-    return data.get("memory_mb", commands.DEFAULT_MEMORY_MB), data.get("vcores", commands.DEFAULT_VCORES)
-
-
-def size_fields(size: Size) -> fields.Size:
-    return {"memory_mb": size[0], "vcores": size[1]}
+    memory_mb, vcores = data.get("memory_mb", commands.DEFAULT_MEMORY_MB), data.get("vcores", commands.DEFAULT_VCORES)
+    return size_with(memory_mb, vcores, data.get("resources"))
 
 
 def statuses_in(cluster: Cluster, data: commands.NodeHeartbeat) -> ContainerStatuses:

@@ -7,15 +7,15 @@ until the AM calls.
 from typing import Literal, NamedTuple, TypedDict, Unpack
 
 from clew.core.rm import containers
-from clew.core.rm.container_statuses import size_fields, size_in
 from clew.core.rm.dispatcher import Dispatcher, Reply
-from clew.core.rm.requests import placed_ask
+from clew.core.rm.requests import known_size, placed_ask
 from clew.core.rm.settings import rm_config
 from clew.core.scheduler.registry import scheduler_of
 from clew.core.scheduler.resource_calculator import greatest, left, within
 from clew.core.scheduler.state import SchedulerAttempt
 from clew.core.scheduler.usage import host_of, size_of
 from clew.core.state.entities import ANYWHERE, NOTHING, Container, Size
+from clew.core.state.sizes import size_fields
 from clew.events import commands, facts, rm_facts
 from clew.events.states import ResizeOutcome
 
@@ -47,7 +47,7 @@ def check(
         if container_id not in attempt.containers or container_id in attempt.increases:
             errors.append({"container": container_id, "reason": "INVALID_CONTAINER_ID"})
             continue
-        container, size = dispatcher.cluster.containers[container_id], size_in(entry)
+        container, size = dispatcher.cluster.containers[container_id], known_size(dispatcher.cluster, entry)
         kind = entry.get("type", "decrease" if within(size, size_of(container)) else "increase")
         change = Change(container, kind, size, entry.get("version", container.version))
         if change.version != container.version:
@@ -73,9 +73,7 @@ def request(dispatcher: Dispatcher, attempt: SchedulerAttempt, changes: list[Cha
             continue
         _record(dispatcher, change)
         if change.kind == "decrease":
-            dispatcher.emit(
-                rm_facts.DECREASE_QUEUED, container.id, {"memory_mb": change.size[0], "vcores": change.size[1]}
-            )
+            dispatcher.emit(rm_facts.DECREASE_QUEUED, container.id, size_fields(change.size))
         elif (extra := left(change.size, size_of(container))) == NOTHING:
             _advance(dispatcher, container, "pending", "cancelled", reason="the container is already that large")
         else:
@@ -88,7 +86,7 @@ def request(dispatcher: Dispatcher, attempt: SchedulerAttempt, changes: list[Cha
 
 def _record(dispatcher: Dispatcher, change: Change) -> None:
     container, kind, size, version = change
-    dispatcher.emit(facts.RESIZE_REQUESTED, container.id, {**size_fields(size), "kind": kind, "version": version})
+    dispatcher.emit(facts.RESIZE_REQUESTED, container.id, size_fields(size) | {"kind": kind, "version": version})
 
 
 def _refuse(dispatcher: Dispatcher, change: Change, reason: str) -> Reply:
@@ -145,7 +143,7 @@ def hand_over(
 
 
 def _resize(dispatcher: Dispatcher, container: Container, size: Size) -> Reply:
-    data: facts.ContainerFields = {"memory_mb": size[0], "vcores": size[1], "version": container.version + 1}
+    data: facts.ContainerFields = size_fields(size) | {"version": container.version + 1}
     dispatcher.emit(facts.CONTAINER_RESIZED, container.id, data)
     return {"container": container.id, **data}
 
@@ -169,13 +167,13 @@ def confirm(dispatcher: Dispatcher, container: Container, reported: Size) -> boo
     """A node says that it has grown a container. False if that size makes no sense, and the container must stop."""
     size = size_of(container)
     if within(size, reported):
-        dispatcher.emit(rm_facts.RESIZE_REPORTED, container.id, {**size_fields(size), "settled": True})
+        dispatcher.emit(rm_facts.RESIZE_REPORTED, container.id, size_fields(size) | {"settled": True})
         _advance(dispatcher, container, "applied", "confirmed")
         if reported != size:
             _tell_node(dispatcher, container)
     elif within(reported, size):
         confirmed = greatest(reported, _confirmed(dispatcher, container))
-        dispatcher.emit(rm_facts.RESIZE_REPORTED, container.id, {**size_fields(confirmed), "settled": False})
+        dispatcher.emit(rm_facts.RESIZE_REPORTED, container.id, size_fields(confirmed) | {"settled": False})
     else:
         return False
     return True
@@ -190,4 +188,4 @@ def roll_back(dispatcher: Dispatcher, container: Container) -> None:
     attempt, size = dispatcher.cluster.rm.scheduler.attempts[container.app], _confirmed(dispatcher, container)
     if within(size, size_of(container)):
         _withdraw_increase(dispatcher, attempt, container)
-        dispatcher.emit(rm_facts.DECREASE_QUEUED, container.id, {**size_fields(size), "rollback": True})
+        dispatcher.emit(rm_facts.DECREASE_QUEUED, container.id, size_fields(size) | {"rollback": True})

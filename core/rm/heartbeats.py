@@ -9,6 +9,7 @@ from clew.core.scheduler.java_maps import container_order
 from clew.core.scheduler.usage import host_of, size_of
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Node
+from clew.core.state.sizes import size_fields
 from clew.events import commands, facts, rm_facts
 from clew.events.ids import owners_of_container
 
@@ -59,7 +60,7 @@ def _hosts_an_am(cluster: Cluster, node: Node) -> bool:
 
 def _drain(dispatcher: Dispatcher, node: Node) -> None:
     """A node that is being decommissioned shrinks to what it holds."""
-    held = node.usage.allocated_mb, node.usage.allocated_vcores
+    held = node.usage.allocated
     if node.scheduled and held != size_of(node):
         dispatcher.later(nodes.set_size, node, held)
         dispatcher.later(Dispatcher.later, _kill_excess, node)
@@ -82,7 +83,7 @@ def _answer(dispatcher: Dispatcher, node: Node, nm: NodeManager) -> Reply:
         reply["stop"] = told["stop"] = sorted(nm.stop)
     if nm.resize:
         sizes = sorted(nm.resize.items())
-        reply["resize"] = [{"container": key, "memory_mb": mb, "vcores": vcores} for key, (mb, vcores) in sizes]
+        reply["resize"] = [{"container": key, **size_fields(size)} for key, size in sizes]
         told["resize"] = sorted(nm.resize)
     dispatcher.emit(rm_facts.NODE_ANSWERED, node.id, told)
     return reply

@@ -7,6 +7,7 @@ from clew.core.rm import attempts, containers
 from clew.core.rm.container_statuses import size_in
 from clew.core.rm.dispatcher import Dispatcher, Reply
 from clew.core.rm.effects.node_effects import has_left_this_rm
+from clew.core.rm.requests import known_size
 from clew.core.rm.settings import rm_config
 from clew.core.scheduler.java_maps import container_hash, container_order, epoch_of, hash_order, node_hash
 from clew.core.scheduler.protocol import Refusal
@@ -15,6 +16,7 @@ from clew.core.scheduler.resource_calculator import within
 from clew.core.scheduler.usage import host_of, size_of
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import Node, Size
+from clew.core.state.sizes import size_fields
 from clew.events import commands, facts, rm_facts
 from clew.events.ids import owners_of_container
 from clew.events.states import Cause, NodeTrigger
@@ -38,12 +40,12 @@ def turn_away(dispatcher: Dispatcher, node_id: str, action: Literal["SHUTDOWN", 
 
 
 def register(dispatcher: Dispatcher, data: commands.NodeRegister) -> Reply | None:
-    cluster, node_id, size = dispatcher.cluster, data["node"], size_in(data)
+    cluster, node_id, size = dispatcher.cluster, data["node"], known_size(dispatcher.cluster, data)
     if is_barred(cluster, node_id):
         return turn_away(dispatcher, node_id, "SHUTDOWN", "its host is excluded")
     if not within(rm_config(cluster).minimum_allocation, size):
         return turn_away(dispatcher, node_id, "SHUTDOWN", "it is smaller than the minimum allocation")
-    described: facts.NodeRegistered = {"memory_mb": size[0], "vcores": size[1]}
+    described: facts.NodeRegistered = size_fields(size)
     if node := _active(cluster, node_id):
         _reconnect(dispatcher, node, described)
         return None
@@ -85,7 +87,7 @@ def _recover(dispatcher: Dispatcher, node: Node, container_id: str) -> None:
     launch = cluster.rm.node_managers[node.id].running[container_id]
     data = containers.transition("NEW", "RECOVER")
     data.update({"node": node.id, "partition": node.partition, "priority": launch.priority, "version": 0})
-    data["memory_mb"], data["vcores"] = launch.size
+    data.update(size_fields(launch.size))
     dispatcher.emit(facts.CONTAINER_STATE, container_id, data)
     if container_id in attempt.released_early:
         attempts.end_container(dispatcher, cluster.containers[container_id], containers.RELEASE)
@@ -144,12 +146,12 @@ def resize(dispatcher: Dispatcher, data: commands.NodeResize) -> None:
     node = _active(dispatcher.cluster, data["node"])
     if node is None:
         raise Refusal("YarnException", f"Resource update failed on an unrecognized node: {data['node']}")
-    set_size(dispatcher, node, size_in(data))
+    set_size(dispatcher, node, known_size(dispatcher.cluster, data))
 
 
 def set_size(dispatcher: Dispatcher, node: Node, size: Size) -> None:
     if size != size_of(node):
-        dispatcher.emit(facts.NODE_RESIZED, node.id, {"memory_mb": size[0], "vcores": size[1]})
+        dispatcher.emit(facts.NODE_RESIZED, node.id, size_fields(size))
         if node.scheduled:
             _after_resize(dispatcher, node)
     elif node.scheduled:

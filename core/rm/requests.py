@@ -7,7 +7,9 @@ from clew.core.scheduler.registry import scheduler_of
 from clew.core.scheduler.resource_calculator import least
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import ANYWHERE, Size
+from clew.core.state.sizes import by_resource, hadoop_text, resources_in, size_fields, size_with
 from clew.events import commands, rm_facts
+from clew.events.fields import OptionalSize
 
 
 def largest_container(cluster: Cluster, queue: QueueSettings | None = None) -> Size:
@@ -15,24 +17,29 @@ def largest_container(cluster: Cluster, queue: QueueSettings | None = None) -> S
     config, scheduler = rm_config(cluster), cluster.rm.scheduler
     largest = config.maximum_allocation
     if scheduler.nodes and cluster.ms - (cluster.started or 0) > config.recovery_wait_ms:
-        largest = least(largest, (max(scheduler.nodes_by_memory), max(scheduler.nodes_by_vcores)))
+        largest = least(largest, scheduler.largest_node)
     return least(largest, queue.maximum_allocation) if queue and queue.leaf else largest
 
 
+def known_size(cluster: Cluster, data: OptionalSize) -> Size:
+    """The RM drops, as it reads a message, any resource that it was not set up with."""
+    size = size_in(data)
+    if len(size) == 2:
+        return size
+    types = rm_config(cluster).resource_types
+    return size_with(size[0], size[1], {name: amount for name, amount in resources_in(size).items() if name in types})
+
+
 def check_size(size: Size, largest: Size) -> None:
-    for resource, amount, most in zip(("memory-mb", "vcores"), size, largest, strict=True):
+    for resource, (amount, most) in by_resource(size, largest).items():
         if not 0 <= amount <= most:
             fault = "less than 0!" if amount < 0 else "greater than maximum allowed allocation."
             raise Refusal(
                 "InvalidResourceRequestException",
                 f"Invalid resource request! Cannot allocate containers as requested resource is {fault} "
-                f"Requested resource type=[{resource}], Requested resource={_shown(size)}, "
-                f"maximum allowed allocation={_shown(largest)}",
+                f"Requested resource type=[{resource}], Requested resource={hadoop_text(size)}, "
+                f"maximum allowed allocation={hadoop_text(largest)}",
             )
-
-
-def _shown(size: Size) -> str:
-    return f"<memory:{size[0]}, vCores:{size[1]}>"
 
 
 def checked_partition(
@@ -67,9 +74,9 @@ def checked_asks(
     for ask in asks:
         location = ask.get("location", ANYWHERE)
         given = ask.get("partition", default_partition if location == ANYWHERE else None)
-        check_size(size_in(ask), largest_container(cluster, queue))
+        check_size(known_size(cluster, ask), largest_container(cluster, queue))
         partition = checked_partition(cluster, queue, given, location)
-        size = scheduler_of(cluster).normalize(cluster, size_in(ask), largest_container(cluster))
+        size = scheduler_of(cluster).normalize(cluster, known_size(cluster, ask), largest_container(cluster))
         placed.append(
             placed_ask(
                 ask.get("priority", commands.DEFAULT_ASK_PRIORITY),
@@ -84,13 +91,7 @@ def checked_asks(
 
 
 def placed_ask(priority: int, location: str, count: int, size: Size, relax: bool, partition: str) -> rm_facts.PlacedAsk:
-    ask: rm_facts.PlacedAsk = {
-        "priority": priority,
-        "location": location,
-        "count": count,
-        "memory_mb": size[0],
-        "vcores": size[1],
-    }
+    ask: rm_facts.PlacedAsk = size_fields(size, priority=priority, location=location, count=count)
     if not relax:
         ask["relax"] = False
     if partition:

@@ -6,6 +6,7 @@ from clew.core.scheduler.protocol import Allocate, Reserve, Unreserve
 from clew.core.scheduler.registry import scheduler_of
 from clew.core.scheduler.usage import host_of
 from clew.core.state.entities import Node
+from clew.core.state.sizes import size_fields
 from clew.events import facts, rm_facts
 
 
@@ -34,7 +35,7 @@ def _grant(dispatcher: Dispatcher, node: Node, grant: Allocate | Reserve) -> Non
     new_id, increased = reservation or f"{attempt.id_stem}{attempt.last_container + 1:06}", demand.container
     fields: facts.ContainerFields = {}
     if not reservation:
-        fields = {"node": node.id, "memory_mb": grant.size[0], "vcores": grant.size[1], "priority": demand.priority}
+        fields = size_fields(grant.size, node=node.id) | {"priority": demand.priority}
         if node.partition:
             fields["partition"] = node.partition
     if isinstance(grant, Reserve):

@@ -2,10 +2,11 @@
 
 from clew.core.scheduler import resource_requests
 from clew.core.scheduler.registry import scheduler_of
+from clew.core.scheduler.resource_calculator import minus
 from clew.core.scheduler.state import SchedulerAttempt, key_of
 from clew.core.scheduler.usage import size_of
 from clew.core.state.cluster import Cluster
-from clew.core.state.entities import ANYWHERE, App, Container
+from clew.core.state.entities import ANYWHERE, NOTHING, App, Container
 
 
 def allocate(cluster: Cluster, app: App, attempt: SchedulerAttempt, container: Container, was_reserved: bool) -> None:
@@ -44,8 +45,7 @@ def reserve(cluster: Cluster, app: App, attempt: SchedulerAttempt, container: Co
 def release(cluster: Cluster, app: App, attempt: SchedulerAttempt, container: Container) -> None:
     """Of a container or a reservation."""
     asked_partition = attempt.containers.pop(container.id, None)
-    mb, vcores = size_of(container)
-    scheduler_of(cluster).charge(cluster, app, container.partition, (-mb, -vcores))
+    scheduler_of(cluster).charge(cluster, app, container.partition, minus(NOTHING, size_of(container)))
     if asked_partition is None:
         _drop_reservation(attempt, container)
     elif asks := attempt.newly_allocated.pop(container.id, None):

@@ -38,7 +38,7 @@ def use_up(cluster: Cluster, app: App, attempt: SchedulerAttempt, key: str, loca
     ask = demand.asks[location]
     ask.count -= 1
     if location == ANYWHERE:
-        add_pending(cluster, app.id, demand.partition, -ask.size[0], -ask.size[1])
+        add_pending(cluster, app.id, demand.partition, ask.size, -1)
     if not ask.count:
         del demand.asks[location]
         if location == ANYWHERE:
@@ -78,7 +78,7 @@ def _retire(cluster: Cluster, app: App, attempt: SchedulerAttempt, key: str) -> 
 
 
 def _book(cluster: Cluster, app: App, partition: str, ask: Ask, count: int) -> None:
-    add_pending(cluster, app.id, partition, ask.size[0] * count, ask.size[1] * count)
+    add_pending(cluster, app.id, partition, ask.size, count)
 
 
 def serving_order(demand: Demand) -> tuple[bool, int, int, str]:

@@ -4,7 +4,7 @@ from msgspec import field
 
 from clew.core.scheduler.capacity.state import CapacityState
 from clew.core.scheduler.fair.state import FairState
-from clew.core.state.entities import Ask, Container, Record, Size
+from clew.core.state.entities import NOTHING, Ask, Container, Record, Size
 
 
 class SchedulerAttempt(Record):
@@ -47,8 +47,8 @@ class SchedulerState(Record):
     attempts: dict[str, SchedulerAttempt] = {}  # By application.
     timers: dict[str, Timer] = {}  # The scheduler's own, by the type of the command that each sends.
     nodes: int = 0
-    nodes_by_memory: dict[int, int] = {}  # How many have each amount, to find the largest.
-    nodes_by_vcores: dict[int, int] = {}
+    nodes_by_amount: dict[str, dict[int, int]] = {}  # By resource, how many have each amount, to find the largest.
+    largest_node: Size = NOTHING  # The most that any has of each resource.
     cluster_changed: bool = False  # Nodes or settings have changed, and the scheduler has yet to take note.
     paused_until: int = -1  # After a recovery, nodes get time to report their containers.
     warned: dict[str, int] = {}  # When each container was first chosen for preemption.

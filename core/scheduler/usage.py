@@ -8,7 +8,7 @@ _RATIO_ERROR = 2e-7
 
 
 def size_of(thing: Container | Node) -> Size:
-    return thing.memory_mb or 0, thing.vcores or 0
+    return thing.memory_mb or 0, thing.vcores or 0, *thing.custom
 
 
 def host_of(node_id: str) -> str:
@@ -18,29 +18,29 @@ def host_of(node_id: str) -> str:
 def used(usage: dict[str, Usage], partition: str) -> Size:
     """What counts against a queue's limits: its containers and its reservations."""
     held = usage.get(partition)
-    return (held.allocated_mb + held.reserved_mb, held.allocated_vcores + held.reserved_vcores) if held else NOTHING
+    return held.used if held else NOTHING
 
 
 def reserved(usage: dict[str, Usage], partition: str) -> Size:
     held = usage.get(partition)
-    return (held.reserved_mb, held.reserved_vcores) if held else NOTHING
+    return held.reserved if held else NOTHING
 
 
 def pending(usage: dict[str, Usage], partition: str) -> Size:
     held = usage.get(partition)
-    return (held.pending_mb, held.pending_vcores) if held else NOTHING
+    return held.pending if held else NOTHING
 
 
 def am_used(usage: dict[str, Usage], partition: str) -> Size:
     """What the AMs of active applications take, whether or not they have a container yet."""
     held = usage.get(partition)
-    return (held.am_mb, held.am_vcores) if held else NOTHING
+    return held.am if held else NOTHING
 
 
-def sizes_of(cluster: Cluster) -> dict[str, tuple[int, int]]:
-    """Memory and vcores by partition; empty if the events do not show them."""
+def sizes_of(cluster: Cluster) -> dict[str, Size]:
+    """By partition; empty if the events do not show them."""
     if cluster.known.all_nodes or cluster.known.all_scheduled_nodes:
-        return dict.fromkeys(["", *cluster.partitions], (0, 0)) | cluster.totals
+        return dict.fromkeys(["", *cluster.partitions], NOTHING) | cluster.totals
     return {"": cluster.printed_size} if cluster.printed_size else {}
 
 

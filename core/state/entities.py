@@ -2,8 +2,8 @@
 
 from msgspec import Struct, field
 
-Size = tuple[int, int]
-"""Megabytes and vcores."""
+from clew.core.state.sizes import Custom, added
+from clew.core.state.sizes import Size as Size
 
 NOTHING: Size = (0, 0)
 ANYWHERE = "*"
@@ -30,6 +30,34 @@ class Usage(Record):
     unsized_containers: int = 0
     unsized_reservations: int = 0
     unsized_ams: int = 0
+    allocated_custom: Custom = ()
+    reserved_custom: Custom = ()
+    pending_custom: Custom = ()
+    am_custom: Custom = ()
+
+    @property
+    def allocated(self) -> Size:
+        return self.allocated_mb, self.allocated_vcores, *self.allocated_custom
+
+    @property
+    def reserved(self) -> Size:
+        return self.reserved_mb, self.reserved_vcores, *self.reserved_custom
+
+    @property
+    def used(self) -> Size:
+        """Allocated or reserved."""
+        memory_mb, vcores = self.allocated_mb + self.reserved_mb, self.allocated_vcores + self.reserved_vcores
+        if self.allocated_custom or self.reserved_custom:
+            return memory_mb, vcores, *added(self.allocated_custom, self.reserved_custom)
+        return memory_mb, vcores
+
+    @property
+    def pending(self) -> Size:
+        return self.pending_mb, self.pending_vcores, *self.pending_custom
+
+    @property
+    def am(self) -> Size:
+        return self.am_mb, self.am_vcores, *self.am_custom
 
 
 class Entity(Record):
@@ -39,12 +67,25 @@ class Entity(Record):
     state_seq: int | None = None
 
 
-class Container(Entity):
+class SizedEntity(Entity):
+    memory_mb: int | None = None
+    vcores: int | None = None
+    custom: Custom = field(default=(), name="resources")
+
+    @property
+    def size(self) -> Size | None:
+        """None if the events do not show it."""
+        return None if self.memory_mb is None else (self.memory_mb, self.vcores or 0, *self.custom)
+
+    def set_size(self, size: Size | None) -> None:
+        """The caller keeps the books."""
+        self.memory_mb, self.vcores, self.custom = (size[0], size[1], size[2:]) if size else (None, None, ())
+
+
+class Container(SizedEntity):
     app: str = ""
     attempt: str = ""
     node: str | None = None
-    memory_mb: int | None = None
-    vcores: int | None = None
     priority: int | None = None
     partition: str = ""
     version: int = 0
@@ -116,6 +157,7 @@ class App(Entity):
     unmanaged: bool | None = None
     am_mb: int | None = None
     am_vcores: int | None = None
+    am_custom: Custom = field(default=(), name="am_resources")
     attempt: str | None = None
     activation: str | None = None  # "pending" or "active" while its attempt is in the queue.
     submitted: int | None = None
@@ -133,10 +175,17 @@ class App(Entity):
     blacklist: dict[str, None] = {}  # Hosts and racks that its AM has ruled out.
     am_blacklist: dict[str, None] = {}  # Those that the RM has ruled out for its AM.
 
+    @property
+    def am_size(self) -> Size | None:
+        return None if self.am_mb is None else (self.am_mb, self.am_vcores or 0, *self.am_custom)
 
-class Node(Entity):
-    memory_mb: int | None = None
-    vcores: int | None = None
+    @property
+    def am_ask(self) -> Size:
+        """For an AM whose memory is known. It has at least one vcore, whatever was logged."""
+        return self.am_mb or 0, self.am_vcores or 1, *self.am_custom
+
+
+class Node(SizedEntity):
     rack: str | None = None
     http_port: int | None = None
     partition: str = ""

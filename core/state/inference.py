@@ -66,7 +66,7 @@ class Inference(Struct, rename=_IN_CHECKPOINTS):
     leaving: dict[str, int] = {}  # Nodes whose containers the scheduler is about to kill, and since when.
     removed: dict[str, int] = {}  # Those that it has just removed, before the line that says why, and when.
     done_attempt: str | None = None  # The last that it dropped. The attempt's own last line may be yet to come.
-    reported: tuple[str, int, int] | None = None  # The container that is being recovered, and its size.
+    reported: tuple[str, Size] | None = None  # The container that is being recovered, and its size.
 
     priorities: dict[str, int] = {}  # Of the latest submissions, which the RM may yet refuse without a trace.
     queue_names: dict[str, str] = {}  # By application, a short name whose path is not known yet.

@@ -1,10 +1,11 @@
 """What holds in every state. Each check has a name, and says who breaks it and by how much."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.ledger import HOLDING, total
+from clew.core.state.sizes import resources_in, unpacked
 
 Invariant = Callable[[Cluster], Iterable[str]]
 
@@ -41,6 +42,17 @@ def queue_usage_is_its_apps_and_children(cluster: Cluster) -> Iterator[str]:
         yield from _compare(field, {path: getattr(usage, field) for path, usage in queues.items()}, held)
 
 
+def custom_resources_are_their_containers(cluster: Cluster) -> Iterator[str]:
+    held = defaultdict[str, Counter[str | None]](Counter)
+    for container in cluster.containers.values():
+        if (container.state in HOLDING or container.node_holds) and not container.unbooked:
+            for name, amount in unpacked(container.custom).items():
+                held[name][container.node] += amount
+    booked = {key: resources_in(node.usage.allocated) for key, node in cluster.nodes.items()}
+    for name in sorted(set(held).union(*booked.values())):
+        yield from _compare(name, {key: amounts.get(name, 0) for key, amounts in booked.items()}, held[name])
+
+
 def queue_counts_are_its_apps(cluster: Cluster) -> Iterator[str]:
     for activation in ("active", "pending"):
         held: Counter[str | None] = Counter(
@@ -67,6 +79,7 @@ INVARIANTS: tuple[Invariant, ...] = (
     node_usage_is_its_containers,
     app_usage_is_its_containers,
     queue_usage_is_its_apps_and_children,
+    custom_resources_are_their_containers,
     queue_counts_are_its_apps,
     cluster_size_is_its_nodes,
 )

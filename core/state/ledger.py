@@ -8,8 +8,12 @@ from copy import copy
 
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import App, Container, Node, QueueUser, Usage
+from clew.core.state.sizes import Size, added
 
 HOLDING = frozenset({"ALLOCATED", "ACQUIRED", "RUNNING"})
+
+_CUSTOM = [name for name in Usage.__struct_fields__ if name.endswith("_custom")]
+_NUMBERS = [name for name in Usage.__struct_fields__ if name not in _CUSTOM]
 
 
 def total(usages: Iterable[Usage]) -> Usage:
@@ -52,16 +56,22 @@ def book(cluster: Cluster, container: Container, sign: int = 1) -> None:
         usage.containers += sign
         usage.allocated_mb += memory_mb
         usage.allocated_vcores += vcores
+    if container.custom:
+        for usage in usages:
+            usage.allocated_custom = added(usage.allocated_custom, container.custom, sign)
 
 
 def unbook(cluster: Cluster, container: Container) -> None:
     book(cluster, container, -1)
 
 
-def add_pending(cluster: Cluster, app_id: str, partition: str, memory_mb: int, vcores: int) -> None:
+def add_pending(cluster: Cluster, app_id: str, partition: str, size: Size, count: int) -> None:
+    memory_mb, vcores, custom = size[0] * count, size[1] * count, size[2:]
     for usage in usages_of(cluster, app_id, partition):
         usage.pending_mb += memory_mb
         usage.pending_vcores += vcores
+        if custom:
+            usage.pending_custom = added(usage.pending_custom, custom, count)
 
 
 def set_untracked(cluster: Cluster, app: App, untracked: Usage | None) -> None:
@@ -98,10 +108,11 @@ def set_activation(cluster: Cluster, app: App, activation: str | None) -> None:
     _count_app(cluster, app, 1)
 
 
-def set_am(cluster: Cluster, app: App, memory_mb: int | None, vcores: int | None, partition: str) -> None:
+def set_am(cluster: Cluster, app: App, size: Size | None, partition: str) -> None:
     """Sets the AM's size and partition, which count against the AM limits while the application is active."""
     _count_app(cluster, app, -1)
-    app.am_mb, app.am_vcores, app.partition = memory_mb, vcores, partition
+    app.am_mb, app.am_vcores, app.am_custom = (size[0], size[1], size[2:]) if size else (None, None, ())
+    app.partition = partition
     _count_app(cluster, app, 1)
 
 
@@ -126,8 +137,9 @@ def count_node(cluster: Cluster, node: Node, sign: int) -> None:
     """Adds a scheduled node to its partition's total, or takes it out. Call around any change of size or partition."""
     cluster.changed_nodes[node.id] = None
     if node.scheduled:
-        memory_mb, vcores = cluster.totals.get(node.partition, (0, 0))
-        cluster.totals[node.partition] = memory_mb + sign * (node.memory_mb or 0), vcores + sign * (node.vcores or 0)
+        size = cluster.totals.get(node.partition, (0, 0))
+        memory_mb, vcores = size[0] + sign * (node.memory_mb or 0), size[1] + sign * (node.vcores or 0)
+        cluster.totals[node.partition] = memory_mb, vcores, *added(size[2:], node.custom, sign)
         cluster.forget_shares()
         cluster.changed_queues[cluster.queue(ROOT).id] = None
 
@@ -144,6 +156,7 @@ def _reserve(usages: Iterable[Usage], container: Container, sign: int) -> None:
         usage.unsized_reservations += sign * (container.memory_mb is None)
         usage.reserved_mb += sign * (container.memory_mb or 0)
         usage.reserved_vcores += sign * (container.vcores or 0)
+        usage.reserved_custom = added(usage.reserved_custom, container.custom, sign)
 
 
 def _reserve_on_node(cluster: Cluster, container: Container, sign: int) -> None:
@@ -178,6 +191,7 @@ def _count_app(cluster: Cluster, app: App, sign: int) -> None:
             usage.unsized_ams += sign * (app.am_mb is None)
             usage.am_mb += sign * (app.am_mb or 0)
             usage.am_vcores += sign * (app.am_vcores or 0)
+            usage.am_custom = added(usage.am_custom, app.am_custom, sign)
 
 
 def _carry(cluster: Cluster, app: App, sign: int) -> None:
@@ -188,5 +202,8 @@ def _carry(cluster: Cluster, app: App, sign: int) -> None:
 
 
 def _add_usage(usage: Usage, other: Usage, sign: int) -> None:
-    for name in Usage.__struct_fields__:
+    for name in _NUMBERS:
         setattr(usage, name, getattr(usage, name) + sign * getattr(other, name))
+    for name in _CUSTOM:
+        if custom := getattr(other, name):
+            setattr(usage, name, added(getattr(usage, name), custom, sign))

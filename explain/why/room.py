@@ -31,7 +31,7 @@ def cluster_room(moment: Moment) -> Room | None:
 def _room(moment: Moment) -> Room | None:
     """Root's usage includes reservations from before the log began, and the nodes' does not."""
     room = _by_root(moment)
-    on_nodes_mb = sum(max(0, mb) for mb, _ in free_on_nodes(moment, "").values())
+    on_nodes_mb = sum(max(0, free[0]) for free in free_on_nodes(moment, "").values())
     if room and not moment.cluster.queues["root"].books_known and on_nodes_mb > room.free_mb:
         return room._replace(free_mb=on_nodes_mb, has_unseen_reservations=room.is_current or not room.free_mb)
     return room
@@ -54,9 +54,7 @@ def free_on_nodes(moment: Moment, partition: str) -> dict[str, Size]:
 
     def work_out() -> dict[str, Size]:
         return {
-            node.id: minus(
-                size_of(node), plus((node.usage.allocated_mb, node.usage.allocated_vcores), node.untracked or NOTHING)
-            )
+            node.id: minus(size_of(node), plus(node.usage.allocated, node.untracked or NOTHING))
             for node in moment.cluster.nodes.values()
             if node.memory_mb and node.state in (None, "RUNNING") and node.partition == partition
             if node.books_known or node.untracked is not None

@@ -99,7 +99,7 @@ def _lack_of_room(moment: Moment, app: App) -> Iterator[Lead]:
 
 def _fit(moment: Moment, app: App, size_mb: int, has_reserved: bool) -> Lead:
     free = free_on_nodes(moment, app.partition)
-    with_memory = [vcores for mb, vcores in free.values() if mb >= size_mb]
+    with_memory = [room[1] for room in free.values() if room[0] >= size_mb]
     if has_reserved:
         odds = Odds.USUAL if any(with_memory) else Odds.SHOWN
         return Lead(odds, "no-fit", "it has reserved a node, for want of one with room", sources.NODES)

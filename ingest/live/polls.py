@@ -4,13 +4,16 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast, get_args
 
+from clew.core.config.arithmetic import add_up
 from clew.core.config.catalogue import is_read
+from clew.core.state.sizes import stated_size, stored_size
 from clew.events import observations
+from clew.events.fields import Resources
 from clew.events.ids import APP_ID, CONTAINER_ID, host_and_port
 from clew.events.observations import AppPolled, AskPolled, ContainerPolled, ListName, NodePolled, QueuePolled
 from clew.events.states import FinalStatus, NodeStateName
 from clew.ingest.live import queues, replies
-from clew.ingest.live.replies import Reply, each
+from clew.ingest.live.replies import Reply, each, listed_with
 
 ENDED = ("FINISHED", "FAILED", "KILLED")
 LONGEST_DIAGNOSTICS = 8000
@@ -81,8 +84,8 @@ class Poll:
         app = self.apps.get(app_id)
         if app is not None and "allocated" in app and listed:
             self.containers[app_id] = listed
-            sizes = [(one["memory_mb"], one["vcores"]) for one in listed.values()]
-            app["allocated"], app["containers"] = (sum(mb for mb, _ in sizes), sum(n for _, n in sizes)), len(listed)
+            app["allocated"] = stored_size(add_up([stated_size(one) for one in listed.values()]))
+            app["containers"] = len(listed)
 
     def counted_apps(self) -> int | None:
         """How many the scheduler has, by its own count."""
@@ -110,9 +113,11 @@ class Poll:
         total = node.total_resource.size if node.total_resource else None
         if is_scheduled and node.used_mb is not None and node.available_mb is not None:
             total = total or (node.used_mb + node.available_mb, node.used_virtual_cores + node.available_virtual_cores)
-            said |= {"used": (node.used_mb, node.used_virtual_cores), "containers": node.num_containers}
+            used = listed_with(node.used_mb, node.used_virtual_cores, _custom([node.used_resource]))
+            said |= {"used": used, "containers": node.num_containers}
         if total and total[0]:
-            said["memory_mb"], said["vcores"] = total
+            said["memory_mb"], said["vcores"] = total[:2]
+            said["resources"] = total[2] if len(total) == 3 else None
         said["rack"], said["http_port"] = node.rack, host_and_port(node.http_address or "")[1]
         said["partition"] = "".join(each(node.node_labels)[:1])
         said["report"] = node.health_report if node.state != "RUNNING" and node.health_report else None
@@ -174,9 +179,20 @@ def _times_and_usage(app: replies.App) -> dict[str, Any]:
         "am_node": app.master_node_id or None,
     }
     if app.allocated_mb is not None and app.allocated_mb >= 0:
-        said |= {"allocated": (app.allocated_mb, app.allocated_v_cores), "containers": app.running_containers}
-        said["reserved"] = None if app.reserved_mb is None else (app.reserved_mb, app.reserved_v_cores)
+        usages = each(app.resource_info.resource_usages_by_partition) if app.resource_info else []
+        allocated = listed_with(app.allocated_mb, app.allocated_v_cores, _custom([usage.used for usage in usages]))
+        said |= {"allocated": allocated, "containers": app.running_containers}
+        if app.reserved_mb is not None:
+            custom = _custom([usage.reserved for usage in usages])
+            said["reserved"] = listed_with(app.reserved_mb, app.reserved_v_cores, custom)
     return said
+
+
+def _custom(sizes: list[replies.Resource | None]) -> Resources:
+    total: Resources = {}
+    for size in filter(None, sizes):
+        total |= {name: total.get(name, 0) + amount for name, amount in size.custom.items()}
+    return total
 
 
 def _asks(app: replies.App) -> list[AskPolled]:
@@ -193,12 +209,13 @@ def _asks(app: replies.App) -> list[AskPolled]:
             relax=one.relax_locality,
             partition=one.node_label_expression or "",
         )
+        | ({"resources": custom} if (custom := one.capability.custom) else {})
         for one in requests
         if one.capability and (is_strict or one.resource_name in ("*", None))
     ]
     merged: dict[tuple[object, ...], AskPolled] = {}
     for ask in sorted(asks, key=lambda ask: (ask["priority"], ask["place"], ask["memory_mb"])):
-        first = merged.setdefault(tuple(value for name, value in ask.items() if name != "count"), ask)
+        first = merged.setdefault(tuple(str(value) for name, value in ask.items() if name != "count"), ask)
         first["count"] = min(first["count"] + ask["count"] * (first is not ask), 2**31 - 1)
     return list(merged.values())
 
@@ -211,6 +228,8 @@ def _container(one: replies.Container) -> ContainerPolled:
         vcores=one.allocated_v_cores,
         priority=one.priority,
     )
+    if custom := one.allocated_resources and one.allocated_resources.custom:
+        said["resources"] = custom
     return said | {"started": one.started_time} if one.started_time > 0 else said
 
 

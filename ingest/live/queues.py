@@ -33,7 +33,15 @@ def root_of(metrics: Metrics) -> QueuePolled:
 
 def shown_in_passing(info: Queue) -> dict[str, str]:
     """Settings of the whole CapacityScheduler. `/conf` never has its calculator, and may not be readable at all."""
-    return _minimum_allocation(info) | _calculator(info)
+    return _minimum_allocation(info) | _calculator(info) | _resource_types(info)
+
+
+def _resource_types(info: Queue) -> dict[str, str]:
+    """They are set in resource-types.xml, which `/conf` may lack. With any, Hadoop starts with one calculator only."""
+    largest = [queue.maximum_allocation.custom for queue in _descendants(info) if queue.maximum_allocation]
+    if not (names := sorted({name for custom in largest for name in custom})):
+        return {}
+    return {"yarn.resource-types": ",".join(names), CALCULATOR: f"{_CALCULATORS}DominantResourceCalculator"}
 
 
 def _calculator(info: Queue) -> dict[str, str]:
@@ -59,8 +67,8 @@ def _minimum_allocation(info: Queue) -> dict[str, str]:
         f"yarn.scheduler.minimum-allocation-{suffixes[kind.name]}": str(kind.minimum_allocation)
         for child in each(info.queues.queue if info.queues else None)[:1]
         for share in _shares(child)[:1]
-        if (configured := share.configured_min_resource) and configured.resource_informations
-        for kind in each(configured.resource_informations.resource_information)
+        if (configured := share.configured_min_resource)
+        for kind in configured.types
         if kind.name in suffixes and kind.minimum_allocation > 0
     }
 
@@ -143,11 +151,15 @@ def _share_settings(share: PartitionShare, is_leaf: bool, is_root: bool) -> dict
     if share.weight >= 0 and not is_root:
         values["capacity"] = f"{share.weight:g}w"
     elif least and least.memory and not is_root:
-        values["capacity"] = f"[memory={least.memory},vcores={least.v_cores}]"
-        values["maximum-capacity"] = f"[memory={most.memory},vcores={most.v_cores}]" if most and most.memory else None
+        values["capacity"] = _absolute(least)
+        values["maximum-capacity"] = _absolute(most) if most and most.memory else None
     if is_leaf and share.am_percent is not None:
         values["maximum-am-resource-percent"] = share.am_percent / 100
     return values
+
+
+def _absolute(size: Resource) -> str:
+    return f"[memory={size.memory},vcores={size.v_cores}{''.join(f',{name}={n}' for name, n in size.custom.items())}]"
 
 
 def _text(value: object) -> str:
@@ -186,7 +198,7 @@ def _fair_settings(queue: Queue, parent: Queue | None) -> dict[str, str]:
     if least and any(least.size):
         settings["minResources"] = f"{least.memory} mb, {least.v_cores} vcores"
     if most and whole and (most.memory < whole.memory or most.v_cores < whole.v_cores):
-        bounds = [own if own < every else _UNLIMITED for own, every in zip(most.size, whole.size, strict=True)]
+        bounds = [own if own < every else _UNLIMITED for own, every in zip(most.size[:2], whole.size[:2], strict=True)]
         settings["maxResources"] = f"{bounds[0]} mb, {bounds[1]} vcores"
     if queue.max_apps is not None and queue.max_apps < _UNLIMITED:
         settings["maxRunningApps"] = str(queue.max_apps)

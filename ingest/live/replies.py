@@ -1,6 +1,7 @@
 """The RM's REST replies as typed values, from JSON or XML. Only the fields that clew reads are built."""
 
 import io
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -8,6 +9,7 @@ import msgspec
 from defusedxml import DefusedXmlException, ElementTree
 from msgspec import Struct, field
 
+from clew.events.fields import Resources, SizeList
 from clew.ingest.live.quirks import mended
 
 T = TypeVar("T")
@@ -29,6 +31,7 @@ class Part(Struct, rename="camel", gc=False):
 class ResourceType(Part):
     name: str = ""
     minimum_allocation: int = 0
+    value: int = 0
 
 
 class ResourceTypes(Part):
@@ -38,18 +41,55 @@ class ResourceTypes(Part):
 class Resource(Part):
     memory: int = 0
     v_cores: int = 0
+    resource_informations: msgspec.Raw = msgspec.Raw()  # Long, and seldom of use, so it is decoded on demand.
 
     @property
-    def size(self) -> tuple[int, int]:
-        return self.memory, min(self.v_cores, 2**31 - 1)
+    def types(self) -> list[ResourceType]:
+        with suppress(msgspec.DecodeError, UnicodeError):
+            listed = _TYPES.decode(self.resource_informations)
+            return each(listed.resource_information) if listed else []
+        return []
+
+    @property
+    def custom(self) -> Resources:
+        if bytes(self.resource_informations).count(b'"name"') <= len(_USUAL):
+            return {}
+        return _custom((one.name, one.value) for one in self.types)
+
+    @property
+    def size(self) -> SizeList:
+        return listed_with(self.memory, min(self.v_cores, 2**31 - 1), self.custom)
 
 
-class DescribedResource(Resource):
-    resource_informations: ResourceTypes | None = None
+class Entry(Part):
+    key: str = ""
+    value: int = 0
+
+
+class Entries(Part):
+    entry: list[Entry] | Entry | None = None
+
+    @property
+    def custom(self) -> Resources:
+        return _custom((one.key, one.value) for one in each(self.entry))
+
+
+_TYPES = msgspec.json.Decoder(ResourceTypes | None, strict=False)
+_USUAL = ("memory-mb", "vcores")
+
+
+def _custom(amounts: Iterable[tuple[str, int]]) -> Resources:
+    return {name: amount for name, amount in sorted(amounts) if name and name not in _USUAL and 0 < amount < 2**63}
+
+
+def listed_with(memory_mb: int, vcores: int, custom: Resources | None) -> SizeList:
+    return (memory_mb, vcores, custom) if custom else (memory_mb, vcores)
 
 
 class PartitionUsage(Part):
     partition_name: str | None = None
+    used: Resource | None = None
+    reserved: Resource | None = None
     pending: Resource | None = None
     am_used: Resource | None = None
 
@@ -73,7 +113,7 @@ class PartitionShare(Part):
     max_capacity: float | None = None
     weight: float = -1
     am_percent: float | None = field(default=None, name="maxAMLimitPercentage")
-    configured_min_resource: DescribedResource | None = None
+    configured_min_resource: Resource | None = None
     configured_max_resource: Resource | None = None
     effective_max_resource: Resource | None = None
 
@@ -166,6 +206,7 @@ class Node(Part):
     used_virtual_cores: int = 0
     available_virtual_cores: int = 0
     total_resource: Resource | None = None
+    used_resource: Resource | None = None
     node_labels: list[str] | str | None = None
     node_attributes_info: Attributes | None = None
 
@@ -228,6 +269,7 @@ class Container(Part):
     priority: int = 0
     started_time: int = 0
     container_state: str | None = None
+    allocated_resources: Entries | None = None
 
 
 class Containers(Part):
@@ -303,7 +345,10 @@ def _from_xml(body: bytes) -> dict[str, Any]:
         if event == "start":
             open_elements.append({})
             continue
+        value: object
         value, parent = open_elements.pop() or (element.text and element.text.strip()) or None, open_elements[-1]
+        if element.tag == "resourceInformations":
+            value = msgspec.Raw(msgspec.json.encode(value))
         if element.tag in parent:
             parent[element.tag] = each(parent[element.tag])
             parent[element.tag].append(value)

@@ -60,10 +60,10 @@ def _attempt_transition(attempt: str, old: str, new: str, trigger: str | None) -
     "container_1772442000000_0001_01_000001, NodeId: h1:8041, NodeHttpAddress: h1:8042, "
     "Resource: <memory:1024, vCores:1>",
 )
-def _master(attempt: str, container: str | None, node: str, memory_mb: str, vcores: str) -> Drafts:
+def _master(attempt: str, container: str | None, node: str, memory_mb: str, vcores: str, custom: str | None) -> Drafts:
     if container is None:
         return ()
-    described = draft(log_facts.CONTAINER_DESCRIBED, container, {"node": node, **size(memory_mb, vcores)})
+    described = draft(log_facts.CONTAINER_DESCRIBED, container, {"node": node, **size(memory_mb, vcores, custom)})
     return described, draft(facts.ATTEMPT_AM_CONTAINER, attempt, {"container": container})
 
 

@@ -5,7 +5,19 @@ from typing import get_args
 
 from clew.events import facts, log_facts
 from clew.events.states import FinalStatus
-from clew.ingest.parser.rules import APP, CONTAINER, NAME, SIZE, Drafts, Rules, clipped, maybe, one, sparse
+from clew.ingest.parser.rules import (
+    APP,
+    CONTAINER,
+    FULL_SIZE,
+    NAME,
+    Drafts,
+    Rules,
+    clipped,
+    custom_resources,
+    maybe,
+    one,
+    sparse,
+)
 
 RULES = Rules()
 
@@ -35,16 +47,25 @@ _FINAL_STATUSES: dict[str, FinalStatus] = {status: status for status in get_args
     "RMAuditLogger",
     rf"USER={NAME}\s+(?:IP=\S+\s+)?OPERATION=AM (?:(A)llocated|Released) Container\s+TARGET=SchedulerApp\s+"
     rf"RESULT=SUCCESS\s+APPID=\S+\s+CONTAINERID={CONTAINER}"
-    rf"(?:\s+RESOURCE={SIZE})?(?:\s+QUEUENAME={NAME})?(?:\s+NODELABEL={NAME})?",
+    rf"(?:\s+RESOURCE={FULL_SIZE})?(?:\s+QUEUENAME={NAME})?(?:\s+NODELABEL={NAME})?",
     f"USER=ana\tOPERATION=AM Allocated Container\tTARGET=SchedulerApp\tRESULT=SUCCESS\tAPPID={_APP}\t"
     "CONTAINERID=container_1772442000000_0001_01_000002\tRESOURCE=<memory:1024, vCores:1>\tQUEUENAME=etl",
 )
 def _container(
-    user: str, granted: str | None, container: str, mb: str | None, vcores: str, queue: str | None, label: str | None
+    user: str,
+    granted: str | None,
+    container: str,
+    mb: str | None,
+    vcores: str,
+    custom: str | None,
+    queue: str | None,
+    label: str | None,
 ) -> Drafts:
     data: log_facts.ContainerCharged = {"user": user}
     if mb is not None:
         data["memory_mb"], data["vcores"] = int(mb), int(vcores)
+    if custom and (resources := custom_resources(custom)):
+        data["resources"] = resources
     if queue:
         data["queue"] = queue
     if label:

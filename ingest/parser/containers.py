@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 from clew.core import lifecycles
+from clew.core.state.sizes import added, packed, unpacked
 from clew.events import facts, log_facts
 from clew.events.definition import EventType
 from clew.events.ids import owners_of_container
@@ -12,12 +13,14 @@ from clew.ingest.parser.rules import (
     APP,
     CONTAINER,
     CONTAINER_TEXT,
+    FULL_SIZE,
     LEAF_QUEUES,
     NODE,
     SCHEDULERS,
     SIZE,
     Drafts,
     Rules,
+    custom_resources,
     maybe,
     number,
     one,
@@ -37,14 +40,15 @@ _CHANGES: dict[str, facts.ContainerState | None] = {
     for old in lifecycles.CONTAINER.stated
     for new in lifecycles.CONTAINER.stated
 }
-_ON_HOST = rf"{CONTAINER} of capacity {SIZE} on host {NODE}, which (?:currently )?has -?\d+ containers, "
-_ON_HOST += rf"{SIZE} used and {SIZE} available"
+_ON_HOST = rf"{CONTAINER} of capacity {FULL_SIZE} on host {NODE}, which (?:currently )?has -?\d+ containers, "
+_ON_HOST += rf"{FULL_SIZE} used and {FULL_SIZE} available"
 _ON_HOST_SAMPLE = (
     f"{_ID} of capacity <memory:2048, vCores:1> on host h1:8041, which has 2 containers, "
     "<memory:3072, vCores:2> used and <memory:5120, vCores:6> available"
 )
 _REQUEST = re.compile(
-    rf"containerId={CONTAINER}, containerVersion=(\d{{1,9}}), targetExecType=\w+, targetCapability={SIZE}", re.ASCII
+    rf"containerId={CONTAINER}, containerVersion=(\d{{1,9}}), targetExecType=\w+, targetCapability={FULL_SIZE}",
+    re.ASCII,
 )
 
 
@@ -63,11 +67,14 @@ def _on_host(
     container: str,
     memory_mb: str,
     vcores: str,
+    custom: str | None,
     node: str,
     used_mb: str,
     used_vcores: str,
+    used_custom: str | None,
     free_mb: str,
     free_vcores: str,
+    free_custom: str | None,
     kind: EventType[log_facts.ContainerAssigned] = log_facts.CONTAINER_ASSIGNED,
 ) -> Drafts:
     mb, cores = int(used_mb), int(used_vcores)
@@ -80,6 +87,14 @@ def _on_host(
         "node_mb": mb + int(free_mb),
         "node_vcores": cores + int(free_vcores),
     }
+    if used_custom or free_custom:
+        used = custom_resources(used_custom)
+        if resources := custom_resources(custom):
+            data["resources"] = resources
+        if used:
+            data["used_resources"] = used
+        if whole := unpacked(added(packed(used), packed(custom_resources(free_custom)))):
+            data["node_resources"] = whole
     return one(kind, container, data)
 
 
@@ -116,26 +131,26 @@ def _reserved(container: str, node: str) -> Drafts:
 
 @RULES.on(
     _ATTEMPTS,
-    rf"Reserved container={CONTAINER}, on node=host: {NODE} .* with resource={SIZE}",
+    rf"Reserved container={CONTAINER}, on node=host: {NODE} .* with resource={FULL_SIZE}",
     f"Reserved container={_ID}, on node=host: h1:8041 #containers=2 available=<memory:2048, vCores:6> "
     "used=<memory:6144, vCores:2> with resource=<memory:4096, vCores:1>",
 )
-def _reserved_in_full(container: str, node: str, memory_mb: str, vcores: str) -> Drafts:
+def _reserved_in_full(container: str, node: str, memory_mb: str, vcores: str, custom: str | None) -> Drafts:
     """Only 2.10 and 3.1 print this at INFO, and again at each of the node's heartbeats."""
     return (
-        draft(log_facts.RESERVATION_SIZED, owners_of_container(container)[0], size(memory_mb, vcores)),
-        draft(log_facts.CONTAINER_DESCRIBED, container, {"node": node, **size(memory_mb, vcores)}),
+        draft(log_facts.RESERVATION_SIZED, owners_of_container(container)[0], size(memory_mb, vcores, custom)),
+        draft(log_facts.CONTAINER_DESCRIBED, container, {"node": node, **size(memory_mb, vcores, custom)}),
     )
 
 
 @RULES.on(
     LEAF_QUEUES,
     rf"Reserved container +application(?: attempt)?=(?:application|appattempt)(_\d{{1,19}}_\d{{4,9}})\S* "
-    f"resource={SIZE}",
+    f"resource={FULL_SIZE}",
     "Reserved container  application=application_1772442000000_0001 resource=<memory:4096, vCores:1> queue=a",
 )
-def _reservation_sized(numbers: str, memory_mb: str, vcores: str) -> Drafts:
-    return one(log_facts.RESERVATION_SIZED, f"application{numbers}", size(memory_mb, vcores))
+def _reservation_sized(numbers: str, memory_mb: str, vcores: str, custom: str | None) -> Drafts:
+    return one(log_facts.RESERVATION_SIZED, f"application{numbers}", size(memory_mb, vcores, custom))
 
 
 @RULES.on(
@@ -161,21 +176,21 @@ RULES.plain(
 
 @RULES.on(
     SCHEDULERS,
-    rf"Recovering container \[{CONTAINER},.{{0,200}}? Capability: {SIZE}",
+    rf"Recovering container \[{CONTAINER},.{{0,200}}? Capability: {FULL_SIZE}",
     f"Recovering container [{_ID}, CreateTime: 1, Version: 0, State: RUNNING, Capability: <memory:1024, vCores:1>, ]",
 )
-def _reported(container: str, memory_mb: str, vcores: str) -> Drafts:
-    return one(log_facts.CONTAINER_REPORTED, container, size(memory_mb, vcores))
+def _reported(container: str, memory_mb: str, vcores: str, custom: str | None) -> Drafts:
+    return one(log_facts.CONTAINER_REPORTED, container, size(memory_mb, vcores, custom))
 
 
 @RULES.on(
     "RMAppAttemptMetrics",
-    rf"(Non-)?AM container preempted, current appAttemptId=\S+ containerId={CONTAINER}, resource={SIZE}",
+    rf"(Non-)?AM container preempted, current appAttemptId=\S+ containerId={CONTAINER}, resource={FULL_SIZE}",
     "Non-AM container preempted, current appAttemptId=appattempt_1772442000000_0001_000001, "
     f"containerId={_ID}, resource=<memory:2048, vCores:1>",
 )
-def _preempted(non: str | None, container: str, memory_mb: str, vcores: str) -> Drafts:
-    return one(log_facts.CONTAINER_PREEMPTED, container, {"am": not non, **size(memory_mb, vcores)})
+def _preempted(non: str | None, container: str, memory_mb: str, vcores: str, custom: str | None) -> Drafts:
+    return one(log_facts.CONTAINER_PREEMPTED, container, {"am": not non, **size(memory_mb, vcores, custom)})
 
 
 @RULES.on(
@@ -184,8 +199,8 @@ def _preempted(non: str | None, container: str, memory_mb: str, vcores: str) -> 
     f"Setting up container Container: [ContainerId: {_ID}, Version: 0, NodeId: h1:8041, NodeHttpAddress: h1:8042, "
     "Resource: <memory:1024, vCores:1>, Priority: 0, ] for AM appattempt_1772442000000_0001_000001",
 )
-def _described(container: str, node: str, memory_mb: str, vcores: str) -> Drafts:
-    return one(log_facts.CONTAINER_DESCRIBED, container, {"node": node, **size(memory_mb, vcores)})
+def _described(container: str, node: str, memory_mb: str, vcores: str, custom: str | None) -> Drafts:
+    return one(log_facts.CONTAINER_DESCRIBED, container, {"node": node, **size(memory_mb, vcores, custom)})
 
 
 @RULES.on(
@@ -207,8 +222,8 @@ def _token_expired(container: str | None, increase: str | None, timeout_s: str) 
 )
 def _resize_requests(kind: Literal["increase", "decrease"], requests: str) -> Drafts:
     return [
-        draft(facts.RESIZE_REQUESTED, container, {"kind": kind, **size(mb, vcores), "version": int(v)})
-        for container, v, mb, vcores in _REQUEST.findall(requests)
+        draft(facts.RESIZE_REQUESTED, container, {"kind": kind, **size(mb, vcores, custom), "version": int(v)})
+        for container, v, mb, vcores, custom in _REQUEST.findall(requests)
     ] or None
 
 

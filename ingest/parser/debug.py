@@ -11,6 +11,7 @@ from clew.ingest.parser.rules import (
     APP,
     ATTEMPT,
     COUNT,
+    FULL_SIZE,
     HOST,
     LEAF_QUEUES,
     NAME,
@@ -19,6 +20,7 @@ from clew.ingest.parser.rules import (
     SIZE,
     Drafts,
     Rules,
+    custom_resources,
     one,
     size,
 )
@@ -85,13 +87,22 @@ def _listed_at_offer(when: Literal["pre", "post"], app: str) -> Drafts:
 @RULES.on(
     "LocalityAppPlacementAllocator LocalitySchedulingPlacementSet SchedulerApplicationAttempt",
     rf"(?:\s*R|showRequests: application=\S+ r)equest=\{{(?:AllocationRequestId: -?\d+, )?Priority: {COUNT}, "
-    rf"Capability: {SIZE}, # Containers: {COUNT}, Location: {NAME}, Relax Locality: (true|false)"
+    rf"Capability: {FULL_SIZE}, # Containers: {COUNT}, Location: {NAME}, Relax Locality: (true|false)"
     r"(?:, Execution Type Request: (?:null|\{[^{}]*\}))?(?:, Node Label Expression: ([\w-]*))?[,}]",
     "\tRequest={AllocationRequestId: -1, Priority: 1, Capability: <memory:1024, vCores:1>, # Containers: 23, "
     "Location: *, Relax Locality: true, Execution Type Request: {Execution Type: GUARANTEED, Enforce Execution Type: "
     "false}, Node Label Expression: }",
 )
-def _ask(priority: str, memory_mb: str, vcores: str, count: str, place: str, relax: str, label: str | None) -> Drafts:
+def _ask(
+    priority: str,
+    memory_mb: str,
+    vcores: str,
+    custom: str | None,
+    count: str,
+    place: str,
+    relax: str,
+    label: str | None,
+) -> Drafts:
     ask: AskPolled = {
         "priority": int(priority),
         "place": place,
@@ -99,6 +110,8 @@ def _ask(priority: str, memory_mb: str, vcores: str, count: str, place: str, rel
         "memory_mb": int(memory_mb),
         "vcores": int(vcores),
     }
+    if resources := custom_resources(custom):
+        ask["resources"] = resources
     if relax == "false":
         ask["relax"] = False
     if label and label != "null":

@@ -6,12 +6,13 @@ from clew.events import nm_facts
 from clew.ingest.parser.rules import (
     CONTAINER,
     COUNT,
+    FULL_SIZE,
     HOST,
     NODE,
-    SIZE,
     Drafts,
     Rules,
     clipped,
+    custom_resources,
     maybe,
     number,
     one,
@@ -58,12 +59,12 @@ _HARMLESS = re.compile(
 
 @RULES.on(
     "ContainerManagerImpl",
-    rf"Start request for {CONTAINER} by user \S+(?: with resource {SIZE})?",
+    rf"Start request for {CONTAINER} by user \S+(?: with resource {FULL_SIZE})?",
     f"Start request for {_ID} by user ana with resource <memory:1024, vCores:1>",
 )
-def _started(container: str, memory_mb: str | None, vcores: str | None) -> Drafts:
+def _started(container: str, memory_mb: str | None, vcores: str | None, custom: str | None) -> Drafts:
     data: nm_facts.ContainerStarted = {"memory_mb": maybe(number(memory_mb)), "vcores": maybe(number(vcores))}
-    return sparse(nm_facts.CONTAINER_STARTED, container, data)
+    return sparse(nm_facts.CONTAINER_STARTED, container, data | {"resources": maybe(custom_resources(custom) or None)})
 
 
 @RULES.on(
@@ -180,11 +181,12 @@ def _launched(host: str | None) -> Drafts:
 
 @RULES.on(
     "NodeStatusUpdaterImpl",
-    f"Registered with ResourceManager as {NODE} with total resource of {SIZE}",
+    f"Registered with ResourceManager as {NODE} with total resource of {FULL_SIZE}",
     "Registered with ResourceManager as h1:8041 with total resource of <memory:8192, vCores:8>",
 )
-def _registered(node: str, memory_mb: str, vcores: str) -> Drafts:
-    return one(nm_facts.REGISTERED, None, {"node": node, "memory_mb": int(memory_mb), "vcores": int(vcores)})
+def _registered(node: str, memory_mb: str, vcores: str, custom: str | None) -> Drafts:
+    data: nm_facts.Registered = {"node": node, "memory_mb": int(memory_mb), "vcores": int(vcores)}
+    return sparse(nm_facts.REGISTERED, None, data | {"resources": maybe(custom_resources(custom) or None)})
 
 
 @RULES.on(

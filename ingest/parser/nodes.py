@@ -6,7 +6,22 @@ from clew.core import lifecycles
 from clew.events import facts, log_facts
 from clew.events.shapes import Draft, draft
 from clew.ingest.parser.process import problem
-from clew.ingest.parser.rules import HOST, NODE, SCHEDULERS, SIZE, Drafts, Rules, clipped, one, state_change
+from clew.ingest.parser.rules import (
+    FULL_SIZE,
+    HOST,
+    NODE,
+    SCHEDULERS,
+    SIZE,
+    Drafts,
+    Rules,
+    clipped,
+    custom_resources,
+    maybe,
+    one,
+    size,
+    sparse,
+    state_change,
+)
 
 RULES = Rules()
 
@@ -35,16 +50,16 @@ def _unhealthy(node: str, report: str) -> Drafts:
 
 @RULES.on(
     "ResourceTrackerService",
-    rf"NodeManager from node \S+\(cmPort: (\d+) httpPort: (\d{{1,5}})\) registered with capability: {SIZE}, "
+    rf"NodeManager from node \S+\(cmPort: (\d+) httpPort: (\d{{1,5}})\) registered with capability: {FULL_SIZE}, "
     rf"assigned nodeId {NODE}",
     "NodeManager from node h1(cmPort: 8041 httpPort: 8042) registered with capability: <memory:8192, vCores:8>, "
     "assigned nodeId h1:8041",
 )
-def _registered(port: str, http_port: str, memory_mb: str, vcores: str, node: str) -> Drafts:
+def _registered(port: str, http_port: str, memory_mb: str, vcores: str, custom: str | None, node: str) -> Drafts:
     if not node.endswith(f":{port}"):
         return None
     data: facts.NodeRegistered = {"memory_mb": int(memory_mb), "vcores": int(vcores), "http_port": int(http_port)}
-    return one(facts.NODE_REGISTERED, node, data)
+    return sparse(facts.NODE_REGISTERED, node, data | {"resources": maybe(custom_resources(custom) or None)})
 
 
 RULES.plain(
@@ -104,20 +119,21 @@ def _expired(node: str, timeout_s: str) -> Drafts:
 
 @RULES.on(
     "AdminService",
-    rf"Update resource on node\({NODE}\) with resource\(Resource:{SIZE}",
+    rf"Update resource on node\({NODE}\) with resource\(Resource:{FULL_SIZE}",
     "Update resource on node(h1:8041) with resource(Resource:<memory:16384, vCores:8>, overCommitTimeout:-1)",
 )
-def _resized(node: str, memory_mb: str, vcores: str) -> Drafts:
-    return one(facts.NODE_RESIZED, node, {"memory_mb": int(memory_mb), "vcores": int(vcores)})
+def _resized(node: str, memory_mb: str, vcores: str, custom: str | None) -> Drafts:
+    data: facts.NodeResized = {"memory_mb": int(memory_mb), "vcores": int(vcores)}
+    return sparse(facts.NODE_RESIZED, node, data | {"resources": maybe(custom_resources(custom) or None)})
 
 
 @RULES.on(
     SCHEDULERS,
-    rf"Update resource on node: {HOST}(?::\d+)? from: {SIZE}, to: {SIZE}",
+    rf"Update resource on node: {HOST}(?::\d+)? from: {SIZE}, to: {FULL_SIZE}",
     "Update resource on node: h1 from: <memory:16384, vCores:4>, to: <memory:4096, vCores:2> in 0 ms",
 )
-def _host_resized(host: str, old_mb: str, old_vcores: str, memory_mb: str, vcores: str) -> Drafts:
-    return one(facts.NODE_RESIZED, host, {"memory_mb": int(memory_mb), "vcores": int(vcores), "old_mb": int(old_mb)})
+def _host_resized(host: str, old_mb: str, old_vcores: str, memory_mb: str, vcores: str, custom: str | None) -> Drafts:
+    return one(facts.NODE_RESIZED, host, {**size(memory_mb, vcores, custom), "old_mb": int(old_mb)})
 
 
 @RULES.on(_LABELS, r"(Add|Remove) labels: \[([^\]]*)\]", "Add labels: [<gpu:exclusivity=false>,<ssd:exclusivity=true>]")

@@ -5,12 +5,14 @@ import re
 from clew.events import facts, log_facts
 from clew.ingest.parser.rules import (
     CAPACITY_SCHEDULER,
+    FULL_SIZE,
     LEAF_QUEUES,
     NAME,
     PARENT_QUEUES,
     SIZE,
     Drafts,
     Rules,
+    custom_resources,
     one,
 )
 
@@ -25,9 +27,8 @@ _SETTING = re.compile(r"(?:^|, ?)([\w\-.]{1,60}) ?= ?([\w\-.]{0,200})(?![^ ,\n])
 _DECIMAL = re.compile(r"-?\d{1,12}(?:\.\d{1,20})?(?:E-?\d{1,2})?", re.ASCII)
 _LABELS = re.compile(r"\blabels=((?:[\w\-*]+,)*)", re.ASCII)
 _VECTORS = re.compile(r"^(capacity|maxCapacity)Vector = \{(.*)\}", re.MULTILINE)
-_VECTOR = re.compile(
-    r"(?:^|, )([\w\-]*)=\[memory-mb=(\d{1,18}\.\d{1,20}(?:E\d{1,2})?)([%w]?),vcores=([\d.E]+)", re.ASCII
-)
+_VECTOR = re.compile(r"(?:^|, )([\w\-]*)=\[memory-mb=(\d{1,18}\.\d{1,20}(?:E\d{1,2})?)([%w]?),([^\]]{0,999})", re.ASCII)
+_VECTOR_ENTRY = re.compile(r"(?:^|,)([\w./-]{1,255})=(\d{1,18}\.\d{1,20}(?:E\d{1,2})?)", re.ASCII)
 _MAXIMUM_ALLOCATION = re.compile(rf"^maximumAllocation = {SIZE}", re.ASCII | re.MULTILINE)
 
 _QUEUE_FIGURES = {
@@ -62,12 +63,20 @@ _SCHEDULER_SETTINGS_IN_QUEUES = {
 @RULES.on(
     PARENT_QUEUES,
     rf"(?:assigned|completed)Container queue={NAME} usedCapacity={_SHARE} absoluteUsedCapacity={_SHARE} "
-    rf"used={SIZE} cluster={SIZE}",
+    rf"used={FULL_SIZE} cluster={FULL_SIZE}",
     "assignedContainer queue=root usedCapacity=0.25 absoluteUsedCapacity=0.25 used=<memory:2048, vCores:1> "
     "cluster=<memory:8192, vCores:8>",
 )
 def _parent_total(
-    queue: str, own: str, share: str, used_mb: str, used_vcores: str, all_mb: str, all_vcores: str
+    queue: str,
+    own: str,
+    share: str,
+    used_mb: str,
+    used_vcores: str,
+    used_custom: str | None,
+    all_mb: str,
+    all_vcores: str,
+    all_custom: str | None,
 ) -> Drafts:
     mb, vcores, cluster_mb, cluster_vcores = int(used_mb), int(used_vcores), int(all_mb), int(all_vcores)
     data: log_facts.QueueObserved = {
@@ -76,17 +85,34 @@ def _parent_total(
         "cluster_mb": cluster_mb,
         "cluster_vcores": cluster_vcores,
     }
+    is_custom_share = False
+    if all_custom and (totals := custom_resources(all_custom)):
+        data["cluster_resources"] = totals
+        if used := custom_resources(used_custom):
+            data["used_resources"] = used
+            is_custom_share = any(abs(float(share) * totals.get(name, 0) - n) <= n * 1e-5 for name, n in used.items())
     # The share is of the default partition. If it is no share of the cluster, other partitions exist.
     part = float(share)
-    if abs(part * cluster_mb - mb) > mb * 1e-5 and abs(part * cluster_vcores - vcores) > vcores * 1e-5:
+    if (
+        not is_custom_share
+        and abs(part * cluster_mb - mb) > mb * 1e-5
+        and abs(part * cluster_vcores - vcores) > vcores * 1e-5
+    ):
         data["partial"] = True
     return one(log_facts.QUEUE_OBSERVED, queue, data if queue == "root" else _with_guarantee(data, own, share))
 
 
 def _with_guarantee(data: log_facts.QueueObserved, own: str | None, share: str | None) -> log_facts.QueueObserved:
-    """What a queue uses is printed as a part of its guarantee, and as a part of the cluster."""
+    """What a queue uses is printed as a part of its guarantee, and as a part of the cluster.
+
+    With a custom resource in use, those may be parts of that, and not of the memory.
+    """
     ratios = float(own or 0), float(share or 0)
-    if data["used_mb"] > 0 and all(_SMALLEST_RATIO < ratio < 1 / _SMALLEST_RATIO for ratio in ratios):
+    if (
+        data["used_mb"] > 0
+        and "used_resources" not in data
+        and all(_SMALLEST_RATIO < ratio < 1 / _SMALLEST_RATIO for ratio in ratios)
+    ):
         guaranteed_mb, cluster_mb = (round(data["used_mb"] / ratio) for ratio in ratios)
         if max(guaranteed_mb, cluster_mb) < _MOST_MB:
             data["guarantee"] = guaranteed_mb, cluster_mb
@@ -95,17 +121,21 @@ def _with_guarantee(data: log_facts.QueueObserved, own: str | None, share: str |
 
 @RULES.on(
     PARENT_QUEUES,
-    rf"Re-sorting assigned queue: {NAME} stats: .{{0,999}}? usedResources={SIZE}{_RATIOS}",
+    rf"Re-sorting assigned queue: {NAME} stats: .{{0,999}}? usedResources={FULL_SIZE}{_RATIOS}",
     f"Re-sorting assigned queue: root.etl stats: etl: {_STATS}",
 )
 @RULES.on(
     LEAF_QUEUES,
     rf"(?:completed|moved)Container container=.{{0,999}}? queue(?:MoveIn|MoveOut)?={NAME}: "
-    rf".{{0,99}}? usedResources={SIZE}{_RATIOS}",
+    rf".{{0,99}}? usedResources={FULL_SIZE}{_RATIOS}",
     f"completedContainer container=Container: [] queue=etl: {_STATS}",
 )
-def _child_total(queue: str, used_mb: str, used_vcores: str, own: str | None, share: str | None) -> Drafts:
+def _child_total(
+    queue: str, used_mb: str, used_vcores: str, custom: str | None, own: str | None, share: str | None
+) -> Drafts:
     data: log_facts.QueueObserved = {"used_mb": int(used_mb), "used_vcores": int(used_vcores)}
+    if custom and (used := custom_resources(custom)):
+        data["used_resources"] = used
     return one(log_facts.QUEUE_OBSERVED, queue, _with_guarantee(data, own, share))
 
 
@@ -153,13 +183,16 @@ def _vector_settings(dump: str) -> dict[str, str]:
     """From 3.4 a leaf prints its share of each partition, in the form in which it was configured."""
     settings = {}
     for name, vectors in _VECTORS.findall(dump):
-        for partition, amount, unit, vcores in _VECTOR.findall(vectors):
+        for partition, amount, unit, others in _VECTOR.findall(vectors):
             key = f"accessible-node-labels.{partition}." if partition else ""
             key += "capacity" if name == "capacity" else "maximum-capacity"
             if unit:
                 settings[key] = f"{float(amount):.7g}{unit.strip('%')}"
-            elif float(amount) and _DECIMAL.fullmatch(vcores):
-                settings[key] = f"[memory={float(amount):.0f},vcores={float(vcores):.0f}]"
+            elif float(amount) and "vcores" in (entries := dict(_VECTOR_ENTRY.findall(others))):
+                amounts = {"memory": amount, "vcores": entries["vcores"]} | {
+                    k: v for k, v in entries.items() if float(v)
+                }
+                settings[key] = f"[{','.join(f'{resource}={float(n):.0f}' for resource, n in amounts.items())}]"
     return settings
 
 
@@ -181,26 +214,30 @@ RULES.plain(
 
 @RULES.on(
     "CapacityScheduler",
-    rf"Initialized CapacityScheduler with calculator=class ([\w.]+), minimumAllocation=<?{SIZE}>?, "
-    rf"maximumAllocation=<?{SIZE}(.*)",
+    rf"Initialized CapacityScheduler with calculator=class ([\w.]+), minimumAllocation=<?{FULL_SIZE}>?, "
+    rf"maximumAllocation=<?{FULL_SIZE}(.*)",
     "Initialized CapacityScheduler with calculator=class org.example.DefaultResourceCalculator, "
     "minimumAllocation=<memory:1024, vCores:1>, maximumAllocation=<memory:8192, vCores:4>, maxAssignPerHeartbeat=100",
 )
-def _scheduler(calculator: str, min_mb: str, min_vcores: str, max_mb: str, max_vcores: str, rest: str) -> Drafts:
+def _scheduler(calculator: str, *groups: str) -> Drafts:
     changes = {CAPACITY_SCHEDULER + "resource-calculator": calculator}
-    changes |= _allocation("minimum", min_mb, min_vcores) | _allocation("maximum", max_mb, max_vcores)
-    return _changed(changes | _renamed(dict(_SETTING.findall(rest)), _SCHEDULER_SETTINGS))
+    changes |= _allocation("minimum", *groups[:3]) | _allocation("maximum", *groups[3:6])
+    return _changed(changes | _renamed(dict(_SETTING.findall(groups[6])), _SCHEDULER_SETTINGS))
 
 
 @RULES.on(
-    "AbstractYarnScheduler", rf"(Minimum|Maximum) allocation = {SIZE}", "Minimum allocation = <memory:1, vCores:1>"
+    "AbstractYarnScheduler", rf"(Minimum|Maximum) allocation = {FULL_SIZE}", "Minimum allocation = <memory:1, vCores:1>"
 )
-def _bound(which: str, memory_mb: str, vcores: str) -> Drafts:
-    return _changed(_allocation(which.lower(), memory_mb, vcores))
+def _bound(which: str, memory_mb: str, vcores: str, custom: str | None) -> Drafts:
+    return _changed(_allocation(which.lower(), memory_mb, vcores, custom))
 
 
-def _allocation(which: str, memory_mb: str, vcores: str) -> dict[str, str]:
-    return {f"yarn.scheduler.{which}-allocation-mb": memory_mb, f"yarn.scheduler.{which}-allocation-vcores": vcores}
+def _allocation(which: str, memory_mb: str, vcores: str, custom: str | None) -> dict[str, str]:
+    """The maximum names every custom resource that anyone could ask for."""
+    resources = custom_resources(custom)
+    changes = {f"yarn.scheduler.{which}-allocation-mb": memory_mb, f"yarn.scheduler.{which}-allocation-vcores": vcores}
+    changes |= {f"yarn.resource-types.{name}.{which}-allocation": str(amount) for name, amount in resources.items()}
+    return changes | ({"yarn.resource-types": ",".join(resources)} if resources and which == "maximum" else {})
 
 
 @RULES.on(

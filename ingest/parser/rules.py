@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from clew.core.lifecycles import Lifecycle
 from clew.events.definition import D, DataOf, EventType
-from clew.events.fields import NoFields, Size
+from clew.events.fields import NoFields, Resources, Size
 from clew.events.shapes import Data, Draft
 
 T = TypeVar("T")
@@ -25,8 +25,11 @@ NODE = r"((?:[\w.\-]{1,255}|\[?[0-9a-fA-F:]{2,45}\]?):(?:\d{1,5}|-1))"
 NAME = r"([^\s,\ufffd]{1,1024}(?![^\s,:]))"
 COUNT = r"(-?\d{1,9})"
 SIZE = r"<memory:(-?\d{1,18}),(?: max memory:\d+,)? vCores:(-?\d{1,9})(?:,[^>]{0,999})?>"
-CONTAINER_TEXT = rf"Container: \[ContainerId: {CONTAINER},.{{0,80}}? NodeId: {NODE}, \S+ \S+ Resource: {SIZE}"
-"""A container in full. Its groups are the id, the node, memory and vcores."""
+"""Its groups are memory and vcores."""
+FULL_SIZE = r"<memory:(-?\d{1,18}),(?: max memory:\d+,)? vCores:(-?\d{1,9})(,[^>]{0,999})?>"
+"""With a third group for `custom_resources`."""
+CONTAINER_TEXT = rf"Container: \[ContainerId: {CONTAINER},.{{0,80}}? NodeId: {NODE}, \S+ \S+ Resource: {FULL_SIZE}"
+"""A container in full. Its groups are the id, the node, and those of its size."""
 
 CAPACITY_SCHEDULER = "yarn.scheduler.capacity."
 SCHEDULERS = "AbstractYarnScheduler CapacityScheduler FairScheduler FifoScheduler"
@@ -35,6 +38,7 @@ PARENT_QUEUES = "AbstractParentQueue ParentQueue"
 
 LONGEST_TEXT = 4000
 """Of a diagnostic or a stack in an event. The store keeps the whole record beside it."""
+_CUSTOM_RESOURCE = re.compile(r", ([A-Za-z0-9][\w./-]{0,254}): (-?\d{1,19})[A-Za-z]{0,2}(?![^,])", re.ASCII)
 _DEEP_FRAMES = re.compile(r"((?:\n[ \t]+at [^\n]*+){3})(?:\n[ \t]+at [^\n]*+)++")
 
 
@@ -78,8 +82,16 @@ def maybe(value: T | None) -> T:
     return cast(T, value)
 
 
-def size(memory_mb: str, vcores: str) -> Size:
+def size(memory_mb: str, vcores: str, custom: str | None = None) -> Size:
+    if custom and (resources := custom_resources(custom)):
+        return {"memory_mb": int(memory_mb), "vcores": int(vcores), "resources": resources}
     return {"memory_mb": int(memory_mb), "vcores": int(vcores)}
+
+
+def custom_resources(text: str | None) -> Resources:
+    """From what follows the vcores in a size. Each amount is in its type's unit, and some releases print zeros."""
+    amounts = ((name, int(amount)) for name, amount in _CUSTOM_RESOURCE.findall(text or ""))
+    return {name: amount for name, amount in amounts if 0 < abs(amount) < 2**63}
 
 
 def number(digits: str | None) -> int | None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from clew.core.projections.tables import TABLES, Table
+from clew.core.projections.tables import JSON_COLUMNS, TABLES, Table
 from clew.core.state.cluster import Cluster, Row
 from clew.core.state.ledger import HOLDING
 from clew.events.shapes import Data
@@ -115,7 +115,7 @@ def _change(difference: Difference) -> Data:
 
 
 def _plain(column: str, value: Any) -> Any:
-    return msgspec.json.decode(value) if column == "attributes" and value else value
+    return msgspec.json.decode(value) if column in JSON_COLUMNS and value else value
 
 
 def _size_mb(table: Table, old: Data, new: Data) -> int:

@@ -17,7 +17,7 @@ from clew.events.ids import host_and_port
 from clew.replay.changes.change_set import entities
 
 _USAGE = frozenset({"id", "parent", "used_mb", "used_vcores", "reserved_mb", "pending_mb", "settled"})
-_NODE_USAGE = frozenset({"used_mb", "used_vcores", "reserved_mb"})
+_NODE_USAGE = frozenset({"used_mb", "used_vcores", "reserved_mb", "used_resources"})
 _SHARES = frozenset({"guaranteed_mb", "max_mb"})
 _COUNTS = frozenset({"am_mb", "active_apps", "pending_apps"})
 LIMITS = frozenset({"am_limit_mb", "fair_share_mb", "limit_mb", "grantable_mb"})

@@ -96,6 +96,8 @@ def _cleaned(typed: Data, nested: bool = False) -> Data:
         kind = type(value)
         if kind is list and not nested:
             value = [_cleaned(item, True) if type(item) is dict else item for item in value]
+        elif kind is dict and name == "resources":
+            value = {key: _amount(item) for key, item in value.items() if item is not None}
         elif kind is dict:
             empty = "" if name == "attributes" else None
             value = {key: empty if item is None else as_text(item) for key, item in value.items()}
@@ -104,6 +106,13 @@ def _cleaned(typed: Data, nested: bool = False) -> Data:
         if value is not None:
             data[name] = value
     return data
+
+
+def _amount(value: object) -> object:
+    """YAML leaves the values of a mapping as text, since most are properties."""
+    if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 20:
+        return int(value)
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _describe(op: str, problem: ErrorDetails) -> str:

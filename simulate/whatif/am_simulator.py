@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from clew.core.state.entities import ANYWHERE, Container, Size
+from clew.core.state.sizes import size_fields, stated_size
 from clew.events import commands
 from clew.events.rm_facts import BlacklistChanged
 from clew.simulate.whatif.nm_simulator import NMSimulator
@@ -152,13 +153,13 @@ class AMSimulator:
         for granted in reply.get("allocated", ()):
             self._start(granted["container"], granted["node"])
         for changed in reply.get("resized", ()):
-            self._confirm(changed["container"], (changed["memory_mb"], changed["vcores"]))
+            self._confirm(changed["container"], stated_size(changed))
 
     def _asks(self, kind: TaskKind) -> Iterator[commands.Ask]:
-        priority, (mb, vcores) = self._priorities[kind], kind.size
+        priority = self._priorities[kind]
         count = len(self._waiting[priority])
         for place, relax in kind.places:
-            ask = commands.Ask(priority=priority, count=count, memory_mb=mb, vcores=vcores, relax=relax)
+            ask: commands.Ask = size_fields(kind.size, priority=priority, count=count) | {"relax": relax}
             yield {**ask, "partition": kind.partition} if place == ANYWHERE else {**ask, "location": place}
 
     def _start(self, container: str, node: str) -> None:
@@ -168,8 +169,8 @@ class AMSimulator:
             return
         if task.starts:
             self._nodes.start(node, container)
-        for delay_ms, (memory_mb, vcores) in task.resizes:
-            change: commands.ResizeRequest = {"container": container, "memory_mb": memory_mb, "vcores": vcores}
+        for delay_ms, size in task.resizes:
+            change: commands.ResizeRequest = size_fields(size, container=container)
             self._later(delay_ms, partial(self._resize, change))
         if task.released and task.length_ms is not None:
             self._later(task.length_ms, lambda: self._release(container) if container in self._tasks else None)

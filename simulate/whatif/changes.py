@@ -12,9 +12,11 @@ from clew.core.config.catalogue import unknown_property, unmodelled
 from clew.core.config.fair.names import SCHEDULER_CLASS, WHOLE_FILE, is_fair, overlaid
 from clew.core.config.properties import CS, Properties
 from clew.core.config.resource_manager import read_rm_config
+from clew.core.rm.container_statuses import size_in
 from clew.core.rm.restarts import check_settings
 from clew.core.scheduler.resource_calculator import within
 from clew.core.state.known import Known
+from clew.core.state.sizes import Size, size_fields
 from clew.events.commands import APP_PRIORITY, NODE_PARTITION, NODE_REGISTER, PARTITIONS_ADD
 from clew.events.errors import ClewError
 from clew.events.shapes import Timed
@@ -105,7 +107,7 @@ def changed(baseline: Workload, changes: Changes, notes: list[str]) -> Workload:
             notes.append(f"these queues set their own {_AM_PERCENT}, and keep it: {queues}")
     kept = [one for one in baseline.commands if one[3].get("node") not in changes.drop_nodes]
     added = _added_nodes(baseline, changes.add_nodes)
-    sizes = {data["node"]: (data["memory_mb"], data["vcores"]) for _, data in of_type(NODE_REGISTER, added)}
+    sizes = {data["node"]: size_in(data) for _, data in of_type(NODE_REGISTER, added)}
     least = read_rm_config(Properties(settings[0][1])).minimum_allocation
     if not all(within(least, size) for size in sizes.values()):
         raise ClewError(f"--add-nodes: the RM turns away a node below the minimum allocation of {least[0]} MB")
@@ -163,12 +165,12 @@ def _check(history: list[tuple[int, dict[str, str]]], changes: Changes) -> None:
 def _added_nodes(workload: Workload, specs: Sequence[str]) -> list[Timed]:
     """They are like the most common node unless a size is given, and join with the first."""
     joins = of_type(NODE_REGISTER, workload.commands)
-    usual = Counter((data["memory_mb"], data["vcores"]) for _, data in joins).most_common(1)
+    usual = Counter(size_in(data) for _, data in joins).most_common(1)
     partitions = {data["partition"]: ms for ms, data in reversed(of_type(PARTITIONS_ADD, workload.commands))}
     commands: list[Timed] = []
     number = 0
     for spec in specs:
-        count, memory_mb, vcores, partition = _node_spec(spec, usual[0][0] if usual else None)
+        count, size, partition = _node_spec(spec, usual[0][0] if usual else None)
         if partition and partition not in partitions:
             raise ClewError(f"--add-nodes {spec}: there is no partition {partition}")
         if number + count > MOST_ADDED_NODES:
@@ -177,16 +179,19 @@ def _added_nodes(workload: Workload, specs: Sequence[str]) -> list[Timed]:
         for node in [f"added-{number + n}:8041" for n in range(1, count + 1)]:
             if partition:
                 commands.append(command(ms, NODE_PARTITION, {"node": node, "partition": partition}))
-            commands.append(command(ms, NODE_REGISTER, {"node": node, "memory_mb": memory_mb, "vcores": vcores}))
+            commands.append(command(ms, NODE_REGISTER, size_fields(size, node=node)))
         number += count
     return commands
 
 
-def _node_spec(spec: str, usual: tuple[int, int] | None) -> tuple[int, int, int, str]:
+def _node_spec(spec: str, usual: Size | None) -> tuple[int, Size, str]:
+    """A node of a given size has no custom resources."""
     number = "([1-9][0-9]{0,8})"
     if not (match := re.fullmatch(f"{number}(?::{number}?(?::{number}?(?::(.+))?)?)?", spec.strip())):
         raise ClewError(f"--add-nodes {spec}: give COUNT or COUNT:MEMORY_MB:VCORES, such as 10 or 10:65536:32")
     if usual is None and not (match[2] and match[3]):
         raise ClewError(f"--add-nodes {spec}: the store shows no node to copy; give COUNT:MEMORY_MB:VCORES")
-    memory_mb, vcores = usual or (0, 0)
-    return int(match[1]), int(match[2] or memory_mb), int(match[3] or vcores), match[4] or ""
+    size = usual or (0, 0)
+    if match[2] or match[3]:
+        size = int(match[2] or size[0]), int(match[3] or size[1])
+    return int(match[1]), size, match[4] or ""

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from operator import itemgetter
 
+from clew.core.scheduler.usage import size_of
 from clew.core.state.cluster import Cluster
+from clew.core.state.sizes import Size, size_fields
 from clew.events import checkpoint_facts, commands, facts, log_facts, observations
 from clew.events.definition import D, DataOf, EventType
 from clew.events.shapes import Timed
@@ -22,7 +24,7 @@ class ClusterChanges:
         self._cluster = cluster
         self.settings: list[tuple[int, dict[str, str]]] = []
         self._commands: list[Timed] = []
-        self._present: dict[str, tuple[int | None, int | None]] = {}
+        self._present: dict[str, Size] = {}
         self._ever: set[str] = set()
         self._partitions: set[str] = set()
         self._awaited: dict[str, int] = {}
@@ -126,20 +128,25 @@ class ClusterChanges:
         if subject in self._present or not node.scheduled or not node.memory_mb or ":" not in subject:
             self._resize(subject, data)
             return
-        self._present[subject] = node.memory_mb, node.vcores
+        self._present[subject] = size_of(node)
         self._ever.add(subject)
         if node.partition:
             self._add(commands.NODE_PARTITION, {"node": subject, "partition": node.partition}, ms)
-        rack, mb, vcores = node.rack or commands.DEFAULT_RACK, node.memory_mb, node.vcores or 1
-        self._add(commands.NODE_REGISTER, {"node": subject, "rack": rack, "memory_mb": mb, "vcores": vcores}, ms)
+        rack = node.rack or commands.DEFAULT_RACK
+        size: Size = node.memory_mb, node.vcores or 1, *node.custom
+        self._add(
+            commands.NODE_REGISTER,
+            size_fields(size, node=subject, rack=rack),
+            ms,
+        )
 
     def _resize(self, subject: str, data: object) -> None:
         for key in [subject] if ":" in subject else [key for key in self._present if key.startswith(f"{subject}:")]:
             node = self._cluster.nodes[key]
-            size = node.memory_mb, node.vcores
+            size = size_of(node)
             if self._present.get(key, size) != size and node.state != "DECOMMISSIONING":
                 self._present[key] = size
-                self._add(commands.NODE_RESIZE, {"node": key, "memory_mb": size[0] or 0, "vcores": size[1] or 0})
+                self._add(commands.NODE_RESIZE, size_fields(size, node=key))
 
     def _departure(self, subject: str, data: object) -> None:
         if self._present.pop(subject, None):

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from clew.core.state.entities import App, Size
+from clew.core.state.sizes import resources_in
 from clew.events import commands
 from clew.simulate.whatif.heartbeats import usual_gap
 from clew.simulate.whatif.history import AttemptHistory, History
@@ -58,7 +59,7 @@ def _am_sizes(apps: list[App], attempts: dict[str, list[AttemptHistory]], notes:
     largest: dict[str | None, Size] = {}
     for app in apps:
         am = next(filter(None, map(am_of, attempts[app.id])), None)
-        if size := (app.am_mb, app.am_vcores or 1) if app.am_mb is not None else am and am.size:
+        if size := app.am_ask if app.am_mb is not None else am and am.size:
             sizes[app.id] = size
             largest[app.queue] = max(size, largest.get(app.queue, size))
     if unsized := sum(
@@ -81,6 +82,8 @@ def _job(history: History, app: App, plans: list[Plan], size: Size, names: Count
         type=app.type or commands.DEFAULT_APP_TYPE,
         unmanaged=bool(app.unmanaged),
     )
+    if resources := resources_in(size):
+        submission["resources"] = resources
     if app.partition:
         submission["partition"] = app.partition
     if app.id in history.submissions:

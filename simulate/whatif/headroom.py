@@ -6,10 +6,12 @@ while: the earliest time that the log allows.
 
 from bisect import bisect_right
 from collections import defaultdict
+from functools import reduce
 from operator import itemgetter
 
 from clew.core.scheduler.registry import limits_of
-from clew.core.scheduler.resource_calculator import least, within
+from clew.core.scheduler.resource_calculator import greatest, least, minus, plus, within
+from clew.core.scheduler.usage import size_of
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, Size
 
@@ -33,7 +35,7 @@ class HeadroomHistory:
             headroom = on_nodes.get(partition, NOTHING)
             if headroom[0] and user and path and (allowed := limits.room(cluster, path, user, partition)):
                 headroom = least(headroom, allowed)
-            headroom = headroom if counts_vcores else (headroom[0], _ANY_VCORES)
+            headroom = headroom if counts_vcores else (headroom[0], _ANY_VCORES, *headroom[2:])
             series = self._series[queue_user]
             if not series or series[-1][1] != headroom:
                 series.append((cluster.ms, headroom))
@@ -57,10 +59,14 @@ def _largest_gaps(cluster: Cluster) -> dict[str, Size]:
     gaps = defaultdict[str, list[Size]](list)
     for node in cluster.nodes.values():
         if node.scheduled and node.memory_mb and not node.reservation:
-            usage, untracked = node.usage, node.untracked or NOTHING
-            free_mb = node.memory_mb - usage.allocated_mb - untracked[0]
-            gaps[node.partition].append((free_mb, (node.vcores or 0) - usage.allocated_vcores - untracked[1]))
+            gaps[node.partition].append(minus(size_of(node), plus(node.usage.allocated, node.untracked or NOTHING)))
     blocked = cluster.reservations_without_node
     if limits_of(cluster).counts_vcores(cluster):
         gaps.update({key: [gap for gap in free if gap[1] > 0] for key, free in gaps.items()})
-    return {key: max(sorted(free)[: -blocked or None], default=NOTHING) for key, free in gaps.items()}
+    return {key: _largest(sorted(free)[: -blocked or None]) for key, free in gaps.items()}
+
+
+def _largest(gaps: list[Size]) -> Size:
+    """With the most of each custom resource that any node has free."""
+    memory_mb, vcores = max(gaps, default=NOTHING)[:2]
+    return memory_mb, vcores, *reduce(greatest, (gap for gap in gaps if len(gap) > 2), NOTHING)[2:]

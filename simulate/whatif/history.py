@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import ANYWHERE, App, Attempt, Container, Size
 from clew.core.state.ledger import HOLDING
+from clew.core.state.sizes import stated_size
 from clew.events import checkpoint_facts, commands, facts, observations, rm_facts
 from clew.events.errors import ClewError
 from clew.events.shapes import Timed
@@ -138,7 +139,7 @@ class History:
             work.acquired = now
             self.attempts[container.attempt].calls.append(now)
         if work.size is None and container.memory_mb is not None:
-            work.size = container.memory_mb, container.vcores or 1
+            work.size = container.memory_mb, container.vcores or 1, *container.custom
 
     def _container_state(self, subject: str, data: facts.ContainerState) -> None:
         self._container(subject, data)
@@ -204,7 +205,7 @@ class History:
 
     def _resize(self, subject: str, data: facts.ResizeRequested) -> None:
         if work := self._work.get(subject):
-            work.resizes += ((self.cluster.ms, (data["memory_mb"], data["vcores"])),)
+            work.resizes += ((self.cluster.ms, stated_size(data)),)
 
     def _asks(self, subject: str, data: rm_facts.AsksChanged) -> None:
         """An ask replaces the count, so the difference is new demand, or demand that is taken back."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from clew.core.state.cluster import ROOT
 from clew.core.state.entities import Size
+from clew.core.state.sizes import size_fields
 from clew.events import commands
 from clew.simulate.whatif.heartbeats import Heartbeats
 from clew.simulate.whatif.simulated_rm import SimulatedRM
@@ -54,7 +55,10 @@ class NMSimulator:
     def grow(self, node_id: str, container: str, size: Size) -> None:
         if node := self._nodes.get(node_id):
             others = [one for one in node.report.get("increased", ()) if one["container"] != container]
-            node.report["increased"] = [*others, {"container": container, "memory_mb": size[0], "vcores": size[1]}]
+            node.report["increased"] = [
+                *others,
+                size_fields(size, container=container),
+            ]
             self._wake(node)
 
     def collect_stops(self, node_id: str) -> None:

@@ -7,6 +7,7 @@ from math import gcd
 from clew.core.config.capacity.reading import read_config
 from clew.core.config.fair.names import ALLOCATIONS, FAIR, SCHEDULER_CLASS, WHOLE_FILE, is_fair
 from clew.core.config.properties import CS
+from clew.core.rm.container_statuses import size_in
 from clew.simulate.whatif.workload import Job, Workload
 
 CAPACITY_QUEUES = CS + "root.queues"
@@ -58,10 +59,10 @@ def as_placed(settings: Mapping[str, str]) -> Settings:
 
 def _sizes_shown(workload: Workload) -> Settings:
     """Bounds and steps under which every container keeps the size that it had."""
-    sizes = {(job.submission["memory_mb"], job.submission["vcores"]) for job in workload.jobs}
+    sizes = {size_in(job.submission) for job in workload.jobs}
     plans = [plan for job in workload.jobs for plan in job.plans]
     sizes |= {task.kind.size for plan in plans for _, tasks in plan.asks for task in tasks}
-    memories, vcores = zip(*sizes, strict=True)
+    memories, vcores = zip(*(size[:2] for size in sizes), strict=True)
     return {
         "yarn.scheduler.minimum-allocation-mb": str(gcd(1024, *memories)),
         "yarn.scheduler.increment-allocation-mb": str(gcd(1024, *memories)),

@@ -40,7 +40,7 @@ def test_a_run_knows_everything_from_its_first_command():
 def test_asks_can_be_known_for_one_application_until_a_restart():
     fold = folded(RM_STARTED, *PLACED)
     fold.cluster.known.apps_with_asks[APP] = None
-    add_pending(fold.cluster, APP, "", 4096, 2)
+    add_pending(fold.cluster, APP, "", (4096, 2), 1)
     assert [row["pending_mb"] for row in fold.rows("apps")] == [4096, None]
     assert [row["pending_mb"] for row in fold.rows("queues")] == [None, None]
     fold.events.append((START_MS, *RM_STARTED))

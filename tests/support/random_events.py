@@ -65,6 +65,8 @@ def _value(rng, shape, word):
         given = [key for key in shape.__annotations__ if key in shape.__required_keys__ or rng.random() < share]
         return {key: _value(rng, shape.__annotations__[key], key) for key in given}
     origin, parts = get_origin(shape), get_args(shape)
+    if shape == fields.SizeList:
+        return _value(rng, parts[1].stricter, word)
     if origin in (Annotated, Required, NotRequired):
         return _value(rng, parts[0], word)
     if origin in (Union, UnionType):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from clew.core.scheduler.resource_calculator import plus
 from clew.core.state.cluster import ROOT
 from clew.core.state.entities import ANYWHERE, App, Queue, Size, Usage
 from clew.core.state.ledger import total
@@ -31,7 +32,7 @@ class KnownUsage(NamedTuple):
     def used(self) -> Size | None:
         if self.allocated is None or self.reserved is None:
             return None
-        return self.allocated[0] + self.reserved[0], self.allocated[1] + self.reserved[1]
+        return plus(self.allocated, self.reserved)
 
 
 class ClusterView:
@@ -76,12 +77,12 @@ class ClusterView:
         if not books_known:
             return KnownUsage()
         return KnownUsage(
-            None if own.unsized_containers else (own.allocated_mb, own.allocated_vcores),
-            None if own.unsized_reservations else (own.reserved_mb, own.reserved_vcores),
-            (own.pending_mb, own.pending_vcores) if self.known.all_asks else None,
+            None if own.unsized_containers else own.allocated,
+            None if own.unsized_reservations else own.reserved,
+            own.pending if self.known.all_asks else None,
             own.containers,
             own.reservations,
-            None if own.unsized_ams else (own.am_mb, own.am_vcores),
+            None if own.unsized_ams else own.am,
         )
 
     def scheduled_apps(self) -> Iterator[App]:

@@ -2,6 +2,7 @@
 
 from clew.core.config.arithmetic import f32
 from clew.core.state.entities import Size
+from clew.core.state.sizes import by_resource
 
 Json = dict[str, object]
 
@@ -35,7 +36,7 @@ def listed(name: str, items: list[Json]) -> Json:
 def resource(size: Size | None) -> Json | None:
     if size is None:
         return None
-    parts = [("memory-mb", "Mi", size[0]), ("vcores", "", size[1])]
+    parts = [(name, "Mi" if name == "memory-mb" else "", amount) for name, (amount,) in by_resource(size).items()]
     details = [{"name": name, "resourceType": "COUNTABLE", "units": unit, "value": n} for name, unit, n in parts]
     return {"memory": size[0], "vCores": size[1], "resourceInformations": {"resourceInformation": details}}
 

@@ -6,6 +6,7 @@ from clew.core.config.arithmetic import add_up, exceeds, f32, proportion, scale,
 from clew.core.config.capacity.model import CapacityConfig, QueueCapacities, QueueConfig, Share
 from clew.core.config.capacity.vectors import divide_by_vectors
 from clew.core.state.entities import NOTHING, Size
+from clew.core.state.sizes import by_resource, size_from
 
 Shares = dict[tuple[str, str], Share]
 NO_SHARE = Share()
@@ -23,7 +24,7 @@ def shares(config: CapacityConfig, totals: Mapping[str, Size]) -> Shares:
         total = totals.get(partition, NOTHING)
         result.update({(path, partition): NO_SHARE for path in config.queues})
         if root := config.queues["root"].capacities.get(partition):
-            result["root", partition] = Share(*total, *total, 1.0, 1.0, root.max_capacity, max(0.0, root.max_capacity))
+            result["root", partition] = _share(total, total, 1.0, 1.0, root.max_capacity, max(0.0, root.max_capacity))
         for path, parent in config.queues.items():
             if parent.children:
                 children = {
@@ -81,19 +82,20 @@ def _divide(
             capacity = f32(child.weight / weights) if child.weight and weights > 1e-6 else child.capacity
             absolute = f32(capacity * above.absolute_capacity)
             absolute_max = f32(max(0.0, child.max_capacity) * above.absolute_max_capacity)
-            sizes = *scale(total, absolute), *scale(total, absolute_max)
-            yield path, Share(*sizes, capacity, absolute, child.max_capacity, absolute_max)
+            sizes = scale(total, absolute), scale(total, absolute_max)
+            yield path, _share(*sizes, capacity, absolute, child.max_capacity, absolute_max)
 
 
 def _fitted(config: CapacityConfig, size: Size, asked: Size, available: Size, cluster: Size) -> Size:
     """When siblings ask for more than their parent has, each resource is scaled to it: even one that was plentiful."""
     if not exceeds(asked, available, cluster, config.dominant):
         return size
-    mb, vcores = (
-        truncate(f32(f32(amount) * f32(f32(room) / f32(wanted)))) if wanted else amount
-        for amount, wanted, room in zip(size, asked, available, strict=True)
+    return size_from(
+        {
+            name: truncate(f32(f32(amount) * f32(f32(room) / f32(wanted)))) if wanted else amount
+            for name, (amount, wanted, room) in by_resource(size, asked, available).items()
+        }
     )
-    return mb, vcores
 
 
 def _divide_by_vectors(
@@ -115,4 +117,12 @@ def _from_sizes(config: CapacityConfig, guaranteed: Size, maximum: Size, above: 
     capacity = proportion(guaranteed, above.guaranteed, total, config.dominant)
     max_capacity = proportion(maximum, above.maximum, total, config.dominant)
     absolute, absolute_max = f32(capacity * above.absolute_capacity), f32(max_capacity * above.absolute_max_capacity)
-    return Share(*guaranteed, *maximum, capacity, absolute, max_capacity, absolute_max)
+    return _share(guaranteed, maximum, capacity, absolute, max_capacity, absolute_max)
+
+
+def _share(
+    guaranteed: Size, maximum: Size, capacity: float, absolute: float, max_capacity: float, absolute_max: float
+) -> Share:
+    return Share(
+        *guaranteed[:2], *maximum[:2], capacity, absolute, max_capacity, absolute_max, guaranteed[2:], maximum[2:]
+    )

@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from clew.core.config.resource_manager import RmConfig
 from clew.core.state.entities import Size
+from clew.core.state.sizes import Custom
 
 Unit = Literal["absolute", "percent", "weight"]
-Vector = tuple[tuple[float, Unit], tuple[float, Unit]]
-"""An amount of memory and an amount of vcores, each in its own unit."""
+Vector = dict[str, tuple[float, Unit]]
+"""An amount of each resource, in its own unit. That under `*` holds for any resource that is not named."""
 
 
 class QueueCapacities(Struct, frozen=True):
@@ -140,11 +141,13 @@ class Share(NamedTuple):
     absolute_capacity: float = 0.0
     max_capacity: float = 0.0
     absolute_max_capacity: float = 0.0
+    guaranteed_custom: Custom = ()
+    max_custom: Custom = ()
 
     @property
     def guaranteed(self) -> Size:
-        return self.guaranteed_mb, self.guaranteed_vcores
+        return self.guaranteed_mb, self.guaranteed_vcores, *self.guaranteed_custom
 
     @property
     def maximum(self) -> Size:
-        return self.max_mb, self.max_vcores
+        return self.max_mb, self.max_vcores, *self.max_custom

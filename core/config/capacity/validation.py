@@ -9,6 +9,7 @@ from clew.core.config.capacity.values import property_name
 from clew.core.config.properties import CS, PREEMPTION, refusal
 from clew.core.config.resource_manager import check_rm_config
 from clew.core.state.entities import NOTHING, Size
+from clew.core.state.sizes import by_resource, resources_in
 
 _TOLERANCE = f32(0.0005)
 
@@ -48,7 +49,7 @@ def check_refresh(
 def _check_kept_queue(
     before: QueueConfig, after: QueueConfig, state: str, states: Mapping[str, str], new: CapacityConfig
 ) -> None:
-    shrinks = any(now < then for now, then in zip(after.maximum_allocation, before.maximum_allocation, strict=True))
+    shrinks = any(now < then for now, then in by_resource(after.maximum_allocation, before.maximum_allocation).values())
     if before.leaf and shrinks:
         change = f"from {_shown(before.maximum_allocation)} to {_shown(after.maximum_allocation)}"
         raise refusal(f"{CS}{after.path}.maximum-allocation", f"a refresh cannot lower it, {change}")
@@ -59,11 +60,15 @@ def _check_kept_queue(
 
 
 def _shown(size: Size) -> str:
-    return f"{size[0]} MB and {size[1]} vcores"
+    custom = "".join(f" and {amount} {name}" for name, amount in resources_in(size).items())
+    return f"{size[0]} MB and {size[1]} vcores{custom}"
 
 
 def _check_cluster(config: CapacityConfig) -> None:
     check_rm_config(config.rm)
+    if config.rm.resource_types and not config.dominant:
+        reason = f"must be the DominantResourceCalculator, since yarn.resource-types has {config.rm.resource_types[0]}"
+        raise refusal(CS + "resource-calculator", reason)
     if config.preemption.enabled and config.preemption.interval_ms <= 0:
         raise refusal(PREEMPTION + "monitoring_interval", f"{config.preemption.interval_ms} is not positive")
     root = config.queues["root"]
@@ -84,7 +89,7 @@ def _check_sizes(config: CapacityConfig, queue: QueueConfig) -> None:
             )
         if config.legacy_mode and queue.parent and configured.absolute != queue.capacities[""].absolute:
             raise refusal(name, "a queue must use absolute resources in all of its partitions or in none")
-        if not config.legacy_mode and any(unit == "weight" for _, unit in configured.max_vector or ()):
+        if not config.legacy_mode and any(unit == "weight" for _, unit in (configured.max_vector or {}).values()):
             raise refusal(max_name, "a maximum cannot be a weight")
 
 

@@ -6,6 +6,7 @@ from clew.core.config.arithmetic import f32
 from clew.core.config.capacity.model import QueueCapacities, Unit, Vector
 from clew.core.config.properties import CS, Properties, quoted, refusal, to_float
 from clew.core.state.entities import NOTHING, Size
+from clew.core.state.sizes import by_resource, size_from
 
 MAX_WEIGHT = 10_000
 
@@ -48,14 +49,14 @@ def read_capacities(
 def read_maximum_allocation(properties: Properties, path: str, inherited: Size, cluster: Size) -> Size:
     name = f"{CS}{path}.maximum-allocation"
     if properties.get(name):
-        size, names = _allocation(name, properties.names(name)), (name, name)
+        size, names = _allocation(name, properties.names(name)), {}
     else:
-        names = name + "-mb", name + "-vcores"
-        mb, vcores = (properties.integer(key, -1) for key in names)
-        size = inherited[0] if mb == -1 else mb, inherited[1] if vcores == -1 else vcores
-    for key, amount, limit in zip(names, size, cluster, strict=True):
-        if amount > limit:
-            raise refusal(key, f"{amount} is more than the cluster's maximum allocation, {limit}")
+        names = {"memory-mb": name + "-mb", "vcores": name + "-vcores"}
+        mb, vcores = (properties.integer(key, -1) for key in names.values())
+        size = inherited[0] if mb == -1 else mb, inherited[1] if vcores == -1 else vcores, *inherited[2:]
+    for resource, (amount, limit) in by_resource(size, cluster).items():
+        if amount > limit and limit:  # Without yarn.resource-types, a custom resource's limit is not known.
+            raise refusal(names.get(resource, name), f"{amount} is more than the cluster's maximum allocation, {limit}")
     return size
 
 
@@ -107,28 +108,29 @@ def _size(name: str, text: str | None) -> Size:
     """Without memory the whole size counts as not set. An amount in a unit that Hadoop does not know is skipped."""
     if text is None or not _ABSOLUTE.fullmatch(text):
         return NOTHING
-    pairs, amounts = _pairs(text), []
-    for resource in ("memory", "vcores"):
+    pairs, amounts = _pairs(text), {}
+    for resource in dict.fromkeys(["memory", "vcores", *pairs]):
         match = _AMOUNT.fullmatch(written := pairs.get(resource, "0"))
         if match and match[2] and match[2] not in _BYTES:
-            amounts.append(0)
+            amounts[resource] = 0
         elif match and match[1].isdigit() and (amount := _in_megabytes(int(match[1]), match[2])) < 1 << 63:
-            amounts.append(amount)
-        else:
+            amounts[resource] = amount
+        elif resource in ("memory", "vcores"):
             raise refusal(name, f"{resource}={quoted(written)} is not a whole number")
-    return (amounts[0], amounts[1]) if amounts[0] else NOTHING
+    amounts["memory-mb"] = amounts.pop("memory")
+    return size_from(amounts) if amounts["memory-mb"] else NOTHING
 
 
 def _vector(name: str, text: str | None) -> Vector | None:
     text = (text or "").replace(" ", "")
     if _VECTOR.fullmatch(text):
         pairs = _pairs(text)
-        return _entry(name, pairs.get("memory", pairs.get("memory-mb", "0"))), _entry(name, pairs.get("vcores", "0"))
+        pairs["memory-mb"] = pairs.pop("memory", pairs.get("memory-mb", "0"))
+        return {resource: _entry(name, amount) for resource, amount in pairs.items()}
     match = _AMOUNT.fullmatch(text)
     if not match or match[2] not in ("", "w"):
         return None
-    entry = to_float(name, match[1]), _RELATIVE[match[2] or "%"]
-    return entry, entry
+    return {"*": (to_float(name, match[1]), _RELATIVE[match[2] or "%"])}
 
 
 def _entry(name: str, text: str) -> tuple[float, Unit]:
@@ -150,5 +152,5 @@ def _allocation(name: str, pairs: list[str]) -> Size:
             amount //= _BYTES["Mi"]  # Under this name, and this name only, a bare number counts bytes.
         elif resource.startswith("memory") and unit == "G":
             amount *= 1024
-        amounts[resource.removesuffix("-mb")] = amount
-    return amounts.get("memory", 0), amounts.get("vcores", 0)
+        amounts["memory-mb" if resource == "memory" else resource] = amount
+    return size_from(amounts)

@@ -6,9 +6,18 @@ from msgspec import Struct
 
 from clew.core.config.fair.names import ALLOCATIONS
 from clew.core.config.fair.placement import Rule, read_rules
-from clew.core.config.fair.resources import UNBOUNDED, Amount, Fractions, read_amount
+from clew.core.config.fair.resources import (
+    UNBOUNDED,
+    Amount,
+    CustomAmounts,
+    Fractions,
+    custom_in,
+    read_amount,
+    read_custom,
+)
 from clew.core.config.properties import Properties, quoted, refusal
 from clew.core.state.entities import NOTHING, Size
+from clew.core.state.sizes import size_with
 
 Policy = Literal["fair", "fifo", "drf"]
 
@@ -40,7 +49,9 @@ class FairQueue(Struct, frozen=True):
     policy: Policy
     minimum: Size
     maximum: Amount
+    custom_maximum: CustomAmounts
     max_container: Size
+    custom_max_container: CustomAmounts
     max_running_apps: int
     max_am_share: float | None
     min_share_timeout_ms: int
@@ -105,11 +116,15 @@ class Allocations:
         threshold = values.single(
             self.source(path, "fairSharePreemptionThreshold"), above.fair_share_threshold if above else 0.5
         )
+        largest = values.text(self.source(path, "maxContainerAllocation"), "")
+        largest = "" if "%" in largest else largest
         return FairQueue(
             path=path,
             weight=values.single(self.source(path, "weight"), 1.0),
             policy=self._policy(self.source(path, "schedulingPolicy")),
-            minimum=self._size(self.source(path, "minResources"), NOTHING) or NOTHING,
+            minimum=self._minimum(self.source(path, "minResources")),
+            custom_maximum=read_custom(values.text(self.source(path, "maxResources"), "")),
+            custom_max_container=above.custom_max_container if above and not largest else read_custom(largest),
             maximum=self._amount(self.source(path, "maxResources"), UNBOUNDED) or UNBOUNDED,
             max_container=self._size(self.source(path, "maxContainerAllocation"), UNBOUNDED)
             or (above.max_container if above else UNBOUNDED),
@@ -140,6 +155,12 @@ class Allocations:
         """Hadoop takes a percentage here, and then ignores it."""
         amount = self._amount(name, missing)
         return None if isinstance(amount, Fractions) else amount
+
+    def _minimum(self, name: str) -> Size:
+        if (size := self._size(name, NOTHING)) is None:
+            return NOTHING
+        custom = read_custom(self._values.text(name, ""))
+        return size_with(size[0], size[1], custom_in(custom, dict.fromkeys(custom.named, 0)))
 
     def _timeout_ms(self, name: str, inherited: int) -> int:
         return self._values.integer(name, 0, 64) * 1000 if self._values.get(name) else inherited

@@ -71,8 +71,6 @@ def _unmodelled(config: FairConfig) -> Iterator[tuple[str, str]]:
             yield name, "a policy of your own"
         elif name.endswith(".reservation"):
             yield name, "the reservation system"
-        elif "Resources" in name and set(re.findall(r"([^\s,=]+)\s*=", text)) - {"memory-mb", "vcores"}:
-            yield name, "any resource but memory and vcores"
         elif name.startswith(f"{ALLOCATIONS}rule.") and text in BY_GROUP and not any(config.groups.values()):
             yield name, f"group lookup (name each user's groups in {STATIC_GROUPS})"
 

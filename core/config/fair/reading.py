@@ -12,6 +12,7 @@ from clew.core.config.fair.names import FAIR
 from clew.core.config.properties import Properties, quoted, refusal
 from clew.core.config.resource_manager import read_rm_config
 from clew.core.state.entities import Size
+from clew.core.state.sizes import size_with
 
 _MEMORY_UNITS_MB = {"": 1, "Mi": 1, "Gi": 1024}
 
@@ -28,6 +29,7 @@ class FairConfig(Struct, frozen=True):
     """`locality_thresholds` are the shares of the nodes that an ask lets pass before it takes a rack, and any node."""
 
     allocations: Allocations
+    resource_types: tuple[str, ...]
     minimum_allocation: Size
     increment: Size
     update_interval_ms: int
@@ -49,13 +51,16 @@ class FairConfig(Struct, frozen=True):
 def read_fair_config(properties: Mapping[str, str]) -> FairConfig:
     """Raises ClewError, naming the property, for settings with which Hadoop would not start."""
     values = Properties(properties)
-    increment = _increment(values, "memory-mb", "mb", 1024), _increment(values, "vcores", "vcores", 1)
+    rm = read_rm_config(values)
+    steps = {name: values.integer(f"yarn.resource-types.{name}.increment-allocation", 1) for name in rm.resource_types}
+    increment = size_with(_increment(values, "memory-mb", "mb", 1024), _increment(values, "vcores", "vcores", 1), steps)
     node, rack = (min(values.single(f"{FAIR}locality.threshold.{level}", -1), 1.0) for level in ("node", "rack"))
     interval_ms = values.integer(FAIR + "update-interval-ms", 500, 64)
     multiple = values.single("yarn.scheduler.reservation-threshold.increment-multiple", 2)
     return FairConfig(
         allocations=Allocations(values),
-        minimum_allocation=read_rm_config(values).minimum_allocation,
+        resource_types=rm.resource_types,
+        minimum_allocation=rm.minimum_allocation,
         increment=increment,
         update_interval_ms=max(1, interval_ms) if interval_ms >= 0 else 500,
         assign_multiple=values.flag(FAIR + "assignmultiple", False),

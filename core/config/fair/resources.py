@@ -1,6 +1,7 @@
 """Amounts of resources, in each of the ways in which an allocation file may spell them."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from clew.core.config.properties import quoted, refusal
@@ -20,6 +21,33 @@ class Fractions(NamedTuple):
 
 
 Amount = Size | Fractions
+
+
+class CustomAmounts(NamedTuple):
+    """Of custom resources. A float is a fraction of the cluster's, and `others` holds for those that are not named."""
+
+    named: Mapping[str, int | float] = {}
+    others: int | float = UNBOUNDED[0]
+
+
+def custom_in(amounts: CustomAmounts, totals: Mapping[str, int]) -> dict[str, int]:
+    found = {name: amounts.named.get(name, amounts.others) for name in totals}
+    return {name: int(totals[name] * one) if isinstance(one, float) else one for name, one in found.items()}
+
+
+def read_custom(text: str) -> CustomAmounts:
+    """Of a text that `read_amount` accepts. '50%' is of every resource, and '50% memory, 25% cpu' of no other."""
+    if "=" in text:
+        pairs = (
+            (name.strip(), amount.strip()) for name, _, amount in (part.partition("=") for part in text.split(","))
+        )
+        named = {name: amount for name, amount in pairs if name not in ("", "memory-mb", "vcores")}
+        if "%" in text:
+            return CustomAmounts({name: float(amount.rstrip("% ")) / 100 for name, amount in named.items()}, 1.0)
+        return CustomAmounts({name: int(amount) for name, amount in named.items()})
+    if "%" in text:
+        return CustomAmounts({}, _fraction(both) if (both := re.fullmatch(rf"{_NUMBER}\s*%", text)) else 0)
+    return CustomAmounts()
 
 
 def size_in(amount: Amount, whole: Size) -> Size:

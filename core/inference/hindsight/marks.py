@@ -66,7 +66,7 @@ def enter_gap(cluster: Cluster, from_ms: int, to_ms: int | None) -> None:
             _forget_state(container)
             container.unbooked, container.is_untracked = True, False
             if has_resizes:
-                container.memory_mb = container.vcores = None
+                container.set_size(None)
     for attempt in cluster.attempts.values():
         if attempt.state not in ATTEMPT.final:
             _forget_state(attempt)
@@ -82,7 +82,8 @@ def enter_gap(cluster: Cluster, from_ms: int, to_ms: int | None) -> None:
         count_node(cluster, node, -1)
         _forget_state(node)
         node.scheduled = node.books_known = False
-        node.memory_mb = node.vcores = node.report = None
+        node.report = None
+        node.set_size(None)
     for queue in cluster.queues.values():
         queue.books_known, queue.printed_guarantee, queue.untracked_pending_mb = False, None, None
     for forgotten in (cluster.attributes, cluster.labels, cluster.inference.queue_names):
@@ -141,7 +142,7 @@ def _add_node(cluster: Cluster, earlier: Node) -> None:
     count_node(cluster, node, -1)
     node.state, node.scheduled, node.untracked = earlier.state, earlier.scheduled, earlier.untracked
     if earlier.memory_mb is not None:
-        node.memory_mb, node.vcores = earlier.memory_mb, earlier.vcores
+        node.set_size(earlier.size)
     count_node(cluster, node, 1)
     node.books_known = not node.scheduled
     if node.untracked not in (None, NOTHING):
@@ -152,7 +153,7 @@ def _add_app(cluster: Cluster, earlier: App) -> None:
     app = cluster.app(earlier.id)
     reassign(cluster, app, earlier.queue or app.queue, earlier.user or app.user)
     if earlier.am_mb is not None:
-        set_am(cluster, app, earlier.am_mb, earlier.am_vcores, app.partition)
+        set_am(cluster, app, earlier.am_size, app.partition)
     set_activation(cluster, app, app.activation or earlier.activation)
     app.state, app.submitted = app.state or earlier.state, app.submitted or earlier.submitted
     app.books_known |= earlier.books_known
@@ -164,7 +165,7 @@ def _add_container(cluster: Cluster, earlier: Container) -> None:
     if not is_new:
         unbook(cluster, container)
     container.state, container.node = container.state or earlier.state, earlier.node
-    container.memory_mb, container.vcores = earlier.memory_mb, earlier.vcores
+    container.set_size(earlier.size)
     container.ended = None  # Its NodeManager may have seen it exit, but the RM has yet to hear.
     container.unbooked = container.memory_mb is None
     container.is_untracked = container.node is None and not container.unbooked

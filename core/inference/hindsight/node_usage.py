@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from clew.core.config.arithmetic import add_up
+from clew.core.scheduler.resource_calculator import minus
 from clew.core.state.entities import NOTHING, Size
 from clew.core.state.hindsight import EarlierContainer, Readings, Sightings
 
@@ -52,7 +54,7 @@ class NodeUsage:
         left = [one.container for one in self._between(earlier.last, later.first) if one.container.node in (None, node)]
         if any(one.size is None or one.freed is None for one in left):
             return False
-        fall = _less(_less(earlier.beyond, later.beyond), _sum(one for one in left if one.node))
+        fall = minus(minus(earlier.beyond, later.beyond), _sum(one for one in left if one.node))
         needed = _in_every_choice([one for one in left if one.node is None], fall)
         for one in needed:
             one.node = node
@@ -68,7 +70,7 @@ class NodeUsage:
             return None
         if any(one.step <= first.first and not one.is_booked for one in own):
             return None
-        beyond = _less(first.beyond, _sum(one.container for one in own if one.is_booked and one.step > first.first))
+        beyond = minus(first.beyond, _sum(one.container for one in own if one.is_booked and one.step > first.first))
         return beyond if min(beyond) >= 0 else None
 
     def steady(self) -> dict[str, list[tuple[int, int]]]:
@@ -80,7 +82,7 @@ class NodeUsage:
         spans = [(one.first, one.last) for one in readings]
         for earlier, later in pairwise(readings):
             own = [one.container for one in self._on_node.get(node, ()) if earlier.last < one.step <= later.first]
-            if _less(earlier.beyond, later.beyond) == _sum(own):
+            if minus(earlier.beyond, later.beyond) == _sum(own):
                 spans.append((earlier.last, later.first))
         for first, last in sorted(spans):
             index = bisect_left(self._unplaced, last + 1)
@@ -91,7 +93,7 @@ class NodeUsage:
 def _only_falls(readings: list[Readings]) -> bool:
     """A rise means that two threads printed out of order, or that lines are missing."""
     return all(min(one.beyond) >= 0 for one in readings) and all(
-        min(_less(earlier.beyond, later.beyond)) >= 0 for earlier, later in pairwise(readings)
+        min(minus(earlier.beyond, later.beyond)) >= 0 for earlier, later in pairwise(readings)
     )
 
 
@@ -112,9 +114,4 @@ def _can_make(sizes: Counter[Size], wanted: Size) -> bool:
 
 
 def _sum(containers: Iterable[EarlierContainer]) -> Size:
-    sizes = [one.size for one in containers if one.size]
-    return sum(size[0] for size in sizes), sum(size[1] for size in sizes)
-
-
-def _less(size: Size, other: Size) -> Size:
-    return size[0] - other[0], size[1] - other[1]
+    return add_up([one.size for one in containers if one.size])

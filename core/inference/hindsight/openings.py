@@ -7,6 +7,7 @@ from clew.core.inference.hindsight.node_usage import NodeUsage
 from clew.core.inference.hindsight.sightings import SCHEDULED
 from clew.core.inference.queue_names import path_of
 from clew.core.lifecycles import ATTEMPT
+from clew.core.scheduler.resource_calculator import minus
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Attempt, Container, Node, Size
 from clew.core.state.hindsight import EarlierApp, EarlierAttempt, EarlierContainer, Opening, Sightings
@@ -73,8 +74,9 @@ def _grouped(pairs: Iterable[tuple[str, str]]) -> defaultdict[str, list[str]]:
 
 
 def _container(key: str, earlier: EarlierContainer) -> Container:
-    memory_mb, vcores = earlier.size or (None, None)
-    return Container(key, earlier.state, node=earlier.node, memory_mb=memory_mb, vcores=vcores)
+    container = Container(key, earlier.state, node=earlier.node)
+    container.set_size(earlier.size)
+    return container
 
 
 def _is_settled(seen: Sightings, ms: int | None) -> bool:
@@ -113,7 +115,8 @@ def _app(
     app.state = app.state or _APP_STATES.get(state or "")
     containers = [seen.containers[one] for attempt in attempts for one in by_attempt[attempt.id]]
     am = seen.containers.get(current.am_container or "") if current else None
-    app.am_mb, app.am_vcores = earlier.am_size or (am and am.size) or (None, None)
+    if size := earlier.am_size or (am and am.size):
+        app.am_mb, app.am_vcores, app.am_custom = size[0], size[1], size[2:]
     if app.state and app.queue and seen.scheduler == "capacity":
         app.activation = _activation(earlier, state, bool(containers))
     elif app.state and app.queue and seen.scheduler == "fair" and state not in ATTEMPT.final:
@@ -137,7 +140,7 @@ def _untracked(seen: Sightings, held: dict[str, EarlierContainer]) -> Size | Non
     """What root held beyond these containers. Its first total tells, if all that changed until then is known."""
     if seen.root_total is None or seen.has_partitions:
         return None
-    step, (memory_mb, vcores) = seen.root_total
+    step, rest = seen.root_total
     if seen.disturbed is not None and seen.disturbed < step:
         return None
     for key, earlier in seen.containers.items():
@@ -146,8 +149,8 @@ def _untracked(seen: Sightings, held: dict[str, EarlierContainer]) -> Size | Non
             if size is None:
                 return None
         elif size is not None:
-            memory_mb, vcores = memory_mb - size[0], vcores - size[1]
-    return memory_mb, vcores
+            rest = minus(rest, size)
+    return rest
 
 
 def _untracked_apps(seen: Sightings, apps: dict[str, App]) -> dict[str, tuple[int, int]]:
@@ -182,6 +185,7 @@ def _last_freed(seen: Sightings, held: dict[str, EarlierContainer]) -> int | Non
 
 def _node(seen: Sightings, key: str, usage: NodeUsage) -> Node:
     earlier = seen.nodes[key]
-    memory_mb, vcores = earlier.size or (None, None)
     scheduled = earlier.state in ("RUNNING", "DECOMMISSIONING")
-    return Node(key, earlier.state, memory_mb=memory_mb, vcores=vcores, scheduled=scheduled, untracked=usage.first(key))
+    node = Node(key, earlier.state, scheduled=scheduled, untracked=usage.first(key))
+    node.set_size(earlier.size)
+    return node

@@ -59,7 +59,7 @@ def ending(cluster: Cluster, container: Container, node_holds: bool) -> None:
 def describe(cluster: Cluster, container: Container) -> None:
     if earlier := _container(cluster, container):
         earlier.node = container.node
-        earlier.size = None if container.memory_mb is None else (container.memory_mb, container.vcores or 0)
+        earlier.size = container.size
 
 
 def freeing(cluster: Cluster, container_id: str) -> None:
@@ -107,7 +107,7 @@ def node_in_use(cluster: Cluster, node: Node, is_granting: bool) -> None:
     if is_granting and node.state is None:
         earlier.state = earlier.state or "RUNNING"
     if earlier.size is None and node.memory_mb and node.id not in renewed and node.id.rpartition(":")[0] not in renewed:
-        earlier.size = node.memory_mb, node.vcores or 0
+        earlier.size = node.size
 
 
 def node_total(cluster: Cluster, node: Node, beyond: Size) -> None:
@@ -195,7 +195,7 @@ def _read_app(cluster: Cluster, app: App) -> None:
         if not earlier.moved:
             earlier.queue = app.queue or cluster.inference.queue_names.get(app.id) or earlier.queue
         earlier.user, earlier.submitted, earlier.unmanaged = app.user, app.submitted, bool(app.unmanaged)
-        earlier.am_size = None if app.am_mb is None else (app.am_mb, app.am_vcores or 0)
+        earlier.am_size = app.am_size
 
 
 def before_move(cluster: Cluster, app_id: str) -> None:

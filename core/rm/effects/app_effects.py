@@ -10,6 +10,7 @@ from clew.core.scheduler.state import SchedulerAttempt
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import ANYWHERE, Ask, Demand
 from clew.core.state.ledger import set_am
+from clew.core.state.sizes import stated_size
 from clew.events import commands, facts, rm_facts
 from clew.events.fields import NoFields
 from clew.events.ids import app_of_attempt, container_id
@@ -25,7 +26,7 @@ def take_id(cluster: Cluster, subject: str, data: commands.AppSubmit) -> None:
 @decided.on(rm_facts.APP_STORED)
 def store_app(cluster: Cluster, subject: str, data: rm_facts.AppStored) -> None:
     app = cluster.apps[subject]
-    size = app.am_mb or 0, app.am_vcores or 0
+    size = app.am_size or (0, 0)
     rm_app = RmApp(app.name or "", size, app.partition, data.get("partition"), data["max_attempts"], app.priority or 0)
     cluster.rm.apps[subject] = rm_app
     cluster.rm.names[app.name or ""] = subject
@@ -112,7 +113,7 @@ def blame(cluster: Cluster, subject: str, data: rm_facts.AttemptFailureJudged) -
 def add_attempt(cluster: Cluster, subject: str, data: rm_facts.AttemptAdded) -> None:
     app = cluster.apps[app_of_attempt(subject)]
     rm_app = cluster.rm.apps[app.id]
-    set_am(cluster, app, *rm_app.am_size, rm_app.am_partition)
+    set_am(cluster, app, rm_app.am_size, rm_app.am_partition)
     id_stem = container_id(subject, 0, cluster.epoch or 0).removesuffix("000000")
     awaits_am = not app.unmanaged and rm_app.am_container is None
     attempt = SchedulerAttempt(subject, id_stem, cluster.ms, "recovered" in data, awaits_am, rm_app.admitted_priority)
@@ -132,7 +133,7 @@ def change_asks(cluster: Cluster, subject: str, data: rm_facts.AsksChanged) -> N
     demands: dict[str, Demand] = {}
     for ask in data["asks"]:
         wanted = demands.setdefault(container or str(ask["priority"]), Demand(ask["priority"], container, node))
-        wanted.asks[ask["location"]] = Ask(ask["count"], (ask["memory_mb"], ask["vcores"]), ask.get("relax", True))
+        wanted.asks[ask["location"]] = Ask(ask["count"], stated_size(ask), ask.get("relax", True))
         if ask["location"] == ANYWHERE:
             wanted.partition = ask.get("partition", "")
     for key, wanted in demands.items():

@@ -10,6 +10,7 @@ from clew.core.scheduler.state import SchedulerAttempt
 from clew.core.scheduler.usage import size_of
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container
+from clew.core.state.sizes import size_fields, size_with, stated_size
 from clew.events import commands, facts, rm_facts
 from clew.events.fields import NoFields
 from clew.events.ids import owners_of_container
@@ -64,7 +65,7 @@ def token_of(attempt: SchedulerAttempt, container: Container) -> ContainerToken:
 @decided.before(facts.CONTAINER_RESIZED)
 def resize(cluster: Cluster, subject: str, data: facts.ContainerFields) -> None:
     container = cluster.containers[subject]
-    before, after = size_of(container), (data["memory_mb"], data["vcores"])
+    before, after = size_of(container), size_with(data["memory_mb"], data["vcores"], data.get("resources"))
     _attempt_of(cluster, subject).confirmed.setdefault(subject, before)
     scheduler_of(cluster).charge(cluster, cluster.apps[container.app], container.partition, minus(after, before))
 
@@ -74,10 +75,10 @@ def merge_increase(cluster: Cluster, subject: str, data: NoFields) -> None:
     """The temporary container hands what it holds to its container, and is left to end with nothing."""
     temporary = cluster.containers[subject]
     container = cluster.containers[temporary.stands_in_for or ""]
-    memory_mb, vcores = plus(size_of(container), size_of(temporary))
+    size = plus(size_of(container), size_of(temporary))
     _attempt_of(cluster, subject).confirmed.setdefault(container.id, size_of(container))
     shared.describe(cluster, subject, {"memory_mb": 0, "vcores": 0})
-    shared.describe(cluster, container.id, {"memory_mb": memory_mb, "vcores": vcores})
+    shared.describe(cluster, container.id, size_fields(size))
 
 
 @decided.on(rm_facts.ASK_SERVED_LOCALLY)
@@ -106,7 +107,7 @@ def queue_decrease(cluster: Cluster, subject: str, data: rm_facts.DecreaseQueued
     """Hadoop carries a decrease in a temporary container, which uses up an id."""
     attempt = _attempt_of(cluster, subject)
     attempt.last_container += 1
-    attempt.decreases[subject] = (data["memory_mb"], data["vcores"]), "rollback" in data
+    attempt.decreases[subject] = stated_size(data), "rollback" in data
 
 
 @decided.on(rm_facts.RESIZE_ISSUED)
@@ -120,7 +121,7 @@ def issue_resize(cluster: Cluster, subject: str, data: rm_facts.ResizeIssued) ->
 
 @decided.on(rm_facts.RESIZE_REPORTED)
 def report_resize(cluster: Cluster, subject: str, data: rm_facts.ResizeReported) -> None:
-    _attempt_of(cluster, subject).confirmed[subject] = data["memory_mb"], data["vcores"]
+    _attempt_of(cluster, subject).confirmed[subject] = stated_size(data)
     if data["settled"]:
         cluster.rm.timers[commands.TIMER_TOKENS].watched.pop(subject, None)
 

@@ -13,6 +13,7 @@ from clew.core.scheduler.usage import host_of, size_of
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import NOTHING, Container, Node, Size
 from clew.core.state.ledger import HOLDING, set_am
+from clew.core.state.sizes import by_resource, size_from, stated_size
 from clew.events import commands, facts, rm_facts
 from clew.events.fields import NoFields
 from clew.events.ids import owners_of_container
@@ -111,7 +112,7 @@ def remove(cluster: Cluster, subject: str, data: NoFields) -> None:
 
 @decided.before(facts.NODE_RESIZED)
 def resize(cluster: Cluster, subject: str, data: facts.NodeResized) -> None:
-    _recount(cluster, subject, (data["memory_mb"], data["vcores"]))
+    _recount(cluster, subject, stated_size(data))
 
 
 def _recount(cluster: Cluster, node_id: str, size: Size) -> None:
@@ -124,9 +125,12 @@ def _count(cluster: Cluster, size: Size, change: int) -> None:
     scheduler = cluster.rm.scheduler
     scheduler.nodes += change
     scheduler.cluster_changed = True
-    for counts, amount in zip((scheduler.nodes_by_memory, scheduler.nodes_by_vcores), size, strict=True):
+    for resource, (amount,) in by_resource(size).items():
+        counts = scheduler.nodes_by_amount.setdefault(resource, {})
         if count := counts.pop(amount, 0) + change:
             counts[amount] = count
+    largest = {resource: max(counts, default=0) for resource, counts in scheduler.nodes_by_amount.items()}
+    scheduler.largest_node = size_from(largest)
 
 
 def _nodes_meant(cluster: Cluster, node_id: str) -> list[Node]:
@@ -153,7 +157,7 @@ def _carry_over(cluster: Cluster, container: Container, partition: str) -> None:
     scheduler_of(cluster).charge(cluster, app, partition, size, reorders=False)
     if cluster.rm.apps[app.id].am_container == container.id:
         old_partition = app.partition
-        set_am(cluster, app, app.am_mb, app.am_vcores, partition)
+        set_am(cluster, app, app.am_size, partition)
         scheduler_of(cluster).move_am(cluster, app, old_partition)
 
 

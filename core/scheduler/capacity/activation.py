@@ -147,7 +147,7 @@ def _leaf(cluster: Cluster, app: App) -> LeafQueue:
 def _entry(cluster: Cluster, app: App) -> PendingApp:
     """Among those that wait, recovered applications come first."""
     rank = not cluster.rm.scheduler.attempts[app.id].recovered, *fifo_rank(cluster, app.id)
-    return PendingApp(app.user or "", (app.am_mb or 0, app.am_vcores or 0), app.partition, rank)
+    return PendingApp(app.user or "", app.am_size or NOTHING, app.partition, rank)
 
 
 def _by_rank(entry: tuple[str, PendingApp]) -> tuple[bool, int, int, int]:

@@ -10,6 +10,7 @@ from clew.core.scheduler.resource_calculator import minus, plus
 from clew.core.scheduler.usage import pending, reserved, size_of, used
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, App, Node, Size
+from clew.core.state.sizes import stored_size
 from clew.events import rm_facts
 
 Outcome = Proposal | Size | None
@@ -54,7 +55,7 @@ class QueueSearch(ContainerAllocator):
         """The data of a `scheduler.searched` fact, with only what differs from the state."""
         notes: rm_facts.SchedulerSearched = {}
         if self.leaf_limits:
-            notes["reach"] = self.leaf_limits
+            notes["reach"] = {path: stored_size(limit) for path, limit in self.leaf_limits.items()}
             if self.borrowing:
                 notes["borrowing"] = True
         if self.sorted:

@@ -38,7 +38,7 @@ class ContainerAllocator:
         self.cluster, self.context, self.node, self.borrowing = cluster, context, node, borrowing
         self.scheduler = cluster.rm.scheduler
         self.wanted_partition = "" if borrowing else node.partition
-        self.free = (node.memory_mb or 0) - node.usage.allocated_mb, (node.vcores or 0) - node.usage.allocated_vcores
+        self.free = minus(size_of(node), node.usage.allocated)
         self.counters: Counters = {}
         self.queue_room = NOTHING
         self.excess = NOTHING  # How far the user is over the limit, which a reservation must make up for.

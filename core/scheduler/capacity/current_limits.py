@@ -156,7 +156,7 @@ def headroom(cluster: Cluster, app_id: str) -> Size:
         queue_room = minus(current_limit, used(cluster.queues[path].usage, partition))
         everyone = used(cluster.queues["root"].usage, partition)
         room = plus(room, limits.headroom(context, partition, user_room, queue_room, everyone))
-    return max(room[0], 0), room[1]
+    return max(room[0], 0), room[1], *room[2:]
 
 
 def app_counts(cluster: Cluster, queue: Queue) -> tuple[int, int, int] | None:

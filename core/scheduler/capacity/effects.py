@@ -7,10 +7,12 @@ from clew.core.scheduler.capacity.context import SchedulerContext, context_of, s
 from clew.core.scheduler.capacity.state import CapacityState, LeafQueue
 from clew.core.scheduler.java_maps import container_hash, hash_order, text_hash
 from clew.core.scheduler.registry import SchedulerEffects
+from clew.core.scheduler.resource_calculator import times
 from clew.core.scheduler.state import Timer
 from clew.core.scheduler.usage import size_of, used
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import Size
+from clew.core.state.sizes import listed_size
 from clew.events import commands, rm_facts
 from clew.events.commands import TIMER_PREEMPTION
 from clew.events.fields import NoFields
@@ -122,8 +124,8 @@ def note_search(cluster: Cluster, subject: str, data: rm_facts.SchedulerSearched
     scheduler = cluster.rm.scheduler
     if "reach" in data:
         key = users.limit_key(cluster.nodes[subject].partition, "borrowing" in data)
-        for path, (memory_mb, vcores) in data["reach"].items():
-            scheduler.capacity.leaves[path].current_limit = memory_mb, vcores
+        for path, limit in data["reach"].items():
+            scheduler.capacity.leaves[path].current_limit = listed_size(limit)
             users.note_limit(cluster, path, key)
     for path in data.get("sorted", ()):
         activation.sort(cluster, scheduler.capacity.leaves[path])
@@ -162,9 +164,8 @@ def detach(cluster: Cluster, subject: str, data: rm_facts.AppDetached) -> None:
     reservations = [container for by_node in attempt.reservations.values() for container in by_node.values()]
     for container_id in hash_order(attempt.containers, container_hash, attempt.most_containers) + reservations:
         container = cluster.containers[container_id]
-        memory_mb, vcores = size_of(container)
         for path, sign in ((app.queue or ROOT, -1), (data["queue"], 1)):
-            change = sign * memory_mb, sign * vcores
+            change = times(size_of(container), sign)
             users.charge(context, scheduler.capacity.leaves[path], app.user or "", container.partition, change)
 
 

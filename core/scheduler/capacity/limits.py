@@ -6,7 +6,7 @@ from typing import NamedTuple
 from clew.core.config.arithmetic import f32
 from clew.core.config.capacity.model import QueueConfig
 from clew.core.scheduler.capacity.context import SchedulerContext
-from clew.core.scheduler.resource_calculator import greatest, least, minus, plus, times
+from clew.core.scheduler.resource_calculator import every, greatest, least, minus, plus, times
 from clew.core.state.entities import NOTHING, Size
 
 
@@ -29,8 +29,7 @@ class UserLimit(NamedTuple):
 
 def child_limit(context: SchedulerContext, parent_limit: Size, parent_used: Size, child_used: Size) -> Size:
     """How large a queue could grow if its siblings kept what they hold."""
-    room_mb, room_vcores = parent_limit[0] - parent_used[0], parent_limit[1] - parent_used[1]
-    return context.calculator.round_down((room_mb + child_used[0], room_vcores + child_used[1]))
+    return context.calculator.round_down(plus(minus(parent_limit, parent_used), child_used))
 
 
 def queue_limit(context: SchedulerContext, path: str, partition: str, inherited: Size) -> Size:
@@ -139,7 +138,7 @@ def user_limit(
     capacity = guaranteed if calculator.compare(total, consumed, guaranteed) < 0 else plus(consumed, step)
     even_share = _divided(capacity if release.divides_capacity else plus(active_used, step), active_weight)
     percent = queue.user_limit_percent
-    floor = (int(capacity[0] * percent) + 99) // 100, (int(capacity[1] * percent) + 99) // 100
+    floor = every(lambda amount: (int(amount * percent) + 99) // 100, capacity)
     if borrowing:
         ceiling = total
     elif release.unlimited_users and (queue.user_limit_factor == -1 or share.guaranteed == NOTHING):
@@ -182,4 +181,4 @@ def reservation_quota(
 
 
 def _divided(size: Size, weight: float) -> Size:
-    return (ceil(f32(f32(size[0]) / weight)), ceil(f32(size[1] / weight))) if weight else NOTHING
+    return every(lambda amount: ceil(f32(f32(amount) / weight)), size) if weight else NOTHING

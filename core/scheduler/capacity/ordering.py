@@ -21,7 +21,7 @@ def queue_rank(
     measure = whole if unguaranteed else calculator.larger(whole, share.guaranteed, calculator.step)
     fullness = calculator.divide(whole, used(cluster.queues[path].usage, partition), measure) if whole[0] else 0.0
     configured = queue.capacities.get(partition)
-    mb, vcores = configured.min_size if configured else (0, 0)
+    mb, vcores = configured.min_size[:2] if configured else (0, 0)
     priority = queue.priority if by_priority else 0
     larger_first = -mb, -vcores, 0 if mb or vcores else -share.absolute_capacity
     return not queue.can_access(partition), unguaranteed, fullness >= 1, -priority, fullness, *larger_first

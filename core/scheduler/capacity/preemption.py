@@ -22,6 +22,7 @@ from clew.core.scheduler.usage import size_of, used
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, Container, Size
 from clew.core.state.ledger import HOLDING
+from clew.core.state.sizes import by_resource
 from clew.events import rm_facts
 from clew.events.ids import owners_of_container
 
@@ -164,7 +165,10 @@ class _Selection:
         debt = owed.get(partition)
         if debt is None or container.id in self.chosen or not self.calculator.fits(size, self.allowance):
             return False
-        if min(debt) <= 0 if self.conservative else not self._over(greatest(debt, NOTHING), left(debt, size)):
+        if self.conservative:
+            if any(amount <= 0 for amount, _ in by_resource(debt, self.whole).values()):
+                return False
+        elif not self._over(greatest(debt, NOTHING), left(debt, size)):
             return False
         self.chosen[container.id] = None
         self.allowance = minus(self.allowance, size)

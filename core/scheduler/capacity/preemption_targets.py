@@ -16,6 +16,7 @@ from clew.core.scheduler.resource_calculator import (
     times,
 )
 from clew.core.state.entities import NOTHING, Size
+from clew.core.state.sizes import by_resource, size_from
 
 _NO_GUARANTEE = 2**31 - 1
 
@@ -109,10 +110,14 @@ class _IdealShares:
 
     def _offers(self, needy: list[QueueTarget], count: int, free: Size, evenly: bool) -> list[Size]:
         """For the first `count` queues, the part of `free` that matches their part of all the needy's guarantees."""
-        memory, vcores = (_portions(needy, resource, evenly)[:count] for resource in (0, 1))
-        if isinstance(self.calculator, DominantCalculator):
-            return [(ceil(free[0] * mb), ceil(free[1] * cores)) for mb, cores in zip(memory, vcores, strict=True)]
-        return [self.calculator.scale_up(free, portion) for portion in memory]
+        amounts = by_resource(free, *(queue.guaranteed for queue in needy))
+        portions = {name: _portions(needy, guarantees[1:], evenly) for name, guarantees in amounts.items()}
+        if not isinstance(self.calculator, DominantCalculator):
+            return [self.calculator.scale_up(free, portion) for portion in portions["memory-mb"][:count]]
+        return [
+            size_from({name: ceil(amounts[name][0] * portions[name][index]) for name in amounts})
+            for index in range(count)
+        ]
 
     def _take(self, queue: QueueTarget, offer: Size) -> Size:
         lacking = minus(plus(queue.used, queue.wanted), queue.ideal)
@@ -145,12 +150,12 @@ class _IdealShares:
         return self.calculator.larger(self.whole, size, other)
 
 
-def _portions(queues: list[QueueTarget], resource: int, evenly: bool) -> list[float]:
+def _portions(queues: list[QueueTarget], guarantees: tuple[int, ...], evenly: bool) -> list[float]:
     """By guarantee; by capacity where rounding left a queue no guarantee of this resource; else in equal parts."""
-    guaranteed = sum(queue.guaranteed[resource] for queue in queues)
+    guaranteed = sum(guarantees)
     capacity = reduce(lambda total, queue: f32(total + queue.absolute_capacity), queues, 0.0)
     if evenly or not guaranteed or not capacity:
         return [f32(1 / len(queues))] * len(queues)
-    if any(queue.absolute_capacity and not queue.guaranteed[resource] for queue in queues):
+    if any(queue.absolute_capacity and not own for queue, own in zip(queues, guarantees, strict=True)):
         return [f32(queue.absolute_capacity / capacity) for queue in queues]
-    return [f32(f32(queue.guaranteed[resource]) / f32(guaranteed)) for queue in queues]
+    return [f32(f32(own) / f32(guaranteed)) for own in guarantees]

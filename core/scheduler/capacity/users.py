@@ -49,7 +49,7 @@ def note_limit(cluster: Cluster, path: str, key: str) -> None:
 def charge(context: SchedulerContext, leaf: LeafQueue, user: str, partition: str, change: Size) -> None:
     account = leaf.users.get(user) or leaf.users.setdefault(user, LeafUser())
     before = account.used.get(partition, NOTHING)
-    used = account.used[partition] = before[0] + change[0], before[1] + change[1]
+    used = account.used[partition] = plus(before, change)
     if account.asking:
         leaf.active_used[partition] = plus(leaf.active_used.get(partition, NOTHING), change)
     leaf.counted.clear()

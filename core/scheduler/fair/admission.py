@@ -6,7 +6,8 @@ from clew.core.scheduler.fair.context import allocated, queue_settings, settings
 from clew.core.scheduler.protocol import Emitter, Refusal
 from clew.core.scheduler.resource_calculator import plus, within
 from clew.core.state.cluster import ROOT, Cluster
-from clew.core.state.entities import App, Size
+from clew.core.state.entities import NOTHING, App, Size
+from clew.core.state.sizes import by_resource, hadoop_text, resources_in
 from clew.events import facts, fair_facts, rm_facts
 from clew.events.errors import ClewError
 
@@ -37,7 +38,7 @@ def accept(dispatcher: Emitter, app: App, asked: str) -> str | None:
     queue = cluster.rm.scheduler.fair.queues.get(asked)
     if queue is None or not queue.leaf:
         return f"{asked} is not a leaf queue"
-    if not app.unmanaged and (lack := _has_none_of(cluster, asked, (app.am_mb or 0, app.am_vcores or 0))):
+    if not app.unmanaged and (lack := _has_none_of(cluster, asked, app.am_size or NOTHING)):
         return f"Cannot submit application {app.id} to queue {asked} because it {lack}"
     return None
 
@@ -49,10 +50,10 @@ def check_ask(cluster: Cluster, app: App, size: Size) -> None:
 
 
 def _has_none_of(cluster: Cluster, path: str, size: Size) -> str | None:
-    maximum = limits.max_share(queue_settings(cluster, path), whole_of(cluster))
-    if all(most or not wanted for wanted, most in zip(size, maximum, strict=True)):
+    maximum = limits.max_share(queue_settings(cluster, path), whole_of(cluster), also=resources_in(size))
+    if all(most or not wanted for wanted, most in by_resource(size, maximum).values()):
         return None
-    shown = f"<memory:{maximum[0]}, vCores:{maximum[1]}>"
+    shown = hadoop_text(maximum)
     return f"has zero amount of resource for a requested resource! maximum queue resources: {shown}"
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import reduce
 from math import log, log1p
 
 from clew.core.config.arithmetic import f32
@@ -10,10 +11,10 @@ from clew.core.config.fair.names import WHOLE_FILE
 from clew.core.config.fair.reading import FairConfig, read_fair_config
 from clew.core.scheduler.fair.limits import max_share
 from clew.core.scheduler.fair.policies import Schedulable
-from clew.core.scheduler.resource_calculator import minus
+from clew.core.scheduler.resource_calculator import minus, plus
 from clew.core.scheduler.usage import sizes_of
 from clew.core.state.cluster import ROOT, Cluster
-from clew.core.state.entities import Size, Usage
+from clew.core.state.entities import NOTHING, Size, Usage
 from clew.events.errors import ClewError
 
 
@@ -53,19 +54,17 @@ def whole_of(cluster: Cluster) -> Size:
 
 def allocated(usage: dict[str, Usage]) -> Size:
     """Unlike the CapacityScheduler, it leaves reservations out of every limit and share."""
-    memory_mb = vcores = 0
-    for held in usage.values():
-        memory_mb += held.allocated_mb
-        vcores += held.allocated_vcores
-    return memory_mb, vcores
+    if len(usage) == 1 and "" in usage:
+        return usage[""].allocated
+    return _sum(held.allocated for held in usage.values())
 
 
 def asked_for(usage: dict[str, Usage]) -> Size:
-    return _sum((held.pending_mb, held.pending_vcores) for held in usage.values())
+    return _sum(held.pending for held in usage.values())
 
 
 def held_by_ams(usage: dict[str, Usage]) -> Size:
-    return _sum((held.am_mb, held.am_vcores) for held in usage.values())
+    return _sum(held.am for held in usage.values())
 
 
 def free_in(cluster: Cluster) -> Size:
@@ -73,10 +72,7 @@ def free_in(cluster: Cluster) -> Size:
 
 
 def _sum(sizes: Iterable[Size]) -> Size:
-    memory_mb = vcores = 0
-    for size in sizes:
-        memory_mb, vcores = memory_mb + size[0], vcores + size[1]
-    return memory_mb, vcores
+    return reduce(plus, sizes, NOTHING)
 
 
 def queue_as_rival(cluster: Cluster, path: str, whole: Size) -> Schedulable:

@@ -10,13 +10,15 @@ from functools import reduce
 from typing import NamedTuple
 
 from clew.core.config.fair.placement import with_root
-from clew.core.config.fair.resources import Fractions
+from clew.core.config.fair.reading import FairConfig
+from clew.core.config.fair.resources import Fractions, custom_in
 from clew.core.scheduler.fair import limits, policies
 from clew.core.scheduler.fair.context import allocated, config_of, free_in, queue_settings, settings_of, whole_of
 from clew.core.scheduler.resource_calculator import least, left
 from clew.core.scheduler.usage import sizes_of
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, App, Queue, Size
+from clew.core.state.sizes import resources_in, size_with
 
 _OFFERED_MS = 2000
 """An update and a heartbeat."""
@@ -46,11 +48,17 @@ def queue_paths(cluster: Cluster) -> Collection[str]:
     return config.allocations.declared if (config := config_of(cluster)) else ()
 
 
+def max_container(config: FairConfig, path: str, whole: Size) -> Size:
+    """`maxContainerAllocation`, with each custom resource that is set up or that the cluster has."""
+    queue, totals = config.allocations.queue(path), dict.fromkeys(config.resource_types, 0) | resources_in(whole)
+    return size_with(queue.max_container[0], queue.max_container[1], custom_in(queue.custom_max_container, totals))
+
+
 def find_queue(cluster: Cluster, name: str) -> QueueSettings | None:
     path, config = with_root(name), config_of(cluster)
     if config is None or path not in (queue_paths(cluster) if cluster.known.scheduler else cluster.queues):
         return None
-    return QueueSettings(path, cluster.queues[path].leaf, config.allocations.queue(path).max_container)
+    return QueueSettings(path, cluster.queues[path].leaf, max_container(config, path, whole_of(cluster)))
 
 
 def counts_vcores(cluster: Cluster) -> bool:

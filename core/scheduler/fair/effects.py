@@ -83,7 +83,7 @@ def add_attempt(cluster: Cluster, subject: str, data: rm_facts.AttemptAdded) -> 
 @_on(facts.APP_ENQUEUED)
 def waive_unmanaged_am(cluster: Cluster, subject: str, data: NoFields) -> None:
     if (app := cluster.apps[subject]).unmanaged:
-        set_am(cluster, app, 0, 0, app.partition)
+        set_am(cluster, app, (0, 0), app.partition)
 
 
 @decided.on(fair_facts.APP_MADE_RUNNABLE)
@@ -139,7 +139,7 @@ def note_container(cluster: Cluster, subject: str, data: facts.ContainerState) -
             del node.preempted_for[container.attempt]
     if is_recovered and app.activation == "pending":
         if not app.unmanaged:  # Hadoop takes the first container that comes back for the AM's.
-            set_am(cluster, app, *size_of(container), app.partition)
+            set_am(cluster, app, size_of(container), app.partition)
         set_activation(cluster, app, "active")
 
 

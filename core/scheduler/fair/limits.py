@@ -1,14 +1,15 @@
 """The FairScheduler's limits. Each is a pure function of its numbers, which the scheduler and `why` share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from math import ceil
 from typing import NamedTuple
 
 from clew.core.config.arithmetic import f32
 from clew.core.config.fair.allocations import Allocations, FairQueue
-from clew.core.config.fair.resources import size_in
-from clew.core.scheduler.resource_calculator import greatest, least, left, minus
+from clew.core.config.fair.resources import custom_in, size_in
+from clew.core.scheduler.resource_calculator import each, greatest, least, left, minus
 from clew.core.state.entities import Size
+from clew.core.state.sizes import resources_in, size_with
 
 
 class RunningLimit(NamedTuple):
@@ -39,9 +40,16 @@ def running_limits(
         yield RunningLimit(above, in_queue(above), allocations.queue(above).max_running_apps)
 
 
-def max_share(queue: FairQueue, whole: Size) -> Size:
-    """`maxResources`, which is raised to `minResources`. Reservations do not count against it."""
-    return greatest(size_in(queue.maximum, whole), queue.minimum)
+def max_share(queue: FairQueue, whole: Size, also: Iterable[str] = ()) -> Size:
+    """`maxResources`, which is raised to `minResources`. Reservations do not count against it.
+
+    It has the custom resources of the cluster, and those in `also`.
+    """
+    size = size_in(queue.maximum, whole)
+    if len(whole) > 2 or also:
+        totals = dict.fromkeys(also, 0) | resources_in(whole)
+        size = size_with(size[0], size[1], custom_in(queue.custom_maximum, totals))
+    return greatest(size, queue.minimum)
 
 
 def am_limit(queue: FairQueue, fair_share: Size, free: Size, whole: Size) -> Size | None:
@@ -49,16 +57,15 @@ def am_limit(queue: FairQueue, fair_share: Size, free: Size, whole: Size) -> Siz
     if queue.max_am_share is None:
         return None
     spare = least(free, max_share(queue, whole))
-    return ceil((fair_share[0] or spare[0]) * queue.max_am_share), ceil(
-        (fair_share[1] or spare[1]) * queue.max_am_share
-    )
+    fraction = queue.max_am_share
+    return each(lambda share, instead: ceil((share or instead) * fraction), fair_share, spare)
 
 
 def headroom(queue: FairQueue, fair_share: Size, used: Size, free: Size, whole: Size) -> Size:
     """What an AM is told that it could still get. It is no limit: a queue may go over its fair share."""
     available = least(free, minus(max_share(queue, whole), used))
     unused = left(fair_share, used)
-    return least(available, unused if queue.policy == "drf" else (unused[0], available[1]))
+    return least(available, unused if queue.policy == "drf" else (unused[0], available[1], *available[2:]))
 
 
 def reservation_quota(nodes: int, reservable: float) -> int:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from clew.core.config.fair.allocations import Policy
 from clew.core.config.fair.resources import UNBOUNDED
 from clew.core.state.entities import NOTHING, Size
+from clew.core.state.sizes import by_resource, resources_in, size_with
 
 _BISECTIONS = 25
 
@@ -44,12 +45,12 @@ def _fair_rank(rival: Schedulable, whole: Size) -> Rank:
 
 
 def _drf_rank(rival: Schedulable, whole: Size) -> Rank:
-    """The same, by the resource of which it holds the larger part of the cluster, and then by the other."""
-    parts = [_over(used, total) for used, total in zip(rival.used, whole, strict=True)]
-    first, second = (1, 0) if parts[1] > parts[0] else (0, 1)
-    if rival.used[first] < rival.minimum[first]:
-        return False, _over(rival.used[first], rival.minimum[first]), _over(rival.used[second], rival.minimum[second])
-    return True, _over(parts[first], rival.weight), _over(parts[second], rival.weight)
+    """The same, by the resource of which it holds the largest part of the cluster, and then by the next."""
+    amounts = by_resource(rival.used, whole, rival.minimum).values()
+    parts = sorted(((_over(used, total), used, least) for used, total, least in amounts), key=lambda part: -part[0])
+    if parts[0][1] < parts[0][2]:
+        return False, *(_over(used, least) for _, used, least in parts)
+    return True, *(_over(part, rival.weight) for part, _, _ in parts)
 
 
 def _over(a: float, b: float) -> float:
@@ -67,11 +68,12 @@ def is_below(policy: Policy, used: Size, share: Size, whole: Size) -> bool:
     """Under drf, by the dominant resource of each. Under the other policies, by memory."""
     if policy != "drf" or not all(whole):
         return used[0] < share[0]
-    return max(0, used[0] / whole[0], used[1] / whole[1]) < max(0, share[0] / whole[0], share[1] / whole[1])
+    parts = [(one / total, other / total) for one, other, total in by_resource(used, share, whole).values() if total]
+    return max(0, *(one for one, _ in parts)) < max(0, *(other for _, other in parts))
 
 
 def divide(policy: Policy, share: Size, rivals: Sequence[Schedulable]) -> list[Size]:
-    """Each one's fair share. Only drf divides the vcores, and fifo gives everything to the oldest."""
+    """Each one's fair share. Only drf divides more than memory, and fifo gives everything to the oldest."""
     if policy == "fifo":
         oldest = min(rivals, key=lambda rival: rival.started, default=None)
         return [share if rival is oldest else NOTHING for rival in rivals]
@@ -79,7 +81,22 @@ def divide(policy: Policy, share: Size, rivals: Sequence[Schedulable]) -> list[S
     if policy == "fair":
         return [(mb, 0) for mb in memory]
     vcores = _divide(share[1], tuple((rival.weight, rival.minimum[1], rival.maximum[1]) for rival in rivals))
-    return list(zip(memory, vcores, strict=True))
+    custom = {name: _divide(total, _claims(rivals, name)) for name, total in resources_in(share).items()}
+    return [
+        size_with(memory[index], vcores[index], {name: shares[index] for name, shares in custom.items()})
+        for index in range(len(rivals))
+    ]
+
+
+def _claims(rivals: Sequence[Schedulable], name: str) -> tuple[tuple[float, int, int], ...]:
+    return tuple(
+        (
+            rival.weight,
+            resources_in(rival.minimum).get(name, 0),
+            UNBOUNDED[0] if rival.maximum == UNBOUNDED else resources_in(rival.maximum).get(name, 0),
+        )
+        for rival in rivals
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -60,7 +60,7 @@ def headroom(cluster: Cluster, app_id: str) -> tuple[Size, bool]:
     app, state, free = cluster.apps[app_id], cluster.rm.scheduler.fair, free_in(cluster)
     for node in map(cluster.nodes.__getitem__, state.nodes if app.blacklist else ()):
         if host_of(node.id) in app.blacklist or node.rack in app.blacklist:
-            free = left(free, left(size_of(node), (node.usage.allocated_mb, node.usage.allocated_vcores)))
+            free = left(free, left(size_of(node), node.usage.allocated))
     queue = queue_settings(cluster, app.queue)
     used = allocated(cluster.queues[queue.path].usage)
     return limits.headroom(queue, state.queues[queue.path].share, used, free, whole_of(cluster)), False

@@ -63,7 +63,7 @@ class _Offer:
 
     @property
     def free(self) -> Size:
-        return minus(size_of(self.node), (self.node.usage.allocated_mb, self.node.usage.allocated_vcores))
+        return minus(size_of(self.node), self.node.usage.allocated)
 
     def _to_starved(self) -> Iterator[Decision]:
         claims = self.state.nodes[self.node.id].preempted_for

@@ -19,6 +19,7 @@ from clew.core.scheduler.fair.state import AppState
 from clew.core.scheduler.resource_calculator import least, left, minus, plus, within
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, App, Size
+from clew.core.state.sizes import by_resource
 
 
 def is_due(cluster: Cluster) -> bool:
@@ -72,7 +73,10 @@ def _is_preempting(cluster: Cluster) -> bool:
     if preemption is None or not all(whole):
         return False
     used = allocated(cluster.queues[ROOT].usage)
-    return max(f32(used[0] / whole[0]), f32(used[1] / whole[1])) > preemption.utilization_threshold
+    return (
+        max(f32(part / total) for part, total in by_resource(used, whole).values() if total)
+        > preemption.utilization_threshold
+    )
 
 
 def starvation(cluster: Cluster, app_id: str) -> Size:

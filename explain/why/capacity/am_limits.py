@@ -135,7 +135,7 @@ class AmLimits:
         size = (refused_mb if refused_mb <= self.largest[0] else self.ask.size[0]), self.ask.size[1]
         for app in self.moment.cluster.apps.values():
             if app.queue == self.ask.queue and app.am_mb:
-                size = greatest(size, (app.am_mb, app.am_vcores or 1))
+                size = greatest(size, app.am_ask)
         return size
 
     def _with_higher_percents(self) -> dict[float, QueueConfig]:
@@ -149,7 +149,7 @@ class AmLimits:
         """The lowest value that admits all who wait, since those ahead of it are activated first."""
         ask, likely = self.ask, self._likely_size()
         waiting = [
-            (app.user, (app.am_mb, app.am_vcores or 1) if app.am_mb else likely)
+            (app.user, app.am_ask if app.am_mb else likely)
             for app in self.moment.cluster.apps.values()
             if (app.queue, app.partition, app.activation) == (ask.queue, ask.partition, "pending")
             and user in (None, app.user)

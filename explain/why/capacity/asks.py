@@ -5,32 +5,33 @@ from functools import reduce
 from clew.core.scheduler.capacity.context import SchedulerContext
 from clew.core.scheduler.resource_calculator import greatest, least
 from clew.core.scheduler.usage import size_of
-from clew.core.state.entities import App, Size
+from clew.core.state.entities import NOTHING, App, Size
 from clew.explain.moment import Moment
 from clew.explain.why.asks import Ask, nodes_of, reserved_ask
+from clew.explain.wording import size_words
 
 PREFIX = "yarn.scheduler.capacity."
 
 
 def am_ask(moment: Moment, context: SchedulerContext, app: App) -> Ask:
     if app.am_mb:
-        return Ask(app, (app.am_mb, app.am_vcores or 1), app.partition)
+        return Ask(app, app.am_ask, app.partition)
     return reserved_ask(moment, app) or Ask(app, context.calculator.step, app.partition, exact=False)
 
 
 def largest_ask(moment: Moment, context: SchedulerContext, app: App) -> Ask:
     """The RM refuses an ask above the maximum allocation, which it lowers to the size of the largest node."""
     sizes = moment.once(("sizes", app.partition), lambda: set(map(size_of, nodes_of(moment, app.partition))))
-    mb, vcores = context.config.queues[app.queue or "root"].maximum_allocation
-    if sizes and moment.known.all_nodes:
-        mb, vcores = least((mb, vcores), reduce(greatest, sizes))
-    return Ask(app, (mb, vcores if context.config.dominant else 1), app.partition)
+    size, on_nodes = context.config.queues[app.queue or "root"].maximum_allocation, reduce(greatest, sizes, NOTHING)
+    if not context.config.rm.resource_types:  # The settings that name them may be missing.
+        size = size[0], size[1], *on_nodes[2:]
+    size = least(size, on_nodes if sizes and moment.known.all_nodes else (size[0], size[1], *on_nodes[2:]))
+    return Ask(app, size if context.config.dominant else (size[0], 1), app.partition)
 
 
 def amount(context: SchedulerContext, size: Size) -> str:
     """With vcores only where the scheduler counts them."""
-    vcores = f" and {size[1]} vcore{'' if size[1] == 1 else 's'}" if context.config.dominant else ""
-    return f"{size[0]} MB{vcores}"
+    return size_words(size, context.config.dominant)
 
 
 def needs(context: SchedulerContext, ask: Ask) -> str:

@@ -6,6 +6,7 @@ from clew.core.scheduler.resource_calculator import left, minus, plus
 from clew.core.scheduler.usage import reserved, size_of, used
 from clew.core.state.entities import NOTHING, Container, Node, Size
 from clew.explain.moment import Moment
+from clew.explain.why import custom_resources
 from clew.explain.why.answer import Answer, HolderFilter
 from clew.explain.why.asks import Ask, nodes_of, partition_name, reservations
 from clew.explain.why.capacity.asks import amount, needs
@@ -13,8 +14,7 @@ from clew.explain.wording import count, listing
 
 
 def free_on(node: Node) -> Size:
-    unlisted_mb, unlisted_vcores = node.untracked or (0, 0)
-    return left(size_of(node), (node.usage.allocated_mb + unlisted_mb, node.usage.allocated_vcores + unlisted_vcores))
+    return left(size_of(node), plus(node.usage.allocated, node.untracked or NOTHING))
 
 
 def nodes_that_fit(moment: Moment, context: SchedulerContext, ask: Ask) -> list[Node]:
@@ -64,7 +64,9 @@ def _fragmented(moment: Moment, context: SchedulerContext, ask: Ask) -> Answer:
     if not any(context.calculator.fits(ask.size, size_of(node)) for node in nodes):
         answer.inferred(f"No node in {partition_name(ask.partition)} is that large, even when empty.")
         return answer.remedy("Ask for smaller containers, or add a larger node.")
-    if with_memory := [vcores for mb, vcores in free if mb >= ask.size[0]]:
+    if custom_resources.on_no_node(answer, ask, free):
+        return answer
+    if with_memory := [room[1] for room in free if room[0] >= ask.size[0]]:
         answer.inferred(
             f"Vcores count, under the DominantResourceCalculator. The {count(len(with_memory), 'node')} with enough "
             f"memory can spare at most {count(max(with_memory), 'vcore')}."

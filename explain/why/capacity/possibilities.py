@@ -41,13 +41,14 @@ def possible_contexts(moment: Moment) -> list[SchedulerContext]:
 
 def _contexts(moment: Moment) -> list[SchedulerContext]:
     given, cluster = context_of(moment.cluster), moment.cluster
-    least_mb, least_vcores = given.calculator.step
+    least_mb, least_vcores = given.calculator.step[:2]
     steps = [least_mb] if knows_least_allocation(cluster) else _possible_steps(moment)
     has_calculator = moment.known.all_settings or CALCULATOR in cluster.settings or sources.has_settings_file(moment)
     contexts = []
-    for dominant in [given.config.dominant] if has_calculator else [False, True]:
+    possible = [True] if len(given.whole) > 2 else [False, True]  # With custom resources, Hadoop starts with no other.
+    for dominant in [given.config.dominant] if has_calculator else possible:
         for step_mb in steps:
-            rm = replace(given.config.rm, minimum_allocation=(step_mb, least_vcores))
+            rm = replace(given.config.rm, minimum_allocation=(step_mb, least_vcores, *given.calculator.step[2:]))
             config = replace(given.config, rm=rm, dominant=dominant)
             contexts.append(given if config == given.config else SchedulerContext(config, given.shares, given.totals))
     return [context.under(release) for context in contexts for release in possible_releases(moment)]

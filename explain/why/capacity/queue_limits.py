@@ -9,10 +9,11 @@ from clew.core.config.arithmetic import add_up
 from clew.core.scheduler.capacity import current_limits, limits
 from clew.core.scheduler.capacity.context import SchedulerContext
 from clew.core.scheduler.capacity.current_limits import Level
-from clew.core.scheduler.resource_calculator import left, minus, plus
+from clew.core.scheduler.resource_calculator import least, left, minus, plus, times
 from clew.core.scheduler.usage import reserved, used
 from clew.core.state.entities import NOTHING, Size
 from clew.explain.moment import Moment
+from clew.explain.why import custom_resources
 from clew.explain.why.answer import Answer, HolderFilter
 from clew.explain.why.asks import Ask, has_every_node, nodes_of, partition_name
 from clew.explain.why.capacity.asks import PREFIX, amount, largest_ask, needs, property_name
@@ -55,7 +56,9 @@ def _free(moment: Moment, partition: str) -> Size:
     usage = moment.cluster.queues["root"].usage
     allocated = minus(used(usage, partition), reserved(usage, partition))
     by_nodes = moment.once(("free", partition), lambda: add_up([free_on(one) for one in nodes_of(moment, partition)]))
-    return min(left(moment.cluster.totals.get(partition, NOTHING), allocated), by_nodes)
+    by_queues = left(moment.cluster.totals.get(partition, NOTHING), allocated)
+    memory_mb, vcores = min(by_queues[:2], by_nodes[:2])
+    return memory_mb, vcores, *least(by_queues, by_nodes)[2:]
 
 
 def _own_reservations(context: SchedulerContext, ask: Ask) -> Size:
@@ -68,6 +71,8 @@ def _cluster_full(moment: Moment, context: SchedulerContext, ask: Ask) -> Answer
     if context.calculator.has_room(free, ask.size):
         return None
     place = partition_name(ask.partition) if len(context.totals) > 1 else "the cluster"
+    if answer := custom_resources.used_up(ask, free, total, place):
+        return answer
     clause = f"{place} {fullness(free[0], total[0])}, with {amount(context, free)} free of {amount(context, total)}"
     answer = Answer("cluster-full", clause, where=place)
     answer.holder_filter = HolderFilter(f"Applications in {place}", "root", ask.partition)
@@ -116,7 +121,7 @@ def _at_maximum(moment: Moment, context: SchedulerContext, ask: Ask, level: Leve
 
 
 def _all_of(ask: Ask) -> Size:
-    return ask.size[0] * ask.number, ask.size[1] * ask.number
+    return times(ask.size, ask.number)
 
 
 def _held_by_user(moment: Moment, context: SchedulerContext, ask: Ask) -> Size:

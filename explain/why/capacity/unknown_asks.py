@@ -10,7 +10,7 @@ from clew.core.scheduler.capacity.context import SchedulerContext
 from clew.core.state.entities import App
 from clew.events import log_facts
 from clew.explain.moment import Moment
-from clew.explain.why import sources
+from clew.explain.why import custom_resources, sources
 from clew.explain.why.answer import Answer
 from clew.explain.why.asks import SCHEDULING_MS, Ask, reserved_ask, room_came_free, schedulable_ms
 from clew.explain.why.capacity import lower_bounds
@@ -58,7 +58,7 @@ def explain_running(moment: Moment, context: SchedulerContext, app: App) -> Answ
         answer = Answer("unknown", f"the log cannot show whether it wants more, and {which} would wait: {would.clause}")
         answer.holder_filter, answer.reasons = would.holder_filter, would.reasons
         answer.remedies = would.remedies[:1] * (blocked.size == context.calculator.step)
-        if blocked.size[0] > _largest_held_mb(moment, app):
+        if blocked.size[0] > _largest_held_mb(moment, app) or (blocked.size[2:] and not _holds_custom(app)):
             answer.suspect(*content)
         for limit in would, *others:
             answer.suspect(limit.cause, limit.clause, sources.am_log(app.id))
@@ -80,6 +80,10 @@ def explain_running(moment: Moment, context: SchedulerContext, app: App) -> Answ
 
 def _largest_held_mb(moment: Moment, app: App) -> int:
     return max((one.memory_mb or 0 for one in moment.cluster.containers.values() if one.app == app.id), default=0)
+
+
+def _holds_custom(app: App) -> bool:
+    return any(usage.allocated_custom for usage in app.usage.values())
 
 
 def _certain(moment: Moment, context: SchedulerContext, ask: Ask) -> Answer | None:
@@ -120,11 +124,14 @@ def _over_share(moment: Moment, context: SchedulerContext, ask: Ask) -> Answer |
 
 
 def _smallest_blocked(moment: Moment, context: SchedulerContext, ask: Ask) -> Ask | None:
-    largest, (step_mb, step_vcores) = largest_ask(moment, context, ask.app), context.calculator.step
+    largest, (step_mb, step_vcores) = largest_ask(moment, context, ask.app), context.calculator.step[:2]
     if blocking_limits(moment, context, smallest := ask._replace(size=context.calculator.step)):
         return smallest
     if not blocking_limits(moment, context, largest):
         return None
+    for unit in custom_resources.single_units(smallest, largest):
+        if blocking_limits(moment, context, unit):
+            return unit
     sizes = range(step_mb, largest.size[0] + 1, step_mb)
     index = bisect_left(
         sizes, True, key=lambda mb: bool(blocking_limits(moment, context, ask._replace(size=(mb, step_vcores))))

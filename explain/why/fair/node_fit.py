@@ -4,13 +4,13 @@ from clew.core.config.arithmetic import add_up
 from clew.core.config.fair.allocations import NEVER
 from clew.core.config.fair.names import ALLOCATIONS, FAIR
 from clew.core.scheduler.fair.context import allocated, config_of, free_in, whole_of
-from clew.core.scheduler.resource_calculator import left, within
+from clew.core.scheduler.resource_calculator import left, plus, within
 from clew.core.scheduler.usage import size_of
 from clew.core.state.entities import NOTHING, Node, Size
 from clew.events import fair_facts
 from clew.events.durations import duration
 from clew.explain.moment import Moment
-from clew.explain.why import asks
+from clew.explain.why import asks, custom_resources
 from clew.explain.why.answer import Answer, HolderFilter
 from clew.explain.why.asks import Ask
 from clew.explain.why.fair import sizes, suspects
@@ -92,8 +92,7 @@ def _add_preemption(moment: Moment, ask: Ask, answer: Answer) -> None:
 
 
 def _free_on(node: Node) -> Size:
-    unlisted_mb, unlisted_vcores = node.untracked or NOTHING
-    return left(size_of(node), (node.usage.allocated_mb + unlisted_mb, node.usage.allocated_vcores + unlisted_vcores))
+    return left(size_of(node), plus(node.usage.allocated, node.untracked or NOTHING))
 
 
 def _on_nodes(moment: Moment, ask: Ask) -> Answer | None:
@@ -122,7 +121,9 @@ def _on_nodes(moment: Moment, ask: Ask) -> Answer | None:
     rooms = [_free_on(node) for node in nodes] or [NOTHING]
     clause = f"{amount(add_up(rooms))} are free, but no one node has {wanted}"
     answer = Answer("no-fit", clause, where="the cluster", holder_filter=_EVERYONE)
-    if spare := [vcores for memory_mb, vcores in rooms if memory_mb >= ask.size[0]]:
+    if custom_resources.on_no_node(answer, ask, rooms):
+        return answer
+    if spare := [room[1] for room in rooms if room[0] >= ask.size[0]]:
         answer.inferred(f"Vcores count under every policy. The nodes with the memory can spare at most {max(spare)}.")
         return answer.remedy("Give the nodes more vcores, or have the running applications ask for fewer.")
     answer.inferred(f"The most that is free on any of the {count(len(rooms), 'node')} is {max(rooms)[0]} MB.")

@@ -13,8 +13,9 @@ from clew.core.config.fair.names import ALLOCATIONS, as_written
 from clew.core.config.fair.resources import UNBOUNDED, Fractions
 from clew.core.scheduler.fair import current_limits, limits
 from clew.core.scheduler.fair.context import allocated, config_of, free_in, held_by_ams, is_before, whole_of
-from clew.core.scheduler.resource_calculator import least, left, minus, plus, within
+from clew.core.scheduler.resource_calculator import greatest, least, left, minus, plus, times, within
 from clew.core.state.entities import App, Size
+from clew.core.state.sizes import resources_in
 from clew.events import rm_facts
 from clew.explain.moment import Moment
 from clew.explain.why.answer import Answer, HolderFilter
@@ -120,7 +121,7 @@ def _ams_wanted(moment: Moment, ask: Ask) -> tuple[int, Size]:
     """How many runnable applications wait for an AM in its queue, and for how much. An unseen AM is like this one."""
     apps = (app for app in moment.cluster.apps.values() if app.queue == ask.queue and app.activation == "pending")
     waiting = [app for app in apps if app.id not in running(moment).held_back] or [ask.app]
-    return len(waiting), add_up([(app.am_mb, app.am_vcores or 1) if app.am_mb else ask.size for app in waiting])
+    return len(waiting), add_up([app.am_ask if app.am_mb else ask.size for app in waiting])
 
 
 def _explain_share(moment: Moment, path: str, answer: Answer) -> None:
@@ -160,9 +161,11 @@ def _at_maximum(moment: Moment, allocations: Allocations, ask: Ask, path: str, u
     if moment.known.all_nodes and cluster.queues["root"].books_known:
         answer.inferred(f"The cluster has {amount(left(free_in(cluster), (0, 0)))} free.")
     if ask.exact:
-        memory_mb, vcores = map(max, plus(used, (ask.size[0] * ask.number, ask.size[1] * ask.number)), maximum)
+        enough = greatest(plus(used, times(ask.size, ask.number)), maximum)
+        memory_mb, vcores = enough[:2]
         parts = [f"memory-mb={ceil(memory_mb / 1024) * 1024}"] * (memory_mb < UNBOUNDED[0])
         parts += [f"vcores={vcores}"] * (vcores < UNBOUNDED[1])
+        parts += [f"{kind}={most}" for kind, most in resources_in(enough).items() if most < UNBOUNDED[0]]
         answer.setting(name, ",".join(parts), "which makes room for it")
     else:
         answer.remedy(f"Raise {as_written(name)}.")

@@ -6,27 +6,32 @@ from functools import reduce
 
 from clew.core.config.properties import Properties
 from clew.core.config.resource_manager import read_rm_config
-from clew.core.scheduler.fair.context import config_of
+from clew.core.scheduler.fair.context import config_of, whole_of
+from clew.core.scheduler.fair.current_limits import max_container
 from clew.core.scheduler.resource_calculator import greatest, least
 from clew.core.scheduler.usage import size_of
 from clew.core.state.entities import App, Node, Size
+from clew.core.state.sizes import resources_in
 from clew.events import facts, log_facts
 from clew.explain.moment import Moment
-from clew.explain.why import asks
+from clew.explain.why import asks, custom_resources
 from clew.explain.why.asks import Ask
-from clew.explain.wording import count
+from clew.explain.wording import count, size_words
 
 _MAXIMUM = "yarn.scheduler.maximum-allocation-mb"
 
 
 def amount(size: Size) -> str:
-    return f"{size[0]} MB and {count(size[1], 'vcore')}"
+    return size_words(size)
 
 
 def lacking(size: Size, room: Size) -> Callable[[Size], str]:
     """Words any size in the one resource of which `room` has too little for `size`."""
     if size[0] > room[0]:
         return lambda other: f"{other[0]} MB"
+    short = [name for name, needed in resources_in(size).items() if needed > resources_in(room).get(name, 0)]
+    if short and size[1] <= room[1]:
+        return lambda other: f"{resources_in(other).get(short[0], 0)} {short[0]}"
     return lambda other: count(other[1], "vcore")
 
 
@@ -65,16 +70,17 @@ def largest_ask(moment: Moment, app: App) -> Ask:
             "largest container", lambda: reduce(greatest, map(size_of, cluster.containers.values()), size)
         )
     if asks.has_every_node(moment) and nodes(moment):
-        size = least(size, moment.once("largest node", lambda: reduce(greatest, map(size_of, nodes(moment)))))
+        on_nodes = moment.once("largest node", lambda: reduce(greatest, map(size_of, nodes(moment))))
+        size = least(size if config and config.resource_types else (size[0], size[1], *on_nodes[2:]), on_nodes)
     if config and app.queue:
-        size = least(size, config.allocations.queue(app.queue).max_container)
+        size = least(size, max_container(config, app.queue, whole_of(cluster)))
     return Ask(app, size, app.partition, exact=False)
 
 
 def am_ask(moment: Moment, app: App) -> Ask:
     if wanted := asks.outstanding(moment, app, for_am=True):
         return wanted[0]
-    size = (app.am_mb, app.am_vcores or 1) if app.am_mb else _granted_later(moment, app)
+    size = app.am_ask if app.am_mb else _granted_later(moment, app)
     return Ask(app, size, app.partition) if size else smallest_ask(moment, app)
 
 
@@ -89,7 +95,12 @@ def _granted_later(moment: Moment, app: App) -> Size | None:
 
 def smallest_blocked(moment: Moment, largest: Ask, is_blocked: Callable[[Ask], object]) -> Ask:
     """Given that the largest is blocked."""
-    (least_mb, vcores), config = smallest_ask(moment, largest.app).size, config_of(moment.cluster)
+    (least_mb, vcores), config = smallest_ask(moment, largest.app).size[:2], config_of(moment.cluster)
+    smallest = largest._replace(size=(least_mb, vcores))
+    if (unit := next(filter(is_blocked, custom_resources.single_units(smallest, largest)), None)) and not is_blocked(
+        smallest
+    ):
+        return unit
     step = config.increment[0] if config and _has_site_settings(moment) else 1
     tried = range(least_mb, largest.size[0] + 1, step)
     index = bisect_left(tried, True, key=lambda mb: bool(is_blocked(largest._replace(size=(mb, vcores)))))
