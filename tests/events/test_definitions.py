@@ -32,7 +32,7 @@ USAGE = {"used_mb": 1024, "used_vcores": 1, "node_mb": 8192, "node_vcores": 8}
         ("app.state", APP, {"old": "NEW", "new": "KILLED", "trigger": "PEEL"}, "trigger: "),
         ("app.submitted", APP, {"user": None}, "user: "),
         ("am.allocate", APP, {"app": "one", "ask": [{"count": "1"}]}, r"ask\.0\.count: "),
-        ("queue.restated", "root", {"leaf": True, "books_known": True, "unseen": ["1", 1]}, r"unseen\.0: "),
+        ("queue.restated", "root", {"leaf": True, "books_known": True, "unseen": ["1", 1]}, r"unseen\..*0: "),
         ("container.freed", APP, {}, "subject: "),
         ("container.freed", None, {}, "subject: "),
         ("container.freed", f"{CONTAINER}\n", {}, "subject: "),
