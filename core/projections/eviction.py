@@ -10,6 +10,7 @@ from clew.core.lifecycles import APP, ATTEMPT, CONTAINER
 from clew.core.projections import rows
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Container
+from clew.core.state.ledger import HOLDING, unbook
 
 LINGER_MS = 15_000
 """The lines about an ending come from several threads, and the last of them should still find its subject."""
@@ -64,6 +65,8 @@ def _evict_container(cluster: Cluster, key: str) -> bool:
 
 def _drop_container(cluster: Cluster, container: Container) -> None:
     key = container.id
+    if container.state in HOLDING or container.node_holds:  # Only events that contradict each other leave it so.
+        unbook(cluster, container)
     if container.stands_in_for is None:
         cluster.outbox["containers"].append((*rows.container_row(container), cluster.step))
     for resize in cluster.resizes.pop(key, ()):
