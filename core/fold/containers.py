@@ -85,7 +85,8 @@ def describe(cluster: Cluster, subject: str, data: facts.ContainerFields) -> Non
     container = cluster.container(subject)
     unbook(cluster, container)
     _take_description(container, data)
-    if container.is_untracked and container.node is not None:  # Its node has counted it already, as untracked.
+    # Its node has counted it already, as untracked. One that has ended stays part of that until it is freed.
+    if container.is_untracked and container.node is not None and container.ended is None:
         container.is_untracked, cluster.node(container.node).untracked = False, None
     book(cluster, container)
 

@@ -10,7 +10,7 @@ from logs import RM, imported, records_of
 
 FOLDER = Path(__file__).parent
 RECORDED = records_of(gzip.decompress((FOLDER / "queues-1.log.gz").read_bytes()).decode())
-LIVE = records_of(lzma.decompress((FOLDER / "3.3.6-capacity-debug.log.xz").read_bytes()).decode())
+LIVE = records_of(lzma.decompress((FOLDER / "capture/rm.log.xz").read_bytes()).decode())
 APP, OTHER = "application_1772442000000_0001", "application_1772442000000_0002"
 
 
@@ -93,6 +93,13 @@ def test_the_lines_of_two_threads_never_give_one_application_the_asks_of_another
 
     assert pending("aaaaabbbbb") == pending("aaaabbbbab") == {APP: 3072, OTHER: 5120}
     assert pending("aaabbbbaab") == pending("ababaaabbb") == {}
+
+
+def test_an_earlier_container_whose_node_is_named_after_its_end_is_not_counted_for_ever(tmp_path):
+    texts = [lzma.decompress(path.read_bytes()).decode() for path in sorted(FOLDER.glob("capture/*.xz"))]
+    logs = ["".join(one for one in records_of(text) if one[11:23] >= "09:04:21,277") for text in texts]
+    nodes = imported(tmp_path, logs).state("09:05:29.304").nodes()
+    assert next(row["used_mb"] for row in nodes if row["id"] == "nm1:35347") in (1024, None)
 
 
 def test_starvation_is_explained_from_the_middle_of_a_real_log_without_settings(tmp_path):
