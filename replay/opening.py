@@ -2,8 +2,9 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from clew.store.connection import (
@@ -20,6 +21,8 @@ from clew.store.derived import is_current
 from clew.store.reader import Reader
 
 _NEARLY_FULL_BYTES = 256 << 20
+
+Update = Callable[[sqlite3.Connection], None]
 
 
 @contextmanager
@@ -51,18 +54,21 @@ def _open(path: Path, refresh: bool) -> sqlite3.Connection:
         version = format_of(connection)
         if version == FORMAT and (not refresh or is_current(connection)):
             return connection
-        if version and _refresh_in_place(connection, path):
+        from clew.replay.recorder import upgrade
+
+        update = partial(upgrade, path=path, derive=refresh or not version)
+        if version and _update_in_place(connection, update):
             return connection
         with closing(connection):
-            return _refreshed_copy(connection, path)
+            return _updated_copy(connection, update)
     except BaseException:
         connection.close()
         raise
 
 
-def _refresh_in_place(connection: sqlite3.Connection, path: Path) -> bool:
+def _update_in_place(connection: sqlite3.Connection, update: Update) -> bool:
     try:
-        _refresh(connection, path)
+        update(connection)
     except sqlite3.OperationalError as error:
         if error_code(error) not in CANNOT_WRITE:
             raise
@@ -71,31 +77,23 @@ def _refresh_in_place(connection: sqlite3.Connection, path: Path) -> bool:
     return True
 
 
-def _refreshed_copy(connection: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+def _updated_copy(connection: sqlite3.Connection, update: Update) -> sqlite3.Connection:
     """For a store that cannot be written, and for a blank file, which reading should leave as it is."""
     try:
-        return _refreshed_in("", connection, path)
+        return _updated_in("", connection, update)
     except sqlite3.OperationalError as error:
         if error_code(error) not in (sqlite3.SQLITE_CANTOPEN, *CANNOT_WRITE):
             raise
-        return _refreshed_in(":memory:", connection, path)
+        return _updated_in(":memory:", connection, update)
 
 
-def _refreshed_in(place: str, connection: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+def _updated_in(place: str, connection: sqlite3.Connection, update: Update) -> sqlite3.Connection:
     """SQLite takes "" for a temporary file."""
     copy = sqlite3.connect(place, isolation_level=None, check_same_thread=False)
     try:
         connection.backup(copy)
-        _refresh(copy, path)
+        update(copy)
     except BaseException:
         copy.close()
         raise
     return copy
-
-
-def _refresh(connection: sqlite3.Connection, path: Path) -> None:
-    from clew.replay.recorder import upgrade
-
-    connection.execute("BEGIN IMMEDIATE")
-    upgrade(connection, path)
-    connection.execute("COMMIT")

@@ -11,7 +11,7 @@ from clew.events.shapes import LogRow
 from clew.replay.hindsight.review import review
 from clew.replay.loop import numbered, replay_all
 from clew.store import derived, marks, projections, snapshots
-from clew.store.packing import pack
+from clew.store.packing import pack_state
 from clew.store.reader import END, EncodedEvent, Reader
 from clew.store.snapshots import Snapshot
 
@@ -85,13 +85,13 @@ class Projector:
 
 
 def snapshot_of(cluster: Cluster, next_step: int | None) -> Snapshot:
-    return Snapshot(cluster.step, cluster.ms, next_step, pack(to_snapshot(cluster)))
+    return Snapshot(cluster.step, cluster.ms, next_step, pack_state(to_snapshot(cluster)))
 
 
 def next_snapshot(cluster: Cluster, interval: int | None) -> int:
     """The step at which one is due, after one of this state."""
     live_things = len(cluster.containers) + len(cluster.apps) + len(cluster.nodes)
-    return cluster.step + (interval or max(SNAPSHOT_EVERY, live_things * 2 // 3))
+    return cluster.step + (interval or max(SNAPSHOT_EVERY, live_things * 5 // 3))
 
 
 def chosen_interval() -> int | None:

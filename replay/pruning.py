@@ -17,14 +17,13 @@ from clew.events.shapes import LogRow, draft
 from clew.replay.moments import cluster_at
 from clew.replay.recorder import derive_again, writing
 from clew.replay.when import Position
-from clew.store.chain import LINKED_COLUMNS, LOG_COLUMNS
+from clew.store.chain import LOG_COLUMNS
 from clew.store.log import LogWriter, encode
 from clew.store.packing import PackedText, pack_text
 from clew.store.reader import POLL_NOTE, Reader
-from clew.store.rewriting import without_triggers
+from clew.store.rewriting import empty_log, without_triggers
 from clew.store.search import AMONG, as_json
 
-_TRUTH = ("log", "seals", "commits", *LINKED_COLUMNS)
 _ROWS_AT_ONCE = 8192
 
 Stretch = tuple[int, int, int | None]
@@ -74,8 +73,7 @@ def _set_aside(reader: Reader, stretches: list[Stretch], before_ms: int) -> None
     copy = f"INSERT INTO kept_log SELECT seq, {LOG_COLUMNS} FROM main.log WHERE seq BETWEEN ? AND ?"
     reader.connection.executemany(copy, (stretch[:2] for stretch in stretches))
     with without_triggers(reader):
-        for table in _TRUTH:
-            execute(f"DELETE FROM main.{table}")
+        empty_log(reader)
         execute("REPLACE INTO meta VALUES ('pruned_ms', ?)", (str(before_ms),))
 
 

@@ -3,7 +3,7 @@
 import gc
 import sqlite3
 from collections.abc import Container, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -155,14 +155,14 @@ class Recorder:
 
 @contextmanager
 def recording(
-    path: Path, source: Source, zone: str | None = None, made_from: Sequence[Path] = ()
+    path: Path, source: Source, zone: str | None = None, made_from: Sequence[Path] = (), at_once: bool = False
 ) -> Iterator[Recorder]:
     """Commits on leaving. An exception undoes all since the last commit, and removes a store that it had just made.
 
-    The store is left no more readable than the files that it is `made_from`.
+    The store is left no more readable than the files that it is `made_from`. `at_once` promises no commit but the last.
     """
     is_new = create_blank(path, made_from)
-    with writing(path) as reader:
+    with writing(path, at_once) as reader:
         recorder, mode = None, path.stat().st_mode
         is_new = is_new and not last_key(reader.connection, "commits")
         try:
@@ -183,28 +183,47 @@ def recording(
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[Reader]:
-    """A store of today's format, in a transaction that holds the write lock. The caller commits."""
+def writing(path: Path, at_once: bool = False) -> Iterator[Reader]:
+    """A store of today's format, in a transaction that holds the write lock. The caller commits.
+
+    A blank file that is written `at_once` gets its -wal file only afterwards, since that would hold all of it again.
+    """
     with plain_errors(path), closing(connect(path, writing=True)) as connection, _rare_cycle_collection():
-        if not format_of(connection):
-            connection.execute("PRAGMA page_size = 16384")
+        connection.execute("PRAGMA page_size = 16384")
+        if format_of(connection) or not at_once:
             connection.execute("PRAGMA journal_mode = WAL")
+            if format_of(connection) < FORMAT:
+                upgrade(connection, path)
         connection.execute("PRAGMA cache_size = -16000")
-        connection.execute("BEGIN IMMEDIATE")
-        if format_of(connection) < FORMAT:
-            upgrade(connection, path)
-            connection.execute("COMMIT")
-            connection.execute("BEGIN IMMEDIATE")
+        connection.execute("BEGIN EXCLUSIVE")
         if not path.exists():
             raise ClewError(f"{path} was removed by another process meanwhile; repeat the command")
+        if format_of(connection) < FORMAT:
+            _bring_up_to_date(Reader(connection, path))
         yield Reader(connection, path)
+        if at_once and not connection.in_transaction:
+            with suppress(sqlite3.OperationalError):  # A reader is in the way, so the next writer does it.
+                connection.execute("PRAGMA journal_mode = WAL")
 
 
-def upgrade(connection: sqlite3.Connection, path: Path) -> None:
+def upgrade(connection: sqlite3.Connection, path: Path, derive: bool = True) -> None:
+    """In one transaction, so a kill or a full disk leaves the store in its old format."""
+    connection.execute("BEGIN IMMEDIATE")
+    is_migrated = 0 < format_of(connection) < FORMAT
+    _bring_up_to_date(Reader(connection, path), derive)
+    connection.execute("COMMIT")
+    if is_migrated:
+        with suppress(sqlite3.OperationalError):  # Without room for this, later events fill the pages that were freed.
+            connection.execute("VACUUM")
+        checkpoint(connection)
+
+
+def _bring_up_to_date(reader: Reader, derive: bool = True) -> None:
     from clew.store.schema import migrate
 
-    migrate(connection)
-    derive_again(Reader(connection, path))
+    migrate(reader.connection)
+    if derive and not derived.is_current(reader.connection):
+        derive_again(reader)
 
 
 def rebuild(path: Path) -> int:

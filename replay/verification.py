@@ -38,6 +38,7 @@ def verify(path: Path, digest: str | None = None, grown: bool = False) -> Data:
     lacks_wal = lacks_its_wal(path)
     with reading(path, refresh=False) as reader:
         older_fold = _has_fold(reader) and reader.value("SELECT version FROM fold") in range(1, FOLD_VERSION)
+        older_fold = older_fold and not any(integrity.event_problems(reader))  # An edited event is named, not replayed.
     with reading(path, refresh=older_fold) as reader, closing(sqlite3.connect("", isolation_level=None)) as scratch:
         reader.connection.text_factory = partial(str, encoding="utf-8", errors="replace")  # To name such a row too.
         scratch.execute("BEGIN")
@@ -66,7 +67,7 @@ def verify(path: Path, digest: str | None = None, grown: bool = False) -> Data:
 
 
 def _log_problems(reader: Reader, scratch: Reader, notes: list[str]) -> list[str]:
-    if missing := list(_schema_problems(reader, scratch, "table")):
+    if missing := [*_schema_problems(reader, scratch, "table"), *_schema_problems(reader, scratch, "view")]:
         return missing
     if any(_schema_problems(reader, scratch, "trigger")):
         notes.append("the triggers that keep the log append-only were changed or removed")

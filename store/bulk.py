@@ -1,8 +1,7 @@
 """Inserts many rows quickly."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from clew.events.errors import ClewError
@@ -13,34 +12,59 @@ _ROWS_PER_STATEMENT = 128
 def insert_many(
     connection: sqlite3.Connection, target: str, rows: Sequence[Sequence[Any]], verb: str = "INSERT OR FAIL"
 ) -> int:
-    """Returns how many went in. Most of executemany's time goes into starting each statement, so rows share them.
+    """Returns how many went in.
 
     A plain INSERT would copy each page that it touches, to be able to undo itself. Callers drop the whole transaction.
     """
     if not rows:
         return 0
-    values, marks = _without_blank_columns(list(chain.from_iterable(rows)), len(rows[0]))
-    start, one, width = f"{verb} INTO {target} VALUES ", f"({', '.join(marks)})", marks.count("?")
+    return _insert(connection, f"{verb} INTO {target}", list(zip(*rows, strict=True)), ["?"] * len(rows[0]))
+
+
+def insert_columns(
+    connection: sqlite3.Connection,
+    table: str,
+    columns: Mapping[str, Sequence[Any]],
+    verb: str = "INSERT OR FAIL",
+    marks: Iterable[str] = (),
+) -> int:
+    """The same for values that come by column. `marks` are the SQL for each column's parameter."""
+    start = f"{verb} INTO {table} ({', '.join(columns)})"
+    return _insert(connection, start, list(columns.values()), list(marks) or ["?"] * len(columns))
+
+
+def _insert(connection: sqlite3.Connection, start: str, columns: list[Sequence[Any]], marks: list[str]) -> int:
+    """Most of executemany's time goes into starting each statement, so rows share them."""
+    values = _interleaved(_without_blank_columns(columns, marks))
+    width, one = len(values) // len(columns[0]), f"({', '.join(marks)})"
     height = min(_ROWS_PER_STATEMENT, connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) // width)
     whole = len(values) - len(values) % (width * height)
     before = connection.total_changes
     try:
         if whole:
-            connection.executemany(start + ", ".join([one] * height), _cut(values[:whole], width * height))
-        connection.executemany(start + one, _cut(values[whole:], width))
+            connection.executemany(f"{start} VALUES {', '.join([one] * height)}", _cut(values[:whole], width * height))
+        connection.executemany(f"{start} VALUES {one}", _cut(values[whole:], width))
     except OverflowError:
         raise ClewError("a size, or a sum of sizes, does not fit in 64 bits") from None
     return connection.total_changes - before
 
 
-def _without_blank_columns(values: list[Any], width: int) -> tuple[list[Any], list[str]]:
-    """Binding is most of the work, so a column that is all null or all zero is written into the SQL."""
-    marks, height = ["?"] * width, len(values) // width
-    for column in range(width - 1, 0, -1):
-        if (first := values[column]) in (None, 0) and values[column::width].count(first) == height:
-            del values[column::width]
-            marks[column], width = "NULL" if first is None else "0", width - 1
-    return values, marks
+def _without_blank_columns(columns: list[Sequence[Any]], marks: list[str]) -> list[Sequence[Any]]:
+    """Binding is most of the work, so a column that is all null or all zero is written into its mark."""
+    bound = columns[:1]
+    for at, column in enumerate(columns[1:], 1):
+        if (first := column[0]) in (None, 0) and column.count(first) == len(column):
+            marks[at] = "NULL" if first is None else "0"
+        else:
+            bound.append(column)
+    return bound
+
+
+def _interleaved(columns: list[Sequence[Any]]) -> list[Any]:
+    values: list[Any] = [None] * (len(columns) * len(columns[0]))
+    for at, column in enumerate(columns):
+        values[at :: len(columns)] = column
+    return values
 
 
 def _cut(values: list[Any], size: int) -> Iterator[list[Any]]:

@@ -1,8 +1,8 @@
 """The hash chains, and the digest that sums them up.
 
 Events are sealed in blocks of fixed size, so the chain does not depend on where commits fall. A seal's link covers the
-last whole block's link and every event since; its marks, a CRC for each event, only serve to name the one that changed.
-The small tables carry a link on every row. No link covers a path or the wall clock.
+last whole block's link and every event since; its marks, half a CRC for each event, only serve to name the one that
+changed. The small tables carry a link on every row. No link covers a path or the wall clock.
 """
 
 import sqlite3
@@ -16,6 +16,7 @@ import msgspec
 from clew.events.shapes import LogRow
 
 BLOCK = 1024
+MARK_BYTES = 2
 LOG_COLUMNS = "ms, early_ms, type, subject, data, cause, line"
 LINKED_COLUMNS = {
     "texts": "first_line, first_ms, last_ms, note, sha256",
@@ -28,7 +29,12 @@ canonical = msgspec.json.Encoder().encode
 
 
 def marks_of(encoded: Sequence[bytes]) -> bytes:
-    return struct.pack(f"<{len(encoded)}I", *map(crc32, encoded))
+    return shortened(struct.pack(f"<{len(encoded)}I", *map(crc32, encoded)))
+
+
+def shortened(crcs: bytes) -> bytes:
+    """The low half of each."""
+    return memoryview(crcs).cast("H")[::2].tobytes()
 
 
 def link_of(previous: bytes, encoded: Iterable[bytes]) -> bytes:

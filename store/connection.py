@@ -1,5 +1,6 @@
 """Opens the file, makes sure that it is a store, and words SQLite's failures for people."""
 
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -10,11 +11,13 @@ from clew.events.errors import ClewError
 from clew.store import outputs
 
 APPLICATION_ID = int.from_bytes(b"clew", "big")
-FORMAT = 1
+FORMAT = 2
 WRITER_PATIENCE_S = 10
 OLDEST_SQLITE = (3, 26)
 CANNOT_WRITE = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
+# A rollback journal's header, where the file had 0 pages. In a spent journal, the two sizes that follow are 0 as well.
+_JOURNAL_OF_BLANK = re.compile(rb".{16}\0{4}(?!\0{8}).{8}", re.DOTALL)
 _CAUSES = {
     sqlite3.SQLITE_NOTADB: "is not a clew store; the store comes first, as in `clew import STORE LOG`",
     sqlite3.SQLITE_CORRUPT: "is damaged; import the logs again into a new store",
@@ -55,6 +58,8 @@ def connect(path: Path, writing: bool = False) -> sqlite3.Connection:
         raise ClewError(f"{path} is a folder, not a clew store")
     if not path.exists():
         raise ClewError(f"{path} does not exist; the store comes first, and `clew import` or `clew run` makes one")
+    if not writing and _is_being_made(path):
+        return sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
     try:
         return _connect(path, "mode=rw")
     except sqlite3.OperationalError as error:
@@ -67,6 +72,15 @@ def connect(path: Path, writing: bool = False) -> sqlite3.Connection:
             return _connect(path, "mode=rw", alone=True)
         except sqlite3.OperationalError:
             raise ClewError(f"{path}-wal holds part of the store; copy both files to a writable folder") from error
+
+
+def _is_being_made(path: Path) -> bool:
+    """A first import locks readers out. Its journal tells them what the last commit left: a file of no pages."""
+    try:
+        with Path(f"{path.resolve()}-journal").open("rb") as journal:
+            return _JOURNAL_OF_BLANK.match(journal.read(28)) is not None
+    except OSError:
+        return False
 
 
 @cache
@@ -95,7 +109,7 @@ def has_wal(path: Path) -> bool:
 
 def lacks_its_wal(path: Path) -> bool:
     """Whether it was begun as a store, but even its tables are in a -wal file that is not there."""
-    if files_of(path)[1].exists():
+    if files_of(path)[1].exists() or _is_being_made(path):
         return False
     with plain_errors(path), closing(connect(path)) as connection:
         return not format_of(connection) and path.stat().st_size > 0

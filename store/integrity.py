@@ -4,9 +4,23 @@ from collections.abc import Iterator
 from hashlib import sha256
 from zlib import crc32
 
-from clew.store.chain import BLOCK, LINKED_COLUMNS, LOG_COLUMNS, canonical, digest_at, extent, link_of, marks_of
+from clew.store.chain import (
+    BLOCK,
+    LINKED_COLUMNS,
+    LOG_COLUMNS,
+    MARK_BYTES,
+    canonical,
+    digest_at,
+    extent,
+    link_of,
+    marks_of,
+)
+from clew.store.log_view import VALUES
 from clew.store.packing import unpack
 from clew.store.reader import Reader
+
+_WITH_SPARE_VALUES = f"""SELECT min(log_data.id) FROM log_data CROSS JOIN log_shapes ON log_shapes.id = shape
+    WHERE {" + ".join(f"({one} NOT NULL)" for one in VALUES)} != length(format) - length(replace(format, '%', ''))"""
 
 
 def file_problems(reader: Reader) -> Iterator[str]:
@@ -29,16 +43,18 @@ def event_problems(reader: Reader) -> Iterator[str]:
         sealed = last_seq
         if sealed % BLOCK == 0:
             block_link, block = link, []
-    if (extra := reader.value("SELECT min(seq) FROM log WHERE seq < 1 OR seq > ?", sealed)) is not None:
+    if (extra := reader.value("SELECT min(seq) FROM log_entries WHERE seq < 1 OR seq > ?", sealed)) is not None:
         yield f"event {extra} was added without a seal"
+    if (padded := reader.value(_WITH_SPARE_VALUES)) is not None:
+        yield f"row {padded} of log_data has a value that no event shows"
 
 
 def _culprit(sealed: int, last_seq: int, encoded: dict[int, bytes], marks: object) -> str:
-    if isinstance(marks, bytes) and len(marks) == 4 * (last_seq - sealed):
+    if isinstance(marks, bytes) and len(marks) == MARK_BYTES * (last_seq - sealed):
         for index, seq in enumerate(range(sealed + 1, last_seq + 1)):
             if seq not in encoded:
                 return f"event {seq} is missing"
-            if marks_of([encoded[seq]]) != marks[4 * index : 4 * index + 4]:
+            if marks_of([encoded[seq]]) != marks[MARK_BYTES * index : MARK_BYTES * (index + 1)]:
                 return f"event {seq} is not as it was sealed"
     return f"events {sealed + 1} to {last_seq} do not match their seal"
 

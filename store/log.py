@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Container, Iterable, Iterator, Sequence
-from operator import itemgetter
+from operator import indexOf, itemgetter
 from typing import NamedTuple
 from zlib import crc32
 
@@ -12,18 +12,17 @@ from clew.events import nm_facts
 from clew.events.errors import ClewError
 from clew.events.observations import POLL_BEGAN, POLL_FAILED
 from clew.events.shapes import Data, LogRow
-from clew.store import chain
+from clew.store import chain, entries
 from clew.store.bulk import insert_many
-from clew.store.chain import LOG_COLUMNS
 from clew.store.connection import damaged
 from clew.store.order import ReplayOrder, Run
 from clew.store.packing import PackedText
-from clew.store.reader import EVENTS_OF_TEXT, NOT_WITHDRAWN, POLL_NOTE, Reader, Source
+from clew.store.reader import ENTRIES_OF_TEXT, NOT_WITHDRAWN, POLL_NOTE, Reader, Source
 from clew.store.walk import Walk
 
 _OTHER_SOURCES = (POLL_BEGAN, POLL_FAILED, nm_facts.PREFIX)
 _HOLDS = {"import": "imported logs", "run": "a run"}
-_KEPT_OF_TEXT = f"{EVENTS_OF_TEXT} AND {NOT_WITHDRAWN}"
+_KEPT_OF_TEXT = f"{ENTRIES_OF_TEXT} AND {NOT_WITHDRAWN}"
 
 
 class Located(NamedTuple):
@@ -57,8 +56,8 @@ def claim(reader: Reader, source: Source, zone: str | None) -> None:
 class LogWriter:
     def __init__(self, reader: Reader) -> None:
         self._reader, self._connection = reader, reader.connection
-        self._sealer = chain.Sealer(self._connection)
-        self.last_seq = chain.last_key(self._connection, "log")
+        self._entries, self._sealer = entries.EntryWriter(self._connection), chain.Sealer(self._connection)
+        self.last_seq = reader.last_seq()
         if not self._sealer.is_whole():
             raise damaged(reader.path, "the end of the log does not match its seal")
         self._order = ReplayOrder.load(self._connection)
@@ -94,8 +93,7 @@ class LogWriter:
             raise ValueError(f"there is no event {after} to follow")
         if first == 1 or after != self.last_seq or text != self._text:
             chain.append_linked(self._connection, "placements", (first, text, after))
-        self._note_versions(list(map(itemgetter(2), rows)), first)
-        insert_many(self._connection, f"log ({LOG_COLUMNS})", rows)
+        self._note_versions(self._entries.append(rows), rows, first)
         self._sealer.add(rows)
         self.last_seq += len(rows)
         self._order.place(first, self.last_seq, after)
@@ -131,12 +129,7 @@ class LogWriter:
             self._connection.execute("INSERT INTO commits VALUES (NULL, ?, ?, ?, ?, ?, ?)", (*sizes, digest))
 
     def index_subjects(self) -> None:
-        """One sort at the end costs less than updating the index, and least in runs that fit the CPU's cache."""
-        usual = self._reader.value("PRAGMA cache_size")
-        self._connection.execute("PRAGMA cache_size = -2000")
-        self._connection.execute("PRAGMA threads = 2")
-        self._connection.execute("CREATE INDEX IF NOT EXISTS log_subject ON log (subject) WHERE subject IS NOT NULL")
-        self._connection.execute(f"PRAGMA cache_size = {usual}")
+        entries.index_subjects(self._connection)
 
     def events_between(self, from_ms: int, to_ms: int) -> list[Located]:
         """In replay order, this transaction's included. Events without a text are left out."""
@@ -195,18 +188,19 @@ class LogWriter:
         return Walk(self._connection, seq, self._order.following(seq))
 
     def _ms_of(self, seq: int) -> int:
-        return int(self._reader.value("SELECT ms FROM log WHERE seq = ?", seq))
+        return int(self._reader.value("SELECT ms FROM log_entries WHERE seq = ?", seq))
 
     def _find_tail(self) -> None:
         self._withdrawn = {seq for (seq,) in self._connection.execute("SELECT seq FROM withdrawals")}
         runs = self.runs()
         self.tail = runs[-1].seq + runs[-1].length - 1 if runs else 0
 
-    def _note_versions(self, types: list[str], first_seq: int) -> None:
+    def _note_versions(self, types: Iterable[str], rows: Sequence[LogRow], first_seq: int) -> None:
         from clew.events.catalogue import CATALOGUE
 
-        for name in dict.fromkeys(types):
+        for name in types:
             version = CATALOGUE[name].version
             if self._versions.get(name) != version:
-                chain.append_linked(self._connection, "event_versions", (name, version, first_seq + types.index(name)))
+                seq = first_seq + indexOf(map(itemgetter(2), rows), name)
+                chain.append_linked(self._connection, "event_versions", (name, version, seq))
                 self._versions[name] = version

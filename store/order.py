@@ -35,7 +35,7 @@ class ReplayOrder:
     def load(cls, connection: sqlite3.Connection) -> "ReplayOrder":
         order = cls()
         placements = connection.execute("SELECT first_seq, after FROM placements ORDER BY id").fetchall()
-        for (first, after), (following, _) in pairwise([*placements, (last_key(connection, "log") + 1, 0)]):
+        for (first, after), (following, _) in pairwise([*placements, (last_key(connection, "log_entries") + 1, 0)]):
             order.place(first, following - 1, after)
         for (seq,) in connection.execute("SELECT seq FROM withdrawals"):
             order.withdraw(seq)

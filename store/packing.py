@@ -23,6 +23,11 @@ def pack(plain: bytes) -> bytes:
     return zstd.compress(plain, options=_OPTIONS)
 
 
+def pack_state(plain: bytes) -> bytes:
+    """In a state, the nearest match is the best one. A small table keeps only those, and is quicker too."""
+    return zstd.compress(plain, options=_OPTIONS | {zstd.CompressionParameter.hash_log: 10})
+
+
 def unpack(body: bytes) -> bytes:
     """Raises ValueError if the block is damaged."""
     try:

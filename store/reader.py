@@ -21,24 +21,24 @@ from clew.store.order import Run
 from clew.store.packing import PackedText, unpack
 from clew.store.search import AMONG, EVENT_COLUMNS, Bounds, Having, as_json, search_sql
 from clew.store.search import END as END
+from clew.store.spelling import EncodedEvent as EncodedEvent
+from clew.store.spelling import spelt_events
 
 Read = TypeVar("Read")
 
 Source = Literal["import", "run"]
 """What a store holds. Only its writer, `verify` and labels may care; readers ask the state what it knows."""
 
-EncodedEvent = tuple[int, int, str, str | None, str, int | None]
-"""The fields of an `Event`, with its data still as JSON: the quick way through many."""
-
-EVENTS_OF_TEXT = """FROM placements AS placed CROSS JOIN log
+_OF_TEXT = """FROM placements AS placed CROSS JOIN {}
     ON seq >= first_seq AND seq < coalesce((SELECT first_seq FROM placements WHERE id = placed.id + 1), 1 << 62)
     WHERE text = ?"""
+ENTRIES_OF_TEXT = _OF_TEXT.format("log_entries")
 NOT_WITHDRAWN = "seq NOT IN (SELECT seq FROM withdrawals)"
 
 POLL_NOTE = "poll"
 """The note of a text that stands for a poll. It is empty, and all its events have its one time."""
 
-_FETCHED_AT_ONCE = 2048
+_FETCHED_AT_ONCE = 4096
 
 decode_data = msgspec.json.Decoder(dict[str, Any]).decode
 
@@ -119,13 +119,16 @@ class Reader:
     def encoded_events(self, after_step: int = 0, to_step: int = END) -> Iterator[EncodedEvent]:
         """In replay order. They are fetched ahead, since no TEMP table can be dropped during a query."""
         last = min(to_step, self.last_step())
-        sql = f"""SELECT {EVENT_COLUMNS} FROM steps CROSS JOIN main.log
-            ON log.seq BETWEEN steps.seq + max(?1 - step, 0) AND steps.seq + min(?2 - step, length - 1)
-            WHERE step BETWEEN (SELECT max(step) FROM steps WHERE step <= ?1) AND ?2 ORDER BY step, log.seq"""
         return chain.from_iterable(
-            self.connection.execute(sql, (after + 1, min(after + _FETCHED_AT_ONCE, last))).fetchall()
+            self._between(after + 1, min(after + _FETCHED_AT_ONCE, last))
             for after in range(after_step, last, _FETCHED_AT_ONCE)
         )
+
+    def _between(self, first_step: int, last_step: int) -> Iterable[EncodedEvent]:
+        try:
+            return spelt_events(self.connection, first_step, last_step)
+        except (ValueError, LookupError):
+            raise damaged(self.path, f"an event between steps {first_step} and {last_step} is unreadable") from None
 
     def events(self, after_step: int = 0, to_step: int = END) -> Iterator[Event]:
         return map(self._event, self.encoded_events(after_step, to_step))
@@ -166,18 +169,18 @@ class Reader:
         return int(self.value("SELECT count(*) FROM steps"))
 
     def last_seq(self) -> int:
-        return last_key(self.connection, "main.log")
+        return last_key(self.connection, "log_entries")
 
     def live_event_count(self) -> int:
         """Those that are not withdrawn, with those of the open transaction."""
         return self.last_seq() - last_key(self.connection, "withdrawals")
 
     def line_of(self, seq: int) -> int | None:
-        line: int | None = self.value("SELECT line FROM main.log WHERE seq = ?", seq)
+        line: int | None = self.value("SELECT line FROM log_entries WHERE seq = ?", seq)
         return line
 
     def times_of(self, seqs: Iterable[int]) -> list[int]:
-        found = self.connection.execute(f"SELECT ms FROM main.log WHERE seq {AMONG}", (as_json(list(seqs)),))
+        found = self.connection.execute(f"SELECT ms FROM log_entries WHERE seq {AMONG}", (as_json(list(seqs)),))
         return [ms for (ms,) in found]
 
     def log_rows(self, first_seq: int, last_seq: int) -> list[LogRow]:
@@ -186,21 +189,22 @@ class Reader:
 
     def log_rows_of_text(self, text_id: int, from_ms: int, to_ms: int) -> dict[int, LogRow]:
         """By seq, without those that were withdrawn."""
-        sql = f"SELECT seq, {LOG_COLUMNS} {EVENTS_OF_TEXT} AND ms BETWEEN ? AND ? AND {NOT_WITHDRAWN}"
+        sql = f"SELECT seq, {LOG_COLUMNS} {_OF_TEXT.format('log')} AND ms BETWEEN ? AND ? AND {NOT_WITHDRAWN}"
         return {row[0]: row[1:] for row in self.connection.execute(sql, (text_id, from_ms, to_ms))}
 
     def period(self, from_ms: int, to_ms: int) -> Period:
         """Unlike `find`, this sees what the open transaction has appended."""
-        sql = f"SELECT count(*), min(ms), max(ms), max(seq) FROM log WHERE ms BETWEEN ? AND ? AND {NOT_WITHDRAWN}"
+        sql = f"""SELECT count(*), min(ms), max(ms), max(seq) FROM log_entries
+            WHERE ms BETWEEN ? AND ? AND {NOT_WITHDRAWN}"""
         return Period._make(value or 0 for value in self.connection.execute(sql, (from_ms, to_ms)).fetchone())
 
     def event_count(self, text_id: int) -> int:
         """How many events were ever appended from a text."""
-        return int(self.value(f"SELECT count(*) {EVENTS_OF_TEXT}", text_id))
+        return int(self.value(f"SELECT count(*) {ENTRIES_OF_TEXT}", text_id))
 
     def command_count(self, text_id: int) -> int:
         """How many of a scenario's commands were run. Timers have no line."""
-        return int(self.value(f"SELECT count(*) {EVENTS_OF_TEXT} AND cause IS NULL AND line IS NOT NULL", text_id))
+        return int(self.value(f"SELECT count(*) {ENTRIES_OF_TEXT} AND cause IS NULL AND line IS NOT NULL", text_id))
 
     def last_without_text(self) -> Event | None:
         """The first event of the latest batch that came from no text."""

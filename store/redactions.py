@@ -12,10 +12,14 @@ from clew.core.config.names_read import names_read
 from clew.events.credentials import masked_fields
 from clew.events.shapes import Data
 from clew.store.bulk import insert_many
+from clew.store.log_view import LOG_WITH_IDS, VALUES
 from clew.store.reader import Reader, decode_data
 
 _FIELD_WITH_SETTINGS = {"settings.changed": "changes", "start": "conf", "queues.refresh": "conf"}
-_HAS_SETTINGS = f"type IN {tuple(_FIELD_WITH_SETTINGS)}"
+_HAS_SETTINGS = f"type_id IN (SELECT id FROM log_types WHERE name IN {tuple(_FIELD_WITH_SETTINGS)})"
+# Stored JSON has these characters only within text, and most events have no text.
+_HAS_TEXT = f"""data_id IN (SELECT id FROM log_data
+    WHERE {" OR ".join(f"{one} >= '' AND {one} GLOB '*[ =/]*'" for one in VALUES)})"""
 
 
 def write(reader: Reader) -> None:
@@ -35,13 +39,12 @@ def needed(reader: Reader) -> Iterator[tuple[int, str]]:
                 del settings[name]
             yield seq, msgspec.json.encode(data).decode()
     if reader.source == "import":
-        # Stored JSON has these characters only within text, and most events have no text.
-        for seq, _, data in _events(reader, f"NOT {_HAS_SETTINGS} AND data GLOB '*[ =/]*'"):
+        for seq, _, data in _events(reader, f"{_HAS_TEXT} AND NOT {_HAS_SETTINGS}"):
             if (shown := masked_fields(data)) != data:
                 yield seq, msgspec.json.encode(shown).decode()
 
 
 def _events(reader: Reader, condition: str) -> Iterator[tuple[int, str, Data]]:
-    for seq, kind, data in reader.connection.execute(f"SELECT seq, type, data FROM main.log WHERE {condition}"):
+    for seq, kind, data in reader.connection.execute(f"SELECT seq, type, data FROM {LOG_WITH_IDS} WHERE {condition}"):
         with suppress(ValueError, TypeError):  # The replay names an event that is damaged.
             yield seq, kind, decode_data(data)

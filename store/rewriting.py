@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from clew.events.errors import ClewError
 from clew.store import chain, integrity, redactions
 from clew.store.connection import damaged
+from clew.store.entries import EntryWriter
 from clew.store.log import LogWriter
+from clew.store.log_view import LOG_TABLES, NO_SUBJECT
 from clew.store.packing import pack_text
 from clew.store.reader import Reader
 
@@ -21,6 +23,13 @@ def without_triggers(reader: Reader) -> Iterator[None]:
     yield
     for _, sql in triggers:
         reader.connection.execute(sql)
+
+
+def empty_log(reader: Reader) -> None:
+    """Empties the tables that are truth, but for `meta`."""
+    for table in (*LOG_TABLES, "seals", "commits", *chain.LINKED_COLUMNS):
+        reader.connection.execute(f"DELETE FROM main.{table}")
+    reader.connection.execute("INSERT INTO log_subjects VALUES (?, NULL)", (NO_SUBJECT,))
 
 
 def purge(reader: Reader, kept_text: Callable[[int, int], str]) -> None:
@@ -40,13 +49,19 @@ def purge(reader: Reader, kept_text: Callable[[int, int], str]) -> None:
     connection = reader.connection
     before = connection.total_changes
     with without_triggers(reader):
-        connection.executemany("UPDATE log SET data = ?2 WHERE seq = ?1", list(redactions.needed(reader)))
+        _replace_data(reader, dict(redactions.needed(reader)))
         for text in reader.texts():
             body, sha256 = pack_text(kept_text(text.id, text.first_line))
             sql = "UPDATE texts SET body = ?1, sha256 = ?2 WHERE id = ?3 AND sha256 != ?2"
             connection.execute(sql, (body, sha256, text.id))
         if connection.total_changes > before:
             _seal_again(reader)
+
+
+def _replace_data(reader: Reader, data: dict[int, str]) -> None:
+    ids = EntryWriter(reader.connection).data_ids(list(data.values()), [""] * len(data))
+    reader.connection.executemany("UPDATE log_entries SET data = ? WHERE seq = ?", zip(ids, data, strict=True))
+    reader.connection.execute("DELETE FROM log_data WHERE id NOT IN (SELECT data FROM log_entries)")
 
 
 def drop_old_pages(reader: Reader) -> None:

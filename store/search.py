@@ -5,6 +5,8 @@ from typing import NamedTuple, TypedDict
 
 import msgspec
 
+from clew.store.log_view import LOG_WITH_IDS, VALUES
+
 END = 2**62
 """Later than any step, seq or time."""
 
@@ -27,6 +29,9 @@ POLLED_CHANGES = """(SELECT seq, CAST(round((julianday(change.time) - 2440587.5)
     WHERE poll.type GLOB '*poll*' AND new_state != 'FORGOTTEN') AS log"""
 """The changes of state that only polls saw, in the form of the events that a log would have had for them."""
 
+# Spares most events the spelling and parsing of their JSON. In a shape that has no end, a value holds several fields.
+_MAY_HAVE = f"""EXISTS (SELECT 1 FROM log_data WHERE id = data_id AND ({" OR ".join(f"{one} {AMONG}" for one in VALUES)}
+    OR shape IN (SELECT id FROM log_shapes WHERE format GLOB '*%s')))"""
 _FEW_RUNS = 100
 
 
@@ -63,38 +68,39 @@ def search_sql(
     values: list[object] = []
     if not polled and (about in (None, "") or (isinstance(about, str) and runs < _FEW_RUNS)):
         # Run by run, events come in order, so a search for the first or last few stops early.
-        source = f"""steps CROSS JOIN main.log ON step <= {last:d} AND step + length > {after + 1:d} AND log.seq
-            BETWEEN max(steps.seq + max({after + 1:d} - step, 0), {bounds.get("after_seq", 0) + 1:d})
+        source = f"""steps CROSS JOIN {LOG_WITH_IDS}
+            ON step <= {last:d} AND step + length > {after + 1:d} AND log.seq BETWEEN
+            max(steps.seq + max({after + 1:d} - step, 0), {bounds.get("after_seq", 0) + 1:d})
             AND steps.seq + min({last:d} - step, length - 1)"""
         key = f"step {order}, log.seq {order}"
     else:
-        source, key = POLLED_CHANGES if polled else "main.log", f"{STEP_OF_SEQ} {order}" + f", place {order}" * polled
+        source = POLLED_CHANGES if polled else LOG_WITH_IDS
+        key = f"{STEP_OF_SEQ} {order}" + f", place {order}" * polled
         where += [f"{STEP_OF_SEQ} BETWEEN {after + 1:d} AND {last:d} AND +seq > {bounds.get('after_seq', 0):d}"]
     if about == "":
         where.append("subject IS NULL")
     elif about is not None:
         where.append("subject = ?" if isinstance(about, str) else f"subject {AMONG}")
         values.append(about if isinstance(about, str) else as_json(about))
-    if "naming" in bounds:
-        where.append("instr(data, ?)")
-        values.append(bounds["naming"])
     if "from_ms" in bounds or "to_ms" in bounds:
         where.append("ms BETWEEN ? AND ?")
         values += bounds.get("from_ms", -END), bounds.get("to_ms", END)
     if types:
-        conditions, parameters = zip(*_type_conditions(types), strict=True)
+        conditions, parameters = zip(*_type_conditions(types, polled), strict=True)
         where.append(f"({' OR '.join(conditions)})")
         values += [value for some in parameters for value in some]
+    if "naming" in bounds:
+        where.append("instr(data, ?)")
+        values.append(bounds["naming"])
     return f"FROM {source} WHERE {' AND '.join(where) or 'true'} ORDER BY {key}", values
 
 
-def _type_conditions(types: Sequence[str | Having]) -> list[tuple[str, Sequence[object]]]:
+def _type_conditions(types: Sequence[str | Having], polled: bool) -> list[tuple[str, Sequence[object]]]:
+    is_of_types = f"+type {AMONG}" if polled else f"type_id IN (SELECT id FROM log_types WHERE name {AMONG})"
     plain = [kind for kind in types if not isinstance(kind, Having)]
-    conditions: list[tuple[str, Sequence[object]]] = [(f"+type IN ({', '.join('?' * len(plain))})", plain)]
+    conditions: list[tuple[str, Sequence[object]]] = [(is_of_types, [as_json(plain)])]
     for kind, field, values in (kind for kind in types if isinstance(kind, Having)):
-        # Looking for the text first spares most events the parsing of their JSON.
-        spelt = [msgspec.json.encode(value).decode() for value in values]
-        appears = " OR ".join(["instr(data, ?)"] * len(spelt)) or "false"
-        condition = f"+type = ? AND ({appears}) AND json_extract(data, ?) {AMONG}"
-        conditions.append((condition, [kind, *spelt, f"$.{field}", as_json(values)]))
+        spelt = [] if polled else [as_json([msgspec.json.encode(one).decode()[1:-1] for one in values])] * len(VALUES)
+        condition = f"{is_of_types} AND {'true' if polled else _MAY_HAVE} AND json_extract(data, ?) {AMONG}"
+        conditions.append((condition, [as_json([kind]), *spelt, f"$.{field}", as_json(values)]))
     return conditions

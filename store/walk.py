@@ -9,7 +9,7 @@ class Walk:
 
     def __init__(self, connection: sqlite3.Connection, after: int, following: Iterable[tuple[int, int]]) -> None:
         self.last = after
-        sql = "SELECT ms, seq FROM log WHERE seq BETWEEN ? AND ?"
+        sql = "SELECT ms, seq FROM log_entries WHERE seq BETWEEN ? AND ?"
         self._ahead = (event for bounds in following for event in connection.execute(sql, bounds))
         self._next: tuple[int, int] | None = next(self._ahead, None)
 

@@ -148,7 +148,7 @@ def import_logs(store: Path, paths: Paths, options: Options) -> dict[str, object
             try:
                 with (
                     reader_of(logs) as read,
-                    opened(store, options, settings, skipped, warnings, logs, proven_ms) as started,
+                    opened(store, options, settings, skipped, warnings, logs, proven_ms, at_once=True) as started,
                 ):
                     started.add_logs(logs, read, proven_ms=proven_ms)
                     started.put_settings_first()
@@ -202,13 +202,14 @@ def opened(
     warnings: Iterable[str],
     logs: Sequence[Log] = (),
     proven_ms: int | None = None,
+    at_once: bool = False,
 ) -> Iterator[Import]:
     """The store is no more readable than the `logs`. With none, a new one is its owner's alone."""
     files = [Path(os.fsdecode(log.input.location)) for log in logs if isinstance(log.input.location, bytes)]
     made_from = [*files, *map(Path, options.conf)] if files else []
     shown = shown_by(logs)
     offset_ms = shown[0] if shown and proven_ms is None else proven_ms or 0
-    with recording(store, "import", options.zone or offset_name(offset_ms), made_from) as recorder:
+    with recording(store, "import", options.zone or offset_name(offset_ms), made_from, at_once) as recorder:
         started = Import(recorder, options, settings)
         started.summary.skipped += skipped
         started.summary.warn(*warnings, *_doubts_about(settings))

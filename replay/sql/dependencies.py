@@ -10,6 +10,7 @@ from clew.events.errors import ClewError
 from clew.replay.changes.row_sources import USAGE_AND_SHARES
 from clew.replay.sql.queries import DEFAULT_TIMEOUT_S, Deadline, authorize, explained, guarded
 from clew.store.derived import VIEWS
+from clew.store.log_view import LOG_TABLES
 from clew.store.reader import Reader
 from clew.store.temp_tables import show_present
 
@@ -102,7 +103,7 @@ def _analyse(reader: Reader, sql: str, parameters: Mapping[str, object]) -> Quer
             continue
         if (table, column) in joined or _compile(reader.connection, sql, parameters, (table, column))[0] != program:
             columns[table].add(column)
-    reads_log = any(table in ("log", *VIEWS) for table, _ in reads | joined)
+    reads_log = any(table in ("log", *LOG_TABLES, *VIEWS) for table, _ in reads | joined)
     return Query(sql, dict(parameters), columns, reads_log)
 
 
@@ -123,7 +124,7 @@ def _narrowed(reader: Reader, query: Query, text: str) -> Query:
 
 def _shape(reader: Reader, text: str, parameters: Mapping[str, object]) -> tuple[bool, bool]:
     """Whether it is a single SELECT, and whether it has an offset. Tables hide the views, and their SELECTs."""
-    for name in VIEWS:
+    for name in ("log", *VIEWS):
         reader.connection.execute(f"CREATE TEMP TABLE {name} AS SELECT * FROM main.{name} LIMIT 0")
     try:
         program, _, selects = _compile(reader.connection, text, parameters)

@@ -11,6 +11,7 @@ from clew.core.projections.tables import TABLES
 from clew.events.errors import ClewError
 from clew.store.connection import error_code
 from clew.store.derived import VIEWS
+from clew.store.log_view import VALUES
 from clew.store.reader import Reader
 
 DEFAULT_TIMEOUT_S = 60.0
@@ -36,7 +37,8 @@ def _authorize_redacted(
     action: int, first: str | None, second: str | None, schema: str | None, view: str | None
 ) -> int:
     """Only the views may read the events' data, since they hide what an earlier clew should not have kept."""
-    if (action, first, second) == (sqlite3.SQLITE_READ, "log", "data") and view not in ("events", "log"):
+    reads_data = (first, second) == ("log", "data") or (first == "log_data" and second in VALUES)
+    if action == sqlite3.SQLITE_READ and reads_data and view not in ("events", "log"):
         return sqlite3.SQLITE_DENY
     return authorize(action, first, second)
 
@@ -103,7 +105,7 @@ def explained(error: sqlite3.Error, deadline: Deadline) -> BaseException:
         return error
     if code == sqlite3.SQLITE_INTERRUPT:  # The module swallows a KeyboardInterrupt that lands in the handler.
         return deadline.error() if deadline.passed() else KeyboardInterrupt()
-    if code == sqlite3.SQLITE_AUTH and "log.data" in message:
+    if code == sqlite3.SQLITE_AUTH and ("log.data" in message or "log_data." in message):
         return ClewError(
             "SQL: log.data holds credentials from an earlier clew; read `events`, or `clew rebuild --purge`"
         )

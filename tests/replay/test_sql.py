@@ -26,9 +26,9 @@ def store(tmp_path_factory):
     "statement",
     [
         "DELETE FROM main.containers",
-        "INSERT INTO main.log SELECT * FROM log",
+        "INSERT INTO main.log_types SELECT * FROM log_types",
         "WITH x AS (SELECT 1) UPDATE main.apps SET user = 'x' RETURNING id",
-        "DROP TRIGGER log_no_delete",
+        "DROP TRIGGER seals_no_delete",
         "CREATE TEMP TABLE t (a)",
         "ATTACH '{folder}/other.db' AS other",
         "VACUUM INTO '{folder}/copy.db'",

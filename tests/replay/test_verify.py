@@ -16,6 +16,7 @@ from clew.replay.recorder import recording
 from clew.store.log import encode
 
 STEM = RECORDINGS / "cases" / "increase-token-expires"
+DATA_OF_2 = "(SELECT data FROM log_entries WHERE seq = 2)"
 SOURCES = {"import": f"{STEM}.log.gz", "run": f"{STEM}.jsonl.gz"}
 
 
@@ -50,15 +51,22 @@ def test_an_untouched_store_passes(copy, name):
 @pytest.mark.parametrize(
     ("edits", "words"),
     [
-        (["UPDATE log SET data = '{}' WHERE seq IN (1500, 2000)"], "event 1500 is not as it was sealed"),
-        (["UPDATE log SET ms = ms + 1 WHERE seq = 1024"], "event 1024 is not as it was sealed"),
-        (["UPDATE log SET data = x'ff' WHERE seq = 3"], "event 3 is not as it was sealed"),
-        (["UPDATE log SET data = CAST(x'ff' AS TEXT) WHERE seq = 3"], "event 3 is not as it was sealed"),
-        (["DELETE FROM log WHERE seq = 77"], "event 77 is missing"),
-        (["DELETE FROM log WHERE seq > 2400"], "event 2401 is missing"),
-        (["DELETE FROM log WHERE seq > 2048", "DELETE FROM seals WHERE last_seq > 2048"], "no longer gives the digest"),
-        (["INSERT INTO log SELECT 2408, ms, 0, type, subject, data, cause, line FROM log LIMIT 1"], "2408 was added"),
-        (["UPDATE log SET seq = -seq WHERE seq IN (8, 9)", "UPDATE log SET seq = 17 + seq WHERE seq < 0"], "event 8 "),
+        (["UPDATE log_entries SET data = 1 WHERE seq IN (1500, 2000)"], "event 1500 is not as it was sealed"),
+        (["UPDATE log_entries SET ms = ms + 1 WHERE seq = 1024"], "event 1024 is not as it was sealed"),
+        ([f"UPDATE log_data SET v1 = x'ff' WHERE id = {DATA_OF_2}"], "event 2 is not as it was sealed"),
+        ([f"DELETE FROM log_data WHERE id = {DATA_OF_2}"], "event 2 is not as it was sealed"),
+        (["DELETE FROM log_entries WHERE seq = 77"], "event 77 is missing"),
+        (["DELETE FROM log_entries WHERE seq > 2400"], "event 2401 is missing"),
+        (["DELETE FROM log_entries WHERE seq > 2048", "DELETE FROM seals WHERE last_seq > 2048"], "no longer gives"),
+        (["INSERT INTO log_entries VALUES (2408, 0, 0, 1, -1, 1, NULL, NULL)"], "2408 was added"),
+        (
+            [
+                "UPDATE log_entries SET seq = -seq WHERE seq IN (8, 9)",
+                "UPDATE log_entries SET seq = 17 + seq WHERE seq < 0",
+            ],
+            "event 8 ",
+        ),
+        (["DROP VIEW log", "CREATE VIEW log AS SELECT 1"], "the view log was redefined"),
         (["INSERT INTO withdrawals VALUES (1, 5, x'00')"], "row 1 of withdrawals"),
         (["DROP TABLE seals"], "the table seals is missing"),
         (["DROP TABLE apps"], "the table apps is missing"),

@@ -152,6 +152,8 @@ def test_an_old_import_hides_them_goes_on_and_is_purged(tmp_path, as_released):
     for at in (None, "@5"):
         with pytest.raises(clew.ClewError, match="holds credentials"):
             store.sql("SELECT data FROM log", at)
+        with pytest.raises(clew.ClewError, match="--purge"):
+            store.sql("SELECT v1 FROM log_data", at)
     result = store.verify(digest)
     assert result["ok"] and "of the events hold credentials" in result["notes"][-1]
     assert store.import_logs(save(tmp_path, log))["new_events"] == 0
@@ -180,6 +182,6 @@ def test_neither_a_redaction_nor_a_purge_can_hide_an_edit(tmp_path):
     assert store.verify(digest)["ok"]
     tamper(store.path, "INSERT INTO redactions VALUES (3, '{}')")
     assert store.verify()["problems"] == ["redactions has a row 3 that the log does not give"]
-    tamper(store.path, "UPDATE log SET ms = ms + 1 WHERE seq = 3")
+    tamper(store.path, "UPDATE log_entries SET ms = ms + 1 WHERE seq = 3")
     with pytest.raises(clew.ClewError, match="event 3 is not as it was sealed"):
         store.rebuild(purge=True)

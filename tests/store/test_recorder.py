@@ -105,7 +105,7 @@ def test_an_invalid_event_leaves_no_trace(tmp_path):
     assert clew.open(tmp_path / "a.db").verify() == before
 
 
-@pytest.mark.parametrize("statement", ["UPDATE log SET subject = 'x'", "DELETE FROM log", "DELETE FROM seals"])
+@pytest.mark.parametrize("statement", ["UPDATE log_data SET v1 = 'x'", "DELETE FROM log_entries", "DELETE FROM seals"])
 def test_the_log_is_append_only(tmp_path, statement):
     record(tmp_path / "a.db", FACTS)
     with (

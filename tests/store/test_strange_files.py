@@ -83,6 +83,6 @@ def test_an_unreadable_snapshot_is_named_and_rebuilt(tmp_path):
 
 def test_an_edited_tail_is_not_sealed_again(tmp_path):
     record(tmp_path / "a.db", busy_cluster()[:50])
-    tamper(tmp_path / "a.db", "UPDATE log SET line = 7 WHERE seq = 50")
+    tamper(tmp_path / "a.db", "UPDATE log_entries SET line = 7 WHERE seq = 50")
     with pytest.raises(clew.ClewError, match="does not match its seal"):
         record(tmp_path / "a.db", busy_cluster()[50:])

@@ -1,0 +1,39 @@
+"""Reads many events in replay order. It gives what the view `log` would, in a third of the time."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+
+from clew.store.log_view import FILLED
+from clew.store.search import AMONG, as_json
+
+EncodedEvent = tuple[int, int, str, str | None, str, int | None]
+"""The fields of an `Event`, with its data still as JSON: the quick way through many."""
+
+# Python fetches one array far quicker than as many values.
+_COLUMNS = """SELECT json_group_array(seq), json_group_array(ms), json_group_array(type), json_group_array(subject),
+    json_group_array(data), json_group_array(cause)
+    FROM (SELECT entry.* FROM steps CROSS JOIN log_entries AS entry
+        ON entry.seq BETWEEN steps.seq + max(?1 - step, 0) AND steps.seq + min(?2 - step, length - 1)
+        WHERE step BETWEEN (SELECT max(step) FROM steps WHERE step <= ?1) AND ?2 ORDER BY step, entry.seq)"""
+_TYPES = f"SELECT id, name FROM log_types WHERE id {AMONG}"
+_SUBJECTS = f"SELECT id, name FROM log_subjects WHERE id {AMONG}"
+_DATA = f"SELECT filling.id, {FILLED} WHERE filling.id {AMONG}"
+
+_decode = msgspec.json.Decoder(list[int | None]).decode
+
+
+def spelt_events(connection: sqlite3.Connection, first_step: int, last_step: int) -> Iterator[EncodedEvent]:
+    """Raises ValueError or LookupError if an entry was edited."""
+    columns: Iterable[list[Any]] = map(_decode, connection.execute(_COLUMNS, (first_step, last_step)).fetchone())
+    seqs, times, types, subjects, data, causes = columns
+    types, subjects, data = (
+        list(map(dict(connection.execute(sql, (as_json(set(ids)),))).__getitem__, ids))
+        for sql, ids in ((_TYPES, types), (_SUBJECTS, subjects), (_DATA, data))
+    )
+    sql = "SELECT seq, data FROM redactions WHERE seq BETWEEN ? AND ?"
+    if seqs and (redacted := dict(connection.execute(sql, (min(seqs), max(seqs))))):
+        data = list(map(redacted.get, seqs, data))
+    return zip(seqs, times, types, subjects, data, causes, strict=True)
