@@ -17,6 +17,13 @@ at_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with times in UTC.")
 
 
+def window_options(command: Decorated) -> Decorated:
+    """`--from` and `--to`, as `start` and `end`. Pass both to `replay.windows.read_window`."""
+    start = click.option("--from", "start", metavar="WHEN", help="Leave out what came before. Default: the start.")
+    end = click.option("--to", "end", metavar="WHEN", help="Leave out what came after. Default: the end.")
+    return start(end(command))
+
+
 def format_options(command: Decorated) -> Decorated:
     """`--json` and `--csv` for a list. Pass both to `output.print_rows`."""
     return json_option(click.option("--csv", "as_csv", is_flag=True, help="Print CSV, with times in UTC.")(command))
