@@ -45,11 +45,14 @@ _WRAPPERS = re.compile(
     | Exception\ from\ container-launch[.:] | Container\ id:\ \S+ | Exit\ code:\ -?\d+ | Stack\ trace:
     | (?:[\w.$]{0,80}\$)?ExitCodeException(?:\ exitCode=-?\d+)?: | Error\ file:\ prelaunch\.err\.
     | Container\ exited\ with\ a\ non-zero\ exit\ code\ -?\d+\.? | Last\ \d+\ bytes\ of\ \S+\ :
+    | ,\ diagnostics\ =\s*$ | Diagnostics\.,
     | Dump\ of\ the\ process-tree[^\n]* | Shell\ (?:error\ )?output: | Exception\ message:
     | ^[ \t]*(?:at\ [\w$.<>/]+\(|\.\.\.\ \d+\ |\|-\ |log4j:WARN|SLF4J:|main\ :\ |WARNING:\ |Picked\ up\ )[^\n]*""",
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
-_ALARMING = re.compile(r"\w(?:Exception|Error)\b|\b(?:Error|ERROR|FATAL)\b")
+_EXCEPTION_LINE = re.compile(r"\w(?:Exception|Error)(?::|$)")
+_ERROR_LINE = re.compile(r"\b(?:Error|ERROR|FATAL)\b")
+_LOG_LINE = re.compile(r"\b(?:INFO|WARN|ERROR)\b")
 
 
 def gist(text: str | None, width: int = 300) -> Fault:
@@ -78,12 +81,13 @@ def _filled(template: Fault, match: re.Match[str]) -> Fault:
 def _telling_lines(text: str) -> str:
     lines = [line for raw in _WRAPPERS.sub("\n", text).splitlines() if (line := raw.strip(" \t."))]
     causes = [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]
-    first = next((line for line in lines if _ALARMING.search(line)), None)
+    first = next((line for kind in (_EXCEPTION_LINE, _ERROR_LINE) for line in lines if kind.search(line)), None)
     if first is None:
         return ". ".join(dict.fromkeys(lines))
-    if causes and causes[-1] not in first:
-        return f"{causes[-1]}, which led to {first}"
-    return first if first is lines[0] or len(lines[0]) > 100 else f"{first} ({lines[0]})"
+    if causes and (causes[-1].partition(": ")[2] or causes[-1]) not in first:
+        return f"{causes[-1]}, which led to {first}" if ": " in first else causes[-1]
+    is_context = first is not lines[0] and len(lines[0]) <= 100 and not _LOG_LINE.search(lines[0])
+    return f"{first} ({lines[0]})" if is_context else first
 
 
 def _of_renewal(text: str, fault: Fault) -> Fault:
@@ -97,7 +101,7 @@ def _of_renewal(text: str, fault: Fault) -> Fault:
 def _memory(match: re.Match[str]) -> Fault:
     kind = match[1].lower()
     figures = match[2] if kind == "physical" else match[3]
-    clause = f"it went over its {kind} memory limit" + (f", using {figures}" if figures else "")
+    clause = f"the container went over its {kind} memory limit" + (f", using {figures}" if figures else "")
     return Fault(clause, MEMORY_REMEDIES[kind])
 
 
@@ -221,6 +225,17 @@ _PATTERNS: tuple[tuple[str | re.Pattern[str], Fault | Callable[[re.Match[str]], 
         Fault(r"\1 needs a newer Java (UnsupportedClassVersionError)", "Point JAVA_HOME at the Java it was built for."),
     ),
     (
+        r'module (\S+) does not "(?:opens|exports) ([\w.]+)"',
+        Fault(
+            r"this Java is too new: it does not open \2 (InaccessibleObjectException)",
+            r"Use Java 8 or 11, or add --add-opens \1/\2=ALL-UNNAMED to the JVM's options.",
+        ),
+    ),
+    (
+        r"Could not obtain block: \S+ file=(\S+)",
+        Fault(r"HDFS could not obtain a block of \1", "Check the DataNodes, and the file with hdfs fsck."),
+    ),
+    (
         r"(?<!\S)(\S{0,200}/java): No such file",
         Fault(
             r"there is no \1 on the node", "Set JAVA_HOME in hadoop-env.sh on that node, and restart its NodeManager."
@@ -271,6 +286,20 @@ _PATTERNS: tuple[tuple[str | re.Pattern[str], Fault | Callable[[re.Match[str]], 
     (
         r"The auxService: ?(\S+) does not exist",
         Fault(r"the node has no auxiliary service \1", r"Add \1 to yarn.nodemanager.aux-services, and restart it."),
+    ),
+    (
+        r"Node : (\S+) does not have sufficient resource for .*?<memory:(\d+), vCores:(\d+)"
+        r".*node total capability : <memory:(\d+), vCores:(\d+)",
+        Fault(
+            r"an ask for \2 MB and \3 vcores can never fit on \1, which has \4 MB and \5 vcores in all",
+            "Ask for less, or raise yarn.nodemanager.resource.memory-mb or cpu-vcores.",
+        ),
+    ),
+    (
+        r"Retrying connect to server: ([\w.\-]*)/[\d.]*(:\d+)",
+        Fault(
+            r"the RM cannot connect to \1\2, and tries again", r"Check that the service at \1\2 is up and reachable."
+        ),
     ),
     (
         r"Container released on a \*lost\* node",

@@ -75,14 +75,18 @@ def _concerns(moment: Moment, event: AnyEvent, about: Collection[str]) -> bool:
 def harmless(moment: Moment, event: Problem) -> str | None:
     """Why the record is harmless, if it is. Some are so only after what they speak of has ended."""
     data = event.data
-    text = f"{data['message']} {data.get('exception', '')}"
     if data["kind"] == "routine":
-        return why_harmless(text) or "Hadoop prints it in good health"
-    if event.subject and any(mark in text for mark in _LATE_CALLS) and _had_ended(moment, event.subject, event.ms):
+        return why_harmless(f"{data['message']} {data.get('exception', '')}") or "Hadoop prints it in good health"
+    if event.subject and is_late_call(event) and _had_ended(moment, event.subject, event.ms):
         return "an AM made one more call after its attempt had ended, as it does when it is killed"
     if data["message"].startswith("Can't handle this event") and _is_named_next(moment, event):
         return "the next record names what refused the event, and that is a finding of its own"
     return None
+
+
+def is_late_call(event: Problem) -> bool:
+    """It follows from the end of an attempt, and is never the cause of one."""
+    return any(mark in f"{event.data['message']} {event.data.get('exception', '')}" for mark in _LATE_CALLS)
 
 
 def _is_named_next(moment: Moment, event: Problem) -> bool:
@@ -108,12 +112,13 @@ def fault_of(event: Problem) -> Fault:
     """What the record was about, and then its cause."""
     message, cause = event.data["message"], cause_of(event)
     meaning = next((fault for mark, fault in _MEANINGS.items() if mark in message), None)
-    if meaning and any(mark in message for mark in _LATE_CALLS):
+    if meaning and is_late_call(event):
         return meaning
     opening = meaning.clause if meaning else as_clause(message, 240)
     remedy = " ".join(filter(None, [cause.remedy, meaning and meaning.remedy])) or None
     if not meaning and plain_fault(message):
-        return Fault(f"{cause.clause}. The RM logged: {as_clause(message, 160)}", remedy)
+        context = f". The RM logged: {as_clause(message, 160)}" if "exception" in event.data else ""
+        return Fault(cause.clause + context, remedy)
     is_new = cause.clause and (cause.clause.partition(": ")[2] or cause.clause)[:60] not in opening
     return Fault(f"{opening}: {cause.clause}" if is_new else opening, remedy)
 

@@ -80,7 +80,8 @@ def take_effect(cluster: Cluster, subject: None, data: NoFields) -> None:
     for queue in dump[1:]:
         children[queue.path.rpartition(".")[0]].append(queue)
     inference.unshown_settings = _fill_in_parents(dump, children)
-    changes = _properties(dump, children, cluster.settings)
+    changes = _properties(dump, children)
+    changes |= _hoisted([queue for queue in dump if queue.leaf], cluster.settings, inference.dumped_properties)
     shared.change_settings(cluster, None, {"changes": dict.fromkeys(inference.dumped_properties) | changes})
     inference.dumped_properties = [name for name, value in changes.items() if value and name.startswith(_PREFIX)]
     for queue in dump:  # One that is gone keeps its row, like an application that has ended.
@@ -92,7 +93,7 @@ def take_effect(cluster: Cluster, subject: None, data: NoFields) -> None:
     cluster.scheduler = "capacity"
 
 
-def _properties(dump: list[DumpedQueue], children: Children, before: dict[str, str]) -> Properties:
+def _properties(dump: list[DumpedQueue], children: Children) -> Properties:
     properties: Properties = {}
     for queue in dump:
         for key, value in queue.settings.items():
@@ -104,21 +105,28 @@ def _properties(dump: list[DumpedQueue], children: Children, before: dict[str, s
         if not queue.leaf:
             properties[f"{_PREFIX}{queue.path}.queues"] = ",".join(_name(child) for child in children[queue.path])
     properties[f"{_PREFIX}root.capacity"] = None
-    return properties | _hoisted([queue for queue in dump if queue.leaf], before)
+    return properties
 
 
-def _hoisted(leaves: list[DumpedQueue], before: dict[str, str]) -> Properties:
+def _hoisted(leaves: list[DumpedQueue], before: dict[str, str], dumped: list[str]) -> Properties:
+    """A value stays where it was, with the leaves or above them, so that a refresh shows only what it changed."""
     properties: Properties = {}
     for key in (*_SET_ONCE, "disable_preemption"):
-        values = {leaf.settings.get(key) for leaf in leaves}
-        name = _SET_ONCE.get(key)
-        if len(values) != 1 or None in values:
+        own = {f"{_PREFIX}{leaf.path}.{key}": leaf.settings.get(key) for leaf in leaves}
+        values, name = set(own.values()), _SET_ONCE.get(key)
+        if None in values or (name and not own.keys().isdisjoint(dumped) and name not in before):
+            continue
+        if name and name.startswith(_PREFIX) and before.get(name) in values:
+            properties |= {path: None for path, value in own.items() if value == before[name] and path not in before}
+            properties[name] = before[name]
+            continue
+        if len(values) != 1:
             continue
         value = values.pop()
         if name is not None and not name.startswith(_PREFIX) and before.get(name, value) != value:
             continue
         # Preemption is printed as disabled in every queue when the monitor is off.
-        properties |= {f"{_PREFIX}{leaf.path}.{key}": None for leaf in leaves} | ({name: value} if name else {})
+        properties |= dict.fromkeys(own) | ({name: value} if name else {})
     return properties
 
 

@@ -2,15 +2,19 @@
 
 from clew.core.scheduler.registry import limits_of
 from clew.core.state.entities import App, Container
-from clew.events import facts
+from clew.events import facts, log_facts
 from clew.events.times import utc_ms, utc_text
 from clew.explain.report import node_failures
 from clew.explain.report.restarts import last_stop
 from clew.explain.report.window import Window
 from clew.explain.why.waits import explain_wait, waiting_apps
 from clew.explain.wording import count, listing
+from clew.store.search import Having
 
 _MOST_WAITING = 50
+# The first value that the log shows for a property is no change, unless the queues' settings were known without it.
+_WAS_KNOWN = """(old NOT NULL OR name LIKE '%.root.%' AND time > (SELECT min(time) FROM setting_changes
+    WHERE name IN ('yarn.scheduler.capacity.root.queues', 'allocations.root.type')))"""
 
 
 def totals(window: Window) -> dict[str, int]:
@@ -101,9 +105,13 @@ def _decommissions(window: Window) -> str | None:
 def _settings(window: Window) -> str | None:
     """What is set before the first node or application is the starting point, and no change."""
     work = [event.ms for event in window.timeline if event.type in (facts.NODE_STATE, facts.APP_STATE)]
-    sql = "SELECT * FROM setting_changes WHERE time >= ?1 AND time > ?2 AND new IS NOT NULL ORDER BY time"
+    sql = (
+        f"SELECT * FROM setting_changes WHERE time >= ?1 AND time > ?2 AND new NOT NULL AND {_WAS_KNOWN} ORDER BY time"
+    )
     rows = window.reader.rows(sql, window.start, utc_text(min(work))) if work else []
     if not rows:
-        return None
+        refresh = Having(log_facts.OPERATION_DONE, "operation", ["refreshQueues"])
+        refreshes = window.find(refresh, from_ms=max(window.from_ms, min(work, default=window.now)))
+        return f"The queues were refreshed {window.span_of(refreshes)}." if refreshes else None
     changes = (f"{row['name'].removeprefix('yarn.scheduler.capacity.')} to {row['new'][:40]}" for row in rows)
     return f"Settings changed {window.span(utc_ms(rows[0]['time']), utc_ms(rows[-1]['time']))}: {listing(changes, 2)}."

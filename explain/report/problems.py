@@ -11,6 +11,7 @@ from clew.events.times import utc_text
 from clew.explain import failures
 from clew.explain.failures import Problem, fault_of
 from clew.explain.grouping import episodes, grouped, template
+from clew.explain.report import denials
 from clew.explain.report.finding import MILD, Finding
 from clew.explain.report.restarts import whole_record
 from clew.explain.report.results import RepeatedLine
@@ -35,7 +36,7 @@ class LagSign(NamedTuple):
 
 
 class Sorted(NamedTuple):
-    """Every problem in the span that is not told as a crash, a failed start or a loss of ZooKeeper."""
+    """Every problem in the span that is not told as a crash, a failed start, a refusal or a loss of ZooKeeper."""
 
     harmless: list[tuple[Problem, str]]
     state_store: list[Problem]
@@ -81,10 +82,10 @@ def _sorted(window: Window) -> Sorted:
 
 def _sort(window: Window) -> Sorted:
     """A warning with an exception is an error. At INFO, one is mostly the answer to a client, and only shown."""
-    problems = Sorted([], [], [], [], [])
+    problems, of_denials = Sorted([], [], [], [], []), {event.seq for event in denials.records(window).values()}
     for event in window.within(log_facts.RM_PROBLEM):
         data = event.data
-        if data["kind"] in ("rm-crash", "start-failed") or is_of_zookeeper(event):
+        if data["kind"] in ("rm-crash", "start-failed") or is_of_zookeeper(event) or event.seq in of_denials:
             continue
         if reason := failures.harmless(window, event):
             problems.harmless.append((event, reason))
@@ -92,6 +93,8 @@ def _sort(window: Window) -> Sorted:
             problems.state_store.append(event)
         elif data["logger"] == "DelegationTokenRenewer" and "exception" in data and "cancel" not in data["message"]:
             problems.renewals.append(event)
+        elif failures.is_late_call(event):
+            problems.warnings.append(event)
         elif data["kind"] == "error" or (data["level"] == "WARN" and "exception" in data):
             problems.errors.append(event)
         else:

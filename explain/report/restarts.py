@@ -18,6 +18,7 @@ from clew.explain.wording import count, listing, sentence
 
 _WORK = (facts.APP_STATE, facts.ATTEMPT_STATE, facts.NODE_STATE, facts.NODE_REGISTERED)
 _OF_NODES = (facts.NODE_STATE, facts.NODE_REGISTERED, log_facts.NODE_REPORTED)
+_PLAIN_STARTS = ("Error starting ResourceManager", "Service ", "HttpServer.start()")
 _REREGISTRATION_MS = 60_000
 """A NodeManager finds a new RM within its retry interval of 30 s."""
 
@@ -177,6 +178,8 @@ def _describe_losses(window: Window, finding: Finding, group: list[Restart]) -> 
     if lost or recovered:
         fate = f"{len(recovered):,}" if lost and recovered else "none" if lost else "all"
         details.append(f"Of {count(len(lost + recovered), 'unfinished application')}, it recovered {fate}.")
+        if not recovered and not window.find(log_facts.RM_RECOVERING, from_ms=worst.start.ms, limit=1):
+            details.append("An RM recovers applications only if yarn.resourcemanager.recovery.enabled is true.")
     else:
         details.append("The log shows no application that was running.")
     if finding.containers:
@@ -217,7 +220,7 @@ def _failed_starts(window: Window, lifetimes: list[RmLifetime]) -> list[Finding]
     found = []
     for group in _first_problems(window, lifetimes, "start-failed"):
         first, last = group[0], group[-1]
-        is_plain = first.data["message"].startswith(("Error starting Res", "Service ")) and "exception" in first.data
+        is_plain = first.data["message"].startswith(_PLAIN_STARTS) and "exception" in first.data
         fault = cause_of(first) if is_plain else fault_of(first)
         verb = "start" if is_plain else "recover" if "recover" in first.data["message"] else "go active"
         summary = sentence(f"the RM failed to {verb}{_times(len(group))} {window.span_of(group)}: {fault.clause}")

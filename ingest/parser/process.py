@@ -28,6 +28,7 @@ PROBLEM_KINDS: dict[log_facts.ProblemKind, tuple[str, ...]] = {
         "Error when transitioning to Active mode",
         "TRANSITION_TO_ACTIVE_FAILED",
         "failed to transition to active",
+        "HttpServer.start() threw",
         " on recovery : ",
     ),
     "state-store": (
@@ -158,6 +159,25 @@ def _refused(app: str | None, attempt: str | None, trigger: str, state: str) -> 
 @RULES.on("AsyncDispatcher EventDispatcher ResourceManager", r"(Exiting, bbye.*)", "Exiting, bbye..")
 def _exiting(message: str) -> Drafts:
     return problem("INFO", "AsyncDispatcher", message, "rm-crash")
+
+
+@RULES.on(
+    "ActiveStandbyElector ClientCnxn ConnectionStateManager",
+    r"((?:Session (?:disconnected|expired)|Client session timed out|Unable to reconnect to ZooKeeper"
+    r"|State change: (?:LOST|SUSPENDED))[^\n]*)",
+    "Session expired. Entering neutral mode and rejoining...",
+)
+def _zookeeper_lost(message: str) -> Drafts:
+    return problem("INFO", "ActiveStandbyElector", message, "warning")
+
+
+@RULES.on(
+    "Client",
+    r"(Retrying connect to server: \S+ Already tried \d+ time)",
+    "Retrying connect to server: h1/10.0.0.3:8041. Already tried 4 time(s); maxRetries=45",
+)
+def _retrying(message: str) -> Drafts:
+    return problem("INFO", "Client", message, "warning")
 
 
 def has_exception(message: str) -> bool:
