@@ -14,7 +14,7 @@ _MARKS = {
     "a client tried the standby first, and goes on to the active RM": "StandbyException|is not Active!",
     "an AM registers again after a restart of the RM": """ApplicationMasterNotRegisteredException
         |AM is not registered for known application attempt""",
-    "a client hung up, as one does when its process ends": """threw exception [java.io.IOException: Connection reset by peer
+    "a client hung up, as it does when it ends": """threw exception [java.io.IOException: Connection reset by peer
         |: output error
         |ClosedChannelException|EofException""",
     "part of a rejection, which is a finding of its own": """Application submitted to a queue without parent

@@ -101,10 +101,13 @@ def _had_ended(moment: Moment, subject: str, ms: int) -> bool:
 
 
 def describe(event: AnyEvent) -> str:
-    """A clause for an event that `unexplained` gave."""
+    """A clause for a problem, a refused trigger or a denied request."""
     if is_a(event, log_facts.TRIGGER_REFUSED):
         state = f" in state {event.data['state']}" if "state" in event.data else ""
         return f"the RM could not handle {event.data['trigger']} for {event.subject or 'an application'}{state}"
+    if is_a(event, log_facts.OPERATION_DENIED):
+        reason = gist(event.data.get("reason") or event.data.get("description")).clause
+        return f"the RM refused a request ({event.data['operation']}){': ' * bool(reason)}{reason}"
     return fault_of(event).clause
 
 
