@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from clew.core.state.entities import App, Attempt, Container
 from clew.events import facts, log_facts
 from clew.events.ids import owners_of_container
-from clew.events.shapes import Event
+from clew.events.shapes import AnyEvent, Event
 from clew.explain.grouping import episodes, grouped
 from clew.explain.report.finding import Finding
 from clew.explain.report.window import Window, ended_ms
@@ -49,8 +49,8 @@ def _unconfirmed(window: Window) -> list[Outage]:
     """Reports of bad health, and expiries of nodes, in a log that lacks their change of state."""
     changed = {(event.subject, event.data["new"]) for event in window.every(facts.NODE_STATE)}
     expiries = [event for event in window.within(facts.LIVENESS_EXPIRED) if ":" in (event.subject or "")]
-    implied = map(nodes.implied_outage, [*window.within(log_facts.NODE_REPORTED), *expiries])
-    firsts = {(event.subject, event.data["new"]): event for event in reversed(list(implied))}
+    signs: list[AnyEvent] = [*window.within(log_facts.NODE_REPORTED), *expiries]
+    firsts = {(event.subject, event.data["new"]): event for event in map(nodes.implied_outage, reversed(signs))}
     ended = {event.subject for event in window.every(facts.NODE_STATE) if event.data["new"] in nodes.CAUSES}
     return [one for key, one in firsts.items() if key not in changed and (key[1] != "LOST" or key[0] not in ended)]
 

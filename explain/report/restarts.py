@@ -230,7 +230,7 @@ def _failed_starts(window: Window, lifetimes: list[RmLifetime]) -> list[Finding]
         finding.details.append(
             f"It did start at {window.clock(back.ms)}." if back else "The log shows no good start after that."
         )
-        finding.details += filter(None, [not back and fault.remedy])
+        finding.details += filter(None, [None if back else fault.remedy])
         finding.discount = MENDED if back else 1
         finding.apps += [one.subject for one in group if one.subject and one.subject.startswith("application_")]
         finding.next.append(whole_record(first))

@@ -138,9 +138,11 @@ def _add_purpose(before: Moment, container: Container, answer: Answer) -> str | 
     cluster, app = before.cluster, before.cluster.apps.get(container.app)
     node = cluster.nodes.get(container.node or "")
     resizes = before.find(facts.NODE_RESIZED, about=[node.id, host_of(node.id)]) if node else []
-    if node and resizes and node.memory_mb is not None and node.used_mb > node.memory_mb:
+    if node and resizes and node.memory_mb is not None and node.usage.allocated_mb > node.memory_mb:
         shrunk = f"{node.id} was resized at {before.clock(resizes[-1].ms)} to {node.memory_mb} MB"
-        answer.inferred(f"{shrunk}, and still held {node.used_mb} MB, so the RM had to free it.", resizes[-1])
+        answer.inferred(
+            f"{shrunk}, and still held {node.usage.allocated_mb} MB, so the RM had to free it.", resizes[-1]
+        )
         answer.remedy("Resize a node without an overcommit timeout, and its containers run to their end.")
         return None
     if app is None or (path := app.queue) is None or not cluster.queues[path].books_known:
