@@ -1,5 +1,6 @@
 """The recorder: in each round it polls the RM, reads what its logs have gained, and commits both together."""
 
+import gc
 from collections import deque
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
@@ -113,6 +114,7 @@ class _Recording:
 
     def _between_rounds(self, is_behind: bool) -> None:
         """A log that has fallen behind is read on at once, and polls keep their pace meanwhile."""
+        gc.collect()  # A writer all but turns the collector off, and each request leaves cycles behind.
         if not is_behind:
             sleep(max(0.0, self._due - monotonic()))
         if not self._plan.once and (not is_behind or monotonic() >= self._due):
