@@ -10,7 +10,6 @@ from clew._paths import AnyPath, Paths, expanded, listed
 from clew._state import State
 from clew.events.shapes import Data
 from clew.replay.as_of import rows_as_of, tables_as_of
-from clew.replay.moments import cluster_at
 from clew.replay.opening import reading
 from clew.replay.sql.filters import Filters
 from clew.replay.sql.queries import DEFAULT_TIMEOUT_S
@@ -274,14 +273,15 @@ class Store:
         with tables_as_of(self.path, at) as (reader, _):
             return export(reader, expanded(folder), [tables] if isinstance(tables, str) else tables, format, overwrite)
 
-    def why(self, id: str, at: When = None) -> "Explanation":
-        """Why an application waits, or why it, an attempt, a container or a node ended. Equals `clew why --json`."""
-        from clew.explain.why import explain
-        from clew.replay.names import identify
+    def why(self, id: str, at: When = None, *, start: When = None, end: When = None) -> "Explanation":
+        """Why an application waits, or why it, an attempt, a container or a node ended. Equals `clew why --json`.
+
+        An application also has `phases` and `life`. For a queue it gives the `causes` of waiting from `start` to `end`.
+        """
+        from clew.explain.why import why
 
         with self._reading() as reader:
-            position, entity = resolve(reader, at), identify(reader, id)
-            return explain(reader, cluster_at(reader, position), entity, position.ms) | {"note": position.note}
+            return why(reader, id, at, start, end)
 
     def report(self, start: When = None, end: When = None) -> "Report":
         """What went wrong between two moments, worst first. Equals `clew report --json`."""

@@ -16,8 +16,6 @@ _INACTIVE = (None, *app_endings.ENDINGS, "FORGOTTEN")
 
 def resolved(moment: Moment, thing: Thing) -> Thing:
     """A host stands for the node that it had last."""
-    if thing.kind == "queue":
-        raise ClewError(f"{thing.id} is a queue; ask about one of its applications, or a container or a node")
     if thing.kind != "host":
         return thing
     known = [row["id"] for row in moment.reader.rows("SELECT id FROM main.nodes WHERE host = ?", thing.id)]

@@ -8,6 +8,7 @@ NODES = "yarn node -list -all -showDetails"
 LABELS = "yarn cluster --list-node-labels, and yarn node -list -showDetails for each node's label"
 START = "the file of the RM's log that has its last start"
 EARLIER_FILES = "the RM's earlier log files, back to its last start"
+RECORD = "clew record STORE http://RM:8088"
 LATER = "the next seconds of the log"
 SETTINGS = "capacity-scheduler.xml: import the log again with --conf"
 

@@ -196,7 +196,7 @@ def test_the_command_equals_the_call(incident):
     ("arguments", "message"),
     [
         (["application_1767483971000_0055"], "the nearest are application_1767483971000_0006"),
-        (["root.stream"], "root.stream is a queue"),
+        (["5", "--from", "23:50"], "--from and --to are for a queue"),
         (["5", "--at", "teatime"], "cannot read the time"),
     ],
 )

@@ -1,0 +1,1 @@
+"""Stretches of time: the stages of applications, and what held each back while it waited."""

@@ -1,0 +1,181 @@
+"""Asks `why` at chosen moments: across each stretch, and then ever closer to where the answer changes.
+
+To ask after every event would take longer than an import. So the work is bounded, and goes where most time is in
+doubt. It is counted in events and not by a clock, so one store always gives one answer.
+"""
+
+import heapq
+from bisect import bisect_left, insort
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+from clew.core.state.cluster import Cluster
+from clew.core.state.entities import App
+from clew.explain.moment import Moment
+from clew.explain.why import doubts, waits
+from clew.explain.why.answer import Answer
+from clew.explain.why.asks import outstanding, reserved_ask
+from clew.explain.why.holders import Holder, holders
+from clew.explain.why.timeline.stages import Stretch
+from clew.replay.moments import cluster_at
+from clew.replay.when import Position
+
+UNNAMED = "none", "unknown"
+MOST_WORK = 200_000
+"""In events replayed, or what takes as long."""
+BRIEF_MS = 2_000
+"""Two heartbeats, which any grant may take."""
+
+_WORK_OF_ANSWER = 120
+_WORK_OF_PROBE = 150
+_EVENTS_AFTER_SNAPSHOT = 2_000  # On average. The true number would let the snapshots' interval change a result.
+_ONE_INCIDENT_MS = 250
+_PARTS = 32
+"""A stretch whose answer does not change is asked in about so many places."""
+
+
+class Probe(NamedTuple):
+    """An answer, and the quiet time around it, in which no event could have changed it."""
+
+    from_ms: int
+    to_ms: int
+    asked_ms: int
+    answer: Answer
+    holders: Sequence[Holder]
+
+
+class _Doubt(NamedTuple):
+    """The time between two probes of a stretch, or between one and its end. The weightiest sorts first."""
+
+    priority: int
+    stretch: int
+    from_ms: int
+    to_ms: int
+
+
+def probe(moment: Moment, stretches: Sequence[Stretch], most_work: int = MOST_WORK) -> list[list[Probe]]:
+    """For each stretch its probes in order of time, or none if the work did not reach it."""
+    search = _Search(moment, stretches)
+    if any(one.is_open for one in stretches):
+        search.ask(moment, moment.now + 1)
+    cluster = None
+    while search.work < most_work and (times := search.next_times()):
+        # The weightiest that the work allows, and those in order, so that one replay passes them all.
+        for ms in sorted(times[: max(1, (most_work - search.work) // search.work_of_each())]):
+            if search.work < most_work:
+                cluster = search.visit(ms, cluster)
+    return search.probes
+
+
+class _Search:
+    def __init__(self, moment: Moment, stretches: Sequence[Stretch]) -> None:
+        self.moment, self.stretches = moment, stretches
+        self.probes: list[list[Probe]] = [[] for _ in stretches]
+        self.doubts = [doubt for index in range(len(stretches)) if (doubt := self._doubt(index, 0))]
+        heapq.heapify(self.doubts)
+        self.work = self.visits = 0
+
+    def work_of_each(self) -> int:
+        return max(self.work // self.visits if self.visits else 0, _WORK_OF_PROBE)
+
+    def next_times(self) -> list[int]:
+        """The middles of the weightiest doubts, but for those that another's middle serves as well."""
+        times: list[int] = []
+        in_order: list[int] = []
+        least = 0
+        while self.doubts and self.doubts[0].priority <= least:
+            doubt = heapq.heappop(self.doubts)
+            if doubt != self._doubt(doubt.stretch, self._place(doubt.stretch, doubt.from_ms)):
+                continue  # A probe has divided it since.
+            least = least or doubt.priority // 2
+            middle, reach = (doubt.from_ms + doubt.to_ms) // 2, (doubt.to_ms - doubt.from_ms) // 3
+            nearest = bisect_left(in_order, middle - reach)
+            if nearest == len(in_order) or in_order[nearest] > middle + reach:
+                times.append(middle)
+                insort(in_order, middle)
+        return times
+
+    def visit(self, ms: int, earlier: Cluster | None) -> Cluster:
+        """Asks at the end of the quiet around that time, when `why` has seen most. It uses up `earlier`."""
+        reader, last_step = self.moment.reader, self.moment.cluster.step
+        step = reader.step_at(last_step, ms)
+        behind = step - earlier.step if earlier and earlier.step <= step else step
+        is_nearest = earlier and reader.snapshot_step(step) <= earlier.step <= step
+        cluster = cluster_at(reader, Position(step, ms), earlier if is_nearest else None)
+        size = len(cluster.containers) + len(cluster.apps) + len(cluster.nodes)
+        self.work += min(behind, _EVENTS_AFTER_SNAPSHOT + size // 2) + _WORK_OF_PROBE + size // 8
+        self.visits += 1
+        following = next(reader.events(step, min(step + 1, last_step)), None)
+        until_ms = max(following.ms if following else self.moment.now + 1, ms + 1)
+        self.ask(Moment(reader, cluster, until_ms - 1), until_ms)
+        return cluster
+
+    def ask(self, moment: Moment, until_ms: int) -> None:
+        """Of every stretch that is in doubt there, since to get there is the greater cost."""
+        from_ms = moment.cluster.ms
+        self.work += len(self.stretches) // 50
+        for index, stretch in enumerate(self.stretches):
+            if stretch.start_ms >= until_ms or from_ms >= stretch.end_ms + stretch.is_open:
+                continue
+            first_ms, last_ms = max(from_ms, stretch.start_ms), min(until_ms, stretch.end_ms)
+            probes, place = self.probes[index], self._place(index, first_ms)
+            if probes and ((place and probes[place - 1].to_ms > first_ms) or not self._doubt(index, place)):
+                continue
+            probes.insert(place, Probe(first_ms, last_ms, moment.now, *self._answer(moment, stretch)))
+            for doubt in filter(None, [self._doubt(index, place), self._doubt(index, place + 1)]):
+                heapq.heappush(self.doubts, doubt)
+            self.work += 3
+
+    def _place(self, index: int, ms: int) -> int:
+        """How many of a stretch's probes come before that time."""
+        return bisect_left(self.probes[index], ms, key=lambda probe: probe.from_ms)
+
+    def _doubt(self, index: int, place: int) -> _Doubt | None:
+        stretch, probes = self.stretches[index], self.probes[index]
+        before, after = probes[place - 1] if place else None, probes[place] if place < len(probes) else None
+        from_ms, to_ms = before.to_ms if before else stretch.start_ms, after.from_ms if after else stretch.end_ms
+        causes = {probe.answer.cause for probe in (before, after) if probe}
+        if not causes:
+            weight, least_ms = 4, BRIEF_MS
+        elif len(causes) == 2 and not causes.issubset(UNNAMED):
+            weight, least_ms = 8, _ONE_INCIDENT_MS
+        else:
+            weight, least_ms = len(causes), max(BRIEF_MS, (stretch.end_ms - stretch.start_ms) // _PARTS)
+        if stretch.stage != "running" or self.moment.known.all_asks or not causes.issubset(UNNAMED):
+            weight *= 4  # Without asks, little can be learnt of an application that runs.
+        return _Doubt(-weight * (to_ms - from_ms), index, from_ms, to_ms) if to_ms - from_ms >= least_ms else None
+
+    def _answer(self, moment: Moment, stretch: Stretch) -> tuple[Answer, Sequence[Holder]]:
+        app, is_running = moment.cluster.apps.get(stretch.app), stretch.stage == "running"
+        polls = moment.cluster.polls
+        if polls.failed_ms is not None and not polls.logged:
+            return Answer("unknown", "no poll was answered"), ()
+        if app is None or app.state == "FORGOTTEN" or (app.state is None and app.attempt is None):
+            return Answer("unknown", "the log shows no state for it"), ()
+
+        def explain() -> tuple[Answer, Sequence[Holder]]:
+            self.work += _WORK_OF_ANSWER
+            answer = doubts.unless_unseen(
+                moment, (waits.explain_running if is_running else waits.explain_wait)(moment, app)
+            )
+            whose = answer.holder_filter
+            return answer, moment.once(whose, lambda: holders(moment, whose)) if whose else ()
+
+        return moment.once(("probe", stretch.stage, *_likeness(moment, app, is_running)), explain)
+
+
+def _likeness(moment: Moment, app: App, is_running: bool) -> Iterator[Hashable]:
+    """Thousands may wait behind one limit, and those that are alike get the same answer."""
+    if is_running and moment.known.all_asks and not outstanding(moment, app):
+        yield moment.cluster.seq if not _may_be_refused(moment, app) else app.id
+    elif is_running and not (moment.known.asks(app.id) or reserved_ask(moment, app) or moment.known.details):
+        yield from (app.queue, app.user, app.partition, _may_be_refused(moment, app) and app.id)
+    elif not is_running and app.activation == "pending" and moment.cluster.scheduler != "fair":
+        yield from (app.queue, app.user, app.partition, app.am_mb, app.am_vcores, app.state)
+    else:
+        yield app.id
+
+
+def _may_be_refused(moment: Moment, app: App) -> bool:
+    """One that has been granted nothing but its AM may have a fault of its own, such as an invalid ask."""
+    return sum(usage.containers for usage in app.usage.values()) <= 1

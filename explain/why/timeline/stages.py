@@ -1,0 +1,216 @@
+"""The stages through which applications went, from their changes of state alone. Nothing is replayed."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from clew.core.state.entities import App
+from clew.events import facts
+from clew.events.ids import app_of_attempt
+from clew.events.shapes import AnyEvent
+from clew.events.times import utc_text
+from clew.explain.grouping import grouped
+from clew.explain.moment import Moment
+from clew.replay.gaps import gaps
+from clew.store.reader import END
+from clew.store.search import AMONG, as_json
+
+Stage = Literal["acceptance", "container", "launch", "registration", "running"]
+"""Until it runs, an application waits for the scheduler to take it, for its AM's container, and for that AM."""
+
+_APP_STAGES: dict[str | None, Stage] = {
+    "NEW_SAVING": "acceptance",
+    "SUBMITTED": "acceptance",
+    "ACCEPTED": "container",
+    "RUNNING": "running",
+    "FINISHING": "running",
+}
+_ATTEMPT_STAGES: dict[str | None, Stage] = {
+    "SUBMITTED": "container",
+    "SCHEDULED": "container",
+    "ALLOCATED_SAVING": "launch",
+    "ALLOCATED": "launch",
+    "LAUNCHED_UNMANAGED_SAVING": "launch",
+    "LAUNCHED": "registration",
+    "RUNNING": "running",
+    "FINISHING": "running",
+}
+_ENDED = "FINISHED", "FAILED", "KILLED"
+
+
+class Stretch(NamedTuple):
+    """A time in one stage and one queue. Where even the stage is unknown, an application has no stretch."""
+
+    app: str
+    queue: str | None
+    stage: Stage
+    start_ms: int
+    end_ms: int
+    event: AnyEvent | None  # That which began the stage. For one from before the log, the first that shows it.
+    is_seen: bool = True  # Otherwise it lies before the log, in a gap, or where the RM was down.
+    is_open: bool = False  # It had not ended by the moment.
+
+
+class _Start(NamedTuple):
+    ms: int
+    stage: Stage | None
+    event: AnyEvent | None
+
+
+def apps_between(moment: Moment, from_ms: int) -> list[App]:
+    """Those that had not ended by then. Like all here, it needs the tables to show the moment."""
+    return moment.select(App, "ended IS NULL OR ended >= ?", utc_text(from_ms))
+
+
+def moved_apps(moment: Moment, apps: Sequence[App]) -> set[str | None]:
+    """A row has only the queue in which an application ended."""
+    return {event.subject for event in moment.events([app.id for app in apps], facts.APP_MOVED)}
+
+
+def stretches(moment: Moment, apps: Sequence[App]) -> list[Stretch]:
+    """Up to the moment, by application and then by time."""
+    ids = [app.id for app in apps]
+    rows = moment.reader.rows(f"SELECT id, app, am_container FROM attempts WHERE app {AMONG} ORDER BY id", as_json(ids))
+    attempts = grouped(rows, lambda row: row["app"])
+    found = moment.find(facts.APP_STATE, facts.ATTEMPT_STATE, facts.APP_MOVED, about=ids + [row["id"] for row in rows])
+    events = grouped(found, _app_of)
+    in_gaps = [(gap.from_ms, gap.to_ms or END) for gap in gaps(moment.reader) if gap.step <= moment.cluster.step]
+    restarts = _restarts(moment, ids)
+    result: list[Stretch] = []
+    for app in apps:
+        own = sorted(events.get(app.id, []), key=lambda event: event.ms)
+        changes = [event for event in own if event.type != facts.APP_MOVED]
+        down = [(ms, next((one.ms for one in changes if one.ms > ms), END)) for ms in restarts.get(app.id, ())]
+        breaks = sorted([*in_gaps, *down])
+        is_first = all(row["id"].endswith("_000001") for row in attempts.get(app.id, [])[:1])
+        starts = _with_changes(moment, app, _beginning(moment, app, changes, is_first), changes, breaks)
+        moves = [event for event in own if event.type == facts.APP_MOVED]
+        result += _cut(moment, app, starts, [(0, moment.extent[0]), *breaks], moves)
+    return result
+
+
+def clipped(found: Sequence[Stretch], from_ms: int) -> list[Stretch]:
+    reaching = (one for one in found if one.end_ms > from_ms or (one.is_open and one.end_ms == from_ms))
+    return [one._replace(start_ms=max(one.start_ms, from_ms)) for one in reaching]
+
+
+def _app_of(event: AnyEvent) -> str:
+    subject = event.subject or ""
+    return app_of_attempt(subject) if event.type == facts.ATTEMPT_STATE else subject
+
+
+def _stage(event: AnyEvent, which: Literal["old", "new"]) -> Stage | None:
+    return (_ATTEMPT_STAGES if event.type == facts.ATTEMPT_STATE else _APP_STAGES).get(event.data[which])
+
+
+def _present_stage(moment: Moment, app: App) -> Stage | None:
+    live = moment.cluster.apps.get(app.id)
+    attempt = moment.cluster.attempts.get(live.attempt or "") if live else None
+    return _ATTEMPT_STAGES.get(attempt.state if attempt else None) or _APP_STAGES.get(app.state)
+
+
+def _beginning(moment: Moment, app: App, changes: Sequence[AnyEvent], is_first_attempt: bool) -> list[_Start]:
+    """What came before its first change. Only a first attempt can have waited ever since the submission."""
+    first = next((event for event in changes if _stage(event, "old") or event.data["old"] == "NEW"), None)
+    if first and first.data["old"] == "NEW":
+        return []
+    stage = _stage(first, "old") if first else _present_stage(moment, app)
+    event = first or next(iter(moment.reader.find(about=app.id, limit=1)), None)
+    if is_first_attempt and app.submitted is not None:
+        if stage in ("acceptance", "container") and (app.am_granted or END) >= (first.ms if first else END):
+            return [_Start(app.submitted, stage, event)]
+        if app.am_granted:
+            granted = _Start(app.am_granted, "registration" if stage == "container" else stage, event)
+            return [_Start(app.submitted, "container", event), granted]
+    return [_Start(max(moment.extent[0], app.submitted or 0), stage, event)]
+
+
+def _with_changes(
+    moment: Moment, app: App, starts: list[_Start], changes: Sequence[AnyEvent], breaks: Sequence[tuple[int, int]]
+) -> list[_Start]:
+    """The last has no stage if the application has ended, or has been lost sight of."""
+    heard_ms, is_recovering = starts[-1].ms if starts else 0, False
+    for event in changes:
+        current = starts[-1].stage if starts else None
+        old, new = _stage(event, "old"), _stage(event, "new")
+        if event.data["old"] == "NEW":
+            # An AM that outlives its RM is at work although it has yet to register again.
+            is_recovering = current == "running" and event.data["new"] in ("ACCEPTED", "LAUNCHED")
+        if event.type == facts.APP_STATE and new == "container" and current in ("launch", "registration"):
+            new = current
+        if old and current and not is_recovering and _is_contradicted(current, old, new):
+            starts += _after_missing_lines(heard_ms, event.ms, old, event, breaks)
+        heard_ms = max(heard_ms, event.ms)
+        if event.type == facts.APP_STATE and event.data["new"] in _ENDED:
+            return [*starts, _Start(heard_ms, None, event)]
+        is_recovering = is_recovering and new != "running"
+        if new and not is_recovering and (not starts or new != starts[-1].stage):
+            starts.append(_Start(heard_ms, new, event))
+    if app.ended is not None:
+        last_ms = min([app.ended, *(from_ms for from_ms, _ in breaks if from_ms >= heard_ms)])
+        return [*starts, _Start(last_ms, None, None)]
+    present, current = _present_stage(moment, app), starts[-1].stage if starts else None
+    is_changed = present is None or (not is_recovering and (present == "running") != (current == "running"))
+    if is_changed and any(from_ms >= heard_ms for from_ms, _ in breaks):
+        starts += _after_missing_lines(heard_ms, moment.now, present, None, breaks)
+    return starts
+
+
+def _is_contradicted(current: Stage, old: Stage, new: Stage | None) -> bool:
+    """An application and its attempt each have a line for one change, so the second finds it made."""
+    is_running = current == "running"
+    return (old == "running") != is_running and (new is None or (new == "running") != is_running)
+
+
+def _after_missing_lines(
+    from_ms: int, to_ms: int, stage: Stage | None, event: AnyEvent | None, breaks: Sequence[tuple[int, int]]
+) -> list[_Start]:
+    """It changed its stage unseen: in the breaks between the two times, or anywhere if there is none."""
+    between = [(start, end) for start, end in breaks if from_ms <= start <= to_ms] or [(from_ms, to_ms)]
+    return [_Start(between[0][0], None, None), _Start(min(between[-1][1], to_ms), stage, event)]
+
+
+def _cut(
+    moment: Moment, app: App, starts: Sequence[_Start], unseen: Sequence[tuple[int, int]], moves: Sequence[AnyEvent]
+) -> Iterator[Stretch]:
+    cuts = {ms for span in unseen for ms in span} | {move.ms for move in moves}
+    queues = [(0, _first_queue(moment, app) if moves else app.queue), *((one.ms, one.data["queue"]) for one in moves)]
+    for start, following in pairwise([*starts, _Start(END, None, None)]):
+        end_ms = min(following.ms, moment.now)
+        if start.stage is None or start.ms > end_ms or start.ms == following.ms:
+            continue
+        is_open = following.ms == END
+        times = [start.ms, *sorted(ms for ms in cuts if start.ms < ms < end_ms + is_open), end_ms]
+        for number, (from_ms, to_ms) in enumerate(pairwise(times), 2):
+            is_seen = not any(first <= from_ms < last for first, last in unseen)
+            queue = [name for ms, name in queues if ms <= from_ms][-1]
+            stage = start.stage
+            if stage == "registration" and from_ms < moment.extent[0] and moment.known.polls:
+                stage = "running"  # The RM remembers when it launched an AM, but not when that registered.
+            is_last = is_open and number == len(times)
+            yield Stretch(app.id, _path(moment, queue), stage, from_ms, to_ms, start.event, is_seen, is_last)
+
+
+def _first_queue(moment: Moment, app: App) -> str | None:
+    placed = moment.events(app.id, facts.APP_PLACED)
+    return placed[0].data["queue"] if placed else None
+
+
+def _path(moment: Moment, queue: str | None) -> str | None:
+    """A line may name a queue by its last part."""
+    if queue is None or queue in moment.cluster.queues:
+        return queue
+    return next((path for path in moment.cluster.queues if path.endswith(f".{queue}")), queue)
+
+
+def _restarts(moment: Moment, apps: Sequence[str]) -> dict[str, list[int]]:
+    """For each that a restart made the RM forget, the time of the old RM's last line."""
+    reader, found = moment.reader, dict[str, list[int]]()
+    sql = f"SELECT seq, subject FROM main.inferred_transitions WHERE new_state = 'FORGOTTEN' AND subject {AMONG}"
+    for seq, rows in grouped(reader.rows(sql, as_json(apps)), lambda row: row["seq"]).items():
+        step = reader.step_of(seq) or 0
+        if 1 < step <= moment.cluster.step:
+            last = next(reader.events(step - 2, step - 1))
+            for row in rows:
+                found.setdefault(row["subject"], []).append(last.ms)
+    return found
