@@ -39,7 +39,7 @@ AM_EXPIRY = [
 ]
 
 
-@pytest.mark.parametrize("threads", permutations(NODE_LOSS))
+@pytest.mark.parametrize("threads", list(permutations(NODE_LOSS)))
 def test_a_lost_node_is_the_cause_of_its_containers_end(threads):
     folded = after(*threads)
     row = folded.by_id("containers")[container(2)]
@@ -47,7 +47,7 @@ def test_a_lost_node_is_the_cause_of_its_containers_end(threads):
     assert folded.cluster.inference.leaving == {}
 
 
-@pytest.mark.parametrize("threads", permutations(AM_EXPIRY))
+@pytest.mark.parametrize("threads", list(permutations(AM_EXPIRY)))
 def test_an_expired_am_is_the_cause_of_its_attempts_end(threads):
     folded = after(*threads)
     assert folded.by_id("attempts")[ATTEMPT]["cause"] == "am-expired"
