@@ -122,8 +122,7 @@ class _Site:
 def _assets() -> dict[str, Path]:
     """By name. Nothing else on the disk can be asked for."""
     own = Path(str(files("clew.web.page"))).iterdir()
-    charts = Path(str(files("xstatic.pkg.d3"))) / "data" / "d3.js"
-    return {path.name: path for path in (*own, charts) if path.suffix in _MEDIA_TYPES}
+    return {path.name: path for path in own if path.suffix in _MEDIA_TYPES}
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

@@ -4,7 +4,7 @@ import { viewHref } from "./address.js";
 import { idLink, known, memory, nothing, number, prose, state, table, time, unknown, user } from "./components.js";
 import { h, patch } from "./dom.js";
 import { rankOf, report, reportFailure } from "./findings.js";
-import { clock, count, counted, duration, percent } from "./format.js";
+import { clockToTheSecond, count, counted, duration, percent } from "./format.js";
 import { nodeMap } from "./nodes.js";
 import { queueTree } from "./queues.js";
 import { Feed, store } from "./server.js";
@@ -65,12 +65,9 @@ function totals(cluster) {
   const top = cluster.queues.find((queue) => queue.parent === null);
   const share = (used, all) => (used != null && all ? ` · ${percent(used / all)}` : "");
   const stateOf = cluster.node_columns.indexOf("state");
-  const nodes = d3
-    .nest()
-    .key((node) => node[stateOf] ?? "")
-    .rollup((some) => some.length)
-    .map(cluster.nodes);
-  const started = cluster.started === null ? "not yet seen to start" : `started ${clock(cluster.started).slice(0, -4)}`;
+  const nodeStates = [...Map.groupBy(cluster.nodes, (node) => node[stateOf] ?? "")];
+  const nodes = Object.fromEntries(nodeStates.map(([name, some]) => [name, some.length]));
+  const started = cluster.started === null ? "not yet seen to start" : `started ${clockToTheSecond(cluster.started)}`;
   const seen = cluster.known.all_apps ? "" : "at least ";
   return h(
     "div.totals",
@@ -145,7 +142,7 @@ function waitingList({ waiting: { total, rows }, known: { all_asks: allAsks } })
         idLink(app.id),
         h("span.line", app.name),
         h("span.cause", app.cause === "none" ? "no obstacle" : app.cause),
-        h("span.number", app.since ? duration(app.waited_ms) : ["wants ", memory(app.wanted_mb)]),
+        h("span.number", app.since ? duration(app.waited_ms, false) : ["wants ", memory(app.wanted_mb)]),
       ),
       h("div", h("span.quiet", user(app.user), " in ", idLink(app.queue), " · "), prose(app.summary)),
     ),

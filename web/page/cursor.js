@@ -1,7 +1,8 @@
 // Where the cursor and the visible span are, and every way to move them.
 
 import { address, change } from "./address.js";
-import { clamp, whenOf } from "./format.js";
+import { whenOf } from "./format.js";
+import { clamp } from "./numbers.js";
 import { ask, store } from "./server.js";
 
 const NARROWEST_MS = 20;

@@ -177,15 +177,6 @@ interface ClusterReport {
   harmless: RepeatedLine[];
 }
 
-interface Point {
-  ms: number;
-  mb: Figure;
-}
-/** D3's stack adds the height and what lies under it. */
-interface StackedPoint extends Point {
-  y: number;
-  y0: number;
-}
 interface Points {
   times: number[];
   values: Figure[];

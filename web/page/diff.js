@@ -5,6 +5,7 @@ import { idLink, known, memory, nothing, panel, state, table, time } from "./com
 import { cursorMs } from "./cursor.js";
 import { h, patch } from "./dom.js";
 import { count, counted, msOf, size, stamp, whenOf } from "./format.js";
+import { sum } from "./numbers.js";
 import { Feed, store } from "./server.js";
 import { markSince } from "./timeline.js";
 
@@ -74,7 +75,7 @@ export function diffView() {
 
 /** @param {Change[]} changes The largest of those that `counts` counts. */
 function changesOf(name, counts, changes) {
-  const total = d3.sum(Object.values(counts));
+  const total = sum(Object.values(counts));
   const tally = Object.entries(counts)
     .map(([kind, many]) => `${count(many)} ${kind}`)
     .join(", ");

@@ -3,7 +3,7 @@
 import { go, viewHref } from "./address.js";
 import { toneOf } from "./components.js";
 import { h, patch } from "./dom.js";
-import { clamp } from "./format.js";
+import { clamp, sum } from "./numbers.js";
 
 const TITLE_PX = 22;
 const AREA_HEIGHT_PX = 330;
@@ -107,7 +107,7 @@ export function heatMap(describe) {
 
 function lay(groups, width) {
   const pitch = clamp(
-    Math.floor(Math.sqrt((width * AREA_HEIGHT_PX) / d3.sum(groups, (group) => group.nodes.length))),
+    Math.floor(Math.sqrt((width * AREA_HEIGHT_PX) / sum(groups, (group) => group.nodes.length))),
     8,
     22,
   );

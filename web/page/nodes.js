@@ -4,6 +4,7 @@ import { idLink, known, memory, nothing, number, state, table, toneOf } from "./
 import { h, patch } from "./dom.js";
 import { count, counted, percent } from "./format.js";
 import { heatMap } from "./heat_map.js";
+import { sum } from "./numbers.js";
 
 const MOST_TILES = 30;
 const VAST = 200;
@@ -162,11 +163,11 @@ function groupsOf(nodes, by, [used, whole]) {
     const working = members.filter(
       (node) => node.state === null || node.state === "RUNNING" || node.state === "DECOMMISSIONING",
     );
-    const capacity = d3.sum(working, (node) => node[whole]);
+    const capacity = sum(working, (node) => node[whole]);
     const usage = working.some((node) => node.share === null)
       ? " · usage unknown"
       : capacity
-        ? ` · ${percent(d3.sum(working, (node) => node[used]) / capacity)} used`
+        ? ` · ${percent(sum(working, (node) => node[used]) / capacity)} used`
         : "";
     return { nodes: members, title: `${name} · ${counted(members.length, "node")}${usage}` };
   });

@@ -3,6 +3,7 @@
 import { idLink, memory, nothing, number, table, unknown } from "./components.js";
 import { h, patch, targetOf } from "./dom.js";
 import { count, size } from "./format.js";
+import { sum } from "./numbers.js";
 
 const FEW = 25;
 
@@ -79,8 +80,8 @@ function sumOf(queues, children) {
   const parts = queues.map((queue) =>
     children.get(queue.id).length ? sumOf(children.get(queue.id), children) : queue,
   );
-  const sum = (name) => (parts.some((part) => part[name] === null) ? null : d3.sum(parts, (part) => part[name]));
-  return { active_apps: sum("active_apps"), pending_apps: sum("pending_apps") };
+  const total = (name) => (parts.some((part) => part[name] === null) ? null : sum(parts, (part) => part[name]));
+  return { active_apps: total("active_apps"), pending_apps: total("pending_apps") };
 }
 
 /** @type {(clusterMb: Figure) => Column<Queue>[]} */

@@ -4,6 +4,7 @@ import { address, changedHref, go, viewHref } from "./address.js";
 import { idLink, known, memory, nothing, pager, panel, state, table, time, user } from "./components.js";
 import { byId, h, patch } from "./dom.js";
 import { count, duration, msOf } from "./format.js";
+import { sum } from "./numbers.js";
 import { Feed } from "./server.js";
 
 const TITLES = { nodes: "Nodes", queues: "Queues", attempts: "Attempts", containers: "Containers" };
@@ -98,7 +99,7 @@ function stateChoices(states, chosen) {
     "span.choices",
     choice(
       undefined,
-      d3.sum(states, (row) => row.count),
+      sum(states, (row) => row.count),
     ),
     named.map((row) => choice(row.state, row.count)),
   );

@@ -1,10 +1,11 @@
 // States as bars in time. They show whole lives, with what comes after the moment faded.
 
 import { changedHref } from "./address.js";
-import { timeTicks } from "./chart.js";
 import { idLink, nothing, pager, toneOf } from "./components.js";
 import { h } from "./dom.js";
-import { clamp, clock, counted, duration, size } from "./format.js";
+import { clock, counted, duration, size } from "./format.js";
+import { clamp, greatest } from "./numbers.js";
+import { timeTicks } from "./plot.js";
 
 /** @param {StateSpans} spans */
 export function stateBars(spans, nowMs) {
@@ -88,7 +89,7 @@ function segments({ states }, place, [start, end]) {
 
 /** @param {Points} usage */
 function usageLane({ times, values }, place, end) {
-  const most = d3.max(values, (mb) => mb ?? 0);
+  const most = greatest(values);
   const columns = values.map((mb, index) => {
     const left = place(times[index]);
     const style = {

@@ -5,7 +5,8 @@ import { describeAt, drawUsage, legendOf, MARGIN } from "./chart.js";
 import { cursorMs, isInView, seek, showSpan, stop, visibleSpan, zoomBy } from "./cursor.js";
 import { byId, h, patch } from "./dom.js";
 import { report, whenOfFinding } from "./findings.js";
-import { clamp, clock, msOf, stamp } from "./format.js";
+import { clock, msOf, stamp } from "./format.js";
+import { clamp } from "./numbers.js";
 import { Feed, store } from "./server.js";
 
 const MARK_PX = 22;
