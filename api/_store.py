@@ -304,20 +304,30 @@ class Store:
         conf: Paths = (),
         add_nodes: int | str | Sequence[str] = (),
         drop_nodes: str | Sequence[str] = (),
+        scale: Mapping[str, object] | None = None,
+        start: When = None,
+        end: When = None,
+        baseline_conf: Paths = (),
+        repeats: int | None = None,
         out: AnyPath | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> Data:
         """Runs the store's workload on the built-in RM, as it was and with changes. Returns `clew whatif --json`.
 
         `settings` are Hadoop properties, which win over the files in `conf`. `add_nodes` is a count, or text such as
-        "10:65536:32". `out` is a new store for the changed run.
+        "10:65536:32". `scale` has a factor for a queue's work. It begins with the state at `start`. `baseline_conf` has
+        the settings that held then, if the store does not. `out` is a new store for the changed run.
         """
         from clew.simulate.whatif.changes import read_changes
         from clew.simulate.whatif.comparison import compare
+        from clew.simulate.workload.period import period_of
 
-        changes = read_changes(settings or {}, listed(conf), add_nodes, drop_nodes)
+        changes = read_changes(settings or {}, listed(conf), add_nodes, drop_nodes, scale or {}, listed(baseline_conf))
         with self._reading() as reader:
-            return compare(reader, changes, expanded(out) if out else None, progress or (lambda _: None))
+            period = period_of(reader, start, end)
+            return compare(
+                reader, period, changes, repeats, expanded(out) if out else None, progress or (lambda _: None)
+            )
 
     def _replies(self, scenario: "AnyPath | Scenario", conf: Paths) -> list[Data]:
         from clew.simulate.run import Listener, run_file

@@ -1,22 +1,19 @@
 """Runs the same workload under other settings, and shows who gains and who loses."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 
 import click
 
 import clew
 from clew import ClewError
-from clew.cli.options import json_option, store_argument
-from clew.cli.terminal import output
-from clew.cli.terminal.output import Column, Row, Styled, safe
+from clew.cli.options import json_option, store_argument, window_options
+from clew.cli.terminal import comparison, output
+from clew.cli.terminal.output import Column, Row, safe
 from clew.cli.terminal.progress import Progress
 
-MOST_APPS = 10
-MOST_QUEUES = 20
-NOTICEABLE_SHARE = 0.05
-ROUGH_SHARE = 0.25
+MOST_DIFFERENCES = 20
 
 
 @click.command("whatif")
@@ -30,6 +27,10 @@ ROUGH_SHARE = 0.25
     help="Add nodes. Without a size they are like the most common one.",
 )
 @click.option("--drop-node", metavar="NODE", multiple=True, help="Run without this node or host.")
+@click.option("--scale", metavar="QUEUE=FACTOR", multiple=True, help="Give a queue so many times its work.")
+@window_options
+@click.option("--baseline-conf", metavar="FILE", multiple=True, help="The settings that held, if the store lacks them.")
+@click.option("--repeats", type=int, metavar="N", help="Run each side so often. Default: 20, or fewer if it is large.")
 @click.option("--out", metavar="DB", help="Keep the changed run as a new store.")
 @json_option
 def command(
@@ -38,18 +39,35 @@ def command(
     conf: Sequence[str],
     add_nodes: Sequence[str],
     drop_node: Sequence[str],
+    scale: Sequence[str],
+    start: str | None,
+    end: str | None,
+    baseline_conf: Sequence[str],
+    repeats: int | None,
     out: str | None,
     as_json: bool,
 ) -> None:
     """Run the same workload on the built-in ResourceManager under other settings, or on other nodes.
 
     The workload reacts: an application that starts earlier asks and ends earlier. It is also run with no change, and
-    that baseline's error against what really happened says how far to trust the result.
+    that baseline's error against what really happened says how far to trust the result. It begins with the state at
+    --from, and a change counts only if it is beyond the range of repeated runs.
     """
-    settings = dict(map(_setting, pairs))
+    settings = dict(_pair(pair, "--set", "a property and its value, as KEY=VALUE") for pair in pairs)
+    factors = dict(_pair(pair, "--scale", "a queue and a factor, as QUEUE=1.5") for pair in scale)
     with closing(Progress("Simulating")) as progress:
         result = store.whatif(
-            settings, conf=conf, add_nodes=add_nodes, drop_nodes=drop_node, out=out, progress=progress.show
+            settings,
+            conf=conf,
+            add_nodes=add_nodes,
+            drop_nodes=drop_node,
+            scale=factors,
+            start=start,
+            end=end,
+            baseline_conf=baseline_conf,
+            repeats=repeats,
+            out=out,
+            progress=progress.show,
         )
     if as_json:
         output.print_json(result)
@@ -57,96 +75,44 @@ def command(
         _print_result(result)
     for note in result["notes"]:
         output.note(note)
-    if not (pairs or conf or add_nodes or drop_node):
-        output.note("nothing was changed; use --set, --conf, --add-nodes or --drop-node")
+    if not (result["differences"] or add_nodes or drop_node or scale):
+        same = "those settings are the ones that held"
+        output.note(
+            same if pairs or conf else "nothing was changed; use --set, --conf, --add-nodes, --drop-node or --scale"
+        )
 
 
-def _setting(pair: str) -> tuple[str, str]:
+def _pair(pair: str, option: str, wanted: str) -> tuple[str, str]:
     name, equals, value = pair.partition("=")
     if not (equals and name.strip() and value.strip()):
-        raise ClewError(f"--set {pair}: give a property and its value, as KEY=VALUE")
+        raise ClewError(f"{option} {pair}: give {wanted}")
     return name, value
 
 
 def _print_result(result: Row) -> None:
-    gains = [(_gain_s(app, 2 * result["heartbeat_s"]), app) for app in result["apps"]]
-    gainers = [app for gain, app in sorted(gains, key=lambda pair: -pair[0]) if gain > 0]
-    losers = [app for gain, app in sorted(gains, key=lambda pair: pair[0]) if gain < 0]
-    output.heading(f"Applications: {len(gains):,}. Better off: {len(gainers):,}. Worse off: {len(losers):,}.")
-    _print_error(result)
-    click.echo("\nEach change is from the baseline to the what-if. A wait with + had not ended.\n")
-    queues = sorted(result["queues"], key=lambda queue: queue["baseline"] == queue["whatif"])
-    output.print_first_rows(_QUEUE_COLUMNS, [{"id": "all", **result["total"]}, *queues], MOST_QUEUES)
-    for title, apps in (("Better off", gainers), ("Worse off", losers)):
-        if apps:
-            click.echo()
-            output.heading(title)
-            output.print_first_rows(_APP_COLUMNS, apps, MOST_APPS)
+    total = result["total"]
+    if comparison.is_poor_fit(result):
+        click.secho("The baseline fits poorly: take only changes well beyond its error seriously.", fg="yellow")
+    output.heading(f"Applications: {total['apps']:,}. Better off: {total['better']:,}. Worse off: {total['worse']:,}.")
+    comparison.print_basis(result)
+    if result["differences"]:
+        click.echo()
+        output.print_first_rows(_DIFFERENCE_COLUMNS, result["differences"], MOST_DIFFERENCES)
+    click.echo()
+    comparison.print_queues(result)
+    comparison.print_apps(result, "better")
+    comparison.print_apps(result, "worse")
+    if copies := [copy["whatif"] for copy in result["copies"]]:
+        longest = comparison.wait(max(copies, key=lambda copy: copy["waited_s"] or 0))
+        added = output.counted(len(copies), "added application")
+        used = sum(one["memory_gb_s"] for one in copies) / 3600
+        click.echo(f"\nThe tables leave out the {added}: {used:,.2f} GB-hours, and waits of up to {longest}.")
     if result["out"]:
         click.echo(f"\nNext: {safe(shlex.join(['clew', 'report', result['out']]))}")
 
 
-def _print_error(result: Row) -> None:
-    errors = result["baseline_error"]
-    source = "the recorded asks" if result["demand"] == "recorded" else "demand inferred from the log"
-    parts = [
-        f"{title} by {_seconds(error['mean_s'])}" + ("" if error["share"] is None else f" ({error['share']:.0%})")
-        for title, error in (("waits", errors["wait"]), ("run times", errors["run"]))
-        if error["apps"]
-    ]
-    verdict = f"misses real {' and '.join(parts)} on average" if parts else "has no real wait to be held against"
-    click.echo(f"The baseline, with {source}, {verdict}.")
-    if unfinished := errors["run"]["missing"]:
-        click.echo(f"It never ends {unfinished:,} of the applications that ended in reality.")
-    if any((e["share"] or 0) > ROUGH_SHARE and e["mean_s"] > 2 * result["heartbeat_s"] for e in errors.values()):
-        click.secho("That is a poor fit: take only changes well beyond it seriously.", fg="yellow")
-
-
-def _gain_s(app: Row, noise_s: float) -> float:
-    """How much sooner it ends or, where it ends in neither, gets its AM. To get there at all outweighs any time."""
-    before, after = app["baseline"], app["whatif"]
-    for figure in ("wait_s", "run_s"):
-        if (before[figure] is None) != (after[figure] is None):
-            return float("inf" if before[figure] is None else "-inf")
-    spent = [(side["waited_s"] or 0) + (side["run_s"] or 0) for side in (before, after)]
-    gain: float = spent[0] - spent[1]
-    return gain if before["wait_s"] is not None and abs(gain) > max(noise_s, NOTICEABLE_SHARE * spent[0]) else 0
-
-
-def _seconds(value: float | None) -> str:
-    return "-" if value is None else output.duration(round(value * 1000))
-
-
-def _wait(side: Row) -> str:
-    return _seconds(side["waited_s"]) + ("+" if side["wait_s"] is None and side["waited_s"] is not None else "")
-
-
-def _change(title: str, shown: Callable[[Row], str]) -> Column:
-    def cell(row: Row) -> Styled:
-        before, after = shown(row["baseline"]), shown(row["whatif"])
-        return Styled(safe(before) if before == after else f"{safe(before)} → {click.style(safe(after), bold=True)}")
-
-    return Column(title, cell)
-
-
-_USAGE = _change("GB-HOURS", lambda side: f"{side['memory_gb_s'] / 3600:,.2f}")
-_PREEMPTED = _change("PREEMPTED", lambda side: f"{side['preempted']:,}")
-_QUEUE_COLUMNS = [
-    Column("QUEUE", lambda row: row["id"]),
-    Column("APPS", lambda row: f"{row['apps']:,}", right=True),
-    _change("ENDED", lambda side: f"{side['ended']:,}"),
-    _change("MEAN WAIT", lambda side: _seconds(side["mean_wait_s"])),
-    _change("MEAN RUN", lambda side: _seconds(side["mean_run_s"])),
-    _USAGE,
-    _PREEMPTED,
-]
-_APP_COLUMNS = [
-    Column("APPLICATION", lambda row: row["id"]),
-    Column("QUEUE", lambda row: row["queue"]),
-    Column("USER", lambda row: row["user"]),
-    Column("REAL WAIT", lambda row: _wait(row["actual"])),
-    _change("WAIT", _wait),
-    _change("RUN", lambda side: _seconds(side["run_s"])),
-    _USAGE,
-    _PREEMPTED,
+_DIFFERENCE_COLUMNS = [
+    Column("PROPERTY", lambda row: row["name"]),
+    Column("BASELINE", lambda row: output.shorten(row["baseline"]) or "(not set)"),
+    Column("WHAT-IF", lambda row: output.shorten(row["whatif"]) or "(not set)"),
 ]

@@ -10,14 +10,20 @@ from clew.core.state.sizes import size_fields, stated_size
 from clew.events import commands
 from clew.events.rm_facts import BlacklistChanged
 from clew.simulate.whatif.nm_simulator import NMSimulator
-from clew.simulate.whatif.planning import TAKEN_AWAY
 from clew.simulate.whatif.simulated_rm import SimulatedRM
-from clew.simulate.whatif.workload import Ending, Plan, RelativeTime, Task, TaskKind
+from clew.simulate.whatif.variation import AMVariation
+from clew.simulate.workload.model import Ending, Plan, RelativeTime, Task, TaskKind
+from clew.simulate.workload.planning import TAKEN_AWAY
+
+_HUNGER = 10_000
+"""How many more containers a hungry AM asks for."""
 
 
 class AMSimulator:
-    def __init__(self, rm: SimulatedRM, nodes: NMSimulator, name: str, plan: Plan) -> None:
+    def __init__(self, rm: SimulatedRM, nodes: NMSimulator, name: str, plan: Plan, variation: AMVariation) -> None:
         self._rm, self._nodes, self._name, self.plan = rm, nodes, name, plan
+        self._variation, self._calls = variation, plan.calls.shifted(variation.phase)
+        self._hunger: Task | None = None
         self.is_over = False
         self.am_container: Container | None = None
         kinds = sorted({task.kind for _, tasks in plan.asks for task in tasks})
@@ -40,15 +46,48 @@ class AMSimulator:
         if plan.silence_ms is not None and am_container:
             self._later(plan.silence_ms, partial(self._exit, 1))
 
+    def resume(self, am_container: Container | None, notice_asks: Callable[[], None]) -> None:
+        """Takes the containers that it had when the workload began. Its plan goes on from that time."""
+        self.am_container = am_container
+        if am_container:
+            self._rm.send(commands.AM_LAUNCH, {"app": self._name})
+            self._nodes.start(am_container.node or "", am_container.id)
+        self._rm.send(commands.AM_REGISTER, {"app": self._name})
+        held = defaultdict[TaskKind, defaultdict[str, list[Task]]](lambda: defaultdict(list))
+        for task in (task for _, tasks in self.plan.asks for task in tasks if task.held_on):
+            held[task.kind][task.held_on or ""].append(task)
+        placed: list[tuple[str, str]] = []
+        for kind, by_node in held.items():
+            self._ask_now(kind, [task for tasks in by_node.values() for task in tasks])
+            notice_asks()
+            for node, tasks in by_node.items():
+                placed += self._ask_now(kind, tasks)
+                while self._waiting[self._priorities[kind]] and self._nodes.offer(node, kind.size):
+                    pass
+            placed += self._ask_now(kind, [])
+        for container, node in placed:
+            self._rm.at(0, self._act, partial(self._start, container, node))
+        self._rm.at(0, self._act, partial(self._follow_plan, set(self._tasks.values())))
+
+    def _ask_now(self, kind: TaskKind, tasks: list[Task]) -> list[tuple[str, str]]:
+        """In place of what it asked for before. Gives the containers since its last call, with their nodes."""
+        self._waiting[self._priorities[kind]] = deque(tasks)
+        reply = self._rm.send(commands.AM_ALLOCATE, {"app": self._name, "ask": list(self._asks(kind))})
+        return [(granted["container"], granted["node"]) for granted in reply.get("allocated", ())]
+
     def granted(self, container: Container) -> None:
         if waiting := self._waiting.get(container.priority or 0):
             self._tasks[container.id] = waiting.popleft()
             self._count("granted")
+        elif self._hunger and container.priority == self._priorities[self._hunger.kind]:
+            self._tasks[container.id] = self._hunger
         self.call_soon()
 
     def ended(self, container: Container) -> None:
         task = self._tasks.pop(container.id, None)
-        if task and container.cause in TAKEN_AWAY:
+        if task and task is self._hunger:
+            self._ask_for_more(task)
+        elif task and container.cause in TAKEN_AWAY:
             self._counts["granted"] -= 1
             if task.retry_ms is not None:
                 self._later(task.retry_ms, partial(self._ask, [task.retry or task]))
@@ -56,11 +95,12 @@ class AMSimulator:
             self._count("done")
 
     def call_soon(self) -> None:
-        now = self._rm.now - self._registered_ms
-        self._call_at(self._registered_ms + self.plan.calls.at_or_after(now))
+        if self._rm.now >= self._rm.opening_ms:
+            now = self._rm.now - self._registered_ms
+            self._call_at(self._registered_ms + self._calls.at_or_after(now))
 
     def _later(self, delay_ms: int, action: Callable[[], None]) -> None:
-        self._rm.at(self._rm.now + delay_ms, self._act, action)
+        self._rm.at(max(self._rm.now, self._rm.opening_ms) + delay_ms, self._act, action)
 
     def _act(self, action: Callable[[], None]) -> None:
         if not self.is_over:
@@ -88,9 +128,16 @@ class AMSimulator:
 
     def _register(self) -> None:
         self._rm.send(commands.AM_REGISTER, {"app": self._name})
+        self._follow_plan(set())
+
+    def _follow_plan(self, placed: set[Task]) -> None:
         self._registered_ms = self._rm.now
         for when, tasks in self.plan.asks:
-            self._on(when, partial(self._ask, tasks))
+            if wanted := [task for task in tasks if task not in placed]:
+                late_ms = int(self._variation.lateness * min(task.slack_ms for task in wanted))
+                self._on(when._replace(delay_ms=when.delay_ms + late_ms), partial(self._ask, wanted))
+        if self._variation.is_hungry and self.plan.hunger:
+            self._on(self.plan.hunger[0], partial(self._ask_for_more, self.plan.hunger[1]))
         for when, task in self.plan.withdrawals:
             self._on(when, partial(self._withdraw, task))
         for when, change in self.plan.blacklists:
@@ -113,6 +160,10 @@ class AMSimulator:
         for task in tasks:
             self._waiting[self._priorities[task.kind]].append(task)
             self._changed[task.kind] = None
+        self._call_at(self._rm.now)
+
+    def _ask_for_more(self, task: Task) -> None:
+        self._hunger, self._changed[task.kind] = task, None
         self._call_at(self._rm.now)
 
     def _withdraw(self, task: Task) -> None:
@@ -157,7 +208,7 @@ class AMSimulator:
 
     def _asks(self, kind: TaskKind) -> Iterator[commands.Ask]:
         priority = self._priorities[kind]
-        count = len(self._waiting[priority])
+        count = len(self._waiting[priority]) + (_HUNGER if self._hunger and self._hunger.kind == kind else 0)
         for place, relax in kind.places:
             ask: commands.Ask = size_fields(kind.size, priority=priority, count=count) | {"relax": relax}
             yield {**ask, "partition": kind.partition} if place == ANYWHERE else {**ask, "location": place}

@@ -1,9 +1,10 @@
-"""What a what-if changes, checked, and the workload with and without it."""
+"""What a what-if changes, checked, and the workload with it."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from operator import itemgetter
 from os import PathLike
 from typing import NamedTuple
@@ -15,37 +16,33 @@ from clew.core.config.resource_manager import read_rm_config
 from clew.core.rm.container_statuses import size_in
 from clew.core.rm.restarts import check_settings
 from clew.core.scheduler.resource_calculator import within
-from clew.core.state.known import Known
 from clew.core.state.sizes import Size, size_fields
-from clew.events.commands import APP_PRIORITY, NODE_PARTITION, NODE_REGISTER, PARTITIONS_ADD
+from clew.events.commands import NODE_PARTITION, NODE_REGISTER, PARTITIONS_ADD
 from clew.events.errors import ClewError
 from clew.events.shapes import Timed
 from clew.ingest.conf.files import as_text, read_settings
 from clew.simulate.whatif import schedulers
-from clew.simulate.whatif.heartbeats import Heartbeats
-from clew.simulate.whatif.workload import Workload, command, of_type
+from clew.simulate.whatif.baseline import completed, is_replayed
+from clew.simulate.whatif.growth import read_factor, scaled
+from clew.simulate.whatif.schedulers import Settings
+from clew.simulate.workload.heartbeats import Heartbeats
+from clew.simulate.workload.model import Workload, command, of_type
 
 MOST_ADDED_NODES = 20_000
 
 _QUEUES = schedulers.CAPACITY_QUEUES
 _AM_PERCENT = "maximum-am-resource-percent"
-_RM = "yarn.resourcemanager."
-_REPLAYED = {
-    "yarn.nm.liveness-monitor.expiry-interval-ms": "2000000000",
-    "yarn.am.liveness-monitor.expiry-interval-ms": "2000000000",
-    _RM + "rm.container-allocation.expiry-interval-ms": "2000000000",
-    _RM + "am.max-attempts": "1000",
-    _RM + "am.global.max-attempts": "1000",
-}
-"""Expiries and failures are replayed as they happened, so the RM must not bring about its own."""
-_UNUSED = re.compile(r".*(\.recovery\.|-recovery\.|heartbeat-interval-ms|store\.class).*")
 
 
 class Changes(NamedTuple):
-    settings: Mapping[str, str]
-    conf: Mapping[str, str]
-    add_nodes: Sequence[str]
-    drop_nodes: Sequence[str]
+    """`baseline_conf` is no change: it has the settings that held, for a store that does not show them."""
+
+    settings: Mapping[str, str] = {}
+    conf: Mapping[str, str] = {}
+    add_nodes: Sequence[str] = ()
+    drop_nodes: Sequence[str] = ()
+    scale: Mapping[str, float] = {}
+    baseline_conf: Mapping[str, str] = {}
 
 
 def read_changes(
@@ -53,49 +50,25 @@ def read_changes(
     conf: Sequence[str | PathLike[str]],
     add_nodes: int | str | Sequence[str],
     drop_nodes: str | Sequence[str],
+    scale: Mapping[str, object],
+    baseline_conf: Sequence[str | PathLike[str]],
 ) -> Changes:
     return Changes(
         {name.strip(): str(as_text(value)).strip() for name, value in settings.items()},
         read_settings(conf),
         [str(add_nodes)] if isinstance(add_nodes, int | str) else add_nodes,
         [drop_nodes] if isinstance(drop_nodes, str) else drop_nodes,
+        {queue.strip(): read_factor(queue, factor) for queue, factor in scale.items()},
+        read_settings(baseline_conf),
     )
 
 
-def baseline_of(workload: Workload, changes: Changes, was_fair: bool, notes: list[str]) -> Workload:
-    if was_fair:
-        history = schedulers.fair_baseline(workload, changes.conf, notes)
-        workload = replace(workload, settings=[(ms, _completed(conf, workload)) for ms, conf in history])
-        notes += unmodelled(workload.settings[0][1])
-        return workload
-    settings = [(ms, schedulers.under(False, conf)) for ms, conf in workload.settings if _QUEUES in conf]
-    if not settings or settings[0][0] > min((job.submitted_ms for job in workload.jobs), default=workload.end_ms):
-        lack = "does not show the queues' settings at its start"
-        if _QUEUES in changes.conf:
-            notes.append(f"the log {lack}, so the baseline has the settings of --conf too")
-            settings = [(workload.start_ms, schedulers.under(False, changes.conf))]
-        elif settings:
-            notes.append(f"the log {lack}, so the first that it shows are taken to hold from there")
-        else:
-            raise ClewError(f"the log {lack}, so whatif needs --conf with a capacity-scheduler.xml to run it under")
-    workload = replace(workload, settings=[(ms, _completed(conf, workload)) for ms, conf in settings])
-    try:
-        check_settings(workload.settings[0][1])
-    except ClewError as refusal:
-        if _QUEUES not in changes.conf:
-            raise ClewError(f"the log shows too little of the settings, so whatif needs --conf: {refusal}") from None
-        if settings[0][1] == schedulers.under(False, changes.conf):
-            raise
-        return baseline_of(replace(workload, settings=[]), changes, was_fair, notes)
-    notes += unmodelled(workload.settings[0][1])
-    return workload
-
-
-def changed(baseline: Workload, changes: Changes, notes: list[str]) -> Workload:
-    history = baseline.settings[:1] if changes.conf.keys() & {_QUEUES, WHOLE_FILE} else baseline.settings
-    settings = [(ms, _completed(_overlaid(conf, changes, baseline.known), baseline)) for ms, conf in history]
-    _check(settings, changes)
+def changed(baseline: Workload, changes: Changes, notes: list[str], clock: Callable[[int], str]) -> Workload:
+    _check(baseline, changes)
+    settings = _settings_over_time(baseline, changes, notes, clock)
     notes += [note for note in unmodelled(settings[0][1]) if note not in notes]
+    if changes.scale:
+        baseline = scaled(baseline, changes.scale, notes)
     if is_fair(settings[0][1]) != is_fair(baseline.settings[0][1]):
         notes.append(f"the what-if runs the {'Fair' if is_fair(settings[0][1]) else 'Capacity'}Scheduler instead")
         baseline = replace(baseline, jobs=schedulers.migrated(baseline.jobs, settings[0][1], notes))
@@ -117,19 +90,51 @@ def changed(baseline: Workload, changes: Changes, notes: list[str]) -> Workload:
     return replace(baseline, settings=settings, commands=commands, heartbeats=baseline.heartbeats | heartbeats)
 
 
-def _completed(settings: Mapping[str, str], workload: Workload) -> dict[str, str]:
-    """With what the workload proves of the settings that a log does not print."""
-    priorities = [job.submission.get("priority", 0) for job in workload.jobs]
-    priorities += [data["priority"] for job in workload.jobs for _, data in of_type(APP_PRIORITY, job.commands)]
-    implied = {"yarn.cluster.max-application-priority": str(max(priorities))} if any(priorities) else {}
-    if of_type(PARTITIONS_ADD, workload.commands):
-        implied["yarn.node-labels.enabled"] = "true"
-    return implied | {name: value for name, value in settings.items() if not _UNUSED.fullmatch(name)} | _REPLAYED
+def _settings_over_time(
+    baseline: Workload, changes: Changes, notes: list[str], clock: Callable[[int], str]
+) -> list[tuple[int, Settings]]:
+    """A `--set` holds until a real refresh changes that property, or leaves no valid settings with it."""
+    (first_ms, first), *later = baseline.settings
+    history = [(first_ms, _overlaid(first, changes, baseline))]
+    if changes.conf.keys() & {_QUEUES, WHOLE_FILE}:
+        if real := [ms for (_, before), (ms, after) in pairwise(baseline.settings) if before != after]:
+            notes.append(f"the what-if keeps --conf throughout, without the refresh at {clock(real[0])} or later ones")
+        return history
+    for (_, before), (ms, after) in zip(baseline.settings, later, strict=False):
+        kept = {name: value for name, value in changes.settings.items() if not _is_refreshed(name, before, after)}
+        if kept and _refusal(_overlaid(after, changes._replace(settings=kept), baseline)):
+            kept = {}
+        if ended := [name for name in changes.settings if name not in kept]:
+            notes.append(
+                f"the real refresh at {clock(ms)} takes over from --set {', '.join(ended)}; "
+                "to go against that refresh, give a --from after it"
+            )
+        changes = changes._replace(settings=kept)
+        history.append((ms, _overlaid(after, changes, baseline)))
+    return history
 
 
-def _overlaid(settings: dict[str, str], changes: Changes, known: Known) -> dict[str, str]:
+def _is_refreshed(name: str, before: Settings, after: Settings) -> bool:
+    """A log's AM percent moves between the queues and the cluster, by whether all queues agree."""
+    default = CS + _AM_PERCENT
+    if name.endswith(_AM_PERCENT):
+        is_same = before.get(name, before.get(default)) == after.get(name, after.get(default))
+    else:
+        is_same = before.get(name) == after.get(name)
+    return not is_same and unknown_property(name, before) is None
+
+
+def _refusal(settings: Settings) -> ClewError | None:
+    try:
+        check_settings(settings)
+    except ClewError as refusal:
+        return refusal
+    return None
+
+
+def _overlaid(settings: Settings, changes: Changes, baseline: Workload) -> Settings:
     """A whole capacity-scheduler.xml or allocation file takes the place of the recorded one."""
-    fair = schedulers.chosen_by(changes.conf, is_fair(settings))
+    fair, known = schedulers.chosen_by(changes.conf, is_fair(settings)), baseline.known
     if _QUEUES in changes.conf:
         settings = {name: value for name, value in settings.items() if not name.startswith(CS)}
     elif not known.all_settings and CS + _AM_PERCENT in changes.settings:
@@ -138,7 +143,7 @@ def _overlaid(settings: dict[str, str], changes: Changes, known: Known) -> dict[
     settings = overlaid(settings, changes.conf)
     if fair and not known.requests:
         settings = schedulers.as_placed(settings)
-    return schedulers.under(fair, settings | dict(changes.settings))
+    return completed(schedulers.under(fair, settings | dict(changes.settings)), baseline)
 
 
 def _own_am_percents(settings: Mapping[str, str], changes: Changes) -> list[str]:
@@ -146,20 +151,19 @@ def _own_am_percents(settings: Mapping[str, str], changes: Changes) -> list[str]
     return [name for name in settings if pattern.fullmatch(name) and name not in changes.settings]
 
 
-def _check(history: list[tuple[int, dict[str, str]]], changes: Changes) -> None:
+def _check(baseline: Workload, changes: Changes) -> None:
     """A queue that a later refresh added is a good name too. A misspelling is named before what it leads to."""
     for name in changes.settings:
-        if name in _REPLAYED or _UNUSED.fullmatch(name):
+        if is_replayed(name):
             raise ClewError(f"{name}: a what-if replays heartbeats, expiries, failures and restarts as they happened")
         if name == SCHEDULER_CLASS:
             raise ClewError(f"{name}: to try the other scheduler, give the file of its queues with --conf")
+    history = [_overlaid(settings, changes, baseline) for _, settings in baseline.settings]
     for name in changes.settings:
-        if all(faults := [unknown_property(name, settings) for _, settings in history]):
+        if all(faults := [unknown_property(name, settings) for settings in history]):
             raise ClewError(faults[0])
-    try:
-        check_settings(history[0][1])
-    except ClewError as refusal:
-        raise ClewError(f"Hadoop would refuse these settings: {refusal}") from None
+    if refusal := _refusal(history[0]):
+        raise ClewError(f"Hadoop would refuse these settings: {refusal}")
 
 
 def _added_nodes(workload: Workload, specs: Sequence[str]) -> list[Timed]:

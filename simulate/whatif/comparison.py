@@ -1,88 +1,103 @@
 """Runs the baseline and the what-if, and sets them beside what happened."""
 
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from statistics import fmean
-from typing import Literal, TypedDict, get_args
 
 import msgspec
 
+from clew.core.config.fair.names import ALLOCATIONS, WHOLE_FILE
 from clew.core.rm.resource_manager import SCHEDULER_VERSION
-from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
 from clew.events.ids import host_and_port
+from clew.events.times import utc_text
 from clew.replay.names import identify
 from clew.replay.recorder import recording
 from clew.simulate.run_progress import RunNote
-from clew.simulate.whatif.changes import Changes, baseline_of, changed
-from clew.simulate.whatif.extraction import extract
-from clew.simulate.whatif.history import History
-from clew.simulate.whatif.metrics import AppResult
+from clew.simulate.whatif.baseline import Recorded, UnknownSettings, baseline_of, read_recorded
+from clew.simulate.whatif.changes import Changes, changed
+from clew.simulate.whatif.differences import differences
+from clew.simulate.whatif.results import Results
+from clew.simulate.whatif.schedulers import CAPACITY_QUEUES
 from clew.simulate.whatif.simulation import Simulation
-from clew.simulate.whatif.workload import Workload
+from clew.simulate.whatif.trials import Outcome, Progress, run_trials
+from clew.simulate.whatif.variation import Variation, variations_of
+from clew.simulate.workload.model import Workload
+from clew.simulate.workload.period import Period
 from clew.store.packing import pack_text
 from clew.store.reader import Reader
 
-Side = Literal["actual", "baseline", "whatif"]
-SIDES: tuple[Side, ...] = get_args(Side)
 
-Progress = Callable[[float], None]
-
-_REFUSED = AppResult(state="REFUSED", wait_s=None, waited_s=None, run_s=None, memory_gb_s=0, preempted=0)
-
-
-class AppComparison(TypedDict):
-    id: str
-    name: str | None
-    user: str | None
-    queue: str | None
-    actual: AppResult
-    baseline: AppResult
-    whatif: AppResult
-
-
-def compare(reader: Reader, changes: Changes, out: Path | None, progress: Progress) -> dict[str, object]:
+def compare(
+    reader: Reader, period: Period, changes: Changes, repeats: int | None, out: Path | None, progress: Progress
+) -> dict[str, object]:
     if out and out.exists():
         raise ClewError(f"{out} exists already; --out makes a new store")
     changes = changes._replace(drop_nodes=[node for text in changes.drop_nodes for node in _nodes_named(reader, text)])
     notes: list[str] = []
-    history = History(reader)
-    workload = extract(history, notes)
-    if not workload.jobs:
-        raise ClewError(f"{reader.path} shows no application at work, so there is no workload to run")
-    baseline = baseline_of(workload, changes, history.cluster.scheduler == "fair", notes)
-    whatif = changed(baseline, changes, notes)
-    actual = history.metrics.rows(workload.end_ms)
-    before = after = _simulate(baseline, "baseline", notes, lambda share: progress(share / 2))
-    if out or whatif != baseline:
-        after = _simulate(whatif, "what-if", notes, lambda share: progress(0.5 + share / 2), out, reader)
-    apps = [
-        AppComparison(
-            id=app.id,
-            name=app.name,
-            user=app.user,
-            queue=app.queue or app.asked_queue,
-            actual=actual[app.id],
-            baseline=before.get(app.id, _REFUSED),
-            whatif=after.get(app.id, _REFUSED),
-        )
-        for app in (history.metrics.apps[job.id] for job in workload.jobs)
-    ]
-    # One that was under way when the log began starts afresh in a simulation, so its times cannot be held to its own.
-    earlier = {job.id for job in workload.jobs if workload.began_earlier(job)}
-    whole = [app for app in apps if app["id"] not in earlier]
+    recorded = read_recorded(reader, period, notes)
+    baseline, changes = _baseline(recorded, changes, notes)
+    whatif = changed(baseline, changes, notes, recorded.clock)
+    variations = variations_of(baseline, repeats)
+    sides = [baseline] if whatif == baseline else [baseline, whatif]
+    done = dict(run_trials([(side, variation) for side in sides for variation in variations], progress))
+    outcomes = [done[index] for index in range(len(done))]
+    before, after = outcomes[: len(variations)], outcomes[-len(variations) :]
+    if out:
+        _keep(whatif, out, reader)
+    results = Results(recorded, before, after, recorded.apps.keys() - {job.id for job in whatif.jobs})
+    copies = [job for job in whatif.jobs if job.copy_of and job.id in after[0].apps]
     return {
-        "demand": "recorded" if workload.known.all_asks else "inferred",
-        "heartbeat_s": workload.heartbeat_ms / 1000,
-        "baseline_error": {"wait": _error(whole, "waited_s"), "run": _error(whole, "run_s")},
-        "total": _summary(apps),
-        "queues": _queues(apps),
-        "apps": apps,
+        **description(baseline, variations),
+        "differences": differences(baseline.settings[0][1], whatif.settings[0][1], changes.settings),
+        "baseline_error": results.baseline_error(),
+        "total": results.total(),
+        "queues": results.queues(),
+        "apps": results.apps,
+        "copies": [{"of": job.copy_of, "queue": job.queue, "whatif": after[0].apps[job.id]} for job in copies],
         "out": str(out) if out else None,
-        "notes": notes + _rejections(apps),
+        "notes": notes + refusals("baseline", before[0]) + refusals("what-if", after[0]) + results.rejections(),
     }
+
+
+def description(workload: Workload, variations: Sequence[Variation]) -> dict[str, object]:
+    """What was simulated, and how often."""
+    known = workload.known
+    return {
+        "from": utc_text(workload.start_ms),
+        "to": utc_text(workload.end_ms),
+        "demand": "recorded" if known.all_asks else "observed" if workload.asks_observed else "inferred",
+        "hungry": [job.id for job in workload.hungry_jobs()],
+        "heartbeat_s": workload.heartbeat_ms / 1000,
+        "repeats": len(variations),
+    }
+
+
+def refusals(title: str, outcome: Outcome) -> list[str]:
+    return [
+        f"in the {title} the RM refused {count:,} of the {op} commands, the last with: {example}"
+        for op, (count, example) in outcome.refusals.items()
+    ]
+
+
+def _baseline(recorded: Recorded, changes: Changes, notes: list[str]) -> tuple[Workload, Changes]:
+    """Where the store lacks the settings, a `--conf` beside other changes is the file that held, and no change."""
+    try:
+        return baseline_of(recorded, changes.baseline_conf, notes), changes
+    except UnknownSettings:
+        has_others = changes.settings or changes.add_nodes or changes.drop_nodes or changes.scale
+        if has_others and (WHOLE_FILE if recorded.was_fair else CAPACITY_QUEUES) in changes.conf:
+            notes.append("the store does not show the settings, so those of --conf are taken to have held")
+            held, changes = changes.conf, changes._replace(conf={})
+        elif recorded.was_fair and not any(name.startswith(ALLOCATIONS) for name in (*changes.conf, *changes.settings)):
+            notes.append(
+                "the store has no allocation file, so the baseline has equal weights and the default limits; "
+                "give the one that held with --baseline-conf"
+            )
+            held = {WHOLE_FILE: "parent"}
+        else:
+            raise
+    return baseline_of(recorded, {**changes.baseline_conf, **held}, notes), changes
 
 
 def _nodes_named(reader: Reader, text: str) -> list[str]:
@@ -97,79 +112,11 @@ def _nodes_named(reader: Reader, text: str) -> list[str]:
     raise ClewError(f"--drop-node {text}: that is no node, but the {thing.kind} {thing.id}")
 
 
-def _simulate(
-    workload: Workload,
-    title: str,
-    notes: list[str],
-    progress: Progress,
-    out: Path | None = None,
-    origin: Reader | None = None,
-) -> dict[str, AppResult]:
-    if out and origin:
-        with recording(out, "run", origin.zone, [origin.path]) as recorder:
-            note = msgspec.json.encode(RunNote(SCHEDULER_VERSION)).decode()
-            text = recorder.add_text(f"what-if of {origin.path.name}", pack_text(""), note=note)
-            simulation = Simulation(workload, recorder.cluster, lambda events: recorder.append_decided(events, text))
-            rows = simulation.run(progress)
-    else:
-        cluster = Cluster()
-        simulation = Simulation(workload, cluster, lambda _: cluster.outbox.clear())
-        rows = simulation.run(progress)
-    for op, (count, example) in simulation.refusals.items():
-        notes.append(f"in the {title} the RM refused {count:,} of the {op} commands, the last with: {example}")
-    return rows
-
-
-def _error(apps: list[AppComparison], figure: Literal["waited_s", "run_s"]) -> dict[str, object]:
-    """The baseline's, over the applications that have the figure in both. `share` is of the sum of the real ones."""
-    pairs = [(real, app["baseline"][figure]) for app in apps if (real := app["actual"][figure]) is not None]
-    errors = [abs(simulated - real) for real, simulated in pairs if simulated is not None]
-    real_s = sum(real for real, simulated in pairs if simulated is not None)
-    return {
-        "apps": len(errors),
-        "missing": len(pairs) - len(errors),
-        "mean_s": round(fmean(errors), 3) if errors else None,
-        "max_s": round(max(errors), 3) if errors else None,
-        "share": round(sum(errors) / real_s, 4) if real_s else None,
-    }
-
-
-def _queues(apps: list[AppComparison]) -> list[dict[str, object]]:
-    by_queue = defaultdict[str | None, list[AppComparison]](list)
-    for app in apps:
-        by_queue[app["queue"]].append(app)
-    return [{"id": path, **_summary(by_queue[path])} for path in sorted(by_queue, key=str)]
-
-
-def _summary(apps: list[AppComparison]) -> dict[str, object]:
-    """A mean is over the applications that have the figure on all three sides, so that the three can be compared."""
-    summary: dict[str, object] = {"apps": len(apps)}
-    waited = [app for app in apps if all(app[side]["waited_s"] is not None for side in SIDES)]
-    ran = [app for app in apps if all(app[side]["run_s"] is not None for side in SIDES)]
-    for side in SIDES:
-        waits = [app[side]["waited_s"] or 0.0 for app in waited]
-        summary[side] = {
-            "mean_wait_s": round(fmean(waits), 3) if waits else None,
-            "max_wait_s": max(waits, default=None),
-            "mean_run_s": round(fmean(app[side]["run_s"] or 0.0 for app in ran), 3) if ran else None,
-            "ended": sum(app[side]["state"] in ("FINISHED", "FAILED", "KILLED") for app in apps),
-            "memory_gb_s": round(sum(app[side]["memory_gb_s"] for app in apps), 1),
-            "preempted": sum(app[side]["preempted"] for app in apps),
-        }
-    return summary
-
-
-def _rejections(apps: list[AppComparison]) -> list[str]:
-    notes = []
-    for side, title in zip(SIDES[1:], ("baseline", "what-if"), strict=True):
-        lost = [app for app in apps if _was_rejected(app[side]) and not _was_rejected(app["actual"])]
-        if lost:
-            queues = ", ".join(sorted({str(app["queue"]) for app in lost})[:5])
-            notes.append(
-                f"the {title} rejects {len(lost):,} of the applications that were accepted in reality: {queues}"
-            )
-    return notes
-
-
-def _was_rejected(side: AppResult) -> bool:
-    return side["state"] in ("FAILED", "REFUSED") and side["wait_s"] is None and not side["memory_gb_s"]
+def _keep(workload: Workload, out: Path, origin: Reader) -> None:
+    """The run with the times on record, as a new store."""
+    with recording(out, "run", origin.zone, [origin.path]) as recorder:
+        note = msgspec.json.encode(RunNote(SCHEDULER_VERSION)).decode()
+        text = recorder.add_text(f"what-if of {origin.path.name}", pack_text(""), note=note)
+        Simulation(workload, recorder.cluster, lambda events: recorder.append_decided(events, text), Variation()).run(
+            lambda _: None
+        )

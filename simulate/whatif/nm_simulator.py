@@ -6,8 +6,8 @@ from clew.core.state.cluster import ROOT
 from clew.core.state.entities import Size
 from clew.core.state.sizes import size_fields
 from clew.events import commands
-from clew.simulate.whatif.heartbeats import Heartbeats
 from clew.simulate.whatif.simulated_rm import SimulatedRM
+from clew.simulate.workload.heartbeats import Heartbeats
 
 _STOPPED = -106
 
@@ -61,6 +61,15 @@ class NMSimulator:
             ]
             self._wake(node)
 
+    def offer(self, node_id: str, size: Size) -> bool:
+        """A heartbeat out of turn, if the node has room. One without room would be reserved."""
+        node = self._rm.cluster.nodes.get(node_id)
+        if node is None or node_id not in self._nodes or (node.memory_mb or 0) - node.usage.allocated_mb < size[0]:
+            return False
+        before = node.usage.containers
+        self._rm.send(commands.NODE_HEARTBEAT, {"node": node_id})
+        return node.usage.containers > before
+
     def collect_stops(self, node_id: str) -> None:
         """The RM has a container for it to stop."""
         if node := self._nodes.get(node_id):
@@ -80,7 +89,8 @@ class NMSimulator:
         if not node.is_due:
             node.is_due = True
             self._asleep.pop(node.id, None)
-            self._rm.at(node.heartbeats.at_or_after(max(self._rm.now, node.last_ms + 1)), self._heartbeat, node)
+            earliest_ms = max(self._rm.now, self._rm.opening_ms, node.last_ms + 1)
+            self._rm.at(node.heartbeats.at_or_after(earliest_ms), self._heartbeat, node)
 
     def _heartbeat(self, node: _Node) -> None:
         if self._nodes.get(node.id) is not node:

@@ -8,7 +8,7 @@ from clew.core.config.capacity.reading import read_config
 from clew.core.config.fair.names import ALLOCATIONS, FAIR, SCHEDULER_CLASS, WHOLE_FILE, is_fair
 from clew.core.config.properties import CS
 from clew.core.rm.container_statuses import size_in
-from clew.simulate.whatif.workload import Job, Workload
+from clew.simulate.workload.model import Job, Workload
 
 CAPACITY_QUEUES = CS + "root.queues"
 
@@ -33,23 +33,9 @@ def chosen_by(conf: Mapping[str, str], was_fair: bool) -> bool:
     return is_fair(conf) if SCHEDULER_CLASS in conf else was_fair
 
 
-def fair_baseline(workload: Workload, conf: Mapping[str, str], notes: list[str]) -> list[tuple[int, Settings]]:
-    """The FairScheduler as it ran. Its log prints no settings, so they come from the import's `--conf` or this one."""
-    history = [(ms, known) for ms, known in workload.settings if WHOLE_FILE in known or workload.known.all_settings]
-    if not history:
-        known = workload.settings[-1][1] if workload.settings else {}
-        if WHOLE_FILE in conf:
-            notes.append("the store has no allocation file, so the baseline has the settings of --conf too")
-            known = known | dict(conf)
-        else:
-            notes.append(
-                "the store has no allocation file, so the baseline has equal weights and the default limits; "
-                "import the log with --conf fair-scheduler.xml --conf yarn-site.xml"
-            )
-        history = [(workload.start_ms, known)]
-    if workload.known.all_settings:
-        return [(ms, under(True, known)) for ms, known in history]
-    return [(ms, under(True, _sizes_shown(workload) | as_placed(known))) for ms, known in history]
+def beside_queues(settings: Mapping[str, str]) -> Settings:
+    """Those that no log prints, such as yarn-site.xml's."""
+    return {name: value for name, value in settings.items() if not name.startswith((CS + "root.", ALLOCATIONS))}
 
 
 def as_placed(settings: Mapping[str, str]) -> Settings:
@@ -57,7 +43,7 @@ def as_placed(settings: Mapping[str, str]) -> Settings:
     return {name: value for name, value in settings.items() if not name.startswith(_RULES)} | _AS_PLACED
 
 
-def _sizes_shown(workload: Workload) -> Settings:
+def sizes_shown(workload: Workload) -> Settings:
     """Bounds and steps under which every container keeps the size that it had."""
     sizes = {size_in(job.submission) for job in workload.jobs}
     plans = [plan for job in workload.jobs for plan in job.plans]

@@ -16,15 +16,17 @@ Listener = Callable[[Sequence[Timed]], None]
 
 
 class SimulatedRM:
-    def __init__(self, cluster: Cluster, start_ms: int) -> None:
-        self.cluster, self.now = cluster, start_ms
+    """No actor acts before `opening_ms`, so that until then what was already running can be put in place."""
+
+    def __init__(self, cluster: Cluster, start_ms: int, opening_ms: int) -> None:
+        self.cluster, self.now, self.opening_ms = cluster, start_ms, opening_ms
         self.listeners: list[Listener] = []
         self._manager = ResourceManager(cluster)
         self._pending: list[tuple[int, int, Callable[..., object], tuple[Any, ...]]] = []
         self._sequence = count()
 
     def at(self, ms: int, action: Callable[[*Arguments], object], *arguments: *Arguments) -> None:
-        heapq.heappush(self._pending, (max(ms, self.now), next(self._sequence), action, arguments))
+        heapq.heappush(self._pending, (max(ms, self.now, self.opening_ms), next(self._sequence), action, arguments))
 
     def send(self, kind: EventType[D], data: DataOf[D]) -> Reply:
         return self.execute((self.now, *draft(kind, None, data)))
@@ -36,6 +38,13 @@ class SimulatedRM:
         for listener in self.listeners:
             listener(events)
         return reply
+
+    def idle(self, until_ms: int) -> None:
+        """Lets the timers fire, and nothing else."""
+        while timer := self._manager.due(until_ms):
+            self.now = max(self.now, timer[0])
+            self.execute(timer)
+        self.now = until_ms
 
     def advance(self, until_ms: int) -> bool:
         """Lets the next timer fire or the next actor act, unless neither is due by then."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from clew.core.config.names_read import only_read
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER
+from clew.core.rm.container_statuses import size_in
 from clew.core.scheduler.registry import limits_of
 from clew.core.state.cluster import Cluster
 from clew.events import commands, facts, rm_facts
@@ -13,12 +14,14 @@ from clew.events.fair_facts import TIMER_UPDATE
 from clew.events.ids import app_id
 from clew.events.shapes import Timed
 from clew.simulate.whatif.am_simulator import AMSimulator
-from clew.simulate.whatif.metrics import AppMetrics, AppResult
 from clew.simulate.whatif.nm_simulator import NMSimulator
-from clew.simulate.whatif.observers import Observers, on
-from clew.simulate.whatif.planning import TAKEN_AWAY
 from clew.simulate.whatif.simulated_rm import Listener, SimulatedRM
-from clew.simulate.whatif.workload import Job, Workload, command
+from clew.simulate.whatif.variation import Variation
+from clew.simulate.whatif.warm_up import WarmUp, without_limits
+from clew.simulate.workload.metrics import AppMetrics, AppResult
+from clew.simulate.workload.model import Job, Running, Workload, command
+from clew.simulate.workload.observers import Observers, on
+from clew.simulate.workload.planning import TAKEN_AWAY
 
 OVERTIME_MS = 3_600_000
 """Applications that ended in reality get this long, or the workload's length if that is more, to end after it."""
@@ -29,15 +32,18 @@ _STEPS = 100
 class Simulation:
     """`refusals` has one example of each kind of command that the RM refused, with how often it did."""
 
-    def __init__(self, workload: Workload, cluster: Cluster, listener: Listener) -> None:
-        self._workload, self._cluster = workload, cluster
-        self._rm = SimulatedRM(cluster, _start_ms(workload))
+    def __init__(self, workload: Workload, cluster: Cluster, listener: Listener, variation: Variation) -> None:
+        self._workload, self._cluster, self._variation = workload, cluster, variation
+        self._warm_up = WarmUp(workload)
+        start_ms = workload.start_ms - self._warm_up.length_ms if self._warm_up.jobs else _start_ms(workload)
+        self._rm = SimulatedRM(cluster, start_ms, workload.start_ms if self._warm_up.jobs else start_ms)
         self._rm.listeners += [self._observe, listener]
-        self._nodes = NMSimulator(self._rm, workload.heartbeats)
-        self._metrics = AppMetrics()
+        self._nodes = NMSimulator(self._rm, variation.of_nodes(workload.heartbeats))
+        self._metrics = AppMetrics(workload.start_ms)
         self._jobs: dict[str, Job] = {}
         self._unfinished = {job.id for job in workload.jobs if job.ends}
         self._ams: dict[str, AMSimulator] = {}
+        self._resuming: Running | None = None
         self._plans_spent: dict[str, int] = {}
         self._last_change_ms = workload.start_ms
         self.refusals: dict[str, tuple[int, str]] = {}
@@ -65,6 +71,9 @@ class Simulation:
     def _schedule(self) -> None:
         rm, workload = self._rm, self._workload
         (_, settings), *later = [(ms, only_read(given)) for ms, given in workload.settings]
+        if self._warm_up.jobs:
+            later.insert(0, (workload.start_ms, settings))
+            settings = without_limits(settings)
         rm.send(commands.START, {"conf": settings})
         for ms, changed in later:
             changes = {
@@ -78,16 +87,47 @@ class Simulation:
             commands.NODE_UNREGISTER: self._nodes.unregister,
         }
         for ms, op, subject, data in workload.commands:
-            if op in through_nodes:
-                rm.at(ms, through_nodes[op], data)
+            send = (
+                partial(through_nodes[op], data)
+                if op in through_nodes
+                else partial(rm.execute, (ms, op, subject, data))
+            )
+            if self._warm_up.jobs and ms <= workload.start_ms:
+                send()
             else:
-                rm.at(ms, rm.execute, (ms, op, subject, data))
+                rm.at(ms, send)
+        resumed = {job.id for job in self._warm_up.jobs if self._resume(job)}
+        if self._warm_up.jobs:
+            rm.idle(workload.start_ms)
         for job in workload.jobs:
-            rm.at(job.submitted_ms, self._submit, job)
+            if job.id not in resumed:
+                rm.at(job.submitted_ms, self._submit, job)
+
+    def _resume(self, job: Job) -> bool:
+        """Puts a job back where it ran. One whose AM's node is missing begins again, and then this gives False."""
+        running, size = job.running, size_in(job.submission)
+        if running is None or not (nodes := self._warm_up.nodes_for_am(self._cluster, job, size)):
+            return False
+        self._resuming = running
+        self._submit(job)
+        self._notice_asks()
+        if not job.submission["unmanaged"]:
+            any(self._nodes.offer(node, size) for node in nodes)
+        app = self._cluster.apps.get(self._cluster.rm.names.get(job.submission["app"], ""))
+        attempt = self._cluster.attempts.get(app.attempt or "") if app else None
+        self._resuming = None
+        if attempt and running.is_registered and (am := self._ams.get(attempt.id)):
+            am.resume(self._cluster.containers.get(attempt.am_container or ""), self._notice_asks)
+        return True
+
+    def _notice_asks(self) -> None:
+        self._rm.idle(self._rm.now + self._warm_up.step_ms)
 
     def _submit(self, job: Job) -> None:
         key = app_id(self._cluster.cluster_ms or 0, self._cluster.rm.last_app + 1)
         self._jobs[key] = job
+        if job.id in self._workload.earlier:
+            self._metrics.earlier[key] = self._workload.earlier[job.id]
         submission = job.submission | {"queue": self._queue_now(job.submission["queue"])}
         if "error" in self._rm.send(commands.APP_SUBMIT, submission):
             self._unfinished.discard(self._jobs.pop(key).id)
@@ -144,9 +184,12 @@ class Simulation:
         attempt, state = self._cluster.attempts[key], data["new"]
         job, spent = self._jobs[attempt.app], self._plans_spent.get(attempt.app, 0)
         if state in ("ALLOCATED", "LAUNCHED_UNMANAGED_SAVING"):
-            plan = job.plans[min(spent, len(job.plans) - 1)]
-            self._ams[key] = AMSimulator(self._rm, self._nodes, job.submission["app"], plan)
-            self._ams[key].begin(self._cluster.containers.get(attempt.am_container or ""))
+            running = self._resuming if self._resuming is job.running else None
+            plan = running.plan if running else job.plans[min(spent, len(job.plans) - 1)]
+            variation = self._variation.of_am(job.id)
+            self._ams[key] = AMSimulator(self._rm, self._nodes, job.submission["app"], plan, variation)
+            if not (running and running.is_registered):
+                self._ams[key].begin(self._cluster.containers.get(attempt.am_container or ""))
         elif state in ATTEMPT.final and (am := self._ams.pop(key, None)):
             am.is_over = True
             if am.am_container is None or am.am_container.cause not in TAKEN_AWAY:

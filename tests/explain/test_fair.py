@@ -67,7 +67,7 @@ def test_the_figures_are_hadoops(store_of, name, figures):
 def test_the_setting_that_why_suggests_ends_the_wait(store_of, name):
     question, store = staged(name)[1][0], store_of(name, "run")
     command = next(words for words in store.why(question["id"], at=question["at"])["next"] if words[0] == "whatif")
-    result = store.whatif(dict([command[2].split("=", 1)]))
+    result = store.whatif(dict([command[2].split("=", 1)]), repeats=1)
     app = next(row for row in result["apps"] if row["id"] == question["id"])
     assert app["baseline"]["waited_s"] == pytest.approx(app["actual"]["waited_s"], abs=5)
     assert app["whatif"]["waited_s"] < 10 < app["baseline"]["waited_s"]
@@ -84,4 +84,4 @@ def test_a_lone_application_is_served_once_an_update_has_seen_its_ask(tmp_path):
             *({"op": "node.heartbeat", "at": second + 0.2, **node} for second in range(2, 60)),
         ]
     )
-    assert store.whatif()["apps"][0]["baseline"]["wait_s"] == 1.1
+    assert store.whatif(repeats=1)["apps"][0]["baseline"]["wait_s"] == 1.1

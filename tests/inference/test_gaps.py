@@ -72,8 +72,7 @@ def test_a_moment_in_a_gap_is_unknown_and_says_why_until_the_file_is_imported(tm
     assert {row["used_mb"] for row in tables["queues"] + tables["nodes"]} == {None}
     assert {row["state"] for row in tables["containers"] + tables["apps"] if not row["ended"]} == {None}
     assert verify(store.path)["problems"] == []
-    with pytest.raises(clew.ClewError, match="the log has a gap"):
-        store.whatif({"yarn.scheduler.capacity.maximum-am-resource-percent": "0.5"})
+    assert "its longest part without one" in store.whatif(repeats=1)["notes"][0]
 
     (tmp_path / "missing.log").write_text(missing)
     store.import_logs(tmp_path / "missing.log")

@@ -1,4 +1,3 @@
-import gzip
 import json
 
 import pytest
@@ -64,7 +63,7 @@ def starved(tmp_path_factory):
 
 @pytest.mark.parametrize("name", ["root.stream.maximum-am-resource-percent", "maximum-am-resource-percent"])
 def test_a_higher_am_limit_removes_the_wait_that_a_log_shows(am_limit, name):
-    row = row_of(cli_json("whatif", am_limit.path, "--set", f"{CS}{name}=0.5"), WAITER)
+    row = row_of(cli_json("whatif", am_limit.path, "--set", f"{CS}{name}=0.5", "--repeats", 1), WAITER)
     assert row["actual"]["wait_s"] == pytest.approx(249.47)
     assert row["baseline"]["wait_s"] == pytest.approx(249.47, rel=0.01)
     assert row["whatif"]["wait_s"] < 2
@@ -78,7 +77,7 @@ def test_the_screen_names_who_gains_and_the_baselines_error(am_limit):
 
 
 def test_the_result_is_a_store_that_verifies_and_explains(am_limit, tmp_path):
-    am_limit.whatif({f"{CS}root.stream.maximum-am-resource-percent": 0.1}, out=tmp_path / "out.db")
+    am_limit.whatif({f"{CS}root.stream.maximum-am-resource-percent": 0.1}, out=tmp_path / "out.db", repeats=1)
     out = clew.open(tmp_path / "out.db")
     assert out.verify()["ok"]
     assert cli_json("why", out.path, WAITER)["cause"] == "am-limit"
@@ -102,8 +101,8 @@ def test_demand_that_a_log_hides_is_inferred(tmp_path):
     """Its queues are full for much of the time, and its run knows the asks, so that says what more nodes bring."""
     run = clew.open(tmp_path / "run.db")
     run.run(RECORDINGS / "workloads/queues/queues-1.jsonl.gz")
-    truth = run.whatif(add_nodes=20)["total"]["whatif"]["mean_run_s"]
-    total = imported(tmp_path, "workloads/queues/queues-1").whatif(add_nodes=20)["total"]
+    truth = run.whatif(add_nodes=20, repeats=1)["total"]["whatif"]["mean_run_s"]
+    total = imported(tmp_path, "workloads/queues/queues-1").whatif(add_nodes=20, repeats=1)["total"]
     assert total["baseline"]["mean_run_s"] == pytest.approx(total["actual"]["mean_run_s"], rel=0.1)
     assert truth < 0.85 * total["actual"]["mean_run_s"]
     assert total["whatif"]["mean_run_s"] == pytest.approx(truth, rel=0.05)
@@ -113,7 +112,7 @@ def test_demand_that_a_log_hides_is_inferred(tmp_path):
 def test_the_baseline_of_a_run_repeats_it(tmp_path, family):
     store = clew.open(tmp_path / "run.db")
     store.run(RECORDINGS / f"workloads/{family}/{family}-1.jsonl.gz")
-    for row in store.whatif()["apps"]:
+    for row in store.whatif(repeats=1)["apps"]:
         assert [row["baseline"][k] for k in ("state", "wait_s", "run_s")] == [
             row["actual"][k] for k in ("state", "wait_s", "run_s")
         ]
@@ -122,31 +121,19 @@ def test_the_baseline_of_a_run_repeats_it(tmp_path, family):
 def test_preemptions_are_counted_and_can_be_switched_off(tmp_path):
     store = clew.open(tmp_path / "run.db")
     store.run(RECORDINGS / "incidents/preempted.jsonl.gz")
-    total = store.whatif({"yarn.resourcemanager.scheduler.monitor.enable": False})["total"]
+    total = store.whatif({"yarn.resourcemanager.scheduler.monitor.enable": False}, repeats=1)["total"]
     assert total["baseline"]["preempted"] == total["actual"]["preempted"] > 0
     assert total["whatif"]["preempted"] == 0
 
 
 def test_a_fair_schedulers_log_moves_to_the_capacity_scheduler(tmp_path):
     store = imported(tmp_path, "workloads/fair/fair-1")
-    result = store.whatif(conf=conf_file(tmp_path, ONE_QUEUE))
+    result = store.whatif(conf=conf_file(tmp_path, ONE_QUEUE), repeats=1)
     assert result["total"]["whatif"]["ended"] == result["total"]["baseline"]["ended"] > 0
     notes = "\n".join(result["notes"])
     assert "the store has no allocation file" in notes
     assert "the what-if runs the CapacityScheduler instead" in notes
     assert "the new settings lack root.adhoc, root.etl, root.ml" in notes
-
-
-def test_a_log_that_begins_in_mid_life_needs_settings(tmp_path):
-    lines = gzip.decompress((RECORDINGS / "workloads/basic/basic-1.log.gz").read_bytes()).splitlines(keepends=True)
-    (tmp_path / "rm.log").write_bytes(b"".join(lines[len(lines) // 2 :]))
-    store = clew.open(tmp_path / "log.db")
-    store.import_logs(tmp_path / "rm.log")
-    with pytest.raises(clew.ClewError, match="needs --conf"):
-        store.whatif({f"{CS}maximum-am-resource-percent": 0.5})
-    result = store.whatif(conf=conf_file(tmp_path, ONE_QUEUE | {"maximum-am-resource-percent": 0.5}))
-    assert result["total"]["baseline"]["ended"] > 0
-    assert any("mid-life" in note for note in result["notes"])
 
 
 @pytest.mark.parametrize(
@@ -167,6 +154,11 @@ def test_a_log_that_begins_in_mid_life_needs_settings(tmp_path):
         (["--add-nodes", "1:::gpu"], "no partition gpu"),
         (["--drop-node", "ip-10-4-7-99.ec2.internal"], "ip-10-4-7-"),
         (["--drop-node", WAITER], "no node"),
+        (["--scale", "stream"], "QUEUE=1.5"),
+        (["--scale", "stream=nan"], "a factor from 0 to 20"),
+        (["--scale", "streem=2"], "the nearest are root.stream"),
+        (["--repeats", "0"], "from 1 to 1,000"),
+        (["--from", "23:50", "--to", "23:48"], "ends before it starts"),
         (["--conf", "missing.xml"], "missing.xml"),
     ],
 )

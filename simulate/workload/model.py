@@ -11,7 +11,7 @@ from clew.events.definition import D, DataOf, EventType
 from clew.events.rm_facts import BlacklistChanged
 from clew.events.shapes import Timed, draft
 from clew.events.states import FinalStatus
-from clew.simulate.whatif.heartbeats import Heartbeats
+from clew.simulate.workload.heartbeats import Heartbeats
 
 
 class RelativeTime(NamedTuple):
@@ -44,6 +44,8 @@ class Task:
     retry_ms: int | None = None  # How soon its AM asks again if the cluster takes it away; None for never.
     retry: "Task | None" = None  # What it then asks for, if that is on record.
     resizes: list[tuple[int, Size]] = field(default_factory=list)  # How long after its start, and to what.
+    held_on: str | None = None  # Its node, if it runs when the workload begins.
+    slack_ms: int = 0  # How much later it may have been asked for, where that time is inferred.
 
 
 class Ending(NamedTuple):
@@ -69,6 +71,15 @@ class Plan:
     withdrawals: list[tuple[RelativeTime, Task]] = field(default_factory=list)
     blacklists: list[tuple[RelativeTime, BlacklistChanged]] = field(default_factory=list)
     ending: Ending | None = None
+    hunger: tuple[RelativeTime, Task] | None = None  # What it may have gone on asking for, unseen and in vain.
+
+
+class Running(NamedTuple):
+    """An attempt that has its AM when the workload begins. An unmanaged AM has no node."""
+
+    plan: Plan
+    am_node: str | None
+    is_registered: bool
 
 
 @dataclass
@@ -82,6 +93,8 @@ class Job:
     commands: list[Timed]
     ends: bool
     queue: str | None = None  # The one that it ended up in.
+    running: Running | None = None
+    copy_of: str | None = None  # It stands for growth.
 
 
 @dataclass
@@ -94,10 +107,20 @@ class Workload:
     heartbeat_ms: int
     jobs: list[Job]
     known: Known  # What the store showed; the rest was inferred.
+    earlier: dict[str, int | None]  # The jobs from before the start: since when each waits, or None if it had an AM.
+    asks_observed: bool  # Polls or DEBUG lines showed some.
 
     def began_earlier(self, job: Job) -> bool:
-        """Whether it was under way when the events begin."""
-        return job.submitted_ms <= self.start_ms and not self.known.requests
+        """Whether it was under way when the events begin, in a state that they do not show."""
+        return job.submitted_ms <= self.start_ms and not self.known.requests and job.id not in self.earlier
+
+    def containers(self) -> int:
+        """How many are asked for, as a measure of what a simulation costs."""
+        return sum(1 + sum(len(tasks) for plan in job.plans for _, tasks in plan.asks) for job in self.jobs)
+
+    def hungry_jobs(self) -> list[Job]:
+        """Those that may have wanted more than they got."""
+        return [job for job in self.jobs if any(plan.hunger for plan in job.plans)]
 
 
 def command(ms: int, kind: EventType[D], data: DataOf[D]) -> Timed:

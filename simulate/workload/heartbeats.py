@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
+from copy import copy
 from itertools import pairwise
 
 _SAME_CALL_MS = 50
@@ -15,17 +16,24 @@ class Heartbeats:
         self, known: Iterable[int], period_ms: int, silences: Sequence[tuple[int, int]] = (), tolerance: float = 1.5
     ) -> None:
         self.period_ms, self._silences, self._tolerance = period_ms, sorted(silences), tolerance
+        self.shift_ms = 0
         self._known: list[int] = []
         for ms in sorted(known):
             if not self._known or ms - self._known[-1] > min(_SAME_CALL_MS, period_ms // 4):
                 self._known.append(ms)
         self._known = self._known or [0]
 
+    def shifted(self, share: float) -> "Heartbeats":
+        """Each call comes this share of a period later."""
+        moved = copy(self)
+        moved.shift_ms = int(share * self.period_ms)
+        return moved
+
     def at_or_after(self, ms: int) -> int:
-        heartbeat = self._unsilenced(ms)
+        heartbeat = self._unsilenced(ms - self.shift_ms) + self.shift_ms
         for start, end in self._silences:
             if start < heartbeat < end:
-                heartbeat = self._unsilenced(end)
+                heartbeat = self._unsilenced(end - self.shift_ms) + self.shift_ms
         return heartbeat
 
     def lead_ms(self, ms: int) -> int:

@@ -1,86 +1,45 @@
 """One pass over a store, which notes what each application did and when."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
-from clew.core.state.cluster import Cluster
+from clew.core.lifecycles import APP, ATTEMPT
 from clew.core.state.entities import ANYWHERE, App, Attempt, Container, Size
 from clew.core.state.ledger import HOLDING
 from clew.core.state.sizes import stated_size
-from clew.events import checkpoint_facts, commands, facts, observations, rm_facts
-from clew.events.errors import ClewError
+from clew.events import checkpoint_facts, commands, debug_facts, facts, log_facts, observations, rm_facts
+from clew.events.ids import app_of_attempt
 from clew.events.shapes import Timed
-from clew.replay import gaps
 from clew.replay.loop import replay
-from clew.replay.when import span_text
-from clew.simulate.whatif.cluster_changes import ClusterChanges
-from clew.simulate.whatif.headroom import HeadroomHistory
-from clew.simulate.whatif.metrics import AppMetrics
-from clew.simulate.whatif.observers import Observers, on
-from clew.simulate.whatif.workload import TaskKind, command
+from clew.replay.moments import cluster_at
+from clew.replay.when import Position
+from clew.simulate.workload.attempts import AttemptHistory, Work
+from clew.simulate.workload.cluster_changes import ClusterChanges
+from clew.simulate.workload.headroom import HeadroomHistory
+from clew.simulate.workload.metrics import AppMetrics
+from clew.simulate.workload.model import command
+from clew.simulate.workload.observers import Observers, on
+from clew.simulate.workload.opening import opening_of
+from clew.simulate.workload.period import Period
 from clew.store.reader import EncodedEvent, Reader, decode_data
-
-
-@dataclass(slots=True)
-class Work:
-    """One container's worth of demand. Only a run shows its ask, and only a granted one has a container."""
-
-    kind: TaskKind | None = None
-    asked: int | None = None
-    container: Container | None = None
-    granted: int = 0
-    acquired: int | None = None
-    ran: bool = False
-    freed: int | None = None
-    size: Size | None = None
-    resizes: tuple[tuple[int, Size], ...] = ()
-
-
-@dataclass
-class AttemptHistory:
-    """One attempt. `reached` has the time at which it first got to each step."""
-
-    attempt: Attempt
-    first_ms: int
-    reached: dict[str, int] = field(default_factory=dict)
-    calls: list[int] = field(default_factory=list)
-    work: list[Work] = field(default_factory=list)
-    waiting: defaultdict[int, deque[Work]] = field(default_factory=lambda: defaultdict(deque))
-    reserved: list[int] = field(default_factory=list)
-    withdrawn: list[tuple[int, Work]] = field(default_factory=list)
-    blacklists: list[tuple[int, rm_facts.BlacklistChanged]] = field(default_factory=list)
-
-
-MOST_ASKED = 100_000
-"""Of one ask. An AM that wants all it can get may name any count."""
-
-_POLLED = 1
 
 _STEPS = {"ALLOCATED_SAVING": "granted", "LAUNCHED": "launched", "RUNNING": "registered"}
 _STEPS |= dict.fromkeys(["FINAL_SAVING", "FINISHING", "FINISHED", "FAILED", "KILLED"], "ending")
-
-
-def _check_whole(reader: Reader) -> None:
-    """Work that ended in a gap would run for ever in the replay, and work that began in one would be missing."""
-    if found := gaps.gaps(reader):
-        span = span_text(found[0], reader.zone)
-        raise ClewError(f"the log has a gap {span}; import the file that covers it, or one side of it into a new store")
-    if gaps.is_filtered(reader):
-        raise ClewError(gaps.FILTERED)
+_ORDER = ("granted", "launched", "registered", "ending")
 
 
 class History:
-    def __init__(self, reader: Reader) -> None:
-        _check_whole(reader)
-        self.cluster = Cluster()
-        self.metrics, self.headroom = AppMetrics(), HeadroomHistory()
+    def __init__(self, reader: Reader, period: Period) -> None:
+        self.period, self.first_ms = period, period.start_ms
+        self.cluster = cluster_at(reader, Position(period.first_step))
+        self.opening = opening_of(self.cluster)
+        self.metrics, self.headroom = AppMetrics(period.start_ms), HeadroomHistory()
         self.cluster_changes = ClusterChanges(self.cluster)
         self.attempts: dict[str, AttemptHistory] = {}
         self.commands = defaultdict[str, list[Timed]](list)
         self.submissions: dict[str, commands.AppSubmit] = {}
+        self.am_asks: dict[str, Size] = {}  # Of those that a poll or a DEBUG log shows waiting.
         self.placements: dict[str, tuple[str, int]] = {}  # The first queue and priority, for want of a submission.
-        self.first_ms = (reader.span() or (0, 0))[0]
         self._work: dict[str, Work] = {}
         observers: Observers = self.cluster_changes.observers | {
             **on(facts.CONTAINER_STATE, self._container_state),
@@ -96,7 +55,11 @@ class History:
             **on(facts.APP_MOVED, self._move),
             **on(facts.APP_PRIORITIZED, self._priority),
             **on(observations.POLL_ENDED, self._poll),
+            **on(debug_facts.CALL_ANSWERED, self._logged_call),
+            **on(log_facts.CONTAINER_ASSIGNED, self._assignment),
         }
+        if period.first_step:
+            self._take_state()
         with reader.replaying(self.cluster):
             for _, _, kind, subject, data, _ in replay(self.cluster, self._sampling_each_second(reader)):
                 self.metrics.observe(self.cluster, kind, subject or "")
@@ -105,12 +68,47 @@ class History:
 
     def _sampling_each_second(self, reader: Reader) -> Iterator[EncodedEvent]:
         cluster = self.cluster
-        for event in reader.encoded_events():
+        for event in reader.encoded_events(cluster.step, self.period.last_step):
             if event[1] >= cluster.next_second_ms:
                 cluster.outbox.clear()
                 if not cluster.known.all_asks and (cluster.changed_queues or cluster.changed_nodes):
                     self.headroom.sample(cluster)
             yield event
+
+    def _take_state(self) -> None:
+        """What is there when the period begins."""
+        cluster, start_ms = self.cluster, self.first_ms
+        cluster.ms = max(cluster.ms, start_ms)
+        self.cluster_changes.take_opening()
+        for key, (size, node) in self.opening.held.items():
+            container = cluster.containers[key]
+            work = self._work[key] = Work(None, None, container, start_ms, start_ms, True, size=size, held_on=node)
+            self._attempt_history(container.attempt).work.append(work)
+            self.metrics.observe(cluster, facts.CONTAINER_STATE, key)
+            self.metrics.assumed_mb[key] = size[0]
+        for app in cluster.apps.values():
+            if app.state not in APP.final and (app.state or app.attempt in self.attempts):
+                self._take_app(app, cluster.attempts.get(app.attempt or ""))
+        self.headroom.sample(cluster)
+
+    def _take_app(self, app: App, attempt: Attempt | None) -> None:
+        self.metrics.observe(self.cluster, facts.APP_STATE, app.id)
+        self._placement(app.id, None)
+        has_am = app.am_granted is not None or app.state in ("RUNNING", "FINISHING", "FINAL_SAVING", None)
+        if attempt and attempt.state not in ATTEMPT.final:
+            past = self._attempt_history(attempt.id)
+            past.state_at_start = attempt.state or ("RUNNING" if past.work or has_am else "SCHEDULED")
+            step = _STEPS.get(past.state_at_start, "granted" if past.work else None)
+            past.reached = dict.fromkeys(_ORDER[: _ORDER.index(step) + 1] if step else (), self.first_ms)
+            has_am = has_am or step is not None or not attempt.id.endswith("_000001")
+            if self.cluster.known.scheduler:
+                for demand in app.demands.values():
+                    if demand.container is None:
+                        past.set_asks((demand.priority, None), demand, self.first_ms)
+                past.observe_blacklist(app, self.first_ms)
+            else:
+                self._observe_asks(app)
+        self.metrics.earlier[app.id] = None if has_am else app.submitted or self.first_ms
 
     def _attempt_history(self, attempt_id: str) -> AttemptHistory:
         past, attempt = self.attempts.get(attempt_id), self.cluster.attempts[attempt_id]
@@ -140,6 +138,13 @@ class History:
             self.attempts[container.attempt].calls.append(now)
         if work.size is None and container.memory_mb is not None:
             work.size = container.memory_mb, container.vcores or 1, *container.custom
+            if work.kind is None:
+                self.attempts[container.attempt].match_observed_ask(work, container.memory_mb)
+
+    def _assignment(self, subject: str, data: log_facts.ContainerAssigned) -> None:
+        self.cluster_changes.see_at_work(data["node"])
+        if subject in self._work:
+            self._container(subject, data)
 
     def _container_state(self, subject: str, data: facts.ContainerState) -> None:
         self._container(subject, data)
@@ -149,7 +154,7 @@ class History:
 
     def _grant(self, container: Container) -> Work:
         past = self._attempt_history(container.attempt)
-        waiting = past.waiting.get(_POLLED if self.cluster.known.polls else container.priority or 0)
+        waiting = past.waiting.get((container.priority or 0, None))
         work = waiting.popleft() if waiting else Work()
         work.granted = self.cluster.ms
         past.work.append(work)
@@ -175,8 +180,8 @@ class History:
             if attempt := cluster.attempts.get(key):
                 self._polled_attempt(attempt)
         for key in cluster.polls.events:
-            if (app := cluster.apps.get(key)) and app.state == "RUNNING" and app.attempt and cluster.known.asks(key):
-                self._polled_asks(self._attempt_history(app.attempt), app)
+            if app := cluster.apps.get(key):
+                self._observe_asks(app)
 
     def _polled_attempt(self, attempt: Attempt) -> None:
         past, am = self._attempt_history(attempt.id), self._work.get(attempt.am_container or "")
@@ -190,42 +195,34 @@ class History:
         if attempt.ended:
             past.reached.setdefault("ending", attempt.ended)
 
-    def _polled_asks(self, past: AttemptHistory, app: App) -> None:
-        """Real AMs ask at priority 0 too, which here is the AM's own, so all of a poll's asks wait in one line."""
-        wanted = [
-            (TaskKind(_POLLED, ask.size, demand.partition, ((ANYWHERE, True),)), min(ask.count, MOST_ASKED))
-            for demand in app.demands.values()
-            if (ask := demand.asks.get(ANYWHERE))
-        ]
-        kinds, waiting = [kind for kind, count in wanted for _ in range(count)], past.waiting[_POLLED]
-        self._withdraw(past, _POLLED, len(kinds))
-        waiting.extend(Work(asked=self.cluster.ms) for _ in range(len(kinds) - len(waiting)))
-        for work, kind in zip(waiting, kinds, strict=True):
-            work.kind = kind
+    def _observe_asks(self, app: App) -> None:
+        cluster = self.cluster
+        if not (app.attempt and cluster.known.asks(app.id)):
+            return
+        if app.state == "RUNNING":
+            resizes = (one for key, some in cluster.resizes.items() if key in self._work for one in some)
+            increases_mb = {one.new_mb - one.old_mb for one in resizes if one.old_mb}
+            self._attempt_history(app.attempt).observe_asks(app, cluster.ms, increases_mb)
+        elif cluster.attempts[app.attempt].state == "SCHEDULED":
+            for demand in app.demands.values():
+                if ask := demand.asks.get(ANYWHERE):
+                    self.am_asks[app.id] = ask.size
+
+    def _logged_call(self, subject: str, data: object) -> None:
+        if app := self.cluster.apps.get(app_of_attempt(subject)):
+            self._observe_asks(app)
+            if app.state == "RUNNING":
+                self._call(app.id, data)
 
     def _resize(self, subject: str, data: facts.ResizeRequested) -> None:
         if work := self._work.get(subject):
             work.resizes += ((self.cluster.ms, stated_size(data)),)
 
     def _asks(self, subject: str, data: rm_facts.AsksChanged) -> None:
-        """An ask replaces the count, so the difference is new demand, or demand that is taken back."""
         past = self._attempt_history(subject)
         demands = self.cluster.apps[past.attempt.app].demands
         for priority in {ask["priority"] for ask in data["asks"]}:
-            demand = demands.get(str(priority))
-            if demand is None or (ask := demand.asks.get(ANYWHERE)) is None:
-                self._withdraw(past, priority, 0)
-                continue
-            places = tuple((place, one.relax) for place, one in demand.asks.items() if one.count > 0)
-            kind, waiting = TaskKind(priority, ask.size, demand.partition, places), past.waiting[priority]
-            self._withdraw(past, priority, max(ask.count, 0))
-            waiting.extend(Work(asked=self.cluster.ms) for _ in range(min(ask.count, MOST_ASKED) - len(waiting)))
-            for work in waiting:
-                work.kind = kind
-
-    def _withdraw(self, past: AttemptHistory, priority: int, left: int) -> None:
-        while len(past.waiting[priority]) > left:
-            past.withdrawn.append((self.cluster.ms, past.waiting[priority].pop()))
+            past.set_asks((priority, None), demands.get(str(priority)), self.cluster.ms)
 
     def _freeing(self, subject: str, data: object) -> None:
         if work := self._work.get(subject):

@@ -6,12 +6,12 @@ from operator import itemgetter
 from clew.core.scheduler.usage import size_of
 from clew.core.state.cluster import Cluster
 from clew.core.state.sizes import Size, size_fields
-from clew.events import checkpoint_facts, commands, facts, log_facts, observations
+from clew.events import checkpoint_facts, commands, debug_facts, facts, log_facts, observations
 from clew.events.definition import D, DataOf, EventType
 from clew.events.shapes import Timed
-from clew.simulate.whatif.heartbeats import Heartbeats, usual_gap
-from clew.simulate.whatif.observers import Observers, on
-from clew.simulate.whatif.workload import command
+from clew.simulate.workload.heartbeats import Heartbeats, usual_gap
+from clew.simulate.workload.model import command
+from clew.simulate.workload.observers import Observers, on
 
 _HEARTBEAT = "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms"
 _RECOVERY_WAIT_MS = 10_000
@@ -31,6 +31,7 @@ class ClusterChanges:
         self._heartbeat_times = defaultdict[str, list[int]](list)
         self._silences = defaultdict[str, list[tuple[int, int]]](list)
         self._last_heartbeat_ms = 0
+        self._logged_heartbeats = defaultdict[str, list[int]](list)
         self.observers: Observers = {
             **on(facts.SETTINGS_CHANGED, self._settings),
             **on(log_facts.QUEUES_APPLIED, self._settings),
@@ -45,7 +46,7 @@ class ClusterChanges:
             **on(facts.NODE_REMOVED, self._departure),
             **on(facts.NODE_STATE, self._state),
             **on(commands.NODE_HEARTBEAT, self._heartbeat),
-            **on(log_facts.CONTAINER_ASSIGNED, self._assignment),
+            **on(debug_facts.NODE_UPDATED, self._logged_heartbeat),
             **on(facts.LIVENESS_EXPIRED, self._expiry),
         }
 
@@ -54,6 +55,19 @@ class ClusterChanges:
         if not self._cluster.known.heartbeats:
             self._heartbeat_times[node] += times
             self._last_heartbeat_ms = times[-1]
+
+    def take_opening(self) -> None:
+        """What is there when the period begins."""
+        self._checkpoint("", None)
+        for key, node in self._cluster.nodes.items():
+            self._arrival(key, None)
+            if node.state == "DECOMMISSIONING" and key in self._present:
+                self._add(commands.NODE_DECOMMISSION, {"node": key, "graceful": True}, self._cluster.ms + 1)
+
+    def see_at_work(self, node: str) -> None:
+        """In a log that begins in mid-life, a node that is first seen at work was there from the start."""
+        if node not in self._present:
+            self._arrival(node, None, None if node in self._ever else 0)
 
     def take_state(self) -> None:
         """After a poll, which can change any of it with no event of its own."""
@@ -83,6 +97,8 @@ class ClusterChanges:
         tolerance = 1.5
         if self._cluster.known.heartbeats:  # Then even a short gap is real.
             period_ms, tolerance = usual_gap(series, 0.5, period_ms), 5
+        elif self._logged_heartbeats:
+            period_ms = usual_gap(self._logged_heartbeats.values(), 0.5, period_ms)
         elif (seen_ms := usual_gap(series, 0.25, period_ms)) <= 3 * period_ms:  # A quiet log says little of the pace.
             period_ms = seen_ms
         heartbeats = {
@@ -160,10 +176,9 @@ class ClusterChanges:
         self._heartbeat_times[subject].append(self._cluster.ms)
         self._last_heartbeat_ms = self._cluster.ms
 
-    def _assignment(self, subject: str, data: log_facts.ContainerAssigned) -> None:
-        """In a log that begins in mid-life, a node that is first seen at work was there from the start."""
-        if data["node"] not in self._present:
-            self._arrival(data["node"], data, None if data["node"] in self._ever else 0)
+    def _logged_heartbeat(self, subject: str, data: object) -> None:
+        self._logged_heartbeats[subject].append(self._cluster.ms)
+        self._heartbeat(subject, data)
 
     def _expiry(self, subject: str, data: facts.LivenessExpired) -> None:
         if subject in self._present:

@@ -5,10 +5,11 @@ from collections import Counter, defaultdict
 from clew.core.state.entities import App, Size
 from clew.core.state.sizes import resources_in
 from clew.events import commands
-from clew.simulate.whatif.heartbeats import usual_gap
-from clew.simulate.whatif.history import AttemptHistory, History
-from clew.simulate.whatif.planning import Planner, am_of, lost_its_am
-from clew.simulate.whatif.workload import Job, Plan, Workload, command
+from clew.simulate.workload.attempts import AttemptHistory
+from clew.simulate.workload.heartbeats import usual_gap
+from clew.simulate.workload.history import History
+from clew.simulate.workload.model import Job, Plan, Running, Workload, command
+from clew.simulate.workload.planning import Planner, am_of, lost_its_am
 
 _SMALLEST: Size = (1024, 1)
 _USUAL_CALL_MS = 1000
@@ -19,7 +20,9 @@ def extract(history: History, notes: list[str]) -> Workload:
     heartbeats, heartbeat_ms = history.cluster_changes.heartbeats()
     known = history.cluster.known
     call_ms = usual_gap(
-        (past.calls for past in history.attempts.values()), 0.5 if known.heartbeats else 0.25, _USUAL_CALL_MS
+        (past.calls for past in history.attempts.values()),
+        0.5 if known.heartbeats or history.cluster.debug.heard else 0.25,
+        _USUAL_CALL_MS,
     )
     planner = Planner(history, heartbeats, heartbeat_ms, min(call_ms, _LONGEST_CALL_MS))
     attempts = defaultdict[str, list[AttemptHistory]](list)
@@ -27,20 +30,28 @@ def extract(history: History, notes: list[str]) -> Workload:
         attempts[past.attempt.app].append(past)
     # One that a restarted RM recalls as having ended before the log began took no part.
     apps = [app for app in history.metrics.apps.values() if attempts[app.id] or (app.submitted and app.ended)]
-    sizes = _am_sizes(apps, attempts, notes)
+    sizes = _am_sizes(apps, attempts, history.am_asks, notes)
     names = Counter(app.name for app in apps)
     jobs = [_job(history, app, _plans(planner, app, attempts[app.id]), sizes[app.id], names) for app in apps]
+    for job, app in zip(jobs, apps, strict=True):
+        job.running = _running(planner, app, attempts[app.id])
     jobs.sort(key=lambda job: (job.submitted_ms, len(job.id), job.id))
     settings, changes = history.cluster_changes.settings, history.cluster_changes.as_commands()
-    workload = Workload(history.first_ms, history.cluster.ms, settings, changes, heartbeats, heartbeat_ms, jobs, known)
+    start_ms, end_ms = history.period.start_ms, max(history.period.end_ms, history.cluster.ms)
+    carried, observed = history.metrics.earlier, any(past.asks_seen_ms for past in history.attempts.values())
+    workload = Workload(start_ms, end_ms, settings, changes, heartbeats, heartbeat_ms, jobs, known, carried, observed)
+    if guessed := history.opening.guessed:
+        notes.append(f"containers from before the start whose size or node had to be assumed: {guessed:,}")
     if earlier := sum(map(workload.began_earlier, jobs)):
         notes.append(f"applications from before the log's start: {earlier:,}; they are submitted as it starts")
     if known.polls and not history.cluster.polls.logged:
         notes.append("polls miss the containers that lived between two of them, and how the others ended")
-    elif (history.cluster.started is None and not known.polls) or any(
-        queue.untracked for queue in history.cluster.queues.values()
-    ):
+    elif missing_mb := history.opening.missing_mb:
+        notes.append(f"at the start {missing_mb:,} MB were held by containers that no line names; they are missing")
+    elif history.cluster.started is None and not (known.all_scheduled_nodes and known.all_containers):
         notes.append("the log begins in mid-life, so the nodes and containers that it never names are missing")
+    if history.cluster.inference.may_be_refreshed:
+        notes.append("the queues are taken to be as before the gap, though they may have been refreshed in it")
     if history.cluster.inference.allocations_reloaded:
         notes.append("the RM loaded its allocation file again during the log, and any change in it is not replayed")
     return workload
@@ -53,13 +64,24 @@ def _plans(planner: Planner, app: App, attempts: list[AttemptHistory]) -> list[P
     return [planner.plan(app, past) for past in chosen] or [planner.assumed()]
 
 
-def _am_sizes(apps: list[App], attempts: dict[str, list[AttemptHistory]], notes: list[str]) -> dict[str, Size]:
-    """A log shows an AM's size only once it is granted."""
+def _running(planner: Planner, app: App, attempts: list[AttemptHistory]) -> Running | None:
+    for past in attempts:
+        if past.state_at_start and (past.work or "registered" in past.reached):
+            am, is_registered = am_of(past), past.reached.get("registered") == past.first_ms
+            if is_registered or (am and am.held_on):
+                return Running(planner.plan(app, past), am.held_on if am else None, is_registered)
+    return None
+
+
+def _am_sizes(
+    apps: list[App], attempts: dict[str, list[AttemptHistory]], asks: dict[str, Size], notes: list[str]
+) -> dict[str, Size]:
+    """An INFO log shows an AM's size only once it is granted."""
     sizes: dict[str, Size] = {}
     largest: dict[str | None, Size] = {}
     for app in apps:
         am = next(filter(None, map(am_of, attempts[app.id])), None)
-        if size := app.am_ask if app.am_mb is not None else am and am.size:
+        if size := app.am_ask if app.am_mb is not None else (am and am.size) or asks.get(app.id):
             sizes[app.id] = size
             largest[app.queue] = max(size, largest.get(app.queue, size))
     if unsized := sum(

@@ -25,7 +25,11 @@ class AppResult(TypedDict):
 class AppMetrics:
     """It keeps hold of the state's own entities, which are final by the time that they leave it."""
 
-    def __init__(self) -> None:
+    def __init__(self, start_ms: int) -> None:
+        self._start_ms = start_ms
+        self.earlier: dict[str, int | None] = {}
+        """Those that were there at the start: since when each had waited, or None if it had had an AM."""
+        self.assumed_mb: dict[str, int] = {}  # For containers whose size the events do not show.
         self.apps: dict[str, App] = {}
         self._times: dict[str, tuple[int | None, int | None]] = {}
         self._containers: dict[str, tuple[int, Container]] = {}
@@ -55,13 +59,17 @@ class AppMetrics:
         for started, one in self._containers.values():
             until = one.ended or (one.since if one.state == "FORGOTTEN" else None) or end_ms
             if one.stands_in_for is None:
-                held[one.app] += (one.memory_mb or 0) * (until - started)
+                memory_mb = one.memory_mb or self.assumed_mb.get(one.id, 0)
+                held[one.app] += memory_mb * max(0, until - max(started, self._start_ms))
                 preempted[one.app] += one.cause == "preempted"
         return {key: self._row(app, end_ms, held[key], preempted[key]) for key, app in self.apps.items()}
 
     def _row(self, app: App, end_ms: int, held_mb_ms: int, preempted: int) -> AppResult:
         submitted, granted = self._times.get(app.id, (app.submitted, app.am_granted))
         granted = granted or app.am_granted
+        if app.id in self.earlier:
+            submitted = self.earlier[app.id]
+            granted = granted if submitted else self._start_ms
         over = app.since if app.state == "FORGOTTEN" else app.ended
         return {
             "state": app.state,

@@ -4,14 +4,16 @@ from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import replace
 from itertools import pairwise
+from operator import itemgetter
 from statistics import median_low
 from typing import Literal, cast
 
 from clew.core.state.entities import ANYWHERE, App
 from clew.events.states import FinalStatus
-from clew.simulate.whatif.heartbeats import Heartbeats
-from clew.simulate.whatif.history import AttemptHistory, History, Work
-from clew.simulate.whatif.workload import Ending, Plan, RelativeTime, Task, TaskKind
+from clew.simulate.workload.attempts import AM_LINE, AttemptHistory, Work
+from clew.simulate.workload.heartbeats import Heartbeats
+from clew.simulate.workload.history import History
+from clew.simulate.workload.model import Ending, Plan, RelativeTime, Task, TaskKind
 
 TAKEN_AWAY = frozenset({"preempted", "node-lost", "node-unhealthy", "node-decommissioned"})
 """The causes of a container's end that depend on the cluster, and so may not recur."""
@@ -33,6 +35,8 @@ class Planner:
     def plan(self, app: App, past: AttemptHistory) -> Plan:
         reached, am = past.reached, am_of(past)
         began_earlier = past.attempt.started is None or past.attempt.started < past.first_ms
+        if past.state_at_start:
+            began_earlier = past.state_at_start == "RUNNING"
         if not began_earlier and "granted" not in reached and not app.unmanaged:
             return self.assumed()
         granted = reached.get("granted", past.first_ms)
@@ -53,8 +57,9 @@ class Planner:
         work = [one for one in past.work if one is not am and one.container and not one.container.stands_in_for]
         work = [one for one in work if one.size]
         self._date_asks(app, past, work, registered)
-        work += [one for priority, waiting in past.waiting.items() if priority for one in waiting]
-        tasks = self._tasks(work, self._history.cluster.known.asks(app.id), past.reached.get("ending"))
+        work += [one for line, waiting in past.waiting.items() if line != AM_LINE for one in waiting]
+        asks_known = self._history.cluster.known.all_asks or past.asks_seen_ms is not None
+        tasks = self._tasks(work, asks_known, past.reached.get("ending"))
         done = sorted(_ended(one) or 0 for _, one, task in tasks if task.awaited)
         by_time = defaultdict[int, list[Task]](list)
         for asked, _, task in tasks:
@@ -70,6 +75,24 @@ class Planner:
         if (ending_ms := past.reached.get("ending")) is not None:
             when = _relative("done", done, ending_ms, registered)
             plan.ending = self._ending(app, past, am, _end_time(when, grants, ending_ms, registered), when.number)
+        if not self._history.cluster.known.all_asks:
+            plan.hunger = self._hunger(plan, app, past, tasks)
+
+    def _hunger(
+        self, plan: Plan, app: App, past: AttemptHistory, tasks: list[tuple[int, Work, Task]]
+    ) -> tuple[RelativeTime, Task] | None:
+        """One that never had room after its last grant may have wanted more, unless it then got through its work."""
+        granted = [(one.granted, task) for _, one, task in tasks if one.container]
+        if not granted or (app.state == "FINISHED" and all(task.awaited for _, task in granted)):
+            return None
+        last_ms, last = max(granted, key=itemgetter(0))
+        end_ms = past.reached.get("ending", self._history.period.end_ms)
+        queue_user, least_ms = (app.queue, app.user, app.partition), _IDLE_HEARTBEATS * self._heartbeat_ms
+        if end_ms - last_ms < least_ms or (past.asks_seen_ms or 0) >= last_ms:
+            return None
+        if self._history.headroom.last_idle_ms(queue_user, last.kind.size, last_ms, end_ms, least_ms):
+            return None
+        return plan.asks[-1][0], Task(last.kind, None if last.released else last.length_ms)
 
     def _ending(self, app: App, past: AttemptHistory, am: Work | None, when: RelativeTime, done: int) -> Ending | None:
         attempt, ms = past.attempt, past.reached["ending"]
@@ -92,7 +115,10 @@ class Planner:
                 idle_ms = self._history.headroom.last_idle_ms(queue_user, one.size, previous, shown, least_ms)
                 asked = max(registered, min(idle_ms or asked, shown - 1))
                 partition = app.partition and one.container.partition
+                if one.held_on and self._history.cluster.partitions.get(one.container.partition):
+                    partition = one.container.partition
                 one.asked, one.kind = asked, TaskKind(1, one.size, partition, ((ANYWHERE, True),))
+                one.slack_ms = max(0, shown - asked - self._heartbeat_ms)
             previous = max(previous, one.granted)
 
     def _tasks(self, work: list[Work], asks_known: bool, ending_ms: int | None) -> list[tuple[int, Work, Task]]:
@@ -112,6 +138,7 @@ class Planner:
                     task.length_ms = usual_ms
                 for lost, retry in reversed(list(pairwise(tries))):
                     task = self._lost_task(lost, retry, task, asks_known)
+                task.held_on, task.slack_ms = first.held_on, first.slack_ms
                 found.append((first.asked or 0, last, task))
         return found
 
@@ -155,7 +182,9 @@ def lost_its_am(past: AttemptHistory) -> bool:
 
 
 def _is_first(work: Work, past: AttemptHistory) -> bool:
-    return bool(work.container and work.container.id.endswith("_000001") and "launched" not in past.reached)
+    return bool(
+        work.container and work.container.id.endswith("_000001") and ("launched" not in past.reached or work.held_on)
+    )
 
 
 def _ended(work: Work) -> int | None:

@@ -1,0 +1,128 @@
+"""A store's workload under the settings that really held, and what really became of it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from clew.core.config.catalogue import unmodelled
+from clew.core.config.fair.names import WHOLE_FILE
+from clew.core.rm.restarts import check_settings
+from clew.core.state.entities import App
+from clew.events.commands import APP_PRIORITY, PARTITIONS_ADD
+from clew.events.errors import ClewError
+from clew.replay.when import local_text
+from clew.simulate.whatif import schedulers
+from clew.simulate.whatif.schedulers import CAPACITY_QUEUES, Settings
+from clew.simulate.workload.extraction import extract
+from clew.simulate.workload.history import History
+from clew.simulate.workload.metrics import AppResult
+from clew.simulate.workload.model import Workload, of_type
+from clew.simulate.workload.period import Period
+from clew.store.reader import Reader
+
+_RM = "yarn.resourcemanager."
+_REPLAYED = {
+    "yarn.nm.liveness-monitor.expiry-interval-ms": "2000000000",
+    "yarn.am.liveness-monitor.expiry-interval-ms": "2000000000",
+    _RM + "rm.container-allocation.expiry-interval-ms": "2000000000",
+    _RM + "am.max-attempts": "1000",
+    _RM + "am.global.max-attempts": "1000",
+}
+"""Expiries and failures are replayed as they happened, so the RM must not bring about its own."""
+_UNUSED = re.compile(r".*(\.recovery\.|-recovery\.|heartbeat-interval-ms|store\.class).*")
+
+
+class UnknownSettings(ClewError):
+    """`file` is the one that would tell."""
+
+    def __init__(self, lack: str, file: str, otherwise: str = "") -> None:
+        super().__init__(f"{lack}; give the {file} that held then with --baseline-conf{otherwise}")
+        self.lack, self.file, self.otherwise = lack, file, otherwise
+
+
+@dataclass
+class Recorded:
+    """What one pass over the store gives. Every simulation starts from it."""
+
+    workload: Workload
+    apps: dict[str, App]
+    actual: dict[str, AppResult]
+    was_fair: bool
+    zone: str
+
+    def clock(self, ms: int) -> str:
+        return local_text(ms, self.zone)[:19]
+
+
+def read_recorded(reader: Reader, period: Period, notes: list[str]) -> Recorded:
+    notes += filter(None, [period.note])
+    history = History(reader, period)
+    workload = extract(history, notes)
+    if not workload.jobs:
+        raise ClewError(f"{reader.path} shows no application at work then, so there is no workload to run")
+    apps = {job.id: history.metrics.apps[job.id] for job in workload.jobs}
+    was_fair = history.cluster.scheduler == "fair"
+    return Recorded(workload, apps, history.metrics.rows(workload.end_ms), was_fair, reader.zone)
+
+
+def baseline_of(recorded: Recorded, held: Mapping[str, str], notes: list[str]) -> Workload:
+    """`held` are the settings at the start, for whatever the store does not show."""
+    history = _fair_history(recorded, held) if recorded.was_fair else _capacity_history(recorded, held, notes)
+    workload = replace(recorded.workload, settings=[(ms, completed(conf, recorded.workload)) for ms, conf in history])
+    try:
+        check_settings(workload.settings[0][1])
+    except ClewError as refusal:
+        if recorded.was_fair or (CAPACITY_QUEUES in held and not recorded.workload.settings):
+            raise
+        if CAPACITY_QUEUES not in held:
+            lack = f"the log shows too little of the settings ({refusal})"
+            raise UnknownSettings(lack, "capacity-scheduler.xml") from None
+        return baseline_of(replace(recorded, workload=replace(recorded.workload, settings=[])), held, notes)
+    notes += unmodelled(workload.settings[0][1])
+    return workload
+
+
+def _capacity_history(recorded: Recorded, held: Mapping[str, str], notes: list[str]) -> list[tuple[int, Settings]]:
+    workload = recorded.workload
+    beside = {} if workload.known.all_settings else schedulers.beside_queues(held)
+    history = [(ms, beside | conf) for ms, conf in workload.settings if CAPACITY_QUEUES in conf]
+    if not history or history[0][0] > min(job.submitted_ms for job in workload.jobs):
+        lack = "the log does not show the queues' settings at its start"
+        if CAPACITY_QUEUES in held:
+            history.insert(0, (workload.start_ms, dict(held)))
+        elif history and workload.known.polls:
+            notes.append(f"{lack}, so those of the first poll are taken to hold from there")
+        else:
+            later = f", or begin where it does, with --from '{recorded.clock(history[0][0] + 1000)}'" if history else ""
+            raise UnknownSettings(lack, "capacity-scheduler.xml", later)
+    return [(ms, schedulers.under(False, conf)) for ms, conf in history]
+
+
+def _fair_history(recorded: Recorded, held: Mapping[str, str]) -> list[tuple[int, Settings]]:
+    """Its log prints no settings, so they come from the import's `--conf`, from polls or from `held`."""
+    workload = recorded.workload
+    if workload.known.all_settings:
+        return [(ms, schedulers.under(True, conf)) for ms, conf in workload.settings]
+    beside = schedulers.beside_queues(held)
+    history = [(ms, beside | conf) for ms, conf in workload.settings if WHOLE_FILE in conf]
+    if not history:
+        if WHOLE_FILE not in held:
+            raise UnknownSettings("the FairScheduler's log does not show its settings", "fair-scheduler.xml")
+        history = [(workload.start_ms, (workload.settings[-1][1] if workload.settings else {}) | dict(held))]
+    sizes = schedulers.sizes_shown(workload)
+    return [(ms, schedulers.under(True, sizes | schedulers.as_placed(conf))) for ms, conf in history]
+
+
+def completed(settings: Mapping[str, str], workload: Workload) -> Settings:
+    """With what the workload proves of the settings that a log does not print."""
+    priorities = [job.submission.get("priority", 0) for job in workload.jobs]
+    priorities += [data["priority"] for job in workload.jobs for _, data in of_type(APP_PRIORITY, job.commands)]
+    implied = {"yarn.cluster.max-application-priority": str(max(priorities))} if any(priorities) else {}
+    if of_type(PARTITIONS_ADD, workload.commands):
+        implied["yarn.node-labels.enabled"] = "true"
+    return implied | {name: value for name, value in settings.items() if not _UNUSED.fullmatch(name)} | _REPLAYED
+
+
+def is_replayed(name: str) -> bool:
+    """Whether the property is about something that a simulation takes from the record."""
+    return name in _REPLAYED or bool(_UNUSED.fullmatch(name))

@@ -1,0 +1,72 @@
+"""What repeated runs say of an application: the range of each figure, and whether a change is beyond it."""
+
+from collections.abc import Iterable, Sequence
+from math import inf
+from typing import Literal, TypedDict
+
+from clew.simulate.workload.metrics import AppResult
+
+Range = tuple[float, float]
+Verdict = Literal["better", "worse"] | None
+
+NOTICEABLE_SHARE = 0.05
+NOTICEABLE_HEARTBEATS = 2
+
+
+class AppRanges(TypedDict):
+    waited_s: Range | None
+    run_s: Range | None
+    memory_gb_s: Range | None
+
+
+def range_of(values: Iterable[float | None]) -> Range | None:
+    known = [value for value in values if value is not None]
+    return (min(known), max(known)) if known else None
+
+
+def app_ranges(runs: Sequence[AppResult]) -> AppRanges:
+    return {
+        "waited_s": range_of(run["waited_s"] for run in runs),
+        "run_s": range_of(run["run_s"] for run in runs),
+        "memory_gb_s": range_of(run["memory_gb_s"] for run in runs),
+    }
+
+
+def verdict(before: Sequence[AppResult], after: Sequence[AppResult], heartbeat_s: float) -> Verdict:
+    """By when it ends; failing that, by when it gets its AM. One that ends in no run can still lose containers."""
+    noise_s = NOTICEABLE_HEARTBEATS * heartbeat_s
+    for figure in (_rejection, _end_s, _start_s):
+        if found := _beyond([*map(figure, before)], [*map(figure, after)], noise_s if figure != _rejection else 0):
+            return found
+    if min(run["preempted"] for run in after) > max(run["preempted"] for run in before):
+        return "worse"
+    if all(run["run_s"] is None for run in (*before, *after)):
+        least_before = min(run["memory_gb_s"] for run in before)
+        if max(run["memory_gb_s"] for run in after) < (1 - NOTICEABLE_SHARE) * least_before:
+            return "worse"
+    return None
+
+
+def was_rejected(run: AppResult) -> bool:
+    return run["state"] in ("FAILED", "REFUSED") and run["wait_s"] is None and not run["memory_gb_s"]
+
+
+def _rejection(run: AppResult) -> float:
+    return was_rejected(run)
+
+
+def _start_s(run: AppResult) -> float:
+    return inf if run["wait_s"] is None else run["wait_s"]
+
+
+def _end_s(run: AppResult) -> float:
+    return inf if run["run_s"] is None else (run["wait_s"] or 0) + run["run_s"]
+
+
+def _beyond(before: list[float], after: list[float], noise: float) -> Verdict:
+    """Less is better."""
+    if max(after) + max(noise, NOTICEABLE_SHARE * max(after)) < min(before):
+        return "better"
+    if max(before) + max(noise, NOTICEABLE_SHARE * max(before)) < min(after):
+        return "worse"
+    return None

@@ -1,0 +1,1 @@
+"""What the applications in a store asked for and did, as plans that can be run again."""
