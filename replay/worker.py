@@ -20,6 +20,8 @@ from clew.events.errors import ClewError
 Work = Callable[[bytes], Iterator[bytes]]
 """Answers one request with any number of messages."""
 
+Frame = tuple[bytes, bytes]
+
 IS_AVAILABLE = os.name == "posix" and bool(sys.executable)
 _MESSAGES_AHEAD = 16
 _PIPE_BYTES = 2**20
@@ -30,33 +32,43 @@ _START = "import sys; sys.path[:] = sys.argv[1:]; import {0} as job, {1} as work
 
 @contextmanager
 def in_worker(work: Work, files: Sequence[int] = (), yielding: bool = False) -> Iterator[Work]:
-    """The process starts now, to be ready when it is called, which is once. It inherits the open `files`.
+    """The process starts now, to be ready when it is called. It inherits the open `files`.
 
-    A `yielding` one gives way to other processes.
+    Requests may be made ahead, if their answers are read in turn. A `yielding` process gives way to others.
     """
     command = [sys.executable, "-c", _START.format(work.__module__, __name__, work.__name__), *sys.path]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, pass_fds=files) as process:
+        stdin, stdout = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
         try:
             if yielding:
                 with suppress(OSError):
                     os.setpriority(os.PRIO_PROCESS, process.pid, _YIELDING_NICENESS)
-            yield partial(_ask, cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout))
+            _widen(stdin)
+            yield partial(_ask, stdin, stdout)
         finally:
             process.kill()
+            with suppress(BrokenPipeError):
+                stdin.close()
+
+
+def processors() -> int:
+    """How many processes can work at once."""
+    if not IS_AVAILABLE:
+        return 1
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _ask(stdin: IO[bytes], stdout: IO[bytes], request: bytes) -> Iterator[bytes]:
-    with suppress(BrokenPipeError), stdin:
-        stdin.write(request)
+    with suppress(BrokenPipeError):
+        _write_frame(stdin, _MESSAGE, request)
     return _messages(stdout)
 
 
 def _messages(pipe: IO[bytes]) -> Iterator[bytes]:
     while True:
-        kind, size = pipe.read(1), int.from_bytes(pipe.read(8))
-        body = pipe.read(size)
-        if not kind or len(body) < size:
+        if (frame := _read_frame(pipe)) is None:
             raise ClewError("clew's second process ended early; is the machine out of memory?")
+        kind, body = frame
         if kind == _END:
             break
         yield body
@@ -64,23 +76,34 @@ def _messages(pipe: IO[bytes]) -> Iterator[bytes]:
         raise ClewError(body.decode(errors="surrogateescape"))
 
 
+def _read_frame(pipe: IO[bytes]) -> Frame | None:
+    kind, size = pipe.read(1), int.from_bytes(pipe.read(8))
+    body = pipe.read(size)
+    return (kind, body) if kind and len(body) == size else None
+
+
+def _write_frame(pipe: IO[bytes], kind: bytes, body: bytes) -> None:
+    pipe.write(kind + len(body).to_bytes(8) + body)
+    pipe.flush()
+
+
 def serve(work: Work) -> None:
-    """The worker's side. It ends by itself when its parent dies, as its next write fails."""
+    """The worker's side. It ends by itself when its parent dies, as its next read or write fails."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     gc.set_threshold(200_000)
-    if not (request := sys.stdin.buffer.read()):
-        return
     _widen(sys.stdout.buffer)
-    frames: Queue[tuple[bytes, bytes]] = Queue(_MESSAGES_AHEAD)
+    frames: Queue[Frame] = Queue(_MESSAGES_AHEAD)
     Thread(target=_send, args=(frames,), daemon=True).start()
-    try:
-        for message in work(request):
-            frames.put((_MESSAGE, message))
-        frames.put((_END, b""))
-    except ClewError as error:
-        frames.put((_END, str(error).encode(errors="surrogateescape")))
-    frames.join()
+    requests: Queue[Frame | None] = Queue()
+    Thread(target=_receive, args=(requests,), daemon=True).start()
+    while request := requests.get():
+        try:
+            for message in work(request[1]):
+                frames.put((_MESSAGE, message))
+            frames.put((_END, b""))
+        except ClewError as error:
+            frames.put((_END, str(error).encode(errors="surrogateescape")))
 
 
 def _widen(pipe: IO[bytes]) -> None:
@@ -91,9 +114,17 @@ def _widen(pipe: IO[bytes]) -> None:
         fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
-def _send(frames: Queue[tuple[bytes, bytes]]) -> None:
-    while True:
-        kind, body = frames.get()
-        sys.stdout.buffer.write(kind + len(body).to_bytes(8) + body)
-        sys.stdout.buffer.flush()
-        frames.task_done()
+# These two threads leave sys.stdin and sys.stdout alone, whose locks the interpreter needs as it ends.
+
+
+def _receive(requests: Queue[Frame | None]) -> None:
+    with open(sys.stdin.fileno(), "rb", closefd=False) as pipe:
+        while frame := _read_frame(pipe):
+            requests.put(frame)
+    requests.put(None)
+
+
+def _send(frames: Queue[Frame]) -> None:
+    with open(sys.stdout.fileno(), "wb", closefd=False) as pipe:
+        while True:
+            _write_frame(pipe, *frames.get())

@@ -10,6 +10,7 @@ from itertools import pairwise
 from operator import itemgetter
 
 import msgspec
+from msgspec.structs import replace
 
 from clew.events.credentials import masked
 from clew.events.errors import ClewError
@@ -22,6 +23,7 @@ from clew.ingest.importer.rm_records import DaemonFilter, TimedRecord
 from clew.ingest.importer.unused_records import with_only, without_unused_debug
 from clew.ingest.importer.zones import QUARTER_MS, Offset, ZoneCheck, lead_of_ids_ms, offset_at
 from clew.ingest.parser import parse
+from clew.ingest.parser.daemons import RESOURCE_MANAGER
 from clew.store.log import encode
 from clew.store.packing import PackedText, pack_text, unpack
 
@@ -59,6 +61,18 @@ class Batch(msgspec.Struct, tag=True):
         return unpack(self.text.body).decode()
 
 
+class Context(msgspec.Struct, frozen=True):
+    """All that the batches of a chunk of the RM's records take from the chunks before it."""
+
+    before: str = ""
+    first_wall_ms: int | None = None
+    last_wall_ms: int = 0
+    activated_ms: int | None = None
+
+    def with_text(self, text: str) -> "Context":
+        return replace(self, before=(self.before + text[-breaks.CONTEXT :])[-breaks.CONTEXT :])
+
+
 class Batcher:
     """Takes one writer's chunks in order."""
 
@@ -66,18 +80,29 @@ class Batcher:
         self._zone = zone
         self._daemons = DaemonFilter()
         self._node_manager = NodeManagerBatcher(zone, name)
-        self._zone_check = ZoneCheck()
-        self._before = ""
-        self._first_wall_ms: int | None = None
-        self._last_wall_ms = 0
+        self.context = Context()
+        self.has_just_seen_others = False
 
     @property
     def others(self) -> Counter[str]:
         return self._daemons.others
 
+    @property
+    def is_in_rm_log(self) -> bool:
+        """Whether the last record was the RM's. While no other daemon's comes, `context` is then all that matters."""
+        return self._daemons.current == RESOURCE_MANAGER
+
+    def resume(self, context: Context) -> None:
+        """Goes on from where another batcher was, in the RM's log."""
+        self.context, self._daemons.current = context, RESOURCE_MANAGER
+
     def batches(self, chunk: Chunk) -> Iterator[Batch | NodeManagerBatch]:
-        chunk, others = chunk._replace(text=masked(chunk.text)), self.others.total()
+        return self.of_masked(chunk._replace(text=masked(chunk.text)))
+
+    def of_masked(self, chunk: Chunk) -> Iterator[Batch | NodeManagerBatch]:
+        others = self.others.total()
         records = self._daemons.own_records(chunk)
+        self.has_just_seen_others = self.others.total() > others
         if self._daemons.node_manager:
             yield self._node_manager.batch(chunk, self._daemons.node_manager)
         if not records:
@@ -85,27 +110,28 @@ class Batcher:
         text = _Lines(chunk.text)
         starts = self._starts(records, text)
         for start, end in pairwise([*starts, len(records)]):
-            top = records[start][0] if start or self.others.total() > others else 0
+            top = records[start][0] if start or self.has_just_seen_others else 0
             bottom = records[end][0] if end < len(records) else None
-            if bottom is None and self.others.total() > others:
+            if bottom is None and self.has_just_seen_others:
                 bottom = records[-1][0] + records[-1][4].count("\n") + 1
             part = text.between(top, bottom)
-            if self.others.total() > others or self._daemons.node_manager:
+            if self.has_just_seen_others or self._daemons.node_manager:
                 part = with_only(part, records[start:end], top)
             batch = self._batch(chunk, records[start:end], top, part)
             batch.begins = starts[start]
             batch.ends = starts[end] if end < len(records) else chunk.last
             batch.following = self._offset(records[end][1]) if end < len(records) and not batch.ends else None
             yield batch
-        self._before = (self._before + chunk.text[-breaks.CONTEXT :])[-breaks.CONTEXT :]
+        self.context = self.context.with_text(chunk.text)
 
     def _starts(self, records: list[TimedRecord], text: "_Lines") -> dict[int, bool]:
         """The index of each record that must start a batch, and whether other text begins with it."""
         times = list(map(itemgetter(1), records))
-        starts = {0: self._first_wall_ms is None}
-        if self._first_wall_ms is None:
-            self._first_wall_ms = self._last_wall_ms = times[0]
-        previous, self._last_wall_ms = [self._last_wall_ms, *times[:-1]], times[-1]
+        starts = {0: self.context.first_wall_ms is None}
+        if self.context.first_wall_ms is None:
+            self.context = replace(self.context, first_wall_ms=times[0], last_wall_ms=times[0])
+        previous = [self.context.last_wall_ms, *times[:-1]]
+        self.context = replace(self.context, last_wall_ms=times[-1])
         if len(set(map(self._offset, {ms - ms % QUARTER_MS for ms in set(times)}))) > 1:
             starts |= {
                 at: False for at in range(1, len(times)) if self._offset(times[at]) != self._offset(previous[at])
@@ -115,7 +141,7 @@ class Batcher:
         for at in [at for at, (above, ms) in enumerate(zip(previous, times, strict=True)) if ms < above]:
             back_ms = previous[at] - times[at]
             if self._begins_other_text(text, records[at], back_ms):
-                starts[at], self._first_wall_ms = True, times[at]
+                starts[at], self.context = True, replace(self.context, first_wall_ms=times[at])
             elif back_ms > breaks.JITTER_MS:
                 starts.setdefault(at, False)
         return dict(sorted(starts.items()))
@@ -123,12 +149,12 @@ class Batcher:
     def _begins_other_text(self, text: "_Lines", record: TimedRecord, back_ms: int) -> bool:
         at = text.offset(record[0])
         before = text.whole[max(0, at - breaks.CONTEXT) : at]
-        before = before if at > breaks.CONTEXT else self._before + before
+        before = before if at > breaks.CONTEXT else self.context.before + before
         after = text.whole[at : at + breaks.CONTEXT]
         if breaks.repeats(before, after):
             return True
         # Only ids can tell the hour that comes twice from an older file.
-        early = not self._offset(record[1]).repeat_ms and record[1] <= (self._first_wall_ms or 0)
+        early = not self._offset(record[1]).repeat_ms and record[1] <= (self.context.first_wall_ms or 0)
         return back_ms > breaks.JITTER_MS and breaks.begins_other_text(before, after, back_ms, early)
 
     def _offset(self, wall_ms: int) -> Offset:
@@ -138,6 +164,9 @@ class Batcher:
         offset = self._offset(records[0][1])
         rows, not_understood = rows_of(records, chunk.first_line, offset.ms)
         times = list(map(itemgetter(1), records))
+        zone_check = ZoneCheck(self.context.activated_ms)
+        zone_errors_ms = zone_check.errors(records, offset)
+        self.context = replace(self.context, activated_ms=zone_check.activated_ms)
         return Batch(
             chunk.writer,
             pack_text(without_unused_debug(text, records, top, rows, chunk.first_line).encode(errors="replace")),
@@ -151,7 +180,7 @@ class Batcher:
             offset=offset,
             has_fragment=records[0][0] > top,
             is_stated=chunk.stated_offset_ms is not None,
-            zone_errors_ms=self._zone_check.errors(records, offset),
+            zone_errors_ms=zone_errors_ms,
             lead_of_ids_ms=lead_of_ids_ms(text, max(times) - offset.ms + offset.repeat_ms),
             not_understood=not_understood,
         )

@@ -4,22 +4,26 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
+from typing import cast
 
 import msgspec
 
 from clew.events.catalogue import validate
 from clew.events.errors import ClewError
-from clew.ingest.files.chunks import chunks
+from clew.ingest.files.chunks import Chunk, chunks
 from clew.ingest.files.limits import MIB
 from clew.ingest.files.newest_first import oldest_first
 from clew.ingest.files.unpacking import Unpacking
 from clew.ingest.importer.batches import Batch, Batchers
 from clew.ingest.importer.node_managers import NodeManagerBatch
+from clew.ingest.importer.parsers import Parsed, Parsers
 from clew.ingest.importer.survey import Log
 from clew.replay import worker
 from clew.replay.when import zone_named
 
 WORTH_A_WORKER_BYTES = 12 * MIB
+WORTH_HELPERS_BYTES = 48 * MIB
+_MOST_HELPERS = 2  # With these, the process that applies the events sets the pace.
 _USUAL_COMPRESSION = 15
 
 
@@ -27,6 +31,7 @@ class Task(msgspec.Struct):
     logs: list[Log]
     encoding: str
     zone: str
+    helpers: int = 0
 
 
 class Opened(msgspec.Struct, tag=True):
@@ -54,24 +59,37 @@ def reader_of(logs: list[Log]) -> Iterator[Read]:
         yield read
         return
     files = [source.location for source in inputs if isinstance(source.location, int)]
+    helpers = min(worker.processors() - 1, _MOST_HELPERS) if size >= WORTH_HELPERS_BYTES else 0
     with worker.in_worker(_read_for_parent, files) as work:
-        yield partial(_read_through, work)
+        yield partial(_read_through, work, helpers)
 
 
-def _read_through(work: worker.Work, task: Task) -> Generator[Message]:
-    messages = work(msgspec.msgpack.encode(task))
+def _read_through(work: worker.Work, helpers: int, task: Task) -> Generator[Message]:
+    messages = work(msgspec.msgpack.encode(msgspec.structs.replace(task, helpers=helpers)))
     validate(())  # The first append needs pydantic, and until then this process has nothing to do.
     yield from map(msgspec.msgpack.Decoder(Message).decode, messages)
 
 
 def _read_for_parent(request: bytes) -> Iterator[bytes]:
-    return map(msgspec.msgpack.encode, read(msgspec.msgpack.decode(request, type=Task)))
+    task = msgspec.msgpack.decode(request, type=Task)
+    with Parsers(task.zone, task.helpers) as parsers:
+        yield from map(msgspec.msgpack.encode, _read_with(parsers, task))
 
 
 def read(task: Task) -> Generator[Message]:
+    """In this process alone, so nothing is encoded."""
+    return cast(Generator[Message], _read_with(Parsers(task.zone, 0), task))
+
+
+def _read_with(parsers: Parsers, task: Task) -> Generator[Message | Parsed]:
     total, done = sum(source.size for source in {log.input for log in task.logs}) or 1, 0.0
     members = Counter(log.input for log in task.logs)
     warnings: list[str] = []
+    zone = zone_named(task.zone)
+
+    def with_progress(chunk: Chunk) -> tuple[Chunk, float]:
+        return chunk, (done + min(unpacking.bytes_read, source.size) / members[source]) / total
+
     for logs in _passes(task.logs):
         source = logs[0].input
         with source.open() as file:
@@ -81,12 +99,10 @@ def read(task: Task) -> Generator[Message]:
                     if (member := next(found, None)) is None:
                         raise ClewError(f"{source.name} changed while it was being read")
                     yield Opened(log.source)
-                    batchers = Batchers(zone_named(task.zone), log.name)
-                    text = chunks(member.stream, log.name, task.encoding, warnings.append, zone_named(task.zone))
-                    for chunk in oldest_first(text, log.name) if log.is_newest_first else text:
-                        for batch in batchers[chunk.writer].batches(chunk):
-                            batch.progress = (done + min(unpacking.bytes_read, source.size) / members[source]) / total
-                            yield batch
+                    batchers = Batchers(zone, log.name)
+                    text = chunks(member.stream, log.name, task.encoding, warnings.append, zone)
+                    text = oldest_first(text, log.name) if log.is_newest_first else text
+                    yield from parsers.batches(map(with_progress, text), batchers)
                     done += source.size / members[source]
                     yield Closed(dict(sum((one.others for one in batchers.values()), Counter[str]())), warnings.copy())
                     warnings.clear()

@@ -44,7 +44,7 @@ class DaemonFilter:
     """Follows one writer's chunks. A record that any daemon could have written is the last proven daemon's."""
 
     def __init__(self) -> None:
-        self._current: str | None = None
+        self.current: str | None = None
         self.has_proof = False
         """Whether some record was one that only the RM writes."""
         self.others = Counter[str]()
@@ -54,23 +54,23 @@ class DaemonFilter:
 
     def own_records(self, chunk: Chunk) -> list[TimedRecord]:
         found = timed_records(chunk.text)
-        named = {daemon(logger, "") for logger in set(map(itemgetter(3), found))} | {self._current}
+        named = {daemon(logger, "") for logger in set(map(itemgetter(3), found))} | {self.current}
         self.node_manager = []
         if "STARTUP_MSG" in chunk.text or named == {None}:
             named |= {daemon(record[3], record[4]) for record in found}
         self.has_proof |= RESOURCE_MANAGER in named
         if named <= {RESOURCE_MANAGER, None}:
-            self._current = RESOURCE_MANAGER if RESOURCE_MANAGER in named else None
+            self.current = RESOURCE_MANAGER if RESOURCE_MANAGER in named else None
             return found
         proofs = [daemon(record[3], record[4]) for record in found]
-        self._current = self._current or next(filter(None, proofs), None)
+        self.current = self.current or next(filter(None, proofs), None)
         own = []
         for record, proof in zip(found, proofs, strict=True):
-            self._current = proof or self._current or RESOURCE_MANAGER
-            if self._current == RESOURCE_MANAGER:
+            self.current = proof or self.current or RESOURCE_MANAGER
+            if self.current == RESOURCE_MANAGER:
                 own.append(record)
             else:
-                self.others[self._current] += 1
-                if self._current == NODE_MANAGER:
+                self.others[self.current] += 1
+                if self.current == NODE_MANAGER:
                     self.node_manager.append(record)
         return own

@@ -55,8 +55,8 @@ def spelt(offset_ms: int) -> str:
 class ZoneCheck:
     """Reads the epoch times in summaries and ids, which hold whatever the zone."""
 
-    def __init__(self) -> None:
-        self._activated_ms: int | None = None
+    def __init__(self, activated_ms: int | None = None) -> None:
+        self.activated_ms = activated_ms
 
     def errors(self, records: Iterable[Record], offset: Offset) -> list[int]:
         """For each record that can tell, by how much its time as we read it is ahead of the truth."""
@@ -65,17 +65,17 @@ class ZoneCheck:
             ms = (wall_ms or 0) - offset.ms
             if logger == "ResourceManager":
                 if message.startswith("Transitioning to active state"):
-                    self._activated_ms = ms
+                    self.activated_ms = ms
             elif logger != "RMAppImpl":
                 # An RM that recovers prints the summaries of applications that ended long before.
-                is_recovering = self._activated_ms is not None and ms < self._activated_ms + _RECOVERY_MS
+                is_recovering = self.activated_ms is not None and ms < self.activated_ms + _RECOVERY_MS
                 if not is_recovering and (finished := _FINISH_TIME.search(message)):
                     found.append(_whole_quarters(ms - int(finished[1])))
             elif launched := _LAUNCH_TIME.match(message):
                 found.append(_whole_quarters(ms - int(launched[1])))
-            elif self._activated_ms is not None and (new := _NEW_APPLICATION.match(message)):
-                found.append(_whole_quarters(self._activated_ms - int(new[1])))
-                self._activated_ms = None
+            elif self.activated_ms is not None and (new := _NEW_APPLICATION.match(message)):
+                found.append(_whole_quarters(self.activated_ms - int(new[1])))
+                self.activated_ms = None
         return [error for error in found if error is not None and -12 * _HOUR_MS <= offset.ms + error <= 14 * _HOUR_MS]
 
 

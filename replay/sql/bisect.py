@@ -71,7 +71,7 @@ def _search(
     reader: Reader, query: dependencies.Query, sql: str, first: int, last: int, progress: Callable[[float], None] | None
 ) -> int | None:
     needs_replay = bool(query.columns) or not query.monotone
-    count = min((last - first) // STEPS_WORTH_A_PROCESS, _processors(), MOST_PROCESSES) if needs_replay else 1
+    count = min((last - first) // STEPS_WORTH_A_PROCESS, worker.processors(), MOST_PROCESSES) if needs_replay else 1
     cuts = [first + (last - first) * index // max(count, 1) for index in range(max(count, 1) + 1)]
     own, *others = pairwise(cuts)
     report = progress and (lambda step: progress((step - first) / max(own[1] - first, 1)))
@@ -93,12 +93,6 @@ def _worker(task: _Task) -> Iterator[Callable[[], int | None]]:
     with worker.in_worker(_search_for_parent) as work:
         messages = work(msgspec.msgpack.encode(task))
         yield lambda: next(map(int, messages), None)
-
-
-def _processors() -> int:
-    if not worker.IS_AVAILABLE:
-        return 1
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _search_for_parent(request: bytes) -> Iterator[bytes]:

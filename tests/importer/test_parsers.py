@@ -1,0 +1,53 @@
+"""However the chunks are shared out, the batches are those of one process."""
+
+import gzip
+import io
+from datetime import UTC
+
+import msgspec
+import pytest
+from stores import RECORDINGS
+
+from clew.ingest.files import chunks
+from clew.ingest.importer import parsers
+from clew.ingest.importer.batches import Batchers
+
+RESTART, OTHER = (
+    gzip.decompress((RECORDINGS / "incidents" / f"{name}.log.gz").read_bytes()).decode()
+    for name in ("rm-restart", "am-failed")
+)
+LINES = RESTART.splitlines(keepends=True)
+NODE_MANAGER = (
+    "2026-03-02 09:00:01,000 INFO org.apache.hadoop.yarn.server.nodemanager.NodeStatusUpdaterImpl: "
+    "Registered with ResourceManager as h1:8041 with total resource of <memory:8192, vCores:8>\n"
+    + "2026-03-02 09:00:01,000 WARN org.apache.hadoop.ipc.Client: Retrying\n"
+    * 200
+)
+LOGS = {
+    "a restart": RESTART,
+    "joined files": RESTART + OTHER + RESTART,
+    "another daemon within": "".join([*LINES[:300], NODE_MANAGER, *LINES[300:]]),
+    "lines out of order": "".join(LINES[at ^ 3] for at in range(len(LINES) // 4 * 4)),
+    "credentials": RESTART.replace("RESULT=SUCCESS", "RESULT=SUCCESS password=hunter2"),
+}
+
+
+@pytest.fixture(scope="module")
+def helped():
+    with parsers.Parsers("UTC", 2) as started:
+        yield started
+
+
+@pytest.mark.parametrize("name", LOGS)
+def test_helpers_change_no_batch(helped, monkeypatch, name):
+    monkeypatch.setattr(chunks, "READ_BYTES", 4096)
+    monkeypatch.setattr(parsers, "SMALLEST_JOB", 0)
+    pieces = list(chunks.chunks(io.BytesIO(LOGS[name].encode()), "a.log", "utf-8", print))
+    alone, shared = Batchers(UTC, "a.log"), Batchers(UTC, "a.log")
+    expected = [batch for piece in pieces for batch in alone[piece.writer].batches(piece)]
+    found = list(helped.batches(((piece, 0) for piece in pieces), shared))
+    assert [msgspec.msgpack.decode(msgspec.msgpack.encode(batch)) for batch in found] == [
+        msgspec.msgpack.decode(msgspec.msgpack.encode(batch)) for batch in expected
+    ]
+    assert shared[""].others == alone[""].others
+    assert sum(isinstance(batch, msgspec.Raw) for batch in found) > len(pieces) / 5
