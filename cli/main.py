@@ -41,6 +41,8 @@ SECTIONS = {
     },
     "Audit": {
         "sql": ("sql:command", "Run read-only SQL, as of any moment."),
+        "usage": ("usage:command", "Sum what users, queues or applications used."),
+        "capacity": ("capacity:command", "Show which queues have too much or too little."),
         "audit": ("audit:command", "Run a ready-made audit query."),
         "verify": ("verify:command", "Check the log and all that is derived from it."),
         "rebuild": ("rebuild:command", "Derive everything again from the log."),

@@ -1,0 +1,91 @@
+"""How full each queue was."""
+
+from collections.abc import Sequence
+
+import click
+
+import clew
+from clew.cli.options import format_options, store_argument, window_options
+from clew.cli.terminal import output, prose
+from clew.cli.terminal.output import Column, Row
+
+_COLOURS = {"too-little": "red", "crowded-out": "red", "other-limit": "yellow", "too-much": "cyan"}
+
+
+@click.command("capacity")
+@store_argument
+@window_options
+@click.option("--html", "page", metavar="FILE", help="Write one page with charts, and a heat map by hour and weekday.")
+@format_options
+def command(
+    store: "clew.Store", start: str | None, end: str | None, page: str | None, as_json: bool, as_csv: bool
+) -> None:
+    """Show how full each queue was, and which have too much or too little.
+
+    MEAN, P95 and PEAK are of memory over time. ABOVE is the share of the time above the guarantee, AT MAX that with no
+    room for another container, and IDLE the mean unused guarantee. Waits are for an AM.
+    """
+    from clew.explain.capacity import capacity
+    from clew.explain.capacity.figures import QueueCapacity
+    from clew.replay.opening import reading
+    from clew.replay.windows import range_text
+
+    output.check_one_format(as_json, as_csv)
+    with reading(store.path) as reader:
+        found = capacity(reader, start, end)
+        if page is not None:
+            from clew.cli.pages import write_page
+            from clew.explain.capacity.page import capacity_page
+
+            write_page(store, page, capacity_page(reader, found))
+        zone = reader.zone
+    if not output.print_rows(found.rows, list(QueueCapacity.__annotations__), as_json, as_csv):
+        output.heading(f"Capacity from {range_text(found.span.from_ms, found.span.to_ms, zone)}")
+        _print_table(found.rows)
+        _print_verdicts(store, found.rows, [*("--from", start) * bool(start), *("--to", end) * bool(end)])
+    for note in found.notes if found.rows else ["the events show no queue in that time"]:
+        output.note(note)
+
+
+def _print_table(rows: Sequence[Row]) -> None:
+    def size(title: str, name: str) -> Column:
+        return Column(title, lambda row: output.size(row[name] and round(row[name])), right=True)
+
+    def share(title: str, name: str) -> Column:
+        return Column(title, lambda row: None if row[name] is None else _percent(row[name] / row["covered_s"]), True)
+
+    def wait(title: str, name: str) -> Column:
+        return Column(title, lambda row: output.duration(1000 * row[name]) if row["waits"] else "", right=True)
+
+    columns = [
+        Column("QUEUE", lambda row: "  " * row["id"].count(".") + row["id"].rpartition(".")[2]),
+        *(size("GUARANTEE", "guaranteed_mb"), size("MAX", "max_mb")),
+        *(size("MEAN", "mean_mb"), size("P95", "p95_mb"), size("PEAK", "peak_mb")),
+        *(share("ABOVE", "above_guarantee_s"), share("AT MAX", "at_max_s"), size("IDLE", "idle_guarantee_mb")),
+        Column("WAITS", lambda row: f"{row['waits']:,}", right=True),
+        *(wait("P95 WAIT", "wait_p95_s"), wait("LONGEST", "longest_wait_s")),
+        *[Column("KNOWN", lambda row: _percent(row["known"]), True)] * any(not row["complete"] for row in rows),
+    ]
+    output.print_table(columns, rows)
+
+
+def _percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def _print_verdicts(store: "clew.Store", rows: Sequence[Row], window: Sequence[str | None]) -> None:
+    from clew.explain.capacity.verdicts import TITLES
+    from clew.explain.wording import listing
+
+    click.echo()
+    for verdict, title in TITLES.items():
+        label = click.style(title.ljust(13), fg=_COLOURS.get(verdict), bold=True)
+        own = [row for row in rows if row["verdict"] == verdict]
+        if verdict == "enough" and own:
+            prose.paragraph(f"{listing((row['id'] for row in own), most=10)}.", label)
+            continue
+        for row in own:
+            prose.paragraph(f"{row['id']} {row['advice']}.", label)
+    waited = [row for row in rows if row["verdict"] and row["waiting_s"]]
+    if worst := max(waited, key=lambda row: row["waiting_s"], default=None):
+        click.echo(f"\nNext: {output.command_line(store, 'why', worst['id'], *map(str, window))}")

@@ -1,0 +1,84 @@
+"""How full each queue was through a window, and which have too much or too little."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from clew.core.state.cluster import ROOT
+from clew.explain.capacity.figures import QueueCapacity, Stretch, figures, stretches
+from clew.explain.capacity.levels import Levels, Limits, levels, lineage
+from clew.explain.capacity.verdicts import verdict
+from clew.explain.report.am_waits import Wait, waits
+from clew.explain.report.window import Window
+from clew.explain.wording import listing
+from clew.replay.gaps import FILTERED, gaps, is_filtered
+from clew.replay.moments import cluster_at, show
+from clew.replay.when import When, span_text
+from clew.replay.windows import Span, read_window
+from clew.store.reader import END, Reader
+
+_LEAST_ALLOCATION = "yarn.scheduler.minimum-allocation-mb"
+
+
+class Capacity(NamedTuple):
+    """The rows are in the order of the tree."""
+
+    rows: list[QueueCapacity]
+    timelines: dict[str, list[Stretch]]
+    span: Span
+    notes: list[str]
+
+
+def capacity(reader: Reader, start: When = None, end: When = None) -> Capacity:
+    span = read_window(reader, start, end)
+    found = levels(reader, span)
+    cluster = cluster_at(reader, span.last)
+    show(reader, cluster, ["apps"])
+    waited = _waits_by_queue(Window(reader, cluster, span.from_ms, span.to_ms))
+    least = cluster.settings.get(_LEAST_ALLOCATION, "")
+    least_mb = max(int(least), 1) if least.isdecimal() else 1024
+    rows, timelines = [], {}
+    for path in sorted(found.usage, key=lambda path: path.split(".")):
+        usage, limits = found.usage[path], found.limits.get(path, [Limits(span.from_ms)])
+        timelines[path] = list(stretches(usage, limits, waited[path], span.to_ms, least_mb))
+        highs = [*usage, *([found.peaks[path]] if path in found.peaks else [])]
+        rows.append(figures(path, timelines[path], highs, limits[-1], waited[path]))
+    parents = {ROOT} | {path.rpartition(".")[0] for path in timelines}
+    for row in rows:
+        if row["id"] not in parents:
+            row["verdict"], row["advice"] = verdict(row, timelines[row["id"]], timelines[ROOT])
+    notes = list(_notes(reader, span, found, rows))
+    if not cluster.known.all_asks and not cluster.known.polls:
+        notes.append("waits are those for an AM; a log does not show what running applications ask for")
+    if cluster.partitions:
+        notes.append("figures are summed over partitions, so one partition may be full while its queue is not")
+    return Capacity(rows, timelines, span, notes)
+
+
+def _waits_by_queue(window: Window) -> dict[str, list[Wait]]:
+    """A parent has its children's. A wait counts however it ended, and so does one that has not."""
+    queues = {row["id"]: row["queue"] for row in window.reader.rows("SELECT id, queue FROM apps")}
+    found: dict[str, list[Wait]] = defaultdict(list)
+    for wait in waits(window):
+        if wait.stage == "container":
+            for path in lineage(queues.get(wait.app)):
+                found[path].append(wait)
+    return found
+
+
+def _notes(reader: Reader, span: Span, found: Levels, rows: list[QueueCapacity]) -> Iterator[str]:
+    if span.note:
+        yield span.note
+    if is_filtered(reader):
+        yield FILTERED
+    for gap in gaps(reader):
+        if gap.from_ms < span.to_ms and (gap.to_ms or END) > span.from_ms:
+            yield f"the log has a gap {span_text(gap, reader.zone)}"
+    if partial := [row["id"] for row in rows if not row["complete"]]:
+        yield f"the usage of {listing(partial)} is not exactly known throughout"
+    if any(level.is_floor for level in found.usage.get(ROOT, ())):
+        yield "the log leaves out the size of some reservations or containers, so figures are lower bounds"
+    if reader.has_polls:
+        yield "where there are only polls, what came and went between two of them is missed"
+    if not found.is_exact:
+        yield "in a window this long, means and percentiles are of the usage at the end of each second"

@@ -1,0 +1,188 @@
+"""Each application's use of the cluster, from its containers and from the RM's own running totals."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from clew.events import facts, log_facts, observations
+from clew.events.shapes import Data, Event
+from clew.events.times import utc_text
+from clew.explain.grouping import grouped
+from clew.explain.usage.containers import Charge, Containers, containers_by_app, in_ms
+from clew.replay.gaps import gaps, is_filtered
+from clew.store.reader import Reader
+
+AGREEMENT = 0.01
+"""The RM reads its clock a moment before it logs, and rounds each container down."""
+_SHORT_MS = 60_000
+
+Remark = Literal["from-rm", "at-least", "restart", "resize"]
+
+
+class Reading(NamedTuple):
+    """The RM's totals at a moment, and what the application held from then on."""
+
+    ms: int
+    mb_seconds: int
+    vcore_seconds: int
+    allocated: Sequence[int] = (0, 0)
+
+
+@dataclass
+class Account:
+    id: str
+    name: str | None
+    user: str | None
+    queues: list[tuple[int, str | None]]  # Each from a time on.
+    from_ms: int
+    to_ms: int
+    charges: list[Charge] = field(default_factory=list)
+    remarks: set[Remark] = field(default_factory=set)
+    rm_excess: float = 0  # In MB-seconds: by how much the RM's figure is higher, where it is not the one used.
+
+
+def accounts(reader: Reader, from_ms: int, to_ms: int) -> Iterator[Account]:
+    """Of the applications that were alive at some time in the window."""
+    sql = f"""SELECT id, name, user, queue, state, {in_ms("submitted")} AS submitted, {in_ms("ended")} AS ended,
+            {in_ms("am_granted")} AS am_granted
+        FROM apps WHERE coalesce(ended, ?1) >= ?1 AND coalesce(submitted, ?2) <= ?2"""
+    apps = reader.rows(sql, utc_text(from_ms), utc_text(to_ms))
+    containers = containers_by_app(reader, {app["id"]: app["ended"] for app in apps})
+    kinds = facts.APP_SUBMITTED, facts.APP_PLACED, facts.APP_MOVED, log_facts.APP_SUMMARIZED, observations.APP_POLLED
+    events = grouped(reader.find(*kinds, about=[app["id"] for app in apps]), lambda event: event.subject)
+    log = _Log(reader)
+    for app in apps:
+        yield log.account(app, containers[app["id"]], events.get(app["id"], []))
+
+
+class _Log:
+    """What a store's events cover."""
+
+    def __init__(self, reader: Reader) -> None:
+        self.first_ms, self.last_ms = reader.span() or (0, 0)
+        self.is_filtered = is_filtered(reader)
+        self.gaps = [(gap.from_ms, gap.to_ms or self.last_ms) for gap in gaps(reader)]
+        sql = f"SELECT DISTINCT subject, {in_ms('time')} FROM inferred_transitions WHERE new_state = 'FORGOTTEN'"
+        self.forgotten: dict[str, int] = dict(reader.connection.execute(f"{sql} AND subject GLOB 'application_*'"))
+        self.last_poll_ms = poll.ms if reader.has_polls and (poll := reader.latest(observations.POLL_ENDED)) else 0
+        self.queues = [row["id"] for row in reader.rows("SELECT id FROM queues")]
+
+    def account(self, app: Data, containers: Containers, events: list[Event]) -> Account:
+        summaries = [event for event in events if event.type == log_facts.APP_SUMMARIZED]
+        said = summaries[0].data if summaries else {}
+        lost_ms = self.forgotten.get(app["id"]) if app["state"] == "FORGOTTEN" else None
+        to_ms = min(app["ended"] or lost_ms or said.get("finish_ms") or self.last_ms, self.last_ms)
+        from_ms = min(app["submitted"] or said.get("start_ms") or self.first_ms, to_ms)
+        account = Account(app["id"], app["name"], app["user"], self._queues(app, events), from_ms, to_ms)
+        account.charges = containers.charges
+        polled = list(_polled(events, to_ms))
+        totals = [
+            Reading(to_ms, event.data["memory_seconds"], event.data.get("vcore_seconds", 0))
+            for event in summaries
+            if "memory_seconds" in event.data
+        ]
+        final = max(totals, default=polled[-1] if polled and app["ended"] and not polled[-1].allocated[0] else None)
+        unseen = self._unseen(from_ms, to_ms)
+        is_logged = any(event.type in (facts.APP_SUBMITTED, facts.APP_PLACED) for event in events)
+        is_whole = is_logged and app["submitted"] and not (unseen or containers.unmeasured or self.is_filtered)
+        was_recovered = self.forgotten.get(app["id"], to_ms) < to_ms
+        if is_whole:
+            if final:
+                _compare(account, final, containers, was_recovered)
+        elif polled:
+            tail_ms = to_ms if app["ended"] else min(to_ms, self.last_poll_ms)
+            _from_polls(account, polled + ([final] if final and totals else []), tail_ms)
+        elif final:
+            whole_life = [(app["am_granted"] or from_ms, to_ms)]
+            _make_up(account, final, whole_life if containers.has_unsized or self.is_filtered else unseen or whole_life)
+            if was_recovered:
+                account.remarks.add("at-least")
+        else:
+            account.remarks.add("at-least")
+        return account
+
+    def _unseen(self, from_ms: int, to_ms: int) -> list[tuple[int, int]]:
+        """The parts of a life that come before the log, or in a gap. Submission is logged a moment after its time."""
+        before = [(from_ms, min(to_ms, self.first_ms))] if from_ms < self.first_ms - 1000 else []
+        return before + [(max(a, from_ms), min(b, to_ms)) for a, b in self.gaps if a < to_ms and b > from_ms]
+
+    def _queues(self, app: Data, events: list[Event]) -> list[tuple[int, str | None]]:
+        """The table has the last. Earlier ones are named in the events, perhaps without their path."""
+        named: list[tuple[int, str | None]] = []
+        for event in events:
+            if event.type in (facts.APP_PLACED, facts.APP_MOVED, observations.APP_POLLED) and "queue" in event.data:
+                name = event.data["queue"]
+                path = next((path for path in self.queues if f".{path}".endswith(f".{name}")), name)
+                if not named or (named[-1][1] != path and event.type != facts.APP_PLACED):
+                    named.append((event.ms, path))
+        return [*named[:-1], (named[-1][0] if named else 0, app["queue"])]
+
+
+def _polled(events: list[Event], end_ms: int) -> Iterator[Reading]:
+    allocated: Sequence[int] = (0, 0)
+    for event in events:
+        if event.type == observations.APP_POLLED:
+            allocated = event.data.get("allocated", allocated if event.data.get("partial") else (0, 0))
+            if "memory_seconds" in event.data:
+                totals = event.data["memory_seconds"], event.data.get("vcore_seconds", 0)
+                yield Reading(min(event.ms, end_ms), *totals, allocated)
+
+
+def _totals(charges: list[Charge]) -> tuple[float, float]:
+    memory = sum((charge.to_ms - charge.from_ms) * charge.memory_mb for charge in charges)
+    return memory / 1000, sum((charge.to_ms - charge.from_ms) * charge.vcores for charge in charges) / 1000
+
+
+def _compare(account: Account, final: Reading, containers: Containers, was_recovered: bool) -> None:
+    """The events are whole. The RM's figure stands, unless it is known to be made in a way that errs."""
+    memory, _ = _totals(account.charges)
+    excess = final.mb_seconds - memory
+    agrees = abs(excess) <= AGREEMENT * memory + containers.count
+    if (was_recovered or containers.has_resized) and abs(excess) > containers.count:
+        if not agrees:
+            account.remarks.add("restart" if was_recovered else "resize")
+            account.rm_excess = excess
+    elif not agrees:
+        _make_up(account, final, [(account.from_ms, account.to_ms)])
+    elif memory:  # Its vcore-seconds lose up to one for each container, which is a tenth of a short job's.
+        _scale(account, final.mb_seconds / memory, 1)
+
+
+def _scale(account: Account, memory: float, vcores: float) -> None:
+    account.charges = [
+        Charge(start, end, mb * memory, cores * vcores, gpus) for start, end, mb, cores, gpus, _ in account.charges
+    ]
+
+
+def _make_up(account: Account, final: Reading, times: list[tuple[int, int]]) -> None:
+    """Brings the account to the RM's figures. What the events lack is spread evenly over the given times."""
+    account.remarks.add("from-rm")
+    memory, vcores = _totals(account.charges)
+    _scale(account, min(final.mb_seconds / (memory or 1), 1), min(final.vcore_seconds / (vcores or 1), 1))
+    memory, vcores = max(final.mb_seconds - memory, 0), max(final.vcore_seconds - vcores, 0)
+    times = [(min(start, end - 1), end) for start, end in times]
+    seconds = sum(end - start for start, end in times) / 1000
+    account.charges += [Charge(start, end, memory / seconds, vcores / seconds, 0, True) for start, end in times]
+
+
+def _from_polls(account: Account, readings: list[Reading], tail_ms: int) -> None:
+    """Polls miss short containers, but the RM's totals do not. A poll is stored only if something had changed."""
+    account.remarks.add("from-rm")
+    account.charges = [Charge(one.from_ms, one.to_ms, 0, 0, one.gpus) for one in account.charges if one.gpus]
+    before = Reading(account.from_ms, 0, 0)
+    for reading in readings:
+        start_ms = min(before.ms, reading.ms - 1)
+        seconds = (reading.ms - start_ms) / 1000
+        memory_mb = (reading.mb_seconds - before.mb_seconds) / seconds
+        vcores = (reading.vcore_seconds - before.vcore_seconds) / seconds
+        if memory_mb < 0:  # A new RM counts on from what the old one had saved.
+            account.remarks |= {"restart", "at-least"}
+            memory_mb, vcores = before.allocated[:2]
+        is_steady = abs(memory_mb - before.allocated[0]) <= 0.1 * memory_mb
+        is_spread = reading.ms - start_ms > _SHORT_MS and not is_steady
+        account.charges.append(Charge(start_ms, reading.ms, memory_mb, vcores, 0, is_spread))
+        before = reading
+    if "restart" in account.remarks:
+        account.rm_excess = before.mb_seconds - _totals(account.charges)[0]
+    if tail_ms > before.ms:
+        account.charges.append(Charge(before.ms, tail_ms, before.allocated[0], before.allocated[1]))
