@@ -29,9 +29,11 @@ _VALUE = f"(?:{_QUOTED}|{_BARE})"
 
 def _after_name(closing: str) -> str:
     """Looks behind for a credential's name. Most names are ruled out by their last two letters."""
+    letters = ("".join(sorted({ending[at] for ending in _NAME_ENDINGS})) for at in (-2, -1))
+    classes = "".join(f"[{some}{some.upper()}]" for some in letters)
     last = "|".join(sorted({ending[-2:] for ending in _NAME_ENDINGS}))
     endings = "|".join(f"(?<={re.escape(ending)}{closing})" for ending in _NAME_ENDINGS)
-    return f"(?i:(?<=(?:{last}){closing})(?:{endings}))"
+    return f"(?<={classes}{closing})(?i:(?<=(?:{last}){closing})(?:{endings}))"
 
 
 @cache

@@ -1,8 +1,8 @@
-"""The one replay loop. Every stored event that reaches a state goes through `replay`."""
+"""The replay loop. Every stored event that reaches a state goes through `replay` or `replay_all`."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import count
 
 from clew.core.fold.apply import apply
 from clew.core.state.cluster import Cluster
@@ -24,12 +24,11 @@ def replay(cluster: Cluster, events: Iterable[EncodedEvent]) -> Iterator[Encoded
 
 
 def replay_all(cluster: Cluster, events: Iterable[EncodedEvent]) -> None:
-    deque(replay(cluster, events), maxlen=0)
+    for seq, ms, kind, subject, data, _ in events:
+        apply(cluster, seq, ms, kind, subject, _shared_data(data))
 
 
-def numbered(rows: Iterable[LogRow], first_seq: int) -> list[EncodedEvent]:
+def numbered(rows: Sequence[LogRow], first_seq: int) -> Iterator[EncodedEvent]:
     """Rows on their way into a store, as they will come out of it."""
-    return [
-        (seq, ms, kind, subject, data, cause)
-        for seq, (ms, _, kind, subject, data, cause, _) in enumerate(rows, first_seq)
-    ]
+    ms, _, kinds, subjects, data, causes, _ = zip(*rows, strict=True) if rows else [()] * 7
+    return zip(count(first_seq), ms, kinds, subjects, data, causes)

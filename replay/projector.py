@@ -1,7 +1,8 @@
 """Folds events into the state, and keeps the snapshots and tables up to date with it."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from clew.core.fold.apply import to_snapshot
 from clew.core.projections.usage_history import USAGE_HISTORY, with_usage_history
@@ -36,26 +37,25 @@ class Projector:
         projections.rewind(self._connection, self.cluster.step)
         self.snapshot_due: int = snapshots.next_due(self._reader) or self.interval or SNAPSHOT_EVERY
 
-    def fold(self, first_seq: int, rows: Iterable[LogRow]) -> None:
-        replay_all(self.cluster, self._between_snapshots(numbered(rows, first_seq)))
+    def fold(self, first_seq: int, rows: Sequence[LogRow]) -> None:
+        self._fold(numbered(rows, first_seq))
 
     def catch_up(self, log: Reader) -> None:
         """Folds the stored events that come after the state."""
         with log.replaying(self.cluster):
-            replay_all(self.cluster, self._between_snapshots(log.encoded_events(self.cluster.step)))
+            self._fold(log.encoded_events(self.cluster.step))
 
-    def _between_snapshots(self, events: Iterable[EncodedEvent]) -> Iterator[EncodedEvent]:
-        cluster, due = self.cluster, self.snapshot_due
+    def _fold(self, events: Iterator[EncodedEvent]) -> None:
         for event in events:
-            if cluster.step >= due and event[-1] is None:  # It has no cause, so no command is under way.
-                due = self.snapshot_if_due()
-            yield event
+            if event[-1] is None:  # It has no cause, so no command is under way.
+                self.snapshot_if_due()
+            replay_all(self.cluster, (event,))
+            replay_all(self.cluster, islice(events, max(0, self.snapshot_due - self.cluster.step)))
 
-    def snapshot_if_due(self) -> int:
-        """Call it only between commands, so that a run and its replay agree. Returns when the next is due."""
+    def snapshot_if_due(self) -> None:
+        """Call it only between commands, so that a run and its replay agree."""
         if self.cluster.step >= self.snapshot_due:
             self.keep(snapshot_of(self.cluster, next_snapshot(self.cluster, self.interval)))
-        return self.snapshot_due
 
     def use_hindsight(self, log: Reader, to_step: int = END, unchanged_step: int = END) -> None:
         """Looks at the events up to a step, and folds again from the first that they show in another light."""

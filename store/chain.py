@@ -26,6 +26,7 @@ LINKED_COLUMNS = {
 }
 
 canonical = msgspec.json.Encoder().encode
+_lines = msgspec.json.Encoder().encode_lines
 
 
 def marks_of(encoded: Sequence[bytes]) -> bytes:
@@ -96,8 +97,8 @@ class Sealer:
         link = link_of(self._link, self._open) if self._open else self._link
         return link == link_at(self._connection, "seals", self._sealed)
 
-    def add(self, rows: Iterable[LogRow]) -> None:
-        self._open += map(canonical, rows)
+    def add(self, rows: Sequence[LogRow]) -> None:
+        self._open += _lines(rows).split(b"\n")[:-1]
         while len(self._open) >= BLOCK:
             self._link = self._seal(self._open[:BLOCK])
             self._block_start += BLOCK

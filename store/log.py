@@ -41,7 +41,8 @@ def encode(events: Sequence[LogRow[Data]], validated_types: Container[str] = ())
         return []
     times, early, kinds, subjects, data, causes, lines = zip(*events, strict=True)
     texts = msgspec.json.Encoder().encode_lines(data).decode().split("\n")[:-1]
-    validate_encoded(event for event in zip(kinds, subjects, texts, strict=True) if event[0] not in validated_types)
+    encoded = zip(kinds, subjects, texts, strict=True)
+    validate_encoded((event for event in encoded if event[0] not in validated_types) if validated_types else encoded)
     return list(zip(times, early, kinds, subjects, texts, causes, lines, strict=True))
 
 

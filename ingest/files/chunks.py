@@ -109,7 +109,7 @@ class Chunker:
     def _chunks(self, text: str, lines: int, final: bool) -> Iterator[Chunk]:
         parts = clean(text, self._line, self._writer) if text else []
         for part in parts:
-            yield from self._hold(part)
+            yield from self._hold(part, lines if part.text is text else None)
             self._writer = part.writer
         self._line += lines
         present = {part.writer for part in parts}
@@ -137,7 +137,7 @@ class Chunker:
             self._warn(f"{self._name}: line {line}: bytes that are not {self._encoding} became \ufffd; see --encoding")
         return text[:end]
 
-    def _hold(self, part: CleanText) -> Iterator[Chunk]:
+    def _hold(self, part: CleanText, lines: int | None) -> Iterator[Chunk]:
         held = self._held.setdefault(part.writer, _Held(part.first_line, part.first_line, ""))
         if part.first_line < held.next_line:
             yield self._release(part.writer, len(held.text))
@@ -145,7 +145,7 @@ class Chunker:
             held.text += "\n" * (part.first_line - held.next_line) + part.text
         else:
             held.first_line, held.text = part.first_line, part.text
-        held.next_line = part.first_line + part.text.count("\n")
+        held.next_line = part.first_line + (part.text.count("\n") if lines is None else lines)
 
     def _release(self, writer: str, size: int) -> Chunk:
         held = self._held[writer]

@@ -45,9 +45,9 @@ _FINAL_STATUSES: dict[str, FinalStatus] = {status: status for status in get_args
 
 @RULES.on(
     "RMAuditLogger",
-    rf"USER={NAME}\s+(?:IP=\S+\s+)?OPERATION=AM (?:(A)llocated|Released) Container\s+TARGET=SchedulerApp\s+"
+    rf"USER={NAME}\s+(?:IP=\S+\s+|)OPERATION=AM (?:(A)llocated|Released) Container\s+TARGET=SchedulerApp\s+"
     rf"RESULT=SUCCESS\s+APPID=\S+\s+CONTAINERID={CONTAINER}"
-    rf"(?:\s+RESOURCE={FULL_SIZE})?(?:\s+QUEUENAME={NAME})?(?:\s+NODELABEL={NAME})?",
+    rf"(?:\s+RESOURCE={FULL_SIZE}|)(?:\s+QUEUENAME={NAME}|)(?:\s+NODELABEL={NAME}|)",
     f"USER=ana\tOPERATION=AM Allocated Container\tTARGET=SchedulerApp\tRESULT=SUCCESS\tAPPID={_APP}\t"
     "CONTAINERID=container_1772442000000_0001_01_000002\tRESOURCE=<memory:1024, vCores:1>\tQUEUENAME=etl",
 )

@@ -40,7 +40,7 @@ _CHANGES: dict[str, facts.ContainerState | None] = {
     for old in lifecycles.CONTAINER.stated
     for new in lifecycles.CONTAINER.stated
 }
-_ON_HOST = rf"{CONTAINER} of capacity {FULL_SIZE} on host {NODE}, which (?:currently )?has -?\d+ containers, "
+_ON_HOST = rf"{CONTAINER} of capacity {FULL_SIZE} on host {NODE}, which (?:currently |)has -?\d+ containers, "
 _ON_HOST += rf"{FULL_SIZE} used and {FULL_SIZE} available"
 _ON_HOST_SAMPLE = (
     f"{_ID} of capacity <memory:2048, vCores:1> on host h1:8041, which has 2 containers, "

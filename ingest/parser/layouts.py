@@ -11,13 +11,15 @@ from clew.ingest.parser.daemons import DAEMON_OF_LOGGER, RESOURCE_MANAGER
 Record = tuple[int, int | None, str, str, str]
 """Line index from 0, printed wall time in ms as if it were UTC, level, the logger's simple name, message."""
 
-_STAMP = r"(\d\d\d\d-\d\d-\d\d[ T]\d\d:\d\d:\d\d|\d\d/\d\d/\d\d \d\d:\d\d:\d\d)(?:[,.](\d\d\d))?"
+# A range is quicker than \d, and `(?:x|)` than `(?:x)?`, for which `re` allocates memory at each try.
+_DD = "[0-9][0-9]"
+_STAMP = rf"({_DD}{_DD}-{_DD}-{_DD}[ T]{_DD}:{_DD}:{_DD}|{_DD}/{_DD}/{_DD} {_DD}:{_DD}:{_DD})(?:[,.]({_DD}[0-9])|)"
 _LEVEL = r"(INFO|WARN|ERROR|FATAL|DEBUG|TRACE)"
-_THREAD = r"(?:\[.{0,200}?\] +)?"
+_THREAD = r"(?:\[.{0,200}?\] +|)"
 _LOGGER = r"([a-zA-Z][a-zA-Z0-9_.$]{0,200}+)"
 # Between logger and message: ":" (stock), ":422 -", " (File.java:method(1)) -" (Ambari), " (thread):" (EMR).
-_SEPARATOR = r"(?::(?:\d+ -)?| \(.{0,200}?\)(?::| -)| +-)(?: |$)"
-_HEADER = rf"(?:{_STAMP} +)?{_LEVEL} +{_THREAD}{_LOGGER}{_SEPARATOR}"
+_SEPARATOR = r"(?::(?:\d+ -|)| \(.{0,200}?\)(?::| -)| +-)(?: |$)"
+_HEADER = rf"(?:{_STAMP} ++|){_LEVEL} ++{_THREAD}{_LOGGER}{_SEPARATOR}"
 
 RECORD_START = re.compile(_HEADER, re.ASCII | re.MULTILINE)
 """Matches a record's header. Its groups are the time to the second, the milliseconds, the level and the logger."""
