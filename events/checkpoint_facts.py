@@ -51,6 +51,8 @@ class QueueRestated(TypedDict, total=False):
     books_known: Required[bool]
     unseen: SizeList
     unseen_apps: Pair
+    created: bool
+    unfunded: list[str]
     printed_guarantee: Pair
 
 

@@ -242,3 +242,9 @@ TIMER_NODES = command("timer.nodes", None, NoFields)
 """No subject. The RM looks for nodes that have fallen silent."""
 TIMER_PREEMPTION = command("timer.preemption", None, NoFields)
 """No subject. The RM looks for containers to take from queues over their guarantee."""
+TIMER_LIFETIMES = command("timer.lifetimes", None, NoFields)
+"""No subject. The RM looks for applications that have outlived their lifetime."""
+TIMER_QUEUE_FUNDING = command("timer.queue_funding", None, NoFields)
+"""No subject. A managed parent passes the capacity of its empty leaves to those that have none."""
+TIMER_QUEUE_DELETION = command("timer.queue_deletion", None, NoFields)
+"""No subject. The RM looks for flexibly created queues that are empty."""

@@ -53,6 +53,11 @@ class SettingsChanged(TypedDict, total=False):
     user: str
 
 
+class QueueCreated(TypedDict):
+    leaf: bool
+    unfunded: NotRequired[list[str]]
+
+
 class PartitionAdded(TypedDict, total=False):
     exclusive: bool
 
@@ -63,6 +68,8 @@ SETTINGS_CHANGED = fact("settings.changed", None, SettingsChanged)
 """No subject. Hadoop properties take these values; null removes one."""
 QUEUE_ADDED = fact("queue.added", Name, NoFields)
 """A queue's path. The queue exists."""
+QUEUE_CREATED = fact("queue.created", Name, QueueCreated)
+"""A queue's path. It is made from a template. A managed parent has no capacity for it in the partitions `unfunded`."""
 QUEUE_REMOVED = fact("queue.removed", Name, NoFields)
 """A queue's path. The queue no longer exists."""
 PARTITION_ADDED = fact("partition.added", str, PartitionAdded)

@@ -131,6 +131,14 @@ class QueueObserved(TypedDict, total=False):
     guarantee: Pair
 
 
+class ManagedLeafCreated(TypedDict):
+    funded: bool
+
+
+class MonitorStarted(TypedDict):
+    policy: str
+
+
 class QueueCounted(TypedDict):
     active_apps: Count
     pending_apps: Count
@@ -149,6 +157,10 @@ QUEUE_DESCRIBED = fact("queue.described", Name, QueueDescribed)
 """A queue's name or path. Its settings as printed, keyed by what follows the queue's path in a property."""
 QUEUE_BUILT = fact("queue.built", Name, NoFields)
 """A queue's name or path. It has been described, and so have all its children."""
+MANAGED_LEAF_CREATED = fact("managed_leaf.created", Name, ManagedLeafCreated)
+"""A queue's name. A managed parent created it, with the template's capacity if it is `funded`, and otherwise none."""
+MONITOR_STARTED = fact("monitor.started", None, MonitorStarted)
+"""No subject. The RM runs this policy, which funds or deletes the queues that it creates."""
 QUEUES_APPLIED = fact("queues.applied", None, NoFields)
 """No subject. The queues that were last described take effect."""
 QUEUE_OBSERVED = fact("queue.observed", Name, QueueObserved)

@@ -33,6 +33,18 @@ class QueuesLoaded(TypedDict, total=False):
     refresh: bool
 
 
+class QueuesRebalanced(TypedDict, total=False):
+    under: Name
+
+
+class QueueFunded(TypedDict):
+    unfunded: list[str]
+
+
+class QueuesFoundEmpty(TypedDict):
+    queues: list[str]
+
+
 class SchedulerSearched(TypedDict, total=False):
     reach: dict[str, SizeList]
     borrowing: bool
@@ -47,10 +59,16 @@ RM_CRASHED = fact("rm.crashed", None, RmCrashed)
 """No subject. The RM loses its memory. With `stored`, the next one finds the applications in the state store."""
 QUEUES_LOADED = fact("queues.loaded", None, QueuesLoaded)
 """No subject. The scheduler builds its tree of queues from the settings, at a start or at a `refresh`."""
-QUEUES_REBALANCED = fact("queues.rebalanced", None, NoFields)
-"""No subject. Each leaf works out again how far it could grow, since the cluster or the settings changed."""
-QUEUES_RECONSIDERED = fact("queues.reconsidered", None, NoFields)
+QUEUES_REBALANCED = fact("queues.rebalanced", None, QueuesRebalanced)
+"""No subject. Each leaf, or each `under` one parent, works out again how far it could grow."""
+QUEUES_RECONSIDERED = fact("queues.reconsidered", None, QueuesRebalanced)
 """No subject. After a rebalance, every active application gets a new user limit and headroom."""
+QUEUE_FUNDED = fact("queue.funded", Name, QueueFunded)
+"""A queue's path. It has the capacity of its managed parent's template, except in the partitions `unfunded`."""
+QUEUE_LISTED = fact("queue.listed", Name, NoFields)
+"""A queue's path. It was created from a template, and the settings now list it, so it stays."""
+QUEUES_FOUND_EMPTY = fact("queues.found_empty", None, QueuesFoundEmpty)
+"""No subject. The next check deletes each of these created queues, if it finds it empty too."""
 SCHEDULER_SEARCHED = fact("scheduler.searched", Name, SchedulerSearched)
 """A node. What the search for its next container left behind.
 
@@ -100,6 +118,10 @@ class DepartedAppActivated(TypedDict):
     app: AppId
 
 
+class LifetimeSet(TypedDict):
+    until_ms: Long
+
+
 class AppDetached(TypedDict):
     queue: str
 
@@ -110,6 +132,8 @@ class AppAttached(TypedDict):
 
 APP_STORED = fact("app.filed", AppId, AppStored)
 """An application. The RM stores its submission; `partition` is the default for its asks."""
+LIFETIME_SET = fact("lifetime.set", AppId, LifetimeSet)
+"""An application. Its queue has a default lifetime, so the RM kills it if it still runs after this time."""
 APP_DEFERRED = fact("app.deferred", AppId, NoFields)
 """An application. Its user or one of its queues runs as many applications as `max-parallel-apps` allows."""
 DEPARTED_APP_ACTIVATED = fact("ghost.activated", Name, DepartedAppActivated)

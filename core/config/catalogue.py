@@ -3,11 +3,13 @@
 import re
 from collections.abc import Mapping
 
-from clew.core.config.capacity.mapping_rules import AS_JSON, BY_NAME, BY_USER, STATIC_GROUPS
-from clew.core.config.capacity.model import CapacityConfig
-from clew.core.config.capacity.reading import read_config
+from clew.core.config.acls import STATIC_GROUPS, names_groups, read_groups
+from clew.core.config.capacity.mapping_rules import AS_JSON, BY_NAME, BY_USER
+from clew.core.config.capacity.model import CapacityConfig, QueueConfig
+from clew.core.config.capacity.reading import EXPIRATION_TIME, FUNDING_INTERVAL, read_config
+from clew.core.config.capacity.templates import TEMPLATES
 from clew.core.config.fair import catalogue as fair_catalogue
-from clew.core.config.fair.names import is_fair
+from clew.core.config.fair.names import ACL_ELEMENTS, is_fair
 from clew.core.config.fair.reading import read_fair_config
 from clew.core.config.properties import CS, PREEMPTION, RM, Properties
 
@@ -25,7 +27,7 @@ CLUSTER_PROPERTIES = frozenset(
             user.max-parallel-apps node-locality-delay rack-locality-additional-delay rack-locality-full-reset
             per-node-heartbeat.multiple-assignments-enabled per-node-heartbeat.maximum-container-assignments
             per-node-heartbeat.maximum-offswitch-assignments reservations-continue-look-all-nodes
-            queue-mappings-override.enable mapping-rule-format""",
+            queue-mappings-override.enable mapping-rule-format auto-queue-creation-v2.maximum-queue-depth""",
         ),
         *_under(
             RM,
@@ -33,7 +35,7 @@ CLUSTER_PROPERTIES = frozenset(
             am-scheduling.node-blacklisting-enabled am-scheduling.node-blacklisting-disable-threshold
             work-preserving-recovery.enabled work-preserving-recovery.scheduling-wait-ms
             rm.container-allocation.expiry-interval-ms nodemanagers.heartbeat-interval-ms
-            scheduler.monitor.enable scheduler.monitor.policies
+            scheduler.monitor.enable scheduler.monitor.policies application-timeouts.monitor.interval-ms
             node-labels.am.default-node-label-expression node-labels.am.allow-non-exclusive-allocation""",
         ),
         *_under(
@@ -43,14 +45,14 @@ CLUSTER_PROPERTIES = frozenset(
         ),
         *_under(
             "yarn.",
-            """resource-types
+            """resource-types acl.enable admin.acl
             scheduler.minimum-allocation-mb scheduler.minimum-allocation-vcores scheduler.maximum-allocation-mb
             scheduler.maximum-allocation-vcores resource-types.memory-mb.minimum-allocation
             resource-types.memory-mb.maximum-allocation resource-types.vcores.minimum-allocation
             resource-types.vcores.maximum-allocation cluster.max-application-priority node-labels.enabled
             nm.liveness-monitor.expiry-interval-ms am.liveness-monitor.expiry-interval-ms""",
         ),
-        *(BY_USER, BY_NAME, AS_JSON, STATIC_GROUPS),
+        *(BY_USER, BY_NAME, AS_JSON, STATIC_GROUPS, FUNDING_INTERVAL, EXPIRATION_TIME),
     ]
 )
 QUEUE_PROPERTIES = frozenset(
@@ -60,7 +62,12 @@ QUEUE_PROPERTIES = frozenset(
         ordering-policy.fair.enable-size-based-weight accessible-node-labels default-node-label-expression
         maximum-allocation maximum-allocation-mb maximum-allocation-vcores maximum-am-resource-percent
         minimum-user-limit-percent user-limit-factor maximum-applications max-parallel-apps
-        default-application-priority disable_preemption""",
+        default-application-priority disable_preemption
+        maximum-application-lifetime default-application-lifetime acl_submit_applications acl_administer_queue
+        auto-create-child-queue.enabled auto-create-child-queue.max-queues
+        auto-create-child-queue.fail-on-exceeding-parent-capacity auto-queue-creation-v2.enabled
+        auto-queue-creation-v2.max-queues auto-queue-creation-v2.maximum-queue-depth
+        auto-queue-creation-v2.queue-auto-removal.enable""",
     )
 )
 _QUEUE_PATTERNS = re.compile(
@@ -93,7 +100,7 @@ _NOT_MODELLED = {
     RM + "submission-preprocessor.enabled": ("preprocessing of submissions", _OFF),
     RM + "application-tag-based-placement.enable": ("placement by tag", _OFF),
     RM + "nodes.include-path": ("a list of allowed hosts", ""),
-    "yarn.acl.enable": ("access control", _OFF),
+    "yarn.authorization-provider": ("an authorizer of your own, such as Ranger's,", r"(.*\.configuredyarnauthorizer)?"),
     "yarn.scheduler.include-port-in-node-name": ("locality by host and port", _OFF),
     "yarn.scheduler.app-placement-allocator.class": ("a custom allocator", ""),
     "yarn.scheduler.queue-placement-rules": ("a custom placement rule", r"((user-group|app-name)[,\s]*)*"),
@@ -101,11 +108,12 @@ _NOT_MODELLED = {
     "yarn.node-labels.exclusive-enforced-partitions": ("an enforced partition", ""),
 }
 _NOT_MODELLED_IN_QUEUE = {
-    "auto-create-child-queue.enabled": ("automatic creation of queues", _OFF),
-    "auto-queue-creation-v2.enabled": ("automatic creation of queues", _OFF),
+    "auto-create-child-queue.management-policy": (
+        "a policy of your own",
+        r".*\.guaranteedorzerocapacityovertimepolicy",
+    ),
+    "acl_application_max_priority": ("an ACL on priorities", r"\*|\[user=\*.*"),
     "reservable": ("the reservation system", _OFF),
-    "maximum-application-lifetime": ("a limit on an application's lifetime", r"0|-\d+"),
-    "default-application-lifetime": ("a limit on an application's lifetime", r"0|-\d+"),
     "ordering-policy": ("this ordering policy", r"fifo|fair|(priority-)?utilization|.*\.(fifo|fair)orderingpolicy"),
 }
 
@@ -116,7 +124,12 @@ def unmodelled(properties: Mapping[str, str], among: Mapping[str, str] | None = 
     if is_fair(properties):
         fair = read_fair_config(properties)
         entries = {name: _NOT_MODELLED.get(name) for name in values.values if not name.startswith((CS, PREEMPTION))}
-        return _warnings(values, entries) + fair_catalogue.unmodelled(fair) + fair_catalogue.uncreated(fair.allocations)
+        return (
+            _warnings(values, entries)
+            + _group_acls(properties, values)
+            + fair_catalogue.unmodelled(fair)
+            + fair_catalogue.uncreated(fair.allocations)
+        )
     config = read_config(properties, check=False)
     warnings = _warnings(values, {name: _unmodelled_entry(name, config) for name in values.values})
     by_group = [rule for rule in config.rules if rule.kind == "group" or "_group" in rule.target]
@@ -124,7 +137,17 @@ def unmodelled(properties: Mapping[str, str], among: Mapping[str, str] | None = 
         warnings.append(
             f"{by_group[0].source}: group lookup is not modelled; name each user's groups in {STATIC_GROUPS}"
         )
-    return warnings
+    return warnings + _group_acls(properties, values)
+
+
+def _group_acls(properties: Mapping[str, str], values: Properties) -> list[str]:
+    """Among `values`, the first ACL that names a group, if it is in force and nobody's groups are known."""
+    whole = Properties(properties)
+    if not whole.flag("yarn.acl.enable", False) or any(read_groups(whole).values()):
+        return []
+    endings = "yarn.admin.acl", ".acl_submit_applications", ".acl_administer_queue", *ACL_ELEMENTS
+    names = [name for name, acl in values.values.items() if name.endswith(endings) and names_groups(acl)]
+    return [f"{name}: group lookup is not modelled; name each user's groups in {STATIC_GROUPS}" for name in names[:1]]
 
 
 def is_read(name: str) -> bool:
@@ -167,6 +190,8 @@ def _unknown_to_capacity(name: str, config: CapacityConfig) -> str | None:
         return None
     if path and (suffix in QUEUE_PROPERTIES or _QUEUE_PATTERNS.fullmatch(suffix)):
         return None
+    if path and _is_of_created_queues(config.queues[path], suffix):
+        return None
     if entry := _unmodelled_entry(name, config):
         return f"{name}: {entry[0]} is not modelled"
     ending = max((known for known in QUEUE_PROPERTIES if name.endswith("." + known)), key=len, default=None)
@@ -179,6 +204,13 @@ def _unknown_to_capacity(name: str, config: CapacityConfig) -> str | None:
     else:
         near = [CS + name] if _lacks_only_prefix(name, config) else _nearest(name, sorted(CLUSTER_PROPERTIES), 0.8)
     return f"{name}: not a property that clew's scheduler reads" + _suggestion(near)
+
+
+def _is_of_created_queues(parent: QueueConfig, suffix: str) -> bool:
+    """A template, perhaps after wildcards, or a property of a queue that this one may create."""
+    in_template = any(f".{template}" in f".{suffix}" for template in TEMPLATES)
+    may_create = parent.creates_children == "flexible" or (in_template and (parent.creates_children or "*." in suffix))
+    return bool(may_create) and "." in suffix and is_read(f"{CS}{parent.path}.{suffix}")
 
 
 def _lacks_only_prefix(name: str, config: CapacityConfig) -> bool:

@@ -4,6 +4,7 @@ import re
 
 from msgspec import Struct
 
+from clew.core.config.acls import read_groups
 from clew.core.config.properties import RM, Properties, quoted, refusal
 from clew.core.state.entities import Size
 from clew.core.state.sizes import size_with
@@ -11,6 +12,11 @@ from clew.core.state.sizes import size_with
 RESOURCE_TYPES = "yarn.resource-types"
 
 _RESOURCE_NAME = re.compile(r"(?:[A-Za-z0-9](?:[A-Za-z0-9.-]*[A-Za-z0-9])?/)?[A-Za-z][\w.-]*", re.ASCII)
+
+
+class AccessControl(Struct, frozen=True):
+    admins: str
+    groups: dict[str, tuple[str, ...]]
 
 
 class RmConfig(Struct, frozen=True):
@@ -34,10 +40,13 @@ class RmConfig(Struct, frozen=True):
     recovery: bool
     work_preserving: bool
     recovery_wait_ms: int
+    lifetime_check_ms: int
+    access: AccessControl | None
 
 
 def read_rm_config(values: Properties) -> RmConfig:
     max_attempts = values.integer(RM + "am.max-attempts", 2)
+    check_ms = values.integer(RM + "application-timeouts.monitor.interval-ms", 3000, 64)
     return RmConfig(
         resource_types=_resource_types(values),
         minimum_allocation=_allocation(values, "minimum", (1024, 1, 0)),
@@ -59,6 +68,10 @@ def read_rm_config(values: Properties) -> RmConfig:
         recovery=values.flag(RM + "recovery.enabled", False),
         work_preserving=values.flag(RM + "work-preserving-recovery.enabled", True),
         recovery_wait_ms=values.integer(RM + "work-preserving-recovery.scheduling-wait-ms", 10_000, 64),
+        lifetime_check_ms=check_ms if check_ms > 0 else 3000,
+        access=AccessControl(values.get("yarn.admin.acl") or "*", read_groups(values))
+        if values.flag("yarn.acl.enable", False)
+        else None,
     )
 
 

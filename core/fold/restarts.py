@@ -19,6 +19,7 @@ def start(cluster: Cluster, subject: None, data: facts.RmStarted) -> None:
     forget_asks(cluster)
     for queue in cluster.queues.values():
         queue.books_known, queue.printed_guarantee = not cluster.known.filtered, None
+        queue.created = queue.unfunded = None
     cluster.started = cluster.ms
     cluster.known.all_nodes = cluster.known.all_apps = not cluster.known.filtered
     cluster.forget_derived()

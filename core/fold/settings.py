@@ -23,5 +23,24 @@ def change_settings(cluster: Cluster, subject: None, data: facts.SettingsChanged
 
 @shared.on(facts.QUEUE_ADDED)
 def add_queue(cluster: Cluster, subject: str, data: NoFields) -> None:
-    """Its removal has no effect: like anything else that has ended, it stays in its table."""
     cluster.queue(subject)
+
+
+@shared.on(facts.QUEUE_CREATED)
+def create_queue(cluster: Cluster, subject: str, data: facts.QueueCreated) -> None:
+    queue = cluster.queue(subject)
+    queue.created, queue.leaf = True, data["leaf"]
+    fund_queue(cluster, subject, data.get("unfunded", []))
+
+
+def fund_queue(cluster: Cluster, path: str, unfunded: list[str]) -> None:
+    cluster.queues[path].unfunded = tuple(unfunded) or None
+    cluster.forget_created()
+
+
+@shared.on(facts.QUEUE_REMOVED)
+def remove_queue(cluster: Cluster, subject: str, data: NoFields) -> None:
+    """Like anything else that has ended, it stays in its table."""
+    if (queue := cluster.queues.get(subject)) and queue.created:
+        queue.created = queue.unfunded = None
+        cluster.forget_created()

@@ -5,6 +5,7 @@ from clew.core.inference import (  # noqa: F401
     apps,
     checkpoints,
     containers,
+    created_queues,
     debug,
     fair,
     node_managers,

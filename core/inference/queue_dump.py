@@ -8,11 +8,12 @@ from collections import defaultdict
 
 from clew.core.fold import settings as shared
 from clew.core.fold.effects import inferred
+from clew.core.inference import created_queues
 from clew.core.inference.hindsight import sightings
 from clew.core.inference.queue_names import path_of, place_waiting
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.inference import DumpedQueue
-from clew.events import log_facts
+from clew.events import facts, log_facts
 from clew.events.fields import NoFields
 
 Properties = dict[str, str | None]
@@ -41,7 +42,9 @@ def describe(cluster: Cluster, name: str, data: log_facts.QueueDescribed) -> Non
     inference = cluster.inference
     if "max-parallel-apps" in data["settings"]:
         inference.least_version = 3, 2
+    inference.unbuilt[name] = DumpedQueue(name, data["leaf"], dict(data["settings"]))
     if name == ROOT:
+        inference.unbuilt.clear()
         inference.open_parents, inference.dump, path = [], [], ROOT
     elif inference.open_parents:
         path = name if name.startswith("root.") else f"{inference.open_parents[-1]}.{name}"
@@ -57,6 +60,8 @@ def describe(cluster: Cluster, name: str, data: log_facts.QueueDescribed) -> Non
 @inferred.on(log_facts.QUEUE_BUILT)
 def close(cluster: Cluster, name: str, data: NoFields) -> None:
     inference = cluster.inference
+    inference.unbuilt.pop(name, None)
+    inference.unbuilt.pop(name.rpartition(".")[2], None)
     if not inference.open_parents:
         return
     parent, last = inference.open_parents[-1], inference.dump[-1]
@@ -68,10 +73,20 @@ def close(cluster: Cluster, name: str, data: NoFields) -> None:
 
 @inferred.on(log_facts.QUEUES_APPLIED)
 def take_effect(cluster: Cluster, subject: None, data: NoFields) -> None:
+    dump, cluster.inference.finished_dump = cluster.inference.finished_dump, []
+    if dump:
+        _take_tree(cluster, dump)
+    created_queues.adopt(cluster, afresh=True)
+
+
+@inferred.before(facts.APP_ENQUEUED)
+def adopt_created(cluster: Cluster, subject: str, data: NoFields) -> None:
+    if cluster.inference.unbuilt:
+        created_queues.adopt(cluster)
+
+
+def _take_tree(cluster: Cluster, dump: list[DumpedQueue]) -> None:
     inference = cluster.inference
-    dump, inference.finished_dump = inference.finished_dump, []
-    if not dump:
-        return
     sightings.before_refresh(cluster)
     inference.may_be_refreshed = False
     for known in cluster.queues.values():
@@ -81,6 +96,9 @@ def take_effect(cluster: Cluster, subject: None, data: NoFields) -> None:
         children[queue.path.rpartition(".")[0]].append(queue)
     inference.unshown_settings = _fill_in_parents(dump, children)
     changes = _properties(dump, children)
+    for parent in dump:
+        if not parent.leaf:
+            changes |= created_queues.creation_flags(cluster, parent, bool(children[parent.path]))
     changes |= _hoisted([queue for queue in dump if queue.leaf], cluster.settings, inference.dumped_properties)
     shared.change_settings(cluster, None, {"changes": dict.fromkeys(inference.dumped_properties) | changes})
     inference.dumped_properties = [name for name, value in changes.items() if value and name.startswith(_PREFIX)]

@@ -1,6 +1,6 @@
 """What users do to applications: submit, kill, move and change priority."""
 
-from clew.core.rm import attempts
+from clew.core.rm import access, attempts
 from clew.core.rm.dispatcher import Dispatcher, Reply
 from clew.core.rm.lookup import app_named
 from clew.core.rm.requests import check_size, checked_partition, known_size, largest_container
@@ -16,11 +16,13 @@ from clew.events.ids import app_id
 
 def submit(dispatcher: Dispatcher, data: commands.AppSubmit) -> Reply:
     cluster, config = dispatcher.cluster, rm_config(dispatcher.cluster)
-    new_id, asked = app_id(cluster.cluster_ms or 0, cluster.rm.last_app), _mapped_queue(cluster, data)
+    new_id, mapped = app_id(cluster.cluster_ms or 0, cluster.rm.last_app), _mapped_queue(cluster, data)
+    asked = mapped or data.get("queue", commands.DEFAULT_QUEUE)
     if new_id in cluster.apps or new_id in cluster.rm.completed_apps:
         raise Refusal("YarnException", f"Application with id {new_id} is already present! Cannot add a duplicate!")
     queue = limits_of(cluster).find_queue(cluster, asked)
     size, partition = _am_request(cluster, queue, data)
+    access.check_submission(cluster, data["user"], new_id, asked)
     described: facts.AppSubmitted = {
         "user": data["user"],
         "queue": queue.path if queue else asked,
@@ -45,11 +47,13 @@ def submit(dispatcher: Dispatcher, data: commands.AppSubmit) -> Reply:
     app = cluster.apps[new_id]
     dispatcher.fire(app, "START")
     dispatcher.fire(app, "APP_NEW_SAVED")
-    accept_or_reject(dispatcher, app, asked)
+    accept_or_reject(dispatcher, app, asked, by_rule=mapped is not None)
+    if app.queue and (lifetime_s := scheduler_of(cluster).lifetime_s(cluster, app.queue)) > 0:
+        dispatcher.emit(rm_facts.LIFETIME_SET, new_id, {"until_ms": min(dispatcher.ms + lifetime_s * 1000, 2**62)})
     return {"app": new_id}
 
 
-def _mapped_queue(cluster: Cluster, data: commands.AppSubmit) -> str:
+def _mapped_queue(cluster: Cluster, data: commands.AppSubmit) -> str | None:
     asked = data.get("queue", commands.DEFAULT_QUEUE)
     if not asked:
         raise Refusal("YarnException", "Failed to place the application: its queue is empty")
@@ -67,9 +71,9 @@ def _am_request(cluster: Cluster, queue: QueueSettings | None, data: commands.Ap
     return scheduler_of(cluster).normalize(cluster, known_size(cluster, data), largest), partition
 
 
-def accept_or_reject(dispatcher: Dispatcher, app: App, asked: str) -> None:
+def accept_or_reject(dispatcher: Dispatcher, app: App, asked: str, by_rule: bool = True) -> None:
     cluster = dispatcher.cluster
-    if reason := scheduler_of(cluster).accept(dispatcher, app, asked):
+    if reason := scheduler_of(cluster).accept(dispatcher, app, asked, by_rule):
         attempts.end_app(dispatcher, app, "APP_REJECTED", reason)
     elif queue := limits_of(cluster).find_queue(cluster, asked):
         dispatcher.emit(facts.APP_PLACED, app.id, {"queue": queue.path})
@@ -86,12 +90,15 @@ def _under_way(cluster: Cluster, name: str) -> App | None:
 def kill(dispatcher: Dispatcher, data: commands.AppKill) -> None:
     if app := _under_way(dispatcher.cluster, data["app"]):
         user = data.get("user", commands.DEFAULT_USER)
+        access.check_change(dispatcher.cluster, user, app)
         dispatcher.emit(facts.APP_KILL_REQUESTED, app.id, {"by": user})
         attempts.kill(dispatcher, app, f"Application {app.id} was killed by user {user}")
 
 
 def prioritize(dispatcher: Dispatcher, data: commands.AppPriority) -> None:
     app = _under_way(dispatcher.cluster, data["app"])
+    if app:
+        access.check_change(dispatcher.cluster, data.get("user", commands.DEFAULT_USER), app)
     if app and not scheduler_of(dispatcher.cluster).HAS_PRIORITIES:
         raise Refusal("YarnException", "Update application priority is not supported in Fair Scheduler")
     priority = min(data["priority"], rm_config(dispatcher.cluster).max_priority)
@@ -106,4 +113,7 @@ def move(dispatcher: Dispatcher, data: commands.AppMove) -> None:
     app = _under_way(cluster, data["app"])
     if app is None:
         raise Refusal("YarnException", f"{data['app']} has finished, and cannot be moved")
-    scheduler_of(cluster).move(dispatcher, app, data["queue"], data.get("user", commands.DEFAULT_USER))
+    user = data.get("user", commands.DEFAULT_USER)
+    access.check_change(cluster, user, app)
+    access.check_move(cluster, user, app, data["queue"])
+    scheduler_of(cluster).move(dispatcher, app, data["queue"], user)

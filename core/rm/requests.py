@@ -7,7 +7,7 @@ from clew.core.scheduler.registry import scheduler_of
 from clew.core.scheduler.resource_calculator import least
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import ANYWHERE, Size
-from clew.core.state.sizes import by_resource, hadoop_text, resources_in, size_fields, size_with
+from clew.core.state.sizes import by_resource, hadoop_text, size_fields
 from clew.events import commands, rm_facts
 from clew.events.fields import OptionalSize
 
@@ -22,12 +22,11 @@ def largest_container(cluster: Cluster, queue: QueueSettings | None = None) -> S
 
 
 def known_size(cluster: Cluster, data: OptionalSize) -> Size:
-    """The RM drops, as it reads a message, any resource that it was not set up with."""
-    size = size_in(data)
-    if len(size) == 2:
-        return size
-    types = rm_config(cluster).resource_types
-    return size_with(size[0], size[1], {name: amount for name, amount in resources_in(size).items() if name in types})
+    """Hadoop's client refuses a resource that it was not set up with."""
+    for name in data.get("resources", ()):
+        if name not in rm_config(cluster).resource_types:
+            raise Refusal("ResourceNotFoundException", f"{name} is not among yarn.resource-types")
+    return size_in(data)
 
 
 def check_size(size: Size, largest: Size) -> None:

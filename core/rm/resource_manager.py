@@ -55,6 +55,7 @@ _HANDLERS = dict(
         _handler(commands.TIMER_AMS, timers.expire_ams),
         _handler(commands.TIMER_FINISHING, partial(timers.expire_ams, name=commands.TIMER_FINISHING)),
         _handler(commands.TIMER_NODES, timers.expire_nodes),
+        _handler(commands.TIMER_LIFETIMES, timers.expire_lifetimes),
     ]
 )
 

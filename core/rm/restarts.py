@@ -9,7 +9,7 @@ from clew.core.rm.settings import rm_config
 from clew.core.scheduler.java_maps import age
 from clew.core.scheduler.protocol import Refusal
 from clew.core.scheduler.registry import limits_of, scheduler_name, scheduler_of, schedulers
-from clew.core.state.cluster import Cluster
+from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import App
 from clew.events import commands, facts, rm_facts
 from clew.events.errors import ClewError
@@ -78,6 +78,8 @@ def _recover(dispatcher: Dispatcher, app: App, attempt_state: str | None) -> Non
     """An attempt is stored once it has a container for its AM. One that had none starts again under its number."""
     cluster, config = dispatcher.cluster, rm_config(dispatcher.cluster)
     attempt = cluster.attempts[cluster.rm.apps[app.id].attempt or ""]
+    if attempt_state != "FINISHING":
+        scheduler_of(cluster).restore_queue(dispatcher, app.queue or ROOT)
     number, queue = attempts.number_of(attempt.id), limits_of(cluster).find_queue(cluster, app.queue or "")
     if attempt_state == "FINISHING":
         dispatcher.fire(attempt, "RECOVER", "finished")

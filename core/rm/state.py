@@ -25,6 +25,7 @@ class RmApp(Record):
     stored_priority: int  # What it will have after a restart.
     admitted_priority: int = 0  # What each new attempt starts with, whatever has been set since.
     accepted: bool = False
+    until_ms: int | None = None  # The end of its lifetime.
     failures: int = 0  # Those that count towards `max_attempts`.
     bad_hosts: dict[str, None] = {}  # Where its AM has failed.
     ran_on: dict[str, int] = {}  # The step at which each node first reported one of its containers.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from clew.core.rm import attempts, container_updates, containers, nodes
 from clew.core.rm.dispatcher import Dispatcher
 from clew.core.rm.settings import rm_config
-from clew.core.scheduler.java_maps import attempt_hash, container_hash, hash_order, node_hash
+from clew.core.scheduler.java_maps import age, attempt_hash, container_hash, hash_order, node_hash
 from clew.core.scheduler.registry import scheduler_of
 from clew.core.state.cluster import Cluster
 from clew.events import commands, facts
@@ -57,3 +57,14 @@ def expire_nodes(dispatcher: Dispatcher, data: NoFields) -> None:
     for node_id in _overdue(dispatcher, commands.TIMER_NODES, expiry_ms, node_hash):
         dispatcher.emit(facts.LIVENESS_EXPIRED, node_id, {"timeout_s": expiry_ms // 1000})
         nodes.deactivate(dispatcher, dispatcher.cluster.nodes[node_id], "EXPIRE")
+
+
+def expire_lifetimes(dispatcher: Dispatcher, data: NoFields) -> None:
+    """One that has reported its outcome is left to finish."""
+    cluster = dispatcher.cluster
+    ends = cluster.rm.timers[commands.TIMER_LIFETIMES].watched
+    for app_id in sorted((app_id for app_id, until_ms in ends.items() if dispatcher.ms > until_ms), key=age):
+        if (app := cluster.apps[app_id]).state != "FINISHING":
+            attempts.kill(
+                dispatcher, app, "Application is killed by ResourceManager as it has exceeded the lifetime period."
+            )

@@ -106,11 +106,20 @@ class Scheduler(Protocol):
 
     def load_queues(self, dispatcher: Emitter, refresh: bool) -> None: ...
     def nodes_changed(self, dispatcher: Emitter) -> None: ...
-    def place(self, cluster: Cluster, user: str, queue: str, app_name: str) -> str:
-        """The queue that the placement rules choose. Raises Refusal if they reject the application."""
+    def place(self, cluster: Cluster, user: str, queue: str, app_name: str) -> str | None:
+        """The queue that the placement rules choose, if they do. Raises Refusal if they reject the application."""
 
-    def accept(self, dispatcher: Emitter, app: App, asked: str) -> str | None:
+    def queue_acls(self, cluster: Cluster, name: str) -> list[tuple[str, str]]:
+        """Who may submit and who administers, for the queue and each above it. Empty if it could not exist."""
+
+    def lifetime_s(self, cluster: Cluster, path: str) -> int:
+        """Of an application that is submitted to this queue. Zero or less is no limit."""
+
+    def accept(self, dispatcher: Emitter, app: App, asked: str, by_rule: bool) -> str | None:
         """Why the application is rejected. Otherwise its queue exists by now."""
+
+    def restore_queue(self, dispatcher: Emitter, path: str) -> None:
+        """Creates again, if it can, the queue that was created for an application that is being recovered."""
 
     def add_attempt(self, dispatcher: Emitter, app: App, attempt: str, recovered: bool) -> None: ...
     def remove_attempt(self, dispatcher: Emitter, app: App, attempt: str) -> None: ...

@@ -82,6 +82,11 @@ class Cluster(Struct, dict=True):
         self.derived.pop("shares", None)
         self.touched_queues[EVERY_QUEUE] = None
 
+    def forget_created(self) -> None:
+        """The queues that were created from templates have changed, and the settings have not."""
+        self.derived.pop("config", None)
+        self.forget_shares()
+
     def forget_derived(self) -> None:
         self.derived.clear()
         self.touched_queues[EVERY_QUEUE] = None

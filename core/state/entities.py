@@ -219,6 +219,8 @@ class Queue(Record):
     untracked_pending_mb: int | None = None  # By how much a poll showed its asks to exceed those that are known.
     printed_guarantee: tuple[int, int] | None = None  # From the ratios of a total: its megabytes, and the cluster's.
     stated_am_limit: dict[str, Size] = {}  # By partition, while the RM's word holds. It outranks a computed limit.
+    created: bool | None = None  # The CapacityScheduler has created it from a template, and not deleted it.
+    unfunded: tuple[str, ...] | None = None  # The partitions in which its managed parent has no capacity for it.
 
 
 class Attribute(Record):

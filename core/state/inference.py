@@ -76,6 +76,7 @@ class Inference(Struct, rename=_IN_CHECKPOINTS):
     open_parents: list[str] = []  # In a dump of the queues, the path down to the one that is being described.
     dump: list[DumpedQueue] = []
     finished_dump: list[DumpedQueue] = []
+    unbuilt: dict[str, DumpedQueue] = {}  # By name, those that were printed with no `Initialized queue` after them.
     dumped_properties: list[str] = []
     settings_were_given: bool = False  # The queues' are not from a dump alone, but from `--conf` or a poll.
     may_be_refreshed: bool = False  # A gap follows the last dump.

@@ -200,6 +200,27 @@ def _renamed(printed: dict[str, str], keys: dict[str, str]) -> dict[str, str]:
     return {CAPACITY_SCHEDULER + key: printed[name] for name, key in keys.items() if printed.get(name)}
 
 
+@RULES.on(
+    _BUILDERS,
+    rf"Creation of AutoCreatedLeafQueue ([^\s:]{{1,1024}}): capacity={_SHARE},",
+    f"Creation of AutoCreatedLeafQueue root.users.ana: {_STATS} succeeded",
+)
+def _created(queue: str, capacity: str) -> Drafts:
+    return one(log_facts.MANAGED_LEAF_CREATED, queue, {"funded": float(capacity) > 0})
+
+
+@RULES.on(
+    "QueueManagementDynamicEditPolicy AutoCreatedQueueDeletionPolicy",
+    r"(?:Queue Management|Auto Deletion) Policy monitor: ?(?:\{\})?([\w.]{1,255}Policy)(?!\S)",
+    "Queue Management Policy monitor: {}org.example.QueueManagementDynamicEditPolicy",
+)
+def _monitor(policy: str) -> Drafts:
+    return one(log_facts.MONITOR_STARTED, None, {"policy": policy})
+
+
+RULES.plain(
+    facts.QUEUE_REMOVED, "CapacityScheduler", r"Removing queue: (root\.\S{1,1024})", "Removing queue: root.users.ana"
+)
 RULES.plain(log_facts.QUEUE_BUILT, _BUILDERS, r"Initialized queue: ([^\s:]+)", f"Initialized queue: default: {_STATS}")
 RULES.plain(
     log_facts.QUEUES_APPLIED, _BUILDERS, "Initialized root queue ", "Initialized root queue root: numChildQueue= 1"

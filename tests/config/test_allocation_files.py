@@ -120,12 +120,14 @@ def test_the_first_rule_with_an_answer_places(user, groups, asked, path):
 
 
 def test_what_is_not_modelled_is_named():
-    body = """<queue name="root"><aclSubmitApps> </aclSubmitApps><aclAdministerApps>ops</aclAdministerApps>
+    body = """<queue name="root"><aclSubmitApps> </aclSubmitApps><aclAdministerApps> ops</aclAdministerApps>
         <queue name="a"><schedulingPolicy>drf</schedulingPolicy></queue></queue>"""
-    warnings = unmodelled(properties(body) | {"yarn.scheduler.fair.continuous-scheduling-enabled": "true"})
+    warnings = unmodelled(
+        properties(body) | {"yarn.scheduler.fair.continuous-scheduling-enabled": "true", "yarn.acl.enable": "true"}
+    )
     assert [warning.split(" is not")[0] for warning in warnings] == [
+        "allocations.root.aclAdministerApps: group lookup",
         "yarn.scheduler.fair.continuous-scheduling-enabled: continuous scheduling",
-        "aclSubmitApps of root: access control",
         "root.a",
     ]
 

@@ -72,7 +72,7 @@ def test_short_names_work_only_where_they_are_unique():
     }
     config = read_config(TWO | nested | {CS + "queue-mappings": "u:ana:b.x"})
     assert (config.find("x"), config.is_ambiguous("x"), config.find("a").path) == (None, True, "root.a")
-    assert [place(config, user, "default", "rm_app") for user in ("ana", "bo")] == ["root.b.x", "default"]
+    assert [place(config, user, "default", "rm_app") for user in ("ana", "bo")] == ["root.b.x", None]
 
 
 def test_a_refresh_leaves_some_properties_for_the_next_start():
@@ -83,11 +83,11 @@ def test_a_refresh_leaves_some_properties_for_the_next_start():
 
 
 def test_only_settings_that_matter_are_warned_of():
-    harmless = {"yarn.acl.enable": "false", CS + "root.a.maximum-application-lifetime": "-1", "yarn.log.x": "y"}
+    harmless = {CS + "lazy-preemption-enabled": "false", CS + "root.a.reservable": "false", "yarn.log.x": "y"}
     assert unmodelled(TWO | harmless) == []
     mattering = {
-        "yarn.acl.enable": "TRUE",
-        CS + "root.a.maximum-application-lifetime": "60",
+        CS + "lazy-preemption-enabled": "TRUE",
+        CS + "root.a.reservable": "true",
         CS + "root.b.ordering-policy": "fifo-with-partitions",
         CS + "queue-mappings": "g:staff:a",
     }

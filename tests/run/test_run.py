@@ -157,10 +157,14 @@ def test_a_refused_continuation_appends_nothing(tmp_path, commands, message):
 
 def test_conf_replaces_the_default_queue_and_is_fixed_by_the_start(tmp_path):
     conf, other, db = tmp_path / "queues.txt", tmp_path / "other.txt", tmp_path / "run.db"
-    conf.write_text(f"{CS}root.queues=default,etl\n{CS}root.etl.capacity=100\nyarn.acl.enable=true")
-    other.write_text("yarn.acl.enable=false")
+    conf.write_text(
+        f"{CS}root.queues=default,etl\n{CS}root.etl.capacity=100\nyarn.scheduler.include-port-in-node-name=true"
+    )
+    other.write_text("yarn.scheduler.include-port-in-node-name=false")
     result = cli("run", db, write(tmp_path / "1", [START, NODE]), "--conf", conf)
-    assert result.stderr.startswith("Warning: yarn.acl.enable: access control is not modelled")
+    assert result.stderr.startswith(
+        "Warning: yarn.scheduler.include-port-in-node-name: locality by host and port is not"
+    )
     guarantees = {row["id"]: row["guaranteed_mb"] for row in clew.open(db).queues()}
     assert guarantees == {"root": 8192, "root.default": 0, "root.etl": 8192}
     more = write(tmp_path / "2", [{"op": "wait"}])

@@ -10,7 +10,6 @@ from clew.core.config.properties import CS, Properties, quoted, refusal
 BY_USER = CS + "queue-mappings"
 BY_NAME = "yarn.scheduler.queue-placement-rules.app-name"
 AS_JSON = CS + "mapping-rule-json"
-STATIC_GROUPS = "hadoop.user.group.static.mapping.overrides"
 
 _UNDER_PARENT = {
     "user": "%user",
@@ -44,17 +43,6 @@ def read_rules(properties: Properties) -> tuple[Rule, ...]:
     if form != "legacy":
         raise refusal(CS + "mapping-rule-format", f"{quoted(form)} is neither legacy nor json")
     return (*map(_user_rule, properties.names(BY_USER)), *map(_name_rule, properties.names(BY_NAME)))
-
-
-def read_groups(properties: Properties) -> dict[str, tuple[str, ...]]:
-    """Each user's groups, the primary one first. There is no lookup, so only Hadoop's static mapping gives any."""
-    groups = {}
-    for entry in filter(None, properties.text(STATIC_GROUPS, "").split(";")):
-        user, _, names = entry.partition("=")
-        if not user or "=" in names:
-            raise refusal(STATIC_GROUPS, f"{quoted(entry)} is not like user=group1,group2")
-        groups[user] = tuple(filter(None, names.split(",")))
-    return groups
 
 
 def _parts(mapping: str) -> list[str]:

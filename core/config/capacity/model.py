@@ -57,6 +57,8 @@ class QueueConfig(Struct, frozen=True):
     max_lifetime_s: int
     default_lifetime_s: int
     preemption_disabled: bool
+    submit_acl: str
+    admin_acl: str
 
     def can_access(self, partition: str) -> bool:
         return not partition or partition in self.labels or "*" in self.labels
@@ -117,14 +119,25 @@ class CapacityConfig(Struct, frozen=True):
     max_offswitch_assignments: int
     continue_looking: bool
     preemption: Preemption
+    funding_interval_ms: int | None  # Of the monitors of created queues, if they run.
+    deletion_interval_ms: int | None
     rules: tuple[Rule, ...]
     rules_override: bool
     groups: dict[str, tuple[str, ...]]
+    templates: dict[str, str] = {}
 
     def find(self, name: str) -> QueueConfig | None:
         """The queue with this full path, or the only one with this short name."""
         paths = self.paths_by_name.get(name, ())
         return self.queues.get(name) or (self.queues[paths[0]] if len(paths) == 1 else None)
+
+    def is_managed(self, queue: QueueConfig) -> bool:
+        """Whether it is a leaf that a managed parent has created."""
+        return queue.parent is not None and self.queues[queue.parent].creates_children == "legacy"
+
+    def configured_as(self, path: str) -> str:
+        """What the names of a queue's properties begin with: its path, or its template if it was created from one."""
+        return self.templates.get(path, path)
 
     def is_ambiguous(self, name: str) -> bool:
         return len(self.paths_by_name.get(name, ())) > 1

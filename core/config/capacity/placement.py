@@ -13,10 +13,10 @@ class PlacementError(ClewError):
     """A mapping rule rejects the application."""
 
 
-def place(config: CapacityConfig, user: str, queue: str, app_name: str) -> str:
-    """The full path that the first fitting rule chooses, or else `queue`. Raises PlacementError if a rule rejects."""
+def place(config: CapacityConfig, user: str, queue: str, app_name: str) -> str | None:
+    """The full path that the first fitting rule chooses, if one does. Raises PlacementError if a rule rejects."""
     if not config.rules or (queue != "default" and not config.rules_override):
-        return queue
+        return None
     groups = config.groups.get(user, ())
     variables = {
         "%user": _as_queue_name(user),
@@ -41,7 +41,7 @@ def place(config: CapacityConfig, user: str, queue: str, app_name: str) -> str:
             if rule.fallback == "placeDefault" and (path := _leaf(config, variables["%default"], False)):
                 return path
         raise PlacementError(f"rule {number} of {rule.source} rejects the application")
-    return queue
+    return None
 
 
 def check_rules(config: CapacityConfig) -> None:

@@ -98,6 +98,8 @@ class _TreeReader:
             default_lifetime_s=default_lifetime_s,
             preemption_disabled=not self.monitored
             or properties.flag(prefix + "disable_preemption", bool(parent and parent.preemption_disabled)),
+            submit_acl=properties.get(prefix + "acl_submit_applications") or (" " if parent else "*"),
+            admin_acl=properties.get(prefix + "acl_administer_queue") or (" " if parent else "*"),
         )
 
     def _child_names(self, name: str) -> list[str]:

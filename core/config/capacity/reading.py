@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from clew.core.config.capacity.mapping_rules import read_groups, read_rules
+from clew.core.config.acls import read_groups
+from clew.core.config.capacity.mapping_rules import read_rules
 from clew.core.config.capacity.model import CapacityConfig, Preemption, QueueConfig
 from clew.core.config.capacity.queues import UNLIMITED, read_queues
 from clew.core.config.capacity.validation import check_start
@@ -11,6 +12,8 @@ from clew.core.config.properties import CS, PREEMPTION, RM, Properties, quoted, 
 from clew.core.config.resource_manager import read_rm_config
 
 CALCULATOR = CS + "resource-calculator"
+FUNDING_INTERVAL = RM + "monitor.capacity.queue-management.monitoring-interval"
+EXPIRATION_TIME = CS + "auto-queue-creation-v2.queue-expiration-time"
 _CALCULATORS = "org.apache.hadoop.yarn.util.resource."
 _USER_PARALLEL = re.compile(re.escape(CS) + r"user\.(.+)\.max-parallel-apps")
 _MONITOR = RM + "scheduler.monitor."
@@ -52,6 +55,8 @@ def read_config(properties: Mapping[str, str], *, check: bool = True) -> Capacit
         max_offswitch_assignments=max(1, values.integer(CS + "per-node-heartbeat.maximum-offswitch-assignments", 1)),
         continue_looking=values.flag(CS + "reservations-continue-look-all-nodes", True),
         preemption=_preemption(values),
+        funding_interval_ms=_interval(values, "QueueManagementDynamicEditPolicy", FUNDING_INTERVAL, 1500),
+        deletion_interval_ms=_interval(values, "AutoCreatedQueueDeletionPolicy", EXPIRATION_TIME, 300, unit_ms=1000),
         rules=read_rules(values),
         rules_override=values.flag(CS + "queue-mappings-override.enable", False),
         groups=read_groups(values),
@@ -94,6 +99,14 @@ def _is_dominant(values: Properties) -> bool:
     if calculator not in known:
         raise refusal(CALCULATOR, f"{quoted(calculator)} is neither {known[0]} nor {known[1]}")
     return calculator == known[1]
+
+
+def _interval(values: Properties, policy: str, name: str, default: int, unit_ms: int = 1) -> int | None:
+    if not values.flag(_MONITOR + "enable", False) or policy not in values.text(_MONITOR + "policies", ""):
+        return None
+    if (interval := values.integer(name, default, 64)) <= 0:
+        raise refusal(name, f"{interval} is not positive")
+    return interval * unit_ms
 
 
 def _preemption(values: Properties) -> Preemption:

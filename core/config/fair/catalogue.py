@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterator
 
-from clew.core.config.capacity.mapping_rules import STATIC_GROUPS
+from clew.core.config.acls import STATIC_GROUPS
 from clew.core.config.fair.allocations import POLICIES, Allocations, allows
 from clew.core.config.fair.names import ACL_ELEMENTS, ALLOCATIONS, FAIR, FILE_ELEMENTS, QUEUE_ELEMENTS, as_written
 from clew.core.config.fair.placement import BY_GROUP
@@ -45,7 +45,7 @@ def unmodelled(config: FairConfig, of_admission: bool = True) -> list[str]:
     return [
         f"{as_written(name)}: {what} is not modelled, so Hadoop may decide otherwise"
         for name, what in _unmodelled(config)
-        if of_admission or not (name.endswith("aclSubmitApps") or name.startswith(f"{ALLOCATIONS}rule."))
+        if of_admission or not name.startswith(f"{ALLOCATIONS}rule.")
     ]
 
 
@@ -63,8 +63,6 @@ def _unmodelled(config: FairConfig) -> Iterator[tuple[str, str]]:
     values = config.values
     if values.flag(_CONTINUOUS, False):
         yield _CONTINUOUS, "continuous scheduling"
-    if all(values.text(f"{ALLOCATIONS}root.{acl}", "*") != "*" for acl in ACL_ELEMENTS):
-        yield f"{ALLOCATIONS}root.aclSubmitApps", "access control"
     for name in filter(lambda name: name.startswith(ALLOCATIONS), values.values):
         text = values.text(name, "")
         if name.endswith("chedulingPolicy") and text.lower() not in POLICIES:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from clew.core.config.acls import read_groups
 from clew.core.config.arithmetic import scale
-from clew.core.config.capacity.mapping_rules import read_groups
 from clew.core.config.fair.allocations import Allocations
 from clew.core.config.fair.names import FAIR
 from clew.core.config.properties import Properties, quoted, refusal

@@ -60,11 +60,13 @@ def start(cluster: Cluster, subject: None, data: facts.RmStarted) -> None:
             rm.scheduler.paused_until = cluster.ms + config.recovery_wait_ms
     expiries = config.token_expiry_ms, config.am_expiry_ms, config.am_expiry_ms, config.node_expiry_ms
     rm.timers = {name: Timer(max(1, ms // 3), cluster.ms) for name, ms in zip(_TIMERS, expiries, strict=True)}
+    limited = {app_id: rm_app.until_ms for app_id, rm_app in rm.apps.items() if rm_app.until_ms is not None}
+    rm.timers[commands.TIMER_LIFETIMES] = Timer(config.lifetime_check_ms, cluster.ms, limited)
 
 
 def tick(name: str, cluster: Cluster, subject: None, data: NoFields) -> None:
     cluster.rm.timers[name].last = cluster.ms
 
 
-for _timer in _TIMERS:
+for _timer in (*_TIMERS, commands.TIMER_LIFETIMES):
     decided.on(_timer)(partial(tick, _timer))

@@ -32,6 +32,11 @@ def store_app(cluster: Cluster, subject: str, data: rm_facts.AppStored) -> None:
     cluster.rm.names[app.name or ""] = subject
 
 
+@decided.on(rm_facts.LIFETIME_SET)
+def limit_lifetime(cluster: Cluster, subject: str, data: rm_facts.LifetimeSet) -> None:
+    cluster.rm.apps[subject].until_ms = cluster.rm.timers[commands.TIMER_LIFETIMES].watched[subject] = data["until_ms"]
+
+
 @decided.on(facts.APP_PLACED)
 def place(cluster: Cluster, subject: str, data: facts.AppPlaced) -> None:
     rm_app = cluster.rm.apps[subject]
@@ -53,6 +58,7 @@ def prioritize(cluster: Cluster, subject: str, data: facts.AppPrioritized) -> No
 def remove_app(cluster: Cluster, subject: str, data: NoFields) -> None:
     rm, app = cluster.rm, cluster.apps[subject]
     rm_app = rm.apps.pop(subject)
+    rm.timers[commands.TIMER_LIFETIMES].watched.pop(subject, None)
     scheduler_of(cluster).stop_asking(cluster, app)
     rm.completed_apps[subject] = CompletedApp(rm_app.name, rm_app.attempt, rm_app.am_container)
     if len(rm.completed_apps) > rm_config(cluster).max_completed_applications:

@@ -30,6 +30,8 @@ def _objection(cluster: Cluster, app: App, queue: QueueConfig) -> str | None:
     for above in cluster.lineage(queue.path):
         if above.id in scheduler.capacity.stopped:
             return f"Queue {above.id} is STOPPED. Cannot {refusal}"
+    if context.config.is_managed(queue):
+        return None
     most, most_for_user = application_limits(context.config, queue, context.shares, context.whole)
     held_back = sum(cluster.apps[other].queue == queue.path for other in scheduler.capacity.held_back)
     if (count := sum(leaf.app_counts()) + held_back) >= most:
@@ -126,15 +128,19 @@ def activate(dispatcher: Emitter, path: str) -> None:
             dispatcher.emit(facts.APP_ACTIVATED, app_id, {})
 
 
-def rebalance(dispatcher: Emitter, for_attempt: bool = False) -> None:
-    """After any change to the nodes or the settings. With no application to notice, it waits for the first."""
+def rebalance(dispatcher: Emitter, for_attempt: bool = False, under: str | None = None) -> None:
+    """After any change to the nodes or the settings, or `under` a parent whose children have changed.
+
+    With no application to notice, it waits for the first.
+    """
     if not for_attempt and not dispatcher.cluster.rm.scheduler.attempts:
         return
-    dispatcher.emit(rm_facts.QUEUES_REBALANCED, None, {})
+    scope: rm_facts.QueuesRebalanced = {"under": under} if under else {}
+    dispatcher.emit(rm_facts.QUEUES_REBALANCED, None, scope)
     for path, leaf in dispatcher.cluster.rm.scheduler.capacity.leaves.items():
-        if leaf.waiting or leaf.departed_waiting:
+        if (leaf.waiting or leaf.departed_waiting) and path.startswith(f"{under or ROOT}."):
             activate(dispatcher, path)
-    dispatcher.emit(rm_facts.QUEUES_RECONSIDERED, None, {})
+    dispatcher.emit(rm_facts.QUEUES_RECONSIDERED, None, scope)
 
 
 def move(dispatcher: Emitter, app: App, queue: str, by: str) -> None:

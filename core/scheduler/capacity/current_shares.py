@@ -8,6 +8,7 @@ from clew.events.errors import ClewError
 
 if TYPE_CHECKING:
     from clew.core.config.capacity.model import CapacityConfig, Share
+    from clew.core.config.capacity.templates import CreatedQueue
 
 _QUEUE_LIST = "yarn.scheduler.capacity.root.queues"
 
@@ -15,9 +16,32 @@ _QUEUE_LIST = "yarn.scheduler.capacity.root.queues"
 def config_of(cluster: Cluster) -> "CapacityConfig | None":
     """None if the events do not show a whole set of CapacityScheduler queues."""
     if "config" not in cluster.derived:
-        cluster.derived["config"] = _read(cluster) if _has_queues(cluster) else None
+        cluster.derived["config"] = _with_created(cluster, listed) if (listed := listed_config(cluster)) else None
     config: CapacityConfig | None = cluster.derived["config"]
     return config
+
+
+def listed_config(cluster: Cluster) -> "CapacityConfig | None":
+    """Without the queues that were created from templates."""
+    if "listed config" not in cluster.derived:
+        cluster.derived["listed config"] = _read(cluster) if _has_queues(cluster) else None
+    config: CapacityConfig | None = cluster.derived["listed config"]
+    return config
+
+
+def created_queues(cluster: Cluster) -> "dict[str, CreatedQueue]":
+    from clew.core.config.capacity.templates import CreatedQueue
+
+    return {path: CreatedQueue(q.leaf, q.unfunded or ()) for path, q in dict.items(cluster.queues) if q.created}
+
+
+def _with_created(cluster: Cluster, listed: "CapacityConfig") -> "CapacityConfig | None":
+    from clew.core.config.capacity.templates import with_created
+
+    try:
+        return with_created(listed, cluster.settings, created_queues(cluster))
+    except ClewError:
+        return None
 
 
 def shares_of(cluster: Cluster) -> "dict[tuple[str, str], Share]":

@@ -2,6 +2,7 @@
 
 from clew.core.config.capacity.model import CapacityConfig, QueueConfig
 from clew.core.fold.effects import decided
+from clew.core.fold.settings import fund_queue, remove_queue
 from clew.core.scheduler.capacity import activation, limits, users
 from clew.core.scheduler.capacity.context import SchedulerContext, context_of, settings_of
 from clew.core.scheduler.capacity.state import CapacityState, LeafQueue
@@ -13,7 +14,7 @@ from clew.core.scheduler.usage import size_of, used
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import Size
 from clew.core.state.sizes import listed_size
-from clew.events import commands, rm_facts
+from clew.events import commands, facts, rm_facts
 from clew.events.commands import TIMER_PREEMPTION
 from clew.events.fields import NoFields
 from clew.events.ids import app_of_attempt
@@ -37,6 +38,61 @@ def load(cluster: Cluster, subject: None, data: rm_facts.QueuesLoaded) -> None:
         scheduler.timers.setdefault(TIMER_PREEMPTION, Timer(config.preemption.interval_ms, cluster.ms))
     elif scheduler.timers.pop(TIMER_PREEMPTION, None):
         scheduler.warned.clear()
+    monitors = {
+        commands.TIMER_QUEUE_FUNDING: config.funding_interval_ms,
+        commands.TIMER_QUEUE_DELETION: config.deletion_interval_ms,
+    }
+    for name, period in monitors.items():
+        if period:
+            scheduler.timers.setdefault(name, Timer(period, cluster.ms, punctual=True))
+        else:
+            scheduler.timers.pop(name, None)
+
+
+@decided.on(commands.TIMER_QUEUE_FUNDING)
+def note_funding_round(cluster: Cluster, subject: None, data: NoFields) -> None:
+    cluster.rm.scheduler.timers[commands.TIMER_QUEUE_FUNDING].last = cluster.ms
+
+
+@decided.on(rm_facts.QUEUES_FOUND_EMPTY)
+def note_empty(cluster: Cluster, subject: None, data: rm_facts.QueuesFoundEmpty) -> None:
+    cluster.rm.scheduler.timers[commands.TIMER_QUEUE_DELETION].last = cluster.ms
+    cluster.rm.scheduler.capacity.found_empty = dict.fromkeys(data["queues"])
+
+
+@decided.on(facts.QUEUE_CREATED)
+def create(cluster: Cluster, subject: str, data: facts.QueueCreated) -> None:
+    state, queue = cluster.rm.scheduler.capacity, settings_of(cluster).queues[subject]
+    state.children[queue.parent or ROOT].append(subject)
+    if queue.leaf:
+        state.leaves[subject] = LeafQueue()
+    else:
+        state.children[subject] = []
+    if queue.configured_state == "STOPPED" or queue.parent in state.stopped:
+        state.stopped[subject] = None
+
+
+@_on(facts.QUEUE_REMOVED)
+def remove(cluster: Cluster, subject: str, data: NoFields) -> None:
+    state = cluster.rm.scheduler.capacity
+    if subject in (siblings := state.children.get(subject.rpartition(".")[0], [])):
+        siblings.remove(subject)
+    for by_queue in (state.leaves, state.children, state.stopped):
+        by_queue.pop(subject, None)
+
+
+decided.on(rm_facts.QUEUE_LISTED)(remove_queue)
+
+
+@decided.on(rm_facts.QUEUE_FUNDED)
+def fund(cluster: Cluster, subject: str, data: rm_facts.QueueFunded) -> None:
+    context, leaf = context_of(cluster), cluster.rm.scheduler.capacity.leaves[subject]
+    for key in leaf.counted:
+        limit = users.user_limit(
+            context, leaf, context.config.queues[subject], "", key.lstrip("+"), key.startswith("+")
+        )
+        leaf.kept_limits[key] = limit.limit
+    fund_queue(cluster, subject, data["unfunded"])
 
 
 @_on(rm_facts.COMMAND_REFUSED)
@@ -62,12 +118,14 @@ def begin_preemption_round(cluster: Cluster, subject: None, data: NoFields) -> N
 
 
 def _shuffle_children(state: CapacityState, config: CapacityConfig) -> None:
-    """A refresh passes the children of each existing parent through a hash map."""
+    """A refresh passes the children of each existing parent through a hash map, unless it is a managed one."""
     before, state.children = state.children, {}
     for path, queue in config.queues.items():
         if not queue.leaf:
             children = dict.fromkeys([*before.get(path, ()), *queue.children])
-            order = hash_order(children, text_hash) if path in before else children
+            order = (
+                hash_order(children, text_hash) if path in before and queue.creates_children != "legacy" else children
+            )
             wanted = set(queue.children)
             state.children[path] = [child for child in order if child in wanted]
 
@@ -84,10 +142,10 @@ def _stopped(state: CapacityState, config: CapacityConfig) -> dict[str, None]:
 
 
 @decided.on(rm_facts.QUEUES_REBALANCED)
-def rebalance(cluster: Cluster, subject: None, data: NoFields) -> None:
+def rebalance(cluster: Cluster, subject: None, data: rm_facts.QueuesRebalanced) -> None:
     context = context_of(cluster)
     cluster.rm.scheduler.cluster_changed = False
-    _pass_down(cluster, context, context.config.queues[ROOT], context.whole)
+    _pass_down(cluster, context, context.config.queues[data.get("under", ROOT)], context.whole)
 
 
 def _pass_down(cluster: Cluster, context: SchedulerContext, queue: QueueConfig, inherited: Size) -> None:
@@ -103,8 +161,10 @@ def _pass_down(cluster: Cluster, context: SchedulerContext, queue: QueueConfig, 
 
 
 @decided.on(rm_facts.QUEUES_RECONSIDERED)
-def reconsider(cluster: Cluster, subject: None, data: NoFields) -> None:
+def reconsider(cluster: Cluster, subject: None, data: rm_facts.QueuesRebalanced) -> None:
     for path, leaf in cluster.rm.scheduler.capacity.leaves.items():
+        if "under" in data and not path.startswith(f"{data['under']}."):
+            continue
         leaf.counted.clear()
         if leaf.active:
             users.note_limit(cluster, path, "")

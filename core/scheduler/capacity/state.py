@@ -45,6 +45,7 @@ class LeafQueue(Record):
     ratios: dict[str, float] = {}  # A running sum in 32 bits, whose drift can move a user limit by a whole step.
     counted: dict[str, float] = {}  # `active_weight` as each user limit that is still valid saw it.
     waiting_users: int = 0  # Those with no active application, as of the last new user limit.
+    kept_limits: dict[str, Size] = {}  # Of those in `counted`, as they were before a monitor changed its capacity.
 
     def app_counts(self) -> tuple[int, int]:
         """Active applications, and waiting ones."""
@@ -55,6 +56,7 @@ class CapacityState(Record):
     leaves: dict[str, LeafQueue] = {}
     children: dict[str, list[str]] = {}  # Their order breaks ties.
     stopped: dict[str, None] = {}
+    found_empty: dict[str, None] = {}  # Created queues, at the last check.
     held_back: dict[str, None] = {}  # Applications over a limit on parallel ones, oldest first.
     parallel_by_user: dict[str, int] = {}
     parallel_by_parent: dict[str, int] = {}  # Hadoop does not carry an application's count along when it moves.

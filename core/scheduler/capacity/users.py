@@ -25,6 +25,8 @@ def user_limit(
     last = context.last_user_limits.get(queue.path)
     if last is None or last[0] != numbers:  # Between two allocations, every AM's call asks for the same one.
         last = context.last_user_limits[queue.path] = numbers, limits.user_limit(context, queue, *numbers)
+    if leaf.kept_limits and (key := limit_key(partition, borrowing)) in leaf.counted and key in leaf.kept_limits:
+        return last[1]._replace(limit=leaf.kept_limits[key])
     return last[1]
 
 
@@ -42,6 +44,7 @@ def note_limit(cluster: Cluster, path: str, key: str) -> None:
     leaf = cluster.rm.scheduler.capacity.leaves[path]
     if key not in leaf.counted:
         leaf.counted[key] = leaf.active_weight
+        leaf.kept_limits.pop(key, None)
         users = leaf.users.values() if leaf.waiting or leaf.departed_waiting else ()
         leaf.waiting_users = sum(1 for account in users if account.pending_apps > 0 >= account.active_apps)
 

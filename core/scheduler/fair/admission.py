@@ -1,6 +1,8 @@
 """Which queue takes an application, and whether `maxRunningApps` lets it run there."""
 
 from clew.core.config.fair import placement
+from clew.core.config.fair.names import ALLOCATIONS
+from clew.core.config.fair.placement import with_root
 from clew.core.scheduler.fair import current_limits, limits, queues
 from clew.core.scheduler.fair.context import allocated, queue_settings, settings_of, whole_of
 from clew.core.scheduler.protocol import Emitter, Refusal
@@ -30,7 +32,7 @@ def _placed(cluster: Cluster, user: str, asked: str) -> str | None:
         raise Refusal("YarnException", str(fault)) from None
 
 
-def accept(dispatcher: Emitter, app: App, asked: str) -> str | None:
+def accept(dispatcher: Emitter, app: App, asked: str, by_rule: bool) -> str | None:
     cluster = dispatcher.cluster
     if not asked.startswith(ROOT) or _placed(cluster, app.user or "", asked) is None:
         return f"Reject application {app.id} submitted by user {app.user} application rejected by placement rules."
@@ -41,6 +43,15 @@ def accept(dispatcher: Emitter, app: App, asked: str) -> str | None:
     if not app.unmanaged and (lack := _has_none_of(cluster, asked, app.am_size or NOTHING)):
         return f"Cannot submit application {app.id} to queue {asked} because it {lack}"
     return None
+
+
+def queue_acls(cluster: Cluster, name: str) -> list[tuple[str, str]]:
+    values = settings_of(cluster).values
+
+    def acl(path: str, element: str) -> str:
+        return values.get(f"{ALLOCATIONS}{path}.{element}") or ("*" if path == ROOT else " ")
+
+    return [(acl(path, "aclSubmitApps"), acl(path, "aclAdministerApps")) for path in limits.lineage(with_root(name))]
 
 
 def check_ask(cluster: Cluster, app: App, size: Size) -> None:

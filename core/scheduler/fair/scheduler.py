@@ -10,7 +10,7 @@ from clew.core.scheduler.fair.context import allocated, free_in, queue_settings,
 from clew.core.scheduler.protocol import Emitter, Preempt
 from clew.core.scheduler.resource_calculator import DominantCalculator, greatest, least, left
 from clew.core.scheduler.usage import host_of, size_of
-from clew.core.state.cluster import ROOT, Cluster
+from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Size
 from clew.core.state.ledger import HOLDING
 from clew.events import fair_facts, rm_facts
@@ -22,6 +22,8 @@ _REFRESHED = ALLOCATIONS, "yarn.scheduler.maximum-allocation-"
 
 place = admission.place
 accept = admission.accept
+restore_queue = queues.create
+queue_acls = admission.queue_acls
 add_attempt = admission.add_attempt
 remove_attempt = admission.remove_attempt
 move = admission.move
@@ -42,13 +44,14 @@ def refreshed_settings(cluster: Cluster, files: Mapping[str, str]) -> dict[str, 
 
 
 def load_queues(dispatcher: Emitter, refresh: bool) -> None:
-    """After a restart, the applications that are recovered bring back the queues that were made for them."""
-    cluster = dispatcher.cluster
     queues.follow_file(dispatcher)
-    for app_id in () if refresh else cluster.rm.apps:
-        queues.create(dispatcher, cluster.apps[app_id].queue or ROOT)
     dispatcher.emit(rm_facts.QUEUES_LOADED, None, {"refresh": True} if refresh else {})
     admission.admit_held_back(dispatcher)
+
+
+def lifetime_s(cluster: Cluster, path: str) -> int:
+    """Its queues set none."""
+    return 0
 
 
 def normalize(cluster: Cluster, size: Size, largest: Size) -> Size:

@@ -21,6 +21,7 @@ from clew.explain.why.capacity.am_count import count_limit
 from clew.explain.why.capacity.am_limits import AmLimits
 from clew.explain.why.capacity.asks import am_ask, amount
 from clew.explain.why.capacity.contradictions import contradiction
+from clew.explain.why.capacity.managed_leaves import add_lack_of_capacity
 from clew.explain.why.capacity.node_fit import open_nodes
 from clew.explain.why.capacity.possibilities import possible_contexts, possible_releases
 from clew.explain.why.capacity.queue_limits import first_blocking_limit
@@ -105,7 +106,7 @@ def _computed(
     if not answers:
         doubt = f"Its queue's limits. The settings that clew has are not those in force: {doubts[0]}."
         return without_limits(moment, app).unknown(f"{doubt} This would tell: {sources.SCHEDULER_REPLY}.")
-    likeliest = answers[0]
+    likeliest = add_lack_of_capacity(moment, contexts[0], app, answers[0])
     if all(other.cause == likeliest.cause for other in answers):
         is_exact = all(other.clause == likeliest.clause for other in answers)
         return likeliest if is_exact else likeliest.unknown(f"The exact figures, which depend on {_START_ONLY}.")

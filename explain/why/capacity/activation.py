@@ -1,5 +1,6 @@
 """Why an application is not activated, as far as that can be told without the AM limits' figures."""
 
+from clew.core.scheduler.capacity.current_shares import config_of
 from clew.core.state.entities import App
 from clew.events import facts, log_facts, rm_facts
 from clew.events.shapes import AnyEvent, is_a
@@ -62,7 +63,7 @@ def either_am_limit(moment: Moment, app: App) -> Answer:
         answer.suspect("user-am-limit", reason, settled_by).cite(overtaken)
     answer.suspect("am-limit", f"the AMs in {queue} may hold all that it allows, which is checked first", settled_by)
     answer.suspect("user-am-limit", f"{app.user or 'its user'} may hold all that one user's AMs may", settled_by)
-    return answer.remedy(f"Raise {_am_percent(app)}, which raises both limits.")
+    return answer.remedy(f"Raise {_am_percent(moment, app)}, which raises both limits.")
 
 
 def at_am_limit(app: App, cause: str) -> Answer:
@@ -70,18 +71,20 @@ def at_am_limit(app: App, cause: str) -> Answer:
     place = f"{queue} in {partition_name(app.partition)}" if app.partition else queue
     if cause == "am-limit":
         answer = Answer(cause, f"its AM would take {place} over its AM limit", where=queue)
-        answer.remedy(f"Raise {_am_percent(app)}.")
+        answer.remedy(f"Raise {_am_percent(moment, app)}.")
     else:
         clause = f"its AM would take user {app.user} over one user's AM limit in {place}"
         answer = Answer(cause, clause, where=f"{app.user} in {queue}")
-        answer.remedy(f"Raise {_am_percent(app)}, or the queue's user-limit-factor.")
+        answer.remedy(f"Raise {_am_percent(moment, app)}, or the queue's user-limit-factor.")
     answer.holder_filter = _ams_in_queue(app)
     return answer.remedy("Wait for an application in the queue to end, or move this one to another queue.")
 
 
-def _am_percent(app: App) -> str:
+def _am_percent(moment: Moment, app: App) -> str:
     name = "maximum-am-resource-percent"
-    return property_name(app.queue, app.partition, name) if app.queue else f"the queue's {name}"
+    return (
+        property_name(config_of(moment.cluster), app.queue, app.partition, name) if app.queue else f"the queue's {name}"
+    )
 
 
 def _ams_in_queue(app: App) -> HolderFilter | None:

@@ -15,7 +15,7 @@ from clew.core.state.entities import Size
 from clew.explain.moment import Moment
 from clew.explain.why.answer import Answer, HolderFilter
 from clew.explain.why.asks import Ask, partition_name
-from clew.explain.why.capacity.asks import PREFIX, amount, largest_ask, property_name
+from clew.explain.why.capacity.asks import amount, largest_ask, property_name
 
 _FACTORS = (1, 1.5, 2, 3, 4, 5, 10, 20, 100)
 
@@ -91,7 +91,7 @@ class AmLimits:
             f"the queue {'could reach' if grown else 'is guaranteed'}, rounded up: {self._amount(allowed.limit)}."
         )
         answer.holder_filter = HolderFilter(f"AMs in {ask.queue}", ask.queue, ask.partition, only_ams=True)
-        name = property_name(ask.queue, ask.partition, "maximum-am-resource-percent")
+        name = property_name(self.context.config, ask.queue, ask.partition, "maximum-am-resource-percent")
         self._suggest(answer, name, self._with_higher_percents(), None)
         return self._finish(answer, "an application in the queue")
 
@@ -109,7 +109,7 @@ class AmLimits:
         answer.inferred(f"All the queue's AMs together hold {held} of {limit}.")
         answer.holder_filter = HolderFilter(f"AMs of {answer.where}", ask.queue, ask.partition, ask.user, only_ams=True)
         higher = {one: replace(settings, user_limit_factor=one) for one in _FACTORS if one > settings.user_limit_factor}
-        self._suggest(answer, f"{PREFIX}{ask.queue}.user-limit-factor", higher, ask.user)
+        self._suggest(answer, property_name(self.context.config, ask.queue, "", "user-limit-factor"), higher, ask.user)
         return self._finish(answer, f"an application of {ask.user} there")
 
     def _against(self, usage: AmUsage) -> str:

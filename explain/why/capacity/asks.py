@@ -2,6 +2,7 @@
 
 from functools import reduce
 
+from clew.core.config.capacity.model import CapacityConfig
 from clew.core.scheduler.capacity.context import SchedulerContext
 from clew.core.scheduler.resource_calculator import greatest, least
 from clew.core.scheduler.usage import size_of
@@ -38,5 +39,7 @@ def needs(context: SchedulerContext, ask: Ask) -> str:
     return amount(context, ask.size) if ask.exact else f"at least {amount(context, ask.size)}"
 
 
-def property_name(queue: str, partition: str, name: str) -> str:
-    return f"{PREFIX}{queue}.{f'accessible-node-labels.{partition}.' if partition else ''}{name}"
+def property_name(config: CapacityConfig | None, queue: str, partition: str, name: str) -> str:
+    """For a queue that was created on demand, that of its template."""
+    path = config.configured_as(queue) if config else queue
+    return f"{PREFIX}{path}.{f'accessible-node-labels.{partition}.' if partition else ''}{name}"

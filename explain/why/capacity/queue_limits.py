@@ -16,7 +16,7 @@ from clew.explain.moment import Moment
 from clew.explain.why import custom_resources
 from clew.explain.why.answer import Answer, HolderFilter
 from clew.explain.why.asks import Ask, has_every_node, nodes_of, partition_name
-from clew.explain.why.capacity.asks import PREFIX, amount, largest_ask, needs, property_name
+from clew.explain.why.capacity.asks import amount, largest_ask, needs, property_name
 from clew.explain.why.capacity.node_fit import free_on, node_limit
 from clew.explain.why.room import fullness
 
@@ -106,7 +106,10 @@ def _at_maximum(moment: Moment, context: SchedulerContext, ask: Ask, level: Leve
     clause = f"{path} holds {amount(context, level.used)} of its maximum of {maximum}"
     answer = Answer("queue-max", f"{clause}, with no room for {needs(context, ask)} more", where=path)
     answer.holder_filter = HolderFilter(f"Applications in {path}", path, ask.partition)
-    name, wanted = property_name(path, ask.partition, "maximum-capacity"), plus(level.used, _all_of(ask))
+    name, wanted = (
+        property_name(context.config, path, ask.partition, "maximum-capacity"),
+        plus(level.used, _all_of(ask)),
+    )
     written = moment.cluster.settings.get(name, "")
     if written.startswith("["):
         answer.inferred(f"The maximum is maximum-capacity {written}.")
@@ -151,7 +154,7 @@ def _user_limit(moment: Moment, context: SchedulerContext, ask: Ask) -> Answer |
             _raise_factor(answer, context, ask, held)
         else:
             answer.inferred(f"Before 3.4, a queue with a capacity of 0 allows a user one container times {factor}.")
-            answer.remedy(f"Give it a capacity: {property_name(ask.queue, ask.partition, 'capacity')}.")
+            answer.remedy(f"Give it a capacity: {property_name(context.config, ask.queue, ask.partition, 'capacity')}.")
     else:
         answer.inferred(
             f"Several users are asking, so the limit is the larger of an even share, "
@@ -159,7 +162,11 @@ def _user_limit(moment: Moment, context: SchedulerContext, ask: Ask) -> Answer |
             f"{settings.user_limit_percent:.4g} of the queue, {amount(context, allowed.floor)}, "
             f"rounded up{weight}: {limit}."
         )
-        answer.setting(f"{PREFIX}{ask.queue}.minimum-user-limit-percent", 100, "which ends the sharing among users")
+        answer.setting(
+            property_name(context.config, ask.queue, "", "minimum-user-limit-percent"),
+            100,
+            "which ends the sharing among users",
+        )
     return answer.remedy(f"Wait for other work of {ask.user} there to end, or move the application to another queue.")
 
 
@@ -171,5 +178,5 @@ def _raise_factor(answer: Answer, context: SchedulerContext, ask: Ask, held: Siz
         limit = limits.user_limit(context, changed, ask.partition, weight, weight, context.whole, 1.0).limit
         if context.calculator.fits(wanted, limit) or context.calculator.fits(context.total(ask.partition), limit):
             effect = f"which lets one user reach {amount(context, limit)}"
-            answer.setting(f"{PREFIX}{ask.queue}.user-limit-factor", factor, effect)
+            answer.setting(property_name(context.config, ask.queue, "", "user-limit-factor"), factor, effect)
             return
