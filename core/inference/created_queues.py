@@ -4,14 +4,8 @@ Such a queue is printed like any other, but no `Initialized queue` follows, and 
 moved capacity between a managed parent's leaves is not logged, so its policy is followed here, without its delay.
 """
 
-from clew.core.config.capacity.templates import (
-    FLEXIBLE,
-    LEAF_TEMPLATE,
-    MANAGED,
-    MANAGED_TEMPLATE,
-    PARENT_TEMPLATE,
-    TEMPLATE_ONLY,
-)
+from clew.core.config.capacity.queues import FLEXIBLE, MANAGED
+from clew.core.config.capacity.templates import LEAF_TEMPLATE, MANAGED_TEMPLATE, PARENT_TEMPLATE, TEMPLATE_ONLY
 from clew.core.config.properties import CS, PREEMPTION, RM
 from clew.core.fold import settings as shared
 from clew.core.fold.effects import inferred

@@ -115,6 +115,10 @@ def test_the_catalogue_lists_what_is_read(monkeypatch):
     monkeypatch.setattr(Properties, "get", lambda self, name: read.add(name) or get(self, name))
     read_config(TWO)
     read_config(TWO | {CS + "mapping-rule-format": "json", RM + "scheduler.monitor.enable": "true"})
+    monitors = {RM + "scheduler.monitor.policies": "QueueManagementDynamicEditPolicy,AutoCreatedQueueDeletionPolicy"}
+    for mode in ("auto-create-child-queue", "auto-queue-creation-v2"):
+        creating = {f"{CS}root.a.{mode}.enabled": "true", RM + "scheduler.monitor.enable": "true"}
+        read_config(TWO | creating | monitors | {"yarn.acl.enable": "true"})
     assert CLUSTER_PROPERTIES | {f"{CS}root.a.{name}" for name in QUEUE_PROPERTIES} <= read
     assert all((unknown_property(name, TWO) or "is not modelled").endswith("is not modelled") for name in [*read])
 

@@ -29,6 +29,7 @@ MID_LIFE_FLOORS = {
     "admin-1": 0.38, "basic-1": 0.32, "dominant-1": 0.29, "fair-1": 0.56, "faults-1": 0.35, "locality-1": 0.40,
     "moved-while-pending": 0.68, "partitions-1": 0.22, "preemption-1": 0.26, "queues-1": 0.61, "reservations-1": 0.40,
     "resizing-1": 0.20, "restart-1": 0.84,
+    "auto-queues-1": 0.39, "auto-queues-2": 0.48, "gpus-2": 0.71,
 }  # fmt: skip
 
 

@@ -25,11 +25,11 @@ REPLY_KEYS = (
 )
 # What an INFO log must yield. Any other cell may be null after an import, but not wrong.
 IN_LOGS = {
-    "containers": {"state", "node", "memory_mb", "vcores"},
+    "containers": {"state", "node", "memory_mb", "vcores", "resources"},
     "attempts": {"state", "am_container"},
     "apps": {"state", "user", "queue", "allocated_mb", "reserved_mb", "final_status"},
-    "nodes": {"state", "memory_mb", "vcores", "used_mb", "used_vcores", "partition", "attributes"},
-    "queues": {"used_mb", "used_vcores", "active_apps", "pending_apps"},
+    "nodes": {"state", "memory_mb", "vcores", "used_mb", "used_vcores", "partition", "attributes", "resources"},
+    "queues": {"used_mb", "used_vcores", "used_resources", "active_apps", "pending_apps"},
 }
 MISSING = "no such row or column"
 LIVE = {"ALLOCATED", "ACQUIRED", "RUNNING", "RESERVED"}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from clew.core.lifecycles import APP, CONTAINER
 from clew.core.projections import rows
-from clew.core.projections.tables import TABLES
+from clew.core.projections.tables import JSON_COLUMNS, TABLES
 from clew.core.rm.resource_manager import ResourceManager
 from clew.core.scheduler.registry import limits_of
 from clew.core.state.cluster import Cluster
@@ -69,7 +69,7 @@ def cells(cluster, table, key):
     else:
         values = {"apps": rows.app_row, "nodes": rows.node_row, "queues": rows.queue_row}[table](cluster, thing)
     row = dict(zip(TABLES[table].columns, values, strict=False))
-    return row | {"attributes": json.loads(row["attributes"])} if table == "nodes" else row
+    return row | {column: json.loads(row[column]) for column in JSON_COLUMNS & row.keys()}
 
 
 def first_difference(stem):
@@ -93,8 +93,8 @@ def _compare(driver, truth, changes, touched):
         truth.clear()
     for table, changed in changes.items():
         for key, row in changed.items():
-            truth.setdefault((table, key), {}).update(row)
-            if row.get("removed"):
+            truth.setdefault((table, key), {}).update(row or {})
+            if row is None or row.get("removed"):
                 del truth[table, key]
             touched.add(key)
     for container in map(driver.cluster.containers.get, touched):

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from clew.core.fold.apply import apply
-from clew.core.projections.tables import TABLES
+from clew.core.projections.tables import JSON_COLUMNS, TABLES
 from clew.core.state.cluster import Cluster
 from clew.ingest.importer.importing import Options, import_logs
 from clew.ingest.parser import parse, records
@@ -103,7 +103,7 @@ def wrong_cells(folded, truth):
     for name in STATE_TABLES:
         for key, row in folded.by_id(name).items():
             for column, value in truth[name].get(key, {}).items():
-                ours = json.loads(row[column]) if column == "attributes" and row[column] else row.get(column)
+                ours = json.loads(row[column]) if column in JSON_COLUMNS and row[column] else row.get(column)
                 if ours is not None and ours != value:
                     yield name, column, key, ours, value
 

@@ -28,6 +28,14 @@ class QueueCapacities(Struct, frozen=True):
     am_percent: float
 
 
+class Creation(Struct, frozen=True):
+    """The limits of a parent that creates queues."""
+
+    max_queues: int
+    max_depth: int
+    fails_when_full: bool
+
+
 class QueueConfig(Struct, frozen=True):
     """One queue, with all that it inherits. `labels` is `{"*"}` for a queue that may use every partition."""
 
@@ -37,6 +45,8 @@ class QueueConfig(Struct, frozen=True):
     children: tuple[str, ...]
     leaf: bool
     creates_children: Literal["legacy", "flexible"] | None
+    creation: Creation | None
+    removable: bool  # Once it is empty, if it was created flexibly.
     capacities: dict[str, QueueCapacities]
     allow_zero_sum: bool
     labels: frozenset[str]

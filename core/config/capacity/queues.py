@@ -4,10 +4,13 @@ import re
 from collections import Counter, defaultdict
 from typing import Literal
 
-from clew.core.config.capacity.model import QueueConfig
+from clew.core.config.capacity.model import Creation, QueueConfig
 from clew.core.config.capacity.values import read_capacities, read_maximum_allocation
 from clew.core.config.properties import CS, RM, Properties, quoted, refusal
 from clew.core.state.entities import Size
+
+MANAGED = "auto-create-child-queue."
+FLEXIBLE = "auto-queue-creation-v2."
 
 UNLIMITED = 2**31 - 1
 MAX_DEPTH = 100
@@ -26,6 +29,11 @@ def read_queues(properties: Properties, maximum_allocation: Size) -> dict[str, Q
     reader = _TreeReader(properties, maximum_allocation)
     reader.read("root", None)
     return reader.queues
+
+
+def max_depth(properties: Properties, prefix: str) -> int:
+    name = FLEXIBLE + "maximum-queue-depth"
+    return properties.integer(prefix + name, properties.integer(CS + name, 2))
 
 
 class _TreeReader:
@@ -72,6 +80,8 @@ class _TreeReader:
             children=children,
             leaf=leaf,
             creates_children=creates_children,
+            creation=self._creation(prefix, creates_children) if creates_children else None,
+            removable=properties.flag(f"{prefix}{FLEXIBLE}queue-auto-removal.enable", True),
             capacities={
                 label: read_capacities(
                     properties, path, label, am_percent, parent.capacities.get(label) if parent else None
@@ -111,9 +121,16 @@ class _TreeReader:
         return children
 
     def _creates_children(self, prefix: str) -> Literal["legacy", "flexible"] | None:
-        if self.properties.flag(prefix + "auto-create-child-queue.enabled", False):
+        if self.properties.flag(f"{prefix}{MANAGED}enabled", False):
             return "legacy"
-        return "flexible" if self.properties.flag(prefix + "auto-queue-creation-v2.enabled", False) else None
+        return "flexible" if self.properties.flag(f"{prefix}{FLEXIBLE}enabled", False) else None
+
+    def _creation(self, prefix: str, mode: str) -> Creation:
+        return Creation(
+            max_queues=self.properties.integer(f"{prefix}{MANAGED if mode == 'legacy' else FLEXIBLE}max-queues", 1000),
+            max_depth=max_depth(self.properties, prefix),
+            fails_when_full=self.properties.flag(f"{prefix}{MANAGED}fail-on-exceeding-parent-capacity", False),
+        )
 
     def _labels(self, prefix: str, parent: QueueConfig | None) -> frozenset[str]:
         name = prefix + "accessible-node-labels"

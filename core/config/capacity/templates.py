@@ -6,13 +6,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from clew.core.config.capacity.model import CapacityConfig, QueueConfig
+from clew.core.config.capacity.queues import FLEXIBLE, MAX_DEPTH, max_depth
 from clew.core.config.capacity.reading import read_config
 from clew.core.config.capacity.values import property_name
 from clew.core.config.properties import CS, Properties
 from clew.events.errors import ClewError
 
-MANAGED = "auto-create-child-queue."
-FLEXIBLE = "auto-queue-creation-v2."
 MANAGED_TEMPLATE = "leaf-queue-template."
 LEAF_TEMPLATE = FLEXIBLE + "leaf-template."
 PARENT_TEMPLATE = FLEXIBLE + "parent-template."
@@ -20,8 +19,6 @@ TEMPLATES = (MANAGED_TEMPLATE, LEAF_TEMPLATE, PARENT_TEMPLATE, FLEXIBLE + "templ
 
 TEMPLATE_ONLY = {"user-limit-factor": "-1", "maximum-am-resource-percent": "1"}
 """A flexibly created leaf has these unless a template sets them. A property of its own only disables the template's."""
-
-_MAX_QUEUES = 1000
 
 
 class CreatedQueue(NamedTuple):
@@ -74,7 +71,7 @@ def _managed(template: dict[str, str], unfunded: Collection[str]) -> dict[str, s
 def _flexible(values: Properties, templates: Mapping[str, str], path: str, leaf: bool) -> dict[str, str]:
     """The template for its kind wins over the common one, and one that names the parent over one with wildcards."""
     parts = path.split(".")[:-1]
-    wildcards = min(len(parts) - 1, _max_depth(values, ".".join(parts)))
+    wildcards = min(len(parts) - 1, max_depth(values, f"{CS}{'.'.join(parts)}."))
     found = {"capacity": "1w"}
     for kind in "template.", "leaf-template." if leaf else "parent-template.":
         for count in range(wildcards, -1, -1):
@@ -83,48 +80,32 @@ def _flexible(values: Properties, templates: Mapping[str, str], path: str, leaf:
     return TEMPLATE_ONLY | found if leaf else found | {FLEXIBLE + "enabled": "true"}
 
 
-def _max_depth(values: Properties, path: str) -> int:
-    name = FLEXIBLE + "maximum-queue-depth"
-    return values.integer(f"{CS}{path}.{name}", values.integer(CS + name, 2))
-
-
-def is_removable(settings: Mapping[str, str], path: str) -> bool:
-    """Whether a flexibly created queue is deleted once it is empty."""
-    values, key = Properties(settings), FLEXIBLE + "queue-auto-removal.enable"
-    return Properties(_flexible(values, values.values, path, True)).flag(key, values.flag(f"{CS}{path}.{key}", True))
-
-
-def missing_queues(
-    config: CapacityConfig, settings: Mapping[str, str], created: Collection[str], name: str
-) -> list[str]:
+def missing_queues(config: CapacityConfig, name: str) -> list[str]:
     """The paths that Hadoop would create for this name, the leaf last. Raises ClewError if it would not."""
-    parts, values = name.split("."), Properties(settings)
-    known = next((n for n in range(len(parts) - 1, 0, -1) if config.find(".".join(parts[:n]))), 0)
+    parts = name.split(".", MAX_DEPTH)
+    known = next((count for count in range(len(parts) - 1, 0, -1) if config.find(".".join(parts[:count]))), 0)
     parent = config.find(".".join(parts[:known]))
-    if parent is None or not all(parts) or not (parent.creates_children or parent.path in created):
+    if parent is None or parent.creation is None or not all(parts):
         raise ClewError("no queue above it creates queues")
+    if any(part != part.strip() or "," in part or "${" in part for part in parts):
+        raise ClewError("clew takes no queue's name with a comma or a variable in it, or with space around it")
+    if len(parent.children) >= parent.creation.max_queues:
+        raise ClewError(f"{parent.path} already has the {parent.creation.max_queues} queues that its max-queues allows")
     paths = [".".join([parent.path, *parts[known:end]]) for end in range(known + 1, len(parts) + 1)]
-    if any(part != part.strip() or "," in part for part in parts):
-        raise ClewError("clew takes no queue's name that has a comma in it, or space around it")
-    limit = f"{CS}{parent.path}.{MANAGED if parent.creates_children == 'legacy' else FLEXIBLE}max-queues"
-    if len(parent.children) >= (most := values.integer(limit, _MAX_QUEUES)):
-        raise ClewError(f"{parent.path} already has the {most} queues that {limit} allows")
-    if parent.creates_children == "legacy":
-        if len(paths) > 1:
-            raise ClewError(f"{parent.path} creates only leaves")
-        return paths
-    _check_flexible(config, values, created, parent, paths[-1])
+    if parent.creates_children == "flexible":
+        _check_flexible(config, parent, paths[-1])
+    elif len(paths) > 1:
+        raise ClewError(f"{parent.path} creates only leaves")
     return paths
 
 
-def _check_flexible(
-    config: CapacityConfig, values: Properties, created: Collection[str], parent: QueueConfig, path: str
-) -> None:
-    listed = parent.path
-    while listed in created:
-        listed = listed.rpartition(".")[0]
-    if (depth := path.count(".") - listed.count(".")) > (most := _max_depth(values, listed)):
-        raise ClewError(f"it is {depth} levels below {listed}, and {FLEXIBLE}maximum-queue-depth is {most}")
+def _check_flexible(config: CapacityConfig, parent: QueueConfig, path: str) -> None:
+    listed = parent
+    while listed.parent and listed.path in config.templates:
+        listed = config.queues[listed.parent]
+    depth, most = path.count(".") - listed.path.count("."), listed.creation.max_depth if listed.creation else 0
+    if depth > most:
+        raise ClewError(f"it is {depth} levels below {listed.path}, and {FLEXIBLE}maximum-queue-depth is {most}")
     for child in parent.children if config.legacy_mode else ():
         if config.queues[child].capacities[""].weight is None:
             raise ClewError(f"{property_name(child, '', 'capacity')} is not a weight")

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from clew.core.config.capacity import templates
 from clew.core.config.capacity.model import CapacityConfig, QueueConfig
-from clew.core.config.properties import CS, Properties
+from clew.core.config.properties import CS
 from clew.core.scheduler.capacity import admission, funding
 from clew.core.scheduler.capacity.context import settings_of
 from clew.core.scheduler.capacity.current_shares import created_queues, listed_config
@@ -40,9 +40,8 @@ def create(dispatcher: Emitter, name: str) -> None:
         parent = settings_of(cluster).queues[path.rpartition(".")[0]]
         data: facts.QueueCreated = {"leaf": path == paths[-1]}
         if parent.creates_children == "legacy" and (unfunded := funding.unfunded_at_creation(cluster, parent)):
-            strict = f"{CS}{parent.path}.{templates.MANAGED}fail-on-exceeding-parent-capacity"
-            if "" in unfunded and Properties(cluster.settings).flag(strict, False):
-                raise ClewError(f"the leaves of {parent.path} have all of its capacity, and {strict} is set")
+            if "" in unfunded and parent.creation and parent.creation.fails_when_full:
+                raise ClewError(f"{parent.path} has no capacity left, and fail-on-exceeding-parent-capacity is set")
             data["unfunded"] = unfunded
         if cluster.rm.scheduler.cluster_changed:
             admission.rebalance(dispatcher, for_attempt=True)
@@ -57,7 +56,7 @@ def restore(dispatcher: Emitter, path: str) -> None:
 
 
 def _missing(cluster: Cluster, name: str) -> list[str]:
-    paths = templates.missing_queues(settings_of(cluster), cluster.settings, created_queues(cluster), name)
+    paths = templates.missing_queues(settings_of(cluster), name)
     _with_queues(cluster, paths)  # A template that cannot be read fails the creation, and not the RM.
     return paths
 
@@ -91,12 +90,9 @@ def empty_queues(cluster: Cluster) -> list[str]:
     """The flexibly created ones that could be deleted."""
     config, state = settings_of(cluster), cluster.rm.scheduler.capacity
     busy = {cluster.apps[app_id].queue for app_id in cluster.rm.scheduler.attempts}
-    return [
-        path
-        for path in created_queues(cluster)
-        if (queue := config.queues.get(path)) and not config.is_managed(queue)
-        if path not in busy and not state.children.get(path) and templates.is_removable(cluster.settings, path)
-    ]
+    created = map(config.queues.__getitem__, config.templates)
+    removable = (queue.path for queue in created if queue.removable and not config.is_managed(queue))
+    return [path for path in removable if path not in busy and not state.children.get(path)]
 
 
 def has_work(cluster: Cluster, timer: str) -> bool:

@@ -37,7 +37,7 @@ def verdict(moment: Moment, app: App) -> Answer | None:
         return answer.seen("The RM said so.", event).remedy(f"See what became of the nodes: {sources.NODES}")
     if reason not in ("am-limit", "user-am-limit"):
         return None
-    return at_am_limit(app, reason).seen(f"The RM said so at {moment.clock(event.ms)}.", event)
+    return at_am_limit(moment, app, reason).seen(f"The RM said so at {moment.clock(event.ms)}.", event)
 
 
 def by_reasoning(moment: Moment, app: App) -> Answer:
@@ -46,7 +46,7 @@ def by_reasoning(moment: Moment, app: App) -> Answer:
         return answer
     if _active_apps_of_user(moment, app) != 0:
         return either_am_limit(moment, app)
-    answer = at_am_limit(app, "am-limit")
+    answer = at_am_limit(moment, app, "am-limit")
     answer.inferred(f"Only an AM limit keeps an application pending, and {app.user} has no other AM there.")
     return answer.unknown(
         "The limit's figures. An AM that alone is over one user's limit would wait too, and the same setting mends "
@@ -66,7 +66,7 @@ def either_am_limit(moment: Moment, app: App) -> Answer:
     return answer.remedy(f"Raise {_am_percent(moment, app)}, which raises both limits.")
 
 
-def at_am_limit(app: App, cause: str) -> Answer:
+def at_am_limit(moment: Moment, app: App, cause: str) -> Answer:
     queue = app.queue or "its queue"
     place = f"{queue} in {partition_name(app.partition)}" if app.partition else queue
     if cause == "am-limit":
@@ -129,7 +129,7 @@ def _behind_oversized_am(moment: Moment, app: App) -> Answer | None:
     if moment.find(*raised[:-1], from_ms=activated.ms + 1, limit=1):
         return None
     said = f"The RM said that the AM of {activated.subject} alone was over the queue's maximum-am-resource-percent"
-    return at_am_limit(app, "am-limit").seen(f"{said}, and that AM is still there.", warnings[-1], activated)
+    return at_am_limit(moment, app, "am-limit").seen(f"{said}, and that AM is still there.", warnings[-1], activated)
 
 
 def _active_apps_of_user(moment: Moment, app: App) -> int | None:

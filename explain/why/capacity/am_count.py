@@ -15,10 +15,10 @@ def count_limit(moment: Moment, context: SchedulerContext, app: App) -> Answer:
     of_queue, of_user = limits.active_app_limits(context, settings)
     active = queue.active_apps + (queue.untracked_apps or (0, 0))[0]
     if active >= of_queue:
-        answer = at_am_limit(app, "am-limit")
+        answer = at_am_limit(moment, app, "am-limit")
         answer.clause = f"{queue.id} has {count(active, 'active application')}, and may have {of_queue:,}"
     elif (own := queue.users[app.user or ""].active_apps) >= of_user:
-        answer = at_am_limit(app, "user-am-limit")
+        answer = at_am_limit(moment, app, "user-am-limit")
         answer.clause = f"{app.user} has {count(own, 'active application')} in {queue.id}, and may have {of_user:,}"
     else:
         return Answer("unknown").unknown("Which limit it is. Both have room by clew's figures.")

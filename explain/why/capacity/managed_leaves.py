@@ -18,9 +18,10 @@ def add_lack_of_capacity(moment: Moment, context: SchedulerContext, app: App, an
         return answer
     siblings = [queues[path] for path in config.queues[queue.parent or "root"].children]
     funded = listing(one.id for one in siblings if app.partition not in (one.unfunded or ()))
+    refreshed = "" if config.funding_interval_ms else " and the queues are refreshed"
     answer.inferred(
-        f"{queue.id} has a capacity of 0, not its template's, since {queue.parent} has none left after {funded or 'no leaf'}. "
-        f"It gets some when one of those runs empty{'' if config.funding_interval_ms else ' and the queues are refreshed'}.",
+        f"{queue.id} has a capacity of 0, and not its template's: {queue.parent} has given what it has to "
+        f"{funded or 'other leaves'}. It gets some when one of those runs empty{refreshed}.",
         moment.latest_of(queue.id, facts.QUEUE_CREATED, rm_facts.QUEUE_FUNDED, log_facts.MANAGED_LEAF_CREATED),
     )
     busy = sum(bool(one.active_apps + one.pending_apps) for one in siblings)

@@ -12,7 +12,9 @@ final class Json {
   }
 
   static Resource size(JsonNode c) {
-    return Resource.newInstance(c.path("memory_mb").asLong(1024), c.path("vcores").asInt(1));
+    Resource size = Resource.newInstance(c.path("memory_mb").asLong(1024), c.path("vcores").asInt(1));
+    c.path("resources").fields().forEachRemaining(one -> size.setResourceValue(one.getKey(), one.getValue().asLong()));
+    return size;
   }
 
   static List<NodeAttribute> attributes(JsonNode values, String prefix) {
@@ -28,6 +30,9 @@ final class Json {
   static Map<String, Object> describe(Container container, Object... more) {
     Map<String, Object> row = row("container", container.getId().toString(), "memory_mb",
         container.getResource().getMemorySize(), "vcores", container.getResource().getVirtualCores());
+    if (!Truth.custom(container.getResource()).isEmpty()) {
+      row.put("resources", Truth.custom(container.getResource()));
+    }
     row.putAll(row(more));
     return row;
   }

@@ -25,6 +25,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.Capacity
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FSLeafQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FSQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler;
+import org.apache.hadoop.yarn.util.resource.ResourceUtils;
 import org.apache.hadoop.yarn.util.resource.Resources;
 
 /** Reads the ResourceManager's own objects and reports the rows that changed since the last reading. */
@@ -112,6 +113,7 @@ public final class Truth {
         "pending_mb", mb(usage.getAllPending()),
         "guaranteed_mb", labels.stream().mapToLong(label -> mb(queue.getEffectiveCapacity(label))).sum(),
         "max_mb", labels.stream().mapToLong(label -> mb(queue.getEffectiveMaxCapacity(label))).sum());
+    custom("queues", queue.getQueuePath(), "used_resources", usage.getAllUsed());
     if (queue instanceof AbstractLeafQueue leaf) {
       row("queues", queue.getQueuePath(), "active_apps", leaf.getNumActiveApplications(),
           "pending_apps", leaf.getNumPendingApplications(),
@@ -151,6 +153,8 @@ public final class Truth {
             used.getVirtualCores(),
         "reserved_mb", reserved == null ? 0 : mb(reserved.getReservedResource()),
         "partition", String.join(",", node.getNodeLabels()), "attributes", attributes);
+    custom("nodes", node.getNodeID(), "resources", node.getTotalCapability());
+    custom("nodes", node.getNodeID(), "used_resources", used);
   }
 
   private void app(RMApp app, SchedulerApplicationAttempt live) {
@@ -177,6 +181,24 @@ public final class Truth {
     row("containers", container.getContainerId(), "state", dropped ? "UNRESERVED" : container.getState(),
         "node", container.getAllocatedNode().toString(), "memory_mb", mb(size), "vcores", size.getVirtualCores(),
         "exit_status", container.completed() ? container.getContainerExitStatus() : null);
+    custom("containers", container.getContainerId(), "resources", size);
+  }
+
+  /** A column that exists only in a cluster with resource types beyond memory and vcores. */
+  private void custom(String table, Object id, String column, Resource size) {
+    if (ResourceUtils.getNumberOfKnownResourceTypes() > 2) {
+      row(table, id, column, custom(size));
+    }
+  }
+
+  static Map<String, Long> custom(Resource size) {
+    Map<String, Long> amounts = new TreeMap<>();
+    for (int i = 2; i < size.getResources().length; i++) {
+      if (size.getResourceValue(size.getResources()[i].getName()) != 0) {
+        amounts.put(size.getResources()[i].getName(), size.getResources()[i].getValue());
+      }
+    }
+    return amounts;
   }
 
   private static long mb(Resource resource) {
