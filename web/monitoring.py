@@ -30,11 +30,11 @@ class Health(NamedTuple):
 def health(store: Path) -> tuple[int, Data]:
     """A status and a body. A store that no recorder writes to is healthy if it can be read."""
     with reading(store) as reader:
-        lag_s, problem = _health(snapshots.load(reader, END))
+        lag_s, problem = health_of(snapshots.load(reader, END))
     return 503 if problem else 200, {"ok": problem is None, "lag_seconds": lag_s, "problem": problem}
 
 
-def _health(cluster: Cluster) -> Health:
+def health_of(cluster: Cluster) -> Health:
     polls = cluster.polls
     lag_s = round(max(0.0, time.time() - (polls.answered_ms - polls.skew_ms) / 1000), 3) if polls.answered_ms else None
     if polls.every_ms and lag_s and lag_s > max(LEAST_PATIENCE_S, MISSED_POLLS * polls.every_ms / 1000):
@@ -53,7 +53,7 @@ class _Store(Collector):
     def collect(self) -> Iterator[Metric]:
         with reading(self._path) as reader:
             cluster = snapshots.load(reader, END)
-            lag_s, problem = _health(cluster)
+            lag_s, problem = health_of(cluster)
             waits = [] if problem else waiting(reader, cluster, MOST_EXPLAINED)["rows"]
         yield GaugeMetricFamily("clew_up", "Whether the RM answers, and the recorder keeps up.", int(problem is None))
         if lag_s is not None:

@@ -107,7 +107,9 @@ def test_polls_alone_serve_the_report_and_what_if(rm, store):
     assert [(row["state"], row["containers_lost"]) for row in outages] == [("LOST", 8), ("UNHEALTHY", 8)]
     assert store.why("nm2")["cause"] == "node-lost"
     assert store.why("nm2", at="08:52:20")["cause"] == "unknown"
-    result = cli_json("whatif", store.path, "--set", "yarn.scheduler.capacity.root.reports.user-limit-factor=2")
+    result = cli_json(
+        "whatif", store.path, "--repeats", 1, "--set", "yarn.scheduler.capacity.root.reports.user-limit-factor=2"
+    )
     assert REVENUE in json.dumps(result)
     assert store.verify()["ok"]
     assert cli("report", store.path, "--fail-on", "major").exit_code == 3
