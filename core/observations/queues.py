@@ -167,8 +167,10 @@ def take_limits(cluster: Cluster, queue: Queue, said: QueuePolled) -> None:
     """The CapacityScheduler works out a limit only when something asks, and then serves that figure for ever."""
     is_fresh = cluster.scheduler == "fair" or said.get("pending_apps")
     has_one_partition = not cluster.partitions
-    queue.stated_am_limit = {"": said["am_limit"]} if "am_limit" in said and is_fresh and has_one_partition else {}
-    limits = {user["name"]: user["limit"] for user in said.get("users", ()) if "limit" in user}
+    queue.stated_am_limit = (
+        {"": listed_size(said["am_limit"])} if "am_limit" in said and is_fresh and has_one_partition else {}
+    )
+    limits = {user["name"]: listed_size(user["limit"]) for user in said.get("users", ()) if "limit" in user}
     for name, user in queue.users.items():
         is_asking = user.active_apps and total(user.usage.values()).pending_mb
         user.stated_limit = {"": limits[name]} if name in limits and is_asking and has_one_partition else {}

@@ -18,6 +18,7 @@ class HolderFilter(NamedTuple):
     partition: str
     user: str | None = None
     only_ams: bool = False
+    resource: str | None = None  # A custom one: only those that hold some count, and who holds most comes first.
 
 
 class Victim(TypedDict):

@@ -24,7 +24,7 @@ def used_up(ask: Ask, free: Size, total: Size, place: str) -> Answer | None:
             answer = Answer("no-fit", f"{place} has {whole} {name} in all, and it needs {needed}", where=place)
             return answer.remedy(f"Add a node with {name}, and check that its NodeManager reports it.")
         answer = Answer("cluster-full", f"{place} has {spare} of its {whole} {name} free", where=place)
-        answer.holder_filter = HolderFilter(f"Applications in {place}", "root", ask.partition)
+        answer.holder_filter = HolderFilter(f"Holders of {name} in {place}", "root", ask.partition, resource=name)
         answer.inferred(f"It has {free[0]} MB and {count(free[1], 'vcore')} free, which cannot stand in for that.")
         return answer.remedy(f"Add nodes with {name}, or end an application that holds some.")
     return None

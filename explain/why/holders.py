@@ -3,6 +3,7 @@
 from typing import TypedDict
 
 from clew.core.scheduler.usage import am_used, used
+from clew.core.state.sizes import resources_in
 from clew.events import facts, log_facts
 from clew.events.shapes import AnyEvent
 from clew.explain.moment import Moment
@@ -16,18 +17,22 @@ class Holder(TypedDict):
     user: str | None
     queue: str | None
     memory_mb: int
+    resources: dict[str, int]
 
 
 def holders(moment: Moment, holder_filter: HolderFilter) -> list[Holder]:
-    size_in = am_used if holder_filter.only_ams else used
+    size_in, name = am_used if holder_filter.only_ams else used, holder_filter.resource
     rows: list[Holder] = [
-        {"id": app.id, "user": app.user, "queue": app.queue, "memory_mb": memory_mb}
+        {"id": app.id, "user": app.user, "queue": app.queue, "memory_mb": size[0], "resources": resources_in(size)}
         for app in moment.cluster.apps.values()
         if f"{app.queue or 'root'}.".startswith(f"{holder_filter.queue}.")
         and holder_filter.user in (None, app.user)
-        and (memory_mb := size_in(app.usage, holder_filter.partition)[0])
+        and (size := size_in(app.usage, holder_filter.partition))[0]
+        and (name is None or name in resources_in(size))
     ]
-    return sorted(rows, key=lambda row: (-row["memory_mb"], row["id"]))[:MOST_HOLDERS]
+    return sorted(rows, key=lambda row: (-row["resources"].get(name or "", 0), -row["memory_mb"], row["id"]))[
+        :MOST_HOLDERS
+    ]
 
 
 def limit_evidence(moment: Moment, holder_filter: HolderFilter) -> list[AnyEvent | None]:

@@ -13,6 +13,9 @@ from clew.store.search import Having
 _SIZES = re.compile(
     r"Requested resource=<memory:(\d+), vCores:(\d+).*?maximum allowed allocation=<memory:(\d+), vCores:(\d+)"
 )
+_CUSTOM = re.compile(
+    r"type=\[([^\]]{1,255})\], Requested resource=<([^>]{1,999})>, maximum allowed allocation=<([^>]{1,999})>"
+)
 
 
 def is_invalid_ask(event: AnyEvent) -> bool:
@@ -41,7 +44,26 @@ def refusal(event: AnyEvent) -> Answer:
                 f"Raise yarn.scheduler.maximum-allocation-{name} to {asked} and restart the RM. A queue's own "
                 "maximum-allocation, and the size of the largest node, can lower that maximum."
             )
-    return Answer("invalid-ask", as_clause(reason)).remedy("Correct the application's request.")
+    return _too_much_custom(reason) or Answer("invalid-ask", as_clause(reason)).remedy(
+        "Correct the application's request."
+    )
+
+
+def _too_much_custom(reason: str) -> Answer | None:
+    """A size leaves out a resource that is 0, as the maximum is when no node has any."""
+    if not (match := _CUSTOM.search(reason)):
+        return None
+    name = match[1]
+    amounts = (re.search(rf", {re.escape(name)}: (\d{{1,19}})", size) for size in match.group(2, 3))
+    asked, most = (int(amount[1]) if amount else 0 for amount in amounts)
+    if asked <= most:
+        return None
+    answer = Answer("invalid-ask", f"{asked} {name} is more than the maximum allocation of {most}")
+    answer.remedy(f"Ask for at most {most} {name}." if most else f"Check that a running NodeManager reports {name}.")
+    return answer.remedy(
+        f"Raise yarn.resource-types.{name}.maximum-allocation to {asked} and restart the RM. A queue's own "
+        "maximum-allocation, and the node that has most of it, can lower that maximum."
+    )
 
 
 def current_refusal(moment: Moment, app: App) -> Answer | None:
