@@ -79,7 +79,7 @@ def levels(reader: Reader, span: Span) -> Levels:
 def _sampled(cluster: Cluster, paths: list[str]) -> Iterator[_Sample]:
     sizes = sizes_of(cluster)
     cluster_mb = sum(size[0] for size in sizes.values()) if sizes else None
-    for path, queue in {queue.id: queue for path in paths for queue in cluster.lineage(path)}.items():
+    for path, queue in {one.id: one for leaf in paths for one in cluster.lineage(leaf)}.items():
         used_mb, _, _, pending_mb = rows.queue_usage(cluster, queue)
         yield cluster.ms, path, used_mb, pending_mb, cluster_mb
 

@@ -67,7 +67,7 @@ def containers_by_app(reader: Reader, app_ends: dict[str, int | None]) -> dict[s
             continue
         charge = Charge(started, max(started, ended), memory_mb or 0, vcores or 0, gpus or 0)
         if key in resizes:
-            own.has_resized = True
+            own.has_resized |= len(resizes[key]) > 1
             own.charges += _by_size(charge, resizes[key])
         else:
             own.charges.append(charge)

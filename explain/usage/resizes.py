@@ -44,7 +44,7 @@ def sizes_over_time(reader: Reader, apps: Collection[str]) -> dict[str, list[Siz
                 size = cluster.containers[key].size
                 if size and size[:2] != sizes[key][-1][1:]:
                     sizes[key].append(SizeFrom(ms, size[0], size[1]))
-    return {key: own for key, own in sizes.items() if len(own) > 1}
+    return sizes
 
 
 def _as_requested(reader: Reader, container: str, requests: list[Data]) -> Iterator[SizeFrom]:
