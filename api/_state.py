@@ -15,7 +15,7 @@ class State:
     `seq` and `time` (UTC) name the last event that it includes, and `note` warns of a moment outside the log.
 
     Each list has a dict for each row, with None for what is unknown. The filters are `state` (one or a list), `queue`,
-    `user`, `node`, `app` and `live=True`, and mean what the options of `clew containers` do.
+    `user`, `node`, `app`, `live=True` and `sort`, and mean what the options of `clew containers` do.
     """
 
     def __init__(self, path: Path, at: When) -> None:

@@ -19,6 +19,7 @@ from clew.store.reader import Reader
 
 if TYPE_CHECKING:
     from clew._cursor import Cursor
+    from clew.explain.capacity.figures import QueueCapacity
     from clew.explain.report.results import Report
     from clew.explain.why import Explanation
     from clew.simulate.scenario.reading import Scenario
@@ -244,11 +245,27 @@ class Store:
 
         return [audit._asdict() for audit in audits().values()]
 
-    def audit(self, name: str, at: When = None) -> list[Data]:
-        """The rows of one of those."""
-        from clew.explain.audits import audit_named
+    def audit(self, name: str, at: When = None, *, start: When = None, end: When = None) -> list[Data]:
+        """The rows of one of those. `start` leaves out what came before, and `end` is another name for `at`."""
+        from clew.explain.audits import audit_named, in_window
 
-        return self.sql(audit_named(name).sql, at)
+        with self._reading() as reader:
+            audit, moment = in_window(reader, audit_named(name), at, start, end)
+        return self.sql(audit.sql, moment)
+
+    def usage(self, by: str | Sequence[str] = "user", start: When = None, end: When = None) -> list[Data]:
+        """What was held between two moments, by any of `user`, `queue`, `app` and `day`. Equals `clew usage --json`."""
+        from clew.explain.usage import bill
+
+        with self._reading() as reader:
+            return bill(reader, by, start, end).rows
+
+    def capacity(self, start: When = None, end: When = None) -> "list[QueueCapacity]":
+        """How full each queue was between two moments, with a verdict for each leaf. Equals `clew capacity --json`."""
+        from clew.explain.capacity import capacity
+
+        with self._reading() as reader:
+            return capacity(reader, start, end).rows
 
     def verify(self, digest: str | None = None, grown: bool = False) -> Data:
         """Returns `ok`, `digest`, `events`, `decided_again`, `problems` and `notes`.

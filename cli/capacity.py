@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import click
 
 import clew
-from clew.cli.options import format_options, store_argument, window_options
+from clew.cli.options import format_options, sort_option, store_argument, window_options
 from clew.cli.terminal import output, prose
 from clew.cli.terminal.output import Column, Row
 
@@ -16,9 +16,16 @@ _COLOURS = {"too-little": "red", "crowded-out": "red", "other-limit": "yellow", 
 @store_argument
 @window_options
 @click.option("--html", "page", metavar="FILE", help="Write one page with charts, and a heat map by hour and weekday.")
+@sort_option
 @format_options
 def command(
-    store: "clew.Store", start: str | None, end: str | None, page: str | None, as_json: bool, as_csv: bool
+    store: "clew.Store",
+    start: str | None,
+    end: str | None,
+    page: str | None,
+    sort: str | None,
+    as_json: bool,
+    as_csv: bool,
 ) -> None:
     """Show how full each queue was, and which have too much or too little.
 
@@ -28,6 +35,7 @@ def command(
     from clew.explain.capacity import capacity
     from clew.explain.capacity.figures import QueueCapacity
     from clew.replay.opening import reading
+    from clew.replay.sql.sorting import sorted_rows
     from clew.replay.windows import range_text
 
     output.check_one_format(as_json, as_csv)
@@ -39,15 +47,17 @@ def command(
 
             write_page(store, page, capacity_page(reader, found))
         zone = reader.zone
-    if not output.print_rows(found.rows, list(QueueCapacity.__annotations__), as_json, as_csv):
+    columns = list(QueueCapacity.__annotations__)
+    rows = sorted_rows(found.rows, columns, sort)
+    if not output.print_rows(rows, columns, as_json, as_csv):
         output.heading(f"Capacity from {range_text(found.span.from_ms, found.span.to_ms, zone)}")
-        _print_table(found.rows)
+        _print_table(rows, is_tree=not sort)
         _print_verdicts(store, found.rows, [*("--from", start) * bool(start), *("--to", end) * bool(end)])
     for note in found.notes if found.rows else ["the events show no queue in that time"]:
         output.note(note)
 
 
-def _print_table(rows: Sequence[Row]) -> None:
+def _print_table(rows: Sequence[Row], is_tree: bool) -> None:
     def size(title: str, name: str) -> Column:
         return Column(title, lambda row: output.size(row[name] and round(row[name])), right=True)
 
@@ -58,7 +68,9 @@ def _print_table(rows: Sequence[Row]) -> None:
         return Column(title, lambda row: output.duration(1000 * row[name]) if row["waits"] else "", right=True)
 
     columns = [
-        Column("QUEUE", lambda row: "  " * row["id"].count(".") + row["id"].rpartition(".")[2]),
+        Column(
+            "QUEUE", lambda row: "  " * row["id"].count(".") + row["id"].rpartition(".")[2] if is_tree else row["id"]
+        ),
         *(size("GUARANTEE", "guaranteed_mb"), size("MAX", "max_mb")),
         *(size("MEAN", "mean_mb"), size("P95", "p95_mb"), size("PEAK", "peak_mb")),
         *(share("ABOVE", "above_guarantee_s"), share("AT MAX", "at_max_s"), size("IDLE", "idle_guarantee_mb")),

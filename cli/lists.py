@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 import click
 
 import clew
-from clew.cli.options import at_option, format_options, store_argument
+from clew.cli.options import at_option, format_options, sort_option, store_argument
 from clew.cli.terminal import output
 from clew.cli.terminal.custom_resources import resource_columns
 from clew.cli.terminal.output import Column, Row, shorten, size
@@ -41,14 +41,17 @@ def _list_command(
         if output.print_rows(rows, TABLES[table].columns, as_json, as_csv):
             return
         if not rows:
-            output.note(f"no {table} {'match' if any(wanted.values()) else 'are known'} at that moment")
+            output.note(
+                f"no {table} {'match' if any((wanted | {'sort': None}).values()) else 'are known'} at that moment"
+            )
         elif sys.stdout.isatty() and len(rows) > SCREEN_ROWS and table != "queues":
-            draw(rows[-SCREEN_ROWS:], moment.zone)
-            output.note(f"these are the last {SCREEN_ROWS} of {len(rows):,}; filter, or pipe the output to get all")
+            draw(rows[:SCREEN_ROWS] if wanted.get("sort") else rows[-SCREEN_ROWS:], moment.zone)
+            which = "first" if wanted.get("sort") else "last"
+            output.note(f"these are the {which} {SCREEN_ROWS} of {len(rows):,}; filter, or pipe the output to get all")
         else:
             draw(rows, moment.zone)
 
-    command = format_options(show)
+    command = sort_option(format_options(show))
     for name in reversed(filters):
         command = _FILTERS[name](command)
     return click.command(table, help=about)(store_argument(at_option(command)))

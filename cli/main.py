@@ -52,7 +52,7 @@ SECTIONS = {
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
 
-_DAY = r"(--\w+=)?(\d{4}-\d\d-\d\d|\d\d(\d\d)?/\d\d/\d\d)"
+_DAY = r"(--\w+=)?(today|yesterday|\d{4}-\d\d-\d\d|\d\d(\d\d)?/\d\d/\d\d)"
 _CLOCK = r"\d\d?:\d\d[\d:.,Z+-]*"
 
 
@@ -116,6 +116,8 @@ def _with_whole_timestamps(args: list[str]) -> list[str]:
     for word in args[1:]:
         if re.fullmatch(_DAY, words[-1]) and re.fullmatch(_CLOCK, word):
             words[-1] += f" {word}"
+        elif words[0] == "diff" and re.fullmatch(r"-\d\w+", word):
+            words.append(f" {word}")  # Else -1h would be read as options.
         else:
             words.append(word)
     return words

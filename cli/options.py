@@ -12,7 +12,12 @@ Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
 store_argument = click.argument("store", metavar="DB", callback=lambda _, __, path: clew.open(path))
 at_option = click.option(
-    "--at", metavar="WHEN", help="An ISO time, a timestamp from the log, a time of day, or @SEQ. Default: the end."
+    "--at",
+    metavar="WHEN",
+    help="An ISO time, a timestamp from the log, 03:00, yesterday, -1h, or @SEQ. Default: the end.",
+)
+sort_option = click.option(
+    "--sort", metavar="COLUMN", help="Order by this column, or by several with commas. -COLUMN puts the largest first."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with times in UTC.")
 

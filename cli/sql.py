@@ -3,12 +3,16 @@
 import json
 import sys
 from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 import click
 
 import clew
 from clew.cli.options import at_option, format_options, parameters_option, store_argument
 from clew.cli.terminal import output
+
+if TYPE_CHECKING:
+    from clew.replay.when import When
 
 
 @click.command("sql", context_settings={"ignore_unknown_options": True})  # A query may start with a -- comment.
@@ -41,7 +45,7 @@ def command(
 def print_query(
     store: "clew.Store",
     sql: str,
-    at: str | None,
+    at: "When",
     as_json: bool,
     as_csv: bool,
     parameters: Mapping[str, object] | None = None,

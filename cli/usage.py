@@ -5,7 +5,7 @@ from collections.abc import Callable
 import click
 
 import clew
-from clew.cli.options import format_options, store_argument, window_options
+from clew.cli.options import format_options, sort_option, store_argument, window_options
 from clew.cli.terminal import output
 from clew.cli.terminal.output import Column, Row
 
@@ -16,9 +16,16 @@ from clew.cli.terminal.output import Column, Row
     "--by", multiple=True, metavar="user|queue|app|day", help="What a row stands for. Repeat it. Default: user."
 )
 @window_options
+@sort_option
 @format_options
 def command(
-    store: "clew.Store", by: tuple[str, ...], start: str | None, end: str | None, as_json: bool, as_csv: bool
+    store: "clew.Store",
+    by: tuple[str, ...],
+    start: str | None,
+    end: str | None,
+    sort: str | None,
+    as_json: bool,
+    as_csv: bool,
 ) -> None:
     """Sum the memory, vcores and GPUs that applications held, over time.
 
@@ -29,12 +36,14 @@ def command(
     """
     from clew.explain.usage import FIGURES, GB_HOUR, bill
     from clew.replay.opening import reading
+    from clew.replay.sql.sorting import sorted_rows
     from clew.replay.windows import range_text
 
     output.check_one_format(as_json, as_csv)
     with reading(store.path) as reader:
         found, zone = bill(reader, by, start, end), reader.zone
-    if not output.print_rows(found.rows, found.columns, as_json, as_csv):
+    rows = sorted_rows(found.rows, found.columns, sort)
+    if not output.print_rows(rows, found.columns, as_json, as_csv):
         keys = [name for name in found.columns if name not in FIGURES]
         total = dict.fromkeys(keys, "") | found.total | {keys[0]: output.Styled(click.style("Total", bold=True))}
         columns = [
@@ -47,7 +56,7 @@ def command(
             Column("", lambda row: "" if row["complete"] else "incomplete"),
         ]
         output.heading(f"Usage from {range_text(found.span.from_ms, found.span.to_ms, zone)}")
-        output.print_table(columns, [*found.rows, total])
+        output.print_table(columns, [*rows, total])
     for note in found.notes:
         output.note(note)
 

@@ -17,7 +17,14 @@ _LEVEL = r"(?:\]?\s+\[?(?:TRACE|DEBUG|INFO|WARN|ERROR|FATAL)\b.*|\])?"  # The re
 _TIME = re.compile(
     rf"\[?(?:(?P<day>\d{{4}}-\d\d-\d\d|\d\d(?:\d\d)?/\d\d/\d\d)(?:T|\s+))?{_CLOCK}{_OFFSET}{_LEVEL}", re.I | re.S
 )
-_FORMS = "use 2026-03-02T09:00:01Z, a timestamp from the log, a time of day such as 09:00:01, or @SEQ"
+_FORMS = (
+    "use 2026-03-02T09:00:01Z, a timestamp from the log, a time of day such as 09:00:01, yesterday 03:00, -1h, or @SEQ"
+)
+_UNIT_MS = {"ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000, "w": 604_800_000}
+_AMOUNT = re.compile(
+    r"(\d{1,12}(?:\.\d+)?) ?(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?)?|d(?:ays?)?|w(?:eeks?)?) ?"
+)
+_NAMED_DAY = re.compile(r"(today|yesterday)(?:\s+(?:at\s+)?(.+))?", re.I)
 
 
 class Position(NamedTuple):
@@ -59,7 +66,18 @@ def _position(reader: Reader, when: When) -> Position:
         return Position(
             ms=ms, note=f"that is after the log ends; this is its end, {local_text(span[1], reader.zone)} {reader.zone}"
         )
+    if text and _NAMED_DAY.fullmatch(text) and _is_old(span, zone_named(reader.zone)):
+        return Position(ms=ms, note=f"days count from the log's last, so that is {local_text(ms, reader.zone)[:19]}")
     return Position(ms=ms)
+
+
+def offset_ms(text: str) -> int | None:
+    """Of `+30s` or `-1h30m`; None for anything else."""
+    sign, amounts = text.strip()[:1], text.strip()[1:].lower()
+    if sign not in ("+", "-") or not amounts or _AMOUNT.sub("", amounts):
+        return None
+    ms = sum(float(number) * _UNIT_MS[unit if unit == "ms" else unit[0]] for number, unit in _AMOUNT.findall(amounts))
+    return round(ms if sign == "+" else -ms)
 
 
 def parse_time(when: str | datetime, zone: str, span: tuple[int, int] | None) -> int:
@@ -122,9 +140,24 @@ def _candidates(when: str | datetime, zone: tzinfo, span: tuple[int, int]) -> li
     return sorted({(moment - _EPOCH) // timedelta(milliseconds=1) for moment in readings})
 
 
+def _is_old(span: tuple[int, int], zone: tzinfo) -> bool:
+    """For a log that has nothing of today or yesterday, those words can only mean its own last days."""
+    last_day = (_EPOCH + timedelta(milliseconds=span[1])).astimezone(zone).date()
+    return (datetime.now(zone).date() - last_day).days not in (0, 1)
+
+
 def _moments(text: str, zone: tzinfo, span: tuple[int, int]) -> list[datetime]:
     if text == "now":
         return [datetime.now(UTC)]
+    if (ms := offset_ms(text)) is not None:  # Back from the log's end, or on from its start.
+        return [_EPOCH + timedelta(milliseconds=span[text.startswith("-")] + ms)]
+    if text.endswith(" ago") and (ms := offset_ms(f"-{text.removesuffix(' ago')}")) is not None:
+        return [datetime.now(UTC) + timedelta(milliseconds=ms)]
+    if named := _NAMED_DAY.fullmatch(text):
+        today = (_EPOCH + timedelta(milliseconds=span[1]) if _is_old(span, zone) else datetime.now(UTC)).astimezone(
+            zone
+        )
+        text = f"{today.date() - timedelta(named[1].lower() == 'yesterday')} {named[2] or '00:00'}"
     if not (match := _TIME.fullmatch(text)):
         return [datetime.fromisoformat(text)]
     offset = re.sub("Z|UTC|GMT", "+00:00", (match["offset"] or "").upper())

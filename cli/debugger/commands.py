@@ -110,6 +110,7 @@ class Debugger:
         break application_1772442000000_0007   any event in its history
         break RUNNING->LOST                    a transition; ->KILLED and RUNNING-> leave one side open
         break dn03 container.state ->KILLED    all three at once
+        break root.etl.used_mb > 100GB         where a comparison begins to hold
         break SELECT 1 FROM queues WHERE pending_apps > 3
         """
         self._show_added(self.session.add_breakpoint(re.sub(r"^(?:if|sql|when|on)\s+", "", text)))

@@ -13,6 +13,7 @@ LEGEND = "The bar runs to the queue's maximum: â–ˆ used within its guarantee, â–
 
 
 def print_queue_tree(queues: Sequence[Row]) -> None:
+    """Siblings stay in the order given."""
     columns = [
         Column("QUEUE", lambda row: row["label"]),
         Column("USED", lambda row: size(row["used_mb"]), right=True),

@@ -163,6 +163,12 @@ def is_read(name: str) -> bool:
     )
 
 
+def full_name(name: str) -> str:
+    """Of a property that was typed without its prefix, such as `root.etl.capacity`. Any other is left as it is."""
+    prefixes = ("", CS, PREEMPTION, RM, "yarn.scheduler.", "yarn.scheduler.fair.", "yarn.")
+    return next((prefix + name for prefix in prefixes if is_read(prefix + name)), name)
+
+
 def _warnings(values: Properties, entries: Mapping[str, tuple[str, str] | None]) -> list[str]:
     return [
         f"{name}: {entry[0]} is not modelled, so Hadoop may decide otherwise"

@@ -5,6 +5,13 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from clew.events.errors import ClewError
+from clew.events.times import utc_text
+from clew.replay.when import When
+from clew.replay.windows import read_window
+from clew.store.reader import Reader
+
+_EARLIEST = "'0000-01-01'"
+"""In a query, the start of its window. It is no parameter, so that the query runs as it is in any SQLite."""
 
 
 class Audit(NamedTuple):
@@ -26,3 +33,16 @@ def audit_named(name: str) -> Audit:
     if audit is None:
         raise ClewError(f"there is no audit {name!r}; there are {', '.join(audits())}")
     return audit
+
+
+def in_window(reader: Reader, audit: Audit, at: When, start: When, end: When) -> tuple[Audit, When]:
+    """The audit without what came before `start`, and the moment as of which to run it."""
+    if at is not None and end is not None:
+        raise ClewError("give either --at or --to; both name the moment at which the audit ends")
+    if start is None and end is None:
+        return audit, at
+    span = read_window(reader, start, end or at)
+    if start is None:
+        return audit, end
+    since = utc_text(max(min(span.first.ms, span.from_ms), 0))
+    return audit._replace(sql=audit.sql.replace(_EARLIEST, f"'{since}'")), end or at

@@ -4,4 +4,4 @@ SELECT e.time, e.subject AS host, json_extract(e.data, '$.action') AS action,
        json_extract(item.value, '$.name') AS name,
        CASE WHEN item.value IS NULL THEN NULL ELSE coalesce(json_extract(item.value, '$.value'), '') END AS value, e.seq
 FROM events AS e LEFT JOIN json_each(e.data, '$.attributes') AS item
-WHERE e.type = 'attributes.changed' ORDER BY e.step, prefix, name
+WHERE e.type = 'attributes.changed' AND e.time >= '0000-01-01' ORDER BY e.step, prefix, name

@@ -7,8 +7,8 @@ SELECT e.time, coalesce(json_extract(e.data, '$.user'),
        coalesce(json_extract(e.data, '$.reason'), json_extract(e.data, '$.message'),
                 json_extract(e.data, '$.description')) AS reason,
        e.seq
-FROM events AS e WHERE e.type IN ('operation.denied', 'ask.refused', 'command.refused')
+FROM events AS e WHERE e.type IN ('operation.denied', 'ask.refused', 'command.refused') AND e.time >= '0000-01-01'
 UNION ALL
 SELECT ended, user, NULL, 'submit', id, diagnostics, NULL FROM apps
-WHERE state = 'FAILED' AND submitted IS NOT NULL AND id NOT IN (SELECT app FROM attempts)
+WHERE state = 'FAILED' AND submitted IS NOT NULL AND id NOT IN (SELECT app FROM attempts) AND coalesce(ended, '9') >= '0000-01-01'
 ORDER BY 1, 7, 5

@@ -16,4 +16,5 @@ WITH failures AS (
 )
 SELECT kind, cause, exit_status, count(*) AS count, count(DISTINCT app) AS apps, min(ended) AS first,
        max(ended) AS last, min(id) AS example
-FROM failures GROUP BY kind, cause, exit_status ORDER BY kind, count DESC, cause, exit_status
+FROM failures WHERE coalesce(ended, '9') >= '0000-01-01'
+GROUP BY kind, cause, exit_status ORDER BY kind, count DESC, cause, exit_status

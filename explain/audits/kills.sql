@@ -2,13 +2,14 @@
 SELECT e.time, e.subject AS target, json_extract(e.data, '$.by') AS killed_by,
        json_extract(e.data, '$.address') AS address, a.user AS owner, a.queue, a.name, a.state, e.seq
 FROM events AS e LEFT JOIN apps AS a ON a.id = e.subject
-WHERE e.type = 'app.kill_requested'
+WHERE e.type = 'app.kill_requested' AND e.time >= '0000-01-01'
 UNION ALL
 -- Older releases name no killer, and nothing names the killer of a single container.
 SELECT ended, id, killed_by, NULL, user, queue, name, state, NULL FROM apps
 WHERE state = 'KILLED' AND NOT EXISTS (SELECT 1 FROM events WHERE subject = apps.id AND type = 'app.kill_requested')
+    AND coalesce(ended, '9') >= '0000-01-01'
 UNION ALL
 SELECT c.ended, c.id, NULL, NULL, a.user, a.queue, a.name, c.state, NULL
 FROM containers AS c LEFT JOIN apps AS a ON a.id = c.app
-WHERE c.cause = 'killed'
+WHERE c.cause = 'killed' AND c.ended >= '0000-01-01'
 ORDER BY 1, 2

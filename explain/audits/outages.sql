@@ -24,4 +24,4 @@ SELECT time, node, state, back, round((julianday(back) - julianday(time)) * 8640
             AND type = 'node.reported' AND step < spans.step AND spans.state = 'UNHEALTHY'
             ORDER BY step DESC LIMIT 1)) AS report,
        seq
-FROM spans LEFT JOIN lost USING (seq) WHERE state != 'RUNNING' ORDER BY step
+FROM spans LEFT JOIN lost USING (seq) WHERE state != 'RUNNING' AND coalesce(back, '9') >= '0000-01-01' ORDER BY step

@@ -7,6 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from clew.events import facts
+from clew.explain.grouping import grouped
 from clew.explain.usage.resizes import SizeFrom, sizes_over_time
 from clew.replay.gaps import gaps
 from clew.store.reader import END, Reader
@@ -47,7 +48,7 @@ def in_ms(column: str) -> str:
 def containers_by_app(reader: Reader, app_ends: dict[str, int | None]) -> dict[str, Containers]:
     first_ms, last_ms = reader.span() or (0, 0)
     holes = gaps(reader)
-    resizes = sizes_over_time(reader, app_ends)
+    resizes, absences = sizes_over_time(reader, app_ends), _absences(reader)
     end_at_restart = cache(lambda ms: last_heard(reader, ms))
     found: dict[str, Containers] = defaultdict(Containers)
     for key, app, state, started, ended, memory_mb, vcores, gpus, forgotten in _rows(reader, list(app_ends)):
@@ -66,11 +67,14 @@ def containers_by_app(reader: Reader, app_ends: dict[str, int | None]) -> dict[s
             own.has_unsized = True
             continue
         charge = Charge(started, max(started, ended), memory_mb or 0, vcores or 0, gpus or 0)
-        if key in resizes:
-            own.has_resized |= len(resizes[key]) > 1
-            own.charges += _by_size(charge, resizes[key])
-        else:
+        if key not in resizes and key not in absences:
             own.charges.append(charge)
+            continue
+        own.has_resized |= len(resizes.get(key, ())) > 1
+        charges = list(_by_size(charge, resizes[key])) if key in resizes else [charge]
+        for from_ms, to_ms in absences.get(key, ()):
+            charges = [part for one in charges for part in _outside(one, from_ms, to_ms)]
+        own.charges += charges
     return found
 
 
@@ -96,6 +100,27 @@ def last_heard(reader: Reader, restart_ms: int) -> int:
     """A container that a new RM does not take back is killed then, unless its node had given up on the RM."""
     before = reader.latest(to_step=reader.step_at(ms=restart_ms - _RM_START_UP_MS))
     return before.ms if before and restart_ms - before.ms > NM_PATIENCE_MS else restart_ms
+
+
+def _absences(reader: Reader) -> dict[str, list[tuple[int, int]]]:
+    """From a restart until its node reports it, a container is in no queue's books, and so in no bill."""
+    sql = f"""SELECT subject, {in_ms("time")} AS ms FROM inferred_transitions
+        WHERE new_state = 'FORGOTTEN' AND subject GLOB 'container_*'"""
+    forgotten = reader.rows(sql)
+    changes = reader.find(facts.CONTAINER_STATE, about={row["subject"] for row in forgotten}) if forgotten else []
+    recoveries = grouped((event for event in changes if event.data["old"] == "NEW"), lambda event: event.subject)
+    found: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for row in forgotten:
+        if back := [event.ms for event in recoveries.get(row["subject"], ()) if event.ms >= row["ms"]]:
+            found[row["subject"]].append((row["ms"], back[0]))
+    return found
+
+
+def _outside(charge: Charge, from_ms: int, to_ms: int) -> Iterator[Charge]:
+    if charge.from_ms < from_ms:
+        yield charge._replace(to_ms=min(charge.to_ms, from_ms))
+    if charge.to_ms > to_ms:
+        yield charge._replace(from_ms=max(charge.from_ms, to_ms))
 
 
 def _by_size(whole: Charge, sizes: list[SizeFrom]) -> Iterator[Charge]:

@@ -15,7 +15,7 @@ from clew.events.errors import ClewError
 from clew.replay.changes.differences import COMPARED
 from clew.replay.changes.live_rows import LiveTables
 from clew.replay.changes.row_sources import LIMITS
-from clew.replay.debugger.values import QUERY, Value
+from clew.replay.debugger.values import QUERY, Value, read_comparison
 from clew.replay.history import Entry, timeline
 from clew.replay.loop import Progress
 from clew.replay.names import Thing, identify
@@ -73,15 +73,17 @@ def stops(
 
 
 def breakpoint_on(reader: Reader, text: str) -> Breakpoint:
-    """A query, or any mix of an event type, an id and a transition, all of which have to fit."""
+    """A query, a comparison, or any mix of an event type, an id and a transition, all of which have to fit."""
     if QUERY.match(text):
         return Breakpoint(text.strip(), partial(_condition_steps, dependencies.condition(reader, text)))
+    if comparison := read_comparison(reader, text):
+        return Breakpoint(comparison.name, partial(_condition_steps, comparison.query))
     words = re.sub(r"\b([A-Z_]+) (?:->|→) ([A-Z_]+)\b", r"\1->\2", text).replace("→", "->").split()
     moves = [word for word in words if "->" in word or word in STATES]
     patterns = [word for word in words if word not in moves and _types(word)]
     name = " ".join(word for word in words if word not in moves and word not in patterns)
     if not words or len(moves) > 1:
-        raise ClewError("a breakpoint needs an event type, an id, one transition such as ->KILLED, or a query")
+        raise ClewError("a breakpoint needs an event type, an id, one transition such as ->KILLED, or a condition")
     types = {kind for pattern in patterns for kind in _types(pattern)}
     move = _read_move(moves[0]) if moves else None
     thing = _identify(reader, name) if name else None

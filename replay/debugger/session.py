@@ -1,6 +1,5 @@
 """A debugging session: a position in the log, its breakpoints, and every way to move. `Cursor` documents the calls."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -19,11 +18,8 @@ from clew.replay.debugger.values import read_value
 from clew.replay.history import event_row
 from clew.replay.names import identify
 from clew.replay.opening import reading
-from clew.replay.when import Position, When, resolve
+from clew.replay.when import Position, When, offset_ms, resolve
 from clew.store.reader import END, Reader
-
-_OFFSET = re.compile(r"([+-]\d{1,12}(?:\.\d+)?) ?(ms|s|m|min|h)")
-_UNIT_MS = {"ms": 1, "s": 1000, "m": 60_000, "min": 60_000, "h": 3_600_000}
 
 
 class Session:
@@ -48,9 +44,9 @@ class Session:
 
     def goto(self, when: When | int) -> Data:
         with self._reading() as reader:
-            if isinstance(when, str) and (offset := _OFFSET.fullmatch(when.strip())):
+            if isinstance(when, str) and (offset := offset_ms(when)) is not None:
                 first, last = reader.span() or (0, 0)
-                ms = (utc_ms(self.time) if self.time else first) + round(float(offset[1]) * _UNIT_MS[offset[2]])
+                ms = (utc_ms(self.time) if self.time else first) + offset
                 position = Position(ms=ms, note=None if first <= ms <= last else _end_note(ms > last))
             else:
                 position = resolve(reader, f"@{when}" if isinstance(when, int) else when)

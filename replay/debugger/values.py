@@ -4,7 +4,7 @@ import re
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
-from clew.core.projections.tables import TABLES
+from clew.core.projections.tables import TABLES, column_type
 from clew.events.errors import ClewError
 from clew.replay.names import identify
 from clew.replay.sql import dependencies
@@ -13,6 +13,8 @@ from clew.store.reader import Reader
 
 QUERY = re.compile(r"\s*(?:select|with)\b(?![.\-_:])", re.I)
 
+_COMPARISON = re.compile(r"([^<>=!]*[^<>=!\s-])\s*(<=|>=|!=|==|=|<|>)\s*([^<>=!\s].*)")
+_AMOUNT = re.compile(r"(-?[0-9]{1,18}(?:\.[0-9]+)?) ?(?:([mgtp])(?:i?b)?)?", re.I)
 _COLUMNS = {column for name in ("apps", "attempts", "containers", "nodes", "queues") for column in TABLES[name].columns}
 
 
@@ -26,7 +28,7 @@ def read_value(reader: Reader, text: str) -> Value:
     text = text.strip()
     if QUERY.match(text):
         return Value(text, dependencies.value(reader, text))
-    if text.startswith("yarn.") and not _names_a_thing(reader, text):
+    if (text.startswith("yarn.") or _properties_ending(reader, text)) and not _names_a_column(reader, text):
         return _property(reader, text)
     if text.partition(".")[0] in (*TABLES, *_COLUMNS) and not _names_a_thing(reader, text):
         raise ClewError(f"{text!r} is no value; name a thing and a column, as in root.used_mb, or give a query")
@@ -51,12 +53,52 @@ def plain(value: Value, rows: list[Any]) -> Any:
     return shaped if len(shaped) > 1 else next(iter(shaped), None)
 
 
-def _property(reader: Reader, name: str) -> Value:
+def read_comparison(reader: Reader, text: str) -> Value | None:
+    """A condition such as `root.etl.used_mb > 100GB`, as a query that has a row while it holds. None for other text."""
+    match = _COMPARISON.fullmatch(text.strip())
+    if match is None:
+        return None
+    value, operator, other = read_value(reader, match[1]), match[2], match[3].strip("'\"")
+    if len(value.query.names) > 1:
+        raise ClewError(f"{value.name} needs a column to compare, as in root.used_mb > 100GB")
+    column, is_property = value.query.names[0], "settings" in value.query.columns
+    (table,) = value.query.columns
+    wanted: object = other.upper() if column in ("state", "final_status") else other
+    if amount := _AMOUNT.fullmatch(other):
+        if amount[2] and not (column.endswith("_mb") or value.name.endswith("-mb")):
+            raise ClewError(f"{value.name} is no amount of memory, so it cannot be compared with {other}")
+        wanted = float(amount[1]) * 1024 ** "mgtp".index((amount[2] or "m").lower())
+    elif column_type(column) is int:
+        raise ClewError(f"{value.name} is a number, and {other!r} is not; give one such as 3, 512MB or 100GB")
+    cell = "CAST(value AS REAL)" if is_property and amount else f"[{column}]"
+    key = str(value.query.only_id).replace("'", "''")
+    sql = f"SELECT 1 FROM {table} WHERE {TABLES[table].key[0]} = '{key}' AND {cell} {operator} :wanted"
+    return Value(f"{value.name} {operator} {other}", dependencies.condition(reader, sql, {"wanted": wanted}))
+
+
+def _properties_ending(reader: Reader, name: str) -> list[str]:
+    """A name may leave out its beginning. Of those that fit, the cluster's own comes before any queue's."""
     known = [one for (one,) in reader.connection.execute("SELECT DISTINCT name FROM main.setting_changes")]
-    if name not in known:
+    fitting = [one for one in known if f".{one}".endswith(f".{name}")]
+    return [one for one in fitting if ".root." not in one or name.startswith("root.")] or fitting
+
+
+def _property(reader: Reader, name: str) -> Value:
+    fitting = _properties_ending(reader, name)
+    if len(fitting) > 1:
+        raise ClewError(f"{name} fits several properties: {', '.join(sorted(fitting)[:8])}")
+    if not fitting:
+        known = [one for (one,) in reader.connection.execute("SELECT DISTINCT name FROM main.setting_changes")]
         near = get_close_matches(name[:300], known, n=1)
         raise ClewError(f"the log never shows the property {name}" + (f"; did you mean {near[0]}?" if near else ""))
-    return Value(name, _cell(reader, "settings", "value", name))
+    return Value(fitting[0], _cell(reader, "settings", "value", fitting[0]))
+
+
+def _names_a_column(reader: Reader, text: str) -> bool:
+    """A user's queue or job may be named like a property, or its beginning."""
+    name, _, column = text.rpartition(".")
+    is_a_setting = name.startswith("root") and column in ("state", "priority")  # No queue has such a column.
+    return _is_known(reader, text) or (column in _COLUMNS and not is_a_setting and _is_known(reader, name))
 
 
 def _split(reader: Reader, text: str) -> tuple[str, str | None]:

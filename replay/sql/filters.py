@@ -10,6 +10,7 @@ from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.replay.moments import show, table_rows
 from clew.replay.names import identify
+from clew.replay.sql.sorting import sorted_rows
 from clew.store.reader import Reader
 from clew.store.search import AMONG, as_json
 
@@ -21,7 +22,11 @@ class Filters(TypedDict, total=False):
     node: str | None
     app: str | None
     live: bool
+    sort: str | None
 
+
+APP_FAILED = "(state = 'FAILED' OR state = 'FINISHED' AND final_status = 'FAILED')"
+"""What "failed" means for an application, everywhere. One whose AM reports a failure ends as FINISHED."""
 
 _LIFECYCLES = {"containers": CONTAINER, "apps": APP, "nodes": NODE}
 _HOLDS = "state IN ('ALLOCATED', 'ACQUIRED', 'RUNNING', 'RESERVED')"
@@ -46,19 +51,20 @@ _CONDITIONS = {
 def filtered_rows(reader: Reader, cluster: Cluster, table: str, filters: Filters) -> list[Data]:
     conditions: dict[str, Sequence[object]] = {}
     for name, wanted in filters.items():
-        if wanted or wanted == "":
+        if name != "sort" and (wanted or wanted == ""):
             condition, values = _condition(reader, table, name, wanted)
             conditions[condition] = [as_json(values)]
     others = {name for name in TABLES if f"FROM {name} " in " ".join(conditions)}
     show(reader, cluster, sorted({table} | others))
-    return table_rows(reader, table, conditions)
+    return sorted_rows(table_rows(reader, table, conditions), TABLES[table].columns, filters.get("sort"))
 
 
 def _condition(reader: Reader, table: str, name: str, wanted: object) -> tuple[str, list[str]]:
     if name == "live" and table in _LIFECYCLES:
         return f"state IS NULL OR state NOT {AMONG}", sorted(_LIFECYCLES[table].final)
     if name == "state" and table in _LIFECYCLES:
-        return f"state {AMONG}", _states(table, wanted)
+        states = _states(table, wanted)
+        return f"state {AMONG}" + f" OR {APP_FAILED}" * (table == "apps" and "FAILED" in states), states
     if name not in _CONDITIONS[table]:
         raise ClewError(f"{table} cannot be filtered by {name}")
     text = str(wanted).strip().encode(errors="replace").decode()
