@@ -300,19 +300,26 @@ class Store:
         with self._reading() as reader:
             return why(reader, id, at, start, end)
 
-    def report(self, start: When = None, end: When = None) -> "Report":
-        """What went wrong between two moments, worst first. Equals `clew report --json`."""
+    def report(
+        self, start: When = None, end: When = None, *, queue: str | None = None, user: str | None = None
+    ) -> "Report":
+        """What went wrong between two moments, worst first. Equals `clew report --json`.
+
+        `queue` and `user` keep only what touched their applications, or the RM as a whole.
+        """
         from clew.explain.report import report
 
         with self._reading() as reader:
-            return report(reader, start, end)
+            return report(reader, start, end, queue, user)
 
-    def report_html(self, start: When = None, end: When = None) -> str:
+    def report_html(
+        self, start: When = None, end: When = None, *, queue: str | None = None, user: str | None = None
+    ) -> str:
         """The report as one self-contained page with charts."""
         from clew.explain.report.page import page
 
         with self._reading() as reader:
-            return page(reader, start, end)
+            return page(reader, start, end, queue, user)
 
     def whatif(
         self,

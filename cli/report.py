@@ -28,6 +28,8 @@ _COLOURS = {"critical": "red", "major": "yellow", "minor": None}
 @store_argument
 @click.option("--from", "start", metavar="WHEN", help="Leave out what happened before then. Default: the start.")
 @click.option("--to", "end", metavar="WHEN", help="Report as of this moment. Default: the end.")
+@click.option("--queue", metavar="QUEUE", help="Only what touched this queue, or those under it.")
+@click.option("--user", metavar="USER", help="Only what touched this user's applications.")
 @click.option(
     "--all", "everything", is_flag=True, help="Show every finding in full, and the lines that were set aside."
 )
@@ -40,6 +42,8 @@ def command(
     store: "clew.Store",
     start: str | None,
     end: str | None,
+    queue: str | None,
+    user: str | None,
     everything: bool,
     page: str | None,
     fail_on: str | None,
@@ -50,11 +54,12 @@ def command(
     The page from --html needs no network and runs no script, so it can be attached to a ticket.
     """
     if page is not None:
-        _write_page(store, start, end, Path(os.path.expanduser(page)))  # noqa: PTH111
+        html = store.report_html(start, end, queue=queue, user=user)
+        _write_page(store, html.encode(errors="replace"), Path(os.path.expanduser(page)))  # noqa: PTH111
         if not as_json and not fail_on:
             output.note(note_on(store, end) or note_on(store, start))
             return
-    report = store.report(start, end)
+    report = store.report(start, end, queue=queue, user=user)
     output.note(report["note"])
     if as_json:
         output.print_json(report)
@@ -65,10 +70,9 @@ def command(
         raise click.exceptions.Exit(FOUND_STATUS)
 
 
-def _write_page(store: "clew.Store", start: str | None, end: str | None, path: Path) -> None:
+def _write_page(store: "clew.Store", html: bytes, path: Path) -> None:
     from clew.store.outputs import replacing
 
-    html = store.report_html(start, end).encode(errors="replace")
     opening = html.partition(b"<title>")[0]  # It is the same in every page, and has a policy that few others have.
     if path.is_file() and path.stat().st_size:
         with path.open("rb") as existing:

@@ -78,7 +78,8 @@ class Moment:
         return [kind(**row) for row in rows]
 
     def get(self, kind: type[Stored], key: str | None) -> Stored | None:
-        return self.once((kind, key), lambda: next(iter(self.select(kind, "id = ?", key)), None))
+        """It finds any, even where a subclass narrows `select`."""
+        return self.once((kind, key), lambda: next(iter(Moment.select(self, kind, "id = ?", key)), None))
 
     def wait_began(self, app: App) -> int | None:
         """None if the log does not show it."""

@@ -66,17 +66,17 @@ def usage(moment: Moment, axis: Axis) -> Shape | None:
     for column in known:
         peaks |= Counter({path: mb for path, mb in column.items() if mb and "." in path})
     names = [path for path, _ in peaks.most_common(MOST_QUEUES)]
-    top = _round_top(max(max(column["root"] or 0, column.get("") or 0) for column in known) / 1024)
+    top = round_top(max(max(column["root"] or 0, column.get("") or 0) for column in known) / 1024)
     stacks = [list(accumulate((column.get(name) or 0) / 1024 for name in names)) for column in columns]
     layers = [(name, [stack[index] for stack in stacks]) for index, name in enumerate(names)]
     whole = [(column.get("root") or 0) / 1024 for column in columns]
     if not layers or any(all_gb > drawn_gb + 0.01 for all_gb, drawn_gb in zip(whole, layers[-1][1], strict=True)):
         layers.append((OTHERS if layers else "all queues", whole))
     return {
-        "layers": [{"name": name, "path": _area(values, top), "other": name == OTHERS} for name, values in layers],
-        "capacity": _line([mb / 1024 if (mb := column.get("")) is not None else None for column in columns], top),
-        "unknown": _area([top * (column.get("root") is None) for column in columns], top) * (len(known) < COLUMNS),
-        "levels": _levels(top, " GB"),
+        "layers": [{"name": name, "path": area(values, top), "other": name == OTHERS} for name, values in layers],
+        "capacity": line([mb / 1024 if (mb := column.get("")) is not None else None for column in columns], top),
+        "unknown": area([top * (column.get("root") is None) for column in columns], top) * (len(known) < COLUMNS),
+        "levels": levels(top, " GB"),
     }
 
 
@@ -91,8 +91,8 @@ def queueing(axis: Axis, waits: list[Wait]) -> Shape | None:
         level, reached = level + change, axis.column(ms)
     if not any(values):
         return None
-    top = 2 * ceil(_round_top(max(values)) / 2)
-    return {"path": _area(values, top), "levels": _levels(top, "")}
+    top = 2 * ceil(round_top(max(values)) / 2)
+    return {"path": area(values, top), "levels": levels(top, "")}
 
 
 def _fullest_moments(moment: Moment, axis: Axis) -> list[dict[str, int | None]]:
@@ -114,12 +114,12 @@ def _fullest_moments(moment: Moment, axis: Axis) -> list[dict[str, int | None]]:
     return columns + [previous] * (COLUMNS - len(columns))
 
 
-def _round_top(most: float) -> float:
+def round_top(most: float) -> float:
     unit: float = 10 ** ceil(log10(most)) / 10
     return next(step * unit for step in (1, 2, 3, 4, 6, 8, 10, 20) if step * unit >= most)
 
 
-def _levels(top: float, unit: str) -> list[Shape]:
+def levels(top: float, unit: str) -> list[Shape]:
     return [{"y": _y(value, top), "label": f"{value:,.10g}{unit}"} for value in (0, top / 2, top)]
 
 
@@ -131,7 +131,7 @@ def _edge(column: int) -> float:
     return round(LEFT + column * (WIDTH - LEFT - RIGHT) / COLUMNS, 1)
 
 
-def _area(values: list[float], top: float) -> str:
+def area(values: list[float], top: float) -> str:
     steps = [
         f"H{_edge(column)}V{_y(value, top)}"
         for column, value in enumerate(values)
@@ -140,7 +140,7 @@ def _area(values: list[float], top: float) -> str:
     return f"M{LEFT} {HEIGHT}{''.join(steps)}H{_edge(COLUMNS)}V{HEIGHT}Z"
 
 
-def _line(values: list[float | None], top: float) -> str:
+def line(values: list[float | None], top: float) -> str:
     """It breaks where the value is unknown."""
     steps = []
     for column, value in enumerate(values):

@@ -41,6 +41,12 @@ WEIGHTS = {
     "error": 20,
     "node-error": 20,
 }
+# fmt: off
+OF_THE_RM = (
+    "rm-crash", "state-store", "no-active-rm", "start-failed", "rm-restart", "rm-unreachable", "zookeeper-lost",
+    "event-lag", "log-gap",
+)
+# fmt: on
 MILD, MENDED = 0.4, 0.7
 """The part of its weight that a finding keeps if it hurt nothing, or if it was meant or has been mended."""
 
@@ -59,6 +65,8 @@ class Finding:
     apps: list[str] = field(default_factory=list)
     containers: int = 0
     lost_ms: int = 0
+    causes: dict[str, int] = field(default_factory=dict)  # Of waiting: the milliseconds of each, most first.
+    moments: dict[str, int] = field(default_factory=dict)  # By id, when `why` shows what this says of it.
     discount: float = 1
     cited: list[AnyEvent] = field(default_factory=list)
     next: list[list[str]] = field(default_factory=list)

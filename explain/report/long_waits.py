@@ -1,5 +1,6 @@
-"""Long waits, grouped by what `why` says of them, and reservations that stood for long."""
+"""Long waits, grouped by their main cause, and reservations that stood for long."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from clew.core.state.entities import Attempt, Container
@@ -7,139 +8,160 @@ from clew.events import facts
 from clew.events.durations import duration
 from clew.events.shapes import AnyEvent
 from clew.explain.grouping import episodes, grouped
-from clew.explain.moment import Moment
 from clew.explain.report.am_waits import Wait
 from clew.explain.report.finding import MILD, Finding
 from clew.explain.report.window import Window
-from clew.explain.why import waits as why
 from clew.explain.why.answer import Answer
-from clew.explain.why.asks import SCHEDULING_MS
-from clew.explain.why.holders import holders
+from clew.explain.why.timeline import causes
+from clew.explain.why.timeline.causes import Span
+from clew.explain.why.timeline.probes import UNNAMED, Probe
 from clew.explain.wording import count, listing, sentence
-from clew.replay.moments import cluster_at
-from clew.replay.when import Position
 
 LONG_RESERVATION_MS = 300_000
-MOST_REPLAYED = 150_000
-"""How many events and containers may be gone through to explain waits. The longest waits come first."""
 _FAILED_IN = {"am-expired": "registration", "launch-failed": "launch"}
+_TRIALS = "whatif", "tune"
+_WORTH_NAMING_MS, _WORTH_NAMING_SHARE = 3_000, 0.03
 
 
 class ExplainedWait(NamedTuple):
     wait: Wait
-    answer: Answer
-    moment: Moment
+    start: AnyEvent
+    spans: list[Span]
 
 
-def findings(window: Window, waits: list[Wait], causes: list[Finding]) -> list[Finding]:
-    """A wait for lack of nodes is added to the finding among `causes` that took them away.
-
-    One for an AM that was never launched or never registered is told as that AM's failure.
-    """
-    long = [wait for wait in waits if wait.is_long]
+def long_ones(window: Window, waits: Sequence[Wait]) -> list[Wait]:
+    """Longest first. One for an AM that was never launched or never registered is told as that AM's failure."""
     failed = {(one.id, _FAILED_IN[one.cause or ""]) for one in window.select(Attempt, f"cause IN {tuple(_FAILED_IN)}")}
-    long = [wait for wait in long if (wait.start.subject, wait.stage) not in failed]
-    explained, skipped = _explain_all(window, sorted(long, key=lambda wait: -wait.length_ms))
+    begun = [(wait, event) for wait in waits if wait.is_long and (event := wait.parts[0].event)]
+    long = [wait for wait, event in begun if (event.subject, wait.stage) not in failed]
+    return sorted(long, key=lambda wait: -wait.length_ms)
+
+
+def findings(window: Window, long: Sequence[Wait], spans: Sequence[Span], others: list[Finding]) -> list[Finding]:
+    """A wait for lack of nodes is added to the finding among the others that took them away."""
+    by_stretch = grouped(spans, lambda span: id(span.stretch))
+    waits = [
+        ExplainedWait(wait, event, [span for part in wait.parts for span in by_stretch[id(part)]])
+        for wait in long
+        if (event := wait.parts[0].event)
+    ]
+    explained = [one for one in waits if any(span.probes for span in one.spans)]
     found = []
-    for group in grouped(explained, lambda one: (one.answer.cause, one.answer.where)).values():
-        if not _add_to_outage(group, causes):
-            found.append(_waited(window, group))
-    if skipped:
-        summary = f"{count(len({wait.app for wait in skipped}), 'more application')} waited long for an AM"
-        finding = _finding("long-wait", skipped, f"{summary}, for up to {duration(skipped[0].length_ms)}.")
-        finding.details.append("There were too many moments to look into each.")
-        finding.next.append(["why", skipped[0].app, *window.at(_times_to_ask(window, skipped[0])[0])])
-        found.append(finding)
+    for (cause, _), group in grouped(explained, lambda one: main_cause(one.spans)).items():
+        blamed = [span for one in group for span in one.spans if span.cause == cause]
+        probe = causes.at_its_worst(blamed, group[0].wait.app)[1]
+        if probe and not _add_to_outage(window, group, probe, others):
+            found.append(_waited(window, group, probe))
+    if skipped := [one for one in waits if not any(span.probes for span in one.spans)]:
+        found.append(_unexplained(window, skipped))
     reported = {one.wait.app for one in explained} | {finding.subject for finding in found}
     return found + _reservations(window, reported)
 
 
-def _times_to_ask(window: Window, wait: Wait) -> list[int]:
-    """Late, when most has been seen, but before whatever ended the wait; failing that, halfway."""
-    seen_ms = wait.end_ms - max(wait.start_ms, window.extent[0])
-    return [wait.end_ms - (0 if wait.open else seen_ms // 10), wait.end_ms - seen_ms // 2]
+def main_cause(spans: Sequence[Span]) -> tuple[str, str | None]:
+    """With where it binds. Of those that were looked into, it held for longest."""
+    asked = [span for span in spans if span.probes] or spans
+    cause = next(iter(causes.totals(asked)))
+    typical = causes.telling([span for span in asked if span.cause == cause]).typical
+    return cause, typical.answer.where if typical else None
 
 
-def _explain_all(window: Window, waits: list[Wait]) -> tuple[list[ExplainedWait], list[Wait]]:
-    reader, moments, spent = window.reader, list[Moment]([window]), 0
-    explained, skipped = [], []
-    for wait in waits:
-        times = _times_to_ask(window, wait)
-        shared = [moment for moment in moments if wait.start_ms + SCHEDULING_MS <= moment.now <= times[0]]
-        best = _ask(shared[0], wait) if shared else None
-        for ms in times:
-            if spent < MOST_REPLAYED and (best is None or best.answer.cause in ("none", "unknown")):
-                cluster = cluster_at(reader, Position(window.cluster.step, ms))
-                moments.append(Moment(reader, cluster, ms))
-                spent += cluster.step - reader.snapshot_step(cluster.step)
-                spent += len(cluster.containers) + len(cluster.nodes) + len(cluster.apps)
-                found = _ask(moments[-1], wait)
-                best = found if best is None or (found and _rank(found) > _rank(best)) else best
-        if best:
-            explained.append(best)
-        else:
-            skipped.append(wait)
-    return explained, skipped
+def with_causes(own: Sequence[Span], group: Sequence[object]) -> str:
+    """To follow the length of the longest wait in a group."""
+    named = _worth_naming(own)
+    if len(named) == 1:
+        return "".join(f" ({cause})" for cause in named if cause not in UNNAMED)
+    parts = listing((f"{duration(ms)} {cause}" for cause, ms in named.items()), len(named))
+    return f": {parts}" if len(group) == 1 else f" (in the longest, {parts})"
 
 
-def _rank(explained: ExplainedWait) -> int:
-    return {"none": 0, "unknown": 1}.get(explained.answer.cause, 2)
+def add_causes(window: Window, finding: Finding, app: str, probe: Probe, spans: Sequence[Span]) -> None:
+    """Who held the room and the remedy for the main cause, and a word on each of the others."""
+    answer, whose = probe.answer, probe.answer.holder_filter
+    finding.causes = causes.totals(spans)
+    for key, own in grouped((span for span in spans if span.cause == answer.cause), lambda span: span.app).items():
+        if typical := causes.telling(own).typical:
+            finding.moments[key] = probe.asked_ms if key == app else typical.asked_ms
+    if answer.cause == "no-nodes":
+        finding.details += [text for _, text in answer.reasons]
+    elif probe.holders and whose and not whose.only_ams:
+        most = probe.holders[0]
+        finding.details.append(
+            f"{most['id']} of {most['user'] or 'an unknown user'} held the most, {most['memory_mb']} MB."
+        )
+    finding.details += answer.remedies[:1]
+    finding.next += [["why", app, *window.at(probe.asked_ms)], *(one for one in answer.next if one[0] in _TRIALS)]
+    for cause in (cause for cause in _worth_naming(spans) if cause not in (answer.cause, *UNNAMED)):
+        span, other = causes.at_its_worst([span for span in spans if span.cause == cause])
+        if other:
+            of = "" if span.app == app else f" of {span.app}"
+            finding.details.append(
+                sentence(f"At {window.clock(other.asked_ms)} the cause{of} was {cause}: {other.answer.clause}")
+            )
+            finding.details += other.answer.remedies[:1]
+            finding.next.append(["why", span.app, *window.at(other.asked_ms)])
 
 
-def _ask(moment: Moment, wait: Wait) -> ExplainedWait | None:
-    """Thousands may wait behind one limit, and those that are alike get the same answer."""
-    app = moment.cluster.apps.get(wait.app)
-    if app is None:
-        return None
-    alike = app.activation == "pending" and wait.stage == "container" and moment.cluster.scheduler != "fair"
-    key = ("wait", app.queue, app.user, app.partition, app.am_mb, app.am_vcores) if alike else ("wait", app.id)
-    return ExplainedWait(wait, moment.once(key, lambda: why.explain_wait(moment, app)), moment)
+def _worth_naming(spans: Sequence[Span]) -> dict[str, int]:
+    totals = causes.totals(spans)
+    least_ms = min(max(_WORTH_NAMING_MS, _WORTH_NAMING_SHARE * sum(totals.values())), max(totals.values()))
+    return {cause: ms for cause, ms in totals.items() if ms >= least_ms}
 
 
-def _add_to_outage(group: list[ExplainedWait], causes: list[Finding]) -> bool:
-    longest = group[0]
-    outages = [one for one in causes if one.kind.startswith("node-") and one.first.ms <= longest.moment.now]
-    if longest.answer.cause != "no-nodes" or not outages:
+def _add_to_outage(window: Window, group: list[ExplainedWait], probe: Probe, others: list[Finding]) -> bool:
+    outages = [one for one in others if one.kind.startswith("node-") and one.first.ms <= probe.asked_ms]
+    if probe.answer.cause != "no-nodes" or not outages:
         return False
     outage = max(outages, key=lambda one: one.first.ms)
-    if outage.first.ms < (longest.moment.cluster.started or 0):
+    if any(outage.first.ms < start.ms <= probe.asked_ms for start in window.every(facts.RM_STARTED)):
         return False
     apps = {one.wait.app for one in group}
-    waited = f"{count(len(apps), 'application')} waited up to {duration(longest.wait.length_ms)} for an AM"
+    waited = f"{count(len(apps), 'application')} waited up to {duration(group[0].wait.length_ms)} for an AM"
     outage.details.append(f"That left the cluster with no node, and {waited}.")
     outage.apps += sorted(apps)
+    outage.moments |= {one.wait.app: (one.wait.start_ms + one.wait.end_ms) // 2 for one in group}
     outage.lost_ms += sum(one.wait.length_ms for one in group)
     return True
 
 
-def _finding(kind: str, waits: list[Wait], summary: str) -> Finding:
+def _finding(group: Sequence[ExplainedWait], summary: str) -> Finding:
     """The waits come longest first."""
-    earliest = min(waits, key=lambda wait: wait.start_ms)
-    first = earliest.start._replace(ms=earliest.start_ms)
-    finding = Finding(kind, first, waits[0].app, summary, max(wait.end_ms for wait in waits), len(waits))
+    earliest, waits = min(group, key=lambda one: one.wait.start_ms), [one.wait for one in group]
+    first = earliest.start._replace(ms=earliest.wait.start_ms)
+    finding = Finding("long-wait", first, waits[0].app, summary, max(wait.end_ms for wait in waits), len(waits))
     finding.apps, finding.lost_ms = [wait.app for wait in waits], sum(wait.length_ms for wait in waits)
-    finding.cited.append(waits[0].start)
+    finding.cited.append(group[0].start)
     return finding
 
 
-def _waited(window: Window, group: list[ExplainedWait]) -> Finding:
-    (wait, answer, moment), apps = group[0], {one.wait.app for one in group}
-    length, at = duration(wait.length_ms) + " or more" * wait.is_longer, moment.clock(moment.now)
+def _unexplained(window: Window, group: Sequence[ExplainedWait]) -> Finding:
+    wait, apps = group[0].wait, count(len({one.wait.app for one in group}), "more application")
+    finding = _finding(group, f"{apps} waited long for an AM, for up to {duration(wait.length_ms)}.")
+    finding.causes = {"unknown": finding.lost_ms}
+    finding.moments = {one.wait.app: (one.wait.start_ms + one.wait.end_ms) // 2 for one in group}
+    if any(span.is_unexamined for one in group for span in one.spans):
+        finding.details.append("There were too many moments to look into each. A shorter span would tell.")
+    else:
+        finding.details.append("That was before the log begins, so it does not show why.")
+    finding.next.append(["why", wait.app])
+    return finding
+
+
+def _waited(window: Window, group: list[ExplainedWait], probe: Probe) -> Finding:
+    (wait, start, spans), answer, apps = group[0], probe.answer, {one.wait.app for one in group}
+    length, at = duration(wait.length_ms) + " or more" * wait.parts[0].is_longer, window.clock(probe.asked_ms)
     who = f"{wait.app} waited {length}" if len(apps) == 1 else f"{len(apps):,} applications waited up to {length}"
-    cause = f" ({answer.cause})" if answer.cause not in ("none", "unknown") else ""
     opening = f"At {at}," if len(apps) == 1 else f"The longest wait, at {at}:"
-    summary = sentence(f"{who} for an AM{cause}. {opening} {answer.clause}")
-    finding = _finding("long-wait", [one.wait for one in group], summary)
+    finding = _finding(group, sentence(f"{who} for an AM{with_causes(spans, list(apps))}. {opening} {answer.clause}"))
     if proof := _proof_of_reservation(answer):
         finding.kind, finding.subject = "long-reservation", answer.where
         finding.summary = f"{who} for an AM, because the room that would do was reserved for {answer.where}."
         finding.details.append(proof)
-    if still := sum(one.wait.open for one in group):
+    if still := sum(one.wait.is_open for one in group):
         finding.details.append(f"{'It was' if len(apps) == 1 else f'{still:,} were'} still waiting at the end.")
-    finding.details += _wait_details(moment, answer) + answer.remedies[:1]
-    queued = moment.latest(wait.app, facts.APP_ENQUEUED) if wait.stage == "container" else None
-    finding.cited = [queued or wait.start, *answer.cited[:2]]
-    finding.next += [["why", wait.app, *window.at(moment.now)], *(one for one in answer.next if one[0] == "whatif")]
+    add_causes(window, finding, wait.app, probe, [span for one in group for span in one.spans])
+    queued = window.latest(wait.app, facts.APP_ENQUEUED, probe.asked_ms) if wait.stage == "container" else None
+    finding.cited = [queued or start, *answer.cited[:2]]
     return finding
 
 
@@ -147,14 +169,6 @@ def _proof_of_reservation(answer: Answer) -> str | None:
     """Unlike `why`, a report may conclude from hindsight about a reservation's node."""
     later = (text for basis, text in answer.reasons if basis == "hindsight" and "gave up a reservation" in text)
     return next((text for _, text in answer.reasons) if answer.cause == "reserved" else later, None)
-
-
-def _wait_details(moment: Moment, answer: Answer) -> list[str]:
-    if answer.cause == "no-nodes":
-        return [text for _, text in answer.reasons]
-    if not answer.holder_filter or answer.holder_filter.only_ams or not (rows := holders(moment, answer.holder_filter)):
-        return []
-    return [f"{rows[0]['id']} of {rows[0]['user'] or 'an unknown user'} held the most, {rows[0]['memory_mb']} MB."]
 
 
 def _reservations(window: Window, reported: set[str | None]) -> list[Finding]:
@@ -176,6 +190,7 @@ def _reservations(window: Window, reported: set[str | None]) -> list[Finding]:
         )
         finding = Finding("long-reservation", episode[0][0], app, summary, max(one[1] for one in episode), len(episode))
         finding.apps, finding.cited, finding.discount = apps, [event], MILD
+        finding.moments = {key: (made.ms + until_ms) // 2 for made, until_ms, key in [*episode, (event, end_ms, app)]}
         finding.next.append(["why", app, *window.at((event.ms + end_ms) // 2)])
         found.append(finding)
     return found

@@ -1,30 +1,34 @@
 """What surrounds the findings: totals, what people did on purpose, and what the log cannot show."""
 
+from collections.abc import Sequence
+
 from clew.core.scheduler.registry import limits_of
 from clew.core.state.entities import App, Container
 from clew.events import facts, log_facts
+from clew.events.durations import duration
 from clew.events.times import utc_ms, utc_text
-from clew.explain.report import node_failures
+from clew.explain.report import node_failures, starvation
 from clew.explain.report.restarts import last_stop
 from clew.explain.report.window import Window
+from clew.explain.why.timeline import causes
+from clew.explain.why.timeline.changes import WAS_KNOWN
 from clew.explain.why.waits import explain_wait, waiting_apps
 from clew.explain.wording import count, listing
-from clew.store.search import Having
+from clew.store.search import Having, as_json
 
 _MOST_WAITING = 50
-# The first value that the log shows for a property is no change, unless the queues' settings were known without it.
-_WAS_KNOWN = """(old NOT NULL OR name LIKE '%.root.%' AND time > (SELECT min(time) FROM setting_changes
-    WHERE name IN ('yarn.scheduler.capacity.root.queues', 'allocations.root.type')))"""
 
 
 def totals(window: Window) -> dict[str, int]:
     """Of all that was alive at some time in the span."""
-    sql = """SELECT count(*) AS apps, count(CASE WHEN final_status = 'FAILED' THEN 1 END) AS apps_failed,
+    sql = """WITH scope AS (SELECT value FROM json_each(?2))
+        SELECT count(*) AS apps, count(CASE WHEN final_status = 'FAILED' THEN 1 END) AS apps_failed,
         count(CASE WHEN final_status = 'KILLED' THEN 1 END) AS apps_killed,
-        (SELECT count(*) FROM containers WHERE coalesce(ended, ?1) >= ?1) AS containers
-        FROM apps WHERE coalesce(ended, ?1) >= ?1"""
+        (SELECT count(*) FROM containers WHERE coalesce(ended, ?1) >= ?1 AND (?2 IS NULL OR app IN scope)) AS containers
+        FROM apps WHERE coalesce(ended, ?1) >= ?1 AND (?2 IS NULL OR id IN scope)"""
+    apps = as_json(window.apps_in_scope) if window.scope else None
     nodes = set(map(window.node_manager, window.cluster.nodes))
-    return {"events": window.cluster.step, "nodes": len(nodes)} | window.reader.rows(sql, window.start)[0]
+    return {"events": window.cluster.step, "nodes": len(nodes)} | window.reader.rows(sql, window.start, apps)[0]
 
 
 def accounting(window: Window) -> dict[str, int] | None:
@@ -44,7 +48,7 @@ def also(window: Window) -> list[str]:
     return [text for text in (*(part(window) for part in parts), node_failures.warnings(window), stopped) if text]
 
 
-def caveats(window: Window) -> list[str]:
+def caveats(window: Window, spans: Sequence[causes.Span]) -> list[str]:
     cluster, found = window.cluster, node_failures.caveats(window)
     if cluster.step == cluster.node_managers.events:
         return found
@@ -55,17 +59,23 @@ def caveats(window: Window) -> list[str]:
         found.append("clew does not know the FifoScheduler's limits, so it can explain few waits.")
     elif starts and attempts and not limits_of(cluster).queue_paths(cluster):
         found.append("The log does not show the queues' settings. Import it with --conf to have waits explained.")
-    if "apps" in cluster.polls.lists or cluster.debug.heard:
-        return [*found, "Starvation is a finding only as the span ends. For an earlier moment, ask why."]
-    if cluster.known.all_asks:
-        return [*found, "Only a wait for an AM is a finding. For a running application that wants more, ask why."]
-    return [*found, "A log has no asks, so a running application that starves leaves no trace in it."]
+    if window.scope:
+        found.append(f"This leaves out what touched neither {window.scope} nor the RM as a whole.")
+    if not starvation.shows_asks(window):
+        return [*found, "A log has no asks, so a running application that starves leaves no trace in it."]
+    unsure = [span for span in spans if span.phase == "running" and span.cause == "unknown" and span.stretch.is_seen]
+    if (unsure_ms := causes.length_ms(unsure)) >= starvation.LONG_MS:
+        skipped = any(span.is_unexamined for span in unsure)
+        reason = "there was too much to look into; narrow the span" if skipped else "their asks or limits are not shown"
+        found.append(f"Running applications may have starved unseen for {duration(unsure_ms)} in all: {reason}.")
+    return found
 
 
 def _still_waiting(window: Window) -> str | None:
     """A stuck cluster logs little, so a log can end before a wait has grown long."""
-    causes = {app.id: explain_wait(window, app).cause for app in waiting_apps(window)[:_MOST_WAITING]}
-    held = [f"{app} ({cause})" for app, cause in causes.items() if cause not in ("none", "launch-pending")]
+    apps = [app for app in waiting_apps(window) if window.concerns(app.id)][:_MOST_WAITING]
+    answers = {app.id: explain_wait(window, app).cause for app in apps}
+    held = [f"{app} ({cause})" for app, cause in answers.items() if cause not in ("none", "launch-pending")]
     return f"Held up at the end, with no AM: {listing(held)}." if held else None
 
 
@@ -106,7 +116,7 @@ def _settings(window: Window) -> str | None:
     """What is set before the first node or application is the starting point, and no change."""
     work = [event.ms for event in window.timeline if event.type in (facts.NODE_STATE, facts.APP_STATE)]
     sql = (
-        f"SELECT * FROM setting_changes WHERE time >= ?1 AND time > ?2 AND new NOT NULL AND {_WAS_KNOWN} ORDER BY time"
+        f"SELECT * FROM setting_changes WHERE time >= ?1 AND time > ?2 AND new NOT NULL AND {WAS_KNOWN} ORDER BY time"
     )
     rows = window.reader.rows(sql, window.start, utc_text(min(work))) if work else []
     if not rows:

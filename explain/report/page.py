@@ -8,6 +8,7 @@ import jinja2
 
 from clew.events.times import utc_ms
 from clew.explain.report import analyse, charts
+from clew.explain.report.scope import read_scope
 from clew.explain.wording import count
 from clew.replay.when import When
 from clew.store.reader import Reader
@@ -15,8 +16,8 @@ from clew.store.reader import Reader
 MOST_LANES = 12
 
 
-def page(reader: Reader, start: When, end: When) -> str:
-    report, moment, waits = analyse(reader, start, end)
+def page(reader: Reader, start: When, end: When, queue: str | None = None, user: str | None = None) -> str:
+    report, moment, waits = analyse(reader, start, end, read_scope(reader, queue, user))
     axis = charts.Axis(utc_ms(report["from"]), moment.now) if report["from"] else charts.Axis(0, 0)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters |= {

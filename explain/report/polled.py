@@ -1,28 +1,21 @@
-"""What only polls show: silences and restarts of the RM, nodes that were out from the start, and starvation."""
+"""What only polls show: silences and restarts of the RM, and nodes that were out from the start."""
 
 from itertools import pairwise
 
-from clew.core.state.entities import App
-from clew.events import debug_facts, facts, observations
+from clew.events import facts, observations
 from clew.events.durations import duration
 from clew.events.shapes import Event
 from clew.explain.grouping import grouped
 from clew.explain.report.finding import MENDED, MILD, Finding
 from clew.explain.report.window import Window
 from clew.explain.why import nodes, observed
-from clew.explain.why.answer import Answer
-from clew.explain.why.asks import outstanding
-from clew.explain.why.waits import explain_running
-from clew.explain.wording import count, listing, sentence
+from clew.explain.wording import listing, sentence
 
-_MOST_EXPLAINED = 200
 _LOGGED_WITHIN_MS = 600_000
 
 
 def findings(window: Window) -> list[Finding]:
-    if not window.known.polls:
-        return _starved(window) if window.known.apps_with_asks else []
-    return [*_silences(window), *_restarts(window), *_found_out(window), *_starved(window)]
+    return [*_silences(window), *_restarts(window), *_found_out(window)] if window.known.polls else []
 
 
 def _silences(window: Window) -> list[Finding]:
@@ -77,24 +70,5 @@ def _found_out(window: Window) -> list[Finding]:
             summary = f"{group[0].id} {answer.clause.rstrip('.')}.{others * (len(group) > 1)}"
             finding = Finding(answer.cause, answer.cited[0], group[0].id, summary, None, len(group), cited=answer.cited)
             finding.next.append(["why", group[0].id])
-            found.append(finding)
-    return found
-
-
-def _starved(window: Window) -> list[Finding]:
-    """Running applications that a limit holds back as the span ends."""
-    asking = [app for app in window.cluster.apps.values() if app.state == "RUNNING" and outstanding(window, app)]
-    explained = [(app, explain_running(window, app)) for app in asking[:_MOST_EXPLAINED]]
-    held: list[tuple[App, Answer]] = [pair for pair in explained if pair[1].cause not in ("none", "unknown")]
-    found = []
-    for (cause, _), group in grouped(held, lambda pair: (pair[1].cause, pair[1].where)).items():
-        app, answer = group[0]
-        if event := window.latest_of(app.id, observations.APP_POLLED, debug_facts.ASK_INTRODUCED):
-            who = f"{app.id} is" if len(group) == 1 else f"{count(len(group), 'running application')} are"
-            first = "It" if len(group) == 1 else app.id
-            summary = sentence(f"{who} starved at the end ({cause}). {first} {answer.clause}")
-            finding = Finding("starved", event, app.id, summary, window.now, len(group), answer.remedies[:1])
-            finding.apps, finding.cited = [one.id for one, _ in group], [event]
-            finding.next.append(["why", app.id])
             found.append(finding)
     return found

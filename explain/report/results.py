@@ -5,6 +5,11 @@ from typing import NotRequired, TypedDict
 from clew.replay.evidence import Evidence
 
 
+class WaitedFor(TypedDict):
+    cause: str
+    seconds: float
+
+
 class ReportedFinding(TypedDict):
     kind: str
     severity: str
@@ -18,6 +23,8 @@ class ReportedFinding(TypedDict):
     apps: list[str]
     users: list[str]
     containers: int
+    causes: list[WaitedFor]  # Of a wait or of starvation, most first.
+    moments: dict[str, str]  # By id, when `why` shows what the finding says of it.
     evidence: list[Evidence]
     next: list[list[str]]
 
@@ -37,6 +44,8 @@ Span = TypedDict("Span", {"from": str | None, "to": str | None})
 
 class Report(Span):
     zone: str
+    queue: str | None
+    user: str | None
     headline: str
     totals: dict[str, int]
     findings: list[ReportedFinding]

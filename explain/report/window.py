@@ -7,11 +7,15 @@ from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Attempt, Container
 from clew.events import facts, log_facts, rm_facts
 from clew.events.definition import D, EventType
-from clew.events.ids import host_and_port
+from clew.events.ids import app_of, host_and_port
 from clew.events.shapes import AnyEvent, Event
 from clew.events.times import utc_text
 from clew.explain.grouping import grouped
-from clew.explain.moment import Moment
+from clew.explain.moment import Moment, Stored
+from clew.explain.report.scope import EVERYONE, Scope
+from clew.explain.why.timeline import stages
+from clew.explain.why.timeline.queue_waits import is_under
+from clew.explain.why.timeline.stages import Stretch
 from clew.replay.gaps import gaps
 from clew.store.reader import Reader
 from clew.store.search import Having
@@ -36,8 +40,9 @@ _FIRST_RANDOM_PORT = 32768
 class Window(Moment):
     """The moment at the span's end. Its events reach back before its start, as the causes of what is in it do."""
 
-    def __init__(self, reader: Reader, cluster: Cluster, from_ms: int, to_ms: int) -> None:
+    def __init__(self, reader: Reader, cluster: Cluster, from_ms: int, to_ms: int, scope: Scope = EVERYONE) -> None:
         super().__init__(reader, cluster, to_ms)
+        self.scope = scope
         self.from_ms, self.start = from_ms, utc_text(from_ms)
         self.timeline = self.find(*RM_EVENTS, *_OTHER_EVENTS, Having(facts.CONTAINER_STATE, "new", ["RESERVED"]))
         self.gaps = [gap for gap in gaps(reader) if gap.step <= cluster.step]
@@ -49,7 +54,31 @@ class Window(Moment):
         return self._by_type.get(kind, [])
 
     def within(self, kind: EventType[D]) -> list[Event[D]]:
-        return [event for event in self.every(kind) if event.ms >= self.from_ms]
+        return [event for event in self.every(kind) if event.ms >= self.from_ms and self.concerns(event.subject)]
+
+    def select(self, kind: type[Stored], condition: str, *parameters: object) -> list[Stored]:
+        """Those in the scope. `get` finds any."""
+        return [row for row in super().select(kind, condition, *parameters) if self.concerns(row.id)]
+
+    def concerns(self, subject: str | None) -> bool:
+        """False only for what belongs to an application outside the scope."""
+        return not self.scope or (app := app_of(subject or "")) is None or app in self.apps_in_scope
+
+    @cached_property
+    def apps_in_scope(self) -> set[str]:
+        """With those that were in the queue until they were moved."""
+        queue, user = self.scope
+        apps = super().select(App, "?1 IS NULL OR user = ?1", user)
+        moved = stages.moved_apps(self, apps) if queue else set()
+        visits = stages.stretches(self, [app for app in apps if app.id in moved])
+        places = [*((app.id, app.queue) for app in apps), *((one.app, one.queue) for one in visits)]
+        return {app for app, path in places if queue is None or is_under(path, queue)}
+
+    @cached_property
+    def stretches(self) -> list[Stretch]:
+        """The stages of the applications that were alive in the span."""
+        found = stages.stretches(self, stages.apps_between(self, self.from_ms))
+        return [one for one in found if is_under(one.queue, self.scope.queue or "root")]
 
     def before(self, event: AnyEvent) -> AnyEvent | None:
         """The event that precedes this one in the replay, whatever its type."""

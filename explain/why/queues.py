@@ -63,7 +63,7 @@ def explain_queue(moment: Moment, queue: str, from_ms: int | None) -> QueueAnswe
         "timeline": queue_waits.slices(delays, start_ms, moment.now),
         "changes": changes(moment, queue, began_ms, ended_ms, holders),
         "unknown_seconds": causes.totals(delays).get("unknown", 0) / 1000,
-        "unchecked_seconds": _length_ms(unchecked) / 1000,
+        "unchecked_seconds": causes.length_ms(unchecked) / 1000,
     }
     return QueueAnswer(answer, f"{whose.title}, on average" if whose and holders else None, holders, waiting)
 
@@ -113,15 +113,17 @@ def _add_unknowns(
 ) -> None:
     unknown = [span for span in delays if span.cause == "unknown"]
     if unseen := [span for span in unknown if not span.stretch.is_seen]:
-        answer.unknown(f"The cause of {duration(_length_ms(unseen))} of waiting, at times that the log does not cover.")
+        answer.unknown(
+            f"The cause of {duration(causes.length_ms(unseen))} of waiting, at times that the log does not cover."
+        )
     if examined := [span for span in unknown if span.probes]:
         typical = causes.telling(examined).typical
         lacking = [text for basis, text in typical.answer.reasons if basis == "unknown"] if typical else []
-        answer.unknown(" ".join([f"The cause of {duration(_length_ms(examined))} of waiting.", *lacking[-1:]]))
+        answer.unknown(" ".join([f"The cause of {duration(causes.length_ms(examined))} of waiting.", *lacking[-1:]]))
     if skipped := [span for span in unknown if span.is_unexamined]:
-        length = duration(_length_ms(skipped))
+        length = duration(causes.length_ms(skipped))
         answer.unknown(f"The cause of {length} of shorter waits. There were too many to look into: narrow the span.")
-    if (unchecked_ms := _length_ms(unchecked)) >= 1000:
+    if (unchecked_ms := causes.length_ms(unchecked)) >= 1000:
         apps = count(len({span.app for span in unchecked}), "running application")
         is_told = moment.known.all_asks or moment.known.polls
         remedy = "" if is_told else f" An INFO log has no asks. This would tell from now on: {sources.RECORD}."
@@ -135,7 +137,3 @@ def _add_unknowns(
 def _gaps_since(moment: Moment, from_ms: int) -> list[str]:
     within = (gap for gap in gaps(moment.reader) if gap.from_ms < moment.now and (gap.to_ms or moment.now) > from_ms)
     return [moment.span(gap.from_ms, gap.to_ms or moment.now) for gap in within]
-
-
-def _length_ms(found: Sequence[Span]) -> int:
-    return sum(span.length_ms for span in found)

@@ -16,6 +16,7 @@ KINDS = {
     "preempted": "preemption",
     "reserved": "long-reservation",
 }
+STARVING = "cluster-full", "queue-max", "reserved", "user-limit"
 LAUNCH = "INFO ResourceManager: STARTUP_MSG: \nSTARTUP_MSG: Starting ResourceManager\nSTARTUP_MSG:   version = 3.4.1"
 GO_ACTIVE = "INFO ResourceManager: Transitioning to active state"
 SUBMISSION = f"INFO RMAppImpl: {APP} State change from NEW to NEW_SAVING on event = START"
@@ -34,7 +35,8 @@ def start(clock):
 def test_finds_the_staged_fault_and_nothing_else(incident, name, source):
     store = incident(name, source)
     report = store.report()
-    assert set(kinds(report)) == ({KINDS[name]} if name in KINDS else set())
+    starved = {"starved"} if source == "run" and name in STARVING else set()
+    assert set(kinds(report)) == ({KINDS[name]} if name in KINDS else set()) | starved
     for finding in report["findings"]:
         assert finding["evidence"]
         for command, *arguments in finding["next"]:
@@ -82,7 +84,7 @@ def test_missing_lines_are_one_finding(tmp_path):
 def test_the_span_leaves_out_what_lies_outside_it(incident):
     store = incident("node-unhealthy")
     assert kinds(store.report(end="14:44:00")) == []
-    assert kinds(store.report("14:48:00")) == []
+    assert kinds(store.report("14:47:00")) == []
     (finding,) = store.report("14:44:00", "14:45:00")["findings"]
     assert "It was still out at the end." in finding["details"]
 
@@ -208,7 +210,6 @@ def test_the_command_equals_the_call(incident):
 
 def test_an_empty_span_and_a_backward_one(incident):
     store = incident("healthy")
-    assert "nothing to report" in cli("report", store.path, "--to", "2001-01-01").stdout
-    assert "Nothing has happened yet" in store.report_html(end="2001-01-01")
+    assert "is before the log; the store has 2026-" in cli("report", store.path, "--to", "2001-01-01").stderr
     result = cli("report", store.path, "--from", "end", "--to", "@1")
     assert (result.exit_code, "ends before it starts" in result.stderr) == (1, True)

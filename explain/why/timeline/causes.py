@@ -70,7 +70,7 @@ class Span(NamedTuple):
         """A clause with the figures."""
         if not self.stretch.is_seen:
             return "the log does not cover that time" if self.cause == "unknown" else None
-        if self.stretch.stage in _LAUNCHING:
+        if self.stretch.stage in _LAUNCHING and not self.probes:
             return "its AM had a container, and had yet to register"
         if self.is_unexamined:
             return "there was too much to look into"
@@ -106,21 +106,28 @@ def totals(found: Iterable[Span]) -> dict[str, int]:
     return dict(sorted(sums.items(), key=lambda pair: (-pair[1], pair[0] in UNNAMED)))
 
 
+def length_ms(found: Iterable[Span]) -> int:
+    return sum(span.length_ms for span in found)
+
+
 def telling(found: Sequence[Span]) -> Span:
     """The one to quote for them all."""
     return max(found, key=lambda span: (bool(span.probes), span.length_ms))
 
 
-def at_its_worst(found: Sequence[Span]) -> tuple[Span, Probe | None]:
-    """An answer from when most of them waited at once, whose remedy should be enough for all."""
+def at_its_worst(found: Sequence[Span], app: str | None = None) -> tuple[Span, Probe | None]:
+    """An answer from when most of them waited at once, whose remedy should be enough for all.
+
+    With `app`, it is one about that application.
+    """
     starts, ends = sorted(span.start_ms for span in found), sorted(span.end_ms for span in found)
 
-    def rank(pair: tuple[Span, Probe]) -> tuple[int, int, int]:
+    def rank(pair: tuple[Span, Probe]) -> tuple[int, int, bool, int]:
         span, one = pair
         waiting = bisect_right(starts, one.asked_ms) - bisect_left(ends, one.asked_ms)
-        return waiting, span.length_ms, one.to_ms - one.from_ms
+        return waiting, span.length_ms, span.end_ms - one.asked_ms >= BRIEF_MS or span.is_open, one.to_ms - one.from_ms
 
-    worst = max(((span, one) for span in found for one in span.probes), key=rank, default=None)
+    worst = max(((span, one) for span in found if app in (None, span.app) for one in span.probes), key=rank, default=None)
     return worst or (telling(found), None)
 
 
@@ -130,15 +137,15 @@ def _halfways(probes: Sequence[Probe]) -> list[int]:
 
 def _given_cause(stretch: Stretch) -> str | None:
     """One that the stage alone tells."""
-    if stretch.stage in _LAUNCHING:
+    if stretch.stage in _LAUNCHING and stretch.end_ms - stretch.start_ms < USUAL_START_MS:
         return "launch-pending"
     return "none" if stretch.end_ms - stretch.start_ms < BRIEF_MS and not stretch.is_open else None
 
 
 def _divided(stretch: Stretch, probes: Sequence[Probe]) -> list[Span]:
     if not probes:
-        cause = _given_cause(stretch) if stretch.is_seen else None
-        return [Span(stretch, stretch.start_ms, stretch.end_ms, cause or "unknown")]
+        cause = "launch-pending" if stretch.stage in _LAUNCHING else _given_cause(stretch)
+        return [Span(stretch, stretch.start_ms, stretch.end_ms, cause if cause and stretch.is_seen else "unknown")]
     times = pairwise([stretch.start_ms, *_halfways(probes), stretch.end_ms])
     found = _joined(Span(stretch, *time, one.answer.cause, [one]) for time, one in zip(times, probes, strict=True))
     return _without_flickers(_with_lulls_filled(found))

@@ -19,6 +19,9 @@ MOST_CHANGES = 50
 _STARTING_MS = 120_000
 """An RM reads its settings before it says that it has started, and its nodes register afterwards."""
 _ONE_REFRESH_MS = 2_000
+# The first value that the log shows for a property is no change, unless the queues' settings were known without it.
+WAS_KNOWN = """(old NOT NULL OR name LIKE '%.root.%' AND time > (SELECT min(time) FROM setting_changes
+    WHERE name IN ('yarn.scheduler.capacity.root.queues', 'allocations.root.type')))"""
 _NODE_CHANGES = {
     "LOST": "was lost",
     "UNHEALTHY": "turned unhealthy",
@@ -67,26 +70,28 @@ def changes(moment: Moment, queue: str, began_ms: int, ended_ms: int, holders: S
 
 
 def _settings(moment: Moment, queue: str, from_ms: int, starts: Sequence[AnyEvent]) -> Iterator[_Found]:
-    """A log shows that there was a refresh, but often not the new values."""
+    """In a log, null is a value that is not known, and a refresh may show no values at all."""
 
     def is_edit(ms: int) -> bool:
         return ms > moment.extent[0] and not any(0 <= start.ms - ms <= _STARTING_MS for start in starts)
 
-    rows = moment.reader.rows("SELECT * FROM setting_changes WHERE time >= ? ORDER BY seq", utc_text(from_ms))
-    told_ms = []
-    for time, group in grouped(rows, lambda row: row["time"]).items():
-        shown = [row for row in group if moment.known.all_settings or None not in (row["old"], row["new"])]
-        if is_edit(ms := utc_ms(time)) and shown:
+    is_whole, told_ms = moment.known.all_settings, []
+    values: dict[str, str | None] = {}
+    for row in moment.reader.rows(f"SELECT *, {WAS_KNOWN} AS was_known FROM setting_changes ORDER BY seq"):
+        name, new, ms = row["name"], row["new"], utc_ms(row["time"])
+        if new is None and not is_whole:
+            continue
+        old, values[name] = values.get(name), new
+        if old != new and (old is not None or (is_edit(ms) and (is_whole or row["was_known"]))):
             told_ms.append(ms)
-            for row in (row for row in shown if _bears_on(moment, queue, row["name"])):
-                values = f"from {row['old'] or 'its default'} to {row['new'] or 'its default'}"
-                yield _Found(ms, row["seq"], "settings", f"{row['name'].removeprefix(CS)} changed {values}.")
+            if ms >= from_ms and _bears_on(moment, queue, name):
+                how = f"was set to {new}" if old is None else f"changed from {old} to {new or 'its default'}"
+                yield _Found(ms, row["seq"], "settings", f"{name.removeprefix(CS)} {how}.")
     for event in moment.find(log_facts.QUEUES_APPLIED, fair_facts.ALLOCATIONS_LOADED, about="", from_ms=from_ms):
         if is_edit(event.ms) and all(abs(event.ms - ms) > _ONE_REFRESH_MS for ms in told_ms):
             told_ms.append(event.ms)
-            yield _Found(
-                event.ms, event.seq, "settings", "The queues were refreshed; the log does not show what changed."
-            )
+            summary = "The queues were refreshed; the log does not show what changed."
+            yield _Found(event.ms, event.seq, "settings", summary)
 
 
 def _bears_on(moment: Moment, queue: str, name: str) -> bool:

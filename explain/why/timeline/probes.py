@@ -14,7 +14,7 @@ from clew.core.state.entities import App
 from clew.explain.moment import Moment
 from clew.explain.why import doubts, waits
 from clew.explain.why.answer import Answer
-from clew.explain.why.asks import outstanding, reserved_ask
+from clew.explain.why.asks import SCHEDULING_MS, outstanding, reserved_ask
 from clew.explain.why.holders import Holder, holders
 from clew.explain.why.timeline.stages import Stretch
 from clew.replay.moments import cluster_at
@@ -96,7 +96,7 @@ class _Search:
         return times
 
     def visit(self, ms: int, earlier: Cluster | None) -> Cluster:
-        """Asks at the end of the quiet around that time, when `why` has seen most. It uses up `earlier`."""
+        """Asks well into the quiet around that time, as `why` learns from a silence. It uses up `earlier`."""
         reader, last_step = self.moment.reader, self.moment.cluster.step
         step = reader.step_at(last_step, ms)
         behind = step - earlier.step if earlier and earlier.step <= step else step
@@ -107,7 +107,8 @@ class _Search:
         self.visits += 1
         following = next(reader.events(step, min(step + 1, last_step)), None)
         until_ms = max(following.ms if following else self.moment.now + 1, ms + 1)
-        self.ask(Moment(reader, cluster, until_ms - 1), until_ms)
+        asked_ms = min(max((cluster.ms + until_ms) // 2, cluster.ms + SCHEDULING_MS), until_ms - 1)
+        self.ask(Moment(reader, cluster, asked_ms), until_ms)
         return cluster
 
     def ask(self, moment: Moment, until_ms: int) -> None:

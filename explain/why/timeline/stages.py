@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from clew.core.state.entities import App
 from clew.events import facts
-from clew.events.ids import app_of_attempt
+from clew.events.ids import app_of_attempt, attempt_id
 from clew.events.shapes import AnyEvent
 from clew.events.times import utc_text
 from clew.explain.grouping import grouped
@@ -49,12 +49,14 @@ class Stretch(NamedTuple):
     event: AnyEvent | None  # That which began the stage. For one from before the log, the first that shows it.
     is_seen: bool = True  # Otherwise it lies before the log, in a gap, or where the RM was down.
     is_open: bool = False  # It had not ended by the moment.
+    is_longer: bool = False  # It began at an unknown time before its start.
 
 
 class _Start(NamedTuple):
     ms: int
     stage: Stage | None
     event: AnyEvent | None
+    is_late: bool = False
 
 
 def apps_between(moment: Moment, from_ms: int) -> list[App]:
@@ -115,14 +117,14 @@ def _beginning(moment: Moment, app: App, changes: Sequence[AnyEvent], is_first_a
     if first and first.data["old"] == "NEW":
         return []
     stage = _stage(first, "old") if first else _present_stage(moment, app)
-    event = first or next(iter(moment.reader.find(about=app.id, limit=1)), None)
+    event = first or next(iter(moment.reader.find(about=[app.id, attempt_id(app.id, 1)], limit=1)), None)
     if is_first_attempt and app.submitted is not None:
         if stage in ("acceptance", "container") and (app.am_granted or END) >= (first.ms if first else END):
             return [_Start(app.submitted, stage, event)]
         if app.am_granted:
             granted = _Start(app.am_granted, "registration" if stage == "container" else stage, event)
             return [_Start(app.submitted, "container", event), granted]
-    return [_Start(max(moment.extent[0], app.submitted or 0), stage, event)]
+    return [_Start(max(moment.extent[0], app.submitted or 0), stage, event, is_late=True)]
 
 
 def _with_changes(
@@ -188,7 +190,9 @@ def _cut(
             if stage == "registration" and from_ms < moment.extent[0] and moment.known.polls:
                 stage = "running"  # The RM remembers when it launched an AM, but not when that registered.
             is_last = is_open and number == len(times)
-            yield Stretch(app.id, _path(moment, queue), stage, from_ms, to_ms, start.event, is_seen, is_last)
+            yield Stretch(
+                app.id, _path(moment, queue), stage, from_ms, to_ms, start.event, is_seen, is_last, start.is_late
+            )
 
 
 def _first_queue(moment: Moment, app: App) -> str | None:
