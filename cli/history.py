@@ -11,9 +11,9 @@ from clew.cli.options import format_options, store_argument
 from clew.cli.terminal import output
 from clew.cli.terminal.output import Column, Row, Styled
 
-SUMMARY_WIDTH = 100
+SENTENCE_WIDTH = 160
 
-_CSV = "seq time type subject summary old_state new_state lasted_ms ongoing count until cause source line"
+_CSV = "seq time type subject summary old_state new_state lasted_ms ongoing count until cause source line sentence"
 _KINDS = {"app": "Application"}
 
 
@@ -71,8 +71,12 @@ def source_of(row: Row) -> str:
     return f"{name}:{row['line']}" if name and row["line"] else name
 
 
-def coloured_summary(row: Row, width: int = SUMMARY_WIDTH) -> Styled:
-    text = output.safe(output.shorten(row["summary"], width))
+def coloured_summary(row: Row, width: int) -> Styled:
+    return _coloured(row["summary"], width)
+
+
+def _coloured(words: str, width: int) -> Styled:
+    text = output.safe(output.shorten(words, width))
     return Styled(re.sub(r"(?<=→ )\w+", lambda state: output.state(state[0]), text, count=1))
 
 
@@ -110,11 +114,9 @@ def _lasted(row: Row) -> str:
 def _what(row: Row, zone: str, listed: set[int]) -> Styled:
     if row["count"] > 1:
         until = output.local(row["until"], zone)[11:]
-        routine = f"{row['count']:,} routine events ({row['type']}) until {until}"
+        routine = f"{row['count']:,} routine heartbeats and calls, until {until}"
         return Styled(click.style(output.safe(routine), dim=True))
-    words = [coloured_summary(row)]
-    if not row["type"].endswith(".state"):
-        words.insert(0, Styled(output.safe(row["type"])))
+    words = [_coloured(row["sentence"], SENTENCE_WIDTH)]
     if row["cause"] and row["cause"] not in listed:
         words.append(Styled(click.style(f"(from @{row['cause']})", dim=True)))
     words += [Styled(click.style(f"! {output.safe(finding)}", fg="red")) for finding in row["findings"]]

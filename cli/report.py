@@ -1,16 +1,14 @@
 """The incident, found without an id."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 import clew
-from clew import ClewError
 from clew.cli.options import json_option, note_on, store_argument
+from clew.cli.pages import write_page
 from clew.cli.terminal import output, prose
 from clew.cli.terminal.output import counted
 
@@ -54,8 +52,7 @@ def command(
     The page from --html needs no network and runs no script, so it can be attached to a ticket.
     """
     if page is not None:
-        html = store.report_html(start, end, queue=queue, user=user)
-        _write_page(store, html.encode(errors="replace"), Path(os.path.expanduser(page)))  # noqa: PTH111
+        write_page(store, page, store.report_html(start, end, queue=queue, user=user))
         if not as_json and not fail_on:
             output.note(note_on(store, end) or note_on(store, start))
             return
@@ -68,19 +65,6 @@ def command(
     failing = list(_COLOURS)[: list(_COLOURS).index(fail_on) + 1] if fail_on else []
     if any(finding["severity"] in failing for finding in report["findings"]):
         raise click.exceptions.Exit(FOUND_STATUS)
-
-
-def _write_page(store: "clew.Store", html: bytes, path: Path) -> None:
-    from clew.store.outputs import replacing
-
-    opening = html.partition(b"<title>")[0]  # It is the same in every page, and has a policy that few others have.
-    if path.is_file() and path.stat().st_size:
-        with path.open("rb") as existing:
-            if existing.read(len(opening)) != opening:
-                raise ClewError(f"{path} exists and is not a page that clew wrote, so it was left as it is")
-    with replacing(path, [store.path]) as file:
-        file.write(html)
-    click.echo(f"Wrote {output.safe(path)}", err=True)
 
 
 def print_report(store: "clew.Store", report: "Report", everything: bool = False) -> None:

@@ -11,6 +11,7 @@ from clew.events.times import utc_text
 from clew.replay.evidence import evidence
 from clew.replay.names import Thing
 from clew.replay.related_events import containers_of, events_of, subjects_of
+from clew.replay.sentences import as_sentence
 from clew.replay.wording import STATE_CHANGES, summarise
 from clew.store.reader import Reader
 from clew.store.search import AMONG, as_json
@@ -62,8 +63,9 @@ def entry_row(reader: Reader, entry: Entry, text: bool = True) -> Data:
     """Without `text` it need not unpack the log's record, which is most of the cost."""
     event = entry.event
     row = event_row(reader, event, text)
+    row["sentence"] = as_sentence(event)
     if entry.inferred:
-        row["summary"] = f"{entry.old_state or '?'} → {entry.new_state}, inferred"
+        row["summary"] = row["sentence"] = f"{entry.old_state or '?'} → {entry.new_state}, inferred"
     return row | {
         "subject": entry.subject,
         "old_state": entry.old_state,

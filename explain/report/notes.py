@@ -115,9 +115,7 @@ def _decommissions(window: Window) -> str | None:
 def _settings(window: Window) -> str | None:
     """What is set before the first node or application is the starting point, and no change."""
     work = [event.ms for event in window.timeline if event.type in (facts.NODE_STATE, facts.APP_STATE)]
-    sql = (
-        f"SELECT * FROM setting_changes WHERE time >= ?1 AND time > ?2 AND new NOT NULL AND {WAS_KNOWN} ORDER BY time"
-    )
+    sql = f"SELECT * FROM setting_changes WHERE time >= ?1 AND time > ?2 AND new NOT NULL AND {WAS_KNOWN} ORDER BY time"
     rows = window.reader.rows(sql, window.start, utc_text(min(work))) if work else []
     if not rows:
         refresh = Having(log_facts.OPERATION_DONE, "operation", ["refreshQueues"])

@@ -127,8 +127,8 @@ def at_its_worst(found: Sequence[Span], app: str | None = None) -> tuple[Span, P
         waiting = bisect_right(starts, one.asked_ms) - bisect_left(ends, one.asked_ms)
         return waiting, span.length_ms, span.end_ms - one.asked_ms >= BRIEF_MS or span.is_open, one.to_ms - one.from_ms
 
-    worst = max(((span, one) for span in found if app in (None, span.app) for one in span.probes), key=rank, default=None)
-    return worst or (telling(found), None)
+    asked = [(span, one) for span in found if app in (None, span.app) for one in span.probes]
+    return max(asked, key=rank) if asked else (telling(found), None)
 
 
 def _halfways(probes: Sequence[Probe]) -> list[int]:
