@@ -34,9 +34,12 @@ _COMMANDS = {
     "command.refused": "The RM refused that with {error}[: {message}].",
     "timer.finishing": "The RM looks for AMs that have finished but not exited.",
     "timer.kills": "The scheduler kills containers that it chose for preemption.",
+    "timer.lifetimes": "The RM looks for applications that have outlived their lifetime.",
     "timer.masters": "The RM looks for silent AMs.",
     "timer.nodes": "The RM looks for silent nodes.",
     "timer.preemption": "The RM looks for containers to preempt.",
+    "timer.queue_deletion": "The RM looks for created queues that are empty.",
+    "timer.queue_funding": "The RM passes the capacity of empty created queues to those that have none.",
     "timer.queues": "The scheduler removes empty queues that are not declared.",
     "timer.tokens": "The RM looks for containers that were not started in time.",
     "timer.update": "The scheduler works out the fair shares again.",
@@ -71,6 +74,7 @@ _APPLICATIONS = {
     "app.polled": "A poll showed it {state}[, final status {final_status}][, holding {allocated}][, asking for {asks}]"
     "[: {diagnostics}].",
     "app.restated": "A checkpoint has it[ {state}][ in {queue}].",
+    "lifetime.set": "It was given its queue's lifetime, after which the RM kills it.",
     "activation.refused": "A queue left an application pending ({reason}).",
     "ghost.activated": "The queue activated {app}, which had already left.",
     "attempt.state": "{old} → {new}[ on {trigger}]",
@@ -182,6 +186,12 @@ _NODES = {
 
 _QUEUES_AND_RM = {
     "queue.added": "The queue was added.",
+    "queue.created": "The queue was created from a template[, with no capacity yet in: {unfunded}].",
+    "managed_leaf.created": "Its parent created the queue[{funded!}, with no capacity yet].",
+    "queue.funded": "The queue was given its template's capacity[, except in: {unfunded}].",
+    "queue.listed": "The settings now list the queue, so it stays.",
+    "queues.found_empty": "The RM will delete the created queues that stay empty[: {queues}].",
+    "monitor.started": "The RM began to run the policy {policy}.",
     "queue.removed": "The queue was removed.",
     "queue.built": "The queue was set up, with all its children.",
     "queue.described": "The RM printed the queue's settings[: {settings}].",

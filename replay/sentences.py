@@ -5,6 +5,7 @@ from typing import Any
 
 from clew.events.shapes import Data, Event
 from clew.replay.sentence_forms import FORMS
+from clew.replay.wording import summarise
 
 _PART = re.compile(r"\[([^\]]*)\]|([^\[]+)")
 _FIELD = re.compile(r"\{(\w+)([?!]?)\}")
@@ -15,9 +16,11 @@ _EMPTY: tuple[object, ...] = None, "", [], {}, "UNDEFINED"  # The last is the fi
 
 def as_sentence(event: Event) -> str:
     """It has what a reader would look for. The event's data has the rest."""
+    if event.type not in FORMS:  # A later release wrote it.
+        return f"{event.type} {summarise(event)}"
     fields: Data = {"size": _size(event.data)} | event.data
     parts = (_filled(optional or fixed, fields, bool(optional)) for optional, fixed in _PART.findall(FORMS[event.type]))
-    text = "".join(parts)
+    text = " ".join("".join(parts).split())
     text = text[:-1] if text.endswith(("..", "!.", "?.")) else text  # Hadoop's own words may end the sentence.
     return f"{text} ({fields['note']})" if fields.get("note") else text
 
@@ -38,15 +41,15 @@ def _spelt(name: str, value: Any) -> str:
     if isinstance(value, dict):
         return _listed([f"{key}={one}" if one is not None else f"{key} unset" for key, one in value.items()])
     if isinstance(value, list):
-        return _listed([_item(one) if isinstance(one, dict) else str(one) for one in value])
-    return " ".join(str(value).split())
+        return _listed([_item(one) if isinstance(one, dict) else str(one) or '""' for one in value])
+    return str(value)
 
 
 def _item(data: Data) -> str:
     """An ask, an attribute, or a container with what is said of it."""
     if "count" in data:
         place = data.get("place") or data.get("location", "*")
-        return f"{data['count']} × {_size(data) or 'the default size'}" + f" at {place}" * (place != "*")
+        return f"{data['count']} of {_size(data) or 'the default size'}" + f" at {place}" * (place != "*")
     if "name" in data:
         return f"{data['name']}={data.get('value', '')}".removesuffix("=")
     said = f"exit status {data['exit_status']}" if "exit_status" in data else _size(data)

@@ -45,7 +45,7 @@ def test_any_valid_event_can_be_said():
         (
             "am.allocate",
             {"app": "a", "ask": [{"count": 3, "memory_mb": 1024, "location": "dn1"}], "note": "again"},
-            "Its AM calls; it asks for 3 × 1024 MB at dn1. (again)",
+            "Its AM calls; it asks for 3 of 1024 MB at dn1. (again)",
         ),
     ],
 )
