@@ -353,6 +353,30 @@ class Store:
                 reader, period, changes, repeats, expanded(out) if out else None, progress or (lambda _: None)
             )
 
+    def tune(
+        self,
+        wait: float,
+        *,
+        queue: str | None = None,
+        app: str | None = None,
+        start: When = None,
+        end: When = None,
+        conf: Paths = (),
+        budget: float = 120,
+        repeats: int | None = None,
+        progress: Callable[[float, str], None] | None = None,
+    ) -> Data:
+        """Finds the smallest change under which each AM is granted within `wait` seconds. Returns `clew tune --json`.
+
+        The aim is for a `queue`, an `app` or the whole cluster. The result's `settings` are as `whatif` takes them, and
+        its `diff` is of the files in `conf`. `progress` is told the share of the `budget`, in seconds, that is spent.
+        """
+        from clew.explain.tune import Request, tune
+
+        request = Request(wait, app, queue, start, end, listed(conf), budget, repeats)
+        with self._reading() as reader:
+            return tune(reader, request, progress or (lambda share, text: None))
+
     def _replies(self, scenario: "AnyPath | Scenario", conf: Paths) -> list[Data]:
         from clew.simulate.run import Listener, run_file
 

@@ -32,6 +32,7 @@ SECTIONS = {
         "report": ("report:command", "Find the incident, without being given an id."),
         "why": ("why:command", "Say why something waits, or why it ended."),
         "whatif": ("whatif:command", "Run the same workload under other settings."),
+        "tune": ("tune:command", "Find the smallest change that shortens a wait."),
     },
     "Travel": {
         "history": ("history:command", "Show everything that happened to one thing."),

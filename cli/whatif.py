@@ -9,7 +9,7 @@ import click
 import clew
 from clew import ClewError
 from clew.cli.options import json_option, store_argument, window_options
-from clew.cli.terminal import comparison, output
+from clew.cli.terminal import comparison, output, prose
 from clew.cli.terminal.output import Column, Row, safe
 from clew.cli.terminal.progress import Progress
 
@@ -94,7 +94,7 @@ def _print_result(result: Row) -> None:
     if comparison.is_poor_fit(result):
         click.secho("The baseline fits poorly: take only changes well beyond its error seriously.", fg="yellow")
     output.heading(f"Applications: {total['apps']:,}. Better off: {total['better']:,}. Worse off: {total['worse']:,}.")
-    comparison.print_basis(result)
+    prose.paragraph(comparison.basis(result))
     if result["differences"]:
         click.echo()
         output.print_first_rows(_DIFFERENCE_COLUMNS, result["differences"], MOST_DIFFERENCES)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import click
 
-from clew.cli.terminal import output, prose
+from clew.cli.terminal import output
 from clew.cli.terminal.output import Column, Row, Styled, counted, safe
 
 MOST_APPS = 10
@@ -23,7 +23,7 @@ def is_poor_fit(result: Row) -> bool:
     return any((one["share"] or 0) > ROUGH_SHARE and one["mean_s"] > 2 * result["heartbeat_s"] for one in errors)
 
 
-def print_basis(result: Row) -> None:
+def basis(result: Row) -> str:
     """How far to trust the rest."""
     errors = result["baseline_error"]
     parts = [
@@ -43,7 +43,7 @@ def print_basis(result: Row) -> None:
                 f"{counted(len(hungry), 'application')} may have wanted more than the log shows, "
                 "and in half of the runs they take all that they can."
             )
-    prose.paragraph(" ".join(sentences))
+    return " ".join(sentences)
 
 
 def print_queues(result: Row) -> None:

@@ -12,8 +12,7 @@ from clew.events.rm_facts import BlacklistChanged
 from clew.simulate.whatif.nm_simulator import NMSimulator
 from clew.simulate.whatif.simulated_rm import SimulatedRM
 from clew.simulate.whatif.variation import AMVariation
-from clew.simulate.workload.model import Ending, Plan, RelativeTime, Task, TaskKind
-from clew.simulate.workload.planning import TAKEN_AWAY
+from clew.simulate.workload.model import TAKEN_AWAY, Ending, Plan, RelativeTime, Task, TaskKind
 
 _HUNGER = 10_000
 """How many more containers a hungry AM asks for."""

@@ -9,7 +9,7 @@ from operator import itemgetter
 from os import PathLike
 from typing import NamedTuple
 
-from clew.core.config.catalogue import unknown_property, unmodelled
+from clew.core.config.catalogue import full_name, unknown_property, unmodelled
 from clew.core.config.fair.names import SCHEDULER_CLASS, WHOLE_FILE, is_fair, overlaid
 from clew.core.config.properties import CS, Properties
 from clew.core.config.resource_manager import read_rm_config
@@ -54,7 +54,7 @@ def read_changes(
     baseline_conf: Sequence[str | PathLike[str]],
 ) -> Changes:
     return Changes(
-        {name.strip(): str(as_text(value)).strip() for name, value in settings.items()},
+        {full_name(name.strip()): str(as_text(value)).strip() for name, value in settings.items()},
         read_settings(conf),
         [str(add_nodes)] if isinstance(add_nodes, int | str) else add_nodes,
         [drop_nodes] if isinstance(drop_nodes, str) else drop_nodes,
@@ -101,7 +101,7 @@ def _settings_over_time(
             notes.append(f"the what-if keeps --conf throughout, without the refresh at {clock(real[0])} or later ones")
         return history
     for (_, before), (ms, after) in zip(baseline.settings, later, strict=False):
-        kept = {name: value for name, value in changes.settings.items() if not _is_refreshed(name, before, after)}
+        kept = {name: value for name, value in changes.settings.items() if not is_refreshed(name, before, after)}
         if kept and _refusal(_overlaid(after, changes._replace(settings=kept), baseline)):
             kept = {}
         if ended := [name for name in changes.settings if name not in kept]:
@@ -114,7 +114,7 @@ def _settings_over_time(
     return history
 
 
-def _is_refreshed(name: str, before: Settings, after: Settings) -> bool:
+def is_refreshed(name: str, before: Settings, after: Settings) -> bool:
     """A log's AM percent moves between the queues and the cluster, by whether all queues agree."""
     default = CS + _AM_PERCENT
     if name.endswith(_AM_PERCENT):

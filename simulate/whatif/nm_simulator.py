@@ -1,5 +1,6 @@
 """The NodeManagers of a simulation. A heartbeat that could change nothing is not sent, which is most of them."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, field
 
 from clew.core.state.cluster import ROOT
@@ -25,6 +26,8 @@ class _Node:
 class NMSimulator:
     def __init__(self, rm: SimulatedRM, heartbeats: dict[str, Heartbeats]) -> None:
         self._rm, self._heartbeats = rm, heartbeats
+        self._recorded = {node: set(times.recorded()) for node, times in heartbeats.items()}
+        self._any_recorded = sorted(ms for times in self._recorded.values() for ms in times)
         self._nodes: dict[str, _Node] = {}
         self._asleep: dict[str, _Node] = {}
 
@@ -85,6 +88,14 @@ class NMSimulator:
         usages = self._rm.cluster.queues[ROOT].usage.values()
         return any(usage.pending_mb or usage.pending_vcores or usage.reservations for usage in usages)
 
+    def _was_silent(self, node: _Node) -> bool:
+        """A scenario leaves out idle heartbeats, so they are filled in, but not for one node while others report."""
+        now, recorded = self._rm.now, self._recorded[node.id]
+        if not recorded or now in recorded:
+            return False
+        index = bisect_left(self._any_recorded, now)
+        return index < len(self._any_recorded) and self._any_recorded[index] - now <= node.heartbeats.period_ms
+
     def _wake(self, node: _Node) -> None:
         if not node.is_due:
             node.is_due = True
@@ -98,7 +109,10 @@ class NMSimulator:
         node.is_due, node.last_ms = False, self._rm.now
         self._asleep[node.id] = node
         report, node.report = node.report, {"node": node.id}
-        if len(report) > 1 or self._rm.cluster.rm.node_managers[node.id].stop or self._has_pending():
+        has_news = len(report) > 1 or self._rm.cluster.rm.node_managers[node.id].stop
+        if not has_news and self._has_pending() and self._was_silent(node):
+            self._wake(node)
+        elif has_news or self._has_pending():
             reply = self._rm.send(commands.NODE_HEARTBEAT, report)
             if "action" in reply:
                 del self._nodes[node.id]

@@ -33,17 +33,15 @@ def app_ranges(runs: Sequence[AppResult]) -> AppRanges:
 
 
 def verdict(before: Sequence[AppResult], after: Sequence[AppResult], heartbeat_s: float) -> Verdict:
-    """By when it ends; failing that, by when it gets its AM. One that ends in no run can still lose containers."""
+    """By when it ends; failing that, by when it gets its AM. Even so it can lose containers, or get fewer."""
     noise_s = NOTICEABLE_HEARTBEATS * heartbeat_s
     for figure in (_rejection, _end_s, _start_s):
         if found := _beyond([*map(figure, before)], [*map(figure, after)], noise_s if figure != _rejection else 0):
             return found
     if min(run["preempted"] for run in after) > max(run["preempted"] for run in before):
         return "worse"
-    if all(run["run_s"] is None for run in (*before, *after)):
-        least_before = min(run["memory_gb_s"] for run in before)
-        if max(run["memory_gb_s"] for run in after) < (1 - NOTICEABLE_SHARE) * least_before:
-            return "worse"
+    if max(run["containers"] for run in after) < min(run["containers"] for run in before):
+        return "worse"
     return None
 
 

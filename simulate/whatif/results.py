@@ -15,7 +15,7 @@ Figure = Literal["waited_s", "run_s", "memory_gb_s"]
 SIDES: tuple[Side, ...] = get_args(Side)
 SIMULATED = SIDES[1:]
 
-_REFUSED = AppResult(state="REFUSED", wait_s=None, waited_s=None, run_s=None, memory_gb_s=0, preempted=0)
+_REFUSED = AppResult(state="REFUSED", wait_s=None, waited_s=None, run_s=None, memory_gb_s=0, preempted=0, containers=0)
 
 
 class AppComparison(TypedDict):

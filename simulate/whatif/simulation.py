@@ -19,9 +19,8 @@ from clew.simulate.whatif.simulated_rm import Listener, SimulatedRM
 from clew.simulate.whatif.variation import Variation
 from clew.simulate.whatif.warm_up import WarmUp, without_limits
 from clew.simulate.workload.metrics import AppMetrics, AppResult
-from clew.simulate.workload.model import Job, Running, Workload, command
+from clew.simulate.workload.model import TAKEN_AWAY, Job, Running, Workload, command
 from clew.simulate.workload.observers import Observers, on
-from clew.simulate.workload.planning import TAKEN_AWAY
 
 OVERTIME_MS = 3_600_000
 """Applications that ended in reality get this long, or the workload's length if that is more, to end after it."""

@@ -94,15 +94,15 @@ class ClusterChanges:
         series = [sorted(set(times)) for times in self._heartbeat_times.values()]
         stated = self._cluster.settings.get(_HEARTBEAT, "")
         period_ms = max(1, int(stated)) if stated.isdecimal() else 1000
-        tolerance = 1.5
-        if self._cluster.known.heartbeats:  # Then even a short gap is real.
-            period_ms, tolerance = usual_gap(series, 0.5, period_ms), 5
+        is_complete = self._cluster.known.heartbeats
+        if is_complete:
+            period_ms = usual_gap(series, 0.5, period_ms)
         elif self._logged_heartbeats:
             period_ms = usual_gap(self._logged_heartbeats.values(), 0.5, period_ms)
         elif (seen_ms := usual_gap(series, 0.25, period_ms)) <= 3 * period_ms:  # A quiet log says little of the pace.
             period_ms = seen_ms
         heartbeats = {
-            node: Heartbeats(self._heartbeat_times[node], period_ms, self._silences[node], tolerance)
+            node: Heartbeats(self._heartbeat_times[node], period_ms, self._silences[node], is_complete)
             for node in self._ever
         }
         return heartbeats, period_ms

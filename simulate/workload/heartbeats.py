@@ -10,12 +10,13 @@ _FEWEST_GAPS = 10
 
 
 class Heartbeats:
-    """A call on record is waited for if it is at most `tolerance` periods away."""
+    """A call on record is waited for if it is a period or so away, and for longer if the record `is_complete`."""
 
     def __init__(
-        self, known: Iterable[int], period_ms: int, silences: Sequence[tuple[int, int]] = (), tolerance: float = 1.5
+        self, known: Iterable[int], period_ms: int, silences: Sequence[tuple[int, int]] = (), is_complete: bool = False
     ) -> None:
-        self.period_ms, self._silences, self._tolerance = period_ms, sorted(silences), tolerance
+        self.period_ms, self._silences, self._is_complete = period_ms, sorted(silences), is_complete
+        self._tolerance = 5 if is_complete else 1.5
         self.shift_ms = 0
         self._known: list[int] = []
         for ms in sorted(known):
@@ -35,6 +36,10 @@ class Heartbeats:
             if start < heartbeat < end:
                 heartbeat = self._unsilenced(end - self.shift_ms) + self.shift_ms
         return heartbeat
+
+    def recorded(self) -> list[int]:
+        """The times on record, if those are all that there were."""
+        return [ms + self.shift_ms for ms in self._known] if self._is_complete else []
 
     def lead_ms(self, ms: int) -> int:
         """How long before a call at this time the thing that it reports most likely happened."""

@@ -1,12 +1,13 @@
 """What each application got. The same figures are taken of what happened and of each simulation."""
 
-from collections import defaultdict
+from collections import Counter
 from typing import NotRequired, TypedDict
 
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Container
 from clew.core.state.ledger import HOLDING
 from clew.events import checkpoint_facts, facts
+from clew.simulate.workload.model import TAKEN_AWAY
 
 _ABOUT_APPS = frozenset[str]({facts.APP_SUBMITTED, facts.APP_STATE, facts.APP_PLACED, checkpoint_facts.APP_RESTATED})
 _ABOUT_CONTAINERS = frozenset[str]({facts.CONTAINER_STATE, checkpoint_facts.CONTAINER_RESTATED})
@@ -19,6 +20,7 @@ class AppResult(TypedDict):
     run_s: float | None
     memory_gb_s: float
     preempted: int
+    containers: int  # Those that it was granted, and that the cluster did not take away.
     id: NotRequired[str]  # The one that it had in a simulation.
 
 
@@ -55,16 +57,17 @@ class AppMetrics:
         return self._times[app.id][0] if app.id in self._times else app.submitted
 
     def rows(self, end_ms: int) -> dict[str, AppResult]:
-        held, preempted = defaultdict[str, int](int), defaultdict[str, int](int)
+        held, preempted, kept = Counter[str](), Counter[str](), Counter[str]()
         for started, one in self._containers.values():
             until = one.ended or (one.since if one.state == "FORGOTTEN" else None) or end_ms
             if one.stands_in_for is None:
                 memory_mb = one.memory_mb or self.assumed_mb.get(one.id, 0)
                 held[one.app] += memory_mb * max(0, until - max(started, self._start_ms))
                 preempted[one.app] += one.cause == "preempted"
-        return {key: self._row(app, end_ms, held[key], preempted[key]) for key, app in self.apps.items()}
+                kept[one.app] += one.cause not in TAKEN_AWAY
+        return {key: self._row(app, end_ms, held[key], preempted[key], kept[key]) for key, app in self.apps.items()}
 
-    def _row(self, app: App, end_ms: int, held_mb_ms: int, preempted: int) -> AppResult:
+    def _row(self, app: App, end_ms: int, held_mb_ms: int, preempted: int, containers: int) -> AppResult:
         submitted, granted = self._times.get(app.id, (app.submitted, app.am_granted))
         granted = granted or app.am_granted
         if app.id in self.earlier:
@@ -78,6 +81,7 @@ class AppMetrics:
             "run_s": _seconds(granted, app.ended),
             "memory_gb_s": round(held_mb_ms / 1_024_000, 1),
             "preempted": preempted,
+            "containers": containers,
         }
 
 

@@ -13,6 +13,9 @@ from clew.events.shapes import Timed, draft
 from clew.events.states import FinalStatus
 from clew.simulate.workload.heartbeats import Heartbeats
 
+TAKEN_AWAY = frozenset({"preempted", "node-lost", "node-unhealthy", "node-decommissioned"})
+"""The causes of a container's end that depend on the cluster, and so may not recur."""
+
 
 class RelativeTime(NamedTuple):
     """A delay after an AM has had a `number` of its containers granted or done. 0 is its registration."""

@@ -13,10 +13,7 @@ from clew.events.states import FinalStatus
 from clew.simulate.workload.attempts import AM_LINE, AttemptHistory, Work
 from clew.simulate.workload.heartbeats import Heartbeats
 from clew.simulate.workload.history import History
-from clew.simulate.workload.model import Ending, Plan, RelativeTime, Task, TaskKind
-
-TAKEN_AWAY = frozenset({"preempted", "node-lost", "node-unhealthy", "node-decommissioned"})
-"""The causes of a container's end that depend on the cluster, and so may not recur."""
+from clew.simulate.workload.model import TAKEN_AWAY, Ending, Plan, RelativeTime, Task, TaskKind
 
 _IDLE_HEARTBEATS = 2
 """Headroom that lasts this long has been offered to everyone who asks."""
