@@ -33,6 +33,8 @@ BOOKKEEPING = {
     # A settled row whose id came back, as after a restart. It held from `settled` until `replaced`.
     "earlier_rows": "kind TEXT, id TEXT, settled INTEGER, replaced INTEGER, row TEXT",
 }
+# The log does not give these, and losing them costs only time.
+_CACHES = {"bookmarks": "head_crc INTEGER PRIMARY KEY, body TEXT NOT NULL"}
 _INDEXED = {
     "containers": ["settled", "app"],
     "attempts": ["settled", "app"],
@@ -45,7 +47,7 @@ _INDEXED = {
 def is_current(connection: sqlite3.Connection) -> bool:
     """Whether the derived tables exist, and were made by this fold."""
     present = {name for (name,) in connection.execute("SELECT name FROM main.sqlite_master")}
-    if not present.issuperset([*VIEWS, *BOOKKEEPING, *TABLES]):
+    if not present.issuperset([*VIEWS, *BOOKKEEPING, *_CACHES, *TABLES]):
         return False
     return connection.execute("SELECT version FROM fold").fetchall() == [(FOLD_VERSION,)]
 
@@ -61,15 +63,24 @@ def write_steps(connection: sqlite3.Connection, runs: list[Run]) -> None:
     insert_many(connection, "steps", runs)
 
 
+def bookmark(connection: sqlite3.Connection, head_crc: int) -> str | None:
+    row = connection.execute("SELECT body FROM bookmarks WHERE head_crc = ?", (head_crc,)).fetchone()
+    return row[0] if row else None
+
+
+def write_bookmark(connection: sqlite3.Connection, head_crc: int, body: str) -> None:
+    connection.execute("REPLACE INTO bookmarks VALUES (?, ?)", (head_crc, body))
+
+
 def recreate(connection: sqlite3.Connection, snapshot_every: int | None) -> None:
     """Leaves them all empty. In a projection, `settled` is the step since which a row has not changed, or null."""
     from clew.store.schema import database
 
     db = database(connection)
-    for name in (*VIEWS, *BOOKKEEPING, *TABLES):
+    for name in (*VIEWS, *BOOKKEEPING, *_CACHES, *TABLES):
         for (kind,) in db.execute("SELECT type FROM sqlite_master WHERE name = ?", [name]).fetchall():
             db.execute(f"DROP {kind} {name}")
-    for name, columns in BOOKKEEPING.items():
+    for name, columns in (BOOKKEEPING | _CACHES).items():
         db.execute(f"CREATE TABLE {name} ({columns})")
     for table in TABLES.values():
         types = {column: column_type(column) for column in table.columns} | {"settled": int}

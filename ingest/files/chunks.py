@@ -58,12 +58,18 @@ def chunks(
 ) -> Iterator[Chunk]:
     """All of a plain file."""
     chunker = Chunker(name, encoding, warn, zone=zone)
-    data = stream.read(READ_BYTES)
+    for data, final in reads(stream):
+        yield from chunker.feed(data, final)
+
+
+def reads(stream: IO[bytes], offset: int = 0) -> Iterator[tuple[bytes, bool]]:
+    """The pieces for a chunker, and whether each is the last. From an `offset`, they end where they would from 0."""
+    data = stream.read(-offset % READ_BYTES + READ_BYTES)
     # Reading ahead keeps the last chunk from being a short one, which would say little about how the file ends.
     while len(following := stream.read(READ_BYTES)) == READ_BYTES:
-        yield from chunker.feed(data)
+        yield data, False
         data = following
-    yield from chunker.feed(data + following, final=True)
+    yield data + following, True
 
 
 class Chunker:
@@ -81,12 +87,19 @@ class Chunker:
         self._writer = ""
         self._held: dict[str, _Held] = {}
         self._warned = False
+        self.is_plain = True
+        """Whether the last piece was one writer's lines, in a layout that is read as it stands."""
+
+    @property
+    def next_line(self) -> int:
+        return self._line
 
     def feed(self, data: bytes, final: bool = False) -> Iterator[Chunk]:
         """The chunks that these bytes complete."""
         read = self._whole_lines(data, final)
         text = self._layouts.feed(plain(self._exports.feed(read, final)), final)
         lines = text.count("\n")
+        self.is_plain = text is read and self._exports.form == "text"
         self._line_of_file += lines if text is read else read.count("\n")
         if self._exports.broken_line:
             self._warn(f"{self._name}: line {self._exports.broken_line}: a record that is not valid JSON was left out")
@@ -109,6 +122,7 @@ class Chunker:
     def _chunks(self, text: str, lines: int, final: bool) -> Iterator[Chunk]:
         parts = clean(text, self._line, self._writer) if text else []
         for part in parts:
+            self.is_plain &= part.text is text
             yield from self._hold(part, lines if part.text is text else None)
             self._writer = part.writer
         self._line += lines

@@ -11,7 +11,7 @@ from clew.events.errors import ClewError
 from clew.ingest.files.chunks import check_encoding
 from clew.ingest.files.inputs import opened_inputs
 from clew.ingest.files.limits import UnreadableFileError
-from clew.ingest.importer import given_settings
+from clew.ingest.importer import bookmarks, given_settings
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.import_zone import ImportZone, OtherOffsetError, shown_by
 from clew.ingest.importer.lost_lines import withdraw_filled_marks
@@ -51,30 +51,35 @@ class Import:
         replies, logs = [log for log in logs if log.saved], [log for log in logs if not log.saved]
         self.zone.choose(logs, proven_ms)
         zone, texts = self.zone.name, self.recorder.reader.text_count()
-        task = Task(in_reading_order(logs, zone_named(zone)), self.options.encoding, zone)
-        source, sequencer = "", self.sequencer()
-        with closing(_naming_damage(read(task), logs)) as stream:
+        logs = [bookmarks.checked(self.recorder.reader, log, zone) for log in in_reading_order(logs, zone_named(zone))]
+        with closing(_naming_damage(read(Task(logs, self.options.encoding, zone)), logs)) as stream:
             for message in stream:
-                match message:
-                    case Opened():
-                        source, sequencer = message.source, self.sequencer()
-                    case Batch() | NodeManagerBatch():
-                        if (
-                            message.latest_ms + (message.offset.repeat_ms if isinstance(message, Batch) else 0)
-                            >= from_ms
-                        ):
-                            self.add_batch(source, message, sequencer)
-                        if self.options.progress:
-                            self.options.progress(message.progress)
-                    case Closed():
-                        self.summary.skip_records(source, message.others)
-                        self.summary.warn(*message.warnings)
+                if isinstance(message, Opened):
+                    self._add_log(logs[message.number], stream, from_ms)
         self.zone.check()
         if self.recorder.reader.text_count() > texts:
             SplitRecords(self.recorder).rejoin()
             withdraw_filled_marks(self.recorder)
         add_saved(self.recorder, self.summary, replies, self.options.encoding)
         self.place_node_managers()
+
+    def _add_log(self, log: Log, stream: Iterator[Message], from_ms: int) -> None:
+        """Takes the messages up to the one that closes it."""
+        sequencer, watched = self.sequencer(), bookmarks.Watched(log, self.zone.name)
+        if skipped := log.bookmark:
+            sequencer.resume(skipped.first_ms)
+            self.summary.count(log.source, (skipped.first_ms, skipped.first_ms), skipped.records, 0)
+        while isinstance(message := next(stream), Batch | NodeManagerBatch):
+            watched.see(message)
+            if message.latest_ms + (message.offset.repeat_ms if isinstance(message, Batch) else 0) >= from_ms:
+                self.add_batch(log.source, message, sequencer)
+            if self.options.progress:
+                self.options.progress(message.progress)
+        if isinstance(message, Closed):
+            self.summary.skip_records(log.source, message.others)
+            self.summary.warn(*message.warnings)
+            if message.place:
+                watched.leave_bookmark(self.recorder.reader, message.place)
 
     def keep_as_private_as(self, files: Sequence[Path]) -> None:
         """For files that turn up after the store was opened."""
@@ -140,7 +145,7 @@ def import_logs(store: Path, paths: Paths, options: Options) -> dict[str, object
         logs, skipped = survey(
             [source for source in inputs if not is_part_of(store, source.name)], options.encoding, warnings.append
         )
-        proven_ms = None
+        logs, proven_ms = bookmarks.marked(store, logs, options.encoding), None
         # What shows only on the way undoes the import, and it starts again with that known.
         while True:
             if not logs and (paths or not settings):

@@ -4,17 +4,19 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
+from itertools import count
 from typing import cast
 
 import msgspec
 
 from clew.events.catalogue import validate
 from clew.events.errors import ClewError
-from clew.ingest.files.chunks import Chunk, chunks
+from clew.ingest.files.chunks import Chunk, Chunker
 from clew.ingest.files.limits import MIB
 from clew.ingest.files.newest_first import oldest_first
+from clew.ingest.files.resuming import Place, Resumable
 from clew.ingest.files.unpacking import Unpacking
-from clew.ingest.importer.batches import Batch, Batchers
+from clew.ingest.importer.batches import Batch, Batchers, Context
 from clew.ingest.importer.node_managers import NodeManagerBatch
 from clew.ingest.importer.parsers import Parsed, Parsers
 from clew.ingest.importer.survey import Log
@@ -38,12 +40,15 @@ class Opened(msgspec.Struct, tag=True):
     """The batches that follow are from this file."""
 
     source: str
+    number: int
+    """Its index in the task."""
 
 
 class Closed(msgspec.Struct, tag=True):
     others: dict[str, int]
     """How many records of each other daemon the file had."""
     warnings: list[str]
+    place: Place | None = None
 
 
 Message = Opened | Batch | NodeManagerBatch | Closed
@@ -55,6 +60,7 @@ def reader_of(logs: list[Log]) -> Iterator[Read]:
     """Gives the same messages with a worker as without."""
     inputs = {log.input: log.packed for log in logs}
     size = sum(source.size * (_USUAL_COMPRESSION if packed else 1) for source, packed in inputs.items())
+    size -= sum(log.bookmark.place.skipped.size for log in logs if log.bookmark)
     if size < WORTH_A_WORKER_BYTES or not worker.IS_AVAILABLE:
         yield read
         return
@@ -85,10 +91,10 @@ def _read_with(parsers: Parsers, task: Task) -> Generator[Message | Parsed]:
     total, done = sum(source.size for source in {log.input for log in task.logs}) or 1, 0.0
     members = Counter(log.input for log in task.logs)
     warnings: list[str] = []
-    zone = zone_named(task.zone)
+    zone, numbers = zone_named(task.zone), count()
 
     def with_progress(chunk: Chunk) -> tuple[Chunk, float]:
-        return chunk, (done + min(unpacking.bytes_read, source.size) / members[source]) / total
+        return chunk, (done + min(file.tell(), source.size) / members[source]) / total
 
     for logs in _passes(task.logs):
         source = logs[0].input
@@ -98,13 +104,18 @@ def _read_with(parsers: Parsers, task: Task) -> Generator[Message | Parsed]:
                 for log in logs:
                     if (member := next(found, None)) is None:
                         raise ClewError(f"{source.name} changed while it was being read")
-                    yield Opened(log.source)
+                    yield Opened(log.source, next(numbers))
                     batchers = Batchers(zone, log.name)
-                    text = chunks(member.stream, log.name, task.encoding, warnings.append, zone)
-                    text = oldest_first(text, log.name) if log.is_newest_first else text
-                    yield from parsers.batches(map(with_progress, text), batchers)
+                    resumed = log.bookmark.place if log.bookmark else None
+                    if log.bookmark:
+                        batchers[""].resume(Context(first_wall_ms=log.bookmark.first_wall_ms))
+                    chunker = Chunker(log.name, task.encoding, warnings.append, resumed.line if resumed else 1, zone)
+                    text = Resumable(file if resumed else member.stream, log.name, chunker, resumed)
+                    ordered = oldest_first(iter(text), log.name) if log.is_newest_first else text
+                    yield from parsers.batches(map(with_progress, ordered), batchers)
                     done += source.size / members[source]
-                    yield Closed(dict(sum((one.others for one in batchers.values()), Counter[str]())), warnings.copy())
+                    others = dict(sum((one.others for one in batchers.values()), Counter[str]()))
+                    yield Closed(others, warnings.copy(), None if others else text.place)
                     warnings.clear()
 
 

@@ -40,6 +40,10 @@ class Sequencer:
         self._merger = Merger(recorder, self._stored)
         self._files: dict[str, _File] = {}
 
+    def resume(self, first_ms: int) -> None:
+        """The file's beginning, at this time, is stored and will not be given."""
+        self._files[""] = _File(first_ms)
+
     def add(self, source: str, batch: Batch) -> Batch:
         """Returns the batch with its times settled."""
         if batch.begins or batch.writer not in self._files or self._starts_over(batch, self._files[batch.writer]):

@@ -15,6 +15,7 @@ from clew.ingest.files.inputs import Input
 from clew.ingest.files.limits import MIB, UnreadableFileError
 from clew.ingest.files.newest_first import runs_backwards
 from clew.ingest.files.other_layouts import what_is_lacking
+from clew.ingest.files.resuming import Place
 from clew.ingest.files.unpacking import Member, Route, Unpacking
 from clew.ingest.importer.alignment import OPEN_END
 from clew.ingest.importer.rm_records import DaemonFilter, TimedRecord
@@ -34,6 +35,17 @@ _PASSES_OVER_AN_ARCHIVE = 4
 _SMALL_REREADING_BYTES = 64 * MIB
 
 
+class Bookmark(NamedTuple):
+    """All of a file up to `place.whole` is stored. The rest is what reading on needs to know of the part skipped."""
+
+    place: Place
+    zone: str
+    parser: int
+    first_ms: int
+    first_wall_ms: int
+    records: int
+
+
 class Log(NamedTuple):
     """A plain file with the RM's or a NodeManager's records in it, and the way to it."""
 
@@ -50,6 +62,9 @@ class Log(NamedTuple):
     stated_offset_ms: int | None = None
     """The offset that its timestamps carry. Its `span` is then in UTC."""
     is_newest_first: bool = False
+    head_crc: int | None = None
+    """What its bookmark is filed under. None if it is to leave none."""
+    bookmark: Bookmark | None = None
 
     @property
     def source(self) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from zlib import crc32
 
 from clew.ingest.parser import apps, audit, containers, debug, fair, node_manager, nodes, process, queues
 from clew.ingest.parser.daemons import DAEMON_OF_LOGGER, RESOURCE_MANAGER
@@ -51,6 +52,11 @@ def parse_node_manager(level: str, logger: str, message: str) -> Drafts:
         return ()
     drafts = _by_first_rule(_OF_NODE_MANAGERS, logger, message)
     return node_manager.problem(level, logger, message) if drafts is None else drafts
+
+
+def fingerprint() -> int:
+    """It differs between parsers that know other lines."""
+    return crc32(repr([(rule.loggers, rule.pattern.pattern) for rule in (*RULES, *debug.RULES)]).encode())
 
 
 def _by_first_rule(rules: ByLogger, logger: str, message: str) -> Drafts:
