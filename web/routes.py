@@ -22,9 +22,20 @@ from clew.web.views.viewer import Viewer
 
 # Each kind of work queues apart, so that the slow never hold up the quick. Replays share the interpreter and gain
 # nothing from more threads, while SQL runs outside it and may take its whole time limit.
-_POOLS = {"poll": 2, "moment": 2, "reading": 2, "findings": 2, "diff": 2, "rest": 2, "metrics": 1, "sql": 32}
+_POOLS = {
+    "poll": 2,
+    "moment": 2,
+    "reading": 2,
+    "findings": 2,
+    "diff": 2,
+    "periods": 2,
+    "rest": 2,
+    "metrics": 1,
+    "sql": 32,
+}
 _POOL_OF = {
-    "store": "poll",
+    **dict.fromkeys(["store", "trial"], "poll"),
+    **dict.fromkeys(["life", "queue_waiting", "capacity", "capacity.csv", "bill", "bill.csv"], "periods"),
     **dict.fromkeys(["moment", "step", "overview", "search"], "moment"),
     **{view: view for view in ("findings", "diff", "sql")},
 }
@@ -84,7 +95,8 @@ class _Site:
 
         def answer() -> Response:
             status, body = self._viewer.answer(name, dict(request.query_params))
-            return Response(body, status, media_type="application/json")
+            is_csv = status == 200 and name.endswith(".csv")
+            return Response(body, status, media_type="text/csv" if is_csv else "application/json")
 
         return await self._in_pool(_POOL_OF.get(name, "reading"), request, answer)
 

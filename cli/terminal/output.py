@@ -13,7 +13,8 @@ import click
 
 import clew
 from clew.events import durations
-from clew.events.controls import CONTROLS
+from clew.events.controls import spelt_out
+from clew.events.csv_text import csv_lines
 from clew.events.times import utc_ms
 
 Row = Mapping[str, Any]
@@ -21,9 +22,6 @@ Row = Mapping[str, Any]
 UNKNOWN = "?"
 
 _TABLE_BATCH = 2000  # Rows stream, so a column can only widen from one batch to the next.
-# Where the comma is the decimal mark, a spreadsheet splits at semicolons and pays no heed to our quotes.
-_FORMULA = re.compile(r"\A(?=\s*[=+\-@]|[\t\r])|(?<=;)(?=[ \"]*[=+\-@])|(?<=[\t\n])(?=[ \"]*[=+@])")
-_NEEDS_QUOTES = re.compile('[,;\t\n"]')
 _TABLE_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{3}")
 _STATE_COLOURS = {
     **dict.fromkeys(["FAILED", "KILLED", "LOST", "UNHEALTHY", "EXPIRED"], "red"),
@@ -45,7 +43,7 @@ class Column(NamedTuple):
 def safe(text: object, keep_lines: bool = False) -> str:
     """Spells out control characters, so that no escape sequence reaches the terminal."""
     plain = str(text).replace("\t", " ") if keep_lines else " ".join(str(text).replace("\t", " ").split("\n"))
-    return CONTROLS.sub(_spell, plain)
+    return spelt_out(plain)
 
 
 def note(message: str | None) -> None:
@@ -110,8 +108,7 @@ def print_json(value: object) -> None:
 
 
 def print_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """The csv module cannot be told to quote a cell for a semicolon."""
-    sys.stdout.writelines((",".join(map(_csv_cell, row)) or '""') + "\n" for row in chain([header], rows))
+    sys.stdout.writelines(csv_lines(header, rows))
 
 
 def print_table(columns: Sequence[Column], rows: Iterable[Row], indent: str = "") -> None:
@@ -190,16 +187,3 @@ def _width(cell: str) -> int:
     from rich.cells import cell_len
 
     return cell_len(plain)
-
-
-def _csv_cell(value: object) -> str:
-    if isinstance(value, dict | list):
-        value = json.dumps(value)
-    if not isinstance(value, str):
-        return "" if value is None else str(value)
-    text = CONTROLS.sub(_spell, _FORMULA.sub("'", value))
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
-
-
-def _spell(control: re.Match[str]) -> str:
-    return ascii(control[0])[1:-1]

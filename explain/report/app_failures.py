@@ -11,7 +11,7 @@ from clew.explain.diagnostics import gist
 from clew.explain.grouping import grouped, template
 from clew.explain.report.am_waits import LONG_MS
 from clew.explain.report.finding import MILD, Finding
-from clew.explain.report.lost_containers import CAUSES, expired_with_node
+from clew.explain.report.lost_containers import CAUSES, expired_with_node, settled_ms
 from clew.explain.report.window import Window
 from clew.explain.why import app_endings
 from clew.explain.why.app_endings import Ending
@@ -89,6 +89,8 @@ def _finding(window: Window, answer: Ending, group: list[Failure], summary: str)
     first, kind = group[0], "launch-failed" if answer.cause == "launch-failed" else "app-failed"
     finding = Finding(kind, first.event, first.row.id, sentence(summary), group[-1].event.ms, len(group))
     finding.apps, finding.cited = [one.app for one in group], [first.event, *answer.cited[-1:]]
+    for one in reversed(group):
+        finding.moments[one.app] = finding.moments[one.row.id] = _outcome_ms(window, one)
     ams = [window.get(Container, attempt.am_container) for one in group for attempt in one.attempts]
     nodes = [am.node for am in ams if am and am.node]
     if len(nodes) > 1 and len(set(nodes)) == 1:
@@ -99,6 +101,13 @@ def _finding(window: Window, answer: Ending, group: list[Failure], summary: str)
     finding.details += answer.remedies[:1]
     finding.next.append(["why", first.row.id])
     return finding
+
+
+def _outcome_ms(window: Window, failure: Failure) -> int:
+    """Its first sign of failing comes before its state and its reason do."""
+    later = (event for event in window.state_changes.get(failure.row.id, ()) if event.ms >= failure.event.ms)
+    final_ms = next((event.ms for event in later if event.data["new"] in ("FAILED", "FINISHED", "KILLED")), 0)
+    return settled_ms(window, max(failure.event.ms, final_ms, failure.row.ended or 0))
 
 
 def _launch_ms(window: Window, failure: Failure) -> int:
@@ -132,12 +141,17 @@ def _refusals(window: Window) -> list[Finding]:
     found = []
     for clause, group in grouped(filter(is_invalid_ask, events), lambda event: refusal(event).clause).items():
         first = group[0]
-        apps = [app_of_attempt(key) if key.startswith("appattempt") else key for one in group if (key := one.subject)]
+        apps = [_app_of(one.subject) for one in group if one.subject]
         asks = f"{count(len(group), 'ask')} of {listing(apps, 1) or 'an application'}"
         summary = sentence(f"the RM refused {asks} {window.span_of(group)}: {clause}")
         finding = Finding.of("invalid-ask", group, summary)
         finding.subject, finding.apps, finding.details = next(iter(apps), None), apps, refusal(first).remedies[:1]
+        finding.moments = {_app_of(one.subject): one.ms for one in reversed(group) if one.subject}
         if apps:
             finding.next.append(["why", apps[0], *window.at(first.ms)])
         found.append(finding)
     return found
+
+
+def _app_of(subject: str) -> str:
+    return app_of_attempt(subject) if subject.startswith("appattempt") else subject

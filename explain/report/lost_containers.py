@@ -15,6 +15,7 @@ from clew.explain.wording import count, listing, sentence
 Outage = Event[facts.NodeState]
 
 CAUSES = ("node-lost", "node-unhealthy", "preempted", "token-expired")
+_MOST_NODES = 8
 _PLURALS = {
     "LOST": "were declared LOST",
     "UNHEALTHY": "turned UNHEALTHY",
@@ -32,6 +33,11 @@ def findings(window: Window) -> list[Finding]:
         *_preemptions(window, lost.get("preempted", [])),
         *_expiries(window, lost.get("token-expired", [])),
     ]
+
+
+def settled_ms(window: Window, ms: int) -> int:
+    """When the other lines about something that ended at this time have been printed too."""
+    return min(ms + nodes.REORDERING_MS, window.now)
 
 
 def expired_with_node(window: Window) -> dict[int, list[Attempt]]:
@@ -66,7 +72,7 @@ def _outages(window: Window, lost: list[Container]) -> list[Finding]:
         (victims.setdefault(causes[-1].seq, []) if causes else unexplained).append(row)
     harmful = [one for one in outages if one.data["new"] != "SHUTDOWN" or one.seq in victims]
     found = [
-        _outage(window, episode, [row for one in episode for row in victims.get(one.seq, ())], expired)
+        _outage(window, episode, victims, expired)
         for alike in grouped(harmful, lambda event: event.data["new"]).values()
         for episode in episodes(alike, lambda event: event.ms)
     ]
@@ -81,7 +87,10 @@ def _is_near(outage: Outage, container: Container) -> bool:
     return -nodes.REORDERING_MS <= ended_ms(container) - outage.ms <= nodes.NODE_REMOVAL_MS
 
 
-def _outage(window: Window, episode: list[Outage], lost: list[Container], expired: dict[int, list[Attempt]]) -> Finding:
+def _outage(
+    window: Window, episode: list[Outage], victims: dict[int, list[Container]], expired: dict[int, list[Attempt]]
+) -> Finding:
+    """`victims` and `expired` are by the event of an outage."""
     first, last = episode[0], episode[-1]
     names, answer = list(dict.fromkeys(event.subject or "" for event in episode)), nodes.explain_outage(window, first)
     finding = Finding.of(answer.cause, episode, sentence(f"{names[0]} {answer.clause}"))
@@ -93,15 +102,31 @@ def _outage(window: Window, episode: list[Outage], lost: list[Container], expire
         finding.details.append(f"It did so {len(episode):,} times, last at {window.clock(last.ms)}.")
     finding.details += [text for basis, text in answer.reasons if basis == "inferred" and len(names) == 1]
     finding.cited = answer.cited
-    ends = [ended_ms(row) for row in lost if row.node == names[0]]
-    finding.next.append(["why", names[0], *window.at(max([first.ms, *ends]))])
-    _add_losses(window, finding, lost)
+    _add_nodes(window, finding, episode, victims)
+    lost = [row for one in episode for row in victims.get(one.seq, ())]
+    _add_losses(window, finding, lost, "Together they" if len(names) > 1 else "That")
     if attempts := [row for event in episode for row in expired.get(event.seq, ())]:
         finding.details.append(f"The AM of {listing(row.id for row in attempts)} was there, and timed out too.")
         finding.apps += [row.app for row in attempts]
+        finding.moments |= {key: settled_ms(window, ended_ms(row)) for row in attempts for key in (row.id, row.app)}
     if not _add_returns(window, finding, episode, names):
         finding.details += answer.remedies[:1]
     return finding
+
+
+def _add_nodes(window: Window, finding: Finding, episode: list[Outage], victims: dict[int, list[Container]]) -> None:
+    """A node's containers end some lines after its own change, and only then does `why` list them."""
+    by_node, each = grouped(episode, lambda event: event.subject or ""), []
+    for name, own in by_node.items():
+        finding.moments[name] = max([own[0].ms, *map(ended_ms, victims.get(own[0].seq, ()))])
+        lost = sum(len(victims.get(one.seq, ())) for one in own)
+        times = f" and {count(len(own) - 1, 'more time')}" * (len(own) > 1)
+        ended = f"ending {count(lost, 'container')}" if lost else "with no container seen to end"
+        each.append(f"{name} at {window.clock(own[0].ms)}{times}, {ended}.")
+    if len(each) > 1:
+        finding.details += each[:_MOST_NODES]
+        finding.details += [f"And {count(len(each) - _MOST_NODES, 'other node')}."] * (len(each) > _MOST_NODES)
+    finding.next += [["why", name, *window.at(finding.moments[name])] for name in list(by_node)[:_MOST_NODES]]
 
 
 def _add_returns(window: Window, finding: Finding, episode: list[Outage], names: list[str]) -> bool:
@@ -123,16 +148,17 @@ def _add_returns(window: Window, finding: Finding, episode: list[Outage], names:
     return len(back) == len(down)
 
 
-def _add_losses(window: Window, finding: Finding, lost: list[Container]) -> None:
+def _add_losses(window: Window, finding: Finding, lost: list[Container], what: str = "That") -> None:
     if not lost:
         return
     finding.apps += [row.app for row in lost]
     finding.containers += len(lost)
+    finding.moments |= {row.app: settled_ms(window, ended_ms(row)) for row in sorted(lost, key=ended_ms)}
     memory = f" ({sum(row.memory_mb or 0 for row in lost)} MB)" if all(row.memory_mb for row in lost) else ""
     ams = [row for row in lost if (attempt := window.get(Attempt, row.attempt)) and attempt.am_container == row.id]
     among = f", among them {count(len(ams), 'AM')}" if ams else ""
     ended = f"{count(len(lost), 'container')}{memory} of {count(len(set(finding.apps)), 'application')}{among}"
-    finding.details.append(f"That ended {ended}.")
+    finding.details.append(f"{what} ended {ended}.")
     fatal = "id = ?1 AND state = 'FAILED' AND ?2 = (SELECT max(id) FROM attempts WHERE app = ?1)"
     if failed := [row.app for row in ams if window.select(App, fatal, row.app, row.attempt)]:
         finding.details.append(
@@ -148,7 +174,10 @@ def _of_containers(
         return []
     finding = Finding(kind, ending, subject, summary, ended_ms(episode[-1]), len(episode), cited=[ending])
     finding.next.append(["why", episode[0].id])
+    finding.moments |= {subject or episode[0].id: ended_ms(episode[-1]), episode[0].id: ended_ms(episode[0])}
     _add_losses(window, finding, episode)
+    if subject != episode[0].id:
+        finding.details.append(f"The first was {episode[0].id}.")
     return [finding]
 
 

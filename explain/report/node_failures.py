@@ -11,6 +11,7 @@ from clew.events.ids import host_and_port, owners_of_container
 from clew.events.shapes import AnyEvent
 from clew.explain.grouping import grouped, template
 from clew.explain.report.finding import MENDED, MILD, Finding
+from clew.explain.report.lost_containers import settled_ms
 from clew.explain.report.window import Window
 from clew.explain.why import node_managers, nodes
 from clew.explain.why.node_managers import Account, failure, host_of, of_nodes, trouble
@@ -82,6 +83,8 @@ def _of_one_cause(window: Window, group: list[Failed]) -> Finding:
     over_limit = first.event.type == nm_facts.CONTAINER_OVER_LIMIT
     finding = Finding.of("over-limit" if over_limit else "container-failed", events, summary)
     finding.apps, finding.containers = apps, len(group)
+    for one in reversed(group):
+        finding.moments |= dict.fromkeys([one.app, one.event.subject or ""], settled_ms(window, one.event.ms))
     if len(group) > 1:
         finding.details.append(f"By node: {listing((f'{host} ({n:,})' for host, n in hosts.most_common()), 5)}.")
     finding.details += answer.remedies[:1]

@@ -175,6 +175,8 @@ def _describe_losses(window: Window, finding: Finding, group: list[Restart]) -> 
     recovered, lost = [app for one in group for app in one.recovered], [app for one in group for app in one.lost]
     finding.apps += lost + recovered
     finding.containers = sum(one.containers for one in group)
+    for one in reversed(group):
+        finding.moments |= {key: _recovered_ms(window, one, key) for key in (*one.lost, *one.recovered, *one.missing)}
     if lost or recovered:
         fate = f"{len(recovered):,}" if lost and recovered else "none" if lost else "all"
         details.append(f"Of {count(len(lost + recovered), 'unfinished application')}, it recovered {fate}.")
@@ -191,6 +193,13 @@ def _describe_losses(window: Window, finding: Finding, group: list[Restart]) -> 
         finding.next.append(["why", missing[0], *window.at(short[0].end_ms - 1)])
     after_ms = min(worst.start.ms + _REREGISTRATION_MS, worst.end_ms)
     finding.next.append(["diff", window.when(worst.last.ms - 1), window.when(after_ms)])
+
+
+def _recovered_ms(window: Window, restart: Restart, key: str) -> int:
+    """When it ran again, or else when it had had the time to come back."""
+    later = (event for event in window.state_changes.get(key, ()) if event.ms >= restart.start.ms)
+    running = (event.ms for event in later if event.data["new"] == "RUNNING")
+    return min(*running, restart.start.ms + _REREGISTRATION_MS, restart.end_ms - 1, window.now)
 
 
 def _first_problems(window: Window, lifetimes: list[RmLifetime], kind: log_facts.ProblemKind) -> list[list[Problem]]:

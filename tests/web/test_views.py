@@ -10,7 +10,8 @@ from stores import APP, RECORDINGS, START_MS, busy_cluster, container, record
 
 import clew
 from clew.web.views import findings
-from clew.web.views.timeline import POINTS, Series, choose_bands
+from clew.web.views.samples import POINTS, Series
+from clew.web.views.timeline import choose_bands
 from clew.web.views.viewer import Viewer
 
 
@@ -49,7 +50,8 @@ def test_a_moment_is_the_same_whichever_came_before(imported):
     ask, last = asker(imported.path), imported.state().seq
     for seq in random.Random(1).sample(range(1, last), 25):
         shown, state = ask("overview", at=f"@{seq}"), imported.state(f"@{seq}")
-        assert sorted(shown["queues"], key=lambda row: row["id"]) == state.queues()
+        queues = [row | {"used_resources": json.loads(row["used_resources"] or "null")} for row in shown["queues"]]
+        assert sorted(queues, key=lambda row: row["id"]) == state.queues()
         assert sum(shown["apps"].values()) == len(state.apps())
 
 

@@ -1,9 +1,23 @@
 // The cluster at the moment, on one page.
 
-import { viewHref } from "./address.js";
-import { idLink, known, memory, nothing, number, prose, state, table, time, unknown, user } from "./components.js";
+import { address, changedHref, viewHref } from "./address.js";
+import {
+  amountIn,
+  idLink,
+  known,
+  memory,
+  nothing,
+  number,
+  prose,
+  queueOf,
+  resourceName,
+  state,
+  table,
+  unknown,
+  user,
+} from "./components.js";
 import { h, patch } from "./dom.js";
-import { rankOf, report, reportFailure } from "./findings.js";
+import { proseOf, rankOf, report, reportFailure, timeOf } from "./findings.js";
 import { clockToTheSecond, count, counted, duration, percent } from "./format.js";
 import { nodeMap } from "./nodes.js";
 import { queueTree } from "./queues.js";
@@ -39,7 +53,7 @@ export function clusterView() {
   }
 
   const feed = new Feed("overview", root, draw, fail);
-  return { root, feeds: [feed], update: ({ at }) => feed.want({ at }) };
+  return { root, feeds: [feed], update: ({ at, all }) => feed.want({ at, all }) };
 }
 
 function worstFinding() {
@@ -54,8 +68,8 @@ function worstFinding() {
   return h(
     "p.headline",
     rankOf(worst, 1),
-    time(worst.time),
-    h("span.line", { title: worst.summary }, prose(worst.summary)),
+    timeOf(worst),
+    h("span.line", { title: worst.summary }, proseOf(worst, worst.summary)),
     more,
   );
 }
@@ -80,13 +94,20 @@ function totals(cluster) {
       number(top?.used_vcores),
       h("small", " of ", number(cluster.vcores), share(top?.used_vcores, cluster.vcores)),
     ]),
+    Object.entries(cluster.resources).map(([name, all]) => {
+      const used = amountIn(top?.used_resources ?? null, name);
+      return figure(resourceName(name), [number(used), h("small", " of ", number(all), share(used, all))]);
+    }),
     figure(
       "Containers",
       atLeast(cluster.containers.holding, seen),
       `${count(cluster.containers.reserved)} ${seen && "seen "}reserved`,
     ),
     figure("Applications", ...byState(cluster.apps, seen, (name) => viewHref({ view: "search", state: name }))),
-    figure("Nodes", ...byState(nodes, seen)),
+    figure(
+      "Nodes",
+      ...byState(nodes, cluster.known.all_nodes ? "" : "at least ", (name) => changedHref({ nodes: name })),
+    ),
     figure(
       "ResourceManager",
       h("small", store.source === "run" ? "built in" : ["Hadoop ", known(cluster.version)]),
@@ -107,9 +128,9 @@ function figure(title, value, detail) {
 /**
  * @param {Record<string, number>} counts
  * @param {string} seen
- * @param {(state: string) => string | null} hrefOf
+ * @param {(state: string) => string} hrefOf
  */
-function byState({ RUNNING = 0, ...others }, seen, hrefOf = () => null) {
+function byState({ RUNNING = 0, ...others }, seen, hrefOf) {
   const details = Object.entries(others).map(([name, many]) =>
     h("a.plain", { href: name ? hrefOf(name) : null }, `${count(many)} `, name ? state(name) : "in an unknown state"),
   );
@@ -120,10 +141,10 @@ function byState({ RUNNING = 0, ...others }, seen, hrefOf = () => null) {
 function holderList(apps) {
   /** @type {Column<RunningApp>[]} */
   const columns = [
-    ["Application", (app) => idLink(app.id)],
+    ["Application", (app) => idLink(app.id, app.id.replace(/^application_\d+/, "…"))],
     ["Name", (app) => known(app.name), "wide"],
     ["User", (app) => user(app.user)],
-    ["Queue", (app) => idLink(app.queue, app.queue?.split(".").pop())],
+    ["Queue", (app) => queueOf(app, app.queue?.split(".").pop())],
     ["Allocated", (app) => memory(app.allocated_mb), "number"],
   ];
   return [
@@ -133,7 +154,7 @@ function holderList(apps) {
 }
 
 /** @param {Overview} cluster */
-function waitingList({ waiting: { total, rows }, known: { all_asks: allAsks } }) {
+function waitingList({ waiting: { total, rows }, known: { all_asks: allAsks, all_apps: allApps } }) {
   const items = rows.map((app) =>
     h(
       "li",
@@ -144,17 +165,24 @@ function waitingList({ waiting: { total, rows }, known: { all_asks: allAsks } })
         h("span.cause", app.cause === "none" ? "no obstacle" : app.cause),
         h("span.number", app.since ? duration(app.waited_ms, false) : ["wants ", memory(app.wanted_mb)]),
       ),
-      h("div", h("span.quiet", user(app.user), " in ", idLink(app.queue), " · "), prose(app.summary)),
+      h("div", h("span.quiet", user(app.user), " in ", queueOf(app), " · "), prose(app.summary)),
     ),
   );
-  const none = allAsks
-    ? "No application is waiting."
-    : "No application is seen to wait. A log does not show what running applications ask for.";
+  const none =
+    allAsks && allApps
+      ? "No application is waiting."
+      : "No application is seen to wait. A log does not show what running applications ask for.";
   return [
     h(
       "h2",
       "Waiting applications",
-      h("span.quiet", total > rows.length ? `the worst ${rows.length} of ${count(total)}` : count(total)),
+      total > rows.length
+        ? h(
+            "a",
+            { href: !address().all && changedHref({ all: 1 }), title: "Show more" },
+            `the worst ${rows.length} of ${count(total)}`,
+          )
+        : h("span.quiet", atLeast(total, allApps ? "" : "at least ")),
     ),
     items.length ? h("ul.waits.scroll", items) : nothing(none),
   ];

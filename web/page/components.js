@@ -1,8 +1,8 @@
 // Small pieces that every view is made of.
 
-import { changedHref, viewHref } from "./address.js";
+import { changedHref, idHref, viewHref } from "./address.js";
 import { h } from "./dom.js";
-import { clock, count, msOf, size, stamp, whenOf } from "./format.js";
+import { clock, clockToTheSecond, count, msOf, size, stamp, whenOf } from "./format.js";
 
 const TONES = {
   good: "RUNNING",
@@ -12,7 +12,9 @@ const TONES = {
   gone: "DECOMMISSIONED SHUTDOWN REBOOTED FORGOTTEN UNKNOWN",
 };
 const TONE_OF = new Map(Object.entries(TONES).flatMap(([tone, states]) => states.split(" ").map((one) => [one, tone])));
-const HADOOP_ID = /\b(application_\d+_\d+|appattempt_\d+_\d+_\d+|container_(?:e\d+_)?\d+_\d+_\d+_\d+)\b/;
+const AN_ID =
+  /\b(application_\d+_\d+|appattempt_\d+_\d+_\d+|container_(?:e\d+_)?\d+_\d+_\d+_\d+|\w[\w.-]{0,250}:\d+)\b/;
+const SUGGESTIONS = /^(.*(?:; the nearest are|['"] could be|moments in the log:) )(.*?)( and [\d,]+ more)?$/s;
 
 export const toneOf = (name) => TONE_OF.get(name) ?? "passing";
 export const unknown = () =>
@@ -22,9 +24,18 @@ export const known = (value, show = String) => (value == null ? unknown() : show
 export const memory = (mb) =>
   known(mb, (value) => h(value ? "span" : "span.quiet", { title: `${count(value)} MB` }, size(value)));
 export const number = (value) => known(value, count);
-export const state = (name) => known(name, () => h(`span.state.${toneOf(name)}`, name));
-export const idLink = (id, label = id) =>
-  known(id, () => h("a.id", { href: viewHref({ id }), title: label !== id && id }, label));
+/** FINISHED and COMPLETED say nothing of success, so what fails gets the look of a failure, and the word. */
+export const hidesFailure = (name, fails) => fails && (name === "FINISHED" || name === "COMPLETED");
+export const state = (name, fails = false) =>
+  hidesFailure(name, fails)
+    ? h("span.state.bad", `${name}, failed`)
+    : known(name, () => h(`span.state.${toneOf(name)}`, name));
+/** @param {string} [at] */
+export const idLink = (id, label = id, at = undefined) =>
+  known(id, () => h("a.id", { href: idHref(id, at), title: label !== id && id }, label));
+/** @param {InQueue} app */
+export const queueOf = ({ queue, has_queue: exists }, label = queue) =>
+  exists ? idLink(queue, label) : known(queue, () => h("span.id", { title: "The log shows no such queue" }, queue));
 export const user = (name) =>
   known(name, () => h("a", { href: viewHref({ view: "search", q: /\s/.test(name) ? name : `user:${name}` }) }, name));
 export const nothing = (text) => h("p.nothing", text);
@@ -45,10 +56,39 @@ export function time(text, seq = null) {
   );
 }
 
-/** A sentence whose Hadoop ids are links. */
-export function prose(text) {
-  return text.split(HADOOP_ID).map((piece, index) => (index % 2 ? idLink(piece) : piece));
+export const timeAt = (ms) => h("a.time", { href: changedHref({ at: whenOf(ms) }) }, clockToTheSecond(ms));
+
+/**
+ * A sentence whose Hadoop ids are links, as are the nodes in `moments`.
+ * @param {Record<string, string>} moments By id, the WHEN at which its link opens. The others' open at `at`.
+ * @param {string} [at]
+ */
+export function prose(text, moments = {}, at = undefined) {
+  return text.split(AN_ID).map((piece, index) => {
+    if (index % 2 && Object.hasOwn(moments, piece)) return idLink(piece, piece, moments[piece]);
+    return index % 2 && !piece.includes(":") ? idLink(piece, piece, at) : piece;
+  });
 }
+
+/** The ids or times that a refusal suggests become links. */
+export function suggesting(message, parameter = "at") {
+  const [, before, list, more] = SUGGESTIONS.exec(message) ?? [];
+  if (!list) return message;
+  const link = before.endsWith("log: ")
+    ? (at) => h("a.time", { href: changedHref({ [parameter]: at }) }, at)
+    : (id) => idLink(id);
+  return [before, list.split(", ").map((one, index) => [index > 0 && ", ", link(one)]), more];
+}
+
+/** Custom resources, such as "2 GPUs", from their column. */
+export function resources(column) {
+  return Object.entries(JSON.parse(column) ?? {}).map(([name, amount]) => `, ${count(amount)} ${resourceName(name)}`);
+}
+
+export const resourceName = (name) => ({ "yarn.io/gpu": "GPUs", "yarn.io/fpga": "FPGAs" })[name] ?? name;
+
+/** Of one custom resource. The column leaves out zeros, and is null if they are unknown. */
+export const amountIn = (column, name) => (column === null ? null : (JSON.parse(column)[name] ?? 0));
 
 /**
  * Each column is [title, cell, class].

@@ -1,14 +1,15 @@
 // The buttons and the clock above the timeline, and the line under it that shows the moment's last event.
 
 import { address, change, changedHref, go } from "./address.js";
-import { idLink, origin } from "./components.js";
+import { idLink, origin, suggesting, timeAt } from "./components.js";
 import * as cursor from "./cursor.js";
 import { byId, h, patch } from "./dom.js";
-import { count, stamp, whenOf } from "./format.js";
+import { count, duration, stamp, whenOf } from "./format.js";
 import { store } from "./server.js";
 import { drawCursor } from "./timeline.js";
 
 let typing = false;
+let submitted = false;
 /** @type {{ at?: string, ms: number } | null} */
 let last = null;
 
@@ -23,7 +24,7 @@ export const actions = {
   play: togglePlay,
   forward: paused(() => cursor.stepBy(1)),
   "to-end": paused(() => change({ at: null })),
-  copy: paused(copyLink),
+  copy: copyLink,
   "zoom-out": () => cursor.zoomBy(2),
   "zoom-in": () => cursor.zoomBy(0.5),
   "zoom-all": () => change({ zoom: null }),
@@ -38,12 +39,12 @@ export function startControls() {
   });
   box.addEventListener("input", () => (typing = true));
   box.addEventListener("blur", () => {
-    if (typing && last) box.value = stamp(last.ms);
+    if (last && (typing || !box.hasAttribute("aria-invalid"))) showTime(last.ms);
     typing = false;
   });
   box.addEventListener("keydown", (key) => {
     if (key.key !== "Enter" || !typing) return;
-    typing = false;
+    [typing, submitted] = [false, true];
     go(changedHref({ at: box.value.trim() }));
   });
 }
@@ -52,7 +53,10 @@ export function startControls() {
 export function showMoment(moment, at) {
   if (moment.ms === null) return;
   const box = byId("when");
-  if (!typing) box.value = stamp(moment.ms);
+  // While the field is in use, a store that grows must not move its text under the caret.
+  const isInUse = typing || (document.activeElement === box && !submitted && at === last?.at);
+  if (!isInUse) showTime(moment.ms);
+  submitted = false;
   box.removeAttribute("aria-invalid");
   const following =
     at === undefined && h("span.tag", { title: "The page follows the store as it grows" }, "end of log");
@@ -62,10 +66,17 @@ export function showMoment(moment, at) {
   last = { at, ms: moment.ms };
 }
 
+function showTime(ms) {
+  const box = byId("when");
+  box.value = stamp(ms);
+  box.size = box.value.length;
+  if (document.activeElement === box) box.select();
+}
+
 export function showMomentError(error, at) {
   cursor.stop();
-  patch(byId("event"), h("span.error", { role: "alert" }, error.message));
-  if (error.passing) return;
+  patch(byId("event"), h("span.error", { role: "alert" }, suggesting(error.message)));
+  if (error.passing || typing) return;
   byId("when").value = at ?? "";
   byId("when").setAttribute("aria-invalid", "true");
 }
@@ -76,7 +87,8 @@ function settle(moment, at) {
   // The end of a growing log carries the view along only if it was in view.
   if (last && last.ms !== moment.ms && (last.at !== at || cursor.isInView(last.ms))) cursor.bringIntoView(moment.ms);
   // A time of day would turn ambiguous as the log grows, and a link should go on working.
-  if (at && !moment.note && !/^@|Z$|^start$|^end$/.test(at)) change({ at: whenOf(moment.ms) });
+  if (at === "end" || (at === "now" && moment.step === store.events)) change({ at: null });
+  else if (at && !moment.note && !/^@|Z$|^start$/.test(at)) change({ at: whenOf(moment.ms) });
 }
 
 /** @param {LogEvent | null} event */
@@ -92,15 +104,16 @@ function describe(event) {
   ];
 }
 
-/** The end of a growing log moves, so the link names its time. */
+/** The end of a growing log moves, so the link names its time, while the page goes on following. */
 async function copyLink() {
-  go(changedHref({ at: address().at ?? whenOf(cursor.cursorMs()) }));
+  const link = changedHref({ at: cursor.lastingWhen() });
   // Browsers offer the clipboard only on loopback and over HTTPS.
-  const copied = await navigator.clipboard?.writeText(location.href).then(
+  const copied = await navigator.clipboard?.writeText(new URL(link, location.href).href).then(
     () => true,
     () => false,
   );
-  byId("copy").textContent = copied ? "Copied" : "It is in the address bar";
+  if (!copied) go(link);
+  byId("copy").textContent = copied ? "Copied" : "Stopped here: the link is in the address bar";
   setTimeout(() => (byId("copy").textContent = "Copy link"), 2000);
 }
 
@@ -111,4 +124,15 @@ function togglePlay() {
     () => Number(byId("speed").value),
     () => (byId("play").textContent = "Play"),
   );
+}
+
+/** How fresh a recording is. */
+export function showRecording() {
+  const { lag_s: lagS, problem, failed_ms: failedMs } = store.recording ?? {};
+  const age = lagS != null && `last answer ${duration(1000 * lagS, false)} ago`;
+  const since = failedMs != null && ["no answer from the RM since ", timeAt(failedMs), ": "];
+  const tag = problem
+    ? h("span.tag.warn", { title: problem }, since ? [since, problem] : ["not recording: ", age])
+    : h("span.tag.good", "recording", age && ` · ${age}`);
+  patch(byId("recording"), store.recording && tag);
 }

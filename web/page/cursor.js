@@ -1,6 +1,6 @@
 // Where the cursor and the visible span are, and every way to move them.
 
-import { address, change } from "./address.js";
+import { address, change, onJump } from "./address.js";
 import { whenOf } from "./format.js";
 import { clamp } from "./numbers.js";
 import { ask, store } from "./server.js";
@@ -19,6 +19,12 @@ let stepping = false;
 /** The time under the cursor. It moves at once, before the server has answered. */
 export const cursorMs = () => cursor ?? store.span[1];
 export const isPlaying = () => player !== null;
+
+/** A WHEN for the moment on show that will mean the same later, as `end`, `now` and a time of day will not. */
+export function lastingWhen() {
+  const { at = "" } = address();
+  return /^@|^start$/.test(at) ? at : whenOf(cursorMs());
+}
 
 export function settleCursor(ms) {
   cursor = ms;
@@ -98,3 +104,5 @@ export function stop() {
   clearInterval(timer);
   onStop();
 }
+
+onJump(stop);

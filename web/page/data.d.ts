@@ -13,9 +13,14 @@ interface Answers {
   timeline: Usage;
   search: SearchResults;
   details: Details;
-  history: Page<HistoryEntry> & { id: string };
+  history: Page<HistoryEntry> & { id: string; next_step: Figure };
   step: { at: string };
   state_spans: StateSpans;
+  life: { phases: { start: string; end: string; seconds: number; phase: string; cause: string }[]; life: Life | null };
+  queue_waiting: QueueWaiting;
+  capacity: { window: Span; rows: QueueCapacity[]; notes: string[] };
+  bill: { keys: string[]; rows: BillRow[]; count: number; total: BillRow; notes: string[] };
+  trial: { share?: number; text?: string; result?: Tuning };
   diff: Difference;
   schema: { tables: { name: string; about: string; columns: string[] }[]; audits: Audit[] };
   sql: { columns: string[]; numeric: boolean[]; rows: Words[][]; more: boolean };
@@ -45,6 +50,7 @@ interface StoreInfo {
   zone: string;
   span: Span;
   events: number;
+  recording?: { lag_s: Figure; problem: Words; failed_ms: Figure } | null;
 }
 
 interface Evidence {
@@ -61,6 +67,7 @@ interface LogEvent extends Evidence {
   is_thing: boolean;
 }
 interface HistoryEntry extends LogEvent {
+  sentence: string;
   step: number;
   count: number;
   until: Words;
@@ -89,28 +96,34 @@ interface Queue {
   am_limit_mb: Figure;
   active_apps: Figure;
   pending_apps: Figure;
+  fair_share_mb: Figure;
+  used_resources: Words;
 }
-interface App {
+interface InQueue {
+  queue: Words;
+  has_queue: boolean;
+}
+interface App extends InQueue {
   id: string;
   name: Words;
   user: Words;
-  queue: Words;
   state: Words;
+  listed_as: Words;
   final_status: Words;
   allocated_mb: Figure;
   submitted: Words;
   ended: Words;
 }
-type RunningApp = Pick<App, "id" | "name" | "user" | "queue" | "allocated_mb">;
-type LaterApp = Pick<App, "id" | "name" | "user" | "queue" | "submitted">;
-interface WaitingApp extends Pick<App, "id" | "name" | "user" | "queue"> {
+type RunningApp = Pick<App, "id" | "name" | "user" | "allocated_mb"> & InQueue;
+type LaterApp = Pick<App, "id" | "name" | "user" | "submitted"> & InQueue;
+interface WaitingApp extends Pick<App, "id" | "name" | "user">, InQueue {
   cause: string;
   summary: string;
   since?: string;
   waited_ms?: number;
   wanted_mb?: number;
 }
-/** The page adds `share`, the part that is in use, and `place`, its rank by name. */
+/** The page adds `used`, `whole` and `share`, in the chosen measure, and `place`, its rank by name. */
 interface ClusterNode {
   id: string;
   state: Words;
@@ -123,6 +136,10 @@ interface ClusterNode {
   used_mb: Figure;
   used_vcores: Figure;
   reserved_mb: Figure;
+  resources: Words;
+  used_resources: Words;
+  used: Figure;
+  whole: Figure;
   share: Figure;
   place: number;
 }
@@ -139,7 +156,8 @@ interface Overview {
   version: Words;
   memory_mb: Figure;
   vcores: Figure;
-  known: { all_apps: boolean; all_asks: boolean };
+  resources: Record<string, number>;
+  known: { all_apps: boolean; all_nodes: boolean; all_asks: boolean };
   apps: Record<string, number>;
   containers: { holding: number; reserved: number };
   queues: Queue[];
@@ -156,6 +174,7 @@ interface Finding {
   until: Words;
   subject: Words;
   is_thing: boolean;
+  moments: Record<string, string>;
   summary: string;
   details: string[];
   apps: string[];
@@ -191,13 +210,16 @@ interface Usage {
   capacity: Points;
   bands: { queue: string; used_mb: Figure[] }[];
   unknown_queues: boolean;
+  unanswered: [from: number, to: Figure][];
   activity: number[];
 }
 
 interface SearchResults {
   states: { state: Words; count: number }[];
   apps: Page<App>;
+  all_apps: boolean;
   later: FirstRows<LaterApp>;
+  unseen: FirstRows<LaterApp>;
   others: Record<string, FirstRows<{ id: string }>>;
 }
 
@@ -233,9 +255,11 @@ interface Holder {
   am?: boolean;
 }
 interface Why {
+  kind: string;
   cause: string;
   summary: string;
   reasons: { basis: string; text: string }[];
+  suspects: { cause: string; reason: string; settled_by: string }[];
   remedies: string[];
   holders_title: Words;
   holders: Holder[];
@@ -247,6 +271,8 @@ interface Details {
   kind: string;
   id: string;
   row: Record<string, unknown> | null;
+  comes_later?: boolean;
+  fails?: boolean;
   why?: Why;
   queues?: Queue[];
 }
@@ -254,6 +280,7 @@ interface Details {
 interface Lane {
   kind: string;
   id: string;
+  fails: boolean;
   note?: Words;
   memory_mb?: Figure;
   states: { ms: Figure; seq: Figure; state: string; final: boolean }[];
@@ -266,6 +293,97 @@ interface StateSpans {
   usage: Points | null;
 }
 
+interface TimeSpent {
+  phase: string;
+  cause: string;
+  seconds: number;
+  detail: Words;
+  at: Words;
+}
+interface Life {
+  summary: string;
+  seconds: number;
+  spent: TimeSpent[];
+  usual: { summary: string; runs: string[]; usual_seconds: number; usual_waiting_seconds: number } | null;
+}
+
+interface CauseOfWaiting {
+  cause: string;
+  seconds: number;
+  apps: string[];
+  detail: Words;
+}
+interface Waiter {
+  id: string;
+  name: Words;
+  user: Words;
+  start: string;
+  seconds: number;
+  causes: Record<string, number>;
+  still_waiting: boolean;
+}
+interface QueueChange {
+  time: string;
+  seq: Figure;
+  kind: string;
+  summary: string;
+}
+interface QueueWaiting extends Why, Record<"used" | "pending" | "guarantee" | "maximum", Points> {
+  from: string;
+  to: string;
+  causes: CauseOfWaiting[];
+  waits: Waiter[];
+  waiters: number;
+  timeline: { start: string; end: string; waiting: Record<string, number> }[];
+  changes: QueueChange[];
+}
+
+interface QueueCapacity {
+  id: string;
+  guaranteed_mb: Figure;
+  max_mb: Figure;
+  mean_mb: Figure;
+  p95_mb: Figure;
+  peak_mb: Figure;
+  peak_time: Words;
+  above_guarantee_s: Figure;
+  at_max_s: Figure;
+  longest_wait_s: Figure;
+  covered_s: number;
+  complete: boolean;
+  verdict: Words;
+  verdict_title: Words;
+  advice: Words;
+}
+/** It also has the keys by which it is summed. */
+interface BillRow {
+  apps: number;
+  mb_seconds: number;
+  vcore_seconds: number;
+  gpu_seconds: number;
+  complete: boolean;
+  note: Words;
+}
+
+interface TunedQueue {
+  id?: Words;
+  apps: number;
+  better: number;
+  worse: number;
+  actual: { max_wait_s: Figure };
+  ranges: Record<"baseline" | "whatif", { max_wait_s: [low: number, high: number] | null }>;
+}
+interface Tuning {
+  met: boolean;
+  summary: string;
+  changes: { name: string; baseline: Words; whatif: Words }[];
+  diff: Words;
+  whatif: string[] | null;
+  total: TunedQueue;
+  queues: TunedQueue[];
+  notes: string[];
+}
+
 interface Change {
   table: string;
   id: string;
@@ -273,6 +391,7 @@ interface Change {
   fields: Record<string, { old: unknown; new: unknown }>;
 }
 interface Difference {
+  since_ms: Figure;
   from: DiffEnd;
   to: DiffEnd;
   events: number;

@@ -1,8 +1,7 @@
 // The page of one application, attempt, container, node or queue.
 
-import { viewHref } from "./address.js";
+import { bound, viewHref } from "./address.js";
 import {
-  evidence,
   facts,
   idLink,
   known,
@@ -10,38 +9,55 @@ import {
   nothing,
   number,
   panel,
-  prose,
+  queueOf,
+  resources,
   state,
+  suggesting,
   table,
   time,
   user,
 } from "./components.js";
 import { visibleSpan } from "./cursor.js";
 import { h, patch } from "./dom.js";
-import { count, counted } from "./format.js";
+import { count } from "./format.js";
 import { historyOf } from "./history.js";
+import { lifeOf } from "./life.js";
 import { attributeTags } from "./nodes.js";
+import { queueWaiting } from "./queue_waiting.js";
 import { queueTree } from "./queues.js";
 import { Feed } from "./server.js";
 import { stateBars } from "./state_bars.js";
 import { focusOn } from "./timeline.js";
+import { trialPanel } from "./trial.js";
+import { reasons } from "./why.js";
 
 /** @returns {View} */
 export function detailsView() {
-  const [about, subtree, lists, bars, past] = [h("div.stack"), queueTree(), h("div.columns"), h("div"), h("div")];
-  const lines = h("input", { type: "checkbox", checked: true });
-  const history = panel(["History", h("span.tools", h("label", lines, " log lines"))], past);
+  const [heading, about, life, waiting] = [
+    h("div"),
+    h("div.stack"),
+    h("div", { id: "life" }),
+    h("div.stack", { id: "queue-waiting" }),
+  ];
+  const [subtree, lists, bars, past, trial] = [queueTree(), h("div.columns"), h("div"), h("div"), trialPanel()];
+  const [lines, containers] = [h("input", { type: "checkbox", checked: true }), h("input", { type: "checkbox" })];
+  const [containersLabel, wantsContainers] = [h("label", containers, " its containers too"), bound(containers, "all")];
+  const history = panel(["History", h("span.tools", containersLabel, h("label", lines, " log lines"))], past);
   const rest = h("div.stack", { hidden: true }, subtree.root, panel("States in time", bars), lists, history);
   lines.addEventListener("input", () => history.classList.toggle("brief", !lines.checked));
   let now;
+  let kind;
 
   /** @param {Details} answer */
   function draw(answer, question) {
+    kind = answer.kind;
     rest.hidden = false;
     subtree.root.hidden = !answer.queues?.length;
+    containersLabel.hidden = kind === "container" || kind === "queue";
     if (answer.queues) subtree.draw(answer.queues, null);
-    if (answer.kind === "queue") focusOn(question.id);
-    patch(about, h("div.columns", summary(answer), answer.why && reasons(answer.why)));
+    if (kind === "queue") focusOn(question.id);
+    patch(heading, title(answer));
+    patch(about, h("div.columns", summary(answer), answer.why && !answer.comes_later && reasons(answer.why)));
     patch(
       lists,
       LISTS.map(([key, draw]) => answer[key]?.length > 0 && draw(answer[key], answer)),
@@ -49,40 +65,48 @@ export function detailsView() {
   }
 
   function fail(error) {
+    kind = undefined;
     rest.hidden = true;
+    patch(heading);
     patch(about, h("p.error", { role: "alert" }, suggesting(error.message)));
   }
 
-  const feeds = [
-    new Feed("details", about, draw, fail),
-    new Feed("state_spans", bars, (spans) => patch(bars, stateBars(spans, now.ms))),
-    new Feed("history", past, (events) => patch(past, historyOf(events, now))),
-  ];
+  const feeds = {
+    details: new Feed("details", about, draw, fail),
+    spans: new Feed("state_spans", bars, (spans) => patch(bars, stateBars(spans, now.ms))),
+    history: new Feed("history", past, (events) => patch(past, historyOf(events, now))),
+    life: new Feed("life", life, (answer) => patch(life, lifeOf(answer, now.ms))).resting(),
+    waiting: new Feed("queue_waiting", waiting, (answer) => patch(waiting, queueWaiting(answer, now.ms))).resting(),
+  };
 
   /** @type {View["update"]} */
   async function update({ id, at, zoom, bars: page, events }, moment) {
     now = moment;
     const [start, end] = zoom ? visibleSpan() : [];
-    await feeds[0].want({ id, at });
+    await feeds.details.want({ id, at });
+    if (!kind) return;
+    trial.update(start, end);
     await Promise.all([
-      feeds[1].want({ id, start, end, page, at: page ? null : at }),
-      feeds[2].want({ id, page: events, at: events ? null : at }),
+      feeds.spans.want({ id, start, end, page, at: page ? null : at }),
+      feeds.history.want({ id, all: wantsContainers(), page: events, at: events ? null : at }),
+      kind === "app" && feeds.life.want({ id }),
+      kind === "queue" && feeds.waiting.want({ id, start, end }),
     ]);
   }
 
-  return { root: h("div.stack", about, rest), feeds, update };
-}
-
-/** The ids that a refusal suggests become links. */
-function suggesting(message) {
-  const [, before, ids, more] =
-    /^(.*(?:; the nearest are|['"] could be) )(.*?)( and [\d,]+ more)?$/s.exec(message) ?? [];
-  return ids ? [before, ids.split(", ").map((id, index) => [index > 0 && ", ", idLink(id)]), more] : message;
+  const root = h("div.stack", heading, life, waiting, trial.root, about, rest);
+  return { root, feeds: [...Object.values(feeds), trial], update };
 }
 
 /** @param {(value: any) => unknown} show */
 const optional = (name, value, show = String) => value != null && value !== "" && [name, show(value)];
-const sized = (mb, vcores) => [memory(mb), ", ", number(vcores), vcores === 1 ? " vcore" : " vcores"];
+const sized = (mb, vcores, custom) => [
+  memory(mb),
+  ", ",
+  number(vcores),
+  vcores === 1 ? " vcore" : " vcores",
+  resources(custom),
+];
 const ending = (row) =>
   row.ended !== null && [
     ["Ended", time(row.ended)],
@@ -94,7 +118,7 @@ const FACTS = {
   app: (app) => [
     ["Name", known(app.name)],
     ["User", user(app.user)],
-    ["Queue", idLink(app.queue)],
+    ["Queue", queueOf(app)],
     ["Type", known(app.type)],
     ["Priority", known(app.priority)],
     ["Allocated", memory(app.allocated_mb)],
@@ -117,13 +141,13 @@ const FACTS = {
     ["Application", idLink(row.app)],
     ["Attempt", idLink(row.attempt)],
     ["Node", idLink(row.node)],
-    ["Size", sized(row.memory_mb, row.vcores)],
+    ["Size", sized(row.memory_mb, row.vcores, row.resources)],
     row.state !== "RESERVED" && row.state !== "UNRESERVED" && ["Allocated", time(row.started)],
     ...(ending(row) || []),
   ],
   node: (node) => [
-    ["Size", sized(node.memory_mb, node.vcores)],
-    ["Used", sized(node.used_mb, node.used_vcores)],
+    ["Size", sized(node.memory_mb, node.vcores, node.resources)],
+    ["Used", sized(node.used_mb, node.used_vcores, node.used_resources)],
     ["Reserved", memory(node.reserved_mb)],
     ["Partition", known(node.partition, (name) => name || "default")],
     ["Rack", known(node.rack)],
@@ -132,7 +156,8 @@ const FACTS = {
   host: (host) => [["Attributes", attributeTags(host.attributes)]],
   queue: (queue, { queues }) => [
     optional("Parent", queue.parent, idLink),
-    ["Used", sized(queue.used_mb, queue.used_vcores)],
+    ["Used", sized(queue.used_mb, queue.used_vcores, queue.used_resources)],
+    optional("Fair share", queue.fair_share_mb, memory),
     ...(queues.length > 1
       ? []
       : [
@@ -144,54 +169,26 @@ const FACTS = {
   ],
 };
 
+const nounOf = (kind) => (kind === "app" ? "application" : kind);
+
 /** @param {Details} answer */
-function summary(answer) {
-  const { kind, id, row } = answer;
-  const noun = kind === "app" ? "application" : kind;
-  const title = h("h1", h("span.quiet", noun), h("span.id", id), row?.state !== undefined && state(row.state));
-  if (!row)
-    return h(
-      "section.panel",
-      title,
-      nothing(`This ${noun} is not in the cluster at this moment. Its whole life is below.`),
-    );
-  const words = row.diagnostics || row.report;
-  return h(
-    "section.panel",
-    title,
-    facts(FACTS[kind](row, answer)),
-    words && [h("h3", row.report ? "Health report" : "Diagnostics"), h("pre.scroll", words)],
-  );
+function title({ kind, id, row, fails }) {
+  return h("h1", h("span.quiet", nounOf(kind)), h("span.id", id), row?.state !== undefined && state(row.state, fails));
 }
 
-/** @param {Why} why */
-function reasons(why) {
-  /** @type {Column<Holder>[]} */
-  const holders = [
-    ["Id", (row) => idLink(row.id)],
-    ["User", (row) => user(row.user)],
-    ["Memory", (row) => memory(row.memory_mb), "number"],
-  ];
-  /** @type {Column<Holder>[]} */
-  const victims = [["Container", (row) => [idLink(row.id), row.am && h("span.tag", "AM")]], ...holders.slice(1)];
+/** @param {Details} answer */
+function summary(answer) {
+  const { kind, row } = answer;
+  const noun = nounOf(kind);
+  const absence = answer.comes_later
+    ? `This ${noun} is not in the cluster yet.`
+    : `The log does not show this ${noun} by this moment, though it may be there.`;
+  if (!row) return panel("At this moment", nothing(`${absence} All that the log has of it is below.`));
+  const words = row.diagnostics || row.report;
   return panel(
-    ["Why", h("span.cause", why.cause)],
-    h("p.summary", prose(why.summary)),
-    h(
-      "ul.reasons",
-      why.reasons.map(({ basis, text }) => h("li", h("span.quiet", basis), h("span", prose(text)))),
-    ),
-    why.remedies.length > 0 && [
-      h("h3", "What would help"),
-      h(
-        "ul.plain",
-        why.remedies.map((text) => h("li", prose(text))),
-      ),
-    ],
-    why.holders.length > 0 && h("details", h("summary", why.holders_title), table(holders, why.holders)),
-    why.victims.length > 0 &&
-      h("details", h("summary", counted(why.victims.length, "victim")), table(victims, why.victims)),
-    evidence(why.evidence),
+    "At this moment",
+    facts(FACTS[kind](row, answer)),
+    words && [h("h3", row.report ? "Health report" : "Diagnostics"), h("pre.scroll", words)],
   );
 }
 

@@ -1,8 +1,8 @@
 // What differs between a marked moment and the slider's.
 
-import { address, changedHref, go } from "./address.js";
-import { idLink, known, memory, nothing, panel, state, table, time } from "./components.js";
-import { cursorMs } from "./cursor.js";
+import { address, change, changedHref, go } from "./address.js";
+import { idLink, known, memory, nothing, panel, state, suggesting, table, time } from "./components.js";
+import { lastingWhen } from "./cursor.js";
 import { h, patch } from "./dom.js";
 import { count, counted, msOf, size, stamp, whenOf } from "./format.js";
 import { sum } from "./numbers.js";
@@ -17,7 +17,7 @@ const SIGNS = { added: "+", removed: "−", changed: "~" };
 
 /** @returns {View} */
 export function diffView() {
-  const box = h("input.when", { "aria-label": "Earlier moment", placeholder: "start", spellcheck: "false" });
+  const box = h("input.when", { "aria-label": "Earlier moment", placeholder: "start", size: 29, spellcheck: "false" });
   const mark = h("button", { type: "button", title: "m" }, "Mark the slider's moment");
   const [span, result] = [h("span"), h("div.stack")];
   const root = h(
@@ -31,19 +31,22 @@ export function diffView() {
     setSince(box.value.trim());
     box.blur();
   });
-  mark.addEventListener("click", () => setSince(address().at ?? whenOf(cursorMs())));
+  mark.addEventListener("click", () => setSince(lastingWhen()));
   let shownSince;
 
   /** @param {Difference} difference */
-  function draw({ from, to, events, counts, changes }) {
-    const fromMs = from.time ? msOf(from.time) : store.span[0];
+  function draw({ from, to, events, counts, changes, since_ms: sinceMs }, question) {
+    const { since } = question;
+    const fromMs = sinceMs ?? (from.time ? msOf(from.time) : store.span[0]);
     markSince(fromMs);
+    // A time of day would turn ambiguous as the log grows, and a link should go on working.
+    if (sinceMs !== null && since === address().since && since !== whenOf(sinceMs)) change({ since: whenOf(sinceMs) });
     patch(
       span,
       `${stamp(fromMs)} to the slider, at ${to.time ? stamp(msOf(to.time)) : "the start"}: ${counted(events, "event")} `,
       from.note && h("span.tag.warn", from.note),
     );
-    const tables = ORDER.filter((name) => changes.some((change) => change.table === name));
+    const tables = ORDER.filter((name) => changes.some(({ table }) => table === name));
     patch(
       result,
       tables.length
@@ -60,14 +63,16 @@ export function diffView() {
 
   const feed = new Feed("diff", result, draw, (error) => {
     patch(span);
-    patch(result, h("p.error", { role: "alert" }, error.message));
+    patch(result, h("p.error", { role: "alert" }, suggesting(error.message, "since")));
   });
 
   /** @type {View["update"]} */
   function update({ at, since }, moment) {
-    if (since !== shownSince) box.value = since ?? "";
+    if (since !== shownSince)
+      box.value = since?.endsWith("Z") && Date.parse(since) ? stamp(Date.parse(since)) : (since ?? "");
     shownSince = since;
-    return feed.want({ at, since }, moment.step);
+    const hasPassed = !since || /^@|^start$/.test(since) || (since.endsWith("Z") && Date.parse(since) < store.span[1]);
+    return feed.want({ at, since }, hasPassed ? moment.step : store.digest);
   }
 
   return { root, feeds: [feed], update };

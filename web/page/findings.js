@@ -1,14 +1,13 @@
 // The report: fetched once for the whole page, since the timeline marks its findings too.
 
-import { changedHref } from "./address.js";
+import { changedHref, viewHref } from "./address.js";
 import { evidence, idLink, nothing, panel, prose, table, time, user } from "./components.js";
 import { h, patch } from "./dom.js";
-import { count, duration, msOf, whenOf } from "./format.js";
-import { ask, store } from "./server.js";
+import { clock, count, duration, msOf, whenOf } from "./format.js";
+import { ask, REST_FACTOR, store } from "./server.js";
+import { trying, tryLink } from "./trial.js";
 
 const MOST_APPS = 12;
-// A growing store gets a new report only so often that making it takes a small share of the server's time.
-const REST_FACTOR = 10;
 
 const listeners = [];
 /** @type {ClusterReport | null} */
@@ -23,7 +22,23 @@ let notBefore = 0;
 export const report = () => latest;
 export const reportFailure = () => failure;
 export const onReport = (listener) => listeners.push(listener);
-export const whenOfFinding = (finding) => whenOf(msOf(finding.time));
+
+/** When what it says can be seen, which for a failure is after its first event. */
+export const whenOfFinding = (finding) => momentsOf(finding)[finding.subject] ?? whenOf(msOf(finding.time));
+
+/** Its words, with each id as a link to the moment at which `why` says the same of it. */
+export const proseOf = (finding, text) => prose(text, momentsOf(finding), whenOfFinding(finding));
+
+/** @param {Finding} finding */
+function momentsOf({ moments }) {
+  return Object.fromEntries(Object.entries(moments).map(([id, time]) => [id, whenOf(msOf(time))]));
+}
+
+/** @param {Finding} finding */
+export function timeOf(finding) {
+  const link = { href: changedHref({ at: whenOfFinding(finding) }), title: "Go to where this can be seen" };
+  return h("a.time", link, clock(msOf(finding.time)));
+}
 
 export async function refreshReport() {
   const began = performance.now();
@@ -41,7 +56,7 @@ export async function refreshReport() {
 
 /** The WHEN of the nearest finding after the time, or with a direction of -1, before it. */
 export function findingAfter(ms, direction) {
-  const distance = (finding) => direction * (msOf(finding.time) - ms);
+  const distance = (finding) => direction * (Date.parse(whenOfFinding(finding)) - ms);
   const [nearest] = (latest?.findings ?? [])
     .filter((finding) => distance(finding) > 0)
     .sort((one, other) => distance(one) - distance(other));
@@ -107,6 +122,8 @@ function firstWarning({ what, seq }) {
 /** @param {Finding} finding */
 function entry(finding, index) {
   const { apps, users, until } = finding;
+  const moments = momentsOf(finding);
+  const link = (id) => idLink(id, id, moments[id] ?? whenOfFinding(finding));
   const lasted = until &&
     until !== finding.time && [" to ", time(until), ` (${duration(msOf(until) - msOf(finding.time))})`];
   const more = apps.length > MOST_APPS && h("span", `and ${count(apps.length - MOST_APPS)} more`);
@@ -119,22 +136,18 @@ function entry(finding, index) {
         "div.row",
         h("span.cause", finding.kind),
         h("span.quiet", finding.severity),
-        h("span", time(finding.time), lasted),
-        finding.is_thing && idLink(finding.subject),
+        h("span", timeOf(finding), lasted),
+        finding.is_thing && link(finding.subject),
+        finding.kind === "long-wait" &&
+          tryLink(viewHref({ id: finding.subject, at: whenOfFinding(finding), ...trying })),
       ),
-      h("p.summary", prose(finding.summary)),
+      h("p.summary", proseOf(finding, finding.summary)),
       h(
         "ul.plain",
-        finding.details.map((text) => h("li", prose(text))),
+        finding.details.map((text) => h("li", proseOf(finding, text))),
       ),
       apps.length > 0 &&
-        h(
-          "div.row.wrap",
-          h("span.quiet", "Hit"),
-          users.map(user),
-          apps.slice(0, MOST_APPS).map((id) => idLink(id)),
-          more,
-        ),
+        h("div.row.wrap", h("span.quiet", "Hit"), users.map(user), apps.slice(0, MOST_APPS).map(link), more),
       evidence(finding.evidence),
     ),
   );

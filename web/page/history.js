@@ -10,7 +10,8 @@ import { count, duration } from "./format.js";
  */
 export function historyOf(history, moment) {
   if (!history.total) return nothing("No event names it.");
-  const current = history.rows.findLast((row) => row.step <= moment.step);
+  const isOnLaterPage = history.next_step !== null && history.next_step <= moment.step;
+  const current = !isOnLaterPage && history.rows.findLast((row) => row.step <= moment.step);
   const entries = history.rows.map((row) =>
     h(
       "li",
@@ -20,9 +21,8 @@ export function historyOf(history, moment) {
         "div",
         h(
           "div.row",
-          h("b", row.type),
           subject(row, history.id),
-          h("span.words", prose(row.summary)),
+          h("span.words", { title: row.type }, prose(row.sentence)),
           remarks(row),
           origin(row),
         ),

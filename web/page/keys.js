@@ -1,11 +1,10 @@
 // The keyboard. index.html lists these keys for the user.
 
-import { address, changedHref, go, viewHref } from "./address.js";
+import { address, changedHref, go, tabHref, viewHref } from "./address.js";
 import { actions } from "./controls.js";
-import { cursorMs, nudge, stepBy, stop } from "./cursor.js";
+import { cursorMs, lastingWhen, nudge, stepBy, stop } from "./cursor.js";
 import { byId, targetOf } from "./dom.js";
 import { findingAfter } from "./findings.js";
-import { whenOf } from "./format.js";
 import { store } from "./server.js";
 
 const ON_THE_SLIDER = {
@@ -30,14 +29,14 @@ const IN_TIME = {
   n: () => toFinding(1),
   c: actions.copy,
   t: () => byId("when").focus(),
-  m: () => go(viewHref({ view: "diff", since: address().at ?? whenOf(cursorMs()) })),
+  m: () => go(viewHref({ view: "diff", since: lastingWhen() })),
 };
 
 export function startKeys(views) {
   const anywhere = {
     "/": () => byId("search").select(),
     "?": () => byId("keys").togglePopover(),
-    ...Object.fromEntries(views.map((view, index) => [index + 1, () => go(viewHref({ view }))])),
+    ...Object.fromEntries(views.map((view, index) => [index + 1, () => go(tabHref(view))])),
   };
   addEventListener("keydown", (key) => {
     const target = targetOf(key);

@@ -1,8 +1,9 @@
 // Starts the page, and keeps all of it at the moment that the address names.
 
-import { address, change, go, onAddress, viewHref } from "./address.js";
+import { address, change, go, onAddress, tabHref, viewHref } from "./address.js";
+import { capacityView } from "./capacity.js";
 import { clusterView } from "./cluster.js";
-import { showMoment, showMomentError, startControls } from "./controls.js";
+import { showMoment, showMomentError, showRecording, startControls } from "./controls.js";
 import { detailsView } from "./details.js";
 import { diffView } from "./diff.js";
 import { byId, h, patch } from "./dom.js";
@@ -20,6 +21,7 @@ const VIEWS = new Map([
   ["findings", ["Findings", findingsView]],
   ["diff", ["Difference", diffView]],
   ["sql", ["SQL", sqlView]],
+  ["capacity", ["Capacity", capacityView]],
 ]);
 const POLL_MS = 1500;
 // The moment and its view share one replay if they go in turn, but a slow view must not stop the clock.
@@ -104,11 +106,15 @@ function drawChrome() {
   const { id, view, q } = address();
   const links = [...VIEWS].map(([name, [title]]) => {
     const findings = name === "findings" && report()?.findings?.length;
-    const link = { href: viewHref({ view: name }), "aria-current": !id && view === name && "page" };
+    const link = { href: tabHref(name), "aria-current": !id && view === name && "page" };
     return h("a", link, title, findings ? h("span.badge", String(findings)) : null);
   });
   patch(byId("nav"), links);
-  patch(byId("store"), store.name, store.span && ` · ${store.source === "run" ? "run" : "imported"}`);
+  patch(
+    byId("store"),
+    store.name,
+    store.span && ` · ${store.source === "run" ? "run" : store.recording ? "recorded" : "imported"}`,
+  );
   byId("time").hidden = !store.span;
   if (document.activeElement !== byId("search")) byId("search").value = (view === "search" && q) || "";
   drawTimeline();
@@ -122,6 +128,7 @@ async function follow() {
       const changed = latest.digest !== store.digest || !trouble.hidden;
       Object.assign(store, latest);
       trouble.hidden = true;
+      showRecording();
       if (changed) await Promise.race([refresh(), pause(POLL_MS)]);
       refreshReport();
     } catch (error) {
@@ -135,7 +142,7 @@ async function follow() {
 function startSearch() {
   const box = byId("search");
   box.addEventListener("input", () => {
-    if (address().view === "search") change({ q: box.value, page: null, state: null });
+    if (address().view === "search") change({ q: box.value, page: null });
     else go(viewHref({ view: "search", q: box.value }));
   });
   box.addEventListener("keydown", (key) => {

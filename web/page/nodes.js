@@ -1,6 +1,7 @@
 // The nodes: a tile for each while they are few, and a heat map when they are many.
 
-import { idLink, known, memory, nothing, number, state, table, toneOf } from "./components.js";
+import { bound } from "./address.js";
+import { amountIn, idLink, known, memory, nothing, number, resourceName, state, table, toneOf } from "./components.js";
 import { h, patch } from "./dom.js";
 import { count, counted, percent } from "./format.js";
 import { heatMap } from "./heat_map.js";
@@ -10,15 +11,10 @@ const MOST_TILES = 30;
 const VAST = 200;
 const MOST_TROUBLED = 50;
 const MOST_GROUPS = 60;
-const MEASURES = { memory: ["used_mb", "memory_mb"], vcores: ["used_vcores", "vcores"] };
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 export function nodeMap() {
-  const measure = h(
-    "select",
-    { "aria-label": "Measure" },
-    Object.keys(MEASURES).map((name) => h("option", name)),
-  );
+  const measure = h("select", { "aria-label": "Measure" });
   const grouping = h("select", { "aria-label": "Group nodes by" });
   const order = h(
     "select",
@@ -38,16 +34,25 @@ export function nodeMap() {
     troubled,
   );
   const inNameOrder = nameSorter();
+  const chosen = {
+    measure: bound(measure, "measure", "memory"),
+    grouping: bound(grouping, "group", "partition"),
+    order: bound(order, "order", "name"),
+    filter: bound(filter, "nodes"),
+  };
   let nodes = [];
 
   function draw() {
-    offerGroupings(grouping, nodes);
-    const [used, whole] = MEASURES[measure.value];
-    const shown = nodes.filter(matcher(filter.value));
-    for (const node of shown)
-      node.share = node[used] === null || node[whole] === null ? null : node[used] / (node[whole] || 1);
-    if (order.value === "usage") shown.sort((one, other) => (other.share ?? -1) - (one.share ?? -1));
-    const groups = groupsOf(shown, grouping.value, MEASURES[measure.value]);
+    const attributes = namesIn(nodes, "attributes", (some) => some);
+    offer(grouping, ["partition", "state", "rack", ...attributes], chosen.grouping, (name) => `by ${name}`);
+    offer(measure, ["memory", "vcores", ...namesIn(nodes, "resources", JSON.parse)], chosen.measure, resourceName);
+    const shown = nodes.filter(matcher(chosen.filter()));
+    for (const node of shown) {
+      [node.used, node.whole] = amountsOf(node, measure.value);
+      node.share = node.used === null || node.whole === null ? null : node.used / (node.whole || 1);
+    }
+    if (chosen.order() === "usage") shown.sort((one, other) => (other.share ?? -1) - (one.share ?? -1));
+    const groups = groupsOf(shown, grouping.value);
     root.classList.toggle("vast", nodes.length > VAST);
     const few = shown.length <= MOST_TILES;
     patch(
@@ -70,7 +75,6 @@ export function nodeMap() {
     patch(troubled, !few && inTrouble(shown));
   }
 
-  root.addEventListener("input", draw);
   return {
     root,
     draw: (cluster) => {
@@ -116,17 +120,25 @@ function nameSorter() {
   };
 }
 
-function offerGroupings(select, nodes) {
-  const chosen = select.value || "partition";
-  const attributes = [...new Set(nodes.map((node) => node.attributes))]
-    .flatMap((some) => Object.keys(some ?? {}))
-    .sort();
-  const choices = new Set(["partition", "state", "rack", ...attributes, chosen]);
+function namesIn(nodes, column, read) {
+  return [...new Set(nodes.map((node) => node[column]))].flatMap((some) => Object.keys(read(some) ?? {})).sort();
+}
+
+/** What the address names stays on offer, even at a moment when no node has it. */
+function offer(select, names, chosen, label) {
+  const choices = [...new Set([...names, chosen()])];
   patch(
     select,
-    [...choices].map((name) => h("option", { value: name }, `by ${name}`)),
+    choices.map((name) => h("option", { value: name }, label(name))),
   );
-  select.value = chosen;
+  chosen();
+}
+
+/** @param {ClusterNode} node */
+function amountsOf(node, measure) {
+  if (measure === "memory") return [node.used_mb, node.memory_mb];
+  if (measure === "vcores") return [node.used_vcores, node.vcores];
+  return [amountIn(node.used_resources, measure), amountIn(node.resources, measure)];
 }
 
 function matcher(text) {
@@ -145,7 +157,7 @@ function matcher(text) {
   };
 }
 
-function groupsOf(nodes, by, [used, whole]) {
+function groupsOf(nodes, by) {
   const nameOf = (node) => {
     if (by.includes("/") && node.attributes === null) return "unknown attributes";
     if (by.includes("/"))
@@ -163,11 +175,11 @@ function groupsOf(nodes, by, [used, whole]) {
     const working = members.filter(
       (node) => node.state === null || node.state === "RUNNING" || node.state === "DECOMMISSIONING",
     );
-    const capacity = sum(working, (node) => node[whole]);
+    const capacity = sum(working, (node) => node.whole);
     const usage = working.some((node) => node.share === null)
       ? " · usage unknown"
       : capacity
-        ? ` · ${percent(sum(working, (node) => node[used]) / capacity)} used`
+        ? ` · ${percent(sum(working, (node) => node.used) / capacity)} used`
         : "";
     return { nodes: members, title: `${name} · ${counted(members.length, "node")}${usage}` };
   });
@@ -175,13 +187,19 @@ function groupsOf(nodes, by, [used, whole]) {
 
 /** @param {ClusterNode} node */
 function usageOf(node, measure) {
-  if (measure === "vcores") return [number(node.used_vcores), " of ", number(node.vcores), " vcores"];
+  const [used, whole] = amountsOf(node, measure);
+  if (measure !== "memory") return [number(used), " of ", number(whole), ` ${resourceName(measure)}`];
   return [
     memory(node.used_mb),
     " of ",
     memory(node.memory_mb),
     node.reserved_mb ? [" · ", memory(node.reserved_mb), " reserved"] : null,
   ];
+}
+
+/** @param {ClusterNode} node */
+function customUsage(node) {
+  return Object.keys(JSON.parse(node.resources ?? "{}")).map((name) => [name, usageOf(node, name)]);
 }
 
 /** @param {ClusterNode} node */
@@ -195,6 +213,9 @@ function tile(node, measure) {
     h("div.row", h("span.line", { title: node.id }, idLink(node.id)), node.state !== "RUNNING" && state(node.state)),
     fill,
     h("div", usageOf(node, measure), " ", attributeTags(node.attributes)),
+    customUsage(node)
+      .filter(([name]) => name !== measure)
+      .map(([, usage]) => h("div", usage)),
     node.state !== "RUNNING" && node.report && h("div.line.quiet", { title: node.report }, node.report),
   );
 }
@@ -207,6 +228,7 @@ function describe(node) {
     state(node.state),
     h("span", usageOf(node, "memory")),
     h("span", usageOf(node, "vcores")),
+    customUsage(node).map(([, usage]) => h("span", usage)),
     place && h("span", place),
     attributeTags(node.attributes),
   ];

@@ -1,5 +1,6 @@
 // What charts in time are made of: scales, round times, and paths for values that hold until they change.
 
+import { byId } from "./dom.js";
 import { offsetIfRepeated, whenOf, zoneOffset } from "./format.js";
 import { clamp } from "./numbers.js";
 
@@ -14,7 +15,7 @@ const TICK_STEPS = [
 const dayText = new Intl.DateTimeFormat("en-US", { month: "short", day: "numeric", timeZone: "UTC" }).format;
 
 export function svg(tag, attributes = {}, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  const element = document.createElementNS(byId("usage").namespaceURI, tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   element.append(...children.flat(Infinity).filter(Boolean));
   return element;

@@ -1,6 +1,7 @@
 // The queue tree: what each queue holds and wants, against its guarantee and its maximum.
 
-import { idLink, memory, nothing, number, table, unknown } from "./components.js";
+import { address, bound, change } from "./address.js";
+import { amountIn, idLink, memory, nothing, number, resourceName, table, unknown } from "./components.js";
 import { h, patch, targetOf } from "./dom.js";
 import { count, size } from "./format.js";
 import { sum } from "./numbers.js";
@@ -13,13 +14,14 @@ export function queueTree() {
   const [tally, body] = [h("span.quiet"), h("div")];
   const tools = h("span.tools", h("label", idle, " idle too"), filter);
   const root = h("section.panel", { id: "queues" }, h("h2", "Queues", tally, tools), body, key());
-  const toggled = new Set();
+  const [filterText, wantsIdle] = [bound(filter, "queues"), bound(idle, "idle")];
+  const folds = () => new Set(address().folds?.split(","));
   let [queues, clusterMb] = [[], null];
 
   function draw() {
-    const many = queues.length > FEW;
-    const words = many ? filter.value.trim().toLowerCase() : "";
-    const wanted = (queue) => (words ? queue.id.toLowerCase().includes(words) : !many || idle.checked || isBusy(queue));
+    const [many, toggled, withIdle] = [queues.length > FEW, folds(), wantsIdle()];
+    const words = many ? filterText().trim().toLowerCase() : "";
+    const wanted = (queue) => (words ? queue.id.toLowerCase().includes(words) : !many || withIdle || isBusy(queue));
     const rows = flatten(
       queues,
       wanted,
@@ -33,16 +35,17 @@ export function queueTree() {
     patch(
       body,
       rows.length
-        ? table(columns(clusterMb), rows)
+        ? table(columns(queues, clusterMb), rows)
         : nothing(words ? "No queue matches." : "No queue has been seen by this moment."),
     );
   }
 
-  root.addEventListener("input", () => draw());
   root.addEventListener("click", (click) => {
     const id = targetOf(click).closest("button.fold")?.getAttribute("data-queue");
-    if (id && !toggled.delete(id)) toggled.add(id);
-    if (id) draw();
+    if (!id) return;
+    const toggled = folds();
+    if (!toggled.delete(id)) toggled.add(id);
+    change({ folds: [...toggled].join(",") });
   });
   return {
     root,
@@ -84,17 +87,29 @@ function sumOf(queues, children) {
   return { active_apps: total("active_apps"), pending_apps: total("pending_apps") };
 }
 
-/** @type {(clusterMb: Figure) => Column<Queue>[]} */
-const columns = (clusterMb) => [
-  ["Queue", name],
-  ["", (queue) => gauge(queue, clusterMb), "gauged"],
-  ["Used", (queue) => memory(queue.used_mb), "number"],
-  ["Reserved", (queue) => memory(queue.reserved_mb), "number"],
-  ["Pending", (queue) => memory(queue.pending_mb), "number"],
-  ["Guarantee", (queue) => memory(queue.guaranteed_mb), "number"],
-  ["Maximum", (queue) => memory(queue.max_mb), "number"],
-  ["Apps +waiting", apps, "number"],
-];
+/**
+ * Fair shares and custom resources have columns only where the cluster has them.
+ * @param {Queue[]} queues
+ * @returns {Column<Queue>[]}
+ */
+function columns(queues, clusterMb) {
+  /** @type {(title: string, cell: (queue: Queue) => unknown) => Column<Queue>} */
+  const figure = (title, cell) => [title, cell, "number"];
+  const custom = new Set(queues.flatMap((queue) => Object.keys(JSON.parse(queue.used_resources ?? "{}"))));
+  const isFair = queues.some((queue) => queue.fair_share_mb !== null);
+  return [
+    ["Queue", name],
+    ["", (queue) => gauge(queue, clusterMb), "gauged"],
+    figure("Used", (queue) => memory(queue.used_mb)),
+    ...[...custom].map((one) => figure(resourceName(one), (queue) => number(amountIn(queue.used_resources, one)))),
+    figure("Reserved", (queue) => memory(queue.reserved_mb)),
+    figure("Pending", (queue) => memory(queue.pending_mb)),
+    ...(isFair ? [figure("Fair share", (queue) => memory(queue.fair_share_mb))] : []),
+    figure(isFair ? "Minimum" : "Guarantee", (queue) => memory(queue.guaranteed_mb)),
+    figure("Maximum", (queue) => memory(queue.max_mb)),
+    figure("Apps +waiting", apps),
+  ];
+}
 
 function name(queue) {
   const button = {

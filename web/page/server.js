@@ -4,6 +4,8 @@ import { h, patch } from "./dom.js";
 
 // What is on show fades if its successor takes longer than this.
 const LATE_MS = 700;
+/** A growing store gets a costly answer anew only so often that this takes a small share of the server's time. */
+export const REST_FACTOR = 10;
 
 /** What the server last said of the store. */
 export const store = /** @type {StoreInfo} */ ({});
@@ -17,7 +19,7 @@ export const store = /** @type {StoreInfo} */ ({});
 export async function ask(view, question = {}, signal = undefined) {
   let reply;
   try {
-    reply = await fetch(`api/${view}?${queryOf(question)}`, { signal });
+    reply = await fetch(urlOf(view, question), { signal });
   } catch {
     throw Object.assign(new Error("The server does not answer. Is clew serve still running?"), { passing: true });
   }
@@ -39,6 +41,9 @@ export class Feed {
   #answered;
   #repeat;
   #running;
+  #rests = false;
+  #restsUntil = 0;
+  #timer;
   #abort = new AbortController();
 
   /**
@@ -54,11 +59,28 @@ export class Feed {
     this.#fail = fail;
   }
 
+  /** For a costly view: while only the store changes, it is asked again less often. */
+  resting() {
+    this.#rests = true;
+    return this;
+  }
+
   /**
    * Settles once the page shows the answer to this question, or to a later one.
    * @param {string | number | null} version A new one asks again.
    */
   want(question, version = store.digest) {
+    clearTimeout(this.#timer);
+    const restMs = this.#restsUntil - performance.now();
+    if (
+      this.#rests &&
+      this.#answered &&
+      queryOf(question) === queryOf(this.#wanted.question) &&
+      (this.#running || restMs > 0)
+    ) {
+      this.#timer = setTimeout(() => this.want(question, version), Math.max(restMs, LATE_MS));
+      return this.#running ?? Promise.resolve(this.#repeat());
+    }
     this.#wanted = { question, key: `${version} ${queryOf(question)}` };
     if (this.#running) return this.#running;
     if (this.#wanted.key === this.#answered) return Promise.resolve(this.#repeat());
@@ -68,6 +90,7 @@ export class Feed {
 
   /** Drops the request in flight, and the one that waits. */
   cancel() {
+    clearTimeout(this.#timer);
     this.#abort.abort();
     this.#abort = new AbortController();
     this.#running = this.#answered = undefined;
@@ -80,12 +103,14 @@ export class Feed {
     this.#host.setAttribute("aria-busy", "true");
     for (let asked; asked?.key !== this.#wanted.key; ) {
       asked = this.#wanted;
+      const began = performance.now();
       const late = setTimeout(() => signal.aborted || this.#host.classList.add("stale"), LATE_MS);
       const { answer, error } = await ask(this.#view, asked.question, signal).then(
         (answer) => ({ answer, error: null }),
         (error) => ({ answer: null, error }),
       );
       clearTimeout(late);
+      this.#restsUntil = began + REST_FACTOR * (performance.now() - began);
       if (signal.aborted) return;
       this.#host.classList.remove("stale");
       this.#answered = error?.passing ? undefined : asked.key;
@@ -106,6 +131,8 @@ export class Feed {
     }
   }
 }
+
+export const urlOf = (view, question) => `api/${view}?${queryOf(question)}`;
 
 function queryOf(question) {
   return new URLSearchParams(Object.entries(question).filter(([, value]) => value != null && value !== "")).toString();

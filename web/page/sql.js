@@ -2,7 +2,7 @@
 
 import { changedHref, go } from "./address.js";
 import { panel, prose, table, unknown } from "./components.js";
-import { h, patch } from "./dom.js";
+import { h, patch, targetOf } from "./dom.js";
 import { counted } from "./format.js";
 import { Feed } from "./server.js";
 
@@ -16,6 +16,9 @@ const EXAMPLES = {
   "Latest events": "select seq, time, type, subject, data\nfrom events order by seq desc limit 50",
 };
 
+/** What was last typed, and over which query. It outlives the view, so that a look at another loses nothing. */
+let draft = { over: "", text: "" };
+
 /** @returns {View} */
 export function sqlView() {
   const box = h("textarea", {
@@ -26,8 +29,9 @@ export function sqlView() {
   });
   const run = h("button.primary", { type: "button", title: "Ctrl+Enter" }, "Run");
   const [examples, result, schema] = [h("span.row.wrap"), h("div", { id: "result" }), h("div.stack")];
+  const edited = h("p.tag.warn", { hidden: true }, "Not run yet: what is below is of the query before.");
   const title = ["SQL as of the moment", h("span.quiet", "read-only; times are UTC")];
-  const root = h("div.columns.sql", panel(title, box, h("div.row", run, examples), result), schema);
+  const root = h("div.columns.sql", panel(title, box, h("div.row", run, examples), edited, result), schema);
   const rows = new Feed("sql", result, (answer) => patch(result, resultOf(answer)));
   const tables = new Feed("schema", schema, (answer) =>
     patch(
@@ -40,8 +44,20 @@ export function sqlView() {
 
   const submit = () => {
     rows.cancel();
+    patch(result);
+    draft = { over: "", text: "" };
     go(changedHref({ q: box.value.trim() }));
   };
+  const noteEdits = () => (edited.hidden = !shownQuery || box.value.trim() === shownQuery.trim());
+  box.addEventListener("input", () => {
+    draft = { over: shownQuery, text: box.value };
+    noteEdits();
+  });
+  root.addEventListener("click", (click) => {
+    if (!targetOf(click).closest("a.query")) return;
+    draft = { over: "", text: "" };
+    shownQuery = undefined;
+  });
   run.addEventListener("click", submit);
   box.addEventListener("keydown", (key) => key.key === "Enter" && (key.ctrlKey || key.metaKey) && submit());
 
@@ -50,11 +66,13 @@ export function sqlView() {
     if (q !== shownQuery) {
       rows.cancel();
       patch(result);
-      box.value = shownQuery = q;
+      shownQuery = q;
+      box.value = (draft.over === q && draft.text) || q;
     }
+    noteEdits();
     patch(
       examples,
-      Object.entries(EXAMPLES).map(([name, sql]) => h("a", { href: changedHref({ q: sql }) }, name)),
+      Object.entries(EXAMPLES).map(([name, sql]) => h("a.query", { href: changedHref({ q: sql }) }, name)),
     );
     await Promise.all([tables.want({}, null), q && rows.want({ at, q }, moment.step)]);
   }
@@ -83,7 +101,7 @@ function resultOf({ columns, rows, more, numeric }) {
 
 /** @param {Audit} audit */
 function auditLink({ name, about, sql }) {
-  return h("li", h("a", { href: changedHref({ q: sql }), title: about }, name));
+  return h("li", h("a.query", { href: changedHref({ q: sql }), title: about }, name));
 }
 
 function tableNote({ name, about, columns }) {

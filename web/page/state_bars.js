@@ -1,7 +1,7 @@
 // States as bars in time. They show whole lives, with what comes after the moment faded.
 
 import { changedHref } from "./address.js";
-import { idLink, nothing, pager, toneOf } from "./components.js";
+import { hidesFailure, idLink, nothing, pager, toneOf } from "./components.js";
 import { h } from "./dom.js";
 import { clock, counted, duration, size } from "./format.js";
 import { clamp, greatest } from "./numbers.js";
@@ -13,9 +13,16 @@ export function stateBars(spans, nowMs) {
     return nothing("Nothing changes state in the span that the timeline shows.");
   const [start, end] = spans.window;
   const place = (ms) => 100 * clamp((ms - start) / Math.max(end - start, 1), 0, 1);
-  const ticks = timeTicks(spans.window, 6).map(({ ms, text }) => h("span", { style: { left: `${place(ms)}%` } }, text));
+  const ticks = timeTicks(spans.window, innerWidth < 700 ? 3 : 8).map(({ ms, text }) =>
+    h("span", { style: { left: `${place(ms)}%` } }, text),
+  );
   const { members } = spans;
-  const row = (one) => h("div.lane", label(one, spans.kind), h("div.track", segments(one, place, spans.window)));
+  const unknownState = h("a.segment.hatched", {
+    title: "The log shows no state of it",
+    style: { left: 0, width: "100%" },
+  });
+  const track = (one) => (one.states.length ? segments(one, place, spans.window) : unknownState.cloneNode());
+  const row = (one) => h("div.lane", label(one, spans.kind), h("div.track", track(one)));
   return [
     h(
       "div.bars",
@@ -40,7 +47,9 @@ export function stateBars(spans, nowMs) {
  * @param {Lane[]} lanes
  */
 function key(lanes) {
-  const states = new Set(lanes.flatMap((lane) => lane.states.filter((one) => !one.final).map((one) => one.state)));
+  const states = new Set(
+    lanes.flatMap((lane) => lane.states.filter((one) => !one.final || lane.kind === "node").map((one) => one.state)),
+  );
   const entries = [...Map.groupBy(states, toneOf)].map(([tone, names]) =>
     h(
       "span",
@@ -67,11 +76,13 @@ function label({ id, kind, note, memory_mb: mb }, page) {
 }
 
 /**
- * A state that is final gets a mark instead of a bar, so that the bars show how long the idLink lived.
+ * A state that is final gets a mark instead of a bar, so that the bars show how long it lived. A node's outage lasts.
  * @param {Lane} lane
  */
-function segments({ states }, place, [start, end]) {
-  return states.map(({ ms, state, seq, final }, index) => {
+function segments({ kind, states, fails }, place, [start, end]) {
+  return states.map(({ ms, state: name, seq, final: isLast }, index) => {
+    const final = isLast && kind !== "node";
+    const [state, tone] = hidesFailure(name, fails) ? [`${name}, failed`, "bad"] : [name, toneOf(name)];
     const until = states[index + 1]?.ms;
     if ((ms ?? start) > end || (final ? ms : (until ?? end)) < start) return null;
     const from = ms === null ? "since before it was first seen" : `from ${clock(ms)}`;
@@ -80,7 +91,7 @@ function segments({ states }, place, [start, end]) {
     const style = final ? { left: `${left}%` } : { left: `${left}%`, width: `${place(until ?? end) - left}%` };
     const link = { href: seq && changedHref({ at: `@${seq}` }), title, tabindex: -1, style };
     return h(
-      `a.${final ? "ending" : "segment"}.${toneOf(state)}${ms === null ? ".hatched" : ""}`,
+      `a.${final ? "ending" : "segment"}.${tone}${ms === null || name === "UNKNOWN" ? ".hatched" : ""}`,
       link,
       h("span", final && until !== undefined ? "" : state),
     );

@@ -15,6 +15,7 @@ const slider = byId("slider");
 const feed = new Feed("timeline", byId("legend"), (answer) => {
   usage = answer;
   drawChart();
+  drawMarks();
 });
 /** @type {Usage | null} */
 let usage = null;
@@ -88,24 +89,32 @@ function drawChart() {
 
 /** Findings that would overlap share the mark of the worst. */
 function drawMarks() {
-  const [, end] = visibleSpan();
+  const [start, end] = visibleSpan();
+  const findings = report()?.findings ?? [];
   const marks = [];
-  (report()?.findings ?? []).forEach((finding, index) => {
+  findings.forEach((finding, index) => {
     const ms = msOf(finding.time);
     if (!isInView(ms)) return;
     const near = marks.find((mark) => Math.abs(mark.x - xOf(ms)) < MARK_PX);
     if (near) near.others += 1;
     else marks.push({ finding, rank: index + 1, x: xOf(ms), others: 0 });
   });
-  const lasting = marks
-    .filter(({ finding }) => finding.until)
-    .map(({ finding, x }) => {
-      const width = xOf(Math.min(msOf(finding.until), end)) - x;
-      return h("i.lasting", { style: { left: `${x}px`, width: `${width}px` } });
+  const lasting = findings
+    .filter(({ time, until }) => until && msOf(time) <= end && msOf(until) >= start)
+    .map(({ time, until, summary }) => {
+      const [from, to] = [time, until].map((edge) => xOf(clamp(msOf(edge ?? time), start, end)));
+      return h("i.lasting", { title: summary, style: { left: `${from}px`, width: `${to - from}px` } });
     });
   patch(
     byId("marks"),
     lasting,
+    usage?.unanswered.map(([from, to]) => {
+      const [left, right] = [from, to ?? end].map((edge) => xOf(clamp(edge, start, end)));
+      return h("i.unanswered", {
+        title: "The RM did not answer",
+        style: { left: `${left}px`, width: `${right - left}px` },
+      });
+    }),
     marks.map(({ finding, rank, x, others }) => {
       const more = others ? `\nand ${others} more nearby` : "";
       const title = `Finding ${rank}, ${finding.severity}, at ${clock(msOf(finding.time))}: ${finding.summary}${more}`;

@@ -1,19 +1,27 @@
 """The store, the chosen moment, and the cluster as it then was."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
 
 from clew.core.projections.tables import TABLES
 from clew.core.scheduler.usage import sizes_of
 from clew.core.state.cluster import Cluster
 from clew.core.state.ledger import HOLDING
+from clew.core.state.sizes import resources_in
 from clew.events.shapes import Data
 from clew.replay.history import event_row
 from clew.replay.moments import show
-from clew.store.reader import END, Reader
+from clew.replay.sql.filters import APP_FAILED
+from clew.store import snapshots
+from clew.store.reader import END
+from clew.web.monitoring import health_of
+from clew.web.views.links import with_links, with_names
 from clew.web.views.request import ViewRequest
 from clew.web.views.waits import waits
 
+_APPS_BY_STATE = (
+    f"""SELECT CASE WHEN {APP_FAILED} THEN 'FAILED' ELSE coalesce(state, '') END, count(*)
+    FROM apps GROUP BY 1"""
+)
 _HOLDERS = """SELECT id, name, user, queue, allocated_mb FROM apps WHERE state = 'RUNNING'
     ORDER BY allocated_mb DESC, id LIMIT 6"""
 
@@ -28,6 +36,15 @@ def store(request: ViewRequest) -> Data:
         "span": reader.span(),
         "events": reader.last_step(),
     }
+
+
+def fresh_store(request: ViewRequest) -> Data:
+    """`recording` is None unless a recorder wrote the end of the log."""
+    if not request.reader.has_polls:
+        return store(request) | {"recording": None}
+    cluster = request.cached("end", lambda: snapshots.load(request.reader, END))
+    recording = health_of(cluster)._asdict() | {"failed_ms": cluster.polls.failed_ms}
+    return store(request) | {"recording": recording if cluster.polls.every_ms else None}
 
 
 def moment(request: ViewRequest) -> Data:
@@ -49,16 +66,21 @@ def overview(request: ViewRequest) -> Data:
     """Nodes are lists under `node_columns`, since there may be tens of thousands."""
     reader, cluster = request.reader, request.cluster
     show(reader, cluster, ["apps"])
-    apps = dict(reader.connection.execute("SELECT coalesce(state, ''), count(*) FROM apps GROUP BY 1"))
+    apps = dict(reader.connection.execute(_APPS_BY_STATE))
     containers = Counter(one.state for one in cluster.containers.values() if one.stands_in_for is None)
     waiting = waits(request)
     sizes = sizes_of(cluster)
     return {
         "started": cluster.started,
         "version": cluster.version,
-        "known": {"all_apps": cluster.known.all_apps, "all_asks": cluster.known.all_asks},
-        "memory_mb": sum(memory_mb for memory_mb, _ in sizes.values()) if sizes else None,
-        "vcores": sum(vcores for _, vcores in sizes.values()) if sizes else None,
+        "known": {
+            "all_apps": cluster.known.all_apps,
+            "all_nodes": cluster.known.all_nodes or cluster.known.all_scheduled_nodes,
+            "all_asks": cluster.known.all_asks,
+        },
+        "memory_mb": sum(size[0] for size in sizes.values()) if sizes else None,
+        "vcores": sum(size[1] for size in sizes.values()) if sizes else None,
+        "resources": sum((Counter(resources_in(size)) for size in sizes.values()), Counter[str]()),
         "apps": apps,
         "containers": {"holding": sum(containers[state] for state in HOLDING), "reserved": containers["RESERVED"]},
         "queues": live_rows(cluster, "queues"),
@@ -74,16 +96,3 @@ def live_rows(cluster: Cluster, name: str, **wanted: str) -> list[Data]:
     table = TABLES[name]
     rows = (dict(zip(table.columns, row, strict=True)) for row in table.live(cluster))
     return [row for row in rows if wanted.items() <= row.items()]
-
-
-def with_names(reader: Reader, apps: list[Data]) -> list[Data]:
-    """A log names an application only when it ends, but the name was the same all along."""
-    sql = "SELECT name, type FROM main.apps WHERE id = ?"
-    return [app | named for app in apps for named in reader.rows(sql, app["id"]) or [{}]]
-
-
-def with_links(reader: Reader, rows: Sequence[Mapping[str, object]]) -> list[Data]:
-    """Adds `is_thing`: whether the row's subject has a page. A partition has none, nor a name that the RM refused."""
-    tables = ("apps", "attempts", "containers", "nodes", "queues")
-    sql = " UNION ALL ".join(f"SELECT 1 FROM main.{table} WHERE id = ?1" for table in tables)
-    return [{**row, "is_thing": bool(reader.value(sql, row["subject"]))} for row in rows]

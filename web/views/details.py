@@ -11,7 +11,8 @@ from clew.explain.why import explain
 from clew.replay.history import Entry, entry_row, timeline
 from clew.replay.moments import show, table_rows
 from clew.replay.names import Thing
-from clew.web.views.cluster import live_rows, with_links, with_names
+from clew.web.views.cluster import live_rows
+from clew.web.views.links import fails, is_seen_to_begin, with_links, with_names
 from clew.web.views.request import ViewRequest
 
 MOST_CONTAINERS = 100
@@ -21,7 +22,7 @@ _SETTINGS = "yarn.scheduler.capacity."
 
 
 def details(request: ViewRequest) -> Data:
-    """`row` is None while it is not in the cluster."""
+    """`row` is None until the log shows it. `comes_later` says that it is then known not to be in the cluster."""
     found, cluster = request.entity, request.cluster
     about: Data = {"kind": found.kind, "id": found.id}
     if found.kind == "host":
@@ -31,8 +32,8 @@ def details(request: ViewRequest) -> Data:
     # This also makes the tables show the moment.
     why = explain(request.reader, cluster, found, request.position.ms)
     if (row := _row(request, found)) is None:
-        return about | {"row": None}
-    about |= {"row": row, "why": why}
+        return about | {"row": None, "comes_later": is_seen_to_begin(request.reader, found.id), "why": why}
+    about |= {"row": row, "why": why, "fails": fails(request.reader, found.kind, found.id)}
     if found.kind == "container":
         show(request.reader, cluster, ["resizes"])
         return about | {"resizes": table_rows(request.reader, "resizes", {"container = ?": [found.id]})}
@@ -40,16 +41,18 @@ def details(request: ViewRequest) -> Data:
 
 
 def history(request: ViewRequest) -> Data:
-    """A page of entries: by default the one that holds the moment."""
-    reader = request.reader
-    page = request.page(_entries(request), HISTORY_PAGE, lambda entry: _step_of(request, entry) > request.cluster.step)
+    """A page of entries: by default the one that holds the moment. `next_step` is where the next page begins."""
+    reader, entries = request.reader, _entries(request)
+    page = request.page(entries, HISTORY_PAGE, lambda entry: _step_of(request, entry) > request.cluster.step)
 
     def read() -> list[Data]:
         return with_links(reader, [entry_row(reader, one) | {"step": _step_of(request, one)} for one in page.rows])
 
+    following = entries[(page.page + 1) * HISTORY_PAGE :][:1]
     return page._asdict() | {
         "id": request.entity.id,
-        "rows": request.cached(("history page", request.entity, page.page), read),
+        "next_step": _step_of(request, following[0]) if following else None,
+        "rows": request.cached(("history page", request.entity, request.parameters.all, page.page), read),
     }
 
 
@@ -67,7 +70,14 @@ def step(request: ViewRequest) -> Data:
 
 
 def _entries(request: ViewRequest) -> list[Entry]:
-    return request.cached(("history", request.entity), lambda: timeline(request.reader, request.entity))
+    """With its containers' if they were asked for, or if it has none of its own, as a node of a rotated log may not."""
+    reader, thing, with_containers = request.reader, request.entity, request.parameters.all
+
+    def read() -> list[Entry]:
+        own = [] if with_containers else timeline(reader, thing)
+        return own or timeline(reader, thing, containers=True)
+
+    return request.cached(("history", thing, with_containers), read)
 
 
 def _entries_until(request: ViewRequest, last_step: int) -> int:
@@ -113,4 +123,11 @@ def _queue(cluster: Cluster, path: str) -> Data:
         if name.startswith(own) and not name.startswith(children)
     ]
     row = next((row for row in subtree if row["id"] == path), None)
-    return {"row": row, "queues": subtree, "users": live_rows(cluster, "queue_users", queue=path), "settings": settings}
+    users = live_rows(cluster, "queue_users", queue=path)
+    return {
+        "row": row,
+        "comes_later": cluster.known.all_settings,
+        "queues": subtree,
+        "users": users,
+        "settings": settings,
+    }

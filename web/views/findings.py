@@ -11,7 +11,7 @@ from clew.explain.report import report
 from clew.replay import worker
 from clew.replay.opening import reading
 from clew.store.reader import Reader, decode_data
-from clew.web.views.cluster import with_links
+from clew.web.views.links import with_links
 from clew.web.views.request import ViewRequest
 
 WORTH_A_WORKER_STEPS = 50_000

@@ -12,7 +12,7 @@ from clew.events.errors import ClewError
 from clew.replay.names import Thing, identify
 from clew.replay.when import Position, resolve
 from clew.store.reader import Reader
-from clew.web.views.caches import ClusterPool, ResultCache
+from clew.web.views.caches import Caches
 
 Item = TypeVar("Item")
 Millis = Annotated[int, Meta(ge=-62_000_000_000_000, le=253_402_300_799_999)]  # The years that a date can have.
@@ -30,6 +30,9 @@ class Parameters(Struct, frozen=True, forbid_unknown_fields=True):
     q: str = ""
     state: Short = ""
     sort: Short = ""
+    per: Short = ""
+    wait: Annotated[float, Meta(ge=0, le=10**7)] = 60
+    all: bool = False
     start: Millis | None = None
     end: Millis | None = None
     by: Annotated[int, Meta(ge=-(2**31), le=2**31)] = 0
@@ -44,9 +47,9 @@ class Page(NamedTuple, Generic[Item]):
 
 
 class ViewRequest:
-    def __init__(self, reader: Reader, parameters: Parameters, clusters: ClusterPool, results: ResultCache) -> None:
+    def __init__(self, reader: Reader, parameters: Parameters, caches: Caches) -> None:
         self.reader, self.parameters, self.digest = reader, parameters, reader.digest()
-        self._clusters, self._results = clusters, results
+        self._caches = caches
 
     @cached_property
     def position(self) -> Position:
@@ -55,7 +58,7 @@ class ViewRequest:
     @cached_property
     def cluster(self) -> Cluster:
         """It is lent, and must not be changed."""
-        return self._clusters.take(self.reader, self.digest, self.position)
+        return self._caches.clusters.take(self.reader, self.digest, self.position)
 
     @cached_property
     def entity(self) -> Thing:
@@ -83,8 +86,12 @@ class ViewRequest:
 
     def cached(self, key: Hashable, compute: Callable[[], Item]) -> Item:
         """Works something out once for as long as the store stays the same."""
-        return self._results.get(self.digest, key, compute)
+        return self._caches.results.get(self.digest, key, compute)
+
+    def grown(self, table: str, key: Hashable, empty: Item, extended: Callable[[Item, int, int], Item]) -> Item:
+        """Works something out from a table of samples, going on from the last time if the store has only grown."""
+        return self.cached((table, key), lambda: self._caches.growing.get(self.reader, table, key, empty, extended))
 
     def close(self) -> None:
         if "cluster" in self.__dict__:
-            self._clusters.give_back(self.digest, self.cluster)
+            self._caches.clusters.give_back(self.digest, self.cluster)

@@ -9,6 +9,7 @@ from clew.replay.gaps import Gap, gaps
 from clew.replay.wording import STATE_CHANGES
 from clew.store.reader import END, Reader
 from clew.store.search import AMONG, as_json
+from clew.web.views.links import is_seen_to_begin, with_failures
 from clew.web.views.request import ViewRequest
 from clew.web.views.timeline import node_usage
 
@@ -43,7 +44,7 @@ def state_spans(request: ViewRequest) -> Data:
     members = _members(request, start, end)
     if entity.kind in ("app", "attempt", "container"):
         start, end = _cut_window([*own, *members["rows"]], start, end)
-    usage = node_usage(request, start, end) if entity.kind == "node" else None
+    usage = node_usage(request, start, end, is_seen_to_begin(reader, entity.id)) if entity.kind == "node" else None
     return {"kind": entity.kind, "window": (start, end), "own": own, "members": members, "usage": usage}
 
 
@@ -71,7 +72,7 @@ def _lanes(reader: Reader, entities: Sequence[Data]) -> list[Data]:
     sql = f"SELECT seq, time, subject, old_state, new_state FROM main.inferred_transitions WHERE subject {AMONG}"
     rows = reader.connection.execute(sql, (as_json(ids),))
     inferred = [(seq, utc_ms(time), subject, old, new) for seq, time, subject, old, new in rows]
-    lanes: dict[str | None, Data] = {entity["id"]: entity | {"states": []} for entity in entities}
+    lanes: dict[str | None, Data] = {one["id"]: one | {"states": []} for one in with_failures(reader, entities)}
     missing = gaps(reader)
     for seq, ms, subject, old, new in sorted(stated + inferred, key=lambda change: reader.step_of(change[0]) or 0):
         states, final = lanes[subject]["states"], _FINAL[lanes[subject]["kind"]]

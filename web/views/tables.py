@@ -6,6 +6,7 @@ from clew.explain.audits import audits
 from clew.replay.diff import diff
 from clew.replay.when import resolve
 from clew.store.derived import VIEWS
+from clew.store.reader import END
 from clew.web.views.request import ViewRequest
 
 MOST_CHANGES = 100
@@ -14,9 +15,10 @@ _ABOUT_VIEWS = {"events": "The log, an event a row. `data` is JSON.", "transitio
 
 
 def difference(request: ViewRequest) -> Data:
-    """The largest changes of each table, and how many there are in all."""
+    """The largest changes of each table, and how many there are in all. `since_ms` is the mark, if it is a time."""
     since = resolve(request.reader, request.parameters.since or "start")
-    return diff(request.reader, since, request.position, MOST_CHANGES)
+    since_ms = None if since.ms == END or since.note else since.ms
+    return {**diff(request.reader, since, request.position, MOST_CHANGES), "since_ms": since_ms}
 
 
 def schema(request: ViewRequest) -> Data:

@@ -1,72 +1,32 @@
 """Usage over a span of time, thinned to what a chart can show."""
 
-from array import array
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from clew.core.state.cluster import ROOT
+from clew.events.observations import POLL_BEGAN, POLL_FAILED
 from clew.events.shapes import Data
 from clew.events.times import utc_text
 from clew.replay.gaps import gaps
-from clew.store.reader import Reader
-from clew.store.search import AMONG, as_json
+from clew.store.reader import END, Reader
+from clew.store.search import as_json
+from clew.web.views import samples
 from clew.web.views.request import ViewRequest
+from clew.web.views.samples import EPOCH_MS, Series
 
-POINTS = 720
 MOST_BANDS = 8
 ACTIVITY_BARS = 240
 ACTIVITY_SAMPLES = 6000
 
-_UNKNOWN = -1
-_EPOCH_MS = "CAST(round((julianday(time) - 2440587.5) * 86400000) AS INTEGER)"
-_SUMMARY = (
-    "SELECT queue, max(used_mb), max(CASE WHEN used_mb IS NULL THEN time END) FROM main.queue_usage GROUP BY queue"
-)
 _SEEN_CHANGES = f"""WITH seen AS (
         SELECT CASE WHEN apps.queue GLOB '{ROOT}.*' THEN apps.queue ELSE '{ROOT}' END AS queue, memory_mb, started,
             coalesce(c.ended, (SELECT min(value) FROM json_each(?2) WHERE value >= started)) AS ended
         FROM main.containers AS c JOIN main.apps ON apps.id = app WHERE memory_mb NOT NULL AND started <= ?1)
-    SELECT max({_EPOCH_MS}), queue, sum(mb) FROM (SELECT started AS time, queue, memory_mb AS mb FROM seen
+    SELECT max({EPOCH_MS}), queue, sum(mb) FROM (SELECT started AS time, queue, memory_mb AS mb FROM seen
         UNION ALL SELECT ended, queue, -memory_mb FROM seen WHERE ended NOT NULL)
     GROUP BY substr(time, 1, 19), queue ORDER BY 1"""
 _QUEUE_COLUMNS = ["used_mb", "pending_mb", "cluster_mb"]
-
-
-class Series(NamedTuple):
-    """A value that holds from each time until the next."""
-
-    times: Sequence[int]
-    values: Sequence[int]
-
-    def at(self, times: Sequence[int], before: int | None = None) -> list[int | None]:
-        found = (self.values[index - 1] if (index := bisect_right(self.times, ms)) else before for ms in times)
-        return [None if value == _UNKNOWN else value for value in found]
-
-    def changes(self) -> "Series":
-        kept = [index for index, value in enumerate(self.values) if not index or value != self.values[index - 1]]
-        return Series([self.times[index] for index in kept], [self.values[index] for index in kept])
-
-    def points(self, start: int, end: int) -> Data:
-        times = self.peaks(start, end)
-        return {"times": times, "values": self.at(times)}
-
-    def peaks(self, start: int, end: int) -> list[int]:
-        """The times worth drawing: every change, or if they are too many, the highest in each slice of the span."""
-        first, last = bisect_right(self.times, start), bisect_right(self.times, end)
-        if last - first <= POINTS:
-            return [start, *self.times[first:last]]
-        cuts = [bisect_right(self.times, start + (end - start) * part // POINTS) for part in range(POINTS + 1)]
-        times = [start]
-        for low, high in pairwise(cuts):
-            if low < high:
-                values = self.values[low:high]
-                times.append(self.times[low + values.index(max(values))])
-                # The slice's last value holds until the next change, however far off that is.
-                times.append(self.times[high - 1])
-        return sorted(set(times))
 
 
 class Usage(NamedTuple):
@@ -82,11 +42,14 @@ def timeline(request: ViewRequest) -> Data:
     """The bands are sampled at the same instants, so that they add up, and no spike is averaged away."""
     reader, (start, end) = request.reader, request.window
     focus = request.entity.id if request.parameters.id else ROOT
-    bands, series, seen, unknown_queues = request.cached(("usage", focus), lambda: _usage(reader, focus))
-    used = series[focus, "used_mb"]
+    bands, series, seen, unknown_queues = request.cached(("usage", focus), lambda: _usage(request, focus))
+    used, pending = series[focus, "used_mb"], series[focus, "pending_mb"]
     # A second's sample is taken at its last event, so the log's first second is not unknown for having none yet.
     first = next((ms for ms in used.times[:1] if start < ms < min(start + 1000, end)), start)
-    times = sorted({*used.peaks(first, end), *seen[focus].peaks(first, end)})
+    # Memory can pass from one band to another while the total stays the same.
+    changes = {ms for queue in bands for ms in series[queue, "used_mb"].peaks(first, end)}
+    shifts = sorted(changes)[:: len(changes) // samples.POINTS + 1]
+    times = sorted({*used.peaks(first, end), *seen[focus].peaks(first, end), *pending.peaks(first, end), *shifts})
     used_mb = used.at(times)
 
     def stacked(queue: str) -> list[int | None]:
@@ -99,33 +62,46 @@ def timeline(request: ViewRequest) -> Data:
         "times": times,
         "used_mb": used_mb,
         "stacked_mb": stacked(focus),
-        "pending_mb": series[focus, "pending_mb"].at(times),
-        "capacity": series[ROOT, "cluster_mb"].changes().points(first, end),
+        "pending_mb": pending.at(times),
+        "capacity": series[ROOT, "cluster_mb"].points(first, end),
         "bands": [{"queue": queue, "used_mb": stacked(queue)} for queue in bands],
         "unknown_queues": unknown_queues,
+        "unanswered": _unanswered(reader, start, end) if reader.has_polls else [],
         "activity": _activity(reader, start, end),
     }
 
 
-def _usage(reader: Reader, focus: str) -> Usage:
-    summary = reader.connection.execute(_SUMMARY).fetchall()
-    unknown_until = next((until for queue, _, until in summary if queue == focus), None)
-    seen = _seen_usage(reader, unknown_until) if unknown_until else {}
-    peaks = {queue: max(one.values) for queue, one in seen.items()} | {queue: mb for queue, mb, _ in summary if mb}
+def _usage(request: ViewRequest, focus: str) -> Usage:
+    extremes = samples.queue_extremes(request)
+    seen = _seen(request, focus, extremes[focus].last_unknown) if focus in extremes else {}
+    peaks = {queue: max(one.values) for queue, one in seen.items()}
+    peaks |= {queue: one.peak_mb for queue, one in extremes.items() if one.peak_mb}
     bands = choose_bands({queue: mb for queue, mb in peaks.items() if mb}, focus)
     return Usage(
         bands,
-        _series(reader, "queue", [ROOT, focus, *bands], _QUEUE_COLUMNS),
+        samples.series(request, "queue", [ROOT, focus, *bands], _QUEUE_COLUMNS),
         {queue: seen.get(queue, Series((), ())) for queue in (focus, *bands)},
-        bool(seen) or any(mb is None and queue.startswith(f"{focus}.") for queue, mb, _ in summary),
+        bool(seen) or any(one.peak_mb is None and queue.startswith(f"{focus}.") for queue, one in extremes.items()),
     )
 
 
-def node_usage(request: ViewRequest, start: int, end: int) -> Data:
+def _seen(request: ViewRequest, focus: str, last_unknown: str | None) -> dict[str, Series]:
+    """Once the usage is known again, later events add nothing to the lower bound, and it is kept."""
+    if last_unknown is None:
+        return {}
+    used = samples.series(request, "queue", [focus], ["used_mb"])[focus, "used_mb"]
+    if used.at([END]) == [None]:
+        return _seen_usage(request.reader, last_unknown)
+    return request.grown(
+        "queue_usage", last_unknown, {}, lambda seen, *_: seen or _seen_usage(request.reader, last_unknown)
+    )
+
+
+def node_usage(request: ViewRequest, start: int, end: int, is_seen_to_register: bool) -> Data:
+    """Before its first sample it held nothing if the log shows it register, and otherwise what nobody knows."""
     node = request.entity.id
-    series = request.cached(("node usage", node), lambda: _series(request.reader, "node", [node], ["used_mb"]))
-    used = series[node, "used_mb"]
-    return used.points(max(start, used.times[0] if used.times else start), end)
+    used = samples.series(request, "node", [node], ["used_mb"])[node, "used_mb"]
+    return used.points(start, end, 0 if is_seen_to_register else None)
 
 
 def choose_bands(peaks: dict[str, int], focus: str) -> list[str]:
@@ -142,21 +118,6 @@ def choose_bands(peaks: dict[str, int], focus: str) -> list[str]:
     return sorted(bands)
 
 
-def _series(reader: Reader, kind: str, ids: list[str], columns: list[str]) -> dict[tuple[str, str], Series]:
-    values = ", ".join(f"coalesce({column}, {_UNKNOWN})" for column in columns)
-    sql = f"""SELECT {kind}, {_EPOCH_MS}, {values} FROM main.{kind}_usage
-        WHERE {kind} {AMONG} ORDER BY rowid"""
-    flat = {key: array("q") for key in ids}
-    for row in reader.connection.execute(sql, (as_json(ids),)):
-        flat[row[0]].extend(row[1:])
-    width = len(columns) + 1
-    return {
-        (key, column): Series(numbers[::width], numbers[index::width])
-        for key, numbers in flat.items()
-        for index, column in enumerate(columns, 1)
-    }
-
-
 def _seen_usage(reader: Reader, until: str) -> dict[str, Series]:
     """By queue, from the containers whose start and size are known. Each counts at its last size, in its last queue.
 
@@ -171,6 +132,17 @@ def _seen_usage(reader: Reader, until: str) -> dict[str, Series]:
             values.append(change_mb + (values[-1] if values else 0))
             times.append(ms)
     return {queue: Series(*columns) for queue, columns in seen.items()}
+
+
+def _unanswered(reader: Reader, start: int, end: int) -> list[tuple[int, int | None]]:
+    """From each failed poll to the next poll that is on record, where that reaches into the span."""
+    failed = reader.find(POLL_FAILED, from_ms=start, until_ms=end)
+    spans = []
+    for failure in filter(None, [reader.latest(POLL_FAILED, until_ms=start - 1), *failed]):
+        following = reader.find(POLL_BEGAN, POLL_FAILED, after_step=reader.step_of(failure.seq) or 0, limit=1)
+        if not following or following[0].ms > start:
+            spans.append((failure.ms, following[0].ms if following else None))
+    return spans
 
 
 def _activity(reader: Reader, start: int, end: int) -> list[int]:

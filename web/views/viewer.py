@@ -1,4 +1,4 @@
-"""The web page's data: a view's name and its parameters in, a status and JSON out."""
+"""The web page's data: a view's name and its parameters in, a status and JSON or CSV out."""
 
 from collections.abc import Callable, Mapping
 from contextlib import closing
@@ -8,12 +8,13 @@ import msgspec
 
 from clew.events.errors import ClewError
 from clew.replay.opening import reading
-from clew.web.views import cluster, details, findings, search, sql, state_spans, tables, timeline
-from clew.web.views.caches import ClusterPool, ResultCache
+from clew.web.views import cluster, details, findings, periods, search, sql, state_spans, tables, timeline
+from clew.web.views.caches import Caches, ResultCache
 from clew.web.views.request import NotFoundError, Parameters, ViewRequest
+from clew.web.views.trials import Trials
 
 _VIEWS: dict[str, Callable[[ViewRequest], object]] = {
-    "store": cluster.store,
+    "store": cluster.fresh_store,
     "moment": cluster.moment,
     "overview": cluster.overview,
     "findings": findings.findings,
@@ -23,11 +24,17 @@ _VIEWS: dict[str, Callable[[ViewRequest], object]] = {
     "history": details.history,
     "step": details.step,
     "state_spans": state_spans.state_spans,
+    "life": periods.life,
+    "queue_waiting": periods.queue_waiting,
+    "capacity": periods.capacity,
+    "capacity.csv": periods.capacity_csv,
+    "bill": periods.bill,
+    "bill.csv": periods.bill_csv,
     "diff": tables.difference,
     "schema": tables.schema,
     "sql": sql.sql,
 }
-_NEVER_CACHED = {"sql"}  # A query may ask for the time, or for chance.
+_NEVER_CACHED = {"store", "trial", "sql"}  # A recording ages, and a query may ask for the time, or for chance.
 
 
 class Viewer:
@@ -35,11 +42,12 @@ class Viewer:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._clusters, self._results = ClusterPool(3), ResultCache(32)
+        self._caches = Caches()
+        self._views = _VIEWS | {"trial": Trials().progress}
         self._replies = {view: ResultCache(16) for view in _VIEWS.keys() - _NEVER_CACHED}
 
     def answer(self, view: str, parameters: Mapping[str, str]) -> tuple[int, bytes]:
-        if view not in _VIEWS:
+        if view not in self._views:
             return _refusal(404, f"there is no view {view!r}")
         try:
             checked = msgspec.convert(parameters, Parameters, strict=False)
@@ -48,7 +56,7 @@ class Viewer:
         try:
             with (
                 reading(self._path) as reader,
-                closing(ViewRequest(reader, checked, self._clusters, self._results)) as request,
+                closing(ViewRequest(reader, checked, self._caches)) as request,
             ):
                 return self._reply(view, request)
         except (ClewError, OSError) as error:  # The store's fault, which may pass: it is gone, damaged or locked.
@@ -56,7 +64,8 @@ class Viewer:
 
     def _reply(self, view: str, request: ViewRequest) -> tuple[int, bytes]:
         def encode() -> bytes:
-            return msgspec.json.encode(_VIEWS[view](request))
+            answer = self._views[view](request)
+            return answer if isinstance(answer, bytes) else msgspec.json.encode(answer)
 
         try:
             if view in _NEVER_CACHED:

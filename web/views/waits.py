@@ -7,17 +7,19 @@ from clew.explain.why import waiting
 from clew.explain.why.waits import explain_running
 from clew.web.views.request import ViewRequest
 
-MOST_OF_EACH = 10
+FEW_OF_EACH = 10
+MOST_OF_EACH = 500
 
 
 def waits(request: ViewRequest) -> Data:
     reader, cluster = request.reader, request.cluster
-    without_am = waiting(reader, cluster, MOST_OF_EACH, request.position.ms)
+    each = MOST_OF_EACH if request.parameters.all else FEW_OF_EACH
+    without_am = waiting(reader, cluster, each, request.position.ms)
     wanting = sorted(
         (app for app in cluster.apps.values() if app.state == "RUNNING" and _wanted_mb(app)), key=_wanted_mb
     )
     moment, rows = Moment(reader, cluster, request.position.ms), []
-    for app in reversed(wanting[-MOST_OF_EACH:]):
+    for app in reversed(wanting[-each:]):
         answer = explain_running(moment, app)
         row = {"id": app.id, "name": app.name, "user": app.user, "queue": app.queue, "wanted_mb": _wanted_mb(app)}
         rows.append(row | {"cause": answer.cause, "summary": answer.summary})

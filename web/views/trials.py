@@ -1,0 +1,100 @@
+"""Tries a remedy: `tune` searches in a worker, and the page asks again and again how far it has got."""
+
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Lock, Thread
+
+import msgspec
+
+from clew.events.errors import ClewError
+from clew.events.shapes import Data
+from clew.replay import worker
+from clew.replay.opening import reading
+from clew.web.views.periods import bounds
+from clew.web.views.request import ViewRequest
+
+BUDGET_S = 60
+ABANDONED_S = 10
+"""A search that nobody has asked after for this long is ended."""
+_MOST_KEPT = 8
+
+
+@dataclass
+class _Trial:
+    said: Data = field(default_factory=lambda: {"share": 0, "text": "Reading the workload"})
+    asked_at: float = field(default_factory=time.monotonic)
+    is_running: bool = True
+
+
+class Trials:
+    """One search runs at a time, since it takes a whole core. Threads may share this."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._trials: dict[bytes, _Trial] = {}
+
+    def progress(self, request: ViewRequest) -> Data:
+        """Starts the search if need be. The answer has `share` and `text` while it runs, and then `result`."""
+        if request.entity.kind not in ("app", "queue"):
+            raise ClewError(f"a remedy is tried for an application or a queue, which {request.entity.id} is not")
+        start, end = bounds(request)
+        aim = {request.entity.kind: request.entity.id, "wait_s": request.parameters.wait, "start": start, "end": end}
+        key = msgspec.msgpack.encode((bytes(request.reader.path), aim))
+        with self._lock:
+            if key not in self._trials:
+                if any(trial.is_running for trial in self._trials.values()):
+                    return {"share": 0, "text": "Waiting for another search to end"}
+                self._trials = dict(list(self._trials.items())[1 - _MOST_KEPT :]) | {key: _Trial()}
+                Thread(target=self._follow, args=(key, self._trials[key]), daemon=True).start()
+            trial = self._trials[key]
+            trial.asked_at = time.monotonic()
+            if not trial.is_running:
+                # The store may grow or gain its settings, so the next question starts afresh.
+                del self._trials[key]
+        if "error" in trial.said:
+            raise ClewError(trial.said["error"])
+        return trial.said
+
+    def _follow(self, key: bytes, trial: _Trial) -> None:
+        try:
+            with worker.in_worker(_search_for_parent, yielding=True) as work:
+                for message in work(key):
+                    trial.said = msgspec.json.decode(message)
+                    if time.monotonic() - trial.asked_at > ABANDONED_S and "result" not in trial.said:
+                        with self._lock:
+                            del self._trials[key]
+                        return
+        except (ClewError, OSError) as error:
+            trial.said = {"error": str(error)}
+        finally:
+            trial.is_running = False
+
+
+def _search_for_parent(request: bytes) -> Iterator[bytes]:
+    """`tune` calls back with its progress, so it runs in a thread while this yields."""
+    from clew.explain.tune import Request, tune
+
+    path, aim = msgspec.msgpack.decode(request)
+    messages: SimpleQueue[Data] = SimpleQueue()
+
+    def search() -> None:
+        last: Data = {"error": "the search failed; the server's terminal has the details"}
+        try:
+            with reading(Path(os.fsdecode(path))) as reader:
+                wanted = Request(**aim, budget_s=BUDGET_S)
+                last = {
+                    "result": tune(reader, wanted, lambda share, text: messages.put({"share": share, "text": text}))
+                }
+        except ClewError as error:
+            last = {"error": str(error)}
+        finally:
+            messages.put(last)
+
+    Thread(target=search, daemon=True).start()
+    while "share" in (message := messages.get()):
+        yield msgspec.json.encode(message)
+    yield msgspec.json.encode(message)
