@@ -58,11 +58,13 @@ def command(
 
 
 def _print_table(rows: Sequence[Row], is_tree: bool) -> None:
+    from clew.explain.capacity.verdicts import percent
+
     def size(title: str, name: str) -> Column:
         return Column(title, lambda row: output.size(row[name] and round(row[name])), right=True)
 
     def share(title: str, name: str) -> Column:
-        return Column(title, lambda row: None if row[name] is None else _percent(row[name] / row["covered_s"]), True)
+        return Column(title, lambda row: None if row[name] is None else percent(row[name] / row["covered_s"]), True)
 
     def wait(title: str, name: str) -> Column:
         return Column(title, lambda row: output.duration(1000 * row[name]) if row["waits"] else "", right=True)
@@ -76,13 +78,9 @@ def _print_table(rows: Sequence[Row], is_tree: bool) -> None:
         *(share("ABOVE", "above_guarantee_s"), share("AT MAX", "at_max_s"), size("IDLE", "idle_guarantee_mb")),
         Column("WAITS", lambda row: f"{row['waits']:,}", right=True),
         *(wait("P95 WAIT", "wait_p95_s"), wait("LONGEST", "longest_wait_s")),
-        *[Column("KNOWN", lambda row: _percent(row["known"]), True)] * any(not row["complete"] for row in rows),
+        *[Column("KNOWN", lambda row: percent(row["known"]), True)] * any(not row["complete"] for row in rows),
     ]
     output.print_table(columns, rows)
-
-
-def _percent(share: float) -> str:
-    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def _print_verdicts(store: "clew.Store", rows: Sequence[Row], window: Sequence[str | None]) -> None:

@@ -46,7 +46,8 @@ def capacity(reader: Reader, start: When = None, end: When = None) -> Capacity:
     parents = {ROOT} | {path.rpartition(".")[0] for path in timelines}
     for row in rows:
         if row["id"] not in parents:
-            row["verdict"], row["advice"] = verdict(row, timelines[row["id"]], timelines[ROOT])
+            *above, own = (timelines[path] for path in lineage(row["id"]))
+            row["verdict"], row["advice"] = verdict(row, own, above)
     notes = list(_notes(reader, span, found, rows))
     if not cluster.known.all_asks and not cluster.known.polls:
         notes.append("waits are those for an AM; a log does not show what running applications ask for")

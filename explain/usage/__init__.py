@@ -29,6 +29,8 @@ _REMARKS = {
     "gpus": "the RM's figure has no GPUs, so those of {apps} may be too few",
     "restart": "the RM counted {excess} for {apps}, as its count does not last through a restart",
     "resize": "the RM counted {excess} for {apps}, as it bills a resized container at its last size throughout",
+    "lower": "the RM counted {excess} for {apps} than the containers in the log add up to",
+    "earlier": "the use of {apps} before the store begins is included; --from leaves it out",
 }
 _INCOMPLETE = ("spread", "at-least", "gpus")
 
@@ -67,6 +69,8 @@ def bill(reader: Reader, by: str | Sequence[str] = (), start: When = None, end: 
         described[account.id] = {"name": account.name, "user": account.user}
         for queue, day, since_ms, until_ms in _parts(account, from_ms, to_ms, keys, reader.zone):
             if part := _sum_of(account, since_ms, until_ms, has_gpus):
+                if since_ms < span.from_ms and any(charge.from_ms < span.from_ms for charge in account.charges):
+                    part.remarks["earlier"][account.id] = 0
                 values = {"user": account.user, "queue": queue, "app": account.id, "day": day}
                 _add(sums[tuple(values[key] for key in keys)], part)
                 _add(total, part)
@@ -83,7 +87,7 @@ def bill(reader: Reader, by: str | Sequence[str] = (), start: When = None, end: 
         rows.append(row | _figures(found))
     rows.sort(key=lambda row: (row.get("day", ""), -row["mb_seconds"], [row[key] or "" for key in keys]))
     columns = list(dict.fromkeys([*keys, *(("name", "user") if "app" in keys else ()), *FIGURES]))
-    return Bill(columns, rows, _figures(total), span, list(_notes(reader, span, start is None, total)))
+    return Bill(columns, rows, _figures(total), span, list(_notes(reader, span, total)))
 
 
 def _keys(by: str | Sequence[str]) -> list[str]:
@@ -160,7 +164,7 @@ def _remarks(found: _Sum) -> Iterator[str]:
             yield text.format(apps=named, excess=amount)
 
 
-def _notes(reader: Reader, span: Span, is_open: bool, total: _Sum) -> Iterator[str]:
+def _notes(reader: Reader, span: Span, total: _Sum) -> Iterator[str]:
     if span.note:
         yield span.note
     yield from _remarks(total)
@@ -169,8 +173,6 @@ def _notes(reader: Reader, span: Span, is_open: bool, total: _Sum) -> Iterator[s
     for gap in gaps(reader):
         if gap.from_ms < span.to_ms and (gap.to_ms or END) > span.from_ms:
             yield f"the log has a gap {span_text(gap, reader.zone)}; applications that ran only then are missing"
-    if is_open and "from-rm" in total.remarks:
-        yield "the RM's figures include any use before the store begins; --from leaves that out"
     if not total.has_hole and _may_lack_apps(reader):
         yield "the log begins after the RM started, so an application that no line names is missing"
 

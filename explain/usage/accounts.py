@@ -15,8 +15,9 @@ from clew.store.reader import Reader
 AGREEMENT = 0.01
 """The RM reads its clock a moment before it logs, and rounds each container down."""
 _SHORT_MS = 60_000
+_ENDED = ("FINISHED", "FAILED", "KILLED")
 
-Remark = Literal["from-rm", "at-least", "restart", "resize"]
+Remark = Literal["from-rm", "at-least", "restart", "resize", "lower"]
 
 
 class Reading(NamedTuple):
@@ -126,6 +127,8 @@ def _polled(events: list[Event], end_ms: int) -> Iterator[Reading]:
             if "memory_seconds" in event.data:
                 totals = event.data["memory_seconds"], event.data.get("vcore_seconds", 0)
                 yield Reading(min(event.ms, end_ms), *totals, allocated)
+                if event.data["state"] in _ENDED:  # A later RM lists it again, without what it used.
+                    return
 
 
 def _totals(charges: list[Charge]) -> tuple[float, float]:
@@ -134,7 +137,7 @@ def _totals(charges: list[Charge]) -> tuple[float, float]:
 
 
 def _compare(account: Account, final: Reading, containers: Containers, was_recovered: bool) -> None:
-    """The events are whole. The RM's figure stands, unless it is known to be made in a way that errs."""
+    """The events seem whole. The RM's figure stands, unless it is lower, or made in a way that is known to err."""
     memory, _ = _totals(account.charges)
     excess = final.mb_seconds - memory
     agrees = abs(excess) <= AGREEMENT * memory + containers.count
@@ -142,6 +145,9 @@ def _compare(account: Account, final: Reading, containers: Containers, was_recov
         if not agrees:
             account.remarks.add("restart" if was_recovered else "resize")
             account.rm_excess = excess
+    elif excess < 0 and not agrees:
+        account.remarks.add("lower")
+        account.rm_excess = excess
     elif not agrees:
         _make_up(account, final, [(account.from_ms, account.to_ms)])
     elif memory:  # Its vcore-seconds lose up to one for each container, which is a tenth of a short job's.
