@@ -161,6 +161,9 @@ def _describe(name: str, columns: list[str], key: Row, number: int, got: Row | N
 def _same_scheduler(reader: Reader, notes: list[str]) -> bool:
     if reader.source != "run":
         return False
+    if reader.is_redacted:
+        notes.append("not decided again: the store is redacted, and Hadoop breaks some ties by a hash of the names")
+        return False
     from clew.core.rm.resource_manager import SCHEDULER_VERSION
 
     others = recorded_versions(reader) - {SCHEDULER_VERSION}

@@ -52,6 +52,8 @@ def claim(reader: Reader, source: Source, zone: str | None) -> None:
         insert_many(reader.connection, "meta", [("source", source), ("zone", zone or "UTC")])
     elif reader.source != source:
         raise ClewError(f"{reader.path} holds {_HOLDS[reader.source]}; use a new store for {_HOLDS[source]}")
+    elif reader.is_redacted:
+        raise ClewError(f"{reader.path} is redacted, so it takes no more events; use a new store")
 
 
 class LogWriter:

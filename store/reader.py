@@ -90,6 +90,11 @@ class Reader:
         """The time of the checkpoint with which a pruned store begins. It takes nothing that is not later."""
         return int(self.value("SELECT value FROM meta WHERE name = 'pruned_ms'") or -END)
 
+    @cached_property
+    def is_redacted(self) -> bool:
+        """Whether `clew extract` gave it stand-ins for its names."""
+        return bool(self.value("SELECT 1 FROM meta WHERE name = 'redacted'"))
+
     def digest(self) -> str:
         return digest_at(self.connection, extent(self.connection))
 
