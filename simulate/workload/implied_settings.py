@@ -1,0 +1,45 @@
+"""Settings of created queues and custom resources, which a log shows late or not at all."""
+
+from collections.abc import Iterable, Mapping
+
+from clew.core.config.capacity.mapping_rules import AS_JSON
+from clew.core.config.capacity.queues import FLEXIBLE, MANAGED
+from clew.core.config.properties import CS, Properties
+from clew.core.config.resource_manager import RESOURCE_TYPES
+from clew.core.state.cluster import Cluster
+from clew.events.commands import NODE_REGISTER
+from clew.simulate.workload.model import Workload, of_type
+
+_AS_PLACED = {
+    CS + "mapping-rule-format": "json",
+    AS_JSON: '{"rules": [{"type": "user", "matches": "*", "policy": "specified"}]}',
+    CS + "queue-mappings-override.enable": "true",
+}
+
+
+def backdate_templates(cluster: Cluster, history: Iterable[dict[str, str]]) -> None:
+    """A template is printed only with a queue that is made from it, and held before that too."""
+    created = tuple(f"{CS}{path}." for path, queue in cluster.queues.items() if queue.created)
+    shown = {
+        name: cluster.settings[name]
+        for name in (cluster.inference.dumped_properties if created else ())
+        if name in cluster.settings and ("template." in name or name.endswith(".enabled") or name.startswith(created))
+    }
+    mistaken = [name.replace(FLEXIBLE, MANAGED) for name in shown if name.endswith(FLEXIBLE + "enabled")]
+    for earlier in history if shown else ():
+        for name, value in shown.items():
+            earlier.setdefault(name, value)
+        for name in mistaken:
+            earlier.pop(name, None)
+
+
+def needed_to_replay(settings: Mapping[str, str], workload: Workload) -> dict[str, str]:
+    """A log has the queue that each application was given, and a managed parent takes only those that a rule sends."""
+    values, needed = Properties(settings), dict[str, str]()
+    is_managed = any(name.endswith(MANAGED + "enabled") and values.flag(name, False) for name in settings)
+    if is_managed and not workload.known.requests:
+        needed |= _AS_PLACED
+    on_nodes = {name for _, data in of_type(NODE_REGISTER, workload.commands) for name in data.get("resources", ())}
+    if on_nodes - (listed := set(values.names(RESOURCE_TYPES))):
+        needed[RESOURCE_TYPES] = ",".join(sorted(on_nodes | listed))
+    return needed
