@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping
 
 from clew.core.config.capacity.mapping_rules import AS_JSON
 from clew.core.config.capacity.queues import FLEXIBLE, MANAGED
-from clew.core.config.properties import CS, Properties
+from clew.core.config.properties import CS, RM, Properties
 from clew.core.config.resource_manager import RESOURCE_TYPES
 from clew.core.state.cluster import Cluster
 from clew.events.commands import NODE_REGISTER
 from clew.simulate.workload.model import Workload, of_type
 
+_MONITOR = RM + "scheduler.monitor."
 _AS_PLACED = {
     CS + "mapping-rule-format": "json",
     AS_JSON: '{"rules": [{"type": "user", "matches": "*", "policy": "specified"}]}',
@@ -25,10 +26,13 @@ def backdate_templates(cluster: Cluster, history: Iterable[dict[str, str]]) -> N
         for name in (cluster.inference.dumped_properties if created else ())
         if name in cluster.settings and ("template." in name or name.endswith(".enabled") or name.startswith(created))
     }
+    monitors = {name: value for name, value in cluster.settings.items() if name.startswith(_MONITOR)} if shown else {}
     mistaken = [name.replace(FLEXIBLE, MANAGED) for name in shown if name.endswith(FLEXIBLE + "enabled")]
     for earlier in history if shown else ():
         for name, value in shown.items():
             earlier.setdefault(name, value)
+        if _MONITOR + "policies" not in earlier:  # They are logged after the queues.
+            earlier.update(monitors)
         for name in mistaken:
             earlier.pop(name, None)
 
@@ -39,6 +43,8 @@ def needed_to_replay(settings: Mapping[str, str], workload: Workload) -> dict[st
     is_managed = any(name.endswith(MANAGED + "enabled") and values.flag(name, False) for name in settings)
     if is_managed and not workload.known.requests:
         needed |= _AS_PLACED
+    if values.flag("yarn.acl.enable", False) and not workload.known.requests:
+        needed["yarn.acl.enable"] = "false"  # The real RM let them in, and knew their groups.
     on_nodes = {name for _, data in of_type(NODE_REGISTER, workload.commands) for name in data.get("resources", ())}
     if on_nodes - (listed := set(values.names(RESOURCE_TYPES))):
         needed[RESOURCE_TYPES] = ",".join(sorted(on_nodes | listed))
