@@ -39,13 +39,13 @@ def explain_wait(moment: Moment, app: App) -> Answer | None:
     if answer := activation.parallel_limit(moment, app):
         return answer
     if app.activation == "pending":
-        return _not_activated(moment, app)
-    return _computed(moment, app, _activated, unknown_limits.explain_wait)
+        return add_lack_of_capacity(moment, app, _not_activated(moment, app))
+    return add_lack_of_capacity(moment, app, _computed(moment, app, _activated, unknown_limits.explain_wait))
 
 
 def explain_running(moment: Moment, app: App) -> Answer | None:
     """For an application that wants more containers, or may."""
-    return _computed(moment, app, _running, unknown_limits.explain_running)
+    return add_lack_of_capacity(moment, app, _computed(moment, app, _running, unknown_limits.explain_running))
 
 
 def _not_activated(moment: Moment, app: App) -> Answer:
@@ -106,7 +106,7 @@ def _computed(
     if not answers:
         doubt = f"Its queue's limits. The settings that clew has are not those in force: {doubts[0]}."
         return without_limits(moment, app).unknown(f"{doubt} This would tell: {sources.SCHEDULER_REPLY}.")
-    likeliest = add_lack_of_capacity(moment, contexts[0], app, answers[0])
+    likeliest = answers[0]
     if all(other.cause == likeliest.cause for other in answers):
         is_exact = all(other.clause == likeliest.clause for other in answers)
         return likeliest if is_exact else likeliest.unknown(f"The exact figures, which depend on {_START_ONLY}.")

@@ -2,7 +2,7 @@
 
 from math import floor
 
-from clew.core.scheduler.capacity.context import SchedulerContext
+from clew.core.scheduler.capacity.current_shares import config_of
 from clew.core.state.entities import App
 from clew.events import facts, log_facts, rm_facts
 from clew.explain.moment import Moment
@@ -11,9 +11,11 @@ from clew.explain.why.capacity.asks import property_name
 from clew.explain.wording import listing
 
 
-def add_lack_of_capacity(moment: Moment, context: SchedulerContext, app: App, answer: Answer) -> Answer:
-    queues, config = moment.cluster.queues, context.config
-    queue = queues[app.queue or "root"]
+def add_lack_of_capacity(moment: Moment, app: App, answer: Answer | None) -> Answer | None:
+    queues, config = moment.cluster.queues, config_of(moment.cluster)
+    queue = queues.get(app.queue or "")
+    if not (answer and config and queue) or queue.id not in config.queues:
+        return answer
     if answer.cause == "none" or app.partition not in (queue.unfunded or ()):
         return answer
     siblings = [queues[path] for path in config.queues[queue.parent or "root"].children]
