@@ -10,6 +10,8 @@ import { Feed, urlOf } from "./server.js";
 
 const GB_HOUR = 1024 * 3600;
 const BILLED_PER = { user: "user", queue: "queue", "queue,user": "queue and user", app: "application", day: "day" };
+const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+const SHADES = 5;
 const hours = new Intl.NumberFormat("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 }).format;
 
 /** @returns {View} */
@@ -33,7 +35,7 @@ const download = (view, question) => h("a", { href: urlOf(view, question), downl
 const notesOf = (notes) => notes.map((text) => h("p.quiet", "Note: ", prose(text), "."));
 
 /** @param {Answers["capacity"]} answer */
-function capacityOf({ window: span, rows, notes }, question) {
+function capacityOf({ window: span, rows, week, notes }, question) {
   const most = greatest(rows, (row) => Math.max(row.peak_mb ?? 0, row.guaranteed_mb ?? 0));
   const atLeast = (row, mb) => [mb !== null && !row.complete && "≥ ", memory(mb === null ? null : Math.round(mb))];
   const shareOfTime = (row, seconds) => known(seconds, (some) => percent(some / (row.covered_s || 1)));
@@ -49,8 +51,8 @@ function capacityOf({ window: span, rows, notes }, question) {
         h("a", { href: row.peak_time && changedHref({ at: whenOf(msOf(row.peak_time)) }) }, atLeast(row, row.peak_mb)),
       "number",
     ],
-    ["Guarantee", (row) => memory(row.guaranteed_mb), "number"],
-    ["Maximum", (row) => memory(row.max_mb), "number"],
+    [h("span", { title: "At the end of the span" }, "Guarantee"), (row) => memory(row.guaranteed_mb), "number"],
+    [h("span", { title: "At the end of the span" }, "Maximum"), (row) => memory(row.max_mb), "number"],
     ["Above guarantee", (row) => shareOfTime(row, row.above_guarantee_s), "number"],
     ["At maximum", (row) => shareOfTime(row, row.at_max_s), "number"],
     ["Longest wait", (row) => row.longest_wait_s !== null && duration(1000 * row.longest_wait_s), "number"],
@@ -77,8 +79,28 @@ function capacityOf({ window: span, rows, notes }, question) {
       entry("guarantee", "guarantee"),
     ),
     judged.length > 0 && table(verdictColumns, judged),
+    week && weekOf(week),
     notesOf(notes),
   );
+}
+
+/** @param {Figure[][]} week */
+function weekOf(week) {
+  const most = greatest(week.flat());
+  const cell = (mb, day, hour) => {
+    const title = `${WEEKDAYS[day]} ${hour}:00, ${mb === null ? "unknown" : size(Math.round(mb))}`;
+    const background = `var(--heat-${Math.ceil((SHADES * (mb ?? 0)) / (most || 1))})`;
+    return mb === null ? h("i.hatched", { title }) : h("i", { title, style: { background } });
+  };
+  return [
+    h("h3", `The cluster's mean usage by weekday and hour, up to ${size(Math.round(most))}`),
+    h(
+      "div.week.quiet",
+      h("span"),
+      week[0].map((_, hour) => h("span", hour % 3 ? "" : String(hour))),
+      week.map((row, day) => [h("span", WEEKDAYS[day]), row.map((mb, hour) => cell(mb, day, hour))]),
+    ),
+  ];
 }
 
 /** @param {QueueCapacity} row */

@@ -141,8 +141,7 @@ function byState({ RUNNING = 0, ...others }, seen, hrefOf) {
 function holderList(apps) {
   /** @type {Column<RunningApp>[]} */
   const columns = [
-    ["Application", (app) => idLink(app.id, app.id.replace(/^application_\d+/, "…"))],
-    ["Name", (app) => known(app.name), "wide"],
+    ["Application", (app) => [h("div.line", idLink(app.id)), h("div.line", known(app.name))], "wide"],
     ["User", (app) => user(app.user)],
     ["Queue", (app) => queueOf(app, app.queue?.split(".").pop())],
     ["Allocated", (app) => memory(app.allocated_mb), "number"],

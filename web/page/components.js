@@ -80,9 +80,9 @@ export function suggesting(message, parameter = "at") {
   return [before, list.split(", ").map((one, index) => [index > 0 && ", ", link(one)]), more];
 }
 
-/** Custom resources, such as "2 GPUs", from their column. */
-export function resources(column) {
-  return Object.entries(JSON.parse(column) ?? {}).map(([name, amount]) => `, ${count(amount)} ${resourceName(name)}`);
+/** Custom resources, such as "2 GPUs", by name. */
+export function resources(amounts) {
+  return Object.entries(amounts ?? {}).map(([name, amount]) => `, ${count(amount)} ${resourceName(name)}`);
 }
 
 export const resourceName = (name) => ({ "yarn.io/gpu": "GPUs", "yarn.io/fpga": "FPGAs" })[name] ?? name;

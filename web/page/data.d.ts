@@ -18,7 +18,7 @@ interface Answers {
   state_spans: StateSpans;
   life: { phases: { start: string; end: string; seconds: number; phase: string; cause: string }[]; life: Life | null };
   queue_waiting: QueueWaiting;
-  capacity: { window: Span; rows: QueueCapacity[]; notes: string[] };
+  capacity: { window: Span; rows: QueueCapacity[]; week: Figure[][] | null; notes: string[] };
   bill: { keys: string[]; rows: BillRow[]; count: number; total: BillRow; notes: string[] };
   trial: { share?: number; text?: string; result?: Tuning };
   diff: Difference;
@@ -174,6 +174,7 @@ interface Finding {
   until: Words;
   subject: Words;
   is_thing: boolean;
+  causes: { cause: string }[];
   moments: Record<string, string>;
   summary: string;
   details: string[];
@@ -252,6 +253,7 @@ interface Holder {
   id: string;
   user: Words;
   memory_mb: Figure;
+  resources?: Record<string, number>;
   am?: boolean;
 }
 interface Why {

@@ -105,7 +105,7 @@ const sized = (mb, vcores, custom) => [
   ", ",
   number(vcores),
   vcores === 1 ? " vcore" : " vcores",
-  resources(custom),
+  resources(JSON.parse(custom)),
 ];
 const ending = (row) =>
   row.ended !== null && [

@@ -5,7 +5,7 @@ import { evidence, idLink, nothing, panel, prose, table, time, user } from "./co
 import { h, patch } from "./dom.js";
 import { clock, count, duration, msOf, whenOf } from "./format.js";
 import { ask, REST_FACTOR, store } from "./server.js";
-import { trying, tryLink } from "./trial.js";
+import { canBeTried, trying, tryLink } from "./trial.js";
 
 const MOST_APPS = 12;
 
@@ -138,7 +138,8 @@ function entry(finding, index) {
         h("span.quiet", finding.severity),
         h("span", timeOf(finding), lasted),
         finding.is_thing && link(finding.subject),
-        finding.kind === "long-wait" &&
+        finding.causes.some(({ cause }) => canBeTried(cause)) &&
+          finding.kind === "long-wait" &&
           tryLink(viewHref({ id: finding.subject, at: whenOfFinding(finding), ...trying })),
       ),
       h("p.summary", proseOf(finding, finding.summary)),

@@ -4,6 +4,7 @@ import { changedHref } from "./address.js";
 import { idLink, panel, prose, table } from "./components.js";
 import { h } from "./dom.js";
 import { clock, duration, msOf, whenOf } from "./format.js";
+import { canBeTried, tryLink } from "./trial.js";
 
 const PHASES = { waiting: "waiting for an AM", starved: "starved", running: "running", lost: "work that was lost" };
 
@@ -36,8 +37,9 @@ export function lifeOf({ phases, life }, nowMs) {
     );
   const lane = (name, ...parts) => h("div.lane", h("span.quiet", name), h("div.track", parts));
 
+  const isMendable = life.spent.some(({ phase, cause }) => phase === "waiting" && canBeTried(cause));
   return panel(
-    "Its life",
+    ["Its life", isMendable && h("span.tools", h("span.quiet", "Would other settings have helped?"), tryLink())],
     h("p.summary", prose(life.summary), " ", usual && prose(usual.summary)),
     h(
       "div.life",

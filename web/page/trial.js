@@ -6,8 +6,13 @@ import { h, patch, targetOf } from "./dom.js";
 import { count, duration } from "./format.js";
 import { ask } from "./server.js";
 
-const USUAL_WAIT_S = 60;
+const USUAL_WAIT_S = 30;
 const POLL_MS = 500;
+
+const LIMITS = ["am-limit", "user-am-limit", "parallel-limit", "queue-max", "user-limit", "cluster-full"];
+
+/** Whether a setting, or more nodes, can mend a wait with this cause. */
+export const canBeTried = (cause) => LIMITS.includes(cause);
 
 /** `trying` is what an address needs to start a search. */
 export const trying = { try: USUAL_WAIT_S };

@@ -1,12 +1,9 @@
 // An answer of `why`: the cause, its reasons, and what would help.
 
-import { evidence, idLink, memory, panel, prose, table, user } from "./components.js";
+import { evidence, idLink, memory, panel, prose, resources, table, user } from "./components.js";
 import { h } from "./dom.js";
 import { counted } from "./format.js";
-import { tryLink } from "./trial.js";
-
-/** The causes of a wait that a setting, or more nodes, can mend. */
-const LIMITS = new Set(["am-limit", "user-am-limit", "queue-max", "user-limit", "cluster-full", "parallel-limit"]);
+import { canBeTried, tryLink } from "./trial.js";
 
 /** @param {Why} why */
 export function reasons(why) {
@@ -14,7 +11,7 @@ export function reasons(why) {
   const holders = [
     ["Id", (row) => idLink(row.id)],
     ["User", (row) => user(row.user)],
-    ["Memory", (row) => memory(row.memory_mb), "number"],
+    ["Size", (row) => [memory(row.memory_mb), resources(row.resources)], "number"],
   ];
   /** @type {Column<Holder>[]} */
   const victims = [["Container", (row) => [idLink(row.id), row.am && h("span.tag", "AM")]], ...holders.slice(1)];
@@ -27,7 +24,7 @@ export function reasons(why) {
     ),
     why.suspects.length > 0 && [h("h3", "It may be"), h("ul.reasons", why.suspects.map(suspect))],
     why.remedies.length > 0 && [
-      h("h3", "What would help ", LIMITS.has(why.cause) && ["application", "queue"].includes(why.kind) && tryLink()),
+      h("h3", "What would help ", canBeTried(why.cause) && ["application", "queue"].includes(why.kind) && tryLink()),
       h(
         "ul.plain",
         why.remedies.map((text) => h("li", prose(text))),

@@ -2,11 +2,13 @@
 
 from itertools import groupby
 
+from clew.core.state.cluster import ROOT
 from clew.events.csv_text import csv_lines
 from clew.events.shapes import Data
 from clew.events.times import utc_text
 from clew.explain import capacity as capacities
 from clew.explain import usage
+from clew.explain.capacity.heat import heat_map
 from clew.explain.capacity.verdicts import TITLES
 from clew.explain.why import explain, explain_queue
 from clew.replay.moments import cluster_at
@@ -17,6 +19,8 @@ from clew.web.views.request import ViewRequest
 
 MOST_WAITERS = 50
 MOST_BILL_ROWS = 200
+
+_DAY_MS = 86_400_000
 
 
 def life(request: ViewRequest) -> Data:
@@ -30,7 +34,9 @@ def queue_waiting(request: ViewRequest) -> Data:
     start, end = bounds(request)
     span = read_window(reader, start, end)
     found = explain_queue(reader, cluster_at(reader, span.last), queue, span.from_ms if start else None, span.last.ms)
-    series = samples.series(request, "queue", [queue], ["used_mb", "pending_mb"])
+    series = samples.series(request, "queue", [ROOT, queue], ["used_mb", "pending_mb"])
+    # A queue has no sample until it is first used, which proves it idle only where the cluster's usage is known.
+    idle_mb = None if series[ROOT, "used_mb"].at([span.from_ms]) == [None] else 0
     stretches = _capacity(request).timelines.get(queue, [])
     limits = [next(same) for _, same in groupby(stretches, lambda one: (one.guaranteed_mb, one.max_mb))]
     times = [one.from_ms for one in limits]
@@ -38,7 +44,7 @@ def queue_waiting(request: ViewRequest) -> Data:
         **found,
         "waits": found["waits"][:MOST_WAITERS],
         "waiters": len(found["waits"]),
-        "used": series[queue, "used_mb"].points(span.from_ms, span.to_ms, 0),
+        "used": series[queue, "used_mb"].points(span.from_ms, span.to_ms, idle_mb),
         "pending": series[queue, "pending_mb"].points(span.from_ms, span.to_ms),
         "guarantee": {"times": times, "values": [one.guaranteed_mb for one in limits]},
         "maximum": {"times": times, "values": [one.max_mb for one in limits]},
@@ -48,7 +54,9 @@ def queue_waiting(request: ViewRequest) -> Data:
 def capacity(request: ViewRequest) -> Data:
     found = _capacity(request)
     rows = [{**row, "verdict_title": TITLES.get(row["verdict"] or "")} for row in found.rows]
-    return {"window": (found.span.from_ms, found.span.to_ms), "rows": rows, "notes": found.notes}
+    start, end = found.span.from_ms, found.span.to_ms
+    week = heat_map(found.timelines.get(ROOT, []), request.reader.zone) if end - start >= _DAY_MS else None
+    return {"window": (start, end), "rows": rows, "week": week, "notes": found.notes}
 
 
 def bill(request: ViewRequest) -> Data:
