@@ -20,9 +20,9 @@ def as_sentence(event: Event) -> str:
         return f"{event.type} {summarise(event)}"
     fields: Data = {"size": _size(event.data)} | event.data
     parts = (_filled(optional or fixed, fields, bool(optional)) for optional, fixed in _PART.findall(FORMS[event.type]))
-    text = " ".join("".join(parts).split())
+    text = "".join(parts).rstrip()
     text = text[:-1] if text.endswith(("..", "!.", "?.")) else text  # Hadoop's own words may end the sentence.
-    return f"{text} ({fields['note']})" if fields.get("note") else text
+    return " ".join((f"{text} ({fields['note']})" if fields.get("note") else text).split())
 
 
 def _filled(part: str, fields: Data, is_optional: bool) -> str:

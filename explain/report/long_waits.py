@@ -13,8 +13,9 @@ from clew.explain.report.finding import MILD, Finding
 from clew.explain.report.window import Window
 from clew.explain.why.answer import Answer
 from clew.explain.why.timeline import causes
+from clew.explain.why.timeline.answers import UNNAMED
 from clew.explain.why.timeline.causes import Span
-from clew.explain.why.timeline.probes import UNNAMED, Probe
+from clew.explain.why.timeline.probes import Probe
 from clew.explain.wording import count, listing, sentence
 
 LONG_RESERVATION_MS = 300_000

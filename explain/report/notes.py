@@ -10,10 +10,12 @@ from clew.events.times import utc_ms, utc_text
 from clew.explain.report import node_failures, starvation
 from clew.explain.report.restarts import last_stop
 from clew.explain.report.window import Window
+from clew.explain.why.asks import has_asks
 from clew.explain.why.timeline import causes
 from clew.explain.why.timeline.changes import WAS_KNOWN
 from clew.explain.why.waits import explain_wait, waiting_apps
 from clew.explain.wording import count, listing
+from clew.replay.sql.filters import APP_FAILED
 from clew.store.search import Having, as_json
 
 _MOST_WAITING = 50
@@ -21,8 +23,8 @@ _MOST_WAITING = 50
 
 def totals(window: Window) -> dict[str, int]:
     """Of all that was alive at some time in the span."""
-    sql = """WITH scope AS (SELECT value FROM json_each(?2))
-        SELECT count(*) AS apps, count(CASE WHEN final_status = 'FAILED' THEN 1 END) AS apps_failed,
+    sql = f"""WITH scope AS (SELECT value FROM json_each(?2))
+        SELECT count(*) AS apps, count(CASE WHEN {APP_FAILED} THEN 1 END) AS apps_failed,
         count(CASE WHEN final_status = 'KILLED' THEN 1 END) AS apps_killed,
         (SELECT count(*) FROM containers WHERE coalesce(ended, ?1) >= ?1 AND (?2 IS NULL OR app IN scope)) AS containers
         FROM apps WHERE coalesce(ended, ?1) >= ?1 AND (?2 IS NULL OR id IN scope)"""
@@ -61,7 +63,7 @@ def caveats(window: Window, spans: Sequence[causes.Span]) -> list[str]:
         found.append("The log does not show the queues' settings. Import it with --conf to have waits explained.")
     if window.scope:
         found.append(f"This leaves out what touched neither {window.scope} nor the RM as a whole.")
-    if not starvation.shows_asks(window):
+    if not has_asks(window):
         return [*found, "A log has no asks, so a running application that starves leaves no trace in it."]
     unsure = [span for span in spans if span.phase == "running" and span.cause == "unknown" and span.stretch.is_seen]
     if (unsure_ms := causes.length_ms(unsure)) >= starvation.LONG_MS:

@@ -8,7 +8,7 @@ from clew.explain.grouping import grouped
 from clew.explain.report.finding import Finding
 from clew.explain.report.long_waits import add_causes, main_cause, with_causes
 from clew.explain.report.window import Window
-from clew.explain.why.asks import SCHEDULING_MS
+from clew.explain.why.asks import SCHEDULING_MS, has_asks
 from clew.explain.why.timeline import causes, stages
 from clew.explain.why.timeline.causes import Span
 from clew.explain.why.timeline.stages import Stretch
@@ -17,17 +17,9 @@ from clew.explain.wording import count, sentence
 LONG_MS = 60_000
 
 
-def shows_asks(window: Window) -> bool:
-    return (
-        window.known.all_asks
-        or window.known.polls
-        or bool(window.known.details and window.find(debug_facts.ASKS_LISTED, limit=1))
-    )
-
-
 def stretches(window: Window) -> list[Stretch]:
     """Those that are worth looking into."""
-    running = [one for one in window.stretches if one.stage == "running"] if shows_asks(window) else []
+    running = [one for one in window.stretches if one.stage == "running"] if has_asks(window) else []
     long = {
         app for app, own in grouped(running, lambda one: one.app).items() if own[-1].end_ms - own[0].start_ms >= LONG_MS
     }

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from clew.core.scheduler.resource_requests import serving_order
 from clew.core.scheduler.usage import host_of, size_of
 from clew.core.state.entities import ANYWHERE, App, Container, Demand, Node, Size
-from clew.events import facts, log_facts
+from clew.events import debug_facts, facts, log_facts
 from clew.explain.moment import Moment
 
 SCHEDULING_MS = 10_000
@@ -41,6 +41,15 @@ class Ask(NamedTuple):
 
 def partition_name(partition: str) -> str:
     return f"partition {partition}" if partition else "the default partition"
+
+
+def has_asks(moment: Moment) -> bool:
+    """Whether the events up to the moment show any application's asks, as a run, polls and DEBUG lines do."""
+
+    def search() -> bool:
+        return moment.known.details and moment.latest(None, debug_facts.ASK_LISTED) is not None
+
+    return moment.known.all_asks or moment.known.polls or moment.once("has asks", search)
 
 
 def outstanding(moment: Moment, app: App, for_am: bool = False) -> list[Ask]:

@@ -3,18 +3,23 @@
 from collections.abc import Sequence
 from typing import NamedTuple, TypedDict
 
+from clew.core.state.entities import App
 from clew.events.durations import duration
 from clew.events.times import utc_text
 from clew.explain.moment import Moment
 from clew.explain.why import sources
 from clew.explain.why.answer import Answer
+from clew.explain.why.asks import SCHEDULING_MS, has_asks
 from clew.explain.why.holders import Holder
 from clew.explain.why.timeline import causes, queue_waits
-from clew.explain.why.timeline.causes import Span
+from clew.explain.why.timeline.causes import USUAL_START_MS, Span
 from clew.explain.why.timeline.changes import Change, changes
+from clew.explain.why.timeline.life import TAKEN_AWAY
 from clew.explain.why.timeline.queue_waits import CauseOfWaiting, Slice, Waiter
 from clew.explain.wording import count, listing
 from clew.replay.gaps import gaps
+from clew.replay.sql.filters import APP_FAILED
+from clew.store.search import AMONG, as_json
 
 _MOST_ADVISED = 3
 
@@ -44,9 +49,11 @@ def explain_queue(moment: Moment, queue: str, from_ms: int | None) -> QueueAnswe
     found, apps = queue_waits.spans_in(moment, queue, from_ms)
     delays = [span for span in found if span.is_delay]
     unchecked = [span for span in found if span.phase == "running" and span.cause == "unknown"]
+    unchecked = [span for span in unchecked if span.length_ms >= SCHEDULING_MS or span.is_open]
     start_ms = min([max(from_ms or 0, moment.extent[0]), moment.now, *(span.start_ms for span in delays)])
     where = f"in {queue} {moment.span(start_ms, moment.now)}"
     answer = _waited(moment, where, delays) if delays else _undelayed(moment, where, found, unchecked, start_ms)
+    _add_losses(moment, answer, list({span.app for span in found}), start_ms)
     _add_unknowns(moment, answer, delays, unchecked, start_ms)
 
     blamed = [span for span in delays if span.cause == answer.cause]
@@ -108,9 +115,25 @@ def _undelayed(moment: Moment, where: str, found: Sequence[Span], unchecked: Seq
     return answer
 
 
+def _add_losses(moment: Moment, answer: Answer, apps: Sequence[str], from_ms: int) -> None:
+    """They are no waiting, but may be why the queue seemed slow."""
+    within = as_json(apps), utc_text(from_ms)
+    sql = f"SELECT cause, count(*) AS lost FROM containers WHERE app {AMONG} AND ended >= ? AND cause IN {TAKEN_AWAY}"
+    if rows := moment.reader.rows(f"{sql} GROUP BY cause ORDER BY lost DESC", *within):
+        lost = listing((f"{count(row['lost'], 'container')} ({row['cause']})" for row in rows), len(rows))
+        answer.seen(f"Its applications lost {lost}.")
+    if failed := moment.select(App, f"id {AMONG} AND ended >= ? AND {APP_FAILED} ORDER BY id", *within):
+        answer.seen(f"{listing(app.id for app in failed)} failed.")
+
+
 def _add_unknowns(
     moment: Moment, answer: Answer, delays: Sequence[Span], unchecked: Sequence[Span], from_ms: int
 ) -> None:
+    step_ms = max((span.longest_step_ms for span in delays if span.probes), default=0)
+    if step_ms > max(USUAL_START_MS, (moment.now - from_ms) / 20):
+        answer.inferred(
+            f"The causes are those at moments up to {duration(step_ms)} apart. A shorter span looks closer."
+        )
     unknown = [span for span in delays if span.cause == "unknown"]
     if unseen := [span for span in unknown if not span.stretch.is_seen]:
         answer.unknown(
@@ -125,8 +148,9 @@ def _add_unknowns(
         answer.unknown(f"The cause of {length} of shorter waits. There were too many to look into: narrow the span.")
     if (unchecked_ms := causes.length_ms(unchecked)) >= 1000:
         apps = count(len({span.app for span in unchecked}), "running application")
-        is_told = moment.known.all_asks or moment.known.polls
-        remedy = "" if is_told else f" An INFO log has no asks. This would tell from now on: {sources.RECORD}."
+        remedy = " There was too much to look into: narrow the span." * any(span.is_unexamined for span in unchecked)
+        if not has_asks(moment):
+            remedy = f" An INFO log has no asks. This would tell from now on: {sources.RECORD}."
         answer.unknown(f"Whether {apps} got all that was asked for, during {duration(unchecked_ms)} in all.{remedy}")
     if missing := _gaps_since(moment, from_ms):
         answer.unknown(f"Who waited while the log has a gap, {listing(missing)}.")

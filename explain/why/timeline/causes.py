@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 
 from clew.explain.moment import Moment
 from clew.explain.why.asks import SCHEDULING_MS
-from clew.explain.why.timeline.probes import BRIEF_MS, MOST_WORK, UNNAMED, Probe, probe
+from clew.explain.why.timeline.answers import UNNAMED
+from clew.explain.why.timeline.probes import BRIEF_MS, MOST_WORK, Probe, probe
 from clew.explain.why.timeline.stages import Stage, Stretch
 
 Phase = Literal["waiting", "starved", "running", "lost"]
@@ -79,6 +80,12 @@ class Span(NamedTuple):
         suspects = [one["cause"] for one in typical.answer.suspects[:1] if self.cause == "unknown"]
         return typical.answer.clause + "".join(f" (likeliest: {cause})" for cause in suspects if cause != "none")
 
+    @property
+    def longest_step_ms(self) -> int:
+        """The longest time in it at which nobody looked, so the longest for which another cause could have held."""
+        times = [self.start_ms, *(ms for one in self.probes for ms in (one.from_ms, one.to_ms)), self.end_ms]
+        return max(end_ms - start_ms for start_ms, end_ms in zip(times[::2], times[1::2], strict=True))
+
     def weighted_probes(self) -> list[tuple[Probe, int]]:
         """Each with the length of the part of the span that is nearest to it."""
         times = pairwise([self.start_ms, *_halfways(self.probes), self.end_ms])
@@ -88,6 +95,7 @@ class Span(NamedTuple):
 def spans(moment: Moment, stretches: Sequence[Stretch], most_work: int = MOST_WORK) -> list[Span]:
     """They cover the stretches, in the same order."""
     asked = [one for one in stretches if one.is_seen and _given_cause(one) is None]
+    asked.sort(key=lambda one: (one.stage == "running", one.start_ms - one.end_ms))  # The work may not reach all.
     probes = dict(zip(map(id, asked), probe(moment, asked, most_work), strict=True))
     found: list[Span] = []
     for stretch in stretches:

@@ -16,7 +16,7 @@ from clew.explain.why.timeline.probes import BRIEF_MS
 from clew.explain.wording import count, listing, sentence
 
 _MOST_WORK = 120_000
-_TAKEN_AWAY = "preempted", "node-lost", "node-unhealthy", "node-decommissioned"
+TAKEN_AWAY = "preempted", "node-lost", "node-unhealthy", "node-decommissioned"
 _ONE_LOSS_MS = 30_000
 _DOING = {"waiting": "waiting for an AM", "starved": "starved", "running": "running", "lost": "on work that was lost"}
 
@@ -126,12 +126,12 @@ def _lost_containers(moment: Moment, app: App) -> list[_Part]:
 
     A quarter of its memory, lost after 8 minutes, makes the 2 minutes before the loss.
     """
-    if not moment.reader.value(f"SELECT 1 FROM containers WHERE app = ? AND cause IN {_TAKEN_AWAY}", app.id):
+    if not moment.reader.value(f"SELECT 1 FROM containers WHERE app = ? AND cause IN {TAKEN_AWAY}", app.id):
         return []
     is_task = "id NOT IN (SELECT am_container FROM attempts WHERE app = ?1 AND am_container NOT NULL)"
     tasks = moment.select(Container, f"app = ?1 AND {is_task} AND started NOT NULL ORDER BY ended", app.id)
     losses: list[list[Container]] = []
-    for one in (one for one in tasks if one.cause in _TAKEN_AWAY and one.ended and one.started):
+    for one in (one for one in tasks if one.cause in TAKEN_AWAY and one.ended and one.started):
         first = losses[-1][0] if losses else None
         if not first or first.cause != one.cause or (one.ended or 0) - (first.ended or 0) > _ONE_LOSS_MS:
             losses.append([])

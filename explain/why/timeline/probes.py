@@ -6,21 +6,19 @@ doubt. It is counted in events and not by a clock, so one store always gives one
 
 import heapq
 from bisect import bisect_left, insort
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from clew.core.state.cluster import Cluster
-from clew.core.state.entities import App
 from clew.explain.moment import Moment
-from clew.explain.why import doubts, waits
 from clew.explain.why.answer import Answer
-from clew.explain.why.asks import SCHEDULING_MS, outstanding, reserved_ask
-from clew.explain.why.holders import Holder, holders
+from clew.explain.why.asks import SCHEDULING_MS, has_asks
+from clew.explain.why.holders import Holder
+from clew.explain.why.timeline.answers import UNNAMED, Answers, size_of
 from clew.explain.why.timeline.stages import Stretch
 from clew.replay.moments import cluster_at
 from clew.replay.when import Position
 
-UNNAMED = "none", "unknown"
 MOST_WORK = 200_000
 """In events replayed, or what takes as long."""
 BRIEF_MS = 2_000
@@ -55,44 +53,52 @@ class _Doubt(NamedTuple):
 
 def probe(moment: Moment, stretches: Sequence[Stretch], most_work: int = MOST_WORK) -> list[list[Probe]]:
     """For each stretch its probes in order of time, or none if the work did not reach it."""
-    search = _Search(moment, stretches)
+    search = _Search(moment, stretches, most_work)
     if any(one.is_open for one in stretches):
         search.ask(moment, moment.now + 1)
     cluster = None
     while search.work < most_work and (times := search.next_times()):
         # The weightiest that the work allows, and those in order, so that one replay passes them all.
-        for ms in sorted(times[: max(1, (most_work - search.work) // search.work_of_each())]):
+        for ms in sorted(times[: search.visits_left()]):
             if search.work < most_work:
                 cluster = search.visit(ms, cluster)
     return search.probes
 
 
 class _Search:
-    def __init__(self, moment: Moment, stretches: Sequence[Stretch]) -> None:
-        self.moment, self.stretches = moment, stretches
+    def __init__(self, moment: Moment, stretches: Sequence[Stretch], most_work: int) -> None:
+        self.moment, self.stretches, self.most_work, self.answers = moment, stretches, most_work, Answers(moment)
+        self.has_asks = has_asks(moment)
+        self.work, self.visited = 0, set[int]()
         self.probes: list[list[Probe]] = [[] for _ in stretches]
         self.doubts = [doubt for index in range(len(stretches)) if (doubt := self._doubt(index, 0))]
         heapq.heapify(self.doubts)
-        self.work = self.visits = 0
 
-    def work_of_each(self) -> int:
-        return max(self.work // self.visits if self.visits else 0, _WORK_OF_PROBE)
+    def visits_left(self) -> int:
+        """Until the first has shown what one takes, only that one."""
+        return max((self.most_work - self.work) * len(self.visited) // self.work, 1) if self.visited else 1
 
     def next_times(self) -> list[int]:
         """The middles of the weightiest doubts, but for those that another's middle serves as well."""
         times: list[int] = []
         in_order: list[int] = []
+        taken: list[_Doubt] = []
         least = 0
         while self.doubts and self.doubts[0].priority <= least:
             doubt = heapq.heappop(self.doubts)
             if doubt != self._doubt(doubt.stretch, self._place(doubt.stretch, doubt.from_ms)):
                 continue  # A probe has divided it since.
-            least = least or doubt.priority // 2
             middle, reach = (doubt.from_ms + doubt.to_ms) // 2, (doubt.to_ms - doubt.from_ms) // 3
+            if middle in self.visited:
+                continue
+            least = least or doubt.priority // 2
             nearest = bisect_left(in_order, middle - reach)
             if nearest == len(in_order) or in_order[nearest] > middle + reach:
                 times.append(middle)
                 insort(in_order, middle)
+            taken.append(doubt)
+        for doubt in taken:  # The work may not reach them this time.
+            heapq.heappush(self.doubts, doubt)
         return times
 
     def visit(self, ms: int, earlier: Cluster | None) -> Cluster:
@@ -102,9 +108,9 @@ class _Search:
         behind = step - earlier.step if earlier and earlier.step <= step else step
         is_nearest = earlier and reader.snapshot_step(step) <= earlier.step <= step
         cluster = cluster_at(reader, Position(step, ms), earlier if is_nearest else None)
-        size = len(cluster.containers) + len(cluster.apps) + len(cluster.nodes)
-        self.work += min(behind, _EVENTS_AFTER_SNAPSHOT + size // 2) + _WORK_OF_PROBE + size // 8
-        self.visits += 1
+        size = size_of(cluster)
+        self.work += min(behind, _EVENTS_AFTER_SNAPSHOT + size) + _WORK_OF_PROBE
+        self.visited.add(ms)
         following = next(reader.events(step, min(step + 1, last_step)), None)
         until_ms = max(following.ms if following else self.moment.now + 1, ms + 1)
         asked_ms = min(max((cluster.ms + until_ms) // 2, cluster.ms + SCHEDULING_MS), until_ms - 1)
@@ -113,19 +119,22 @@ class _Search:
 
     def ask(self, moment: Moment, until_ms: int) -> None:
         """Of every stretch that is in doubt there, since to get there is the greater cost."""
-        from_ms = moment.cluster.ms
+        from_ms, work_of_answer = moment.cluster.ms, _WORK_OF_ANSWER + size_of(moment.cluster) // 20
         self.work += len(self.stretches) // 50
         for index, stretch in enumerate(self.stretches):
             if stretch.start_ms >= until_ms or from_ms >= stretch.end_ms + stretch.is_open:
                 continue
             first_ms, last_ms = max(from_ms, stretch.start_ms), min(until_ms, stretch.end_ms)
             probes, place = self.probes[index], self._place(index, first_ms)
-            if probes and ((place and probes[place - 1].to_ms > first_ms) or not self._doubt(index, place)):
+            near = probes[max(place - 1, 0) : place + 1]
+            is_asked = any(one.from_ms == first_ms or one.from_ms < first_ms < one.to_ms for one in near)
+            if is_asked or self.work >= self.most_work or not (self._doubt(index, place) or moment is self.moment):
                 continue
-            probes.insert(place, Probe(first_ms, last_ms, moment.now, *self._answer(moment, stretch)))
+            before = self.answers.worked_out
+            probes.insert(place, Probe(first_ms, last_ms, moment.now, *self.answers.at(moment, stretch)))
+            self.work += 3 + work_of_answer * (self.answers.worked_out - before)
             for doubt in filter(None, [self._doubt(index, place), self._doubt(index, place + 1)]):
                 heapq.heappush(self.doubts, doubt)
-            self.work += 3
 
     def _place(self, index: int, ms: int) -> int:
         """How many of a stretch's probes come before that time."""
@@ -142,41 +151,8 @@ class _Search:
             weight, least_ms = 8, _ONE_INCIDENT_MS
         else:
             weight, least_ms = len(causes), max(BRIEF_MS, (stretch.end_ms - stretch.start_ms) // _PARTS)
-        if stretch.stage != "running" or self.moment.known.all_asks or not causes.issubset(UNNAMED):
-            weight *= 4  # Without asks, little can be learnt of an application that runs.
+        if stretch.stage != "running" or not causes.issubset(UNNAMED):
+            weight *= 4  # Most applications that run have what they ask for.
+        elif not self.has_asks and self.work > self.most_work // 3:
+            return None  # Without asks, only a reservation could show more.
         return _Doubt(-weight * (to_ms - from_ms), index, from_ms, to_ms) if to_ms - from_ms >= least_ms else None
-
-    def _answer(self, moment: Moment, stretch: Stretch) -> tuple[Answer, Sequence[Holder]]:
-        app, is_running = moment.cluster.apps.get(stretch.app), stretch.stage == "running"
-        polls = moment.cluster.polls
-        if polls.failed_ms is not None and not polls.logged:
-            return Answer("unknown", "no poll was answered"), ()
-        if app is None or app.state == "FORGOTTEN" or (app.state is None and app.attempt is None):
-            return Answer("unknown", "the log shows no state for it"), ()
-
-        def explain() -> tuple[Answer, Sequence[Holder]]:
-            self.work += _WORK_OF_ANSWER
-            answer = doubts.unless_unseen(
-                moment, (waits.explain_running if is_running else waits.explain_wait)(moment, app)
-            )
-            whose = answer.holder_filter
-            return answer, moment.once(whose, lambda: holders(moment, whose)) if whose else ()
-
-        return moment.once(("probe", stretch.stage, *_likeness(moment, app, is_running)), explain)
-
-
-def _likeness(moment: Moment, app: App, is_running: bool) -> Iterator[Hashable]:
-    """Thousands may wait behind one limit, and those that are alike get the same answer."""
-    if is_running and moment.known.all_asks and not outstanding(moment, app):
-        yield moment.cluster.seq if not _may_be_refused(moment, app) else app.id
-    elif is_running and not (moment.known.asks(app.id) or reserved_ask(moment, app) or moment.known.details):
-        yield from (app.queue, app.user, app.partition, _may_be_refused(moment, app) and app.id)
-    elif not is_running and app.activation == "pending" and moment.cluster.scheduler != "fair":
-        yield from (app.queue, app.user, app.partition, app.am_mb, app.am_vcores, app.state)
-    else:
-        yield app.id
-
-
-def _may_be_refused(moment: Moment, app: App) -> bool:
-    """One that has been granted nothing but its AM may have a fault of its own, such as an invalid ask."""
-    return sum(usage.containers for usage in app.usage.values()) <= 1
