@@ -200,7 +200,7 @@ def measure(folder, polls, nodes=10_000, queues=578, apps=10_000):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in (("polls", 1000), ("nodes", 10_000), ("queues", 578), ("apps", 10_000)):
+    for name, default in (("polls", 40), ("nodes", 10_000), ("queues", 578), ("apps", 10_000)):
         parser.add_argument(f"--{name}", type=int, default=default, help=f"default: {default}")
     with tempfile.TemporaryDirectory() as folder:
         for name, figure in measure(Path(folder), **vars(parser.parse_args())).items():
