@@ -68,7 +68,8 @@ def _print_totals(overview: Row, zone: str) -> None:
             f"RM            started before the log or a gap in it, so some things are unknown ({output.UNKNOWN})"
         )
     if overview["memory_mb"] is not None:
-        click.echo(f"Cluster       {size(overview['memory_mb'])}, {overview['vcores']:,} vcores")
+        custom = "".join(f", {amount:,} {output.safe(name)}" for name, amount in overview["resources"].items())
+        click.echo(f"Cluster       {size(overview['memory_mb'])}, {overview['vcores']:,} vcores{custom}")
     for table, title in (("nodes", "Nodes"), ("apps", "Applications"), ("containers", "Containers")):
         counts = [
             f"{count:,} {output.state(state or 'in an unknown state')}"

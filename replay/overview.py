@@ -1,8 +1,10 @@
 """The figures for one screen about a moment."""
 
+from clew.core.config.arithmetic import add_up
 from clew.core.scheduler.usage import sizes_of
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App
+from clew.core.state.sizes import resources_in
 from clew.events.shapes import Data
 from clew.events.times import utc_text
 from clew.replay.moments import show, table_rows
@@ -17,8 +19,9 @@ def overview(reader: Reader, cluster: Cluster) -> Data:
         "polled": utc_text(cluster.polls.answered_ms or None),
         "started": utc_text(cluster.started),
         "version": cluster.version,
-        "memory_mb": sum(memory_mb for memory_mb, _ in sizes) if sizes else None,
-        "vcores": sum(vcores for _, vcores in sizes) if sizes else None,
+        "memory_mb": sum(size[0] for size in sizes) if sizes else None,
+        "vcores": sum(size[1] for size in sizes) if sizes else None,
+        "resources": resources_in(add_up(sizes)) if sizes else None,
         "counts": {
             table: dict(reader.connection.execute(f"SELECT state, count(*) FROM {table} GROUP BY 1 ORDER BY 2 DESC, 1"))
             for table in ("nodes", "apps", "containers")

@@ -98,7 +98,9 @@ def check_rm_config(config: RmConfig, smallest: int = 1) -> None:
     for name in config.resource_types:
         if not _RESOURCE_NAME.fullmatch(name):
             raise refusal(RESOURCE_TYPES, f"{quoted(name)} is not a resource's name, like gpu or yarn.io/gpu")
-    for unit, least, most in zip(("mb", "vcores"), config.minimum_allocation, config.maximum_allocation, strict=False):
+    for unit, least, most in zip(
+        ("mb", "vcores"), config.minimum_allocation[:2], config.maximum_allocation[:2], strict=True
+    ):
         if not smallest <= least <= most:
             name = f"yarn.scheduler.minimum-allocation-{unit}"
             raise refusal(

@@ -101,7 +101,8 @@ def settle_all(cluster: Cluster) -> None:
 
 
 def _take_size(cluster: Cluster) -> None:
-    size = cluster.polls.queues[ROOT].get("maximum") if ROOT in cluster.polls.queues else None
+    said = cluster.polls.queues[ROOT].get("maximum") if ROOT in cluster.polls.queues else None
+    size = listed_size(said) if said else None
     if size and size != cluster.printed_size and not (cluster.known.all_nodes or cluster.partitions):
         cluster.printed_size = size
         cluster.forget_shares()

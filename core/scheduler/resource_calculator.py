@@ -5,7 +5,7 @@ from math import ceil, inf, isfinite, nan
 
 from clew.core.config.arithmetic import f32, truncate
 from clew.core.state.entities import NOTHING, Size
-from clew.core.state.sizes import added, by_resource, combined, mapped
+from clew.core.state.sizes import added, by_resource, combined, mapped, resources_in
 
 _EXACT = 2**24
 """A 32-bit float holds every integer up to this."""
@@ -156,7 +156,7 @@ class DominantCalculator(MemoryCalculator):
         return within(size, room)
 
     def any_positive(self, size: Size) -> bool:
-        return size[0] > 0 or size[1] > 0 or any(amount > 0 for amount in size[3::2])
+        return size[0] > 0 or size[1] > 0 or any(amount > 0 for amount in resources_in(size).values())
 
     def has_room(self, room: Size, size: Size) -> bool:
         if len(size) > 2:

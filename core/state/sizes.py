@@ -5,15 +5,15 @@ name: `(4096, 1, "yarn.io/gpu", 2)`. So equal sizes compare and hash alike, and 
 """
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from clew.events import fields
 
+Custom = tuple[int | str, ...]
 if TYPE_CHECKING:
-    Custom = tuple[Any, ...]
-    Size = tuple[int, int, *tuple[Any, ...]]
+    Size = tuple[int, int, *Custom]
 else:  # msgspec reads no tuple with a fixed start and an open end.
-    Custom = Size = tuple[int | str, ...]
+    Size = Custom
 
 
 def packed(resources: Mapping[str, int] | None) -> Custom:
@@ -22,7 +22,7 @@ def packed(resources: Mapping[str, int] | None) -> Custom:
 
 
 def unpacked(custom: Custom) -> dict[str, int]:
-    return dict(zip(custom[::2], custom[1::2], strict=True))
+    return cast("dict[str, int]", dict(zip(custom[::2], custom[1::2], strict=True)))
 
 
 def combined(operation: Callable[[int, int], int], a: Custom, b: Custom) -> Custom:

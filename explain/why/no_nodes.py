@@ -53,7 +53,7 @@ def _turned_away(moment: Moment) -> Answer | None:
 def _empty_partition(moment: Moment, partition: str) -> Answer:
     name = partition_name(partition)
     answer = Answer("partition-empty", f"it must run in {name}, which has no node", where=name)
-    others = [f"{partition_name(other)} has {mb} MB" for other, (mb, _) in moment.cluster.totals.items() if mb]
+    others = [f"{partition_name(other)} has {size[0]} MB" for other, size in moment.cluster.totals.items() if size[0]]
     answer.inferred(f"It cannot use the other nodes: {listing(others)}.")
     if gone := [f"{node.id} ({node.state})" for node in moment.cluster.nodes.values() if node.partition == partition]:
         return answer.seen(f"The partition had {listing(gone)}.").remedy("Bring one of the partition's nodes back.")

@@ -56,7 +56,7 @@ def _standing_verdict(moment: Moment, app: App) -> Verdict | None:
     verdict = verdict_in(said.get("diagnostics")) if said and said["state"] == app.state == "ACCEPTED" else None
     if verdict is None or polls.failed_ms is not None or app.activation not in (None, verdict.stage):
         return None
-    return None if verdict.cause == "no-nodes" and any(mb for mb, _ in moment.cluster.totals.values()) else verdict
+    return None if verdict.cause == "no-nodes" and any(size[0] for size in moment.cluster.totals.values()) else verdict
 
 
 def _figures(verdict: Verdict) -> str:

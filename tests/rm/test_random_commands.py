@@ -2,10 +2,11 @@
 
 from random import Random
 
+import pytest
 from deciding import Driver
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rm_chaos import Chaos, fair_settings
+from rm_chaos import Chaos, fair_settings, on_demand_settings, with_gpus
 from rm_invariants import INVARIANTS
 
 from clew.core.fold.apply import apply, from_snapshot, to_snapshot
@@ -86,3 +87,16 @@ def test_a_refused_command_changes_no_table_and_leaves_its_reason(seed):
             ("command.refused", {"op": command["op"], **reply})
         ]
     assert any("error" in reply for _, _, reply in steps)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("conf", [with_gpus(on_demand_settings), with_gpus(fair_settings)], ids=["capacity", "fair"])
+def test_with_gpus_created_queues_and_lifetimes_the_books_hold_and_a_snapshot_loses_nothing(conf, seed):
+    driver, resumed = Driver(), Driver()
+    for line, command in enumerate(Chaos(Random(seed), driver, settings=conf).commands(500)):
+        assert driver.send(**command) == resumed.send(**command)
+        if line % 10 == 0:
+            assert violations(driver.cluster, INVARIANTS) == [], (line, command)
+            resumed.rm = ResourceManager(from_snapshot(to_snapshot(resumed.cluster)))
+    assert resumed.events == driver.events
+    validate(event[1:] for event in driver.events)

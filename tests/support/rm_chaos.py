@@ -5,6 +5,7 @@ so that applications get far enough to meet the limits. `tame` leaves out what c
 """
 
 from clew.core.state.ledger import HOLDING
+from clew.core.state.sizes import size_fields
 from clew.events.ids import app_of_attempt
 
 CS = "yarn.scheduler.capacity."
@@ -12,6 +13,7 @@ RM = "yarn.resourcemanager."
 NODES = ["h1:8041", "h2:8041", "h3:8041", "h4:8041", "h5:8041"]
 RACKS = {"h1": "/r1", "h2": "/r1", "h3": "/r2", "h4": "/r2", "h5": "/r3"}
 LEAVES = ["root.a", "root.b.day", "root.b.night", "root.c"]
+GPU = "yarn.io/gpu"
 USERS = ["ana", "bo", "chi"]
 
 _CHOICES = {
@@ -36,6 +38,7 @@ _CHOICES = {
     RM + "am-scheduling.node-blacklisting-disable-threshold": [0.3, 0.9],
     "yarn.scheduler.minimum-allocation-mb": [512],
 }
+_MONITORS = "ProportionalCapacityPreemptionPolicy", "QueueManagementDynamicEditPolicy", "AutoCreatedQueueDeletionPolicy"
 _LEAF_CHOICES = {
     "user-limit-factor": [-1, 1.5, 4, 10],
     "minimum-user-limit-percent": [25, 50],
@@ -110,6 +113,34 @@ def fair_settings(random):
     }
 
 
+def with_gpus(settings):
+    def extended(random):
+        dominant = _CHOICES[CS + "resource-calculator"][0]
+        return settings(random) | {"yarn.resource-types": GPU, CS + "resource-calculator": dominant}
+
+    return extended
+
+
+def on_demand_settings(random):
+    """root.b creates its leaves, in one way or the other, and applications in root.a have a lifetime."""
+    conf = {name: value for name, value in settings(random).items() if not name.startswith(CS + "root.b.")}
+    conf |= {f"{CS}root.{queue}.capacity": share for queue, share in (("a", 30), ("b", 50), ("c", 20))}
+    conf = {name: value for name, value in conf.items() if ".accessible-node-labels." not in name}
+    if random.random() < 0.5:
+        conf[CS + "root.b.auto-create-child-queue.enabled"] = True
+        conf[CS + "root.b.leaf-queue-template.capacity"] = random.choice([40, 100])
+    else:
+        conf[CS + "root.b.auto-queue-creation-v2.enabled"] = True
+    return conf | {
+        CS + "queue-mappings": "u:%user:root.b.%user",
+        CS + "queue-mappings-override.enable": random.random() < 0.5,
+        CS + "auto-queue-creation-v2.queue-expiration-time": 4,
+        CS + "root.a.default-application-lifetime": 40,
+        RM + "scheduler.monitor.enable": True,
+        RM + "scheduler.monitor.policies": ",".join(_MONITORS),
+    }
+
+
 class Chaos:
     def __init__(self, random, driver, tame=False, settings=settings):
         self.random, self.driver, self.tame = random, driver, tame
@@ -166,7 +197,11 @@ class Chaos:
     def size(self):
         if self.chance(0.02):
             return self.pick([{"memory_mb": 0}, {"memory_mb": -1}, {"memory_mb": 2**40}, {"vcores": 9}])
-        return {"memory_mb": self.pick([700, 1024, 1024, 2048, 3000, 4096, 6144]), "vcores": self.pick([1, 1, 2, 3])}
+        size = {"memory_mb": self.pick([700, 1024, 1024, 2048, 3000, 4096, 6144]), "vcores": self.pick([1, 1, 2, 3])}
+        return size | self.gpus([0, 0, 1, 2])
+
+    def gpus(self, amounts):
+        return {"resources": {GPU: self.pick(amounts)}} if "yarn.resource-types" in self.cluster.settings else {}
 
     def partition(self):
         return (
@@ -178,6 +213,7 @@ class Chaos:
     def register(self, node=None):
         node = node or self.pick(NODES)
         size = {"memory_mb": self.pick([8192, 8192, 12288, 16384] * 5 + [100]), "vcores": self.pick([4, 8, 8])}
+        size |= self.gpus([0, 2, 4])
         return {
             "op": "node.register",
             "node": node,
@@ -288,13 +324,13 @@ class Chaos:
         held = scheduled.reservations.get(str(priority)) if scheduled else None
         if self.tame and held:
             reservation = self.cluster.containers[self.pick(held.values())]
-            size = {"memory_mb": reservation.memory_mb, "vcores": reservation.vcores}
+            size = size_fields(reservation.size)
         elif (
             self.tame
             and scheduled
             and (earlier := self.cluster.apps[app_of_attempt(scheduled.id)].demands.get(str(priority)))
         ):
-            size = dict(zip(("memory_mb", "vcores"), self.pick(earlier.asks.values()).size, strict=True))
+            size = size_fields(self.pick(earlier.asks.values()).size)
         ask = {"count": self.pick([0, 1, 2, 3, 6, 12]), "priority": priority, **size}
         anywhere = ask | ({"partition": partition} if (partition := self.partition()) is not None else {})
         if self.chance(0.7):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from clew.core.config.properties import quoted, refusal
 from clew.core.state.entities import Size
 
-UNBOUNDED: Size = (2**63 - 1, 2**31 - 1)
+UNBOUNDED = (2**63 - 1, 2**31 - 1)
 
 _NUMBER = r"(?<![\d.-])(\d{1,19})(\.\d*)?"
 _FORMS = "'8192 mb, 4 vcores', 'memory-mb=8192, vcores=4', '50%' or '50% memory, 25% cpu'"

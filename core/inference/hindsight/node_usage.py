@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from clew.core.config.arithmetic import add_up
-from clew.core.scheduler.resource_calculator import minus
+from clew.core.scheduler.resource_calculator import minus, plus, within
 from clew.core.state.entities import NOTHING, Size
 from clew.core.state.hindsight import EarlierContainer, Readings, Sightings
 
@@ -71,7 +71,7 @@ class NodeUsage:
         if any(one.step <= first.first and not one.is_booked for one in own):
             return None
         beyond = minus(first.beyond, _sum(one.container for one in own if one.is_booked and one.step > first.first))
-        return beyond if min(beyond) >= 0 else None
+        return beyond if within(NOTHING, beyond) else None
 
     def steady(self) -> dict[str, list[tuple[int, int]]]:
         """The spans in which containers ended whose node is unknown, and a node's totals show that none was its own."""
@@ -92,15 +92,15 @@ class NodeUsage:
 
 def _only_falls(readings: list[Readings]) -> bool:
     """A rise means that two threads printed out of order, or that lines are missing."""
-    return all(min(one.beyond) >= 0 for one in readings) and all(
-        min(minus(earlier.beyond, later.beyond)) >= 0 for earlier, later in pairwise(readings)
+    return all(within(NOTHING, one.beyond) for one in readings) and all(
+        within(later.beyond, earlier.beyond) for earlier, later in pairwise(readings)
     )
 
 
 def _in_every_choice(candidates: list[EarlierContainer], fall: Size) -> list[EarlierContainer]:
     """Those that are in every choice whose sizes add up to the fall."""
     sizes = Counter(one.size for one in candidates if one.size and one.size[0] <= fall[0])
-    if min(fall) < 0 or fall == NOTHING or not _can_make(sizes, fall):
+    if not within(NOTHING, fall) or fall == NOTHING or not _can_make(sizes, fall):
         return []
     needed = {size for size in sizes if not _can_make(sizes - Counter([size]), fall)}
     return [one for one in candidates if one.size in needed]
@@ -108,8 +108,8 @@ def _in_every_choice(candidates: list[EarlierContainer], fall: Size) -> list[Ear
 
 def _can_make(sizes: Counter[Size], wanted: Size) -> bool:
     sums = {NOTHING}
-    for memory_mb, vcores in sizes.elements():
-        sums |= {(mb + memory_mb, cores + vcores) for mb, cores in sums if mb + memory_mb <= wanted[0]}
+    for size in sizes.elements():
+        sums |= {plus(so_far, size) for so_far in sums if so_far[0] + size[0] <= wanted[0]}
     return wanted in sums
 
 

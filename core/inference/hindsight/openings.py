@@ -7,9 +7,9 @@ from clew.core.inference.hindsight.node_usage import NodeUsage
 from clew.core.inference.hindsight.sightings import SCHEDULED
 from clew.core.inference.queue_names import path_of
 from clew.core.lifecycles import ATTEMPT
-from clew.core.scheduler.resource_calculator import minus
+from clew.core.scheduler.resource_calculator import minus, within
 from clew.core.state.cluster import Cluster
-from clew.core.state.entities import App, Attempt, Container, Node, Size
+from clew.core.state.entities import NOTHING, App, Attempt, Container, Node, Size
 from clew.core.state.hindsight import EarlierApp, EarlierAttempt, EarlierContainer, Opening, Sightings
 from clew.core.state.ledger import HOLDING
 from clew.events.ids import app_of_attempt, owners_of_container
@@ -40,7 +40,7 @@ def opening_of(cluster: Cluster, seen: Sightings) -> Opening:
         for key, earlier in seen.apps.items()
     }
     untracked = _untracked(seen, held)
-    if untracked is not None and min(untracked) < 0:
+    if untracked is not None and not within(NOTHING, untracked):
         return Opening()  # They cannot all have been running, so lines are missing somewhere.
     nodes = NodeUsage(seen, held)
     return Opening(

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator
 from functools import reduce
 
 from clew.core.config.arithmetic import exceeds, scale
-from clew.core.config.fair.resources import UNBOUNDED
 from clew.core.scheduler.fair import limits, policies, update
 from clew.core.scheduler.fair.context import (
     allocated,
@@ -89,7 +88,7 @@ class _Offer:
 
     def _is_of_any_use(self) -> bool:
         """Whether some ask fits here or could reserve. In a full cluster that spares sorting the queues."""
-        apps, (free_mb, free_vcores) = self.cluster.apps, self.free
+        apps, (free_mb, free_vcores) = self.cluster.apps, self.free[:2]
         for path, queue in self.state.queues.items():
             policy = self.config.allocations.queue(path).policy
             for app in map(apps.__getitem__, queue.runnable):
@@ -108,7 +107,7 @@ class _Offer:
     def _to_queues(self) -> Iterator[Decision]:
         """With `assignmultiple`, it goes on until more than half of what was free is given, or for `max.assign`."""
         config, half, given, count = self.config, scale(self.free, 0.5), NOTHING, 0
-        while self.node.reservation is None and (grant := self._to_queue(ROOT, UNBOUNDED)):
+        while self.node.reservation is None and (grant := self._to_queue(ROOT, self._room_in(ROOT))):
             yield grant
             given, count = plus(given, grant.size), count + 1
             goes_on = within(given, half) if config.dynamic_max_assign else not 0 < config.max_assign <= count
@@ -118,7 +117,7 @@ class _Offer:
     def _to_queue(self, path: str, room: Size) -> Allocate | Reserve | None:
         cluster, queue, noted = self.cluster, self.config.allocations.queue(path), self.state.queues[path]
         room = least(room, self._room_in(path))
-        if min(room) < 0:
+        if not within(NOTHING, room):
             return None
         if noted.leaf:
             # An application is passed over until an update has seen that it wants something.

@@ -132,7 +132,7 @@ class AmLimits:
         if self.ask.exact:
             return self.ask.size
         refused_mb = min(self._headroom(self.queue)[0], self._headroom(self.user)[0]) + self.context.calculator.step[0]
-        size = (refused_mb if refused_mb <= self.largest[0] else self.ask.size[0]), self.ask.size[1]
+        size: Size = (refused_mb if refused_mb <= self.largest[0] else self.ask.size[0]), self.ask.size[1]
         for app in self.moment.cluster.apps.values():
             if app.queue == self.ask.queue and app.am_mb:
                 size = greatest(size, app.am_ask)

@@ -9,6 +9,7 @@ from clew.core.scheduler.fair.context import allocated, config_of, free_in, held
 from clew.core.scheduler.resource_calculator import minus
 from clew.core.scheduler.usage import size_of
 from clew.core.state.entities import App, Container
+from clew.core.state.sizes import by_resource
 from clew.explain.moment import Moment
 from clew.explain.why import asks, sources
 from clew.explain.why.answer import Answer, HolderFilter
@@ -110,13 +111,14 @@ def _of_nodes(moment: Moment, ask: Ask) -> dict[str, str]:
 
 
 def _some_node_has_room(moment: Moment, ask: Ask) -> bool:
-    """To leave a node without the room, what is in use must fill it up to there, in memory or in vcores."""
+    """To leave a node without the room, what is in use must fill it up to there, in some resource."""
     cluster, nodes = moment.cluster, sizes.nodes(moment)
     used = minus(whole_of(cluster), free_in(cluster))
     blocked = len(asks.reservations(moment))
-    for resource in (0, 1):
-        costs = sorted(max(0, size_of(node)[resource] - ask.size[resource] + 1) for node in nodes)
-        blocked += sum(spent <= used[resource] for spent in accumulate(costs))
+    for name, (needed, in_use, *on_nodes) in by_resource(ask.size, used, *map(size_of, nodes)).items():
+        if needed or name == "vcores":
+            costs = sorted(max(0, amount - needed + 1) for amount in on_nodes)
+            blocked += sum(spent <= in_use for spent in accumulate(costs))
     return blocked < len(nodes)
 
 
