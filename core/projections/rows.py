@@ -27,10 +27,8 @@ def container_row(container: Container) -> Row:
     memory_mb, vcores = None if increase[0] else c.memory_mb, None if increase[1] else c.vcores
     began, end = utc_text(c.started), utc_text(ended)
     custom = None if c.memory_mb is None else _as_json(c.custom) if c.custom else "{}"
-    return (
-        *(c.id, c.app, c.attempt, state, c.node, memory_mb, vcores),
-        *(c.exit_status, c.cause, began, end, c.diagnostics, c.queue, custom),
-    )
+    first = c.id, c.app, c.attempt, state, c.node, memory_mb, vcores
+    return first + (c.exit_status, c.cause, began, end, c.diagnostics, c.queue, custom)  # noqa: RUF005  It builds no list.
 
 
 def attempt_row(attempt: Attempt) -> Row:

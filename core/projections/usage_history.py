@@ -25,6 +25,6 @@ def record_usage(cluster: Cluster) -> None:
         return
     for path in cluster.touched_queues:
         queue = queues.get(path)
-        while queue:
-            history.append((queue.id, *rows.queue_usage(cluster, queue)))
+        while queue is not None:
+            history.append((queue.id,) + rows.queue_usage(cluster, queue))  # noqa: RUF005  It builds no list.
             queue = queues[queue.parent] if queue.parent else None

@@ -46,6 +46,8 @@ class Checkpoints:
         if step - base >= SPACING:
             base = max(base, reader.snapshot_step(step))
         if (cluster := self._kept.get(base)) is None:
+            if most_strides == END:  # A state that shares nothing replays twice as quickly.
+                base += max((step - base) // SPACING - 1, 0) * SPACING
             cluster = self._keep(cluster_at(reader, Position(base)), step)
             most_strides -= 1  # Reading a snapshot takes longer than one.
         for stop in range(base + SPACING, step + 1, SPACING)[:most_strides][-2:]:
