@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from clew.core.state.cluster import ROOT
 from clew.explain.capacity.figures import QueueCapacity, Stretch, figures, stretches
-from clew.explain.capacity.levels import Levels, Limits, levels, lineage
+from clew.explain.capacity.levels import Levels, Limits, levels_in
+from clew.explain.capacity.unknown_times import lineage
 from clew.explain.capacity.verdicts import verdict
 from clew.explain.report.am_waits import Wait, waits
 from clew.explain.report.window import Window
@@ -31,7 +32,7 @@ class Capacity(NamedTuple):
 
 def capacity(reader: Reader, start: When = None, end: When = None) -> Capacity:
     span = read_window(reader, start, end)
-    found = levels(reader, span)
+    found = levels_in(reader, span)
     cluster = cluster_at(reader, span.last)
     show(reader, cluster, ["apps"])
     waited = _waits_by_queue(Window(reader, cluster, span.from_ms, span.to_ms))

@@ -7,7 +7,8 @@ from itertools import accumulate
 from typing import NamedTuple, TypedDict
 
 from clew.events.times import utc_text
-from clew.explain.capacity.levels import Level, Limits
+from clew.explain.capacity.levels import Limits
+from clew.explain.capacity.unknown_times import Level
 from clew.explain.report.am_waits import Wait
 
 NOTICED_WAIT_MS = 10_000
@@ -64,7 +65,7 @@ def stretches(
     counts = sorted([(wait.start_ms, 1) for wait in noticed] + [(wait.end_ms, -1) for wait in noticed])
     level, limit, waiting, since_ms = usage[0], Limits(0), 0, usage[0].ms
     changes: Iterable[Level | Limits | tuple[int, int]]
-    changes = heapq.merge(usage, limits, counts, [(to_ms, 0)], key=lambda change: change[0])  # type: ignore[index,assignment]
+    changes = heapq.merge(usage, limits, counts, [(to_ms, 0)], key=lambda change: change[0])
     for change in changes:
         if (ms := min(change[0], to_ms)) > since_ms:
             is_at_max = bool(level.used_mb and limit.max_mb and level.used_mb + least_mb > limit.max_mb)

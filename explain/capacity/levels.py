@@ -1,6 +1,6 @@
 """Each queue's usage and limits through a window, as steps."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,31 +8,22 @@ from typing import NamedTuple
 from clew.core.projections import rows
 from clew.core.projections.tables import TABLES
 from clew.core.scheduler.usage import sizes_of
-from clew.core.state.cluster import ROOT, Cluster
+from clew.core.state.cluster import Cluster
 from clew.events import facts
-from clew.events.observations import POLL_FAILED
 from clew.events.times import utc_ms, utc_text
-from clew.explain.usage.containers import containers_by_app, in_ms, last_heard
-from clew.replay.gaps import gaps, is_filtered
+from clew.explain.capacity.unknown_times import Level, filled
+from clew.explain.usage.containers import in_ms
 from clew.replay.loop import replay_all
 from clew.replay.moments import cluster_at
 from clew.replay.when import Position
 from clew.replay.windows import Span
 from clew.store import snapshots
-from clew.store.reader import END, EncodedEvent, Reader
+from clew.store.reader import EncodedEvent, Reader
 
 MOST_REPLAYED = 100_000
 """Events. A longer window is read from `queue_usage`, which has the end of each second."""
+MOST_FOR_PEAKS = 80_000
 _GUARANTEE, _MAXIMUM = map(TABLES["queues"].columns.index, ("guaranteed_mb", "max_mb"))
-
-
-class Level(NamedTuple):
-    """From this time on. None is unknown."""
-
-    ms: int
-    used_mb: int | None
-    pending_mb: int | None = None
-    is_floor: bool = False  # It has only the containers whose size is known, and no reservations.
 
 
 class Limits(NamedTuple):
@@ -54,10 +45,10 @@ _Sample = tuple[int, str, int | None, int | None, int | None]
 """A time, a queue, its used and pending memory, and the cluster's size."""
 
 
-def levels(reader: Reader, span: Span) -> Levels:
+def levels_in(reader: Reader, span: Span) -> Levels:
     first, last = reader.step_at(span.first.step, span.first.ms), reader.step_at(span.last.step, span.last.ms)
     cluster = cluster_at(reader, Position(step=first))
-    samples = [(span.from_ms, path, *figures) for _, path, *figures in _sampled(cluster, list(cluster.queues))]
+    samples = [(span.from_ms, *sample[1:]) for sample in _sampled(cluster, list(cluster.queues))]
     is_exact = last - first <= MOST_REPLAYED
     later = _replayed(reader, cluster, last) if is_exact else _stored(reader, span)
     usage: dict[str, list[Level]] = defaultdict(list)
@@ -68,12 +59,7 @@ def levels(reader: Reader, span: Span) -> Levels:
     changes = {steps[0].ms for steps in usage.values()} | _changes_of_limits(reader, first, last, span)
     limits = _limits(reader, span, changes, sizes, MOST_REPLAYED if is_exact else MOST_REPLAYED // 2)
     peaks = {} if is_exact else _peaks(reader, first, last, usage)
-    whole = {path: _from_the_start(steps, usage.get(ROOT, []), span) for path, steps in usage.items()}
-    if any(step.used_mb is None for steps in whole.values() for step in steps) and not is_filtered(reader):
-        held, holes = _held_by_containers(reader, span), _holes(reader, span)
-        whole = {path: list(_with_floor(steps, held[path], holes)) for path, steps in whole.items()}
-    outages = _outages(reader, first, last)
-    return Levels({path: _without(outages, steps) for path, steps in whole.items()}, limits, peaks, is_exact)
+    return Levels(filled(reader, span, usage), limits, peaks, is_exact)
 
 
 def _sampled(cluster: Cluster, paths: list[str]) -> Iterator[_Sample]:
@@ -124,7 +110,7 @@ def _peaks(reader: Reader, first: int, last: int, usage: dict[str, list[Level]])
                 if isinstance(used_mb, int) and used_mb > highest.get(str(path), used_mb):
                     highest[str(path)], stretches[str(path)] = used_mb, (max(before, first), min(step, last))
     peaks: dict[str, Level] = {}
-    budget = MOST_REPLAYED
+    budget = MOST_FOR_PEAKS
     for after, until in dict.fromkeys(stretches[path] for path in sorted(stretches, key=len)):
         if (budget := budget - (until - after)) < 0:
             break
@@ -147,7 +133,8 @@ def _limits(
     resized = {ms for (_, old), (ms, new) in pairwise(sizes.items()) if old != new}
     times = sorted(ms for ms in changes | resized | {span.from_ms} if span.from_ms <= ms <= span.to_ms)
     limits: dict[str, list[Limits]] = defaultdict(lambda: [Limits(span.from_ms)])
-    cluster, stated, stated_mb = None, dict[str, tuple[int | None, ...]](), None
+    cluster: Cluster | None = None
+    stated, stated_mb = dict[str, tuple[int | None, ...]](), 0
     for ms in times:
         size_mb, scale = sizes.get(ms), 1.0
         if budget < 0 and ms not in changes and stated_mb and size_mb:
@@ -168,72 +155,3 @@ def _limits(
 
 def _number(cell: object) -> int | None:
     return cell if isinstance(cell, int) else None
-
-
-def _from_the_start(steps: list[Level], root: list[Level], span: Span) -> list[Level]:
-    """A queue whose usage is known when it appears had none before, as long as the cluster's was known."""
-    first = steps[0]
-    before = [Level(span.from_ms, 0), *(step for step in root if step.ms < first.ms)]
-    return [Level(step.ms, None if None in (step.used_mb, first.used_mb) else 0) for step in before] + steps
-
-
-def _held_by_containers(reader: Reader, span: Span) -> dict[str, Counter[int]]:
-    """By how much that changes at each time, for each queue with those below it."""
-    changes: dict[str, Counter[int]] = defaultdict(Counter)
-    apps = {row["id"]: row["ended"] for row in reader.rows(f"SELECT id, {in_ms('ended')} AS ended FROM apps")}
-    queues = {row["id"]: row["queue"] for row in reader.rows("SELECT id, queue FROM apps")}
-    moved = {event.subject: event.ms for event in reader.find(facts.APP_MOVED, about=apps)}
-    for app, containers in containers_by_app(reader, apps).items():
-        for path in lineage(queues[app]):
-            own, since_ms = changes[path], span.from_ms if path == ROOT else max(span.from_ms, moved.get(app, 0))
-            for charge in containers.charges:
-                if charge.to_ms > (from_ms := max(charge.from_ms, since_ms)):
-                    own[from_ms] += round(charge.memory_mb)
-                    own[charge.to_ms] -= round(charge.memory_mb)
-    return changes
-
-
-def lineage(queue: str | None) -> list[str]:
-    """From root down. What has no known path is root's alone."""
-    names = queue.split(".") if queue and queue.startswith(f"{ROOT}.") else [ROOT]
-    return [".".join(names[: depth + 1]) for depth in range(len(names))]
-
-
-def _holes(reader: Reader, span: Span) -> list[tuple[int, int]]:
-    """Gaps, and the times for which no poll was answered."""
-    found = [(gap.from_ms, gap.to_ms or END) for gap in gaps(reader)]
-    for failed in reader.find(POLL_FAILED, to_ms=span.to_ms) if reader.has_polls else ():
-        if not failed.data.get("logged"):
-            answered = reader.polls(failed.ms + 1, limit=1)
-            found.append((failed.ms, (answered[0].first_ms or END) if answered else END))
-    return found
-
-
-def _with_floor(steps: list[Level], held: Counter[int], holes: list[tuple[int, int]]) -> Iterator[Level]:
-    """The times at which usage is unknown are often the busy ones, so leaving them out would flatter a queue."""
-    known, opened = {step.ms: step for step in steps}, Counter[int]()
-    for from_ms, to_ms in holes:
-        opened.update({from_ms: 1})
-        opened.subtract({to_ms: 1})
-    level, held_mb, in_holes = steps[0], 0, 0
-    for ms in sorted({*known, *held, *opened}):
-        level, held_mb, in_holes = known.get(ms, level), held_mb + held[ms], in_holes + opened[ms]
-        ms = max(ms, steps[0].ms)
-        if level.used_mb is None:
-            yield Level(ms, None) if in_holes else Level(ms, held_mb, level.pending_mb, is_floor=True)
-        elif ms == level.ms:
-            yield level
-
-
-def _outages(reader: Reader, first: int, last: int) -> list[tuple[int, int]]:
-    starts = reader.find(facts.RM_STARTED, after_step=first, to_step=last)
-    return [(heard, start.ms) for start in starts if (heard := last_heard(reader, start.ms)) < start.ms]
-
-
-def _without(outages: list[tuple[int, int]], steps: list[Level]) -> list[Level]:
-    """What ran when an RM fell silent for long may have ended at any time before the next one started."""
-    for from_ms, to_ms in outages:
-        before = [step for step in steps if step.ms <= from_ms]
-        if before and before[-1].used_mb:
-            steps = [*before, Level(from_ms, None), *(step for step in steps if step.ms >= to_ms)]
-    return steps

@@ -121,14 +121,14 @@ class _Log:
 
 def _polled(events: list[Event], end_ms: int) -> Iterator[Reading]:
     allocated: Sequence[int] = (0, 0)
+    at_end = -1  # A later RM lists an ended application again, without what it used.
     for event in events:
         if event.type == observations.APP_POLLED:
             allocated = event.data.get("allocated", allocated if event.data.get("partial") else (0, 0))
-            if "memory_seconds" in event.data:
+            if event.data.get("memory_seconds", -1) >= max(at_end, 0):
                 totals = event.data["memory_seconds"], event.data.get("vcore_seconds", 0)
                 yield Reading(min(event.ms, end_ms), *totals, allocated)
-                if event.data["state"] in _ENDED:  # A later RM lists it again, without what it used.
-                    return
+                at_end = totals[0] if event.data["state"] in _ENDED else at_end
 
 
 def _totals(charges: list[Charge]) -> tuple[float, float]:

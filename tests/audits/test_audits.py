@@ -71,6 +71,63 @@ def test_settings_and_attributes_that_changed(stored):
     assert columns(java[:2], "host", "value") == [("h1", "jdk1.8"), ("h1", "jdk17")]
 
 
+def test_admin_has_who_and_both_values(stored):
+    rows = stored("workloads/admin/admin-1").audit("admin", end="17:00:03")
+    changes = [row for row in rows if row["action"] != "move" and row["new_value"] is not None]
+    assert columns(changes, "action", "old_value", "new_value") == [
+        ("refresh", "0.25", "0.3"),
+        ("reprioritise", 0, 3),
+        ("reprioritise", 0, 3),
+        ("decommission", "RUNNING", "DECOMMISSIONING"),
+        ("resize", "12288 MB", "24576 MB"),
+    ]
+    assert {row["user"] for row in rows if row["action"] in ("move", "reprioritise")} == {"yarn"}
+
+
+def test_admin_pairs_a_change_with_its_audit_line(tmp_path):
+    done = {"user": "ops", "address": "10.0.0.7"}
+    facts = [
+        *busy_cluster(containers=0),
+        (50, "app.placed", APP, {"queue": "root.ml"}),
+        (50.002, "app.moved", APP, {"queue": "ml"}),
+        (50.003, "operation.done", APP, {"operation": "Move Application Request", **done}),
+        (60, "node.partitioned", "h1:8041", {"partition": "gpu"}),
+        (90, "node.partitioned", "h1:8041", {"partition": "ssd"}),
+        (90.5, "operation.done", None, {"operation": "replaceLabelsOnNode", **done}),
+        (99, "operation.done", None, {"operation": "refreshAdminAcls", **done}),
+    ]
+    record(tmp_path / "a.db", facts)
+    assert columns(
+        clew.open(tmp_path / "a.db").audit("admin"), "action", "old_value", "new_value", "user", "address"
+    ) == [
+        ("move", "root.etl", "ml", "ops", "10.0.0.7"),
+        ("relabel", None, "gpu", None, None),
+        ("relabel", "gpu", "ssd", "ops", "10.0.0.7"),
+        ("refreshAdminAcls", None, None, "ops", "10.0.0.7"),
+    ]
+
+
+def test_a_wait_counts_however_it_ended(tmp_path):
+    store = clew.open(tmp_path / "a.db")
+    submissions = [{"op": "app.submit", "app": name, "at": 10} for name in ("killed", "waits")]
+    store.run(
+        [{"op": "start"}, *submissions, {"op": "app.kill", "app": "killed", "at": 168}, {"op": "wait", "at": 200}]
+    )
+    names = "measured", "median_s", "longest_s", "gave_up", "still_waiting"
+    assert columns(store.audit("waits"), *names) == [(2, 158, 190, 1, 1)]
+
+
+def test_every_audit_takes_a_window(stored):
+    store = stored("workloads/admin/admin-1")
+    assert all("'0000-01-01'" in audit["sql"] for audit in store.audits())
+    whole, since, until = store.audit("admin"), "2026-01-18 16:59:10", "2026-01-18 17:00:10"
+    inside = cli_json("audit", store.path, "admin", "--from", since, "--to", until)
+    assert inside == [row for row in whole if since <= row["time"] <= until] and 0 < len(inside) < len(whole)
+    hours = {row["user"]: row["mb_seconds"] / 1024 / 3600 for row in store.usage("user", since, until)}
+    audited = store.audit("usage", start=since, end=until)
+    assert sum(row["memory_gb_hours"] for row in audited) == pytest.approx(sum(hours.values()), abs=0.005)
+
+
 def test_usage_counts_to_an_end_a_restart_or_the_end_of_the_log(tmp_path):
     def start(at, number, memory_mb):
         fields = {"old": "NEW", "new": "ALLOCATED", "node": "h1:8041", "memory_mb": memory_mb, "vcores": 2}
@@ -99,7 +156,7 @@ def test_the_printed_sql_is_the_audit(stored):
     for audit in cli_json("audit", path):
         sql = cli("audit", path, audit["name"], "--sql").stdout
         assert cli_json("sql", path, sql) == cli_json("audit", path, audit["name"])
-    assert "there are attributes, denied" in cli("audit", path, "kils").stderr
+    assert "there are admin, attributes" in cli("audit", path, "kils").stderr
 
 
 def visible(store):
