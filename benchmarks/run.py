@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -64,21 +65,50 @@ class Benchmark:
             "`import`, memory", f"{ours.peak_mb:.0f} MB; lnav {lnav.peak_mb:.0f} MB", "under 300 MB", ours.peak_mb < 300
         )
         share = self.store.stat().st_size / self.log.stat().st_size
-        row("The store", f"{self.store.stat().st_size / 1e6:.0f} MB; {share:.2f} of the log", "under 1", share < 1)
+        megabytes = self.store.stat().st_size / 1e6
+        row("The store", f"{megabytes:.0f} MB; {share:.2f} of the log", "0.5 or less", share <= 0.5)
+        self.importing_less()
         rebuild = clew("rebuild", self.store, repeat=3).seconds
         share = rebuild / ours.seconds
         row("`rebuild`", f"{rebuild:.1f} s; {share:.2f} of the import", "under 0.67", share < 2 / 3)
+
+    def importing_less(self):
+        lnav, whole = self.imports
+        first, last = span_of(self.store)
+        window = [(first + (last - first) * share).isoformat() for share in (0.45, 0.55)]
+        part = self.folder / "part.db"
+        seconds = typical(
+            clew("import", remove_store(part), self.log, "--from", window[0], "--to", window[1]) for _ in range(3)
+        ).seconds
+        ratio = seconds / lnav.seconds
+        row(
+            "A tenth of the time, by `--from --to`",
+            f"{seconds:.1f} s; {ratio:.2f} of lnav's",
+            "under 0.25",
+            ratio < 0.25,
+        )
+
+        growing, before = self.folder / "growing.log", remove_store(self.folder / "before.db")
+        os.truncate(shutil.copyfile(self.log, growing), self.log.stat().st_size * 100 // 101)
+        clew("import", before, growing)
+        shutil.copyfile(self.log, growing)
+        seconds = typical(clew("import", flushed_copy(before, part), growing) for _ in range(3)).seconds
+        share = seconds / whole.seconds
+        row("The same file, grown by 1%", f"{seconds:.1f} s; {share:.2f} of the import", "under 0.1", share < 0.1)
+        if len({api.open(store).sql("SELECT count(*) AS n FROM events")[0]["n"] for store in (part, self.store)}) > 1:
+            raise SystemExit("the file that grew did not give the events of the whole one")
+        growing.unlink()
 
     def asking(self):
         lnav, _ = self.imports
         one = api.open(self.store).sql("SELECT id FROM containers LIMIT 1 OFFSET 50000")[0]["id"]
         indexed = clew("sql", self.store, "SELECT * FROM events WHERE subject = :id", "-p", "id", one, repeat=5)
-        for work, seconds in [
-            ("`queues --at`, the slowest of 12 moments", slowest_moment(self.store)),
-            ("An indexed `sql` query", indexed.seconds),
+        for work, seconds, least in [
+            ("`queues --at`, the slowest of 12 moments", slowest_moment(self.store), 50),
+            ("An indexed `sql` query", indexed.seconds, 25),
         ]:
             ratio = lnav.seconds / seconds
-            row(work, f"{seconds * 1000:.0f} ms; {ratio:.0f} times faster than lnav", "25 times", ratio >= 25)
+            row(work, f"{seconds * 1000:.0f} ms; {ratio:.0f} times faster than lnav", f"{least} times", ratio >= least)
         self.within("`clew --help`", clew("--help", repeat=9).seconds, 0.1)
 
     def running(self):
@@ -194,9 +224,20 @@ class Benchmark:
         row(work, f"{seconds * 1000:,.0f} ms", f"under {most * 1000:,.0f} ms", seconds < most)
 
 
-def slowest_moment(store):
+def flushed_copy(store, copy):
+    """Otherwise a commit would wait for the whole copy to reach the disk."""
+    shutil.copyfile(store, remove_store(copy))
+    os.sync()
+    return copy
+
+
+def span_of(store):
     span = api.open(store).sql("SELECT min(time) AS first, max(time) AS last FROM queue_usage")[0]
-    first, last = (datetime.fromisoformat(time) for time in span.values())
+    return tuple(map(datetime.fromisoformat, span.values()))
+
+
+def slowest_moment(store):
+    first, last = span_of(store)
     moments = [first + (last - first) * (index + 0.5) / 12 for index in range(12)]
     return max(clew("queues", store, "--at", moment.isoformat(), repeat=3).seconds for moment in moments)
 
@@ -205,7 +246,8 @@ PARTS = ["importing", "asking", "running", "explaining", "travelling", "serving"
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    usual = [part for part in PARTS if part != "recording"]  # Its thousand polls take half an hour.
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=usual, help="recording runs only if named")
     parser.add_argument("--folder", type=Path, default=Path.home() / ".cache" / "clew-benchmark", help="needs 8 GB")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)

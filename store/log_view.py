@@ -14,10 +14,11 @@ FILLED = f"""printf(format, {", ".join(VALUES)})
     FROM log_data AS filling CROSS JOIN log_shapes AS shape ON shape.id = filling.shape"""
 """The text of a row of data, and the clause that it needs."""
 
-# Type and data are subqueries, so that they cost nothing unless they are read, and never decide the order of the rows.
-_COLUMNS = f"""seq, ms, early_ms, (SELECT name FROM log_types WHERE id = entry.type) AS type, subject.name AS subject,
+# Data is a subquery, so that it costs nothing unless it is read. The + keeps SQLite from going through the log by type.
+_COLUMNS = f"""seq, ms, early_ms, kind.name AS type, subject.name AS subject,
     (SELECT {FILLED} WHERE filling.id = entry.data) AS data, cause, line"""
-_FROM = "FROM log_entries AS entry JOIN log_subjects AS subject ON subject.id = entry.subject"
+_FROM = """FROM log_entries AS entry JOIN log_types AS kind ON kind.id = +entry.type
+    JOIN log_subjects AS subject ON subject.id = entry.subject"""
 
 LOG_VIEW = f"SELECT {_COLUMNS}\n{_FROM}"
 LOG_WITH_IDS = f"(SELECT {_COLUMNS}, entry.type AS type_id, entry.data AS data_id {_FROM}) AS log"

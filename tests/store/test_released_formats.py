@@ -35,10 +35,11 @@ def test_it_opens_whole(tmp_path, name, derive_again):
     assert store.verify(expected["digest"])["problems"] == []
 
 
-def test_an_import_goes_on_in_it(tmp_path):
-    store = unpacked("format-1-import", tmp_path)
+@pytest.mark.parametrize("name", ["format-1-import", "format-2-import"])
+def test_an_import_goes_on_in_it(tmp_path, name):
+    store = unpacked(name, tmp_path)
     store.import_logs(RECORDINGS / "cases" / "increase-token-expires.log.gz")
-    assert store.verify(EXPECTED["format-1-import"]["digest"])["problems"] == []
+    assert store.verify(EXPECTED[name]["digest"])["problems"] == []
 
 
 def test_a_run_goes_on_in_it(tmp_path):
