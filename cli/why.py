@@ -9,6 +9,7 @@ import click
 import clew
 from clew.cli.options import at_option, json_option, store_argument
 from clew.cli.terminal import output, prose, timelines
+from clew.cli.terminal.custom_resources import resource_columns
 from clew.cli.terminal.output import Column, Row
 
 if TYPE_CHECKING:
@@ -73,7 +74,8 @@ def print_answer(store: "clew.Store", answer: "Explanation") -> None:
         timelines.print_life(life, answer["phases"], zone)
     _print_suspects(answer["suspects"])
     _print_some("Who waited", timelines.waiter_columns(zone), answer.get("waits", []))
-    _print_some(answer["holders_title"] or "", _HOLDERS, answer["holders"])
+    holders = answer["holders"]
+    _print_some(answer["holders_title"] or "", [*_HOLDERS, *resource_columns(holders, "resources")], holders)
     _print_some("Victims", _VICTIMS, answer["victims"])
     _print_some("What changed", timelines.change_columns(zone), answer.get("changes", []), _MOST_CHANGES)
     _section("What would help", answer["remedies"])

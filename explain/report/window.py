@@ -71,7 +71,10 @@ class Window(Moment):
         apps = super().select(App, "?1 IS NULL OR user = ?1", user)
         moved = stages.moved_apps(self, apps) if queue else set()
         visits = stages.stretches(self, [app for app in apps if app.id in moved])
-        places = [*((app.id, app.queue) for app in apps), *((one.app, one.queue) for one in visits)]
+        places = [
+            *((app.id, stages.path_of(self, app.queue)) for app in apps),
+            *((one.app, one.queue) for one in visits),
+        ]
         return {app for app, path in places if queue is None or is_under(path, queue)}
 
     @cached_property

@@ -131,9 +131,7 @@ def _add_unknowns(
 ) -> None:
     step_ms = max((span.longest_step_ms for span in delays if span.probes), default=0)
     if step_ms > max(USUAL_START_MS, (moment.now - from_ms) / 20):
-        answer.inferred(
-            f"The causes are those at moments up to {duration(step_ms)} apart. A shorter span looks closer."
-        )
+        answer.inferred(f"The causes were sampled up to {duration(step_ms)} apart. A shorter span looks closer.")
     unknown = [span for span in delays if span.cause == "unknown"]
     if unseen := [span for span in unknown if not span.stretch.is_seen]:
         answer.unknown(

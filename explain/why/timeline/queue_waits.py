@@ -1,8 +1,10 @@
 """The waiting in one queue over a span of time: its causes, who waited, and who held the room."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import TypedDict
 
+from clew.core.state.cluster import ROOT
 from clew.core.state.entities import App
 from clew.events.times import utc_text
 from clew.explain.grouping import grouped
@@ -45,7 +47,7 @@ class Slice(TypedDict):
 
 def is_under(path: str | None, queue: str) -> bool:
     """What has no known queue is under root alone."""
-    return f"{path or 'root'}.".startswith(f"{queue}.")
+    return queue == ROOT or f"{path}.".startswith(f"{queue}.")
 
 
 def spans_in(moment: Moment, queue: str, from_ms: int | None) -> tuple[list[Span], dict[str, App]]:
@@ -53,7 +55,7 @@ def spans_in(moment: Moment, queue: str, from_ms: int | None) -> tuple[list[Span
     since_ms = moment.extent[0] if from_ms is None else from_ms
     apps = stages.apps_between(moment, since_ms)
     moved = stages.moved_apps(moment, apps)
-    apps = [app for app in apps if is_under(app.queue, queue) or app.id in moved]
+    apps = [app for app in apps if is_under(stages.path_of(moment, app.queue), queue) or app.id in moved]
     own = [one for one in stages.stretches(moment, apps) if is_under(one.queue, queue)]
     earlier = [one for one in own if from_ms is None and one.stage == "container" and one.end_ms == since_ms]
     earlier = [one for one in earlier if not one.is_open]
@@ -127,11 +129,16 @@ def mean_holders(found: Sequence[Span]) -> list[Holder]:
             weights[id(rows)] = rows, weight + max(length_ms, 1)
     whole = sum(weight for rows, weight in weights.values() if rows)
     held = grouped(((row, weight) for rows, weight in weights.values() for row in rows), lambda pair: pair[0]["id"])
-    means: list[Holder] = [
-        {**own[0][0], "memory_mb": round(sum(row["memory_mb"] * weight for row, weight in own) / whole)}
-        for own in held.values()
-    ]
+    means = [_mean(own, whole) for own in held.values()]
     return sorted(means, key=lambda row: (-row["memory_mb"], row["id"]))[:MOST_HOLDERS]
+
+
+def _mean(held: Sequence[tuple[Holder, float]], whole: float) -> Holder:
+    """A GPU that was held for part of the time counts as one."""
+    names = dict.fromkeys(name for row, _ in held for name in row["resources"])
+    sums = {name: sum(row["resources"].get(name, 0) * weight for row, weight in held) for name in names}
+    memory_mb = round(sum(row["memory_mb"] * weight for row, weight in held) / whole)
+    return {**held[0][0], "memory_mb": memory_mb, "resources": {name: ceil(sums[name] / whole) for name in names}}
 
 
 def _by_app(found: Sequence[Span]) -> dict[str, list[Span]]:

@@ -85,7 +85,7 @@ def stretches(moment: Moment, apps: Sequence[App]) -> list[Stretch]:
         down = [(ms, next((one.ms for one in changes if one.ms > ms), END)) for ms in restarts.get(app.id, ())]
         breaks = sorted([*in_gaps, *down])
         is_first = all(row["id"].endswith("_000001") for row in attempts.get(app.id, [])[:1])
-        starts = _with_changes(moment, app, _beginning(moment, app, changes, is_first), changes, breaks)
+        starts = _with_changes(moment, app, _beginning(moment, app, changes, is_first, breaks), changes, breaks)
         moves = [event for event in own if event.type == facts.APP_MOVED]
         result += _cut(moment, app, starts, [(0, moment.extent[0]), *breaks], moves)
     return result
@@ -111,7 +111,9 @@ def _present_stage(moment: Moment, app: App) -> Stage | None:
     return _ATTEMPT_STAGES.get(attempt.state if attempt else None) or _APP_STAGES.get(app.state)
 
 
-def _beginning(moment: Moment, app: App, changes: Sequence[AnyEvent], is_first_attempt: bool) -> list[_Start]:
+def _beginning(
+    moment: Moment, app: App, changes: Sequence[AnyEvent], is_first_attempt: bool, breaks: Sequence[tuple[int, int]]
+) -> list[_Start]:
     """What came before its first change. Only a first attempt can have waited ever since the submission."""
     first = next((event for event in changes if _stage(event, "old") or event.data["old"] == "NEW"), None)
     if first and first.data["old"] == "NEW":
@@ -124,7 +126,10 @@ def _beginning(moment: Moment, app: App, changes: Sequence[AnyEvent], is_first_a
         if app.am_granted:
             granted = _Start(app.am_granted, "registration" if stage == "container" else stage, event)
             return [_Start(app.submitted, "container", event), granted]
-    return [_Start(max(moment.extent[0], app.submitted or 0), stage, event, is_late=True)]
+    # Only an unbroken log shows, by its silence, that the stage held from the log's start.
+    shown_ms = event.ms if event else moment.now
+    since = [shown_ms] if moment.known.filtered else [min(to_ms, shown_ms) for ms, to_ms in breaks if ms < shown_ms]
+    return [_Start(max(moment.extent[0], app.submitted or 0, *since), stage, event, is_late=True)]
 
 
 def _with_changes(
@@ -155,6 +160,8 @@ def _with_changes(
     is_changed = present is None or (not is_recovering and (present == "running") != (current == "running"))
     if is_changed and any(from_ms >= heard_ms for from_ms, _ in breaks):
         starts += _after_missing_lines(heard_ms, moment.now, present, None, breaks)
+    elif present is None and app.state is None:
+        starts.append(_Start(heard_ms, None, None))
     return starts
 
 
@@ -191,7 +198,7 @@ def _cut(
                 stage = "running"  # The RM remembers when it launched an AM, but not when that registered.
             is_last = is_open and number == len(times)
             yield Stretch(
-                app.id, _path(moment, queue), stage, from_ms, to_ms, start.event, is_seen, is_last, start.is_late
+                app.id, path_of(moment, queue), stage, from_ms, to_ms, start.event, is_seen, is_last, start.is_late
             )
 
 
@@ -200,7 +207,7 @@ def _first_queue(moment: Moment, app: App) -> str | None:
     return placed[0].data["queue"] if placed else None
 
 
-def _path(moment: Moment, queue: str | None) -> str | None:
+def path_of(moment: Moment, queue: str | None) -> str | None:
     """A line may name a queue by its last part."""
     if queue is None or queue in moment.cluster.queues:
         return queue
