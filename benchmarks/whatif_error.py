@@ -1,8 +1,12 @@
-"""How far the baseline of `clew whatif` is from what happened, for each family of recorded workloads.
+"""How far the baseline of `clew whatif` is from what happened, and how often its ranges hold the truth.
 
-python benchmarks/whatif_error.py [FOLDER]    prints the table in docs/whatif.md
+python benchmarks/whatif_error.py [FOLDER]    prints the tables in docs/whatif.md
+
+A log that was recorded with --debug is measured twice: whole, and without its DEBUG lines.
 """
 
+import gzip
+import re
 import sys
 import tempfile
 from collections import defaultdict
@@ -12,40 +16,76 @@ from statistics import fmean, median
 import clew
 
 WORKLOADS = Path(__file__).parent.parent / "tests" / "recordings" / "workloads"
+SOURCES = "an INFO log", "a DEBUG log", "a run"
+RECORD = re.compile(r"(?m)^(?=\[?\d\d(?:\d\d)?[-/]\d\d[-/]\d\d)")
 
 
-def baseline_apps(stem: str, source: str) -> list[dict]:
+def baselines(log: Path) -> dict[str, dict]:
+    records = RECORD.split(gzip.decompress(log.read_bytes()).decode())
+    info = [record for record in records if " DEBUG " not in record[:40]]
+    texts = {"an INFO log": info} | ({"a DEBUG log": records} if info != records else {})
     with tempfile.TemporaryDirectory() as folder:
-        store = clew.open(Path(folder, "store.db"))
-        if source == "run":
-            store.run(f"{stem}.jsonl.gz")
-        else:
-            store.import_logs(f"{stem}.log.gz")
-        return store.whatif()["apps"]
+        stores = {source: clew.open(Path(folder, f"{source}.db")) for source in (*texts, "a run")}
+        stores["a run"].run(str(log).replace(".log.gz", ".jsonl.gz"))
+        for source, kept in texts.items():
+            (path := Path(folder, f"{source}.log")).write_text("".join(kept))
+            stores[source].import_logs(path)
+        return {source: store.whatif() for source, store in stores.items()}
 
 
-def error(apps: list[dict], figure: str) -> str:
+def error(results: list[dict], figure: str) -> str:
     """The median and the mean absolute error, and the errors' sum as a share of the sum of the real figures."""
-    pairs = [(app["actual"][figure], app["baseline"][figure]) for app in apps]
+    pairs = [(app["actual"][figure], app["baseline"][figure]) for result in results for app in result["apps"]]
     pairs = [pair for pair in pairs if None not in pair]
     errors = [abs(simulated - real) for real, simulated in pairs]
     return f"{median(errors):.1f} / {fmean(errors):.1f} s ({sum(errors) / sum(real for real, _ in pairs):.0%})"
 
 
+def coverage(results: list[dict]) -> list[str]:
+    """Of the queues' real mean waits."""
+    queues = [queue for result in results for queue in result["queues"] if queue["actual"]["mean_wait_s"] is not None]
+    found = [(queue["actual"]["mean_wait_s"], *queue["ranges"]["baseline"]["mean_wait_s"]) for queue in queues]
+    inside, widths = sum(low <= real <= high for real, low, high in found), [high - low for _, low, high in found]
+    share = sum(widths) / sum(real for real, _, _ in found)
+    return [
+        f"{inside} of {len(found)} ({inside / len(found):.0%})",
+        f"{median(widths):.1f} / {fmean(widths):.1f} s ({share:.0%})",
+    ]
+
+
+def memory_error(results: list[dict]) -> str:
+    return f"{fmean(result['baseline_error']['memory']['share'] for result in results):.1%}"
+
+
+def print_table(header: list[str], rows: list[list[str]]) -> None:
+    for row in (header, ["---", *["---:"] * (len(header) - 1)], *rows):
+        print(f"| {' | '.join(row)} |")
+    print()
+
+
 def main(folder: Path) -> None:
-    apps = defaultdict(lambda: {"log": [], "run": []})
+    families, everything = defaultdict(lambda: defaultdict(list)), defaultdict(list)
     for log in sorted(folder.glob("*/*.log.gz")):
-        if log.parent.name != "fair":  # It has no CapacityScheduler's settings to run unchanged.
-            for source in ("log", "run"):
-                apps[log.parent.name][source] += baseline_apps(str(log).removesuffix(".log.gz"), source)
-    apps["all"] = {source: [app for family in apps.values() for app in family[source]] for source in ("log", "run")}
-    print(
-        "| Family | Applications | Wait, from a log | Run time, from a log | Wait, from a run | Run time, from a run |"
+        if not log.parent.name.startswith("fair"):  # Its log shows no settings to run unchanged.
+            for source, result in baselines(log).items():
+                families[log.parent.name][source].append(result)
+                everything[source].append(result)
+    sources = [source for source in SOURCES if source in everything]
+    print_table(
+        ["From", "Wait", "Run time", "GB-hours", "Mean wait in range", "Width of that range"],
+        [
+            [source, error(found, "waited_s"), error(found, "run_s"), memory_error(found), *coverage(found)]
+            for source in sources
+            if (found := everything[source])
+        ],
     )
-    print("| --- | ---: | ---: | ---: | ---: | ---: |")
-    for family, found in apps.items():
-        errors = [error(found[source], figure) for source in ("log", "run") for figure in ("waited_s", "run_s")]
-        print(f"| {family} | {len(found['log'])} | {' | '.join(errors)} |", flush=True)
+    print_table(
+        ["Family", *(f"Wait, from {source}" for source in sources)],
+        [
+            [family, *(error(found[source], "waited_s") if found[source] else "" for source in sources)]
+            for family, found in families.items()
+        ],
+    )
 
 
 if __name__ == "__main__":

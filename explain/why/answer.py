@@ -97,4 +97,4 @@ class Answer:
 
     def setting(self, name: str, value: object, effect: str) -> Self:
         self.next.append(["whatif", "--set", f"{name}={value}"])
-        return self.remedy(f"Set {name} to {value}, {effect}.")
+        return self.remedy(f"Untried, from the figures of this moment: set {name} to {value}, {effect}.")

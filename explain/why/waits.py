@@ -3,6 +3,8 @@
 Each scheduler has a package with `explain_wait` and `explain_running`, which return None unless its limits are known.
 """
 
+from collections import Counter
+
 from clew.core.state.entities import App
 from clew.core.state.ledger import total
 from clew.events.durations import duration
@@ -16,6 +18,9 @@ from clew.explain.why.no_nodes import no_nodes
 from clew.explain.wording import count, sentence
 
 _BEFORE_SCHEDULING = ("NEW", "NEW_SAVING", "SUBMITTED")
+_LIMITS = ("am-limit", "user-am-limit", "user-limit", "queue-max", "parallel-limit")
+_TUNABLE = (*_LIMITS, "cluster-full", "no-fit", "reserved")
+_AIMS_S = (60, 10, 2)
 
 
 def waiting_apps(moment: Moment) -> list[App]:
@@ -44,10 +49,21 @@ def explain_wait(moment: Moment, app: App) -> Answer:
         answer = debug_reasons.with_reasons(moment, app, answer)
     answer = observed.with_verdict(moment, app, answer)
     again = " again" if attempt and not attempt.id.endswith("_000001") else ""
+    if answer.cause in _TUNABLE and not again:
+        answer.next.insert(0, _tune_command(moment, app))
     at_least = "" if moment.wait_began(app) else "at least "
     waited = duration(moment.now - moment.waiting_since(app))
     answer.summary = sentence(f"it has waited {at_least}{waited} for an AM{again}: {answer.clause}")
     return answer
+
+
+def _tune_command(moment: Moment, app: App) -> list[str]:
+    """It tries remedies, which `why` does not. The aim is a round figure well below the wait so far."""
+    waited_s = (moment.now - moment.waiting_since(app)) / 1000
+    aim_s = next((aim_s for aim_s in _AIMS_S if 2 * aim_s <= waited_s), _AIMS_S[-1])
+    waiting = moment.once("waiting by queue", lambda: Counter(one.queue for one in waiting_apps(moment)))
+    subject = ["--queue", app.queue] if app.queue and waiting[app.queue] > 1 else ["--app", app.id]
+    return ["tune", *subject, "--wait", str(aim_s)]
 
 
 def explain_running(moment: Moment, app: App) -> Answer:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from clew.core.config.catalogue import unmodelled
 from clew.core.config.fair.names import WHOLE_FILE
+from clew.core.config.properties import CS
 from clew.core.rm.restarts import check_settings
 from clew.core.state.entities import App
 from clew.events.commands import APP_PRIORITY, PARTITIONS_ADD
@@ -15,6 +16,7 @@ from clew.simulate.whatif import schedulers
 from clew.simulate.whatif.schedulers import CAPACITY_QUEUES, Settings
 from clew.simulate.workload.extraction import extract
 from clew.simulate.workload.history import History
+from clew.simulate.workload.implied_settings import needed_to_replay
 from clew.simulate.workload.metrics import AppResult
 from clew.simulate.workload.model import Workload, of_type
 from clew.simulate.workload.period import Period
@@ -48,6 +50,7 @@ class Recorded:
     apps: dict[str, App]
     actual: dict[str, AppResult]
     was_fair: bool
+    fairly_ordered: list[str]  # The leaves that a DEBUG log shows to be so, for want of their settings.
     zone: str
 
     def clock(self, ms: int) -> str:
@@ -62,7 +65,8 @@ def read_recorded(reader: Reader, period: Period, notes: list[str]) -> Recorded:
         raise ClewError(f"{reader.path} shows no application at work then, so there is no workload to run")
     apps = {job.id: history.metrics.apps[job.id] for job in workload.jobs}
     was_fair = history.cluster.scheduler == "fair"
-    return Recorded(workload, apps, history.metrics.rows(workload.end_ms), was_fair, reader.zone)
+    ordered = [] if history.cluster.inference.settings_were_given else history.offer_order.fairly_ordered()
+    return Recorded(workload, apps, history.metrics.rows(workload.end_ms), was_fair, ordered, reader.zone)
 
 
 def baseline_of(recorded: Recorded, held: Mapping[str, str], notes: list[str]) -> Workload:
@@ -84,7 +88,10 @@ def baseline_of(recorded: Recorded, held: Mapping[str, str], notes: list[str]) -
 
 def _capacity_history(recorded: Recorded, held: Mapping[str, str], notes: list[str]) -> list[tuple[int, Settings]]:
     workload = recorded.workload
-    beside = {} if workload.known.all_settings else schedulers.beside_queues(held)
+    beside = {} if workload.known.all_settings else schedulers.never_printed(held)
+    if recorded.fairly_ordered and CAPACITY_QUEUES not in held:
+        beside = {f"{CS}{path}.ordering-policy": "fair" for path in recorded.fairly_ordered} | beside
+        notes.append(f"the order of the offers shows the ordering-policy fair in {', '.join(recorded.fairly_ordered)}")
     history = [(ms, beside | conf) for ms, conf in workload.settings if CAPACITY_QUEUES in conf]
     if not history or history[0][0] > min(job.submitted_ms for job in workload.jobs):
         lack = "the log does not show the queues' settings at its start"
@@ -103,7 +110,7 @@ def _fair_history(recorded: Recorded, held: Mapping[str, str]) -> list[tuple[int
     workload = recorded.workload
     if workload.known.all_settings:
         return [(ms, schedulers.under(True, conf)) for ms, conf in workload.settings]
-    beside = schedulers.beside_queues(held)
+    beside = schedulers.never_printed(held)
     history = [(ms, beside | conf) for ms, conf in workload.settings if WHOLE_FILE in conf]
     if not history:
         if WHOLE_FILE not in held:
@@ -120,7 +127,8 @@ def completed(settings: Mapping[str, str], workload: Workload) -> Settings:
     implied = {"yarn.cluster.max-application-priority": str(max(priorities))} if any(priorities) else {}
     if of_type(PARTITIONS_ADD, workload.commands):
         implied["yarn.node-labels.enabled"] = "true"
-    return implied | {name: value for name, value in settings.items() if not _UNUSED.fullmatch(name)} | _REPLAYED
+    used = {name: value for name, value in settings.items() if not _UNUSED.fullmatch(name)}
+    return implied | used | needed_to_replay(settings, workload) | _REPLAYED
 
 
 def is_replayed(name: str) -> bool:

@@ -35,8 +35,10 @@ def app_ranges(runs: Sequence[AppResult]) -> AppRanges:
 def verdict(before: Sequence[AppResult], after: Sequence[AppResult], heartbeat_s: float) -> Verdict:
     """By when it ends; failing that, by when it gets its AM. Even so it can lose containers, or get fewer."""
     noise_s = NOTICEABLE_HEARTBEATS * heartbeat_s
-    for figure in (_rejection, _end_s, _start_s):
-        if found := _beyond([*map(figure, before)], [*map(figure, after)], noise_s if figure != _rejection else 0):
+    if found := _beyond([*map(_is_cut_short, before)], [*map(_is_cut_short, after)], 0):
+        return found
+    for figure in (_end_s, _start_s):
+        if found := _beyond([*map(figure, before)], [*map(figure, after)], noise_s):
             return found
     if min(run["preempted"] for run in after) > max(run["preempted"] for run in before):
         return "worse"
@@ -49,8 +51,9 @@ def was_rejected(run: AppResult) -> bool:
     return run["state"] in ("FAILED", "REFUSED") and run["wait_s"] is None and not run["memory_gb_s"]
 
 
-def _rejection(run: AppResult) -> float:
-    return was_rejected(run)
+def _is_cut_short(run: AppResult) -> float:
+    """To be turned away is worse than to be killed, as at the end of a lifetime, and neither is a quick end."""
+    return 2 if was_rejected(run) else run["state"] == "KILLED"
 
 
 def _start_s(run: AppResult) -> float:

@@ -33,9 +33,13 @@ def chosen_by(conf: Mapping[str, str], was_fair: bool) -> bool:
     return is_fair(conf) if SCHEDULER_CLASS in conf else was_fair
 
 
-def beside_queues(settings: Mapping[str, str]) -> Settings:
-    """Those that no log prints, such as yarn-site.xml's."""
-    return {name: value for name, value in settings.items() if not name.startswith((CS + "root.", ALLOCATIONS))}
+def never_printed(settings: Mapping[str, str]) -> Settings:
+    """Those that no log shows: yarn-site.xml's, the scheduler's own, and a few of a leaf queue's."""
+    return {
+        name: value
+        for name, value in settings.items()
+        if not name.startswith((CS + "root.", ALLOCATIONS)) or ".ordering-policy" in name or ".user-settings." in name
+    }
 
 
 def as_placed(settings: Mapping[str, str]) -> Settings:

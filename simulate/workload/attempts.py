@@ -63,7 +63,7 @@ class AttemptHistory:
             for work in waiting:
                 work.kind = kind
 
-    def observe_asks(self, app: App, ms: int, increases_mb: set[int]) -> None:
+    def observe_asks(self, app: App, ms: int, increases: set[Size]) -> None:
         """As a poll or a DEBUG log has them. Real AMs ask at priority 0 too, which here is the AM's own.
 
         The increase of a container is listed as an ask for the difference, and is replayed as a resize instead.
@@ -71,7 +71,7 @@ class AttemptHistory:
         demands: dict[Line, Demand] = {
             (demand.priority + 1, ask.size): demand
             for demand in app.demands.values()
-            if (ask := demand.asks.get(ANYWHERE)) and not (demand.priority == 0 and ask.size[0] in increases_mb)
+            if (ask := demand.asks.get(ANYWHERE)) and 0 not in ask.size[:2] and ask.size not in increases
         }
         for line in dict.fromkeys([*self.waiting, *demands]):
             self.set_asks(line, demands.get(line), ms)

@@ -10,6 +10,7 @@ from clew.events import checkpoint_facts, commands, debug_facts, facts, log_fact
 from clew.events.definition import D, DataOf, EventType
 from clew.events.shapes import Timed
 from clew.simulate.workload.heartbeats import Heartbeats, usual_gap
+from clew.simulate.workload.implied_settings import backdate_templates
 from clew.simulate.workload.model import command
 from clew.simulate.workload.observers import Observers, on
 
@@ -34,7 +35,8 @@ class ClusterChanges:
         self._logged_heartbeats = defaultdict[str, list[int]](list)
         self.observers: Observers = {
             **on(facts.SETTINGS_CHANGED, self._settings),
-            **on(log_facts.QUEUES_APPLIED, self._settings),
+            **on(log_facts.QUEUES_APPLIED, self._refresh),
+            **on(facts.APP_ENQUEUED, self._templates),
             **on(checkpoint_facts.CLUSTER_RESTATED, self._checkpoint),
             **on(facts.RM_STARTED, self._restart),
             **on(facts.PARTITION_ADDED, self._partition),
@@ -114,6 +116,13 @@ class ClusterChanges:
         if self.settings and (not self._ever or self.settings[-1][0] == self._cluster.ms):
             self.settings.pop()
         self.settings.append((self._cluster.ms, dict(self._cluster.settings)))
+
+    def _refresh(self, subject: str, data: object) -> None:
+        self._settings(subject, data)
+        self._templates(subject, data)
+
+    def _templates(self, subject: str, data: object) -> None:
+        backdate_templates(self._cluster, (earlier for _, earlier in self.settings))
 
     def _checkpoint(self, subject: str, data: object) -> None:
         self._settings(subject, data)

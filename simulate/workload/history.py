@@ -8,7 +8,7 @@ from clew.core.state.entities import ANYWHERE, App, Attempt, Container, Size
 from clew.core.state.ledger import HOLDING
 from clew.core.state.sizes import stated_size
 from clew.events import checkpoint_facts, commands, debug_facts, facts, log_facts, observations, rm_facts
-from clew.events.ids import app_of_attempt
+from clew.events.ids import app_of, app_of_attempt
 from clew.events.shapes import Timed
 from clew.replay.loop import replay
 from clew.replay.moments import cluster_at
@@ -20,6 +20,7 @@ from clew.simulate.workload.metrics import AppMetrics
 from clew.simulate.workload.model import command
 from clew.simulate.workload.observers import Observers, on
 from clew.simulate.workload.opening import opening_of
+from clew.simulate.workload.ordering import OfferOrder
 from clew.simulate.workload.period import Period
 from clew.store.reader import EncodedEvent, Reader, decode_data
 
@@ -35,6 +36,7 @@ class History:
         self.opening = opening_of(self.cluster)
         self.metrics, self.headroom = AppMetrics(period.start_ms), HeadroomHistory()
         self.cluster_changes = ClusterChanges(self.cluster)
+        self.offer_order = OfferOrder(self.cluster)
         self.attempts: dict[str, AttemptHistory] = {}
         self.commands = defaultdict[str, list[Timed]](list)
         self.submissions: dict[str, commands.AppSubmit] = {}
@@ -42,6 +44,7 @@ class History:
         self.placements: dict[str, tuple[str, int]] = {}  # The first queue and priority, for want of a submission.
         self._work: dict[str, Work] = {}
         observers: Observers = self.cluster_changes.observers | {
+            **self.offer_order.observers,
             **on(facts.CONTAINER_STATE, self._container_state),
             **on(checkpoint_facts.CONTAINER_RESTATED, self._container),
             **on(facts.CONTAINER_FREED, self._freeing),
@@ -142,6 +145,7 @@ class History:
                 self.attempts[container.attempt].match_observed_ask(work, container.memory_mb)
 
     def _assignment(self, subject: str, data: log_facts.ContainerAssigned) -> None:
+        self.offer_order.begin_offer(subject, data)
         self.cluster_changes.see_at_work(data["node"])
         if subject in self._work:
             self._container(subject, data)
@@ -200,9 +204,11 @@ class History:
         if not (app.attempt and cluster.known.asks(app.id)):
             return
         if app.state == "RUNNING":
-            resizes = (one for key, some in cluster.resizes.items() if key in self._work for one in some)
-            increases_mb = {one.new_mb - one.old_mb for one in resizes if one.old_mb}
-            self._attempt_history(app.attempt).observe_asks(app, cluster.ms, increases_mb)
+            resizes = (one for key, some in cluster.resizes.items() for one in some if app_of(key) == app.id)
+            increases: set[Size] = {
+                (one.new_mb - (one.old_mb or 0), one.new_vcores - (one.old_vcores or 0)) for one in resizes
+            }
+            self._attempt_history(app.attempt).observe_asks(app, cluster.ms, increases)
         elif cluster.attempts[app.attempt].state == "SCHEDULED":
             for demand in app.demands.values():
                 if ask := demand.asks.get(ANYWHERE):

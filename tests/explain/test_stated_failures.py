@@ -163,7 +163,7 @@ def run_suggestions(store, commands):
     waiting, done = list(map(tuple, commands)), set()
     while waiting:
         command, *arguments = words = waiting.pop()
-        if words in done or command == "whatif":
+        if words in done or command in ("whatif", "tune"):
             continue
         done.add(words)
         result = cli(command, store.path, *arguments)

@@ -88,7 +88,8 @@ def _add_preemption(moment: Moment, ask: Ask, answer: Answer) -> None:
     reason = "it has no preemption timeout" if config.preemption else "preemption is off"
     answer.inferred(f"{standing}, but {reason}, so nothing takes that back from the other queues.")
     answer.next.append(["whatif", *(word for name, value in lacks.items() for word in ("--set", f"{name}={value}"))])
-    answer.remedy(f"Set {listing(f'{name} to {value}' for name, value in lacks.items())}, so that it can preempt.")
+    settings = listing(f"{name} to {value}" for name, value in lacks.items())
+    answer.remedy(f"Untried: set {settings}, so that it can preempt.")
 
 
 def _free_on(node: Node) -> Size:
