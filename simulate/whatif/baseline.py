@@ -50,7 +50,7 @@ class Recorded:
     apps: dict[str, App]
     actual: dict[str, AppResult]
     was_fair: bool
-    fairly_ordered: list[str]  # The leaves that a DEBUG log shows to be so, for want of their settings.
+    orderings: dict[str, str | None]  # For want of the settings, each leaf's ordering-policy, if a DEBUG log shows it.
     zone: str
 
     def clock(self, ms: int) -> str:
@@ -65,8 +65,10 @@ def read_recorded(reader: Reader, period: Period, notes: list[str]) -> Recorded:
         raise ClewError(f"{reader.path} shows no application at work then, so there is no workload to run")
     apps = {job.id: history.metrics.apps[job.id] for job in workload.jobs}
     was_fair = history.cluster.scheduler == "fair"
-    ordered = [] if history.cluster.inference.settings_were_given else history.offer_order.fairly_ordered()
-    return Recorded(workload, apps, history.metrics.rows(workload.end_ms), was_fair, ordered, reader.zone)
+    is_told = was_fair or workload.known.all_settings or history.cluster.inference.settings_were_given
+    leaves = [] if is_told else sorted({job.queue for job in workload.jobs if job.queue})
+    orderings = {path: history.offer_order.policy(path) for path in leaves}
+    return Recorded(workload, apps, history.metrics.rows(workload.end_ms), was_fair, orderings, reader.zone)
 
 
 def baseline_of(recorded: Recorded, held: Mapping[str, str], notes: list[str]) -> Workload:
@@ -83,15 +85,18 @@ def baseline_of(recorded: Recorded, held: Mapping[str, str], notes: list[str]) -
             raise UnknownSettings(lack, "capacity-scheduler.xml") from None
         return baseline_of(replace(recorded, workload=replace(recorded.workload, settings=[])), held, notes)
     notes += unmodelled(workload.settings[0][1])
+    if CAPACITY_QUEUES not in held and not workload.known.polls:
+        workload.unknown_orderings = tuple(path for path, policy in recorded.orderings.items() if policy is None)
     return workload
 
 
 def _capacity_history(recorded: Recorded, held: Mapping[str, str], notes: list[str]) -> list[tuple[int, Settings]]:
     workload = recorded.workload
     beside = {} if workload.known.all_settings else schedulers.never_printed(held)
-    if recorded.fairly_ordered and CAPACITY_QUEUES not in held:
-        beside = {f"{CS}{path}.ordering-policy": "fair" for path in recorded.fairly_ordered} | beside
-        notes.append(f"the order of the offers shows the ordering-policy fair in {', '.join(recorded.fairly_ordered)}")
+    fair = [path for path, policy in recorded.orderings.items() if policy == "fair"]
+    if fair and CAPACITY_QUEUES not in held:
+        beside = {f"{CS}{path}.ordering-policy": "fair" for path in fair} | beside
+        notes.append(f"the order of the offers shows the ordering-policy fair in {', '.join(fair)}")
     history = [(ms, beside | conf) for ms, conf in workload.settings if CAPACITY_QUEUES in conf]
     if not history or history[0][0] > min(job.submitted_ms for job in workload.jobs):
         lack = "the log does not show the queues' settings at its start"

@@ -67,6 +67,8 @@ def changed(baseline: Workload, changes: Changes, notes: list[str], clock: Calla
     _check(baseline, changes)
     settings = _settings_over_time(baseline, changes, notes, clock)
     notes += [note for note in unmodelled(settings[0][1]) if note not in notes]
+    if _QUEUES in changes.conf:
+        baseline = replace(baseline, unknown_orderings=())
     if changes.scale:
         baseline = scaled(baseline, changes.scale, notes)
     if is_fair(settings[0][1]) != is_fair(baseline.settings[0][1]):

@@ -72,6 +72,9 @@ class Results:
         self, recorded: Recorded, before: Sequence[Outcome], after: Sequence[Outcome], left_out: Set[str] = frozenset()
     ) -> None:
         self._workload = recorded.workload
+        # An INFO log shows few heartbeats, so it dates what a wait depends on only to within one.
+        is_inferred = not (self._workload.known.all_asks or self._workload.asks_observed)
+        self._margin_s = self._workload.heartbeat_ms / 2000 if is_inferred and len(before) > 1 else 0
         self._runs: list[_Runs] = []
         for key, app in recorded.apps.items():
             absent = _REFUSED | {"state": "LEFT_OUT"} if key in left_out else _REFUSED
@@ -92,13 +95,13 @@ class Results:
         self.apps = [runs.app for runs in self._runs]
 
     def total(self) -> Summary:
-        return _summary("all", self._runs)
+        return _summary("all", self._runs, self._margin_s)
 
     def queues(self) -> list[Summary]:
         by_queue = defaultdict[str | None, list[_Runs]](list)
         for runs in self._runs:
             by_queue[runs.app["queue"]].append(runs)
-        return [_summary(path, by_queue[path]) for path in sorted(by_queue, key=str)]
+        return [_summary(path, by_queue[path], self._margin_s) for path in sorted(by_queue, key=str)]
 
     def baseline_error(self) -> dict[str, object]:
         """One that was under way in an unknown state starts afresh, so its times cannot be held to its own."""
@@ -137,7 +140,7 @@ def _error(apps: list[AppComparison], figure: Figure) -> Error:
     }
 
 
-def _summary(key: str | None, apps: list[_Runs]) -> Summary:
+def _summary(key: str | None, apps: list[_Runs], margin_s: float) -> Summary:
     totals = {side: [_totals(apps, side, run) for run in range(len(apps[0].sides[side]))] for side in SIDES}
     return {
         "id": key,
@@ -147,13 +150,14 @@ def _summary(key: str | None, apps: list[_Runs]) -> Summary:
         "actual": totals["actual"][0],
         "baseline": totals["baseline"][0],
         "whatif": totals["whatif"][0],
-        "ranges": {side: _ranges(totals[side]) for side in SIMULATED},
+        "ranges": {side: _ranges(totals[side], margin_s) for side in SIMULATED},
     }
 
 
-def _ranges(runs: list[Totals]) -> dict[str, Range | None]:
+def _ranges(runs: list[Totals], margin_s: float) -> dict[str, Range | None]:
+    waits = range_of(run["mean_wait_s"] for run in runs)
     return {
-        "mean_wait_s": range_of(run["mean_wait_s"] for run in runs),
+        "mean_wait_s": waits and (round(max(0.0, waits[0] - margin_s), 3), round(waits[1] + margin_s, 3)),
         "max_wait_s": range_of(run["max_wait_s"] for run in runs),
         "mean_run_s": range_of(run["mean_run_s"] for run in runs),
         "memory_gb_s": range_of(run["memory_gb_s"] for run in runs),

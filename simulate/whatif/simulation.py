@@ -69,7 +69,8 @@ class Simulation:
 
     def _schedule(self) -> None:
         rm, workload = self._rm, self._workload
-        (_, settings), *later = [(ms, only_read(given)) for ms, given in workload.settings]
+        guessed = self._variation.of_settings(workload)
+        (_, settings), *later = [(ms, only_read(guessed | given)) for ms, given in workload.settings]
         if self._warm_up.jobs:
             later.insert(0, (workload.start_ms, settings))
             settings = without_limits(settings)

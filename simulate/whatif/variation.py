@@ -3,6 +3,7 @@
 from random import Random
 from typing import NamedTuple
 
+from clew.core.config.properties import CS
 from clew.events.errors import ClewError
 from clew.simulate.workload.heartbeats import Heartbeats
 from clew.simulate.workload.model import Workload
@@ -13,6 +14,7 @@ FEWEST_REPEATS = 3
 MOST_REPEATS = 1000
 _CONTAINERS_IN_ALL = 40_000
 """A larger workload is repeated less often, and chance evens out more within it."""
+_FAIR_SHARE = 0.4
 
 
 class AMVariation(NamedTuple):
@@ -31,6 +33,11 @@ class Variation(NamedTuple):
         if not self.seed:
             return heartbeats
         return {node: times.shifted(Random(f"{self.seed} {node}").random()) for node, times in heartbeats.items()}
+
+    def of_settings(self, workload: Workload) -> dict[str, str]:
+        """Where nothing shows a leaf's ordering policy it is the default, except in some of the repeats."""
+        fair = [path for path in workload.unknown_orderings if Random(f"{self.seed} {path}").random() < _FAIR_SHARE]
+        return {f"{CS}{path}.ordering-policy": "fair" for path in fair} if self.seed else {}
 
     def of_am(self, app: str) -> AMVariation:
         if not self.seed:

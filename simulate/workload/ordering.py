@@ -26,10 +26,9 @@ class OfferOrder:
             **on(debug_facts.ASKS_LISTED, self._listing),
         }
 
-    def fairly_ordered(self) -> list[str]:
-        return sorted(
-            queue for queue, is_fair in self._votes if is_fair and self._votes[queue, True] > self._votes[queue, False]
-        )
+    def policy(self, queue: str) -> str | None:
+        fair, fifo = self._votes[queue, True], self._votes[queue, False]
+        return None if fair == fifo else "fair" if fair > fifo else "fifo"
 
     def begin_offer(self, subject: str, data: object) -> None:
         """After a grant the scheduler begins again, too."""
