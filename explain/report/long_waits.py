@@ -61,7 +61,8 @@ def findings(window: Window, long: Sequence[Wait], spans: Sequence[Span], others
 
 def main_cause(spans: Sequence[Span]) -> tuple[str, str | None]:
     """With where it binds. Of those that were looked into, it held for longest."""
-    asked = [span for span in spans if span.probes] or spans
+    examined = {span.cause for span in spans if span.probes}
+    asked = [span for span in spans if span.probes or span.cause in examined - {"unknown"}] or spans
     cause = next(iter(causes.totals(asked)))
     typical = causes.telling([span for span in asked if span.cause == cause]).typical
     return cause, typical.answer.where if typical else None
@@ -136,8 +137,9 @@ def _finding(group: Sequence[ExplainedWait], summary: str) -> Finding:
 
 
 def _unexplained(window: Window, group: Sequence[ExplainedWait]) -> Finding:
-    wait, apps = group[0].wait, count(len({one.wait.app for one in group}), "more application")
-    finding = _finding(group, f"{apps} waited long for an AM, for up to {duration(wait.length_ms)}.")
+    wait, apps = group[0].wait, {one.wait.app for one in group}
+    who = f"{wait.app} waited" if len(apps) == 1 else f"{len(apps):,} applications waited up to"
+    finding = _finding(group, f"{who} {duration(wait.length_ms)} for an AM, for a cause that is not known.")
     finding.causes = {"unknown": finding.lost_ms}
     finding.moments = {one.wait.app: (one.wait.start_ms + one.wait.end_ms) // 2 for one in group}
     if any(span.is_unexamined for one in group for span in one.spans):

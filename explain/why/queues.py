@@ -94,8 +94,14 @@ def _waited(moment: Moment, where: str, delays: Sequence[Span]) -> Answer:
         answer.cite(span.stretch.event, *told.cited[:2])
         answer.remedies += told.remedies if span.is_open and one == cause else told.remedies[:1]
         answer.suspects += told.suspects if one == "unknown" else []
-        answer.next += [["why", span.app, *moment.at(probe.asked_ms)], *told.next[:1]]
+        answer.next.append(["why", span.app, *moment.at(probe.asked_ms)])
+        answer.next += [_for_queue(step, span.stretch.queue) for step in told.next[:1] if one == cause]
     return answer
+
+
+def _for_queue(step: list[str], queue: str | None) -> list[str]:
+    """The settings to look for are those that would serve all who waited."""
+    return ["tune", "--queue", queue, *step[3:]] if queue and step[:2] == ["tune", "--app"] else step
 
 
 def _undelayed(moment: Moment, where: str, found: Sequence[Span], unchecked: Sequence[Span], from_ms: int) -> Answer:

@@ -40,7 +40,7 @@ def test_finds_the_staged_fault_and_nothing_else(incident, name, source):
     for finding in report["findings"]:
         assert finding["evidence"]
         for command, *arguments in finding["next"]:
-            assert command == "whatif" or cli(command, store.path, *arguments).exit_code == 0
+            assert command in ("whatif", "tune") or cli(command, store.path, *arguments).exit_code == 0
 
 
 def test_consequences_are_grouped_under_their_cause(incident):

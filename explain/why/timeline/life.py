@@ -116,7 +116,9 @@ def _lost_attempts(moment: Moment, app: App) -> list[_Part]:
             ending = "failed" if attempt.state == "FAILED" else "was replaced"
             detail = f"attempt {number} {ending} at {moment.clock(attempt.ended or end_ms)}"
             last_ms = end_ms if following else app.ended or end_ms
-            found.append(_Part(start_ms, last_ms, "lost", attempt.cause or "unknown", detail))
+            am = moment.get(Container, attempt.am_container)
+            cause = am.cause if am and am.cause in TAKEN_AWAY else attempt.cause
+            found.append(_Part(start_ms, last_ms, "lost", cause or "unknown", detail))
         start_ms = end_ms or start_ms
     return found
 

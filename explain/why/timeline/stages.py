@@ -160,9 +160,15 @@ def _with_changes(
     is_changed = present is None or (not is_recovering and (present == "running") != (current == "running"))
     if is_changed and any(from_ms >= heard_ms for from_ms, _ in breaks):
         starts += _after_missing_lines(heard_ms, moment.now, present, None, breaks)
-    elif present is None and app.state is None:
+    elif (present is None and app.state is None) or _may_have_started_unseen(moment, current):
         starts.append(_Start(heard_ms, None, None))
     return starts
+
+
+def _may_have_started_unseen(moment: Moment, stage: Stage | None) -> bool:
+    """A filter may have dropped the line with which its AM was launched, or registered."""
+    is_at_the_end = moment.known.filtered and moment.cluster.step == moment.reader.last_step()
+    return is_at_the_end and stage in ("launch", "registration")
 
 
 def _is_contradicted(current: Stage, old: Stage, new: Stage | None) -> bool:
