@@ -18,7 +18,7 @@ _MARKS = {
         |: output error
         |ClosedChannelException|EofException""",
     "part of a rejection, which is a finding of its own": """Application submitted to a queue without parent
-        |Unknown queue: |Failed to submit application to parent""",
+        |Could not auto-create leaf queue|Unknown queue: |Failed to submit application to parent""",
     "the scheduler had already let go of it": """Couldn't find application |state, ignore container allocate request
         |just added it to finishedApplications list""",
     "the RM takes such a container to have ended": "was running but not reported",
@@ -26,6 +26,7 @@ _MARKS = {
         |No groups available for user|No groups found for user|unable to return groups for user
         |trying to get groups for user|Failed to get groups for user""",
     "the FairScheduler respells names that have a dot": "when it is used as a queue name",
+    "an ask was offered a node that is too small or has no GPU": "does not have sufficient resource for",
     "the node's size stays as it is": "with the same resource: ",
     "a remark about the set-up, which does not affect scheduling": """Unable to load native-hadoop library
         |Failed to register MBean|Unable to initialize FileSignerSecretProvider|Couldn't find Proxy CA data

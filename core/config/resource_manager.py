@@ -48,7 +48,7 @@ def read_rm_config(values: Properties) -> RmConfig:
     max_attempts = values.integer(RM + "am.max-attempts", 2)
     check_ms = values.integer(RM + "application-timeouts.monitor.interval-ms", 3000, 64)
     return RmConfig(
-        resource_types=_resource_types(values),
+        resource_types=custom_types(values),
         minimum_allocation=_allocation(values, "minimum", (1024, 1, 0)),
         maximum_allocation=_allocation(values, "maximum", (8192, 4, 2**63 - 1)),
         max_priority=values.integer("yarn.cluster.max-application-priority", 0),
@@ -75,7 +75,7 @@ def read_rm_config(values: Properties) -> RmConfig:
     )
 
 
-def _resource_types(values: Properties) -> tuple[str, ...]:
+def custom_types(values: Properties) -> tuple[str, ...]:
     names = dict.fromkeys(values.names(RESOURCE_TYPES))
     return tuple(name for name in names if name not in ("memory-mb", "memory", "vcores"))
 
@@ -89,7 +89,7 @@ def _allocation(values: Properties, bound: str, default: tuple[int, int, int]) -
         values.integer(f"yarn.resource-types.vcores.{bound}-allocation", vcores),
         {
             name: values.integer(f"{RESOURCE_TYPES}.{name}.{bound}-allocation", default[2], 64)
-            for name in _resource_types(values)
+            for name in custom_types(values)
         },
     )
 

@@ -117,8 +117,7 @@ def follow_monitor(cluster: Cluster, subject: str, data: NoFields) -> None:
 
 def _fund(cluster: Cluster, afresh: bool = False) -> None:
     for path, unfunded in funding.changes(cluster, afresh).items():
-        if cluster.queues[path].created:
-            shared.fund_queue(cluster, path, unfunded)
+        shared.fund_queue(cluster, path, unfunded)
 
 
 @inferred.on(log_facts.MONITOR_STARTED)

@@ -25,7 +25,7 @@ def used_up(ask: Ask, free: Size, total: Size, place: str) -> Answer | None:
             return answer.remedy(f"Add a node with {name}, and check that its NodeManager reports it.")
         answer = Answer("cluster-full", f"{place} has {spare} of its {whole} {name} free", where=place)
         answer.holder_filter = HolderFilter(f"Holders of {name} in {place}", "root", ask.partition, resource=name)
-        answer.inferred(f"It has {free[0]} MB and {count(free[1], 'vcore')} free, which cannot stand in for that.")
+        answer.inferred(f"Free memory and vcores are of no use to an ask for {needed} {name}.")
         return answer.remedy(f"Add nodes with {name}, or end an application that holds some.")
     return None
 

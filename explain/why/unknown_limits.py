@@ -4,15 +4,18 @@ from collections.abc import Collection, Sequence
 
 from clew.core.lifecycles import CONTAINER
 from clew.core.scheduler.registry import limits_of
+from clew.core.scheduler.resource_calculator import left
+from clew.core.scheduler.usage import sizes_of
 from clew.core.state.entities import App, Usage
 from clew.core.state.ledger import total
 from clew.events import facts, log_facts
 from clew.explain.moment import Moment
-from clew.explain.why import sources
+from clew.explain.why import custom_resources, sources
 from clew.explain.why.answer import Answer, HolderFilter
-from clew.explain.why.asks import SCHEDULING_MS, partition_name, reservations, reserved_ask
+from clew.explain.why.asks import SCHEDULING_MS, Ask, partition_name, reservations, reserved_ask
 from clew.explain.why.room import cluster_room, fullness
 from clew.explain.why.suspects import add_suspects, is_waiting
+from clew.explain.wording import custom_amounts, listing
 from clew.store.search import Having
 
 UNKNOWN_ASKS = "Whether it wants more. Asks are not logged; its AM's log, or the RM's REST API at the time, would tell."
@@ -43,6 +46,8 @@ def explain_running(moment: Moment, app: App, blocking: Sequence[Answer] = (), c
 def full_cluster(moment: Moment, app: App) -> Answer | None:
     """With less free than its ask, or with nothing free if the ask's size is not known."""
     room, reserved = cluster_room(moment), reserved_ask(moment, app)
+    if reserved and (answer := _custom_used_up(moment, reserved)):
+        return answer
     size_mb = reserved.size[0] if reserved else app.am_mb if is_waiting(moment, app) else None
     if room is None or app.partition or room.free_mb >= (size_mb or 1):
         return None
@@ -64,6 +69,16 @@ def full_cluster(moment: Moment, app: App) -> Answer | None:
     return answer.seen(f"The RM printed that at {moment.clock(printed.ms)}, and no container has ended since.", printed)
 
 
+def _custom_used_up(moment: Moment, ask: Ask) -> Answer | None:
+    """Whatever is untracked may be reserved and not held, so it does not count."""
+    root, sizes = moment.cluster.queues.get("root"), sizes_of(moment.cluster)
+    if root is None or list(sizes) != [""]:
+        return None
+    return custom_resources.used_up(
+        ask, left(sizes[""], total(root.usage.values()).allocated), sizes[""], "the cluster"
+    )
+
+
 def _by_reservation(moment: Moment, app: App) -> Answer | None:
     """The scheduler reserves only for an ask that the queue's and the user's limits allow."""
     cluster, room, standing = moment.cluster, cluster_room(moment), reservations(moment)
@@ -78,11 +93,12 @@ def _by_reservation(moment: Moment, app: App) -> Answer | None:
     )
     if grew or app.partition or (is_waiting(moment, app) and moment.now - since < SCHEDULING_MS):
         return None
-    clause = f"{room.free_mb} MB is free, but no one node has room for its {ask.size[0]} MB"
+    needed = listing([f"{ask.size[0]} MB", *custom_amounts(ask.size)])
+    clause = f"{room.free_mb} MB is free, but no one node has room for its {needed}"
     answer = Answer("no-fit", clause, where=partition_name(""), holder_filter=HolderFilter(_SHOWN, "root", ""))
     answer.inferred(
         "It has reserved a node. The scheduler does that only when its queue's limits allow an ask, and the node "
-        "lacks the memory or the vcores.",
+        "lacks the memory, the vcores or another resource.",
         moment.last_change(standing[-1]),
     )
     return answer.remedy("Ask for smaller containers, add a node, or wait for containers on one node to end.")

@@ -6,8 +6,9 @@ import pytest
 from clew import ClewError
 from clew.core.config.capacity.placement import place
 from clew.core.config.capacity.reading import in_force, read_config
-from clew.core.config.catalogue import CLUSTER_PROPERTIES, QUEUE_PROPERTIES, unknown_property, unmodelled
+from clew.core.config.catalogue import CLUSTER_PROPERTIES, QUEUE_PROPERTIES, is_read, unknown_property, unmodelled
 from clew.core.config.properties import CS, RM, Properties
+from clew.events.errors import ClewError
 
 TWO = {CS + "root.queues": "a,b", CS + "root.a.capacity": "40", CS + "root.b.capacity": "60"}
 
@@ -120,7 +121,8 @@ def test_the_catalogue_lists_what_is_read(monkeypatch):
         creating = {f"{CS}root.a.{mode}.enabled": "true", RM + "scheduler.monitor.enable": "true"}
         read_config(TWO | creating | monitors | {"yarn.acl.enable": "true"})
     assert CLUSTER_PROPERTIES | {f"{CS}root.a.{name}" for name in QUEUE_PROPERTIES} <= read
-    assert all((unknown_property(name, TWO) or "is not modelled").endswith("is not modelled") for name in [*read])
+    managed = TWO | {CS + "root.a.auto-create-child-queue.enabled": "true"}
+    assert all((unknown_property(name, managed) or "is not modelled").endswith("is not modelled") for name in [*read])
 
 
 def test_the_manual_names_every_property():
@@ -130,3 +132,15 @@ def test_the_manual_names_every_property():
         for name in CLUSTER_PROPERTIES
     ]
     assert [name for name in [*short, *QUEUE_PROPERTIES] if f"`{name}`" not in manual] == []
+
+
+def test_a_template_is_kept_and_can_be_set_only_where_queues_are_created():
+    name = CS + "root.a.leaf-queue-template.user-limit-factor"
+    managed = TWO | {CS + "root.a.auto-create-child-queue.enabled": "true"}
+    wildcard = CS + "root.*.auto-queue-creation-v2.leaf-template.acl_submit_applications"
+    assert all(map(is_read, [name, wildcard, "yarn.resource-types.yarn.io/gpu.maximum-allocation"]))
+    assert unknown_property(name, managed) is None
+    assert unknown_property(wildcard, managed) is None
+    assert unknown_property(name, TWO) is not None
+    with pytest.raises(ClewError, match=r"leaf-queue-template\.capacity: 'lots' is not a number"):
+        read_config(managed | {CS + "root.a.leaf-queue-template.capacity": "lots"})

@@ -1,8 +1,7 @@
-import gzip
 import json
-from pathlib import Path
 
 import pytest
+from folding import read_gzip
 from stores import RECORDINGS, cli
 
 import clew
@@ -35,9 +34,9 @@ def test_a_log_does_not_promise_a_gpu_when_all_are_taken(tmp_path):
 
 
 def test_polls_give_the_same_gpus_as_the_run(tmp_path):
-    replies = json.loads(gzip.decompress((Path(__file__).parent / "gpus-absolute.replies.json.gz").read_bytes()))
-    for name, reply in replies.items():
-        (tmp_path / f"{name}.json").write_text(json.dumps(reply))
+    for reply in json.loads(read_gzip(RECORDINGS / "rest/gpus-absolute.json.gz"))["replies"]:
+        if (name := reply["path"].removeprefix("/ws/v1/cluster/")).isalpha():
+            (tmp_path / f"{name}.json").write_text(json.dumps(reply["body"]))
     assert cli("import", tmp_path / "polls.db", *sorted(tmp_path.glob("*.json"))).exit_code == 0
     polled, run = clew.open(tmp_path / "polls.db"), stored(tmp_path, "run", "settings/gpus-absolute")
     for table, columns in (("nodes", "resources, used_resources"), ("queues", "used_resources")):

@@ -55,6 +55,19 @@ def test_every_field_that_is_served_equals_hadoops(store_of, source, family):
     assert served >= {"state", "finalStatus", "allocatedMB", "elapsedTime", "availMemoryMB", "appsRunning", "queueName"}
 
 
+def test_custom_resources_equal_hadoops(tmp_path):
+    store, scenario = clew.open(tmp_path / "run.db"), RECORDINGS / "settings/gpus-absolute.jsonl.gz"
+    store.run(scenario)
+    # clew lists asks in another order, and does not put a refused ask in the diagnostics.
+    pairs = [
+        pair
+        for pair in compare(store, scenario, replies_of("gpus-absolute"))
+        if not {"resourceRequests", "diagnostics"} & set(pair[1])
+    ]
+    assert [pair for pair in pairs if pair[2] != pair[3]] == []
+    assert {"fpga", "yarn.io/gpu"} < {ours for _, way, ours, _ in pairs if way[-1] == "name"}
+
+
 def test_a_fair_schedulers_shares_and_limits_equal_hadoops(tmp_path):
     scenario, store = RECORDINGS / "fair/fair-queues-1.jsonl.gz", clew.open(tmp_path / "run.db")
     store.run(scenario)

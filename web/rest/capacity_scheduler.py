@@ -78,10 +78,12 @@ def _queue(view: ClusterView, queue: Queue) -> Json:
 
 def _children(view: ClusterView, parent: Queue) -> list[Queue]:
     queues = view.children.get(parent.id, [])
-    if order := view.cluster.rm.scheduler.capacity.children.get(parent.id):
+    if (order := view.cluster.rm.scheduler.capacity.children.get(parent.id)) is not None:
         queues = [view.cluster.queues[path] for path in order]
     elif settings := _settings_of(view, parent):
         places = {path: place for place, path in enumerate(settings.children)}
+        if settings.creates_children and view.cluster.started is not None:  # The others have been deleted.
+            queues = [queue for queue in queues if queue.id in places]
         queues = sorted(queues, key=lambda queue: places.get(queue.id, len(places)))
     return sorted(queues, key=lambda queue: not queue.leaf)
 

@@ -41,6 +41,17 @@ def resource(size: Size | None) -> Json | None:
     return {"memory": size[0], "vCores": size[1], "resourceInformations": {"resourceInformation": details}}
 
 
+def list_custom_types(reply: object, names: list[str]) -> None:
+    """Hadoop lists every type in each resource of a reply, and not only those of which it has some."""
+    if isinstance(reply, dict) and "resourceInformation" in reply:
+        usual, custom = reply["resourceInformation"][:2], reply["resourceInformation"][2:]
+        zeros = {name: usual[1] | {"name": name, "value": 0} for name in names}
+        reply["resourceInformation"] = [*usual, *(zeros | {one["name"]: one for one in custom}).values()]
+    elif isinstance(reply, dict | list):
+        for part in reply.values() if isinstance(reply, dict) else reply:
+            list_custom_types(part, names)
+
+
 def sized(memory_name: str, vcores_name: str, size: Size | None) -> Json:
     return {memory_name: size[0], vcores_name: size[1]} if size else {}
 

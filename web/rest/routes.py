@@ -1,12 +1,16 @@
 """Which reply belongs to which path."""
 
+from clew.core.config.properties import Properties
+from clew.core.config.resource_manager import custom_types
+from clew.core.scheduler.java_maps import hash_order, text_hash
+from clew.core.state.sizes import resources_in
 from clew.events.errors import ClewError
 from clew.replay.when import When, resolve
 from clew.store.reader import Reader
 from clew.web.rest import apps, capacity_scheduler, fair_scheduler, metrics, nodes
 from clew.web.rest.app_filters import Query, first
 from clew.web.rest.cluster_view import ClusterView
-from clew.web.rest.hadoop_json import Json, NotFoundError, RemoteError
+from clew.web.rest.hadoop_json import Json, NotFoundError, RemoteError, list_custom_types
 
 _SERVED = "info, metrics, scheduler, apps, apps/ID, apps/ID/state, apps/ID/appattempts, nodes and nodes/ID"
 
@@ -17,10 +21,15 @@ def answer(reader: Reader, path: str, query: Query, at: When) -> tuple[int, Json
         position = resolve(reader, at)
     except ClewError as unreadable:
         return RemoteError.status, RemoteError(unreadable).body()
+    view = ClusterView(reader, position)
     try:
-        return 200, _reply(ClusterView(reader, position), path.strip("/"), query)
+        reply = _reply(view, path.strip("/"), query)
     except RemoteError as refusal:
         return refusal.status, refusal.body()
+    on_nodes = (name for size in view.cluster.totals.values() for name in resources_in(size))
+    if names := dict.fromkeys([*custom_types(Properties(view.cluster.settings)), *on_nodes]):
+        list_custom_types(reply, hash_order(names, text_hash))
+    return 200, reply
 
 
 def _reply(view: ClusterView, path: str, query: Query) -> Json:

@@ -143,7 +143,7 @@ class CapacityConfig(Struct, frozen=True):
 
     def is_managed(self, queue: QueueConfig) -> bool:
         """Whether it is a leaf that a managed parent has created."""
-        return queue.parent is not None and self.queues[queue.parent].creates_children == "legacy"
+        return queue.path in self.templates and self.queues[queue.parent or ""].creates_children == "legacy"
 
     def configured_as(self, path: str) -> str:
         """What the names of a queue's properties begin with: its path, or its template if it was created from one."""

@@ -66,6 +66,8 @@ class _TreeReader:
         properties, prefix = self.properties, f"{CS}{path}."
         children = tuple(f"{path}.{name}" for name in self._child_names(prefix + "queues"))
         creates_children = self._creates_children(prefix)
+        if creates_children == "legacy":  # Hadoop refuses a bad template as it starts, before any leaf is made from it.
+            read_capacities(properties, f"{path}.leaf-queue-template", "", 0.0, None)
         leaf = not children and not creates_children and parent is not None
         labels = self._labels(prefix, parent)
         am_percent = properties.single(prefix + "maximum-am-resource-percent", self.am_percent)

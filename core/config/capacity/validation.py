@@ -20,8 +20,6 @@ def check_start(config: CapacityConfig) -> None:
         _check_sizes(config, queue)
         if queue.parent:
             _check_against_parent(queue, config.queues[queue.parent])
-        if queue.creates_children == "legacy" and queue.children:
-            raise refusal(f"{CS}{queue.path}.auto-create-child-queue.enabled", "a managed parent cannot list queues")
         if queue.leaf:
             _check_leaf(queue)
         if queue.children and config.legacy_mode:

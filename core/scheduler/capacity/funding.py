@@ -52,9 +52,13 @@ def _places(cluster: Cluster, parent: QueueConfig) -> Iterator[tuple[str, int]]:
         )
 
 
+def _created(cluster: Cluster, parent: QueueConfig) -> dict[str, None]:
+    return {path: None for path in parent.children if cluster.queue(path).created}
+
+
 def unfunded_at_creation(cluster: Cluster, parent: QueueConfig) -> list[str]:
     """The partitions in which a new leaf would find every place taken."""
-    leaves = [cluster.queue(path) for path in parent.children]
+    leaves = [cluster.queue(path) for path in _created(cluster, parent)]
     return [
         partition
         for partition, count in places(cluster, parent).items()
@@ -70,12 +74,13 @@ def changes(cluster: Cluster, afresh: bool = False) -> dict[str, list[str]]:
     """
     found: dict[str, list[str]] = {}
     for parent in managed_parents(cluster):
+        leaves = _created(cluster, parent)
         apps = sorted(
-            (app for app in cluster.apps.values() if app.activation and app.queue in parent.children),
+            (app for app in cluster.apps.values() if app.activation and app.queue in leaves),
             key=lambda app: age(app.id),
         )
         busy = dict.fromkeys(app.queue or "" for app in apps)
-        unfunded: dict[str, list[str]] = {path: [] for path in parent.children}
+        unfunded: dict[str, list[str]] = {path: [] for path in leaves}
         for partition, count in places(cluster, parent).items():
             kept = [path for path in busy if not afresh and partition not in (cluster.queues[path].unfunded or ())]
             funded = {*kept, *[path for path in busy if path not in kept][: max(0, count - len(kept))]}
