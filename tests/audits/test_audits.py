@@ -109,7 +109,7 @@ def test_admin_pairs_a_change_with_its_audit_line(tmp_path):
 
 def test_a_wait_counts_however_it_ended(tmp_path):
     store = clew.open(tmp_path / "a.db")
-    submissions = [{"op": "app.submit", "app": name, "at": 10} for name in ("killed", "waits")]
+    submissions = [{"op": "app.submit", "app": name, "user": "ana", "at": 10} for name in ("killed", "waits")]
     store.run(
         [{"op": "start"}, *submissions, {"op": "app.kill", "app": "killed", "at": 168}, {"op": "wait", "at": 200}]
     )

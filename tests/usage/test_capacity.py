@@ -40,8 +40,8 @@ def test_time_against_the_guarantee(demo):
     (etl,) = (row for row in demo().capacity("02:55", "03:05") if row["id"] == "root.etl")
     assert etl["idle_guarantee_mb"] == pytest.approx(131072 - etl["mean_mb"]) and etl["above_guarantee_s"] == 0
     (adhoc,) = (row for row in demo().capacity() if row["id"] == "root.adhoc")
-    used = demo().sql("SELECT time, used_mb FROM queue_usage WHERE queue = 'root.adhoc' ORDER BY time")
-    assert adhoc["peak_mb"] == max(row["used_mb"] for row in used) and adhoc["above_guarantee_s"] > 0
+    # 71 GB is above its guarantee only while a node is unhealthy: 03:16:04 to 03:18:01, and 03:18:06 to 03:19:50.
+    assert adhoc["above_guarantee_s"] == pytest.approx(117 + 104, abs=2)
 
 
 def test_a_long_window_keeps_its_peaks(recorded, monkeypatch):
