@@ -132,6 +132,8 @@ class Benchmark:
         app = store.sql("SELECT id FROM apps LIMIT 1 OFFSET 500")[0]["id"]
         self.within("`why`", clew("why", self.store, app, "--at", "09:08:30", repeat=3).seconds, 1)
         self.within("`report`", clew("report", self.store, repeat=3).seconds, 3)
+        self.within("`usage`, by queue and user", clew("usage", self.store, "--by", "queue,user", repeat=3).seconds, 3)
+        self.within("`capacity`", clew("capacity", self.store, repeat=3).seconds, 3)
         audits = {audit["name"]: clew("audit", self.store, audit["name"], repeat=3).seconds for audit in store.audits()}
         slowest = max(audits, key=audits.get)
         self.within(f"The slowest audit, `{slowest}`", audits[slowest], 1)
@@ -213,6 +215,8 @@ class Benchmark:
             ("debug", "-c", "step", "-c", "step"),
             ("sql", "SELECT count(*) FROM queue_users", *middle),
             ("audit", "usage"),
+            ("usage",),
+            ("capacity",),
             ("report",),
             ("whatif", "--set", "yarn.scheduler.capacity.maximum-am-resource-percent=0.4"),
             ("export", self.folder / "export", "--overwrite"),
