@@ -8,7 +8,6 @@ from clew.core.config.capacity.placement import place
 from clew.core.config.capacity.reading import in_force, read_config
 from clew.core.config.catalogue import CLUSTER_PROPERTIES, QUEUE_PROPERTIES, is_read, unknown_property, unmodelled
 from clew.core.config.properties import CS, RM, Properties
-from clew.events.errors import ClewError
 
 TWO = {CS + "root.queues": "a,b", CS + "root.a.capacity": "40", CS + "root.b.capacity": "60"}
 
