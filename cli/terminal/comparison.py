@@ -39,10 +39,8 @@ def basis(result: Row) -> str:
     if result["repeats"] > 1:
         sentences.append(f"Each side ran {result['repeats']} times, and only a change beyond the ranges counts.")
         if hungry := result["hungry"]:
-            sentences.append(
-                f"{counted(len(hungry), 'application')} may have wanted more than the log shows, "
-                "and in half of the runs they take all that they can."
-            )
+            who = counted(len(hungry), "application")
+            sentences.append(f"In half of the runs, whatever may have wanted more than the log shows ({who}) takes it.")
     return " ".join(sentences)
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from clew.core.config.capacity.reading import CALCULATOR
 from clew.core.config.catalogue import unmodelled
 from clew.core.config.fair.names import WHOLE_FILE
 from clew.core.config.properties import CS
@@ -101,7 +102,14 @@ def _capacity_history(recorded: Recorded, held: Mapping[str, str], notes: list[s
     if not history or history[0][0] > min(job.submitted_ms for job in workload.jobs):
         lack = "the log does not show the queues' settings at its start"
         if CAPACITY_QUEUES in held:
-            history.insert(0, (workload.start_ms, dict(held)))
+            shown = [conf for _, conf in workload.settings[:1] + history[:1]]
+            of_site = {
+                name: value
+                for conf in shown
+                for name, value in conf.items()
+                if not name.startswith(CS) or name == CALCULATOR
+            }
+            history.insert(0, (workload.start_ms, of_site | dict(held)))
         elif history and workload.known.polls:
             notes.append(f"{lack}, so those of the first poll are taken to hold from there")
         else:
