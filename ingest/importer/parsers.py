@@ -26,6 +26,7 @@ Parsed = Batch | NodeManagerBatch | msgspec.Raw
 """Another process's batch stays encoded, since it is only passed on."""
 
 SMALLEST_JOB = READ_BYTES // 4
+_TELLING_RECORDS = 1000
 
 
 class _Job(msgspec.Struct):
@@ -51,11 +52,17 @@ class _Waiting(NamedTuple):
 class Parsers(ExitStack):
     """This process and some helpers. Each of those takes two chunks to its one, since it also reads the files."""
 
-    def __init__(self, zone: str, helpers: int) -> None:
+    def __init__(self, zone: str, most_helpers: int) -> None:
         super().__init__()
-        self._zone, self._ahead = zone, 4 * helpers
-        started = [self.enter_context(worker.in_worker(_parse_for_parent)) for _ in range(helpers)]
-        self._turns = cycle([*started, *started, None])
+        self._zone, self._most_helpers = zone, most_helpers
+        self._helpers: list[worker.Work] = []
+        self._turns: Iterator[worker.Work | None] = cycle([None])
+        self._start_helpers(worker.processors() - 2)
+
+    def _start_helpers(self, wanted: int) -> None:
+        while len(self._helpers) < min(wanted, self._most_helpers):
+            self._helpers.append(self.enter_context(worker.in_worker(_parse_for_parent)))
+            self._turns = cycle([*self._helpers, *self._helpers, None])
 
     def batches(self, chunks: Iterable[tuple[Chunk, float]], batchers: Batchers) -> Iterator[Parsed]:
         """Of one file. Each chunk comes with the progress that its batches report."""
@@ -63,10 +70,18 @@ class Parsers(ExitStack):
         for chunk, progress in chunks:
             one = _Waiting(chunk._replace(text=masked(chunk.text)), progress)
             waiting.append(self._sent(one, batchers[chunk.writer], waiting))
-            while waiting and (len(waiting) > self._ahead or not batchers[waiting[0].chunk.writer].is_in_rm_log):
-                yield from _settled(waiting.popleft(), batchers)
+            while waiting and (
+                len(waiting) > 4 * len(self._helpers) or not batchers[waiting[0].chunk.writer].is_in_rm_log
+            ):
+                yield from map(self._seen, _settled(waiting.popleft(), batchers))
         while waiting:
             yield from _settled(waiting.popleft(), batchers)
+
+    def _seen(self, batch: Parsed) -> Parsed:
+        """Applying events takes a core of its own, unless most records give none."""
+        if isinstance(batch, Batch) and batch.records > max(2 * len(batch.rows), _TELLING_RECORDS):
+            self._start_helpers(self._most_helpers)
+        return batch
 
     def _sent(self, one: _Waiting, batcher: Batcher, waiting: Iterable[_Waiting]) -> _Waiting:
         is_worth_it = len(one.chunk.text) >= SMALLEST_JOB and batcher.is_in_rm_log and not batcher.has_just_seen_others

@@ -11,6 +11,7 @@ from stores import RECORDINGS
 from clew.ingest.files import chunks
 from clew.ingest.importer import parsers
 from clew.ingest.importer.batches import Batchers
+from clew.replay import worker
 
 RESTART, OTHER = (
     gzip.decompress((RECORDINGS / "incidents" / f"{name}.log.gz").read_bytes()).decode()
@@ -34,7 +35,10 @@ LOGS = {
 
 @pytest.fixture(scope="module")
 def helped():
-    with parsers.Parsers("UTC", 2) as started:
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(worker, "processors", lambda: 4)
+        started = parsers.Parsers("UTC", 2)
+    with started:
         yield started
 
 
@@ -51,3 +55,15 @@ def test_helpers_change_no_batch(helped, monkeypatch, name):
     ]
     assert shared[""].others == alone[""].others
     assert sum(isinstance(batch, msgspec.Raw) for batch in found) > len(pieces) / 5
+
+
+@pytest.mark.parametrize(("idle_lines", "is_helped"), [(0, False), (9, True)])
+def test_on_two_cores_a_helper_starts_only_if_most_records_give_no_event(monkeypatch, idle_lines, is_helped):
+    monkeypatch.setattr(parsers, "SMALLEST_JOB", 0)
+    monkeypatch.setattr(worker, "processors", lambda: 2)
+    busy = next(line for line in LINES if "Container Transitioned" in line)
+    text = (busy + f"{busy[:23]} DEBUG org.apache.hadoop.ipc.Server: idle\n" * idle_lines) * 1200
+    pieces = [(chunks.Chunk("", 1, text, False), 0)] * 3
+    with parsers.Parsers("UTC", 1) as started:
+        found = list(started.batches(pieces, Batchers(UTC, "a.log")))
+    assert any(isinstance(batch, msgspec.Raw) for batch in found) == is_helped
