@@ -10,7 +10,7 @@ from clew.events.times import utc_text
 from clew.explain.grouping import grouped
 from clew.explain.usage.containers import Charge, Containers, containers_by_app, in_ms
 from clew.replay.gaps import gaps, is_filtered
-from clew.store.reader import Reader
+from clew.store.reader import END, Reader
 
 AGREEMENT = 0.01
 """The RM reads its clock a moment before it logs, and rounds each container down."""
@@ -63,15 +63,17 @@ class _Log:
         self.first_ms, self.last_ms = reader.span() or (0, 0)
         self.is_filtered = is_filtered(reader)
         self.gaps = [(gap.from_ms, gap.to_ms or self.last_ms) for gap in gaps(reader)]
-        sql = f"SELECT DISTINCT subject, {in_ms('time')} FROM inferred_transitions WHERE new_state = 'FORGOTTEN'"
-        self.forgotten: dict[str, int] = dict(reader.connection.execute(f"{sql} AND subject GLOB 'application_*'"))
+        sql = f"""SELECT subject, {in_ms("time")} AS ms FROM inferred_transitions
+            WHERE new_state = 'FORGOTTEN' AND subject GLOB 'application_*' ORDER BY time"""
+        self.forgotten = grouped(reader.rows(sql), lambda row: row["subject"])
         self.last_poll_ms = poll.ms if reader.has_polls and (poll := reader.latest(observations.POLL_ENDED)) else 0
         self.queues = [row["id"] for row in reader.rows("SELECT id FROM queues")]
 
     def account(self, app: Data, containers: Containers, events: list[Event]) -> Account:
         summaries = [event for event in events if event.type == log_facts.APP_SUMMARIZED]
         said = summaries[0].data if summaries else {}
-        lost_ms = self.forgotten.get(app["id"]) if app["state"] == "FORGOTTEN" else None
+        restarts = [row["ms"] for row in self.forgotten.get(app["id"], ())]
+        lost_ms = restarts[-1] if restarts and app["state"] == "FORGOTTEN" else None
         to_ms = min(app["ended"] or lost_ms or said.get("finish_ms") or self.last_ms, self.last_ms)
         from_ms = min(app["submitted"] or said.get("start_ms") or self.first_ms, to_ms)
         account = Account(app["id"], app["name"], app["user"], self._queues(app, events), from_ms, to_ms)
@@ -86,20 +88,23 @@ class _Log:
         unseen = self._unseen(from_ms, to_ms)
         is_logged = any(event.type in (facts.APP_SUBMITTED, facts.APP_PLACED) for event in events)
         is_whole = is_logged and app["submitted"] and not (unseen or containers.unmeasured or self.is_filtered)
-        was_recovered = self.forgotten.get(app["id"], to_ms) < to_ms
+        was_recovered = bool(restarts) and restarts[0] < to_ms
         if is_whole:
             if final:
                 _compare(account, final, containers, was_recovered)
         elif polled:
+            is_final_new = final and totals and final.mb_seconds >= polled[-1].mb_seconds
+            readings = [*polled, final] if final and is_final_new else polled
             tail_ms = to_ms if app["ended"] else min(to_ms, self.last_poll_ms)
-            _from_polls(account, polled + ([final] if final and totals else []), tail_ms)
-        elif final:
-            whole_life = [(app["am_granted"] or from_ms, to_ms)]
-            _make_up(account, final, whole_life if containers.has_unsized or self.is_filtered else unseen or whole_life)
-            if was_recovered:
-                account.remarks.add("at-least")
+            _from_polls(account, readings, tail_ms, restarts[0] if was_recovered else END)
         else:
-            account.remarks.add("at-least")
+            # A summary that a later RM printed has what was saved, which is before the AM's container ended.
+            is_low = was_recovered or (summaries and summaries[0].ms > to_ms + _SHORT_MS)
+            if final and not (is_low and final.mb_seconds < _totals(account.charges)[0]):
+                is_vague = containers.has_unsized or self.is_filtered or not unseen
+                _make_up(account, final, [(app["am_granted"] or from_ms, to_ms)] if is_vague else unseen)
+            if is_low or not final:
+                account.remarks.add("at-least")
         return account
 
     def _unseen(self, from_ms: int, to_ms: int) -> list[tuple[int, int]]:
@@ -171,7 +176,7 @@ def _make_up(account: Account, final: Reading, times: list[tuple[int, int]]) -> 
     account.charges += [Charge(start, end, memory / seconds, vcores / seconds, 0, True) for start, end in times]
 
 
-def _from_polls(account: Account, readings: list[Reading], tail_ms: int) -> None:
+def _from_polls(account: Account, readings: list[Reading], tail_ms: int, restart_ms: int) -> None:
     """Polls miss short containers, but the RM's totals do not. A poll is stored only if something had changed."""
     account.remarks.add("from-rm")
     account.charges = [Charge(one.from_ms, one.to_ms, 0, 0, one.gpus) for one in account.charges if one.gpus]
@@ -181,7 +186,8 @@ def _from_polls(account: Account, readings: list[Reading], tail_ms: int) -> None
         seconds = (reading.ms - start_ms) / 1000
         memory_mb = (reading.mb_seconds - before.mb_seconds) / seconds
         vcores = (reading.vcore_seconds - before.vcore_seconds) / seconds
-        if memory_mb < 0:  # A new RM counts on from what the old one had saved.
+        if memory_mb < 0 or reading.ms >= restart_ms or "restart" in account.remarks:
+            # A new RM forgets the containers that had ended, and counts the others from their grant again.
             account.remarks |= {"restart", "at-least"}
             memory_mb, vcores = before.allocated[:2]
         is_steady = abs(memory_mb - before.allocated[0]) <= 0.1 * memory_mb

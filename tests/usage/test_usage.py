@@ -87,6 +87,7 @@ def test_polls_give_the_rms_figures(tmp_path):
     log.import_logs(*CAPTURE.glob("rm.log*"))
     whole = {row["app"]: row["mb_seconds"] for row in polls.usage("app") if row["complete"]}
     assert len(whole) >= 5 and whole.items() <= by(log, "app").items()
+    assert by(polls, "user") == pytest.approx(by(log, "user"), rel=0.07)  # Polls do not show when a restart lost what.
 
 
 def held(*facts):
