@@ -11,6 +11,8 @@ MOST_APPS = 10
 MOST_QUEUES = 20
 ROUGH_SHARE = 0.25
 
+Bounds = tuple[float, float] | None
+
 _SOURCES = {
     "recorded": "the recorded asks",
     "observed": "the asks that polls or DEBUG lines show",
@@ -74,19 +76,17 @@ def _gb_hours(gb_s: float) -> str:
     return f"{gb_s / 3600:,.2f}" if gb_s < 36_000 else f"{gb_s / 3600:,.1f}"
 
 
-def _brief(value: float) -> str:
-    """Two of these share a cell."""
-    for unit_s, unit in ((3600, "h"), (60, "min")):
-        if value >= 2 * unit_s:
-            return f"{value / unit_s:.1f} {unit}"
-    return f"{value:.0f} s" if value >= 10 else f"{value:.1f} s"
-
-
-def _spread(bounds: tuple[float, float] | None, shown: Callable[[float], str]) -> str:
+def _times(bounds: Bounds) -> str:
+    """Both in one unit, since two such ranges share a cell."""
     if bounds is None:
         return "-"
-    low, high = map(shown, bounds)
-    return low if low == high else f"{low.removesuffix(' ' + high.partition(' ')[2])}-{high}"
+    unit_s, unit = next((one for one in ((3600, "h"), (60, "min")) if bounds[1] >= 2 * one[0]), (1, "s"))
+    digits = 0 if unit == "s" and bounds[1] >= 10 else 1
+    return "-".join(dict.fromkeys(f"{value / unit_s:.{digits}f}" for value in bounds)) + f" {unit}"
+
+
+def _amounts(bounds: Bounds) -> str:
+    return "-".join(dict.fromkeys(map(_gb_hours, bounds))) if bounds else "-"
 
 
 def _change(title: str, shown: Callable[[Row, str], str]) -> Column:
@@ -97,16 +97,16 @@ def _change(title: str, shown: Callable[[Row, str], str]) -> Column:
     return Column(title, cell)
 
 
-def _ranged(title: str, figure: str, shown: Callable[[float], str] = _brief) -> Column:
-    return _change(title, lambda row, side: _spread(row["ranges"][side][figure], shown))
+def _ranged(title: str, figure: str, shown: Callable[[Bounds], str] = _times) -> Column:
+    return _change(title, lambda row, side: shown(row["ranges"][side][figure]))
 
 
 def _wait_range(row: Row, side: str) -> str:
     is_open = row[side]["wait_s"] is None and row[side]["waited_s"] is not None
-    return _spread(row["ranges"][side]["waited_s"], _brief) + "+" * is_open
+    return _times(row["ranges"][side]["waited_s"]) + "+" * is_open
 
 
-_USAGE = _ranged("GB-HOURS", "memory_gb_s", _gb_hours)
+_USAGE = _ranged("GB-HOURS", "memory_gb_s", _amounts)
 _PREEMPTED = _change("PREEMPTED", lambda row, side: f"{row[side]['preempted']:,}")
 _QUEUE_COLUMNS = [
     Column("QUEUE", lambda row: row["id"]),
