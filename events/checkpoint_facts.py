@@ -1,4 +1,4 @@
-"""Facts that restate what earlier events left behind. A store that is cut from an archive begins with them.
+"""Facts that restate what earlier events left behind. A window of a longer log begins with them.
 
 Times are epoch ms, and no event gives a sum: the books are added up again from the containers.
 """
@@ -166,3 +166,24 @@ RESIZE_RESTATED = fact("resize.restated", ContainerId, ResizeRestated)
 """A container. One of the requests to change its size, oldest first."""
 CONTEXT_RESTATED = fact("context.restated", None, ContextRestated)
 """No subject. What the last lines implied for the next ones. A release passes over any note that it cannot use."""
+
+
+class DetailsRestated(TypedDict):
+    notes: dict[str, Any]
+
+
+class AppNamed(TypedDict, total=False):
+    name: Required[str]
+    type: str
+
+
+class WindowEnded(TypedDict):
+    notes: dict[str, Any]
+
+
+DETAILS_RESTATED = fact("details.restated", None, DetailsRestated)
+"""No subject. What is known and what is not, the asks, and what DEBUG lines, NodeManagers or the built-in RM left."""
+APP_NAMED = fact("app.named", AppId, AppNamed)
+"""An application. It outlives the window, and its summary line, which came later, gave it this name."""
+WINDOW_ENDED = fact("window.ended", None, WindowEnded)
+"""No subject. The last event of a window, with what hindsight found in the longer log. That holds until it grows."""

@@ -44,6 +44,10 @@ def spell(event: Event[Any]) -> str:
 def _record(lines: list[str], index: int) -> str:
     if not 0 <= index < len(lines):
         return ""
+    return "\n".join(lines[index : index + record_length(lines, index)]).rstrip()
+
+
+def record_length(lines: list[str], index: int) -> int:
+    """How many lines are shown of the record that begins there."""
     following = lines[index + 1 : index + MAX_LINES]
-    length = next((count for count, line in enumerate(following) if _NEXT_RECORD.match(line)), len(following))
-    return "\n".join([lines[index], *following[:length]]).rstrip()
+    return 1 + next((count for count, line in enumerate(following) if _NEXT_RECORD.match(line)), len(following))

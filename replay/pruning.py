@@ -4,30 +4,24 @@ The hash chains start at its first event, so what remains is written anew, in th
 Its first event names the digest that the store had until then.
 """
 
-from bisect import bisect_right
-from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
-from clew.core.inference.checkpoints import restate
-from clew.core.observations.checkpoints import restate_polls
 from clew.events import observations
 from clew.events.shapes import LogRow, draft
+from clew.replay.cutting import CHECKPOINT, Stretch, checkpoint_of, stretches
 from clew.replay.moments import cluster_at
 from clew.replay.recorder import derive_again, writing
 from clew.replay.when import Position
 from clew.store.chain import LOG_COLUMNS
 from clew.store.log import LogWriter, encode
 from clew.store.packing import PackedText, pack_text
-from clew.store.reader import POLL_NOTE, Reader
+from clew.store.reader import END, POLL_NOTE, Reader
 from clew.store.rewriting import empty_log, without_triggers
 from clew.store.search import AMONG, as_json
 
 _ROWS_AT_ONCE = 8192
-
-Stretch = tuple[int, int, int | None]
-"""The first and the last seq of events that are neighbours in both orders, and their one text."""
 
 
 def prune(path: Path, before_ms: int) -> int:
@@ -38,13 +32,13 @@ def prune(path: Path, before_ms: int) -> int:
             return 0
         cluster = cluster_at(reader, Position(step=step))
         note = observations.HistoryPruned(events=step, digest=reader.digest())
-        events = [draft(observations.HISTORY_PRUNED, None, note), *restate(cluster), *restate_polls(cluster)]
-        stretches = list(_stretches(reader, step))
-        _set_aside(reader, stretches, before_ms)
+        events = [draft(observations.HISTORY_PRUNED, None, note), *checkpoint_of(cluster)]
+        kept = list(stretches(reader, step, END))
+        _set_aside(reader, kept, before_ms)
         log = LogWriter(reader)
-        text = log.add_text("a checkpoint", pack_text(""), 1, before_ms, before_ms, POLL_NOTE)  # Logs follow it too.
+        text = log.add_text(CHECKPOINT, pack_text(""), 1, before_ms, before_ms, POLL_NOTE)  # Logs follow it too.
         log.append(encode([(before_ms, 0, *event, None, None) for event in events]), text, 0)
-        _put_back(reader, log, stretches)
+        _put_back(reader, log, kept)
         log.finish()
         log.index_subjects()
         derive_again(reader)
@@ -52,37 +46,26 @@ def prune(path: Path, before_ms: int) -> int:
     return step
 
 
-def _stretches(reader: Reader, after_step: int) -> Iterator[Stretch]:
-    placed = reader.connection.execute("SELECT first_seq, text FROM placements ORDER BY id").fetchall()
-    firsts = [first for first, _ in placed] + [reader.last_seq() + 1]
-    for run in reader.runs():
-        seq, last = run.seq + max(0, after_step + 1 - run.step), run.seq + run.length - 1
-        while seq <= last:
-            at = bisect_right(firsts, seq) - 1
-            yield seq, min(last, firsts[at + 1] - 1), placed[at][1]
-            seq = firsts[at + 1]
-
-
-def _set_aside(reader: Reader, stretches: list[Stretch], before_ms: int) -> None:
+def _set_aside(reader: Reader, kept: list[Stretch], before_ms: int) -> None:
     """Moves what is kept to temporary tables, and empties those that are truth."""
     execute = reader.connection.execute
     execute("CREATE TEMP TABLE kept_texts AS SELECT * FROM main.texts WHERE 0")
-    texts = as_json({text for _, _, text in stretches if text})
+    texts = as_json({text for _, _, text in kept if text})
     execute(f"INSERT INTO kept_texts SELECT * FROM main.texts WHERE last_ms > ? OR id {AMONG}", (before_ms, texts))
     execute(f"CREATE TEMP TABLE kept_log (seq INTEGER PRIMARY KEY, {LOG_COLUMNS})")
     copy = f"INSERT INTO kept_log SELECT seq, {LOG_COLUMNS} FROM main.log WHERE seq BETWEEN ? AND ?"
-    reader.connection.executemany(copy, (stretch[:2] for stretch in stretches))
+    reader.connection.executemany(copy, (stretch[:2] for stretch in kept))
     with without_triggers(reader):
         empty_log(reader)
         execute("REPLACE INTO meta VALUES ('pruned_ms', ?)", (str(before_ms),))
 
 
-def _put_back(reader: Reader, log: LogWriter, stretches: list[Stretch]) -> None:
+def _put_back(reader: Reader, log: LogWriter, kept: list[Stretch]) -> None:
     execute, ids = reader.connection.execute, dict[int | None, int]()
     texts = "SELECT id, source, body, sha256, first_line, first_ms, last_ms, note FROM kept_texts ORDER BY id"
     for key, source, body, sha256, first_line, first_ms, last_ms, note in execute(texts):
         ids[key] = log.add_text(source, PackedText(body, sha256), first_line, first_ms, last_ms, _renumbered(note, ids))
-    for first, last, text in stretches:
+    for first, last, text in kept:
         for start in range(first, last + 1, _ROWS_AT_ONCE):
             bounds = start, min(last, start + _ROWS_AT_ONCE - 1)
             rows: list[LogRow] = execute(

@@ -7,9 +7,11 @@ from itertools import groupby, zip_longest
 import msgspec
 
 from clew.core.state.cluster import Cluster
+from clew.events.checkpoint_facts import DETAILS_RESTATED
 from clew.events.facts import SETTINGS_CHANGED
 from clew.events.shapes import Event
 from clew.replay.evidence import spell
+from clew.replay.loop import replay_all
 from clew.store.reader import Reader
 
 
@@ -24,8 +26,11 @@ def decision_problems(reader: Reader) -> Iterator[str]:
 
     cluster = Cluster()
     rm = ResourceManager(cluster)
+    checkpoint = reader.latest(DETAILS_RESTATED)
+    begins = checkpoint.seq if checkpoint else 0
+    replay_all(cluster, reader.encoded_events(0, begins))
     # A redaction can leave a change of settings empty, and the RM emits no such change.
-    events = (event for event in reader.events() if event.type != SETTINGS_CHANGED or event.data["changes"])
+    events = (event for event in reader.events(begins) if event.type != SETTINGS_CHANGED or event.data["changes"])
     for _, group in groupby(events, key=lambda event: event.cause or event.seq):
         stored = list(group)
         command = stored[0]

@@ -13,6 +13,7 @@ from clew.core.fold.containers import STOPPED
 from clew.core.fold.effects import inferred
 from clew.core.fold.nodes import change_attributes
 from clew.core.fold.settings import change_settings
+from clew.core.inference.checkpoint_details import restate_details
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import App, Attempt, Container, Resize
 from clew.core.state.inference import Change, Inference
@@ -46,6 +47,7 @@ def restate(cluster: Cluster) -> Iterator[Draft]:
         yield from (_restated(checkpoint_facts.RESIZE_RESTATED, key, request) for request in requests)
     departures = list(cluster.unsized_departures)
     yield draft(checkpoint_facts.CONTEXT_RESTATED, None, {"notes": _notes(cluster), "unsized_departures": departures})
+    yield restate_details(cluster)
 
 
 def _restated(kind: EventType[Any], subject: str | None, thing: msgspec.Struct, **given: object) -> Draft:
@@ -64,6 +66,7 @@ def _notes(cluster: Cluster) -> Data:
     for change in _changes(inference):
         seqs = [request.seq for request in cluster.resizes.get(change.container, ())]
         change.request = seqs.index(change.request) if change.request in seqs else None
+    inference.allocations_reloaded = inference.allocations_reloaded and 1
     inference.untracked_nodes |= dict.fromkeys(node for _, node in inference.spared)
     notes: Data = msgspec.to_builtins(inference)
     return {name: note for name, note in notes.items() if name not in _OF_THIS_STORE}
@@ -163,6 +166,23 @@ def _context(cluster: Cluster, subject: None, data: checkpoint_facts.ContextRest
     for field in msgspec.structs.fields(Inference):
         with suppress(KeyError, msgspec.ValidationError):
             setattr(cluster.inference, field.name, msgspec.convert(data["notes"][field.encode_name], field.type))
+    cluster.inference.allocations_reloaded = cluster.inference.allocations_reloaded and cluster.seq
     for change in _changes(cluster.inference):
         requests = dict(enumerate(cluster.resizes.get(change.container, ())))
         change.request = requests[change.request].seq if change.request in requests else None
+
+
+@inferred.on(checkpoint_facts.APP_NAMED)
+def _name(cluster: Cluster, subject: str, data: checkpoint_facts.AppNamed) -> None:
+    if app := cluster.apps.get(subject):
+        app.name, app.type = data["name"], app.type or data.get("type")
+    _end(cluster, None, data)
+
+
+@inferred.on(checkpoint_facts.WINDOW_ENDED)
+def _end(cluster: Cluster, subject: None, data: object) -> None:
+    """It is no news of the RM, so a poll or a NodeManager's line that was the last word stays so."""
+    if cluster.known.polls:
+        cluster.polls.last_step += 1
+    if cluster.node_managers.events:
+        cluster.node_managers.events += 1

@@ -6,31 +6,28 @@ from contextlib import suppress
 import msgspec
 
 from clew.core.fold.effects import observed
-from clew.core.inference import asks
-from clew.core.observations import queues
 from clew.core.state.cluster import Cluster
-from clew.core.state.entities import Demand, Usage
+from clew.core.state.entities import Usage
 from clew.core.state.ledger import set_untracked
 from clew.core.state.polls import Polls
 from clew.events import observations
 from clew.events.shapes import Draft, draft
 
 
-class _Notes(msgspec.Struct):
+class PollNotes(msgspec.Struct):
     polls: Polls
     untracked: dict[str, Usage]
     pending_mb: dict[str, int]
-    demands: dict[str, dict[str, Demand]]
 
 
 def restate_polls(cluster: Cluster) -> Iterator[Draft]:
     """It follows what `restate` gives."""
     if cluster.known.polls:
-        notes = _Notes(
-            cluster.polls,
+        polls = cluster.polls
+        notes = PollNotes(
+            msgspec.structs.replace(polls, last_step=polls.last_step - cluster.step),
             {key: app.untracked for key, app in cluster.apps.items() if app.untracked},
             {key: mb for key, queue in cluster.queues.items() if (mb := queue.untracked_pending_mb) is not None},
-            {key: app.demands for key, app in cluster.apps.items() if key in cluster.known.apps_with_asks},
         )
         yield draft(observations.POLLS_RESTATED, None, {"notes": msgspec.to_builtins(notes)})
 
@@ -38,18 +35,11 @@ def restate_polls(cluster: Cluster) -> Iterator[Draft]:
 @observed.on(observations.POLLS_RESTATED)
 def take_notes(cluster: Cluster, subject: None, data: observations.PollsRestated) -> None:
     with suppress(msgspec.ValidationError):  # Then the next whole poll tells it all again.
-        notes = msgspec.convert(data["notes"], _Notes)
+        notes = msgspec.convert(data["notes"], PollNotes)
         cluster.polls = notes.polls
-        cluster.polls.last_step, cluster.polls.silence = cluster.step, (0, 0)
+        cluster.polls.last_step, cluster.polls.silence = cluster.step + min(notes.polls.last_step, 0), (0, 0)
         for key, usage in notes.untracked.items():
             set_untracked(cluster, cluster.app(key), usage)
-        for key, demands in notes.demands.items():
-            asks.replace(cluster, cluster.app(key), demands)
         for path, memory_mb in notes.pending_mb.items():
             cluster.queue(path).untracked_pending_mb = memory_mb
-        if cluster.polls.failed_ms is None:
-            cluster.known.all_apps |= "apps" in cluster.polls.lists
-            for path, said in cluster.polls.queues.items():
-                queues.take_limits(cluster, cluster.queue(path), said)
-        cluster.known.all_nodes |= "nodes" in cluster.polls.lists
         cluster.forget_shares()

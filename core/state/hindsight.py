@@ -149,6 +149,13 @@ class Gap(Struct, frozen=True):
     subject: str | None
 
 
+class Resumption(Struct):
+    """What an opening from before a checkpoint still has to say after it, as in `Inference`."""
+
+    steady: dict[str, list[tuple[int, int]]] = {}
+    spared: list[tuple[int, str]] = []
+
+
 class Mark(Struct, omit_defaults=True):
     """What the fold is told at one step. A stretch begins before the step's event, and a gap after it."""
 
@@ -157,3 +164,10 @@ class Mark(Struct, omit_defaults=True):
     opening: Opening | None = None  # None in the fold that is to find it.
     gap: Gap | None = None
     all_on_nodes: bool = False
+    resumption: Resumption | None = None
+
+
+class GivenMarks(Struct):
+    """The marks of a window, from the longer log that it was cut from. Their steps and seqs are the window's."""
+
+    marks: list[tuple[int, Mark]]

@@ -6,8 +6,10 @@ from clew.core.fold.apply import from_snapshot, to_snapshot
 from clew.core.inference.hindsight.marks import finish_looking
 from clew.core.inference.hindsight.openings import opening_of
 from clew.core.state.cluster import Cluster
-from clew.core.state.hindsight import Gap, Mark, Opening
+from clew.core.state.hindsight import Gap, GivenMarks, Mark, Opening
+from clew.events.checkpoint_facts import WINDOW_ENDED
 from clew.events.gap_facts import LOG_GAP
+from clew.events.shapes import is_a
 from clew.replay.gaps import gap_at
 from clew.replay.gaps import gaps as stored_gaps
 from clew.replay.hindsight import breaks
@@ -35,15 +37,35 @@ def review(store: Reader, log: Reader, folded: Cluster | None, to_step: int, unc
     `folded` is the state at `to_step`, if that was folded without marks. Events after `unchanged_step` may differ from
     those of the last review.
     """
-    if folded is not None and _is_whole(folded) and not marks.first_seqs_of_files(log):
+    if (given := _given(log)) is not None:
+        marks.write_lookaheads(store, None)
+        return keep_marks(store, given)
+    before = marks.load(store)
+    if not before and folded is not None and _is_whole(folded) and not marks.first_seqs_of_files(log):
         return None
-    kept, before = marks.load_lookaheads(store), marks.load(store)
+    kept = marks.load_lookaheads(store)
     if kept is not None and kept.step > unchanged_step:
         kept = None
-    plain = to_snapshot(folded or _fold(log, kept and kept.plain, {}, to_step))
+    plain = to_snapshot((not before and folded) or _fold(log, kept and kept.plain, {}, to_step))
     found, with_gaps = _marks(log, plain, kept, stored_gaps(store))
-    after = {step: _encode(mark) for step, mark in found.items()}
     marks.write_lookaheads(store, Lookaheads(to_step, plain, with_gaps) if found else None)
+    return keep_marks(store, found)
+
+
+def _given(log: Reader) -> dict[int, Mark] | None:
+    """Those that a window came with, unless it has grown since."""
+    last = log.event(log.last_seq())
+    if last is None or not is_a(last, WINDOW_ENDED) or log.runs() != [(1, 1, last.seq)]:
+        return None
+    try:
+        return dict(msgspec.convert(last.data["notes"], GivenMarks).marks)
+    except msgspec.ValidationError:  # Another release made them, so this one looks for itself.
+        return None
+
+
+def keep_marks(store: Reader, found: dict[int, Mark]) -> int | None:
+    """Returns what `review` does."""
+    before, after = marks.load(store), {step: _encode(mark) for step, mark in found.items()}
     if after == before:
         return None
     marks.write(

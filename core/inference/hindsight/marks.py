@@ -36,6 +36,11 @@ def before_event(cluster: Cluster, mark: Mark) -> None:
 
 
 def after_event(cluster: Cluster, mark: Mark) -> None:
+    if mark.resumption is not None:
+        cluster.lookahead = cluster.sightings = None
+        cluster.inference.steady, cluster.inference.spared = mark.resumption.steady, mark.resumption.spared
+        for _, node in mark.resumption.spared:
+            cluster.inference.untracked_nodes.pop(node, None)
     if mark.all_on_nodes and not cluster.known.polls:
         _settle_nodes(cluster)
     if mark.gap is not None:
