@@ -20,6 +20,7 @@ from clew.store.reader import Reader
 if TYPE_CHECKING:
     from clew._cursor import Cursor
     from clew.explain.capacity.figures import QueueCapacity
+    from clew.explain.extract import Extract
     from clew.explain.report.results import Report
     from clew.explain.why import Explanation
     from clew.simulate.scenario.reading import Scenario
@@ -289,6 +290,15 @@ class Store:
 
         with tables_as_of(self.path, at) as (reader, _):
             return export(reader, expanded(folder), [tables] if isinstance(tables, str) else tables, format, overwrite)
+
+    def extract(self, out: AnyPath, *, start: When = None, end: When = None, redact: bool = False) -> "Extract":
+        """Cuts a window into a new store, and never overwrites. Equals `clew extract --json`.
+
+        With `redact`, names become stand-ins, and text that is not Hadoop's own is dropped.
+        """
+        from clew.explain.extract import extract
+
+        return extract(self.path, expanded(out), start, end, redact)
 
     def why(self, id: str, at: When = None, *, start: When = None, end: When = None) -> "Explanation":
         """Why an application waits, or why it, an attempt, a container or a node ended. Equals `clew why --json`.

@@ -48,6 +48,7 @@ SECTIONS = {
         "verify": ("verify:command", "Check the log and all that is derived from it."),
         "rebuild": ("rebuild:command", "Derive everything again from the log."),
         "export": ("export:command", "Write events and tables as JSON Lines or Parquet."),
+        "extract": ("extract:command", "Cut a window into a store of its own, for sharing."),
         "archive": ("archive:command", "Parse months of logs into Parquet, on Spark."),
     },
 }

@@ -1,7 +1,7 @@
 """What each piece of text in an event is. Numbers, and words that the event's type lists, need no entry.
 
 A field is found as `Type.field`, and then by its name alone. Its entry holds for every string in it, or with two
-kinds, for dictionaries' keys and for the rest. A field with no entry stops a redaction, and fails a test.
+kinds, for dictionaries' keys and for the rest. A field with no entry is taken for a name, and fails a test.
 """
 
 from typing import Literal, cast
@@ -21,7 +21,7 @@ _IN_EVENTS = {
     "queue": "queue asked_queue parent source sorted",
     "node": "node am_node host address server",
     "place": "rack place location locations blacklist unblacklist added removed",
-    "partition": "partition partitions",
+    "partition": "partition partitions unfunded",
     "resource": """resources am_resources cluster_resources node_resources used_resources allocated am am_limit am_used
         limit maximum printed_size reserved size_in_doubt unseen used""",
     "type": "type",

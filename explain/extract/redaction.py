@@ -1,6 +1,6 @@
 """Rewrites a window so that nothing in it is the cluster's own but ids, times and figures.
 
-Each event is built anew along its type, so no string is copied that `fields` has not classed.
+Each event is built anew along its type, so no string is copied unless `fields` says that it is a fixed word.
 """
 
 import re
@@ -17,7 +17,6 @@ from clew.core.state.hindsight import GivenMarks
 from clew.core.state.inference import Inference
 from clew.events import checkpoint_facts, observations
 from clew.events.catalogue import CATALOGUE, validate_encoded
-from clew.events.errors import ClewError
 from clew.events.shapes import LogRow
 from clew.explain.extract.fields import FIELDS, Entry, Kind, kind_of_subject
 from clew.explain.extract.free_text import FreeText
@@ -46,7 +45,7 @@ class Fields:
 
     def __init__(self, names: StandIns, free: FreeText | None) -> None:
         settings = Settings(names)
-        self._names = names
+        self._names, self.unclassed = names, set[str]()
         self._others: dict[Kind, Rewrite] = {
             "fixed": _unchanged,
             "words": free.words if free else _unchanged,
@@ -62,7 +61,6 @@ class Fields:
         return self._others.get(kind) or getattr(self._names, kind)
 
     def _of_type(self, name: str) -> Rewrite:
-        """Raises ClewError if it has a field that is not classed."""
         return self._along(inspect.type_info(CATALOGUE[name].data), name, None)
 
     def _along(self, shape: inspect.Type, place: str, entry: Entry | None) -> Rewrite:
@@ -81,11 +79,11 @@ class Fields:
             case inspect.DictType():
                 keys = self._along(shape.key_type, place, entry and (entry[0], entry[0]))
                 return partial(_items, keys, self._along(shape.value_type, place, entry))
-            case inspect.StrType() | inspect.AnyType() if entry:
-                return partial(_strings, self.of_kind(entry[1]))
         if isinstance(shape, _WITHOUT_TEXT):
             return _unchanged
-        raise ClewError(f"this clew cannot redact {place}, since it does not know what that holds")
+        if entry is None:
+            self.unclassed.add(place)
+        return partial(_strings, self.of_kind(entry[1] if entry else "thing"))
 
     def _object(self, shape: inspect.TypedDictType | inspect.StructType, place: str) -> Rewrite:
         parts = {}
