@@ -18,7 +18,7 @@ Entry = tuple[Kind, Kind]
 _IN_EVENTS = {
     "user": "user by killed_by UserPolled.name",
     "job": "name app",
-    "queue": "queue asked_queue parent source sorted",
+    "queue": "queue asked_queue parent source sorted under",
     "node": "node am_node host address server",
     "place": "rack place location locations blacklist unblacklist added removed",
     "partition": "partition partitions unfunded",
@@ -32,7 +32,7 @@ _IN_EVENTS = {
     "thing": """id am_container attempt considered containers for_app gone resize stands_in_for stop unsized_departures
         ContainersPolled.removed DepartedAppActivated.app""",
     "fixed": "op activation digest CommandRefused.error",
-    "words": "level logger operation scheduler service signal state trigger Attribute.type",
+    "words": "level logger operation scheduler service policy signal state trigger Attribute.type",
     "version": "version",
     "text": "description diagnostics directory error exception message note reason report root_cause stack unhealthy",
     "settings": "settings changes conf",
@@ -47,7 +47,7 @@ _IN_EVENTS = {
 # The state, as the notes of a checkpoint hold it.
 _IN_NOTES = {
     "job": "RmApp.name CompletedApp.name",
-    "queue": """path open_parents negative_queues uncounted_queues untracked_queues stopped parallel_by_parent
+    "queue": """found_empty unbuilt path open_parents negative_queues uncounted_queues untracked_queues stopped parallel_by_parent
         Opening.queues""",
     "user": "parallel_by_user running_by_user counted",
     "place": "am_blacklist blacklisted bad_hosts excluded",
@@ -78,7 +78,7 @@ _IN_NOTES = {
     "place place": "Demand.asks",
     "partition resource": "usage active_used StatedLimits.am_limit LeafQueue.am_used LeafUser.am_used LeafUser.used",
     "thing resource": """ambiguous confirmed decreases unlisted preempted_for Inference.differences NodeManager.resize
-        headroom_used user_limits""",
+        headroom_used kept_limits user_limits""",
     "thing text": "Polls.differences",
 }
 

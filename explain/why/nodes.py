@@ -44,6 +44,11 @@ def explain_node(moment: Moment, node_id: str) -> Answer:
         return answer.hindsight(f"It was RUNNING again at {moment.clock(back[0].ms)}.") if back else answer
     if node.state in CAUSES and (found := observed.explain_found_out(moment, node, CAUSES[node.state])):
         return found
+    if node.state in CAUSES:
+        answer = Answer(CAUSES[node.state], summary=f"It has been {node.state} since {moment.since(node)}.")
+        if node.report:
+            answer.seen(f"Its health report: {node.report}", moment.last_change(node))
+        return answer.cite(moment.last_change(node)).unknown("What led to that, which came before the first event.")
     if node.state == "FORGOTTEN":
         summary = f"It has not registered since the RM restarted at {moment.clock(node.since or 0)}."
         answer = Answer("unknown", summary=summary).cite(moment.last_change(node))
