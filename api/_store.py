@@ -57,17 +57,21 @@ class Store:
         """Appends what is new in files, folders, globs and archives, and returns what `clew import --json` prints.
 
         `tz` is the zone of the timestamps. `progress` is called now and then with the share that is done, from 0 to 1.
-        `since` and `until` cut a window from what `clew.archive` wrote. On any error the store stays as it was.
+        `since` and `until` cut a window, from logs or an archive. On any error the store stays as it was.
         """
         from clew.ingest.archive.layout import is_archive
         from clew.ingest.importer.importing import Options, import_logs
 
         refuse_other_files(self.path)
         options = Options(tz, listed(conf), encoding, progress)
-        if since or until or any(map(is_archive, paths)):
-            from clew.ingest.archive.window import import_window
+        if any(map(is_archive, paths)):
+            from clew.ingest.archive import window
 
-            return import_window(self.path, paths, options, since, until)
+            return window.import_window(self.path, paths, options, since, until)
+        if since or until:
+            from clew.ingest.windows import log_files
+
+            return log_files.import_window(self.path, paths, options, since, until)
         return import_logs(self.path, paths, options)
 
     def follow(

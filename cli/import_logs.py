@@ -27,7 +27,7 @@ ZONE_BASES = {
 @click.option("--tz", metavar="ZONE", help="The timestamps' zone, such as Europe/Berlin. Default: what the log proves.")
 @click.option("--conf", metavar="FILE", multiple=True, help="Scheduler settings that hold from the start of the log.")
 @click.option("--encoding", metavar="NAME", default="utf-8", help="The logs' encoding. Default: utf-8.")
-@click.option("--from", "since", metavar="WHEN", help="Cut a window from what `clew archive` wrote, starting here.")
+@click.option("--from", "since", metavar="WHEN", help="Take only a window of the logs or of an archive, from here.")
 @click.option("--to", "until", metavar="WHEN", help="Where that window ends.")
 @click.option("--follow", is_flag=True, help="Go on with what is added to the logs, until Ctrl-C.")
 @json_option

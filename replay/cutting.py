@@ -1,6 +1,7 @@
 """Copies a window of one store into another: a checkpoint, the events with their records, and what hindsight knew."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from heapq import heapify
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from clew.core.observations.checkpoints import restate_polls
 from clew.core.state.cluster import Cluster
 from clew.core.state.hindsight import Gap, GivenMarks, Mark, Resumption
 from clew.events import checkpoint_facts
+from clew.events.log_facts import APP_SUMMARIZED
 from clew.events.shapes import Data, Draft, LogRow, draft
 from clew.replay.evidence import record_length
 from clew.replay.gaps import gap_at
@@ -56,6 +58,15 @@ def stretches(reader: Reader, after_step: int, to_step: int) -> Iterator[Stretch
             seq = firsts[at + 1]
 
 
+class Copied(NamedTuple):
+    """Some events of one source."""
+
+    source: str
+    span: tuple[int, int]
+    records: int
+    events: int
+
+
 class Rewriting:
     """What is done to a window on its way. This one leaves it as it is."""
 
@@ -78,7 +89,11 @@ class Window:
         start = cluster_at(reader, Position(step=self._after_step))
         self.checkpoint = _at(from_ms, checkpoint_of(start) if self._after_step else [])
         self._shift = len(self.checkpoint) - self._after_step
-        self.ending = [] if reader.source == "run" else _at(to_ms, [*self._names(), self._hindsight(start)])
+        is_whole = not self._after_step and self._to_step == reader.last_step() and not marks.load(reader)
+        last_ms = max([from_ms, *reader.times_of(one.last_seq for one in self._stretches[-1:])])
+        self.ending = (
+            [] if is_whole or reader.source == "run" else _at(last_ms, [*self._names(), self._hindsight(start)])
+        )
 
     def parts(self) -> Iterator[tuple[int | None, list[LogRow]]]:
         """The events between the checkpoint and the ending, in runs with the id of their text."""
@@ -92,37 +107,42 @@ class Window:
             next_seq += len(rows)
             yield text, rows
 
-    def write(self, recorder: Recorder, name: str = CHECKPOINT, rewriting: Rewriting | None = None) -> None:
-        """Into an empty store. `name` is the source that the checkpoint cites."""
+    def write(self, recorder: Recorder, name: str = CHECKPOINT, rewriting: Rewriting | None = None) -> list[Copied]:
+        """Into an empty store. `name` is the source that the checkpoint cites, and that of the store's first text."""
         rewriting = rewriting or Rewriting()
         ending = rewriting.rows(self.ending)
         if ending:  # With its marks known beforehand, the window is folded only once.
             keep_marks(recorder.reader, dict(msgspec.convert(decode_data(ending[-1][4])["notes"], GivenMarks).marks))
             recorder.cluster.marks = marks.load(recorder.reader)
-        recorder.append(rewriting.rows(self.checkpoint), self._empty_text(recorder, name, self.from_ms))
-        self._append(recorder, rewriting)
+        if self.checkpoint:
+            recorder.append(rewriting.rows(self.checkpoint), self._empty_text(recorder, name, self.from_ms))
+            recorder.reader.connection.execute("INSERT INTO meta VALUES ('pruned_ms', ?)", (str(self.from_ms - 1),))
+        else:
+            recorder.add_text(name, pack_text(""))
+        copied = self.extend(recorder, rewriting)
         if ending:
             recorder.append(ending, self._empty_text(recorder, name, self.to_ms))
+        return copied
 
-    def extend(self, recorder: Recorder) -> None:
-        """After an earlier part of the same log, so without a checkpoint."""
-        self._append(recorder, Rewriting())
-
-    def _append(self, recorder: Recorder, rewriting: Rewriting) -> None:
-        ids: dict[int | None, int | None] = {None: None}
-        by_text: dict[int | None, list[Stretch]] = {}
+    def extend(self, recorder: Recorder, rewriting: Rewriting | None = None) -> list[Copied]:
+        """Only the events between the checkpoint and the ending, for a store that has what came before them."""
+        rewriting, copied = rewriting or Rewriting(), []
+        added: dict[int | None, tuple[int, str]] = {}
+        by_text = defaultdict[int | None, list[Stretch]](list)
         for stretch in self._stretches:
-            by_text.setdefault(stretch.text, []).append(stretch)
-        for text, rows in self.parts():
-            if text not in ids:
-                ids[text] = self._add_text(recorder, by_text[text], rewriting)
-            recorder.append(rewriting.rows(rows), ids[text])
+            by_text[stretch.text].append(stretch)
+        for key, rows in self.parts():
+            if key not in added and (text := self._reader.text_of(by_text[key][0].first_seq)):
+                added[key] = self._add_text(recorder, text, by_text[key], rewriting), text.source
+            recorder.append(rewriting.rows(rows), added[key][0] if key in added else None)
+            if key in added:
+                copied.append(
+                    Copied(added[key][1], (rows[0][0], rows[-1][0]), len({row[6] for row in rows}), len(rows))
+                )
+        return copied
 
-    def _add_text(self, recorder: Recorder, own: list[Stretch], rewriting: Rewriting) -> int | None:
+    def _add_text(self, recorder: Recorder, text: Text, own: list[Stretch], rewriting: Rewriting) -> int:
         """Only its lines from the first record in the window to the last, and it must not seem to cover more."""
-        text = self._reader.text_of(own[0].first_seq)
-        if text is None:
-            return None
         sql = "SELECT DISTINCT line FROM log_entries WHERE seq BETWEEN ? AND ? AND line IS NOT NULL"
         cited = {line for one in own for (line,) in self._reader.connection.execute(sql, one[:2])}
         first_line, lines = min(cited, default=text.first_line), []
@@ -153,7 +173,7 @@ class Window:
 
     def _names(self) -> Iterator[Draft]:
         """Of the applications whose summary line comes after the window."""
-        later = self._reader.find("app.summarized", checkpoint_facts.APP_NAMED, after_step=self._to_step)
+        later = self._reader.find(APP_SUMMARIZED, checkpoint_facts.APP_NAMED, after_step=self._to_step, limit=1)
         alive = cluster_at(self._reader, Position(step=self._to_step)).apps if later else {}
         sql = f"SELECT id, name, type FROM main.apps WHERE id {AMONG} AND name IS NOT NULL"
         for key, name, kind in self._reader.connection.execute(sql, (as_json(list(alive)),)).fetchall():

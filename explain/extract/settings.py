@@ -12,9 +12,7 @@ from clew.core.config.properties import CS
 from clew.explain.extract.hadoop_words import HADOOP_WORDS
 from clew.explain.extract.stand_ins import StandIns
 
-_OF_USER = re.compile(
-    rf"((?:{re.escape(CS)}|allocations\.)user\.)(.+)(\.max-parallel-apps|\.maxRunningApps)"
-)
+_OF_USER = re.compile(rf"((?:{re.escape(CS)}|allocations\.)user\.)(.+)(\.max-parallel-apps|\.maxRunningApps)")
 _OF_RESOURCE = re.compile(r"(yarn\.resource-types\.)(.+)(\.(?:minimum|maximum|increment)-allocation)")
 _IN_PARTITION = re.compile(r"(accessible-node-labels\.)([^.]+)(\.(?:maximum-)?(?:capacity|am-resource-percent))\Z")
 _USER_WEIGHT = re.compile(r"(user-settings\.)(\S+)(\.weight)\Z")
@@ -25,9 +23,7 @@ _LISTS_NAMES = re.compile(
     r"|workflow-priority-mappings)\Z"
 )
 _TOKEN = re.compile(r"\$\{([^}$ ]+)\}|[^\s,:;=\[\]()]+")
-_FIGURE = re.compile(
-    r"[-+]?(?:0[xX][0-9a-fA-F]{1,16}|[0-9.]{1,24}(?:[eE][-+]?[0-9]{1,3})?)(?:[A-Za-z]{1,2}|vcores)?%?"
-)
+_FIGURE = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]{1,16}|[0-9.]{1,24}(?:[eE][-+]?[0-9]{1,3})?)(?:[A-Za-z]{1,2}|vcores)?%?")
 _VARIABLES = frozenset({"%user", "%primary_group", "%secondary_group", "%application", "%specified", "%default"})
 _NAMES_IN_RULE = ("matches", "parentQueue", "value", "customPlacement")
 

@@ -28,8 +28,8 @@ class Block(NamedTuple):
     first_step: int
     source: str
     first_line: int
-    first_ms: int
-    last_ms: int
+    first_ms: int | None  # A NodeManager's text has no times.
+    last_ms: int | None
     note: str
     sha256: str
     body: bytes
@@ -44,7 +44,7 @@ def blocks_of(recorder: Recorder, from_ms: int, before_ms: int) -> Iterator[Bloc
     """What an open store holds of a period, in no order."""
     reader, runs = recorder.reader, sorted(recorder.log.runs(), key=itemgetter(1))
     firsts = [run.seq for run in runs]
-    for text in reader.texts(from_ms, before_ms):
+    for text in [*reader.texts(from_ms, before_ms), *(text for text in reader.texts() if text.last_ms is None)]:
         steps = []
         for seq, row in reader.log_rows_of_text(text.id, from_ms, before_ms - 1).items():
             run = runs[bisect_right(firsts, seq) - 1]
@@ -52,7 +52,7 @@ def blocks_of(recorder: Recorder, from_ms: int, before_ms: int) -> Iterator[Bloc
         if steps:
             steps.sort(key=itemgetter(0))
             body, sha256 = reader.packed_text(text.id)
-            span = text.first_ms or 0, text.last_ms or 0
+            span = text.first_ms, text.last_ms
             packed = len(steps), pack(msgspec.msgpack.encode(steps))
             yield Block(steps[0][0], text.source, text.first_line, *span, _portable_note(text), sha256, body, *packed)
 

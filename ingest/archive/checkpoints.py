@@ -1,46 +1,46 @@
-"""Folds archived events in memory, and restates the result as events."""
+"""The checkpoint with which each day begins. A day is folded in a scratch store, so that it gets hindsight."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from clew.core.inference.checkpoints import restate
-from clew.core.state.cluster import Cluster
-from clew.events.shapes import LogRow
 from clew.events.times import utc_ms
-from clew.ingest.archive.blocks import Block, in_replay_order
-from clew.replay.loop import numbered, replay_all
+from clew.ingest.archive.blocks import Block, append_runs, in_replay_order
+from clew.ingest.windows.scratch import scratch_path
+from clew.replay.cutting import CHECKPOINT, checkpoint_of
+from clew.replay.recorder import Recorder, recording
 from clew.store.log import encode
+from clew.store.packing import pack_text
 
 SCHEMA = "step long, type string, subject string, data string"
 
 Restated = tuple[int, str, str | None, str]
 
-
-def fold(cluster: Cluster, rows: Iterable[LogRow]) -> None:
-    replay_all(cluster, numbered(rows, cluster.step + 1))
-    cluster.outbox.clear()
+_OF_NOTHING: Restated = (1, "context.restated", None, '{"notes":{},"unsized_departures":[]}')
+"""The checkpoint of the first day, since Spark writes no file for no rows."""
 
 
-def resume(day: str, checkpoint: Iterable[Restated]) -> Cluster:
-    cluster = Cluster()
-    fold(cluster, ((utc_ms(day), 0, kind, subject, data, None, None) for _, kind, subject, data in checkpoint))
-    return cluster
-
-
-def restated(cluster: Cluster, ms: int) -> list[LogRow]:
-    """Events at this time which, in an empty store, give what the cluster holds."""
-    return encode([(ms, 0, *draft, None, None) for draft in restate(cluster)])
+def append(recorder: Recorder, day: str, checkpoint: Iterable[Restated]) -> None:
+    """It is dated just before the day, so that no window has it among its own events."""
+    rows = [(utc_ms(day) - 1, 0, kind, subject, data, None, None) for _, kind, subject, data in checkpoint]
+    recorder.append(rows, recorder.add_text(CHECKPOINT, pack_text("")))
 
 
 def of_each_day(given: Iterable[tuple[str, Restated | Block]]) -> Iterator[tuple[str, *Restated]]:
     """Takes the first day's checkpoint and then every day's blocks, in order. Gives each day's checkpoint."""
-    cluster = None
+    checkpoint = [_OF_NOTHING]
     for (day, is_block), group in groupby(given, lambda pair: (pair[0], isinstance(pair[1], Block))):
         items = (item for _, item in group)
-        if not is_block:
-            cluster = resume(day, (item for item in items if not isinstance(item, Block)))
-            continue
-        cluster = cluster or Cluster()
-        yield from ((day, step, *row[2:5]) for step, row in enumerate(restated(cluster, utc_ms(day)), 1))
-        for _, rows in in_replay_order(item for item in items if isinstance(item, Block)):
-            fold(cluster, rows)
+        if is_block:
+            yield from ((day, *row) for row in checkpoint)
+            checkpoint = _after(day, checkpoint, (item for item in items if isinstance(item, Block)))
+        else:
+            checkpoint = [item for item in items if not isinstance(item, Block)]
+
+
+def _after(day: str, checkpoint: list[Restated], blocks: Iterable[Block]) -> list[Restated]:
+    with scratch_path() as path, recording(path, "import", at_once=True) as recorder:
+        if checkpoint != [_OF_NOTHING]:
+            append(recorder, day, checkpoint)
+        append_runs(recorder, in_replay_order(blocks))
+    rows = encode([(0, 0, *draft, None, None) for draft in checkpoint_of(recorder.cluster)])
+    return [(step, *row[2:5]) for step, row in enumerate(rows, 1)]

@@ -15,13 +15,14 @@ from clew.ingest.archive.blocks import Block, append_runs, blocks_of, in_replay_
 from clew.ingest.archive.layout import DAY_MS
 from clew.ingest.archive.pieces import Parsed
 from clew.ingest.importer.batches import Batch
+from clew.ingest.importer.node_managers import NodeManagerBatch, NodeManagerRows
 from clew.ingest.importer.sequencer import Sequencer
 from clew.ingest.importer.split_records import SplitRecords
 from clew.replay.clusters import ClusterCheck
 from clew.replay.recorder import Recorder, recording, writing
 from clew.store.packing import unpack
 
-_decode_batch = msgspec.msgpack.Decoder(Batch).decode
+_decode_batch = msgspec.msgpack.Decoder(Batch | NodeManagerBatch).decode
 
 
 class Day(NamedTuple):
@@ -51,7 +52,7 @@ def sequence(day: str, zone: str, given: Iterable[Block | Parsed]) -> Iterator[t
 
 def _sequence(day: str, recorder: Recorder, given: Iterable[Block | Parsed]) -> Iterator[tuple[str, Block] | Day]:
     archived, warnings = 0, dict[str, None]()
-    clusters = recorder.clusters
+    clusters, node_managers = recorder.clusters, NodeManagerRows(recorder)
     for file, group in groupby(given, lambda item: item.order[:3] if isinstance(item, Parsed) else None):
         if file is None:
             runs = in_replay_order(item for item in group if isinstance(item, Block))
@@ -59,8 +60,11 @@ def _sequence(day: str, recorder: Recorder, given: Iterable[Block | Parsed]) -> 
             continue
         sequencer = Sequencer(recorder, warnings.setdefault)
         for item in group:
-            if isinstance(item, Parsed):
-                batch = _decode_batch(unpack(item.batch))
+            if not isinstance(item, Parsed):
+                continue
+            if isinstance(batch := _decode_batch(unpack(item.batch)), NodeManagerBatch):
+                node_managers.add(item.source, batch)
+            else:
                 clusters.see(item.source, batch.writer, batch.rows)
                 sequencer.add(item.source, batch)
     try:
@@ -69,6 +73,7 @@ def _sequence(day: str, recorder: Recorder, given: Iterable[Block | Parsed]) -> 
         yield Day(day, 0, 0, False, (0, 0), [], str(error))
         return
     SplitRecords(recorder).rejoin()
+    node_managers.place()
     period = utc_ms(day), utc_ms(day) + DAY_MS
     events, first_ms, last_ms, last_seq = recorder.reader.period(period[0], period[1] - 1)
     if events:

@@ -40,10 +40,14 @@ class Job:
         sources = Sources(self._spark, self._files, encoding)
         sources.find(logs, self._out)
         manifest = self._open(zone)
+        may_prove = zone is None and (manifest is None or manifest.is_proven)
         zone = manifest.zone if manifest else zone or "UTC"
         with self._cleanup:
-            parsed = self._kept(sources.pieces().flatMap(partial(pieces.parse, zone=zone, encoding=encoding)))
-            of_pieces: list[PieceResult] = _only(parsed, PieceResult).collect()
+            parsed, of_pieces = self._parse(sources, zone, encoding)
+            proven = pieces.proven_zone(of_pieces) if may_prove else None
+            if proven not in (None, zone):
+                parsed, of_pieces = self._parse(sources, proven or zone, encoding)
+                zone = zone if manifest else proven or zone
             summary = _summary_of_files(sources, of_pieces)
             sequenced = self._sequence(_only(parsed, Parsed), sorted(set().union(*(a.days for a in of_pieces))), zone)
             results: list[Day] = sorted(_only(sequenced, Day).collect())
@@ -52,7 +56,9 @@ class Job:
             if changed := [day for day in results if day.changed]:
                 times = [ms for day in changed for ms in day.span]
                 times += [manifest.first_ms, manifest.last_ms] if manifest else []
-                manifest = Manifest(layout.FORMAT, zone, min(times), max(times))
+                manifest = Manifest(
+                    layout.FORMAT, zone, min(times), max(times), manifest.is_proven if manifest else bool(proven)
+                )
                 self._files.make_folder(self._folder, sources.statuses)
                 self._write(sequenced.filter(lambda item: not isinstance(item, Day)), changed, manifest)
         warnings = [warning for piece in of_pieces for warning in piece.warnings]
@@ -68,6 +74,10 @@ class Job:
             **summary,
             "warnings": list(dict.fromkeys(warnings)),
         }
+
+    def _parse(self, sources: Sources, zone: str, encoding: str) -> tuple[RDD, list[PieceResult]]:
+        parsed = self._kept(sources.pieces().flatMap(partial(pieces.parse, zone=zone, encoding=encoding)))
+        return parsed, _only(parsed, PieceResult).collect()
 
     def _open(self, zone: str | None) -> Manifest | None:
         if strangers := [name for name in self._files.names(self._out) if not re.match(r"cluster=|[_.]", name)]:

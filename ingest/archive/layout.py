@@ -33,6 +33,8 @@ class Manifest(msgspec.Struct):
     zone: str
     first_ms: int
     last_ms: int
+    is_proven: bool = False
+    """Whether the logs proved the zone. Later ones may then prove another, as they do in summer."""
 
 
 def read_manifest(content: bytes, name: str) -> Manifest:

@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -14,9 +15,10 @@ from clew.ingest.files.inputs import Input
 from clew.ingest.importer.alignment import OPEN_END
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.breaks import JITTER_MS
+from clew.ingest.importer.node_managers import NodeManagerBatch
 from clew.ingest.importer.reading import Closed, Opened, Task, read
 from clew.ingest.importer.survey import Log, Skipped, survey
-from clew.ingest.importer.zones import ZoneEvidence
+from clew.ingest.importer.zones import Offset, ZoneEvidence, offset_name, spelt
 from clew.store.packing import pack
 
 _OTHER_KINDS = ("empty", "a log of the", "not a ResourceManager log")
@@ -51,11 +53,32 @@ class PieceResult(NamedTuple):
     skipped: list[Skipped]
     unreadable: list[Skipped]
     warnings: list[str]
+    witnessed_offsets_ms: Counter[int]
+    """What its epoch times show, and how often."""
+    stated_offsets_ms: list[int]
+
+
+def _nothing_of(piece: Piece) -> PieceResult:
+    return PieceResult(piece.name, set(), [], [], [], [], Counter(), [])
+
+
+def proven_zone(results: Sequence[PieceResult]) -> str | None:
+    """As in an import: that of the epoch times, else that which the timestamps carry."""
+    evidence = ZoneEvidence()
+    for result in results:
+        evidence.add(Offset(0, 0), list(result.witnessed_offsets_ms.elements()))
+    if len(offsets := evidence.offsets()) > 1:
+        shown = " and ".join(map(spelt, sorted(offsets)))
+        raise ClewError(
+            f"the logs' epoch times show more than one offset, {shown}; give --tz and the zone of the RM's machine, "
+            "such as Europe/Berlin"
+        )
+    return next(map(offset_name, [*offsets, *(ms for result in results for ms in result.stated_offsets_ms)]), None)
 
 
 def parse(piece: Piece, zone: str, encoding: str) -> Iterator[Parsed | PieceResult]:
     """A file that turns out to be damaged gives no batches at all, so they wait on disk until its end."""
-    result = PieceResult(piece.name, set(), [], [], [], [])
+    result = _nothing_of(piece)
     with on_disk(piece.name, piece.content) as source, tempfile.TemporaryFile() as held:
         sizes: list[int] = []
         try:
@@ -63,7 +86,7 @@ def parse(piece: Piece, zone: str, encoding: str) -> Iterator[Parsed | PieceResu
                 sizes.append(held.write(msgspec.msgpack.encode(parsed)))
         except ClewError as error:
             reason = str(error).removeprefix(f"{piece.name}: ")
-            result, sizes = PieceResult(piece.name, set(), [], [], [Skipped(piece.name, reason)], []), []
+            result, sizes = _nothing_of(piece)._replace(unreadable=[Skipped(piece.name, reason)]), []
         held.seek(0)
         yield from (msgspec.msgpack.decode(held.read(size), type=Parsed) for size in sizes)
     yield result
@@ -82,12 +105,14 @@ def _logs(piece: Piece, source: Input, encoding: str, result: PieceResult) -> li
         return [Log(piece.name, source, (), False, (0, OPEN_END))]
     if piece.is_log is not None and piece.first_line > 1:
         return []
-    logs, skipped = survey([source], encoding, lambda warning: _note(warning, result), only_rm=True)
+    logs, skipped = survey([source], encoding, lambda warning: _note(warning, result), only_rm=piece.is_log is not None)
     for one in skipped:
         is_rubbish = "is a log4j record" in one.reason and one.source == piece.name and _is_binary(piece)
         is_sound = one.reason.startswith(_OTHER_KINDS) and not is_rubbish
         (result.skipped if is_sound else result.unreadable).append(one)
-    return logs
+    result.skipped.extend(Skipped(log.name, "saved replies, which only a store takes") for log in logs if log.saved)
+    result.stated_offsets_ms.extend(log.stated_offset_ms for log in logs if log.stated_offset_ms is not None)
+    return [log for log in logs if not log.saved]
 
 
 def _is_binary(piece: Piece) -> bool:
@@ -112,8 +137,15 @@ def _parsed(piece: Piece, logs: list[Log], zone: str, encoding: str, result: Pie
         elif isinstance(message, Closed):
             for warning in message.warnings:
                 _note(warning, result)
-        elif isinstance(message, Batch):
-            evidence.add(message.offset, message.zone_errors_ms)
+        elif isinstance(message, NodeManagerBatch):
+            packed = pack(msgspec.msgpack.encode(message))
+            for day in {day_of(row[0]) for row in message.rows}:
+                result.days.add(day)
+                yield Parsed(day, (True, OPEN_END, source, piece.first_line, number), source, packed)
+        else:
+            if not message.is_stated:
+                evidence.add(message.offset, message.zone_errors_ms)
+                result.witnessed_offsets_ms.update(message.offset.ms + error for error in message.zone_errors_ms)
             # As in an import, a file that begins in the repeated hour is placed after its neighbours.
             rank = rank or (bool(message.offset.repeat_ms), message.first_ms)
             packed = pack(msgspec.msgpack.encode(_in_its_file(message, piece, is_first=message.writer not in floors)))

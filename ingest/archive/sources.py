@@ -69,17 +69,19 @@ class Sources:
         """Opening each file here lets one that cannot be read be named, where on an executor it would end the job."""
         if not size or path.rpartition("/")[2].startswith(("_", ".")):
             self.skipped.append(Skipped(shown(path), "hidden from Spark by its name" if size else "empty"))
-        elif self._can_split(path, self._files.read(path, 0, 512)) and size > self._split_bytes:
+        elif self._can_split(path, size):
             self._split[path] = self._files.read(path, size - 1) == b"\n"
         elif size > LARGEST_WHOLE_BYTES:
             limit = f"larger than the limit of {LARGEST_WHOLE_BYTES // MIB} MiB for a file that cannot be split"
-            self.unreadable.append(Skipped(shown(path), f"{limit}; unpack it first"))
+            self.unreadable.append(Skipped(shown(path), f"{limit}; unpack it, or cut it up"))
         else:
             self._whole[path] = None
 
-    def _can_split(self, path: str, head: bytes) -> bool:
+    def _can_split(self, path: str, size: int) -> bool:
+        head = self._files.read(path, 0, min(size, splits.HEAD_BYTES if size > self._split_bytes else 512))
         packed = decompressor_for(head) or head.startswith(b"PK") or head[257:262] == b"ustar"
-        return not packed and not path.endswith(_HADOOP_UNPACKS) and "a\n".encode(self._encoding).endswith(b"a\n")
+        is_plain = not packed and not path.endswith(_HADOOP_UNPACKS) and "a\n".encode(self._encoding).endswith(b"a\n")
+        return is_plain and size > self._split_bytes and not splits.needs_its_beginning(head, self._encoding)
 
     def _whole_pieces(self) -> Iterator[RDD]:
         if self._whole:

@@ -4,16 +4,19 @@ Each gives its last records to the next, so that no record, and no millisecond, 
 """
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from clew.events.errors import ClewError
 from clew.ingest.archive.pieces import Piece, on_disk
-from clew.ingest.files.chunks import READ_BYTES, start_of_last_millisecond
+from clew.ingest.files.chunks import READ_BYTES, Chunker, start_of_last_millisecond
 from clew.ingest.files.limits import RECORD_CHARACTERS
 from clew.ingest.files.prefixes import OPENING
 from clew.ingest.importer.survey import survey
 
 CUT_SCHEMA = "path string, start long, carried binary, kept long, first_line long, last boolean, is_log boolean"
+
+HEAD_BYTES = 2**16
 
 _LONGEST_TAIL = 2 * RECORD_CHARACTERS
 """Past the limit for a record, so the reader still refuses one that is too long."""
@@ -43,6 +46,21 @@ class Cut(NamedTuple):
     def piece(self, name: str, content: bytes) -> Piece:
         whole = bytes(self.carried) + (content if self.last else content[: self.kept])
         return Piece(name, whole, self.first_line, self.last, self.is_log)
+
+
+def needs_its_beginning(head: bytes, encoding: str) -> bool:
+    """Only the RM's lines in the stock layout, with no prefix and oldest first, say all that there is to know about them.
+
+    Another layout is learnt from a file's first lines, CSV names its columns there, and a NodeManager its node.
+    """
+    text = head[: head.rfind(b"\n") + 1]
+    with on_disk("", text) as source, suppress(ClewError):
+        if logs := survey([source], encoding, lambda _: None)[0]:
+            is_of_rm = bool(survey([source], encoding, lambda _: None, only_rm=True)[0])
+            chunker = Chunker("", encoding, lambda _: None)
+            list(chunker.feed(text))
+            return not is_of_rm or bool(logs[0].saved) or logs[0].is_newest_first or not chunker.is_plain
+    return False
 
 
 def examine(start: int, content: bytes, encoding: str) -> Split:

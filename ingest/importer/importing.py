@@ -145,26 +145,40 @@ def import_logs(store: Path, paths: Paths, options: Options) -> dict[str, object
         logs, skipped = survey(
             [source for source in inputs if not is_part_of(store, source.name)], options.encoding, warnings.append
         )
-        logs, proven_ms = bookmarks.marked(store, logs, options.encoding), None
-        # What shows only on the way undoes the import, and it starts again with that known.
-        while True:
-            if not logs and (paths or not settings):
-                raise nothing_to_import(skipped, warnings)
-            try:
-                with (
-                    reader_of(logs) as read,
-                    opened(store, options, settings, skipped, warnings, logs, proven_ms, at_once=True) as started,
-                ):
-                    started.add_logs(logs, read, proven_ms=proven_ms)
-                    started.put_settings_first()
-                break
-            except OtherOffsetError as error:
-                proven_ms = error.offset_ms
-            except _DamagedAmongOthersError as error:
-                logs.remove(error.log)
-                skipped.append(Skipped(error.name, error.reason))
+        if not logs and (paths or not settings):
+            raise nothing_to_import(skipped, warnings)
+        logs = bookmarks.marked(store, logs, options.encoding)
+        started = add_to_store(store, logs, options, settings, skipped, warnings)
     with reading(store) as reader:
         return started.summary.as_json(reader)
+
+
+def add_to_store(
+    store: Path,
+    logs: list[Log],
+    options: Options,
+    settings: dict[str, str],
+    skipped: list[Skipped],
+    warnings: list[str],
+) -> Import:
+    """What shows only on the way undoes the import, and it starts again with that known."""
+    logs, proven_ms = logs.copy(), None
+    while True:
+        try:
+            with (
+                reader_of(logs) as read,
+                opened(store, options, settings, skipped, warnings, logs, proven_ms, at_once=True) as started,
+            ):
+                started.add_logs(logs, read, proven_ms=proven_ms)
+                started.put_settings_first()
+            return started
+        except OtherOffsetError as error:
+            proven_ms = error.offset_ms
+        except _DamagedAmongOthersError as error:
+            logs.remove(error.log)
+            skipped.append(Skipped(error.name, error.reason))
+            if not logs:
+                raise nothing_to_import(skipped, warnings) from None
 
 
 def is_part_of(store: Path, path: str) -> bool:

@@ -15,6 +15,7 @@ from clew.ingest.files.chunks import Chunk, Chunker
 from clew.ingest.files.limits import MIB
 from clew.ingest.files.newest_first import oldest_first
 from clew.ingest.files.resuming import Place, Resumable
+from clew.ingest.files.seeking import opened_part
 from clew.ingest.files.unpacking import Unpacking
 from clew.ingest.importer.batches import Batch, Batchers, Context
 from clew.ingest.importer.node_managers import NodeManagerBatch
@@ -61,6 +62,7 @@ def reader_of(logs: list[Log]) -> Iterator[Read]:
     inputs = {log.input: log.packed for log in logs}
     size = sum(source.size * (_USUAL_COMPRESSION if packed else 1) for source, packed in inputs.items())
     size -= sum(log.bookmark.place.skipped.size for log in logs if log.bookmark)
+    size -= sum(log.input.size - (log.part.end - log.part.start) for log in logs if log.part)
     if size < WORTH_A_WORKER_BYTES or not worker.IS_AVAILABLE:
         yield read
         return
@@ -109,8 +111,10 @@ def _read_with(parsers: Parsers, task: Task) -> Generator[Message | Parsed]:
                     resumed = log.bookmark.place if log.bookmark else None
                     if log.bookmark:
                         batchers[""].resume(Context(first_wall_ms=log.bookmark.first_wall_ms))
-                    chunker = Chunker(log.name, task.encoding, warnings.append, resumed.line if resumed else 1, zone)
-                    text = Resumable(file if resumed else member.stream, log.name, chunker, resumed)
+                    line = resumed.line if resumed else log.part.first_line if log.part else 1
+                    chunker = Chunker(log.name, task.encoding, warnings.append, line, zone)
+                    stream = file if resumed else opened_part(file, log.part) if log.part else member.stream
+                    text = Resumable(stream, log.name, chunker, resumed)
                     ordered = oldest_first(iter(text), log.name) if log.is_newest_first else text
                     yield from parsers.batches(map(with_progress, ordered), batchers)
                     done += source.size / members[source]

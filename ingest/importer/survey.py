@@ -16,6 +16,7 @@ from clew.ingest.files.limits import MIB, UnreadableFileError
 from clew.ingest.files.newest_first import runs_backwards
 from clew.ingest.files.other_layouts import what_is_lacking
 from clew.ingest.files.resuming import Place
+from clew.ingest.files.seeking import Part
 from clew.ingest.files.unpacking import Member, Route, Unpacking
 from clew.ingest.importer.alignment import OPEN_END
 from clew.ingest.importer.rm_records import DaemonFilter, TimedRecord
@@ -65,6 +66,8 @@ class Log(NamedTuple):
     head_crc: int | None = None
     """What its bookmark is filed under. None if it is to leave none."""
     bookmark: Bookmark | None = None
+    part: Part | None = None
+    """Set if only this is to be read."""
 
     @property
     def source(self) -> str:

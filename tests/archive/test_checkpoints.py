@@ -10,11 +10,21 @@ import clew
 from clew.core.projections.tables import TABLES
 from clew.core.state.cluster import Cluster
 from clew.events.catalogue import CATALOGUE
-from clew.ingest.archive.checkpoints import fold, restated
+from clew.replay.cutting import checkpoint_of
+from clew.replay.loop import numbered, replay_all
+from clew.store.log import encode
 
-NOT_IN_LOGS = {"untracked", "untracked_pending_mb", "demands", "blacklist", "am_blacklist", "stated_am_limit"}
+IN_NOTES = {"untracked", "untracked_pending_mb", "demands", "blacklist", "am_blacklist", "stated_am_limit"}
 
 FAMILIES = ["admin", "fair", "faults", "partitions", "reservations", "resizing", "restart"]
+
+
+def fold(cluster, rows):
+    replay_all(cluster, numbered(rows, cluster.step + 1))
+
+
+def restated(cluster, ms):
+    return encode([(ms, 0, *draft, None, None) for draft in checkpoint_of(cluster)])
 
 
 def logged_rows(tmp_path, family, skipped_share):
@@ -59,9 +69,7 @@ def test_a_checkpoint_carries_every_field(tmp_path):
     derived = {"id", "state_seq", "pinned", "usage", "app", "attempt", "containers", "reservation", "parent", "users"}
     for table in ("containers", "attempts", "apps", "nodes", "queues"):
         fields = {field.encode_name for field in msgspec.structs.fields(next(iter(getattr(cluster, table).values())))}
-        assert fields - given[f"{table[:-1]}.restated"] <= derived | {"active_apps", "pending_apps"} | NOT_IN_LOGS
-    entities = [*cluster.apps.values(), *cluster.queues.values()]
-    assert not any(getattr(entity, name, None) for entity in entities for name in NOT_IN_LOGS)
+        assert fields - given[f"{table[:-1]}.restated"] <= derived | {"active_apps", "pending_apps"} | IN_NOTES
 
 
 def test_a_note_of_another_release_is_passed_over():

@@ -1,7 +1,11 @@
 """All of an archive but Spark: the steps that executors run, and the windows that are cut from their output."""
 
 import gzip
+import json
+import lzma
+import re
 import shutil
+from datetime import datetime, timedelta
 from itertools import groupby
 from unittest.mock import Mock
 
@@ -9,8 +13,9 @@ import msgspec
 import pyarrow
 import pytest
 from archives import alive, moments, slowed_log
+from folding import part
 from pyarrow import parquet
-from stores import cli
+from stores import RECORDINGS, cli
 
 import clew
 from clew.events.times import utc_text
@@ -72,7 +77,10 @@ def blocks(text):
 
 @pytest.fixture(scope="module")
 def archive(blocks, tmp_path_factory):
-    out = tmp_path_factory.mktemp("archive")
+    return written(blocks, tmp_path_factory.mktemp("archive"))
+
+
+def written(blocks, out):
     restated = list(checkpoints.of_each_day((day, block) for day in blocks for block in blocks[day]))
     for day in blocks:
         checkpoint = [
@@ -217,3 +225,54 @@ def test_without_java_or_spark_it_says_what_to_install(tmp_path, monkeypatch):
     assert result.exit_code == 1
     assert "install" in result.stderr
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("shares", [[(0.3, 1)], [(0, 0.15), (0.25, 1)]], ids=["rotated", "with a gap"])
+def test_a_window_of_a_broken_log_equals_the_plain_import(text, tmp_path, shares):
+    files = {f"rm.log.{number}": part(text, *share) for number, share in enumerate(shares)}
+    for name, content in files.items():
+        (tmp_path / name).write_text(content)
+    plain, window = clew.open(tmp_path / "plain.db"), clew.open(tmp_path / "window.db")
+    plain.import_logs(*(tmp_path / name for name in files), tz="UTC")
+    blocks = sequenced([Piece(name, content.encode()) for name, content in files.items()])[0]
+    window.import_logs(written(blocks, tmp_path / "archive"), since=SINCE, until=UNTIL)
+    for at in moments(SINCE, UNTIL):
+        assert alive(window, at) == alive(plain, at)
+
+
+def test_node_managers_are_archived_among_the_rms_events(tmp_path):
+    files = sorted((RECORDINGS.parent / "captures/3.3.6-capacity").glob("*.xz"))
+    blocks, results = sequenced([Piece(str(path), path.read_bytes()) for path in files])
+    assert [one.reason for result in results for one in result.skipped] == ["saved replies, which only a store takes"]
+    plain, whole = clew.open(tmp_path / "plain.db"), clew.open(tmp_path / "whole.db")
+    plain.import_logs(*(path for path in files if ".log" in path.name))
+    whole.import_logs(written(blocks, tmp_path / "archive"))
+    assert any(row["type"].startswith("nm.") for row in whole.sql(EVENTS))
+    assert whole.sql(EVENTS) == plain.sql(EVENTS)
+    assert sequenced([Piece("nm1.log", lzma.decompress(files[0].read_bytes()))], archived=blocks)[0] == {}
+
+
+def test_a_file_that_needs_its_beginning_is_not_split(text):
+    lines = text.splitlines()[:300]
+    forms = {
+        "stock": "\n".join(lines),
+        "JSON": "\n".join(json.dumps({"log": line}) for line in lines),
+        "reversed": "\n".join(line for line in reversed(text.splitlines()[:900]) if line.startswith("20")),
+        "NM": lzma.decompress((RECORDINGS.parent / "captures/3.3.6-fair/nm1.log.xz").read_bytes()).decode(),
+    }
+    whole = {name for name, form in forms.items() if splits.needs_its_beginning(form.encode()[:300_000], "utf-8")}
+    assert whole == {"JSON", "reversed", "NM"}
+
+
+def test_the_logs_prove_their_zone():
+    log = gzip.decompress((RECORDINGS / "incidents/killed.log.gz").read_bytes()).decode()
+
+    def ahead(hours):
+        shifted = re.sub(
+            r"(?m)^(20\S+ \S{8})", lambda at: str(datetime.fromisoformat(at[1]) + timedelta(hours=hours)), log
+        )
+        return Piece(f"{hours}.log", shifted.encode())
+
+    assert pieces.proven_zone(sequenced([ahead(2)])[1]) == "+02:00"
+    with pytest.raises(clew.ClewError, match="more than one offset"):
+        pieces.proven_zone([*sequenced([ahead(1)])[1], *sequenced([ahead(2)])[1]])
