@@ -47,8 +47,8 @@ _IN_EVENTS = {
 # The state, as the notes of a checkpoint hold it.
 _IN_NOTES = {
     "job": "RmApp.name CompletedApp.name",
-    "queue": """found_empty unbuilt path open_parents negative_queues uncounted_queues untracked_queues stopped parallel_by_parent
-        Opening.queues""",
+    "queue": """found_empty unbuilt path open_parents negative_queues uncounted_queues untracked_queues stopped
+        parallel_by_parent Opening.queues""",
     "user": "parallel_by_user running_by_user counted",
     "place": "am_blacklist blacklisted bad_hosts excluded",
     "partition": "am_partition ratios",

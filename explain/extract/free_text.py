@@ -28,7 +28,8 @@ _FIGURE = re.compile(
     r"|[0-9]{4}-[01][0-9]-[0-3][0-9](?:T[0-2][0-9])?|[0-9]{2}/[01][0-9]/[0-3][0-9]|[-+/.%$@~_]*"
 )
 _JAVA_EXCEPTION = re.compile(r"((?:java|javax|org\.apache)(?:\.\w+)*?)[.$][A-Z][A-Za-z]{2,40}(?:Exception|Error)")
-_ORDINARY = re.compile(r"\W*(?:[A-Za-z][a-z]*|[0-9][0-9.-]*)?\W*")
+_ORDINARY = re.compile(r"\W*(?:[A-Za-z][a-z]*|[0-9.]+)?\W*")
+_LONG_NUMBER = re.compile(r"\W*[0-9]{4,}\W*")
 
 
 class FreeText:
@@ -69,6 +70,7 @@ class FreeText:
         if DROPPED not in (joined := " ".join(pieces)):
             return joined
         kept: list[str] = []
+        pieces = [DROPPED if _LONG_NUMBER.fullmatch(piece) else piece for piece in pieces]
         for is_dropped, group in groupby(pieces, lambda piece: DROPPED in piece and bool(_ORDINARY.fullmatch(piece))):
             run = list(group)
             is_short = sum(piece[:1].isalpha() for piece in run) < _SHORTEST_RUN and DROPPED not in "".join(run)

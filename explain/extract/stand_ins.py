@@ -13,7 +13,7 @@ from clew.explain.why.timeline.earlier_runs import job_of
 
 Role = Literal["user", "queue", "host", "rack", "partition", "job", "type", "resource", "path", "file", "name"]
 
-HADOOP_ID = re.compile(r"(?:application|appattempt|container|job|attempt)(?:_e?[0-9]{0,19}){2,6}")
+HADOOP_ID = re.compile(r"(?:application|(?:master)?appattempt|container|job|attempt)(?:_e?[0-9]{0,19}){2,6}")
 IPV4 = re.compile(r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}")
 
 _EVERYONES = frozenset(

@@ -49,7 +49,7 @@ class Cut(NamedTuple):
 
 
 def needs_its_beginning(head: bytes, encoding: str) -> bool:
-    """Only the RM's lines in the stock layout, with no prefix and oldest first, say all that there is to know about them.
+    """Only the RM's lines in the stock layout, with no prefix and oldest first, can be read from anywhere.
 
     Another layout is learnt from a file's first lines, CSV names its columns there, and a NodeManager its node.
     """

@@ -86,8 +86,8 @@ def written(blocks, out):
         checkpoint = [
             dict(zip(("step", "type", "subject", "data"), row[1:], strict=True)) for row in restated if row[0] == day
         ]
-        for part, rows in ((layout.BLOCKS, list(map(Block._asdict, blocks[day]))), (layout.CHECKPOINT, checkpoint)):
-            (folder := out / f"cluster=east/day={day}/{part}").mkdir(parents=True)
+        for name, rows in ((layout.BLOCKS, list(map(Block._asdict, blocks[day]))), (layout.CHECKPOINT, checkpoint)):
+            (folder := out / f"cluster=east/day={day}/{name}").mkdir(parents=True)
             parquet.write_table(pyarrow.Table.from_pylist(rows), folder / "part-0.parquet")
     times = [row[0] for day in blocks.values() for _, run in in_replay_order(day) for row in run]
     (out / "cluster=east/_archive.json").write_bytes(

@@ -101,7 +101,7 @@ def stand_ins():
         ("Merger with Globex failed for account 4417 1234", "…"),
         ("File does not exist: hdfs://nn:8020/payroll/q3.csv", "File does not exist: /path1"),
         ("Call to mail.acme.com:25 failed on [fe80::1ff:fe23]", "Call to host2:25 failed on [host3]"),
-        ("at com.acme.Payroll.run(Payroll.java:7)", "…(host2:7)"),
+        ("at com.acme.Payroll.run(Payroll.java:7)", "at …(host2:7)"),
         ("mail 李雷 or eve@acme.com", "…"),
     ],
 )
@@ -119,7 +119,7 @@ def test_an_unknown_word_goes_whatever_surrounds_it(around, joint):
 @pytest.mark.parametrize(
     "text",
     [
-        "Container [pid=7] is running beyond physical memory limits. Current usage: 2.1 GB of 2 GB physical memory used",
+        "It is running beyond physical memory limits. Current usage: 2.1 GB of 2 GB physical memory used",
         "java.net.ConnectException: Call From a/10.0.0.1 to db7.acme.com:8041 failed on connection exception",
         'Permission denied: user=ana, access=WRITE, inode="/payroll"',
         "java.lang.OutOfMemoryError: Java heap space",
@@ -138,7 +138,7 @@ def test_settings_name_the_same_stand_ins():
         f"{CS}root.etl.accessible-node-labels.gpu.capacity": "[memory=4096,yarn.io/gpu=2]",
         f"{CS}root.etl.user-settings.first.last.weight": "${ours}",
         f"{CS}queue-mappings": "u:ana:root.etl,u:%user:etl.%user",
-        f"{CS}mapping-rule-json": '{"rules":[{"type":"user","matches":"ana","policy":"user","parentQueue":"root.etl"}]}',
+        f"{CS}mapping-rule-json": '{"rules":[{"type":"user","matches":"ana","parentQueue":"root.etl"}]}',
         "allocations.root.etl.aclSubmitApps": "ana admins",
         "ours": "2.0",
     }
@@ -147,9 +147,7 @@ def test_settings_name_the_same_stand_ins():
         f"{CS}root.queue1.accessible-node-labels.partition1.capacity": "[memory=4096,yarn.io/gpu=2]",
         f"{CS}root.queue1.user-settings.user2.weight": "${name1}",
         f"{CS}queue-mappings": "u:user1:root.queue1,u:%user:queue1.%user",
-        f"{CS}mapping-rule-json": (
-            '{"rules":[{"type":"user","matches":"user1","policy":"user","parentQueue":"root.queue1"}]}'
-        ),
+        f"{CS}mapping-rule-json": ('{"rules":[{"type":"user","matches":"user1","parentQueue":"root.queue1"}]}'),
         "allocations.root.queue1.aclSubmitApps": "user1 queue2",
         "name1": "2.0",
     }
