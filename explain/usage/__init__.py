@@ -60,7 +60,7 @@ def bill(reader: Reader, by: str | Sequence[str] = (), start: When = None, end: 
     span = read_window(reader, start, end)
     # The RM's figures reach back before the log, and so does the bill, unless it is told where to begin.
     from_ms = 0 if start is None else max(min(span.first.ms, span.from_ms), 0)
-    to_ms = span.to_ms
+    to_ms, before_ms = span.to_ms, span.from_ms if from_ms < span.from_ms else None
     holes = [(gap.from_ms, gap.to_ms or END) for gap in gaps(reader)] + [(0, END)] * is_filtered(reader)
     has_gpus = bool(reader.value("SELECT 1 FROM nodes WHERE instr(resources, ?)", GPU))
     sums: dict[tuple[str | None, ...], _Sum] = defaultdict(_Sum)
@@ -68,9 +68,7 @@ def bill(reader: Reader, by: str | Sequence[str] = (), start: When = None, end: 
     for account in accounts(reader, from_ms, to_ms):
         described[account.id] = {"name": account.name, "user": account.user}
         for queue, day, since_ms, until_ms in _parts(account, from_ms, to_ms, keys, reader.zone):
-            if part := _sum_of(account, since_ms, until_ms, has_gpus):
-                if since_ms < span.from_ms and any(charge.from_ms < span.from_ms for charge in account.charges):
-                    part.remarks["earlier"][account.id] = 0
+            if part := _sum_of(account, since_ms, until_ms, has_gpus, before_ms):
                 values = {"user": account.user, "queue": queue, "app": account.id, "day": day}
                 _add(sums[tuple(values[key] for key in keys)], part)
                 _add(total, part)
@@ -117,8 +115,8 @@ def _parts(
             yield queue, None, since_ms, until_ms
 
 
-def _sum_of(account: Account, from_ms: int, to_ms: int, has_gpus: bool) -> _Sum | None:
-    """None if it is known to have used nothing."""
+def _sum_of(account: Account, from_ms: int, to_ms: int, has_gpus: bool, log_start_ms: int | None) -> _Sum | None:
+    """None if it is known to have used nothing. `log_start_ms` is given if the window reaches back before that."""
     part, remarks = _Sum(apps={account.id}), set[str](account.remarks)
     for start_ms, end_ms, memory_mb, vcores, gpus, is_spread in account.charges:
         if (ms := min(end_ms, to_ms) - max(start_ms, from_ms)) > 0:
@@ -127,6 +125,10 @@ def _sum_of(account: Account, from_ms: int, to_ms: int, has_gpus: bool) -> _Sum 
             part.gpus += ms * gpus
             if is_spread and memory_mb and ms < end_ms - start_ms:
                 remarks.add("spread")
+            if max(start_ms, from_ms) < (log_start_ms or 0):
+                remarks.add("earlier")
+    if "lacks-start" in remarks and log_start_ms:
+        remarks.add("at-least")
     if has_gpus and "from-rm" in remarks:
         remarks.add("gpus")
     for remark in remarks:

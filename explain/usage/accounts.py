@@ -17,7 +17,7 @@ AGREEMENT = 0.01
 _SHORT_MS = 60_000
 _ENDED = ("FINISHED", "FAILED", "KILLED")
 
-Remark = Literal["from-rm", "at-least", "restart", "resize", "lower"]
+Remark = Literal["from-rm", "at-least", "restart", "resize", "lower", "lacks-start"]
 
 
 class Reading(NamedTuple):
@@ -44,8 +44,8 @@ class Account:
 
 def accounts(reader: Reader, from_ms: int, to_ms: int) -> Iterator[Account]:
     """Of the applications that were alive at some time in the window."""
-    sql = f"""SELECT id, name, user, queue, state, {in_ms("submitted")} AS submitted, {in_ms("ended")} AS ended,
-            {in_ms("am_granted")} AS am_granted
+    sql = f"""SELECT id, name, user, queue, state, allocated_mb, {in_ms("submitted")} AS submitted,
+            {in_ms("ended")} AS ended, {in_ms("am_granted")} AS am_granted
         FROM apps WHERE coalesce(ended, ?1) >= ?1 AND coalesce(submitted, ?2) <= ?2"""
     apps = reader.rows(sql, utc_text(from_ms), utc_text(to_ms))
     containers = containers_by_app(reader, {app["id"]: app["ended"] for app in apps})
@@ -104,7 +104,9 @@ class _Log:
                 is_vague = containers.has_unsized or self.is_filtered or not unseen
                 _make_up(account, final, [(app["am_granted"] or from_ms, to_ms)] if is_vague else unseen)
             if is_low or not final:
-                account.remarks.add("at-least")
+                is_broken = restarts or self.is_filtered or any(end > self.first_ms for _, end in unseen)
+                is_known_since = not (is_low or is_broken or containers.has_unsized or app["allocated_mb"] is None)
+                account.remarks.add("lacks-start" if is_known_since else "at-least")
         return account
 
     def _unseen(self, from_ms: int, to_ms: int) -> list[tuple[int, int]]:
@@ -119,7 +121,9 @@ class _Log:
             if event.type in (facts.APP_PLACED, facts.APP_MOVED, observations.APP_POLLED) and "queue" in event.data:
                 name = event.data["queue"]
                 path = next((path for path in self.queues if f".{path}".endswith(f".{name}")), name)
-                if not named or (named[-1][1] != path and event.type != facts.APP_PLACED):
+                if not named or event.ms <= (app["am_granted"] or 0):  # The first name may be the one it asked for.
+                    named = [(event.ms, path)]
+                elif named[-1][1] != path and event.type != facts.APP_PLACED:
                     named.append((event.ms, path))
         return [*named[:-1], (named[-1][0] if named else 0, app["queue"])]
 
@@ -156,12 +160,12 @@ def _compare(account: Account, final: Reading, containers: Containers, was_recov
     elif not agrees:
         _make_up(account, final, [(account.from_ms, account.to_ms)])
     elif memory:  # Its vcore-seconds lose up to one for each container, which is a tenth of a short job's.
-        _scale(account, final.mb_seconds / memory, 1)
+        _scale(account, final.mb_seconds / memory)
 
 
-def _scale(account: Account, memory: float, vcores: float) -> None:
+def _scale(account: Account, memory: float) -> None:
     account.charges = [
-        Charge(start, end, mb * memory, cores * vcores, gpus) for start, end, mb, cores, gpus, _ in account.charges
+        Charge(start, end, mb * memory, cores, gpus) for start, end, mb, cores, gpus, _ in account.charges
     ]
 
 
@@ -169,7 +173,8 @@ def _make_up(account: Account, final: Reading, times: list[tuple[int, int]]) -> 
     """Brings the account to the RM's figures. What the events lack is spread evenly over the given times."""
     account.remarks.add("from-rm")
     memory, vcores = _totals(account.charges)
-    _scale(account, min(final.mb_seconds / (memory or 1), 1), min(final.vcore_seconds / (vcores or 1), 1))
+    if memory > final.mb_seconds:
+        _scale(account, final.mb_seconds / memory)
     memory, vcores = max(final.mb_seconds - memory, 0), max(final.vcore_seconds - vcores, 0)
     times = [(min(start, end - 1), end) for start, end in times]
     seconds = sum(end - start for start, end in times) / 1000

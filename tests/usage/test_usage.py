@@ -68,6 +68,15 @@ def test_an_application_with_no_summary_yet_is_billed_at_least_what_is_seen(demo
     assert 0 < row["mb_seconds"] < whole["bi"] and not row["complete"] and "only partly known" in row["note"]
 
 
+def test_the_part_within_a_rotated_log_is_whole_where_every_size_is_known(demo):
+    rows = demo((0.45, 0.8)).usage("app", "03:15", "03:17")
+    whole = {row["app"]: row["mb_seconds"] for row in rows if row["complete"]}
+    assert {row["user"] for row in rows if not row["complete"]} == {"bi", "finance"}
+    assert "etl" in {row["user"] for row in rows if row["complete"] and row["note"] is None}
+    truth = by(demo(), "app", "03:15", "03:17")
+    assert whole == pytest.approx({app: truth[app] for app in whole}, rel=0.001)
+
+
 def test_a_gap_may_hide_whole_applications(demo):
     store = demo((0, 0.4), (0.6, 1))
     assert by(store, "user") == by(demo(), "user")
