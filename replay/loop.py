@@ -1,12 +1,13 @@
 """The replay loop. Every stored event that reaches a state goes through `replay` or `replay_all`."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import count
 
 from clew.core.fold.apply import apply
 from clew.core.state.cluster import Cluster
 from clew.events.shapes import LogRow
+from clew.store.bulk import columns_of
 from clew.store.reader import EncodedEvent, decode_data
 
 Progress = Callable[[int], None]
@@ -28,7 +29,7 @@ def replay_all(cluster: Cluster, events: Iterable[EncodedEvent]) -> None:
         apply(cluster, seq, ms, kind, subject, _shared_data(data))
 
 
-def numbered(rows: Sequence[LogRow], first_seq: int) -> Iterator[EncodedEvent]:
+def numbered(rows: Iterable[LogRow], first_seq: int) -> Iterator[EncodedEvent]:
     """Rows on their way into a store, as they will come out of it."""
-    ms, _, kinds, subjects, data, causes, _ = zip(*rows, strict=True) if rows else [()] * 7
+    ms, _, kinds, subjects, data, causes, _ = columns_of(rows, 7)
     return zip(count(first_seq), ms, kinds, subjects, data, causes)

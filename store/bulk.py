@@ -2,6 +2,8 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import reduce
+from operator import iadd
 from typing import Any
 
 from clew.events.errors import ClewError
@@ -18,7 +20,7 @@ def insert_many(
     """
     if not rows:
         return 0
-    return _insert(connection, f"{verb} INTO {target}", list(zip(*rows, strict=True)), ["?"] * len(rows[0]))
+    return _insert(connection, f"{verb} INTO {target}", columns_of(rows, len(rows[0])), ["?"] * len(rows[0]))
 
 
 def insert_columns(
@@ -33,7 +35,15 @@ def insert_columns(
     return _insert(connection, start, list(columns.values()), list(marks) or ["?"] * len(columns))
 
 
-def _insert(connection: sqlite3.Connection, start: str, columns: list[Sequence[Any]], marks: list[str]) -> int:
+def columns_of(rows: Iterable[Sequence[Any]], width: int) -> list[list[Any]]:
+    """Quicker than `zip(*rows)`, which makes an iterator for each row."""
+    values: list[Any] = reduce(iadd, rows, [])
+    if len(values) % width:
+        raise ValueError("the rows differ in length")
+    return [values[at::width] for at in range(width)]
+
+
+def _insert(connection: sqlite3.Connection, start: str, columns: Sequence[Sequence[Any]], marks: list[str]) -> int:
     """Most of executemany's time goes into starting each statement, so rows share them."""
     values = _interleaved(_without_blank_columns(columns, marks))
     width, one = len(values) // len(columns[0]), f"({', '.join(marks)})"
@@ -49,9 +59,9 @@ def _insert(connection: sqlite3.Connection, start: str, columns: list[Sequence[A
     return connection.total_changes - before
 
 
-def _without_blank_columns(columns: list[Sequence[Any]], marks: list[str]) -> list[Sequence[Any]]:
+def _without_blank_columns(columns: Sequence[Sequence[Any]], marks: list[str]) -> list[Sequence[Any]]:
     """Binding is most of the work, so a column that is all null or all zero is written into its mark."""
-    bound = columns[:1]
+    bound = [columns[0]]
     for at, column in enumerate(columns[1:], 1):
         if (first := column[0]) in (None, 0) and column.count(first) == len(column):
             marks[at] = "NULL" if first is None else "0"

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from clew.events.shapes import LogRow
-from clew.store.bulk import insert_columns
+from clew.store.bulk import columns_of, insert_columns
 from clew.store.chain import last_key
 from clew.store.log_view import NO_SUBJECT, VALUES
 
@@ -44,7 +44,7 @@ class EntryWriter:
 
     def append(self, rows: Sequence[LogRow], seqs: Sequence[int] = ()) -> Iterable[str]:
         """Returns the types that they have, in order. Without `seqs` they follow the last entry."""
-        ms, early_ms, types, subjects, data, causes, lines = zip(*rows, strict=True)
+        ms, early_ms, types, subjects, data, causes, lines = columns_of(rows, 7)
         distinct_types = dict.fromkeys(types)
         for name in filterfalse(self._types.__contains__, distinct_types):
             self._types[name] = self._add("log_types", name)

@@ -13,7 +13,7 @@ from clew.events.errors import ClewError
 from clew.events.observations import POLL_BEGAN, POLL_FAILED
 from clew.events.shapes import Data, LogRow
 from clew.store import chain, entries
-from clew.store.bulk import insert_many
+from clew.store.bulk import columns_of, insert_many
 from clew.store.connection import damaged
 from clew.store.order import ReplayOrder, Run
 from clew.store.packing import PackedText
@@ -39,7 +39,7 @@ def encode(events: Sequence[LogRow[Data]], validated_types: Container[str] = ())
 
     if not events:
         return []
-    times, early, kinds, subjects, data, causes, lines = zip(*events, strict=True)
+    times, early, kinds, subjects, data, causes, lines = columns_of(events, 7)
     texts = msgspec.json.Encoder().encode_lines(data).decode().split("\n")[:-1]
     encoded = zip(kinds, subjects, texts, strict=True)
     validate_encoded((event for event in encoded if event[0] not in validated_types) if validated_types else encoded)

@@ -25,7 +25,7 @@ def pack(plain: bytes) -> bytes:
 
 def pack_state(plain: bytes) -> bytes:
     """In a state, the nearest match is the best one. A small table keeps only those, and is quicker too."""
-    return zstd.compress(plain, options=_OPTIONS | {zstd.CompressionParameter.hash_log: 10})
+    return zstd.compress(plain, options=_OPTIONS | {zstd.CompressionParameter.hash_log: 8})
 
 
 def unpack(body: bytes) -> bytes:

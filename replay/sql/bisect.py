@@ -73,6 +73,8 @@ def _search(
     needs_replay = bool(query.columns) or not query.monotone
     count = min((last - first) // STEPS_WORTH_A_PROCESS, worker.processors(), MOST_PROCESSES) if needs_replay else 1
     cuts = [first + (last - first) * index // max(count, 1) for index in range(max(count, 1) + 1)]
+    # A part that begins at a snapshot needs no replay to get there.
+    cuts[1:-1] = sorted({step for cut in cuts[1:-1] if (step := reader.snapshot_step(cut)) > first})
     own, *others = pairwise(cuts)
     report = progress and (lambda step: progress((step - first) / max(own[1] - first, 1)))
     # As SQLite sees them, so that a worker need not know the caller's types.

@@ -68,9 +68,10 @@ def _from_history(tables: QueryTables, segment: Segment, progress: Progress | No
     seen: set[Row] = set()
 
     def new_rows(history: Iterable[Row]) -> list[Row]:
-        fresh = set(history).difference(seen)  # Most usages have come before.
+        rows = {table.projected(rest[0] + one[1:] + rest[1]) for one in history if (rest := fixed.get(one[0]))}
+        fresh = rows - seen  # In the columns that a query reads, most usages have come before.
         seen.update(fresh)
-        return [table.projected(rest[0] + one[1:] + rest[1]) for one in fresh if (rest := fixed.get(one[0]))]
+        return list(fresh)
 
     # A sample may repeat a usage that was reached before the segment.
     at_start = new_rows((queue.id, *queue_usage(cluster, queue)) for queue in cluster.queues.values())
