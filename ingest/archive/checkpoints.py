@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from clew.events.checkpoint_facts import CLUSTER_RESTATED
 from clew.events.times import utc_ms
 from clew.ingest.archive.blocks import Block, append_runs, in_replay_order
 from clew.ingest.windows.scratch import scratch_path
@@ -10,6 +11,7 @@ from clew.replay.cutting import CHECKPOINT, checkpoint_of
 from clew.replay.recorder import Recorder, recording
 from clew.store.log import encode
 from clew.store.packing import pack_text
+from clew.store.reader import decode_data
 
 SCHEMA = "step long, type string, subject string, data string"
 
@@ -23,6 +25,11 @@ def append(recorder: Recorder, day: str, checkpoint: Iterable[Restated]) -> None
     """It is dated just before the day, so that no window has it among its own events."""
     rows = [(utc_ms(day) - 1, 0, kind, subject, data, None, None) for _, kind, subject, data in checkpoint]
     recorder.append(rows, recorder.add_text(CHECKPOINT, pack_text("")))
+
+
+def is_mid_life(checkpoint: Iterable[Restated]) -> bool:
+    """Whether the log lacks the start of the RM that was running, or has had a gap since."""
+    return not any(kind == CLUSTER_RESTATED and "started" in decode_data(data) for _, kind, _, data in checkpoint)
 
 
 def of_each_day(given: Iterable[tuple[str, Restated | Block]]) -> Iterator[tuple[str, *Restated]]:

@@ -14,10 +14,13 @@ from clew.ingest.archive.blocks import Block, append_runs, in_replay_order
 from clew.ingest.archive.layout import BLOCKS, CHECKPOINT, MANIFEST, READY, day_of
 from clew.ingest.importer.importing import Import, Options, Paths, checked_settings, opened
 from clew.ingest.windows.scratch import Bounds, bounds, cut, scratch_path
+from clew.replay.hindsight.review import is_whole
 from clew.replay.opening import reading
 from clew.replay.when import When
 
 _BLOCKS_AT_A_TIME = 16
+_NEIGHBOURS_BYTES = 8 * 2**20
+"""On each side, and packed. It is about 100 MB of log."""
 _HDFS_ADVICE = "HDFS needs a Hadoop client, with JAVA_HOME, HADOOP_HOME and CLASSPATH=$(hadoop classpath --glob) set"
 
 
@@ -54,6 +57,12 @@ class Archive:
                     for batch in parquet.ParquetFile(file).iter_batches(_BLOCKS_AT_A_TIME if part == BLOCKS else 4096):
                         yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
+    def size(self, day: str) -> int:
+        from pyarrow import fs
+
+        entries = self._system.get_file_info(fs.FileSelector(f"{self._folder}/day={day}/{BLOCKS}"))
+        return sum(entry.size or 0 for entry in entries)
+
     def _names(self, folder: str) -> list[str]:
         from pyarrow import fs
 
@@ -84,17 +93,24 @@ def import_window(store: Path, paths: Paths, options: Options, since: When, unti
 
 
 def _add_days(archive: Archive, scratch: Import, asked: Bounds) -> None:
-    """They are read whole, since hindsight learns from what follows the window."""
-    first = max(bisect_right(archive.days, day_of(asked.from_ms)) - 1, 0)
-    days = [day for day in archive.days[first:] if utc_ms(day) <= asked.to_ms] or archive.days[:1]
+    """Whole days. Where the log lacks the RM's start, hindsight learns from small neighbours too."""
+    days, recorder = archive.days, scratch.recorder
+    first = max(bisect_right(days, day_of(asked.from_ms)) - 1, 0)
+    last = max(bisect_right(days, day_of(asked.to_ms)) - 1, 0)
     with _named_errors(archive.name):
-        checkpoint = list(archive.rows(days[0], CHECKPOINT))
+        checkpoint, spare = list(archive.rows(days[first], CHECKPOINT)), _NEIGHBOURS_BYTES
+        while first and checkpoints.is_mid_life(checkpoint) and (spare := spare - archive.size(days[first - 1])) > 0:
+            first -= 1
+            checkpoint = list(archive.rows(days[first], CHECKPOINT))
         if first:
-            checkpoints.append(scratch.recorder, days[0], checkpoint)
-        for done, day in enumerate(days, 1):
-            append_runs(scratch.recorder, in_replay_order(map(Block._make, archive.rows(day, BLOCKS))))
+            checkpoints.append(recorder, days[first], checkpoint)
+        spare = _NEIGHBOURS_BYTES
+        for at, day in enumerate(days[first:], first):
+            if at > last and (is_whole(recorder.cluster) or (spare := spare - archive.size(day)) < 0):
+                break
+            append_runs(recorder, in_replay_order(map(Block._make, archive.rows(day, BLOCKS))))
             if scratch.options.progress:
-                scratch.options.progress(done / (len(days) + 1))
+                scratch.options.progress((min(at, last) - first + 1) / (last - first + 2))
 
 
 @contextmanager

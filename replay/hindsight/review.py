@@ -41,7 +41,7 @@ def review(store: Reader, log: Reader, folded: Cluster | None, to_step: int, unc
         marks.write_lookaheads(store, None)
         return keep_marks(store, given)
     before = marks.load(store)
-    if not before and folded is not None and _is_whole(folded) and not marks.first_seqs_of_files(log):
+    if not before and folded is not None and is_whole(folded) and not marks.first_seqs_of_files(log):
         return None
     kept = marks.load_lookaheads(store)
     if kept is not None and kept.step > unchanged_step:
@@ -74,7 +74,7 @@ def keep_marks(store: Reader, found: dict[int, Mark]) -> int | None:
     return min(step for step in before.keys() | after.keys() if before.get(step) != after.get(step)) - 1
 
 
-def _is_whole(cluster: Cluster) -> bool:
+def is_whole(cluster: Cluster) -> bool:
     """It began with a start of the RM, and nothing has gone missing since."""
     notes = cluster.lookahead
     if notes is None or notes.proofs or cluster.sightings is not None:

@@ -16,6 +16,7 @@ from archives import alive, moments, slowed_log
 from folding import part
 from pyarrow import parquet
 from stores import RECORDINGS, cli
+from windows import figures
 
 import clew
 from clew.events.times import utc_text
@@ -237,7 +238,7 @@ def test_a_window_of_a_broken_log_equals_the_plain_import(text, tmp_path, shares
     blocks = sequenced([Piece(name, content.encode()) for name, content in files.items()])[0]
     window.import_logs(written(blocks, tmp_path / "archive"), since=SINCE, until=UNTIL)
     for at in moments(SINCE, UNTIL):
-        assert alive(window, at) == alive(plain, at)
+        assert figures(window, at) == figures(plain, at)
 
 
 def test_node_managers_are_archived_among_the_rms_events(tmp_path):
