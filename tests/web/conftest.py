@@ -3,7 +3,8 @@ import shutil
 
 import httpx
 import pytest
-from serving import run_scenario, serving
+from page_stores import MISHAPS, capture_store
+from serving import SCENARIO, run_scenario, serving
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 
@@ -11,6 +12,22 @@ QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networ
 @pytest.fixture(scope="session")
 def small_store(tmp_path_factory):
     return run_scenario(tmp_path_factory.mktemp("web") / "small.db")
+
+
+@pytest.fixture(scope="session")
+def mishaps(tmp_path_factory):
+    return run_scenario(tmp_path_factory.mktemp("web") / "mishaps.db", [SCENARIO[0], *MISHAPS])
+
+
+@pytest.fixture(scope="session")
+def cut_store(tmp_path_factory):
+    return capture_store(tmp_path_factory.mktemp("web"), "3.3.6-capacity", 1 / 3)
+
+
+@pytest.fixture(scope="module")
+def cut_url(cut_store):
+    with serving(cut_store.path) as address:
+        yield address
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +57,11 @@ def browser():
 @pytest.fixture(scope="module")
 def context(browser):
     """In a zone that no store here has, so that a time shown in the browser's own would be noticed."""
-    return browser.new_context(viewport={"width": 1280, "height": 900}, timezone_id="Asia/Kolkata")
+    return browser.new_context(
+        viewport={"width": 1280, "height": 900},
+        timezone_id="Asia/Kolkata",
+        permissions=["clipboard-read", "clipboard-write"],
+    )
 
 
 @pytest.fixture

@@ -1,12 +1,22 @@
-"""The page, driven in Chromium."""
+"""The page, driven in Chromium. Its tests are in one file, so that they share a browser."""
 
+import os
 import re
+import time
 
+import pytest
+from page_stores import capture_store
 from playwright.sync_api import expect
 from serving import FIRST, HTML_NAME, HTML_REPORT, SCENARIO, SECOND, run_scenario, serving
-from stores import APP, busy_cluster, record
+from stores import APP, RECORDINGS, START_MS, busy_cluster, record
+
+import clew
 
 LEFT_MARGIN, RIGHT_MARGIN = 62, 10
+only_in_ci = pytest.mark.skipif(os.environ.get("CI") != "true", reason="a long sweep; set CI=true")
+ENDED_BY = {"node-lost": "node-lost", "node-unhealthy": "node-unhealthy", "preemption": "preempted"}
+FAIR = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler"
+FAILURES = "am-failed", "am-expired", "reported-failure", "launch-failed", "rejected"
 
 
 def point_at(page, second):
@@ -145,3 +155,221 @@ def test_the_difference_counts_and_lists_each_tables_changes(page, url):
     containers = page.locator("section.panel", has=page.locator("h2", has_text="containers"))
     expect(containers.locator("h2")).to_contain_text("2 added")
     expect(containers.locator("tbody tr")).to_have_count(2)
+
+
+def visit(page, query):
+    """As a link in the page does, which spares loading it again."""
+    page.evaluate("query => import('./page/address.js').then(({ go }) => go(query))", query)
+
+
+def tab(page, name):
+    page.get_by_role("navigation").get_by_role("link", name=name).click()
+
+
+def follow_findings(page, url, store):
+    """Each link of each finding must open on what the finding says. Returns the kinds."""
+    findings = store.report()["findings"]
+    page.goto(f"{url}?view=findings")
+    expect(page.locator(".findings > li")).to_have_count(len(findings))
+    links = page.locator(".findings > li").evaluate_all(
+        "all => all.map(one => [...one.querySelectorAll('a.id')].map(link => [link.text, link.getAttribute('href')]))"
+    )
+    for finding, own in zip(findings, links, strict=True):
+        kind, victims = finding["kind"], 0
+        for key, href in dict(own).items():
+            visit(page, href)
+            expect(page.locator("h1 .id")).to_have_text(key)
+            why, cause = page.locator("section:has(> .reasons)"), page.locator("h2 .cause")
+            is_hit = key in finding["apps"]
+            if kind in ENDED_BY and (":" in key or key.startswith("container")):
+                expect(cause).to_have_text(ENDED_BY[kind])
+                victims += page.locator(".victims tbody tr").count() if ":" in key else 0
+            elif kind in ENDED_BY and is_hit and finding["containers"]:
+                expect(why).to_contain_text(re.compile(f"{ENDED_BY[kind]}|UNHEALTHY|LOST"))
+            elif kind in ("app-failed", "launch-failed") and key == finding["subject"]:
+                expect(cause).to_have_text(re.compile("|".join(FAILURES)))
+                expect(page.locator("h1 .state.bad")).to_be_visible()
+                for status in re.findall(r"exit status -?\d+", finding["summary"]):
+                    expect(why).to_contain_text(status)
+            elif kind == "long-wait" and key == finding["subject"]:
+                expect(cause).to_have_text(finding["causes"][0]["cause"])
+            expect(page.locator("main [role=alert]")).to_have_count(0)
+        if kind.startswith("node-") and kind in ENDED_BY:
+            assert victims == finding["containers"]
+    return {finding["kind"] for finding in findings}
+
+
+def test_every_link_of_a_finding_opens_on_its_cause_and_victims(page, cut_url, cut_store):
+    assert follow_findings(page, cut_url, cut_store) >= {*ENDED_BY, "app-failed", "long-wait", "rm-restart"}
+    tab(page, "Findings")
+    lost = page.locator(".findings > li", has_text="declared LOST")
+    lost.locator("a.time").first.click()
+    tab(page, "Cluster")
+    expect(page.locator(".tile.bad")).to_contain_text("LOST")
+
+
+@only_in_ci
+@pytest.mark.parametrize("cut", [0, 0.2, 0.5])
+@pytest.mark.parametrize("capture", ["3.3.6-capacity", "3.3.6-fair"])
+def test_the_links_on_each_capture_however_it_is_cut(page, tmp_path, capture, cut):
+    store = capture_store(tmp_path, capture, cut)
+    with serving(store.path) as url:
+        assert follow_findings(page, url, store) >= {*ENDED_BY, "app-failed"}
+
+
+@only_in_ci
+def test_the_links_of_a_finding_about_several_nodes(page, mishaps):
+    with serving(mishaps) as url:
+        assert "node-unhealthy" in follow_findings(page, url, clew.open(mishaps))
+
+
+def test_a_cut_log_shows_failures_and_unknowns_as_such_and_fits_any_width(page, cut_url, cut_store):
+    (killed,) = cut_store.sql("select min(am_container) as id from attempts where exit_status = -104")
+    page.goto(f"{cut_url}?id={killed['id']}")
+    expect(page.locator("h1 .state.bad")).to_have_text("COMPLETED, failed")
+    visit(page, "?view=search&state=RUNNING&at=start")
+    expect(page.locator(".choices [aria-current]")).to_have_text("RUNNING ?")
+    expect(page.locator(".nothing")).to_contain_text("it does not show them all")
+    visit(page, "?id=nm2&zoom=2026-12-29T08:52:35Z,2026-12-29T08:52:37Z")
+    expect(page.locator(".segment.bad")).to_have_attribute("title", re.compile("^LOST from"))
+    expect(page.locator("#marks .lasting")).to_have_attribute("title", re.compile("UNHEALTHY"))
+
+    spare = "all => Math.max(...all.map(one => one.scrollWidth - one.clientWidth))"
+    visit(page, "?at=08:51:50")
+    expect(page.locator("#work td.number")).to_have_count(2)
+    assert page.locator("#work .scroll, #queues .scroll").evaluate_all(spare) == 0
+    page.set_viewport_size({"width": 360, "height": 800})
+    assert page.locator("html, .headline .line").evaluate_all(spare) == 0
+    visit(page, "?id=6")
+    expect(page.locator(".history li").first).to_be_visible()
+    assert page.locator("html").evaluate_all(spare) == 0
+
+
+def test_what_was_chosen_or_typed_outlasts_back_and_other_tabs(page, url):
+    page.goto(url)
+    page.get_by_label("Measure").select_option("vcores")
+    page.get_by_label("Group nodes by").select_option("state")
+    page.get_by_label("Children of root").click()
+    page.locator(".totals").get_by_role("link", name="UNHEALTHY").click()
+    expect(page.locator(".tile")).to_have_count(1)
+    page.locator(".tile a").click()
+    page.go_back()
+    expect(page.locator("#nodes")).to_contain_text(re.compile("UNHEALTHY · 1 node.*of 8 vcores"))
+    expect(page.locator("#queues tbody tr")).to_have_count(1)
+
+    visit(page, "?view=diff&since=09:00:20")
+    expect(page.get_by_label("Earlier moment")).to_have_value("2026-03-02 09:00:20.000")
+    visit(page, "?view=sql&q=select 41")
+    expect(page.locator("#result td")).to_have_text("41")
+    page.get_by_role("textbox", name="SQL").fill("select 42")
+    expect(page.get_by_text("Not run yet")).to_be_visible()
+    tab(page, "Difference")
+    expect(page.get_by_label("Earlier moment")).to_have_value("2026-03-02 09:00:20.000")
+    tab(page, "SQL")
+    expect(page.get_by_role("textbox", name="SQL")).to_have_value("select 42")
+
+    visit(page, "?view=search&state=ACCEPTED")
+    page.locator("#search").fill("etl")
+    expect(page.locator(".choices [aria-current]")).to_have_text("ACCEPTED 1")
+    page.locator("#speed").select_option("1")
+    visit(page, "?view=search&at=2026-03-02T09:00:50Z")
+    page.locator("#play").click()
+    page.locator("a.time", has_text="09:00:10").click()
+    expect(page.locator("#play")).to_have_text("Play")
+    expect(page.locator("#when")).to_have_value("2026-03-02 09:00:10.000")
+    page.locator("#play").click()
+    page.go_back()
+    expect(page.locator("#play")).to_have_text("Play")
+
+
+def test_history_marks_no_event_on_a_page_before_the_moment(page, cut_url):
+    page.goto(f"{cut_url}?id=6&all=1")
+    expect(page.locator(".history [aria-current]")).to_have_count(1)
+    page.locator("section", has_text="History").get_by_role("link", name="First", exact=True).click()
+    expect(page.locator(".history [aria-current]")).to_have_count(0)
+
+
+def test_the_clock_on_a_store_that_grows_through_the_autumn_change(page, tmp_path):
+    change_s = (1792890000000 - START_MS) // 1000  # Berlin's clocks go back at 2026-10-25 01:00 UTC.
+    path, node = tmp_path / "s.db", busy_cluster(0)[1]
+    facts = [(change_s - 1800 + at, *rest) for at, *rest in busy_cluster(1)]
+    record(path, [*facts, (change_s + 1800, *facts[0][1:])], zone="Europe/Berlin")
+    with serving(path) as url:
+        page.goto(f"{url}?view=search")
+        expect(page.locator("#when")).to_have_value("2026-10-25 02:30:00.000+01:00")
+        expect(page.locator("#usage")).to_contain_text(re.compile(r"02:50\+02:00.*02:10\+01:00"))
+        expect(page.locator("tbody tr")).to_contain_text(re.compile(r"FORGOTTEN.*02:30:01.000\+02:00\?$"))
+        page.locator("#copy").click()
+        expect(page.locator("#copy")).to_have_text("Copied")
+        assert page.evaluate("navigator.clipboard.readText()") == f"{url}?view=search&at=2026-10-25T01:30:00.000Z"
+
+        visit(page, "?view=diff&since=end")
+        page.locator("#when").focus()
+        record(path, [(change_s + 1860, *node[1:])])
+        expect(page.locator("#position")).to_contain_text(f"event {len(facts) + 2} of")
+        page.keyboard.type("02:30:30")
+        page.keyboard.press("Enter")
+        page.locator("#event").get_by_role("link", name="02:30:30.000+02:00").click()
+        expect(page).to_have_url(re.compile("at=2026-10-25T00:30:30.000Z"))
+        expect(page.locator("main")).to_contain_text("02:31:00.000+01:00 to the slider")
+        record(path, [(change_s + 1920, *node[1:])])
+        expect(page.locator("main")).to_contain_text("02:32:00.000+01:00 to the slider")
+
+
+def test_a_wait_is_told_from_its_life_to_its_queue_and_the_bill(page, url):
+    page.goto(f"{url}?id={SECOND}&at=09:00:52.700")
+    expect(page.locator("#life .phase-waiting.segment").first).to_have_attribute("title", re.compile("am-limit"))
+    expect(page.locator("#life").get_by_role("link", name="Try it")).to_be_visible()
+    tab(page, "Cluster")
+    expect(page.locator("#waiting li")).to_contain_text(re.compile(r"am-limit12 s.*waited 12 s"))
+    page.locator("#queues").get_by_role("link", name="etl").click()
+    expect(page.locator("#queue-waiting path.band").first).to_have_text("am-limit")
+    expect(page.locator("#queue-waiting")).to_contain_text(re.compile("Who waited1.*second"))
+    tab(page, "Capacity")
+    expect(page.locator("#capacity tr", has_text="root.etl").first).to_contain_text("5 GB")
+    with page.expect_download() as download:
+        page.locator("#bill").get_by_role("link", name="Download CSV").click()
+    assert download.value.path().read_text().startswith("user,apps,mb_seconds")
+
+
+@only_in_ci
+def test_try_it_shows_the_change_that_ends_a_wait(page, tmp_path):
+    store = clew.open(tmp_path / "s.db")
+    store.import_logs(RECORDINGS / "incidents" / "am-limit.log.gz")
+    with serving(store.path) as url:
+        page.goto(f"{url}?view=findings")
+        page.get_by_role("link", name="Try it").first.click()
+        expect(page.locator("#trial progress")).to_be_visible()
+        expect(page.locator("#trial pre")).to_contain_text("maximum-am-resource-percent=", timeout=120_000)
+        expect(page.locator("#trial .summary")).to_contain_text("aim met")
+        page.locator("#trial").get_by_role("button", name="Copy").click()
+        assert page.evaluate("navigator.clipboard.readText()") == page.locator("#trial pre").inner_text()
+
+
+def test_a_recording_says_how_fresh_it_is_and_when_the_rm_was_silent(page, tmp_path):
+    now_s = round(time.time() - START_MS / 1000)
+    began = "poll.began", None, {"took_ms": 5, "full": True, "every_ms": 600_000}
+    ended = "poll.ended", None, {"lists": ["queues", "nodes", "apps"]}
+    record(tmp_path / "s.db", [(now_s - 300, *began), (now_s - 300, *ended)])
+    with serving(tmp_path / "s.db") as url:
+        page.goto(url)
+        expect(page.locator("#recording")).to_have_text(re.compile("^recording · last answer 5 min"))
+        record(tmp_path / "s.db", [(now_s - 100, "poll.failed", None, {"reason": "connection refused"})])
+        expect(page.locator("#recording")).to_have_text(re.compile("no answer from the RM since .*connection refused"))
+        expect(page.locator("#marks .unanswered")).to_have_count(1)
+
+
+def test_fair_shares_and_gpus_appear_where_the_cluster_has_them(page, tmp_path):
+    conf = {"yarn.resourcemanager.scheduler.class": FAIR, "yarn.resource-types": "yarn.io/gpu"}
+    steps = [
+        {"op": "start", "conf": conf},
+        {"op": "node.register", "node": "g1:8041", "memory_mb": 8192, "vcores": 8, "resources": {"yarn.io/gpu": 4}},
+        {"op": "app.submit", "app": "train", "user": "ana"},
+        {"op": "node.heartbeat", "node": "g1:8041"},
+    ]
+    with serving(run_scenario(tmp_path / "s.db", steps)) as url:
+        page.goto(f"{url}?measure=yarn.io/gpu")
+        expect(page.locator(".tile")).to_contain_text("0 of 4 GPUs")
+        expect(page.locator(".totals")).to_contain_text("GPUs0 of 4")
+        expect(page.locator("#queues th.number").nth(3)).to_have_text("Fair share")
+        expect(page.locator("#queues tbody tr").first.locator("td.number").nth(3)).to_have_text("8 GB")

@@ -5,11 +5,13 @@ import random
 from itertools import groupby
 
 import pytest
+from page_stores import THIRD
 from serving import FIRST, SECOND
-from stores import APP, RECORDINGS, START_MS, busy_cluster, container, record
+from stores import APP, RECORDINGS, START_MS, busy_cluster, cli, container, record
 
 import clew
 from clew.web.views import findings
+from clew.web.views.caches import GrowingCache
 from clew.web.views.samples import POINTS, Series
 from clew.web.views.timeline import choose_bands
 from clew.web.views.viewer import Viewer
@@ -135,3 +137,83 @@ def test_bars_open_at_the_page_of_the_moment(tmp_path):
     assert (members["total"], members["page"], members["rows"][0]["id"]) == (60, 1, container(26))
     assert ask("state_spans", id="h1", page=99)["members"]["page"] == 2
     assert ask("state_spans", id="h1", start=START_MS, end=START_MS + 4000)["members"]["total"] == 3
+
+
+def test_failed_means_the_same_in_the_filter_the_totals_and_the_report(cut_store):
+    ask = asker(cut_store.path)
+    listed = ask("search", state="FAILED")["apps"]["rows"]
+    assert sorted(row["state"] for row in listed) == ["FAILED", "FINISHED", "FINISHED"]
+    assert ask("overview")["apps"]["FAILED"] == cut_store.report()["totals"]["apps_failed"] == 3
+    assert not {row["id"] for row in listed} & {row["id"] for row in ask("search", state="FINISHED")["apps"]["rows"]}
+
+
+def test_search_takes_what_people_paste(mishaps):
+    ask = asker(mishaps)
+    expected = {
+        FIRST.replace("application", "job"): [FIRST],
+        FIRST.replace("application", "attempt") + "_m_000003_0": [FIRST],
+        f"{SECOND},": [SECOND],
+        f"({SECOND}).": [SECOND],
+        "user: bo": [SECOND],
+        "User:ana,": [FIRST],
+        "user:Ana": [THIRD],
+        "queue:ETL": [],
+    }
+    assert {text: [row["id"] for row in ask("search", q=text)["apps"]["rows"]] for text in expected} == expected
+    respelt = ask("search", q="container_e07_1772442000000_1_1_2")["others"]["containers"]["rows"]
+    assert respelt == [{"id": container(2)}]
+
+
+def test_a_queue_that_never_existed_is_no_link(mishaps):
+    ask = asker(mishaps)
+    linked = {row["id"]: row["has_queue"] for row in ask("search")["apps"]["rows"]}
+    assert linked == {FIRST: True, SECOND: True, THIRD: False}
+    assert ask("details", id=THIRD)["row"]["has_queue"] is False
+
+
+def test_a_finding_gives_each_node_its_time_its_count_and_its_command(mishaps):
+    (finding,) = [one for one in clew.open(mishaps).report()["findings"] if one["kind"] == "node-unhealthy"]
+    assert finding["details"][1:3] == [
+        "h2:8041 at 09:01:20, ending 2 containers.",
+        "h1:8041 at 09:01:25, ending 1 container.",
+    ]
+    assert finding["details"][3].startswith("Together they ended 3 containers")
+    assert finding["next"] == [["why", "h2:8041", "--at", "09:01:20.000"], ["why", "h1:8041", "--at", "09:01:25.000"]]
+
+
+def test_what_a_cut_log_has_not_shown_yet_is_not_called_absent(tmp_path):
+    other = APP[:-1] + "2"
+    late = [(8, "app.state", other, {"old": "RUNNING", "new": "FINAL_SAVING"})]
+    record(tmp_path / "s.db", [*busy_cluster(2)[4:], *late])
+    ask = asker(tmp_path / "s.db")
+    found = ask("search", q="application", at="start")
+    assert (found["all_apps"], [row["id"] for row in found["later"]["rows"]]) == (False, [APP])
+    assert [row["id"] for row in found["unseen"]["rows"]] == [other]
+    assert [ask("details", id=key, at="start")["comes_later"] for key in (APP, other)] == [True, False]
+    assert ask("state_spans", id="h1:8041")["usage"]["values"][0] is None
+    assert {row["subject"] for row in ask("history", id="h1:8041")["rows"]} == {container(1), container(2)}
+
+
+def test_the_timeline_of_a_growing_store_reads_only_what_is_new(tmp_path, monkeypatch):
+    facts, path, starts = busy_cluster(30), tmp_path / "s.db", []
+    get = GrowingCache.get
+
+    def noting(cache, reader, table, key, empty, extended):
+        return get(cache, reader, table, key, empty, lambda *given: starts.append(given[1]) or extended(*given))
+
+    monkeypatch.setattr(GrowingCache, "get", noting)
+    record(path, facts[:40])
+    ask = asker(path)
+    ask("timeline")
+    record(path, facts[40:])
+    starts.clear()
+    grown = ask("timeline")
+    assert min(starts) > 10
+    assert grown == asker(path)("timeline")
+
+
+def test_the_csv_files_are_those_of_the_terminal(cut_store):
+    viewer = Viewer(cut_store.path)
+    bill = cli("usage", cut_store.path, "--by", "queue", "--by", "user", "--csv").stdout
+    assert viewer.answer("bill.csv", {"per": "queue,user"}) == (200, bill.encode())
+    assert viewer.answer("capacity.csv", {}) == (200, cli("capacity", cut_store.path, "--csv").stdout.encode())

@@ -37,7 +37,7 @@ const notesOf = (notes) => notes.map((text) => h("p.quiet", "Note: ", prose(text
 /** @param {Answers["capacity"]} answer */
 function capacityOf({ window: span, rows, week, notes }, question) {
   const most = greatest(rows, (row) => Math.max(row.peak_mb ?? 0, row.guaranteed_mb ?? 0));
-  const atLeast = (row, mb) => [mb !== null && !row.complete && "≥ ", memory(mb === null ? null : Math.round(mb))];
+  const atLeast = (row, mb) => [Boolean(mb) && !row.complete && "≥ ", memory(mb === null ? null : Math.round(mb))];
   const shareOfTime = (row, seconds) => known(seconds, (some) => percent(some / (row.covered_s || 1)));
   /** @type {Column<QueueCapacity>[]} */
   const columns = [

@@ -105,7 +105,7 @@ const sized = (mb, vcores, custom) => [
   ", ",
   number(vcores),
   vcores === 1 ? " vcore" : " vcores",
-  resources(JSON.parse(custom)),
+  resources(custom),
 ];
 const ending = (row) =>
   row.ended !== null && [
@@ -146,8 +146,8 @@ const FACTS = {
     ...(ending(row) || []),
   ],
   node: (node) => [
-    ["Size", sized(node.memory_mb, node.vcores, node.resources)],
-    ["Used", sized(node.used_mb, node.used_vcores, node.used_resources)],
+    ["Size", sized(node.memory_mb, node.vcores, JSON.parse(node.resources))],
+    ["Used", sized(node.used_mb, node.used_vcores, JSON.parse(node.used_resources))],
     ["Reserved", memory(node.reserved_mb)],
     ["Partition", known(node.partition, (name) => name || "default")],
     ["Rack", known(node.rack)],
@@ -156,7 +156,7 @@ const FACTS = {
   host: (host) => [["Attributes", attributeTags(host.attributes)]],
   queue: (queue, { queues }) => [
     optional("Parent", queue.parent, idLink),
-    ["Used", sized(queue.used_mb, queue.used_vcores, queue.used_resources)],
+    ["Used", sized(queue.used_mb, queue.used_vcores, JSON.parse(queue.used_resources))],
     optional("Fair share", queue.fair_share_mb, memory),
     ...(queues.length > 1
       ? []

@@ -57,7 +57,9 @@ export function nodeMap() {
     const few = shown.length <= MOST_TILES;
     patch(
       tally,
-      shown.length < nodes.length ? `${count(shown.length)} of ${count(nodes.length)}` : count(nodes.length),
+      shown.length < nodes.length
+        ? `${count(shown.length)} of ${count(nodes.length)}`
+        : nodes.length > 0 && count(nodes.length),
     );
     patch(
       tiles,

@@ -3,7 +3,7 @@
 import { changedHref } from "./address.js";
 import { idLink, known, panel, prose, table, time, user } from "./components.js";
 import { h } from "./dom.js";
-import { clock, count, duration, msOf, size, whenOf } from "./format.js";
+import { clock, count, counted, duration, msOf, size, whenOf } from "./format.js";
 import { greatest } from "./numbers.js";
 import { scale, stacked, stepArea, stepLine, svg, timeTicks } from "./plot.js";
 import { reasons } from "./why.js";
@@ -20,7 +20,7 @@ export function queueWaiting(waiting, nowMs) {
   const causeColumns = [
     ["Cause", ({ cause }) => [h(`i.swatch.${colours.get(cause)}`), h("span.cause", cause)]],
     ["Waited", ({ seconds }) => duration(1000 * seconds, false), "number"],
-    ["Applications", ({ apps }) => count(apps.length), "number"],
+    ["By", ({ apps }) => counted(apps.length, "application"), "number"],
     ["", ({ detail }) => detail && prose(detail), "rest"],
   ];
   const span = `from ${clock(msOf(waiting.from))} to ${clock(msOf(waiting.to))}; zoom the timeline to narrow it`;
@@ -72,7 +72,7 @@ function charts(waiting, colours, nowMs) {
   const [start, end] = [msOf(waiting.from), msOf(waiting.to)];
   const x = scale([start, end], [0, 100]);
   const at = (ms) => ({ left: `${x(ms)}%` });
-  const ticks = timeTicks([start, end], innerWidth < 700 ? 3 : 8).map(({ ms, text }) =>
+  const ticks = timeTicks([start, end], innerWidth < 700 ? 4 : 8).map(({ ms, text }) =>
     h("span", { style: at(ms) }, text),
   );
   const marks = waiting.changes

@@ -30,7 +30,9 @@ export function queueTree() {
     tools.hidden = !many;
     patch(
       tally,
-      rows.length < queues.length ? `${count(rows.length)} of ${count(queues.length)}` : count(queues.length),
+      rows.length < queues.length
+        ? `${count(rows.length)} of ${count(queues.length)}`
+        : queues.length > 0 && count(queues.length),
     );
     patch(
       body,

@@ -18,10 +18,8 @@ from clew.web.views.links import with_links, with_names
 from clew.web.views.request import ViewRequest
 from clew.web.views.waits import waits
 
-_APPS_BY_STATE = (
-    f"""SELECT CASE WHEN {APP_FAILED} THEN 'FAILED' ELSE coalesce(state, '') END, count(*)
+_APPS_BY_STATE = f"""SELECT CASE WHEN {APP_FAILED} THEN 'FAILED' ELSE coalesce(state, '') END, count(*)
     FROM apps GROUP BY 1"""
-)
 _HOLDERS = """SELECT id, name, user, queue, allocated_mb FROM apps WHERE state = 'RUNNING'
     ORDER BY allocated_mb DESC, id LIMIT 6"""
 

@@ -8,6 +8,7 @@ from clew.events.shapes import Data
 from clew.events.times import utc_text
 from clew.explain import capacity as capacities
 from clew.explain import usage
+from clew.explain.capacity.figures import QueueCapacity
 from clew.explain.capacity.heat import heat_map
 from clew.explain.capacity.verdicts import TITLES
 from clew.explain.why import explain, explain_queue
@@ -71,7 +72,7 @@ def bill(request: ViewRequest) -> Data:
 
 
 def capacity_csv(request: ViewRequest) -> bytes:
-    return _csv(list(capacities.QueueCapacity.__annotations__), [dict(row) for row in _capacity(request).rows])
+    return _csv(list(QueueCapacity.__annotations__), [dict(row) for row in _capacity(request).rows])
 
 
 def bill_csv(request: ViewRequest) -> bytes:

@@ -136,9 +136,9 @@ def _seen_usage(reader: Reader, until: str) -> dict[str, Series]:
 
 def _unanswered(reader: Reader, start: int, end: int) -> list[tuple[int, int | None]]:
     """From each failed poll to the next poll that is on record, where that reaches into the span."""
-    failed = reader.find(POLL_FAILED, from_ms=start, until_ms=end)
+    failed = reader.find(POLL_FAILED, from_ms=start, to_ms=end)
     spans = []
-    for failure in filter(None, [reader.latest(POLL_FAILED, until_ms=start - 1), *failed]):
+    for failure in filter(None, [reader.latest(POLL_FAILED, to_ms=start - 1), *failed]):
         following = reader.find(POLL_BEGAN, POLL_FAILED, after_step=reader.step_of(failure.seq) or 0, limit=1)
         if not following or following[0].ms > start:
             spans.append((failure.ms, following[0].ms if following else None))
