@@ -17,7 +17,8 @@ from clew.store.bulk import columns_of, insert_columns
 from clew.store.chain import last_key
 from clew.store.log_view import NO_SUBJECT, VALUES
 
-_MOST_REMEMBERED = 40_000
+_MOST_SUBJECTS = 250_000  # More than a large cluster has at once. One that was forgotten costs a query.
+_MOST_DATA = 40_000
 _PATTERNS = {int: "(0|-?[1-9][0-9]{0,17})", str: r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"', object: "(.*)"}
 
 
@@ -62,7 +63,7 @@ class EntryWriter:
 
     def _subject_ids(self, subjects: Sequence[str | None]) -> list[int]:
         known = self._subjects
-        if not 0 < len(known) < _MOST_REMEMBERED:
+        if not 0 < len(known) < _MOST_SUBJECTS:
             known = self._subjects = {None: NO_SUBJECT}
         if new := list(dict.fromkeys(filterfalse(known.__contains__, subjects))):
             first = last_key(self._connection, "log_subjects") + 1
@@ -76,7 +77,7 @@ class EntryWriter:
     def data_ids(self, data: Sequence[str], types: Sequence[str]) -> list[int]:
         """Stores what has not been seen lately. The types only help to find texts of one shape."""
         known = self._data
-        if len(known) > _MOST_REMEMBERED:
+        if len(known) > _MOST_DATA:
             known.clear()
         by_type = defaultdict[str, list[str]](list)
         is_new = list(map(not_, map(known.__contains__, data)))

@@ -45,7 +45,8 @@ def test_any_event_comes_back_byte_for_byte(batches):
 
 def test_forgetting_ids_changes_no_event(tmp_path, monkeypatch):
     record(tmp_path / "a.db", busy_cluster())
-    monkeypatch.setattr(entries, "_MOST_REMEMBERED", 4)
+    monkeypatch.setattr(entries, "_MOST_SUBJECTS", 4)
+    monkeypatch.setattr(entries, "_MOST_DATA", 4)
     with recording(tmp_path / "b.db", "import") as recorder:
         for at in range(0, len(busy_cluster()), 5):
             recorder.append(rows_of(busy_cluster()[at : at + 5]))
