@@ -43,6 +43,9 @@ class ReplayOrder:
 
     def place(self, first: int, last: int, after: int) -> None:
         anchor = self._cut_after(after)
+        if anchor and after == first - 1 and anchor not in self._withdrawn:  # Or each poll would add a range.
+            self._last[anchor] = last
+            return
         self._firsts.append(first)
         self._last[first], self._next[first], self._next[anchor] = last, self._next[anchor], first
 

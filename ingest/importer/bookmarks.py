@@ -1,7 +1,7 @@
 """Remembers how far files have been imported, so that one that has grown costs only its new part.
 
 A file is known by its content, whatever it is called now. Without a bookmark all of it is parsed and found to be
-stored, so a file gets one only if it is simple: the RM's alone, in one piece, with a clock that never steps back.
+stored, so a file gets one only if it is simple: the RM's alone, in one piece, and clear of a repeated hour.
 """
 
 import codecs
@@ -71,9 +71,9 @@ class Watched:
         self._is_simple = log.head_crc is not None
         self._first_ms = earlier.first_ms if earlier else None
         self._first_wall_ms = earlier.first_wall_ms if earlier else 0
-        self._last_ms: int | None = None
+        self._latest_ms = 0
         self._records = earlier.records if earlier else 0
-        self._records_above: dict[int, int] = {}  # By a batch's first line.
+        self._records_above: dict[int, int] = {}  # By the first line of each batch with which a reading can begin.
 
     def see(self, batch: object) -> None:
         if not isinstance(batch, Batch) or batch.writer or batch.offset.repeat_ms or batch.is_stated:
@@ -81,10 +81,11 @@ class Watched:
             return
         if self._first_ms is None:
             self._first_ms, self._first_wall_ms = batch.first_ms, batch.first_ms + batch.offset.ms
-        elif batch.begins or batch.earliest_ms < (self._last_ms or 0) - JITTER_MS:
+        elif batch.begins:
             self._is_simple = False
-        self._last_ms = max(batch.latest_ms, self._last_ms or 0)
-        self._records_above[batch.first_line] = self._records
+        if batch.earliest_ms >= self._latest_ms - JITTER_MS:  # Otherwise its events wait for a clock that stepped back.
+            self._records_above[batch.first_line] = self._records
+        self._latest_ms = max(batch.latest_ms, self._latest_ms)
         self._records += batch.records
 
     def leave_bookmark(self, reader: Reader, place: Place) -> None:

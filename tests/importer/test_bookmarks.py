@@ -77,3 +77,11 @@ def test_a_file_that_is_not_simple_leaves_no_bookmark(tmp_path, text):
     store = clew.open(tmp_path / "a.db")
     imported(store, text)
     assert store.sql("SELECT * FROM bookmarks") == []
+
+
+def test_no_bookmark_is_left_while_a_clock_that_stepped_back_has_not_caught_up(tmp_path):
+    at = LOG.index(b"\n2026-10-27 06:44", len(LOG) // 4)
+    text = LOG[:at].replace(b"2026-10-27 06:44", b"2026-10-27 07:40") + LOG[at:]
+    store = clew.open(tmp_path / "a.db")
+    assert "the clock steps back" in imported(store, text)["warnings"][-1]
+    assert store.sql("SELECT * FROM bookmarks") == []
