@@ -54,8 +54,13 @@ def _patterns() -> list[tuple[str, re.Pattern[str]]]:
 def masked(text: str) -> str:
     for needed, pattern in _patterns():
         if needed in text:
-            text = pattern.sub(rf"\1{MASK}", text)
+            text = pattern.sub(_with_mask, text)
     return text
+
+
+def _with_mask(found: re.Match[str]) -> str:
+    """`re` would look up a template at every call, which for a short text takes longer than the search."""
+    return found[1] + MASK
 
 
 def masked_fields(data: Mapping[str, Any]) -> dict[str, Any]:

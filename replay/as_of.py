@@ -8,7 +8,6 @@ from clew.events.shapes import Data
 from clew.events.times import utc_text
 from clew.replay import moments
 from clew.replay.opening import reading
-from clew.replay.overview import overview
 from clew.replay.sql.filters import Filters, filtered_rows
 from clew.replay.sql.queries import DEFAULT_TIMEOUT_S, query
 from clew.replay.when import Position, When, resolve
@@ -58,6 +57,8 @@ class StateAsOf:
             return filtered_rows(reader, self._cluster, table, filters)
 
     def overview(self) -> Data:
+        from clew.replay.overview import overview
+
         with self._showing(()) as reader:
             return overview(reader, self._cluster)
 

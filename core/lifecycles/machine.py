@@ -8,9 +8,11 @@ releases, whose logs name no trigger.
 """
 
 from collections.abc import Collection, Mapping
-from typing import Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
-from transitions import Machine, MachineError
+if TYPE_CHECKING:
+    from transitions import Machine
 
 Condition = Literal[
     "am_alive",  # The AM has reported its outcome, and has yet to exit.
@@ -34,35 +36,61 @@ _OURS = {"FORGOTTEN", "UNRESERVED"}  # Every other state is one that a log can s
 
 
 class Lifecycle:
+    """The machine is built on first use, so a command that replays nothing does not load the library."""
+
     def __init__(
         self, kind: str, declared: Mapping[str, Rows], final: str, retired: dict[str, str] | None = None
     ) -> None:
         self.kind = kind
+        self.states = tuple(declared)
         self.final = frozenset(final.split())
-        self.machine = Machine(model=None, states=list(declared), initial="NEW", auto_transitions=False)
-        for state, rows in declared.items():
+        self._declared, self._retired = declared, retired or {}
+
+    @cached_property
+    def machine(self) -> "Machine":
+        from transitions import Machine
+
+        machine = Machine(model=None, states=list(self.states), initial="NEW", auto_transitions=False)
+        for state, rows in self._declared.items():
             for triggers, row in rows.items():
                 for condition, written in [("otherwise", row)] if isinstance(row, str) else row.items():
-                    destination = self.machine.get_state(written.replace(STAY, state)).name  # Refuses a misspelling.
+                    destination = machine.get_state(written.replace(STAY, state)).name  # Refuses a misspelling.
                     for trigger in triggers.split():
-                        self.machine.add_transition(trigger, state, destination, conditions=condition)
-        self.states = tuple(self.machine.states)
-        self.triggers = tuple(sorted(self.machine.events))
-        self.choices = {
+                        machine.add_transition(trigger, state, destination, conditions=condition)
+        return machine
+
+    @cached_property
+    def triggers(self) -> tuple[str, ...]:
+        return tuple(sorted(self.machine.events))
+
+    @cached_property
+    def choices(self) -> dict[tuple[str, str], dict[str, str]]:
+        """By state and trigger, the destination under each condition."""
+        return {
             (state, trigger): {str(move.conditions[0].func): str(move.dest) for move in moves}
             for trigger, event in self.machine.events.items()
             for state, moves in event.transitions.items()
         }
-        self.table = {pair: tuple(choices.values()) for pair, choices in self.choices.items()}
-        self.edges = frozenset(
+
+    @cached_property
+    def table(self) -> dict[tuple[str, str], tuple[str, ...]]:
+        return {pair: tuple(choices.values()) for pair, choices in self.choices.items()}
+
+    @cached_property
+    def edges(self) -> frozenset[tuple[str, str, str | None]]:
+        current = frozenset(
             (state, destination, named)
             for (state, trigger), destinations in self.table.items()
             for destination in destinations
             for named in (trigger, None)
         )
-        for olds, news in (retired or {}).items():
-            self.edges |= {(old, new, None) for old in olds.split() for new in news.split()}
-        self.stated = frozenset(state for edge in self.edges for state in edge[:2]) - _OURS
+        return current | {
+            (old, new, None) for olds, news in self._retired.items() for old in olds.split() for new in news.split()
+        }
+
+    @cached_property
+    def stated(self) -> frozenset[str]:
+        return frozenset(state for edge in self.edges for state in edge[:2]) - _OURS
 
     def allows(self, old: str, new: str, trigger: str | None = None) -> bool:
         """Without a trigger, any edge between the two states will do."""
@@ -72,6 +100,8 @@ class Lifecycle:
         """Where the trigger leads while these conditions hold. Raises MachineError if it is refused."""
         choices = self.choices.get((state, trigger))
         if choices is None:
+            from transitions import MachineError
+
             raise MachineError(f"no {self.kind} takes {trigger} while {state}")
         for condition, destination in choices.items() if conditions else ():
             if condition in conditions:

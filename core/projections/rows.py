@@ -116,17 +116,21 @@ def _shares_are_shown(cluster: Cluster) -> bool:
 def queue_user_rows(cluster: Cluster, queue: Queue, limits: bool = True) -> Iterator[Row]:
     scheduler = limits_of(cluster)
     untracked = NOTHING if _untracked(cluster, queue) == NOTHING else None
-    grantable = scheduler.grantable_mb(cluster, queue) if limits and queue.users else None
+    present = {}
     for name, user in queue.users.items():
         usage = total(user.usage.values())
         if user.active_apps or user.pending_apps or usage.containers or usage.reservations:
-            used_mb, _, _, pending_mb = _queue_usage(
-                cluster, usage, untracked, 0 if queue.untracked_pending_mb == 0 else None
-            )
-            limit_mb = scheduler.user_limit_mb(cluster, queue, name) if limits else None
-            grantable_mb = None if grantable is None else grantable.get(name, 0)
-            apps = (user.active_apps, user.pending_apps) if _activations_known(cluster, queue) else (None, None)
-            yield queue.id, name, used_mb, _stated_mb(user.stated_limit, limit_mb), pending_mb, grantable_mb, *apps
+            present[name] = user, usage
+    grantable = scheduler.grantable_mb(cluster, queue) if limits and present else None
+    limits_mb = scheduler.user_limits_mb(cluster, queue, present) if limits and present else {}
+    for name, (user, usage) in present.items():
+        used_mb, _, _, pending_mb = _queue_usage(
+            cluster, usage, untracked, 0 if queue.untracked_pending_mb == 0 else None
+        )
+        limit_mb = _stated_mb(user.stated_limit, limits_mb.get(name))
+        grantable_mb = None if grantable is None else grantable.get(name, 0)
+        apps = (user.active_apps, user.pending_apps) if _activations_known(cluster, queue) else (None, None)
+        yield queue.id, name, used_mb, limit_mb, pending_mb, grantable_mb, *apps
 
 
 def attribute_rows(cluster: Cluster) -> Iterator[Row]:

@@ -1,6 +1,7 @@
 """The two ways in which the CapacityScheduler compares and rounds sizes."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from math import ceil, inf, isfinite, nan
 
 from clew.core.config.arithmetic import f32, truncate
@@ -81,6 +82,7 @@ def _quotient(a: float, b: float) -> float:
     return f32(a / b) if b else inf * a if a else nan
 
 
+@lru_cache(maxsize=4096)
 def _ratio(a: int, b: int) -> float:
     return _quotient(a if a <= _EXACT else f32(a), b if b <= _EXACT else f32(b)) if a else 0.0
 

@@ -98,4 +98,4 @@ def test_a_retired_move_is_legal_only_where_the_log_names_no_trigger():
 
 def test_a_misspelt_destination_is_refused():
     with pytest.raises(ValueError, match="DOEN"):
-        Lifecycle("job", {"NEW": {"GO": "DOEN"}, "DONE": {}}, final="DONE")
+        Lifecycle("job", {"NEW": {"GO": "DOEN"}, "DONE": {}}, final="DONE").allows("NEW", "DONE")

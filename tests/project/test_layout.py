@@ -79,3 +79,22 @@ def test_help_loads_nothing_heavy():
 def test_reading_loads_neither_pydantic_nor_sqlite_utils(tmp_path):
     record(tmp_path / "a.db", busy_cluster())
     assert not {"pydantic", "sqlite_utils"} & loaded_by("queues", str(tmp_path / "a.db"), "--at", "@20")
+
+
+def parts_of(modules, *packages):
+    return {name for name in modules if f"{name}.".startswith(tuple(f"{package}." for package in packages))}
+
+
+def test_a_reading_command_loads_only_its_own_layers(tmp_path):
+    store = tmp_path / "a.db"
+    record(store, busy_cluster())
+    writers = "clew.ingest", "clew.simulate", "clew.explain", "clew.web", "clew.replay.recorder", "httpx", "rich"
+    unused = (
+        "clew.core.observations",
+        "clew.core.rm.effects",
+        "clew.core.scheduler.fair.scheduler",
+        "clew.events.commands",
+    )
+    assert parts_of(loaded_by("queues", str(store), "--at", "@20"), *writers, *unused) == set()
+    replaying = "transitions", "clew.core.inference", "clew.core.config.capacity"
+    assert parts_of(loaded_by("sql", str(store), "SELECT 1"), *writers, *unused, *replaying) == set()

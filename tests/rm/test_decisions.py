@@ -162,7 +162,7 @@ def test_the_figures_are_those_that_stop_the_scheduler():
     rm.send("am.allocate", app="a", ask=[{"count": 5}])
     assert current_limits.am_limit(rm.cluster, queue.id, "") == ((2048, 1), (8192, 1), 0.25)
     assert current_limits.user_am_limit(rm.cluster, queue.id, "ana", "").limit[0] == 1024
-    assert current_limits.user_limit_mb(rm.cluster, queue, "ana") == 4096
+    assert current_limits.user_limits_mb(rm.cluster, queue, ["ana"]) == {"ana": 4096}
     assert current_limits.grantable_mb(rm.cluster, queue) == {"ana": 2048}
     for _ in range(5):
         rm.send("node.heartbeat", node=NODE)

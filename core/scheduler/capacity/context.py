@@ -30,14 +30,16 @@ class SchedulerContext:
         self.calculator: Calculator = kind(config.rm.minimum_allocation)
         self.release = LATEST
         self.last_user_limits: dict[str, tuple[object, UserLimit]] = {}  # By queue, with the numbers behind it.
+        self.others: dict[Release, SchedulerContext] = {}  # Those that `under` has made.
 
     def under(self, release: Release) -> "SchedulerContext":
         """The same cluster by another release's rules."""
         if release is self.release:
             return self
-        other = copy(self)
-        other.release, other.last_user_limits = release, {}
-        return other
+        if release not in self.others:
+            other = self.others[release] = copy(self)
+            other.release, other.last_user_limits, other.others = release, {}, {}
+        return self.others[release]
 
     def share(self, path: str, partition: str) -> Share:
         return self.shares.get((path, partition), NO_SHARE)

@@ -5,7 +5,7 @@ moments at which Hadoop refreshed a figure, so there they are worked out from pr
 have them by an older release's rules.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from clew.core.config.arithmetic import add_up
@@ -182,17 +182,32 @@ def fair_share_mb(cluster: Cluster, queue: Queue) -> None:
     """Only the FairScheduler has one."""
 
 
-def user_limit_mb(cluster: Cluster, queue: Queue, user: str) -> int | None:
+def user_limits_mb(cluster: Cluster, queue: Queue, names: Iterable[str]) -> dict[str, int | None]:
     """The column of `queue_users`. A log gives it only where it is the same whoever else is asking."""
     if not _is_known(cluster, queue):
-        return None
-    cases: list[Collection[str] | None] = [None] if cluster.known.scheduler else [None, [user], []]
-    figures = {
-        sum(user_limit(cluster, queue.id, user, name, active, context).limit[0] for name in _partitions(cluster, queue))
-        for active in cases
-        for context in _contexts(cluster)
-    }
-    return figures.pop() if len(figures) == 1 else None
+        return {}
+    contexts, partitions = _contexts(cluster), list(_partitions(cluster, queue))
+
+    def agreed(user: str, *cases: Collection[str] | None) -> int | None:
+        figures = (
+            sum(user_limit(cluster, queue.id, user, name, active, context).limit[0] for name in partitions)
+            for context in contexts
+            for active in cases
+        )
+        first = next(figures)
+        return first if all(figure == first for figure in figures) else None
+
+    if cluster.known.scheduler:
+        return {user: agreed(user, None) for user in names}
+    weights = contexts[0].config.queues[queue.id].user_weights
+    by_weight: dict[float, int | None] = {}  # While all or none are asking, only their weights set users apart.
+    found: dict[str, int | None] = {}
+    for user in names:
+        if (weight := weights.get(user, 1.0)) not in by_weight:
+            by_weight[weight] = agreed(user, None, [])
+        shared = by_weight[weight]
+        found[user] = shared if shared is not None and agreed(user, [user]) == shared else None
+    return found
 
 
 def grantable_mb(cluster: Cluster, queue: Queue) -> dict[str, int] | None:

@@ -1,5 +1,6 @@
 """Each limit of the CapacityScheduler as a pure function of its numbers. `current_limits` finds the numbers."""
 
+from functools import lru_cache
 from math import ceil
 from typing import NamedTuple
 
@@ -137,8 +138,7 @@ def user_limit(
     consumed = calculator.scale_up(total, usage_ratio)
     capacity = guaranteed if calculator.compare(total, consumed, guaranteed) < 0 else plus(consumed, step)
     even_share = _divided(capacity if release.divides_capacity else plus(active_used, step), active_weight)
-    percent = queue.user_limit_percent
-    floor = every(lambda amount: (int(amount * percent) + 99) // 100, capacity)
+    floor = _percent_of(capacity, queue.user_limit_percent)
     if borrowing:
         ceiling = total
     elif release.unlimited_users and (queue.user_limit_factor == -1 or share.guaranteed == NOTHING):
@@ -180,5 +180,14 @@ def reservation_quota(
     return wanted + int(f32(f32(renewals / held) * f32(1 - bulk)))
 
 
+# Containers come in few sizes, so these two keep meeting the same figures.
+
+
+@lru_cache(maxsize=4096)
+def _percent_of(size: Size, percent: float) -> Size:
+    return every(lambda amount: (int(amount * percent) + 99) // 100, size)
+
+
+@lru_cache(maxsize=4096)
 def _divided(size: Size, weight: float) -> Size:
     return every(lambda amount: ceil(f32(f32(amount) / weight)), size) if weight else NOTHING

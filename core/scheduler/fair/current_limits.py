@@ -5,7 +5,7 @@ applications that the events show.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import reduce
 from typing import NamedTuple
 
@@ -195,8 +195,9 @@ def app_counts(cluster: Cluster, queue: Queue) -> None:
     """The books have them."""
 
 
-def user_limit_mb(cluster: Cluster, queue: Queue, user: str) -> None:
+def user_limits_mb(cluster: Cluster, queue: Queue, names: Iterable[str]) -> dict[str, int | None]:
     """It has no limit on what one user holds."""
+    return {}
 
 
 def grantable_mb(cluster: Cluster, queue: Queue) -> None:
