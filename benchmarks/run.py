@@ -131,6 +131,11 @@ class Benchmark:
         store = api.open(self.imported)
         app = store.sql("SELECT id FROM apps LIMIT 1 OFFSET 500")[0]["id"]
         self.within("`why`", clew("why", self.store, app, "--at", "09:08:30", repeat=3).seconds, 1)
+        self.within("`why`, a whole life", clew("why", self.store, app, repeat=3).seconds, 3)
+        self.within("`why root`, the whole log", clew("why", self.store, "root", repeat=3).seconds, 3)
+        span = "--from", "09:05", "--to", "09:10"
+        self.within("`why QUEUE --from --to`", clew("why", self.store, "team1", *span, repeat=3).seconds, 3)
+        self.within("`report --queue`", clew("report", self.store, "--queue", "team1", repeat=3).seconds, 3)
         self.within("`report`", clew("report", self.store, repeat=3).seconds, 3)
         self.within("`usage`, by queue and user", clew("usage", self.store, "--by", "queue,user", repeat=3).seconds, 3)
         self.within("`capacity`", clew("capacity", self.store, repeat=3).seconds, 3)
@@ -217,6 +222,7 @@ class Benchmark:
             ("audit", "usage"),
             ("usage",),
             ("capacity",),
+            ("why", "root"),
             ("report",),
             ("whatif", "--set", "yarn.scheduler.capacity.maximum-am-resource-percent=0.4"),
             ("export", self.folder / "export", "--overwrite"),

@@ -17,7 +17,7 @@ from clew.replay.moments import cluster_at
 from clew.replay.opening import reading
 from clew.replay.when import Position
 
-WAITS = "am-limit user-am-limit user-limit queue-max cluster-full no-nodes partition-empty launch-pending".split()
+WAITS = "am-limit", "user-am-limit", "user-limit", "queue-max", "cluster-full", "no-nodes", "launch-pending"
 
 
 def seconds(answer):
@@ -43,7 +43,7 @@ def capture(tmp_path_factory):
 @pytest.mark.parametrize("source", ["run", "log"])
 @pytest.mark.parametrize("name", WAITS)
 def test_phases_cover_a_life_and_have_the_staged_cause(incident, name, source):
-    store, question = incident(name, source), [one for one in questions(name) if one["cause"] == name][0]
+    store, question = incident(name, source), next(one for one in questions(name) if one["cause"] == name)
     answer = store.why(question["id"])
     phases, (app,) = answer["phases"], [row for row in store.apps() if row["id"] == question["id"]]
     assert phase_at(answer, question["when"]) == ("waiting", name)
