@@ -143,6 +143,12 @@ class Benchmark:
         slowest = max(audits, key=audits.get)
         self.within(f"The slowest audit, `{slowest}`", audits[slowest], 1)
 
+    def tuning(self):
+        import tuning
+
+        for work, seconds, most in tuning.measure(self.imported):
+            self.within(work, seconds, most)
+
     def travelling(self):
         import travel
 
@@ -224,7 +230,7 @@ class Benchmark:
             ("capacity",),
             ("why", "root"),
             ("report",),
-            ("whatif", "--set", "yarn.scheduler.capacity.maximum-am-resource-percent=0.4"),
+            ("whatif", "--set", "yarn.scheduler.capacity.maximum-am-resource-percent=0.4", "--repeats", "1"),
             ("export", self.folder / "export", "--overwrite"),
             ("rebuild",),
             ("verify",),
@@ -252,7 +258,18 @@ def slowest_moment(store):
     return max(clew("queues", store, "--at", moment.isoformat(), repeat=3).seconds for moment in moments)
 
 
-PARTS = ["importing", "asking", "running", "explaining", "travelling", "serving", "tenfold", "large", "recording"]
+PARTS = [
+    "importing",
+    "asking",
+    "running",
+    "explaining",
+    "tuning",
+    "travelling",
+    "serving",
+    "tenfold",
+    "large",
+    "recording",
+]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

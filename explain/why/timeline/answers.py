@@ -4,13 +4,13 @@ from collections.abc import Hashable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App
 from clew.events import log_facts, rm_facts
 from clew.explain.moment import Moment
 from clew.explain.why import doubts, waits
 from clew.explain.why.answer import Answer
 from clew.explain.why.asks import outstanding, reserved_ask
+from clew.explain.why.fair.queue_limits import running
 from clew.explain.why.holders import Holder, holders
 from clew.explain.why.timeline.stages import Stretch
 
@@ -58,12 +58,9 @@ class Answers:
 
 
 def _waiting_like(moment: Moment, app: App) -> Hashable:
-    """Thousands may be pending behind one limit."""
-    if app.activation == "pending" and moment.cluster.scheduler != "fair":
-        return app.queue, app.user, app.partition, app.am_mb, app.am_vcores, app.state
-    return app.id
-
-
-def size_of(cluster: Cluster) -> int:
-    """To load a state, or to answer from it, takes time in proportion."""
-    return len(cluster.containers) + len(cluster.apps) + len(cluster.nodes)
+    """Thousands may be pending behind one limit. The FairScheduler's are alike only if their asks are known."""
+    alike = app.queue, app.user, app.partition, app.am_mb, app.am_vcores, app.state
+    if moment.cluster.scheduler != "fair":
+        return alike if app.activation == "pending" else app.id
+    asks = outstanding(moment, app, for_am=True)
+    return (*alike, asks[0][1:], app.id in running(moment).held_back) if asks else app.id

@@ -14,7 +14,7 @@ from clew.explain.moment import Moment
 from clew.explain.why.answer import Answer
 from clew.explain.why.asks import SCHEDULING_MS, has_asks
 from clew.explain.why.holders import Holder
-from clew.explain.why.timeline.answers import UNNAMED, Answers, size_of
+from clew.explain.why.timeline.answers import UNNAMED, Answers
 from clew.explain.why.timeline.stages import Stretch
 from clew.replay.moments import cluster_at
 from clew.replay.when import Position
@@ -25,7 +25,8 @@ BRIEF_MS = 2_000
 """Two heartbeats, which any grant may take."""
 
 _WORK_OF_ANSWER = 120
-_WORK_OF_PROBE = 150
+_WORK_OF_VISIT = 150
+_WORK_OF_NOTE = 5
 _EVENTS_AFTER_SNAPSHOT = 2_000  # On average. The true number would let the snapshots' interval change a result.
 _ONE_INCIDENT_MS = 250
 _PARTS = 32
@@ -108,8 +109,7 @@ class _Search:
         behind = step - earlier.step if earlier and earlier.step <= step else step
         is_nearest = earlier and reader.snapshot_step(step) <= earlier.step <= step
         cluster = cluster_at(reader, Position(step, ms), earlier if is_nearest else None)
-        size = size_of(cluster)
-        self.work += min(behind, _EVENTS_AFTER_SNAPSHOT + size) + _WORK_OF_PROBE
+        self.work += _work_to_reach(cluster, behind)
         self.visited.add(ms)
         following = next(reader.events(step, min(step + 1, last_step)), None)
         until_ms = max(following.ms if following else self.moment.now + 1, ms + 1)
@@ -119,7 +119,7 @@ class _Search:
 
     def ask(self, moment: Moment, until_ms: int) -> None:
         """Of every stretch that is in doubt there, since to get there is the greater cost."""
-        from_ms, work_of_answer = moment.cluster.ms, _WORK_OF_ANSWER + size_of(moment.cluster) // 20
+        from_ms, work_of_answer = moment.cluster.ms, _work_of_answer(moment.cluster)
         self.work += len(self.stretches) // 50
         for index, stretch in enumerate(self.stretches):
             if stretch.start_ms >= until_ms or from_ms >= stretch.end_ms + stretch.is_open:
@@ -132,7 +132,7 @@ class _Search:
                 continue
             before = self.answers.worked_out
             probes.insert(place, Probe(first_ms, last_ms, moment.now, *self.answers.at(moment, stretch)))
-            self.work += 3 + work_of_answer * (self.answers.worked_out - before)
+            self.work += _WORK_OF_NOTE + work_of_answer * (self.answers.worked_out - before)
             for doubt in filter(None, [self._doubt(index, place), self._doubt(index, place + 1)]):
                 heapq.heappush(self.doubts, doubt)
 
@@ -156,3 +156,14 @@ class _Search:
         elif not self.has_asks and self.work > self.most_work // 3:
             return None  # Without asks, only a reservation could show more.
         return _Doubt(-weight * (to_ms - from_ms), index, from_ms, to_ms) if to_ms - from_ms >= least_ms else None
+
+
+def _work_to_reach(cluster: Cluster, steps: int) -> int:
+    """A larger state has its snapshots further apart. The built-in FairScheduler's update visits every application."""
+    events = min(steps, _EVENTS_AFTER_SNAPSHOT + len(cluster.containers) + len(cluster.apps) + len(cluster.nodes))
+    has_updates = cluster.known.scheduler and cluster.scheduler == "fair"
+    return _WORK_OF_VISIT + events * (1 + has_updates * len(cluster.apps) // 50)
+
+
+def _work_of_answer(cluster: Cluster) -> int:
+    return _WORK_OF_ANSWER + len(cluster.apps) // 3 + (len(cluster.containers) + len(cluster.nodes)) // 20
