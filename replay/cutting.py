@@ -14,6 +14,7 @@ from clew.core.observations.checkpoints import restate_polls
 from clew.core.state.cluster import Cluster
 from clew.core.state.hindsight import Gap, GivenMarks, Mark, Resumption
 from clew.events import checkpoint_facts
+from clew.events.facts import APP_STATE
 from clew.events.log_facts import APP_SUMMARIZED
 from clew.events.shapes import Data, Draft, LogRow, draft
 from clew.replay.evidence import record_length
@@ -26,7 +27,6 @@ from clew.store import marks
 from clew.store.log import encode
 from clew.store.packing import pack_text
 from clew.store.reader import POLL_NOTE, Reader, Text, decode_data
-from clew.store.search import AMONG, as_json
 
 CHECKPOINT = "a checkpoint"
 """What its events cite as their source."""
@@ -89,10 +89,12 @@ class Window:
         start = cluster_at(reader, Position(step=self._after_step))
         self.checkpoint = _at(from_ms, checkpoint_of(start) if self._after_step else [])
         self._shift = len(self.checkpoint) - self._after_step
-        is_whole = not self._after_step and self._to_step == reader.last_step() and not marks.load(reader)
+        later = marks.load(reader, self._after_step).items()
+        self._marks = {step: decode(mark) for step, mark in later if step <= self._to_step}
+        is_whole = not self._after_step and self._to_step == reader.last_step() and not self._marks
         last_ms = max([from_ms, *reader.times_of(one.last_seq for one in self._stretches[-1:])])
         self.ending = (
-            [] if is_whole or reader.source == "run" else _at(last_ms, [*self._names(), self._hindsight(start)])
+            [] if is_whole or reader.source == "run" else _at(last_ms, [*self._names(start), self._hindsight(start)])
         )
 
     def parts(self) -> Iterator[tuple[int | None, list[LogRow]]]:
@@ -171,20 +173,21 @@ class Window:
         """Like a poll's, it takes no part in the merging of logs."""
         return recorder.add_text(name, pack_text(""), 1, ms, ms, POLL_NOTE)
 
-    def _names(self) -> Iterator[Draft]:
+    def _names(self, start: Cluster) -> Iterator[Draft]:
         """Of the applications whose summary line comes after the window."""
-        later = self._reader.find(APP_SUMMARIZED, checkpoint_facts.APP_NAMED, after_step=self._to_step, limit=1)
-        alive = cluster_at(self._reader, Position(step=self._to_step)).apps if later else {}
-        sql = f"SELECT id, name, type FROM main.apps WHERE id {AMONG} AND name IS NOT NULL"
-        for key, name, kind in self._reader.connection.execute(sql, (as_json(list(alive)),)).fetchall():
-            yield draft(checkpoint_facts.APP_NAMED, key, {"name": name, "type": kind} if kind else {"name": name})
+        changes = self._reader.find(APP_STATE, after_step=self._after_step, to_step=self._to_step)
+        apps = {*start.apps, *(event.subject or "" for event in changes), *self._planted()}
+        later = self._reader.find(APP_SUMMARIZED, checkpoint_facts.APP_NAMED, about=apps, after_step=self._to_step)
+        for key, data in {event.subject: event.data for event in later if "name" in event.data}.items():
+            named: checkpoint_facts.AppNamed = {"name": data["name"]}
+            yield draft(checkpoint_facts.APP_NAMED, key, named | {"type": data["type"]} if "type" in data else named)
+
+    def _planted(self) -> Iterator[str]:
+        """The applications that hindsight finds after a gap in the window."""
+        return (app.id for mark in self._marks.values() if mark.opening for app in mark.opening.apps)
 
     def _hindsight(self, start: Cluster) -> Draft:
-        given = {
-            step + self._shift: self._moved(decode(mark))
-            for step, mark in marks.load(self._reader, self._after_step).items()
-            if step <= self._to_step
-        }
+        given = {step + self._shift: self._moved(mark) for step, mark in self._marks.items()}
         if self.checkpoint:
             spared = [(step + self._shift, node) for step, node in start.inference.spared]
             heapify(spared)

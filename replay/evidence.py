@@ -11,7 +11,7 @@ from clew.store.reader import Reader
 
 MAX_LINES = 40
 
-_NEXT_RECORD = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d/\d\d/\d\d)[ T]\d\d:\d\d:\d\d|(?:INFO|WARN|ERROR|FATAL|DEBUG)\s")
+NEXT_RECORD = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d/\d\d/\d\d)[ T]\d\d:\d\d:\d\d|(?:INFO|WARN|ERROR|FATAL|DEBUG)\s")
 
 
 class Evidence(TypedDict):
@@ -50,4 +50,4 @@ def _record(lines: list[str], index: int) -> str:
 def record_length(lines: list[str], index: int) -> int:
     """How many lines are shown of the record that begins there."""
     following = lines[index + 1 : index + MAX_LINES]
-    return 1 + next((count for count, line in enumerate(following) if _NEXT_RECORD.match(line)), len(following))
+    return 1 + next((count for count, line in enumerate(following) if NEXT_RECORD.match(line)), len(following))

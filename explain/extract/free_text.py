@@ -27,6 +27,8 @@ _FIGURE = re.compile(
     r"[-+]?(?:[0-9]{1,13}(?:\.[0-9]{1,18})?(?:E-?[0-9]{1,3})?|9223372036854775807)(?:%|w|m?s|[kKmMgGtT][bBi]?)?"
     r"|[0-9]{4}-[01][0-9]-[0-3][0-9](?:T[0-2][0-9])?|[0-9]{2}/[01][0-9]/[0-3][0-9]|[-+/.%$@~_]*"
 )
+_PLAIN_PIECE = re.compile(rf"[0-2][0-9](?::[0-5][0-9]){{2}},[0-9]{{3}}|(?:container=)?{HADOOP_ID.pattern},?")
+"""The commonest pieces that seldom repeat, which need no closer look."""
 _JAVA_EXCEPTION = re.compile(r"((?:java|javax|org\.apache)(?:\.\w+)*?)[.$][A-Z][A-Za-z]{2,40}(?:Exception|Error)")
 _ORDINARY = re.compile(r"\W*(?:[A-Za-z][a-z]*|[0-9.]+)?\W*")
 _LONG_NUMBER = re.compile(r"\W*[0-9]{4,}\W*")
@@ -35,6 +37,7 @@ _LONG_NUMBER = re.compile(r"\W*[0-9]{4,}\W*")
 class FreeText:
     def __init__(self, names: StandIns) -> None:
         self._names = names
+        self._word = lru_cache(maxsize=50_000)(self._kept_word)
         self._piece = lru_cache(maxsize=200_000)(self._redacted_piece)
         self._long_names: dict[str, str] = {}
         self._lengths = defaultdict[str, set[int]](set)
@@ -78,6 +81,8 @@ class FreeText:
         return re.sub(rf"{DROPPED}(?: {DROPPED})+", DROPPED, " ".join(kept))
 
     def _redacted_piece(self, piece: str) -> str:
+        if _PLAIN_PIECE.fullmatch(piece):
+            return piece
         return _TOKEN.sub(self._token, piece)
 
     def _token(self, found: re.Match[str]) -> str:
@@ -96,7 +101,7 @@ class FreeText:
             kept = self._names.name(word, "host") if "." in word else DROPPED
         return DROPPED if kept is None else kept + dots + port
 
-    def _word(self, word: str) -> str | None:
+    def _kept_word(self, word: str) -> str | None:
         names = self._names
         if _FIGURE.fullmatch(word) and (len(word) < 5 or word not in names.roles):
             return word

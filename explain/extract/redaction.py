@@ -23,7 +23,7 @@ from clew.explain.extract.free_text import FreeText
 from clew.explain.extract.settings import Settings
 from clew.explain.extract.stand_ins import StandIns
 from clew.replay.cutting import Rewriting, Window
-from clew.replay.evidence import record_length
+from clew.replay.evidence import NEXT_RECORD
 from clew.store.reader import Reader, Text, decode_data
 
 Rewrite = Callable[[Any], Any]
@@ -132,10 +132,10 @@ class Redaction(Rewriting):
 
     def text(self, text: Text, lines: list[str], cited: set[int]) -> tuple[Text, list[str]]:
         """Only records that gave an event are kept. A scenario is not, so its commands are their own evidence."""
-        kept = [] if self._is_run else [""] * len(lines)
-        for start in [index for index in cited if 0 <= index < len(kept)]:
-            end = start + record_length(lines, start)
-            kept[start:end] = lines[start:end]
+        kept, is_cited = [], False
+        for index, line in enumerate(() if self._is_run else lines):
+            is_cited = index in cited or (is_cited and not NEXT_RECORD.match(line))
+            kept.append(line if is_cited else "")
         return text._replace(source=self.names.name(text.source, "file")), self._free.text("\n".join(kept)).split("\n")
 
 

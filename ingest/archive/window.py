@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from clew.events.errors import ClewError
-from clew.events.times import utc_ms
 from clew.ingest.archive import checkpoints, layout
 from clew.ingest.archive.blocks import Block, append_runs, in_replay_order
 from clew.ingest.archive.layout import BLOCKS, CHECKPOINT, MANIFEST, READY, day_of

@@ -24,6 +24,7 @@ from clew.ingest.importer.summary import Summary
 from clew.ingest.importer.survey import Log, Skipped, in_reading_order, nothing_to_import, survey
 from clew.ingest.importer.zones import offset_name
 from clew.replay.opening import reading
+from clew.replay.projector import Projector
 from clew.replay.recorder import Recorder, recording
 from clew.replay.when import zone_named
 from clew.store.connection import restrict_store
@@ -36,6 +37,8 @@ class Options(NamedTuple):
     conf: Paths = ()
     encoding: str = "utf-8"
     progress: Callable[[float], None] | None = None
+    projector: type[Projector] | None = None
+    """One that derives less, for a scratch store."""
 
 
 class Import:
@@ -229,6 +232,8 @@ def opened(
     shown = shown_by(logs)
     offset_ms = shown[0] if shown and proven_ms is None else proven_ms or 0
     with recording(store, "import", options.zone or offset_name(offset_ms), made_from, at_once) as recorder:
+        if options.projector:
+            recorder.projector = options.projector(recorder.reader)
         started = Import(recorder, options, settings)
         started.summary.skipped += skipped
         started.summary.warn(*warnings, *_doubts_about(settings))

@@ -15,7 +15,7 @@ from clew.ingest.importer.import_zone import shown_by
 from clew.ingest.importer.importing import Options, Paths, add_to_store, checked_settings, is_part_of, opened
 from clew.ingest.importer.survey import Log, nothing_to_import, survey
 from clew.ingest.importer.zones import offset_at, offset_name
-from clew.ingest.windows.scratch import Bounds, bounds, cut, scratch_path
+from clew.ingest.windows.scratch import Bounds, MarksOnly, bounds, cut, scratch_path
 from clew.replay import gaps
 from clew.replay.opening import reading
 from clew.replay.when import When, local_text, zone_named
@@ -39,7 +39,8 @@ def import_window(store: Path, paths: Paths, options: Options, since: When, unti
         probed, zone = _probed(logs), options.zone or offset_name((shown_by(logs) or (0,))[0])
         with scratch_path() as scratch:
             asked, parts = _parts(logs, probed, zone, since, until) if probed else (None, logs)
-            read = add_to_store(scratch, parts, options, settings, skipped, warnings)
+            of_scratch = options._replace(projector=MarksOnly if probed else None)
+            read = add_to_store(scratch, parts, of_scratch, settings, skipped, warnings)
             if probed and read.zone.name != zone:  # The part proved another zone, so it was the wrong part.
                 return import_window(store, paths, options._replace(zone=read.zone.name), since, until)
             with reading(scratch) as reader:

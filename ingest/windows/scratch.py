@@ -10,8 +10,11 @@ from clew.events.errors import ClewError
 from clew.events.times import utc_text
 from clew.ingest.importer.importing import Import
 from clew.replay.cutting import Window
+from clew.replay.hindsight.review import review
 from clew.replay.opening import reading
+from clew.replay.projector import SNAPSHOT_EVERY, Projector
 from clew.replay.when import When, local_text, parse_time
+from clew.store.reader import END, Reader
 
 DAY_MS = 86_400_000
 
@@ -20,6 +23,20 @@ class Bounds(NamedTuple):
     from_ms: int
     to_ms: int
     warnings: list[str]
+
+
+class MarksOnly(Projector):
+    """For a scratch store whose window begins near its start. The cut needs hindsight, but no snapshot and no table."""
+
+    def snapshot_if_due(self) -> None:
+        self.cluster.outbox.clear()
+        self.cluster.history_holds_for, self.snapshot_due = (), self.cluster.step + SNAPSHOT_EVERY
+
+    def use_hindsight(self, log: Reader, to_step: int = END, unchanged_step: int = END) -> None:
+        review(log, log, self.cluster, self.cluster.step)
+
+    def finish(self) -> None:
+        pass
 
 
 @contextmanager
