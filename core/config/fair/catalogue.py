@@ -63,6 +63,8 @@ def _unmodelled(config: FairConfig) -> Iterator[tuple[str, str]]:
     values = config.values
     if values.flag(_CONTINUOUS, False):
         yield _CONTINUOUS, "continuous scheduling"
+    if config.preemption and config.resource_types:
+        yield FAIR + "preemption", "part of its effect on custom resources"
     for name in filter(lambda name: name.startswith(ALLOCATIONS), values.values):
         text = values.text(name, "")
         if name.endswith("chedulingPolicy") and text.lower() not in POLICIES:

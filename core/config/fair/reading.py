@@ -52,7 +52,7 @@ def read_fair_config(properties: Mapping[str, str]) -> FairConfig:
     """Raises ClewError, naming the property, for settings with which Hadoop would not start."""
     values = Properties(properties)
     rm = read_rm_config(values)
-    steps = {name: values.integer(f"yarn.resource-types.{name}.increment-allocation", 1) for name in rm.resource_types}
+    steps = {name: values.integer(f"yarn.resource-types.{name}.increment-allocation", 0) for name in rm.resource_types}
     increment = size_with(_increment(values, "memory-mb", "mb", 1024), _increment(values, "vcores", "vcores", 1), steps)
     node, rack = (min(values.single(f"{FAIR}locality.threshold.{level}", -1), 1.0) for level in ("node", "rack"))
     interval_ms = values.integer(FAIR + "update-interval-ms", 500, 64)

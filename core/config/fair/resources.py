@@ -36,7 +36,7 @@ def custom_in(amounts: CustomAmounts, totals: Mapping[str, int]) -> dict[str, in
 
 
 def read_custom(text: str) -> CustomAmounts:
-    """Of a text that `read_amount` accepts. '50%' is of every resource, and '50% memory, 25% cpu' of no other."""
+    """Of a text that `read_amount` accepts. '50%' is of every resource, and the forms with units allow no other."""
     if "=" in text:
         pairs = (
             (name.strip(), amount.strip()) for name, _, amount in (part.partition("=") for part in text.split(","))
@@ -47,7 +47,7 @@ def read_custom(text: str) -> CustomAmounts:
         return CustomAmounts({name: int(amount) for name, amount in named.items()})
     if "%" in text:
         return CustomAmounts({}, _fraction(both) if (both := re.fullmatch(rf"{_NUMBER}\s*%", text)) else 0)
-    return CustomAmounts()
+    return CustomAmounts({}, 0) if text else CustomAmounts()
 
 
 def size_in(amount: Amount, whole: Size) -> Size:

@@ -68,6 +68,12 @@ def headroom(queue: FairQueue, fair_share: Size, used: Size, free: Size, whole: 
     return least(available, unused if queue.policy == "drf" else (unused[0], available[1], *available[2:]))
 
 
+def remainder(a: Size, b: Size) -> Size:
+    """Hadoop stops only memory and vcores at 0. So a queue that holds more GPUs than its minimum counts as starved."""
+    rest = minus(a, b)
+    return max(rest[0], 0), max(rest[1], 0), *rest[2:]
+
+
 def reservation_quota(nodes: int, reservable: float) -> int:
     """How many of these nodes one application may reserve."""
     return ceil(f32(nodes * reservable))

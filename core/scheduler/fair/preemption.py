@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from clew.core.config.arithmetic import add_up
 from clew.core.scheduler.fair import policies, update
 from clew.core.scheduler.fair.context import allocated, queue_settings, settings_of, whole_of
+from clew.core.scheduler.fair.limits import remainder
 from clew.core.scheduler.java_maps import container_hash, hash_order, node_hash, text_hash
 from clew.core.scheduler.protocol import Emitter
-from clew.core.scheduler.resource_calculator import left, minus, plus, times, within
+from clew.core.scheduler.resource_calculator import minus, plus, times, within
 from clew.core.scheduler.usage import host_of, size_of
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import ANYWHERE, NOTHING, App, Ask, Container, Node, Size
@@ -48,7 +49,7 @@ def _starved_asks(cluster: Cluster, app: App, nodes: list[Node]) -> Iterator[tup
             counted.append(place)
             if count := min(ask.count, lack[0] // max(1, ask.size[0])):
                 yield place, Ask(count, ask.size, ask.relax or count < ask.count)
-                lack = left(lack, times(ask.size, count))
+                lack = remainder(lack, times(ask.size, count))
 
 
 def _key_hash(priority: int) -> int:
@@ -99,7 +100,7 @@ def _victims_on(cluster: Cluster, node: Node, size: Size) -> list[Container] | N
     scheduler = cluster.rm.scheduler
     noted, usage = scheduler.fair.nodes[node.id], node.usage
     promised = add_up([usage.reserved, *noted.preempted_for.values()])
-    room = left(minus(size_of(node), usage.allocated), promised)
+    room = remainder(minus(size_of(node), usage.allocated), promised)
     held = [cluster.containers[key] for key in hash_order(node.containers, container_hash, noted.most_containers)]
     held = [one for one in held if one.id not in scheduler.warned and one.app in cluster.rm.apps]
     ams = [one for one in held if _is_am(cluster, one)]

@@ -15,11 +15,11 @@ from clew.core.scheduler.fair.context import (
     settings_of,
     whole_of,
 )
+from clew.core.scheduler.fair.limits import remainder
 from clew.core.scheduler.fair.state import AppState
-from clew.core.scheduler.resource_calculator import least, left, minus, plus, within
+from clew.core.scheduler.resource_calculator import least, minus, plus, within
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, App, Size
-from clew.core.state.sizes import by_resource
 
 
 def is_due(cluster: Cluster) -> bool:
@@ -73,10 +73,7 @@ def _is_preempting(cluster: Cluster) -> bool:
     if preemption is None or not all(whole):
         return False
     used = allocated(cluster.queues[ROOT].usage)
-    return (
-        max(f32(part / total) for part, total in by_resource(used, whole).values() if total)
-        > preemption.utilization_threshold
-    )
+    return max(f32(used[0] / whole[0]), f32(used[1] / whole[1])) > preemption.utilization_threshold
 
 
 def starvation(cluster: Cluster, app_id: str) -> Size:
@@ -100,18 +97,18 @@ def _starved_in(cluster: Cluster, path: str) -> list[str]:
         if (own := _note_fair_share_starvation(cluster, app_id, queue, whole)) == NOTHING:
             break
         starved.append(app_id)
-        lack = left(lack, own)
+        lack = remainder(lack, own)
     for app_id in order:
         app = state.apps[app_id]
         if lack == NOTHING:
             app.min_share_starvation = NOTHING
             continue
-        wanted = left(minus(app.demand, allocated(cluster.apps[app_id].usage)), app.fair_share_starvation)
+        wanted = remainder(minus(app.demand, allocated(cluster.apps[app_id].usage)), app.fair_share_starvation)
         if exceeds(wanted, lack, whole, dominant=queue.policy == "drf"):
             # Hadoop takes the excess for the application's starvation, and not the lack.
-            app.min_share_starvation, lack = left(wanted, lack), NOTHING
+            app.min_share_starvation, lack = remainder(wanted, lack), NOTHING
         else:
-            app.min_share_starvation, lack = wanted, left(lack, wanted)
+            app.min_share_starvation, lack = wanted, remainder(lack, wanted)
         starved.append(app_id)
     return starved
 
@@ -123,13 +120,13 @@ def _note_fair_share_starvation(cluster: Cluster, app_id: str, queue: FairQueue,
     if not is_short:
         app.at_fair_share_ms = cluster.ms
     is_overdue = is_short and cluster.ms - app.at_fair_share_ms >= queue.fair_share_timeout_ms
-    app.fair_share_starvation = left(owed, used) if is_overdue else NOTHING
+    app.fair_share_starvation = remainder(owed, used) if is_overdue else NOTHING
     return app.fair_share_starvation
 
 
 def _min_share_lack(cluster: Cluster, queue: FairQueue) -> Size:
     noted = cluster.rm.scheduler.fair.queues[queue.path]
-    lack = left(least(queue.minimum, noted.demand), allocated(cluster.queues[queue.path].usage))
+    lack = remainder(least(queue.minimum, noted.demand), allocated(cluster.queues[queue.path].usage))
     if lack == NOTHING:
         noted.at_min_share_ms = cluster.ms
     return lack if cluster.ms - noted.at_min_share_ms >= queue.min_share_timeout_ms else NOTHING
