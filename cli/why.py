@@ -73,11 +73,11 @@ def print_answer(store: "clew.Store", answer: "Explanation") -> None:
         click.echo()
         timelines.print_life(life, answer["phases"], zone)
     _print_suspects(answer["suspects"])
-    _print_some("Who waited", timelines.waiter_columns(zone), answer.get("waits", []))
+    _print_some("Who waited", timelines.waiter_columns(answer, zone), answer.get("waits", []))
     holders = answer["holders"]
     _print_some(answer["holders_title"] or "", [*_HOLDERS, *resource_columns(holders, "resources")], holders)
     _print_some("Victims", _VICTIMS, answer["victims"])
-    _print_some("What changed", timelines.change_columns(zone), answer.get("changes", []), _MOST_CHANGES)
+    _print_some("What changed", timelines.change_columns(answer, zone), answer.get("changes", []), _MOST_CHANGES)
     _section("What would help", answer["remedies"])
     for remedy in answer["remedies"]:
         prose.paragraph(remedy, "- ", indent=2)

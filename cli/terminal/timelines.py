@@ -1,6 +1,6 @@
 """An application's life as a bar, and a queue's waiting as one line of heights for each cause."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -11,6 +11,7 @@ from clew.events.durations import duration
 from clew.events.times import utc_ms
 
 if TYPE_CHECKING:
+    from clew.explain.why import Explanation
     from clew.explain.why.timeline.life import AppPhase, Life
     from clew.explain.why.timeline.queue_waits import CauseOfWaiting, Slice
 
@@ -23,7 +24,8 @@ def print_life(life: "Life", phases: Sequence["AppPhase"], zone: str) -> None:
     prose.paragraph(life["summary"], bold=True)
     if life["usual"]:
         prose.paragraph(life["usual"]["summary"])
-    first, last = (_clock(time, zone) for time in (phases[0]["start"], phases[-1]["end"]))
+    clock = _clock(phases[0]["start"], phases[-1]["end"], zone)
+    first, last = clock(phases[0]["start"]), clock(phases[-1]["end"])
     click.echo(f"\n  {first} {_phase_bar(phases)} {last}")
     for row in (row for row in life["spent"] if row["seconds"] >= 1):
         cause = "" if row["cause"] == "none" else row["cause"]
@@ -41,23 +43,26 @@ def print_causes(causes: Sequence["CauseOfWaiting"], slices: Sequence["Slice"], 
         for cause in (row["cause"] for row in causes):
             numbers = [one["waiting"].get(cause, 0) for one in slices]
             click.echo(f"  {cause:17}{_heights(numbers, highest)}  up to {max(1, round(max(numbers))):,} at once")
-        first, last = _clock(slices[0]["start"], zone), _clock(slices[-1]["end"], zone)
+        clock = _clock(slices[0]["start"], slices[-1]["end"], zone)
+        first, last = clock(slices[0]["start"]), clock(slices[-1]["end"])
         click.secho(f"  {'':17}{first} {last:>{max(len(slices) - len(first) - 1, 0)}}", dim=True)
 
 
-def waiter_columns(zone: str) -> list[Column]:
+def waiter_columns(answer: "Explanation", zone: str) -> list[Column]:
+    clock = _clock(answer.get("from"), answer.get("to"), zone)
     return [
         Column("APPLICATION", lambda row: row["id"]),
         Column("NAME", lambda row: output.shorten(row["name"], 24)),
         Column("USER", lambda row: row["user"]),
-        Column("FROM", lambda row: _clock(row["start"], zone)),
+        Column("FROM", lambda row: clock(row["start"])),
         Column("WAITED", lambda row: duration(1000 * row["seconds"]) + "+" * row["still_waiting"], right=True),
         Column("CAUSES", lambda row: ", ".join(row["causes"])),
     ]
 
 
-def change_columns(zone: str) -> list[Column]:
-    return [Column("TIME", lambda row: _clock(row["time"], zone)), Column("WHAT", lambda row: row["summary"])]
+def change_columns(answer: "Explanation", zone: str) -> list[Column]:
+    clock = _clock(answer.get("from"), answer.get("to"), zone)
+    return [Column("TIME", lambda row: clock(row["time"])), Column("WHAT", lambda row: row["summary"])]
 
 
 def span(start: str | None, end: str | None, zone: str) -> str:
@@ -72,8 +77,10 @@ def _print_row(label: str, detail: str | None) -> None:
         click.echo(f"  {label.rstrip()}")
 
 
-def _clock(time: str | None, zone: str) -> str:
-    return output.local(time, zone)[11:19]
+def _clock(start: str | None, end: str | None, zone: str) -> Callable[[str | None], str]:
+    """It gives the month and day too, unless the span lies within one day."""
+    is_one_day = output.local(start, zone)[:10] == output.local(end, zone)[:10]
+    return lambda time: output.local(time, zone)[11 if is_one_day else 5 : 19]
 
 
 def _mark(phase: str | None) -> str:

@@ -146,6 +146,24 @@ def test_what_the_work_did_not_reach_is_unknown(incident):
     assert (longest.cause, longest.is_unexamined) == ("unknown", True)
 
 
+def test_a_moved_application_counts_in_each_queue_for_its_time_there(tmp_path):
+    queues = {"root.queues": "a,b", "root.a.capacity": 50, "root.b.capacity": 50}
+    store = clew.open(tmp_path / "rm.db")
+    store.run(
+        [
+            {"op": "start", "conf": {f"yarn.scheduler.capacity.{name}": value for name, value in queues.items()}},
+            {"op": "app.submit", "app": "job", "user": "ana", "queue": "a", "at": 10},
+            {"op": "app.move", "app": "job", "queue": "b", "at": 110},
+            {"op": "wait", "at": 140},
+        ]
+    )
+    waited = {queue: [(row["cause"], row["seconds"]) for row in store.why(queue)["causes"]] for queue in ("a", "b")}
+    assert waited == {"a": [("no-nodes", 100)], "b": [("no-nodes", 30)]}
+    assert [change["kind"] for change in store.why("b")["changes"]] == ["move"]
+    assert [finding["kind"] for finding in store.report(queue="a")["findings"]] == ["long-wait"]
+    assert store.why("job", at="start")["phases"] == []
+
+
 def test_a_report_on_one_queue_or_user_keeps_what_touched_it(capture):
     def found(**scope):
         return {(one["kind"], *one["users"]) for one in capture["log"].report(**scope)["findings"]}
