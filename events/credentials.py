@@ -6,7 +6,7 @@ Each pattern begins with literal text, which `re` finds many times quicker than 
 
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 MASK = "***"
@@ -63,5 +63,8 @@ def _with_mask(found: re.Match[str]) -> str:
     return found[1] + MASK
 
 
+_masked_value = lru_cache(maxsize=256)(masked)  # Most values in a poll repeat another's.
+
+
 def masked_fields(data: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: masked(value) if isinstance(value, str) else value for name, value in data.items()}
+    return {name: _masked_value(value) if isinstance(value, str) else value for name, value in data.items()}

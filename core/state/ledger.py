@@ -203,7 +203,8 @@ def _carry(cluster: Cluster, app: App, sign: int) -> None:
 
 def _add_usage(usage: Usage, other: Usage, sign: int) -> None:
     for name in _NUMBERS:
-        setattr(usage, name, getattr(usage, name) + sign * getattr(other, name))
+        if amount := getattr(other, name):
+            setattr(usage, name, getattr(usage, name) + sign * amount)
     for name in _CUSTOM:
         if custom := getattr(other, name):
             setattr(usage, name, added(getattr(usage, name), custom, sign))
