@@ -21,7 +21,7 @@ def mishaps(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def cut_store(tmp_path_factory):
-    return capture_store(tmp_path_factory.mktemp("web"), "3.3.6-capacity", 1 / 3)
+    return capture_store(tmp_path_factory.mktemp("web"), "3.3.6-capacity", 1 / 4)
 
 
 @pytest.fixture(scope="module")

@@ -230,7 +230,7 @@ def test_a_cut_log_shows_failures_and_unknowns_as_such_and_fits_any_width(page, 
     visit(page, "?view=search&state=RUNNING&at=start")
     expect(page.locator(".choices [aria-current]")).to_have_text("RUNNING ?")
     expect(page.locator(".nothing")).to_contain_text("it does not show them all")
-    visit(page, "?id=nm2&zoom=2026-12-29T08:52:35Z,2026-12-29T08:52:37Z")
+    visit(page, "?id=nm2&at=08:52:36&zoom=2026-12-29T08:52:35Z,2026-12-29T08:52:37Z")
     expect(page.locator(".segment.bad")).to_have_attribute("title", re.compile("^LOST from"))
     expect(page.locator("#marks .lasting")).to_have_attribute("title", re.compile("UNHEALTHY"))
 

@@ -5,6 +5,7 @@ import random
 from itertools import groupby
 
 import pytest
+from logs import wait_until
 from page_stores import THIRD
 from serving import FIRST, SECOND
 from stores import APP, RECORDINGS, START_MS, busy_cluster, cli, container, record
@@ -217,3 +218,11 @@ def test_the_csv_files_are_those_of_the_terminal(cut_store):
     bill = cli("usage", cut_store.path, "--by", "queue", "--by", "user", "--csv").stdout
     assert viewer.answer("bill.csv", {"per": "queue,user"}) == (200, bill.encode())
     assert viewer.answer("capacity.csv", {}) == (200, cli("capacity", cut_store.path, "--csv").stdout.encode())
+
+
+def test_a_remedy_that_cannot_be_tried_says_why(cut_store):
+    viewer, asked = Viewer(cut_store.path), {"id": "root.reports"}
+    assert viewer.answer("trial", {"id": "nm2"})[0] == 400
+    assert json.loads(viewer.answer("trial", asked)[1])["share"] == 0
+    wait_until(lambda: viewer.answer("trial", asked)[0] == 400)
+    assert "--conf" in json.loads(viewer.answer("trial", asked)[1])["error"]

@@ -93,7 +93,7 @@ function settle(moment, at) {
 
 /** @param {LogEvent | null} event */
 function describe(event) {
-  if (!event) return h("span.quiet", "Nothing has happened yet.");
+  if (!event) return h("span.quiet", "This is before the log's first event.");
   const subject = event.subject && (event.is_thing ? idLink(event.subject) : h("span", event.subject));
   return [
     h("span.quiet", `@${event.seq}`),

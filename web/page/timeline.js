@@ -93,7 +93,8 @@ function drawMarks() {
   const findings = report()?.findings ?? [];
   const marks = [];
   findings.forEach((finding, index) => {
-    const ms = msOf(finding.time);
+    // A wait may have begun before the log.
+    const ms = Math.max(msOf(finding.time), store.span[0]);
     if (!isInView(ms)) return;
     const near = marks.find((mark) => Math.abs(mark.x - xOf(ms)) < MARK_PX);
     if (near) near.others += 1;

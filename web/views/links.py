@@ -7,14 +7,10 @@ from clew.replay.sql.filters import APP_FAILED
 from clew.replay.wording import STATE_CHANGES
 from clew.store.reader import Reader
 
-# A log has the exit status of an AM on its attempt.
-_EXIT_STATUS = """SELECT coalesce(exit_status, (SELECT exit_status FROM main.attempts
-    WHERE id = c.attempt AND am_container = c.id)) FROM main.containers AS c WHERE id = ?1"""
 _HAS_FAILED = {
     "app": f"SELECT {APP_FAILED} FROM main.apps WHERE id = ?",
     "attempt": "SELECT cause = 'reported-failure' FROM main.attempts WHERE id = ?",
-    "container": f"""SELECT state = 'COMPLETED' AND (cause = 'failed' OR cause IS NULL AND ({_EXIT_STATUS}) != 0)
-        FROM main.containers WHERE id = ?1""",
+    "container": "SELECT cause = 'failed' FROM main.containers WHERE id = ?",
 }
 
 

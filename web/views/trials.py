@@ -20,7 +20,6 @@ from clew.web.views.request import ViewRequest
 BUDGET_S = 60
 ABANDONED_S = 10
 """A search that nobody has asked after for this long is ended."""
-_MOST_KEPT = 8
 
 
 @dataclass
@@ -28,6 +27,10 @@ class _Trial:
     said: Data = field(default_factory=lambda: {"share": 0, "text": "Reading the workload"})
     asked_at: float = field(default_factory=time.monotonic)
     is_running: bool = True
+
+    @property
+    def is_abandoned(self) -> bool:
+        return time.monotonic() - self.asked_at > ABANDONED_S
 
 
 class Trials:
@@ -45,16 +48,15 @@ class Trials:
         aim = {request.entity.kind: request.entity.id, "wait_s": request.parameters.wait, "start": start, "end": end}
         key = msgspec.msgpack.encode((bytes(request.reader.path), aim))
         with self._lock:
+            # The store may grow or gain its settings, so an answer is not kept for a later question.
+            self._trials = {its: one for its, one in self._trials.items() if one.is_running or not one.is_abandoned}
             if key not in self._trials:
                 if any(trial.is_running for trial in self._trials.values()):
                     return {"share": 0, "text": "Waiting for another search to end"}
-                self._trials = dict(list(self._trials.items())[1 - _MOST_KEPT :]) | {key: _Trial()}
+                self._trials[key] = _Trial()
                 Thread(target=self._follow, args=(key, self._trials[key]), daemon=True).start()
             trial = self._trials[key]
             trial.asked_at = time.monotonic()
-            if not trial.is_running:
-                # The store may grow or gain its settings, so the next question starts afresh.
-                del self._trials[key]
         if "error" in trial.said:
             raise ClewError(trial.said["error"])
         return trial.said
@@ -64,7 +66,7 @@ class Trials:
             with worker.in_worker(_search_for_parent, yielding=True) as work:
                 for message in work(key):
                     trial.said = msgspec.json.decode(message)
-                    if time.monotonic() - trial.asked_at > ABANDONED_S and "result" not in trial.said:
+                    if trial.is_abandoned:
                         with self._lock:
                             del self._trials[key]
                         return
