@@ -86,7 +86,8 @@ def queue_row(cluster: Cluster, queue: Queue, limits: bool = True) -> Row:
     am_limit_mb = _stated_mb(queue.stated_am_limit, scheduler.am_limit_mb(cluster, queue) if limits else None)
     am_mb, *apps = scheduler.app_counts(cluster, queue) or (am_mb, *_app_counts(cluster, queue))
     figures = queue_usage(cluster, queue)
-    used_resources = None if figures[0] is None else _used_resources(usage.used, queue.untracked)
+    held = usage.allocated if cluster.scheduler == "fair" else usage.used  # As each scheduler counts them.
+    used_resources = None if figures[0] is None else _used_resources(held, queue.untracked)
     return (
         *(queue.id, queue.parent, guaranteed_mb, max_mb, *figures),
         *(am_mb, am_limit_mb, *apps, scheduler.fair_share_mb(cluster, queue) if limits else None, used_resources),

@@ -131,6 +131,7 @@ public final class Truth {
     row("queues", queue.getName(), "used_mb", mb(used), "used_vcores", used.getVirtualCores(),
         "reserved_mb", mb(reserved), "pending_mb", queue.getMetrics().getPendingMB(),
         "max_mb", Math.min(mb(queue.getMaxShare()), mb(cluster)), "fair_share_mb", mb(queue.getFairShare()));
+    custom("queues", queue.getName(), "used_resources", queue.getResourceUsage());
     if (queue instanceof FSLeafQueue leaf) {
       Resource limit = (Resource) MethodUtils.invokeMethod(leaf, true, "computeMaxAMResource");
       row("queues", queue.getName(), "active_apps", leaf.getNumActiveApps(), "pending_apps", leaf.getNumPendingApps(),
