@@ -66,11 +66,12 @@ def _fields(shape: type) -> Iterator[tuple[str, type]]:
 
 
 def _at_ms(at: object) -> int:
-    if isinstance(at, bool) or not isinstance(at, int | float) or not at >= 0:
+    if isinstance(at, bool) or not isinstance(at, (int, float)) or not at >= 0:
         raise ClewError(f"at: {_shown(at)} is not a number of seconds after the start")
     if at > MAX_SECONDS:
         raise ClewError(f"at: is past the limit of {MAX_SECONDS:,} seconds, which is 366 days")
-    return round(round(at, 3) * 1000)
+    ms = round(at * 1000)
+    return ms if ms / 1000 == at else round(round(at, 3) * 1000)  # Rounding to decimals is slow, and seldom needed.
 
 
 def _take_start_fields(typed: Data, at_ms: int | None) -> int:
