@@ -48,7 +48,7 @@ def _spelt(name: str, value: Any) -> str:
 def _item(data: Data) -> str:
     """An ask, an attribute, or a container with what is said of it."""
     if "count" in data:
-        place = data.get("place") or data.get("location", "*")
+        place: str = data.get("place") or data.get("location", "*")
         return f"{data['count']} of {_size(data) or 'the default size'}" + f" at {place}" * (place != "*")
     if "name" in data:
         return f"{data['name']}={data.get('value', '')}".removesuffix("=")
