@@ -5,6 +5,7 @@ Hadoop puts the cause last, behind the wrappers that each layer added. A clause 
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 from clew.explain.wording import as_clause
@@ -62,7 +63,7 @@ def gist(text: str | None, width: int = 300) -> Fault:
 
 def plain_fault(text: str | None) -> Fault | None:
     text = (text or "")[:_LONGEST_READ]
-    for pattern, describe in _FAULTS:
+    for pattern, describe in _faults():
         if match := pattern.search(text):
             return _of_renewal(text, _filled(describe, match) if isinstance(describe, Fault) else describe(match))
     return None
@@ -306,4 +307,9 @@ _PATTERNS: tuple[tuple[str | re.Pattern[str], Fault | Callable[[re.Match[str]], 
         Fault("its node was lost", "Read that NodeManager's log, and see whether its host was shut down or reclaimed."),
     ),
 )
-_FAULTS = [(re.compile(pattern), describe) for pattern, describe in _PATTERNS]
+
+
+@cache
+def _faults() -> list[tuple[re.Pattern[str], Fault | Callable[[re.Match[str]], Fault]]]:
+    """Most questions read no diagnostics, and need not wait for these to compile."""
+    return [(re.compile(pattern), describe) for pattern, describe in _PATTERNS]
