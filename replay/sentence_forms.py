@@ -73,6 +73,7 @@ _APPLICATIONS = {
     "[, in {queue}][, having used {memory_seconds} MB-seconds][ and {vcore_seconds} vcore-seconds].",
     "app.polled": "A poll showed it {state}[, final status {final_status}][, holding {allocated}][, asking for {asks}]"
     "[: {diagnostics}].",
+    "app.named": "Its summary line, which came after the window, names it {name}.",
     "app.restated": "A checkpoint has it[ {state}][ in {queue}].",
     "lifetime.set": "It was given its queue's lifetime, after which the RM kills it.",
     "activation.refused": "A queue left an application pending ({reason}).",
@@ -234,6 +235,8 @@ _QUEUES_AND_RM = {
     "polls.restated": "A checkpoint has what the RM last said.",
     "cluster.restated": "A checkpoint has the RM, its settings and its partitions.",
     "context.restated": "A checkpoint has what the last lines implied.",
+    "details.restated": "A checkpoint has the asks, and what else was known.",
+    "window.ended": "The window that was cut from a longer log ends here.",
     "history.pruned": "The store was pruned; events dropped: {events}.",
 }
 

@@ -13,7 +13,7 @@ from clew.replay.sentence_forms import FORMS
 from clew.replay.sentences import as_sentence
 
 
-def sentence(kind, **data):
+def sentence(kind, /, **data):
     return as_sentence(Event(1, 0, kind, None, data, None))
 
 
