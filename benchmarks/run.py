@@ -139,6 +139,13 @@ class Benchmark:
         self.within("`report`", clew("report", self.store, repeat=3).seconds, 3)
         self.within("`usage`, by queue and user", clew("usage", self.store, "--by", "queue,user", repeat=3).seconds, 3)
         self.within("`capacity`", clew("capacity", self.store, repeat=3).seconds, 3)
+        first, last = span_of(self.store)
+        window = [(first + (last - first) * share).isoformat() for share in (0.45, 0.55)]
+        for flags in ([], ["--redact"]):
+            part = self.folder / "extract.db"
+            arguments = "--from", window[0], "--to", window[1], *flags
+            runs = (clew("extract", self.store, remove_store(part), *arguments) for _ in range(3))
+            self.within(f"`{' '.join(['extract', *flags])}` of a tenth of the time", typical(runs).seconds, 3)
         audits = {audit["name"]: clew("audit", self.store, audit["name"], repeat=3).seconds for audit in store.audits()}
         slowest = max(audits, key=audits.get)
         self.within(f"The slowest audit, `{slowest}`", audits[slowest], 1)

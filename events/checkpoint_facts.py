@@ -51,6 +51,7 @@ class QueueRestated(TypedDict, total=False):
     books_known: Required[bool]
     unseen: SizeList
     unseen_apps: Pair
+    untracked_pending_mb: Megabytes
     created: bool
     unfunded: list[str]
     printed_guarantee: Pair

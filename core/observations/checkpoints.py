@@ -17,7 +17,6 @@ from clew.events.shapes import Draft, draft
 class PollNotes(msgspec.Struct):
     polls: Polls
     untracked: dict[str, Usage]
-    pending_mb: dict[str, int]
 
 
 def restate_polls(cluster: Cluster) -> Iterator[Draft]:
@@ -27,7 +26,6 @@ def restate_polls(cluster: Cluster) -> Iterator[Draft]:
         notes = PollNotes(
             msgspec.structs.replace(polls, last_step=polls.last_step - cluster.step),
             {key: app.untracked for key, app in cluster.apps.items() if app.untracked},
-            {key: mb for key, queue in cluster.queues.items() if (mb := queue.untracked_pending_mb) is not None},
         )
         yield draft(observations.POLLS_RESTATED, None, {"notes": msgspec.to_builtins(notes)})
 
@@ -40,6 +38,4 @@ def take_notes(cluster: Cluster, subject: None, data: observations.PollsRestated
         cluster.polls.last_step, cluster.polls.silence = cluster.step + min(notes.polls.last_step, 0), (0, 0)
         for key, usage in notes.untracked.items():
             set_untracked(cluster, cluster.app(key), usage)
-        for path, memory_mb in notes.pending_mb.items():
-            cluster.queue(path).untracked_pending_mb = memory_mb
         cluster.forget_shares()

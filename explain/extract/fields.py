@@ -60,7 +60,7 @@ _IN_NOTES = {
         charged children chosen completed_apps departed departed_active departed_waiting done_attempt events finished
         guarantees headroom_queue held_back id_stem increases introduced killing last_grant leaves leaving limits
         listings missed_completions moved moved_waiting newly_launched node_managers nodes nodes_of_earlier_rm
-        pending_mb priorities queue_names queues ran_on released_early reservation resizing runnable running
+        priorities queue_names queues ran_on released_early reservation resizing runnable running
         sorted_usage spared speaker starved steady subject unchecked_reservation unsettled unsized_reservation unsorted
         unstarted untracked untracked_apps untracked_nodes users waiting warned warnings watched active_users attempts
         Inference.removed Inference.reservations Container.app Attempt.app Kill.app Change.container

@@ -14,7 +14,7 @@ from clew.replay.cutting import checkpoint_of
 from clew.replay.loop import numbered, replay_all
 from clew.store.log import encode
 
-IN_NOTES = {"untracked", "untracked_pending_mb", "demands", "blacklist", "am_blacklist", "stated_am_limit"}
+IN_NOTES = {"untracked", "demands", "blacklist", "am_blacklist", "stated_am_limit"}
 
 FAMILIES = ["admin", "fair", "faults", "partitions", "reservations", "resizing", "restart"]
 
