@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import msgspec
 
 from clew.core.config.capacity.mapping_rules import AS_JSON
+from clew.core.config.capacity.templates import TEMPLATES
 from clew.core.config.catalogue import is_read
 from clew.core.config.fair.names import ALLOCATIONS, FAIR
 from clew.core.config.properties import CS
@@ -18,10 +19,7 @@ _IN_PARTITION = re.compile(r"(accessible-node-labels\.)([^.]+)(\.(?:maximum-)?(?
 _USER_WEIGHT = re.compile(r"(user-settings\.)(\S+)(\.weight)\Z")
 _AM_PREEMPTION = FAIR + "am.preemption."
 
-_LISTS_NAMES = re.compile(
-    r"(?:queues|labels|label-expression|queue-mappings|app-name|overrides|Apps|\.queue|-path|-file|-partitions"
-    r"|workflow-priority-mappings)\Z"
-)
+_LISTS_NAMES = re.compile(r"(?:-mappings|app-name|overrides|\.acl\w+|\.queue|-path|-file|-partitions)\Z")
 _TOKEN = re.compile(r"\$\{([^}$ ]+)\}|[^\s,:;=\[\]()]+")
 _FIGURE = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]{1,16}|[0-9.]{1,24}(?:[eE][-+]?[0-9]{1,3})?)(?:[A-Za-z]{1,2}|vcores)?%?")
 _VARIABLES = frozenset({"%user", "%primary_group", "%secondary_group", "%application", "%specified", "%default"})
@@ -55,19 +53,25 @@ class Settings:
         """Part of a queue's path, or none, and then the property."""
         for pattern, stand_in in ((_IN_PARTITION, self._names.partition), (_USER_WEIGHT, self._names.user)):
             if found := pattern.search(rest):
-                return self._names.queue(rest[: found.start()]) + found[1] + stand_in(found[2]) + found[3]
+                return self._owner(rest[: found.start()]) + found[1] + stand_in(found[2]) + found[3]
         for at in reversed([0, *(dot.end() for dot in re.finditer(r"\.", rest))]):
             if is_read(f"{CS}root.{rest[at:]}") or is_read(f"{ALLOCATIONS}root.{rest[at:]}"):
-                return self._names.queue(rest[:at]) + rest[at:]
+                return self._owner(rest[:at]) + rest[at:]
         return self._names.queue(rest)
+
+    def _owner(self, path: str) -> str:
+        """A queue, or its template for the queues that are created below it."""
+        template = next(filter(path.endswith, TEMPLATES), "")
+        return self._names.queue(path.removesuffix(template)) + template
 
     def _value(self, name: str, value: str) -> str:
         if name == AS_JSON:
             return self._rules(value)
-        if name.endswith(("queues", "labels", "label-expression")):
-            role = self._names.queue if name.endswith("queues") else self._names.partition
+        lists_queues = name.rpartition(".")[2] == "queues"
+        if lists_queues or name.endswith(("labels", "label-expression")):
+            role = self._names.queue if lists_queues else self._names.partition
             return _TOKEN.sub(lambda found: self._variable(found) or role(found[0]), value)
-        token = self._listed if _LISTS_NAMES.search(name) and not name.endswith("RunningApps") else self._plain
+        token = self._listed if _LISTS_NAMES.search(name) else self._plain
         return _TOKEN.sub(lambda found: self._variable(found) or token(found[0]), value)
 
     def _variable(self, found: re.Match[str]) -> str | None:

@@ -7,6 +7,7 @@ import re
 import shutil
 from datetime import datetime, timedelta
 from itertools import groupby
+from pathlib import Path
 from unittest.mock import Mock
 
 import msgspec
@@ -277,3 +278,10 @@ def test_the_logs_prove_their_zone():
     assert pieces.proven_zone(sequenced([ahead(2)])[1]) == "+02:00"
     with pytest.raises(clew.ClewError, match="more than one offset"):
         pieces.proven_zone([*sequenced([ahead(1)])[1], *sequenced([ahead(2)])[1]])
+
+
+def test_an_archive_of_the_first_release_still_reads(plain, tmp_path):
+    window = clew.open(tmp_path / "window.db")
+    window.import_logs(Path(__file__).parent / "released", since=SINCE, until="23:00")
+    for at in moments(SINCE, "2027-03-02 23:00"):
+        assert figures(window, at) == figures(plain, at)

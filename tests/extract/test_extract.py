@@ -26,6 +26,9 @@ SOURCES = {
     "node managers": lambda folder: captured(folder, "*.log.xz"),
     "polls": lambda folder: captured(folder, "rest*"),
     "run": lambda folder: store_of(folder, recorded("incidents/preempted.jsonl.gz"), suffix="jsonl"),
+    "created queues": lambda folder: store_of(folder, recorded("settings/created-queues-restart.jsonl.gz"), suffix="jsonl"),
+    "GPUs": lambda folder: store_of(folder, recorded("settings/gpus-vectors.log.gz")),
+    "DEBUG": lambda folder: store_of(folder, DEBUG_LOG),
     "fair run": lambda folder: store_of(folder, recorded("fair/preempted-min-share.jsonl.gz"), suffix="jsonl"),
 }
 
@@ -40,7 +43,7 @@ def test_the_same_figures(tmp_path, source):
         for at in (start, middle, end):
             assert figures(window, at, result["stand_ins"]) == figures(whole, at)
         verified = window.verify()
-        assert (verified["problems"], verified["decided_again"]) == ([], "run" in source and not redact)
+        assert (verified["problems"], verified["decided_again"]) == ([], source in ("run", "fair run", "created queues") and not redact)
 
 
 @pytest.mark.parametrize("name", ["am-failed", "am-limit", "node-lost", "preempted", "rejected", "invalid-ask"])

@@ -140,6 +140,7 @@ def test_settings_name_the_same_stand_ins():
         f"{CS}queue-mappings": "u:ana:root.etl,u:%user:etl.%user",
         f"{CS}mapping-rule-json": '{"rules":[{"type":"user","matches":"ana","parentQueue":"root.etl"}]}',
         "allocations.root.etl.aclSubmitApps": "ana admins",
+        f"{CS}root.etl.auto-queue-creation-v2.leaf-template.capacity": "2w",
         "ours": "2.0",
     }
     assert Settings(stand_ins()).all(given) == {
@@ -149,6 +150,7 @@ def test_settings_name_the_same_stand_ins():
         f"{CS}queue-mappings": "u:user1:root.queue1,u:%user:queue1.%user",
         f"{CS}mapping-rule-json": ('{"rules":[{"type":"user","matches":"user1","parentQueue":"root.queue1"}]}'),
         "allocations.root.queue1.aclSubmitApps": "user1 queue2",
+        f"{CS}root.queue1.auto-queue-creation-v2.leaf-template.capacity": "2w",
         "name1": "2.0",
     }
 
