@@ -103,7 +103,7 @@ class FreeText:
 
     def _kept_word(self, word: str) -> str | None:
         names = self._names
-        if _FIGURE.fullmatch(word) and (len(word) < 5 or word not in names.roles):
+        if _FIGURE.fullmatch(word) and (word not in names.roles or (len(word) < 5 and names.roles[word] != "user")):
             return word
         if word in names.roles:
             return names.name(word)

@@ -154,7 +154,10 @@ def _change_by(moment: Moment, kind: str, subject: str, poll_ms: int) -> tuple[i
         ended = moment.reader.value("SELECT ended FROM main.containers WHERE id = ?", subject)
         return (poll_ms, "ended") if ended == utc_text(poll_ms) else None
     later = moment.reader.find(f"{kind}.state", about=subject, after_step=moment.cluster.step, to_ms=poll_ms, limit=1)
-    return (later[0].ms, f"turned {later[0].data['new']}") if later else None
+    app = moment.get(App, subject) if kind == "app" else None
+    if not later or (app and app.state == later[0].data["new"]):  # A restarted RM lists what had ended once more.
+        return None
+    return later[0].ms, f"turned {later[0].data['new']}"
 
 
 def _between(moment: Moment, poll_ms: int) -> str:

@@ -1,5 +1,6 @@
 """A window gives the figures and the causes of the store that it was cut from."""
 
+import lzma
 from datetime import timedelta
 
 import pytest
@@ -11,6 +12,7 @@ from windows import figures, recorded, store_of, times
 import clew
 
 CAPTURE = RECORDINGS.parent / "captures/3.3.6-capacity"
+DEBUG_LOG = RECORDINGS.parent / "daemons/capture/rm.log.xz"
 FAULTS = "workloads/faults/faults-1.log.gz"
 
 
@@ -26,9 +28,11 @@ SOURCES = {
     "node managers": lambda folder: captured(folder, "*.log.xz"),
     "polls": lambda folder: captured(folder, "rest*"),
     "run": lambda folder: store_of(folder, recorded("incidents/preempted.jsonl.gz"), suffix="jsonl"),
-    "created queues": lambda folder: store_of(folder, recorded("settings/created-queues-restart.jsonl.gz"), suffix="jsonl"),
+    "created queues": lambda folder: store_of(
+        folder, recorded("settings/created-queues-restart.jsonl.gz"), suffix="jsonl"
+    ),
     "GPUs": lambda folder: store_of(folder, recorded("settings/gpus-vectors.log.gz")),
-    "DEBUG": lambda folder: store_of(folder, DEBUG_LOG),
+    "DEBUG": lambda folder: store_of(folder, lzma.decompress(DEBUG_LOG.read_bytes()).decode()),
     "fair run": lambda folder: store_of(folder, recorded("fair/preempted-min-share.jsonl.gz"), suffix="jsonl"),
 }
 
@@ -43,7 +47,10 @@ def test_the_same_figures(tmp_path, source):
         for at in (start, middle, end):
             assert figures(window, at, result["stand_ins"]) == figures(whole, at)
         verified = window.verify()
-        assert (verified["problems"], verified["decided_again"]) == ([], source in ("run", "fair run", "created queues") and not redact)
+        assert (verified["problems"], verified["decided_again"]) == (
+            [],
+            source in ("run", "fair run", "created queues") and not redact,
+        )
 
 
 @pytest.mark.parametrize("name", ["am-failed", "am-limit", "node-lost", "preempted", "rejected", "invalid-ask"])
@@ -115,3 +122,10 @@ def test_a_redacted_store_takes_no_more(whole, tmp_path):
     assert cli_json("extract", whole.path, tmp_path / "out.db", "--redact")["redacted"]
     with pytest.raises(clew.ClewError, match="is redacted"):
         clew.open(tmp_path / "out.db").import_logs(whole.path.with_name("0.log"))
+
+
+def test_an_ending_that_a_later_poll_repeats_is_known_with_or_without_that_poll(tmp_path):
+    whole, app, at = clew.open(tmp_path / "whole.db"), "application_1798534810047_0002", "09:03:02.405"
+    whole.import_logs(CAPTURE.with_name("3.3.6-fair") / "rest.jsonl.xz")
+    whole.extract(tmp_path / "out.db", end=at)
+    assert [store.why(app, at)["cause"] for store in (whole, clew.open(tmp_path / "out.db"))] == ["killed", "killed"]
