@@ -284,4 +284,6 @@ def test_an_archive_of_the_first_release_still_reads(plain, tmp_path):
     window = clew.open(tmp_path / "window.db")
     window.import_logs(Path(__file__).parent / "released", since=SINCE, until="23:00")
     for at in moments(SINCE, "2027-03-02 23:00"):
-        assert figures(window, at) == figures(plain, at)
+        got, wanted = alive(window, at), alive(plain, at)
+        wanted["queues"] = [row | {"am_limit_mb": None} for row in wanted["queues"]]  # That release could not tell it.
+        assert got == wanted
