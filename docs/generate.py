@@ -16,7 +16,7 @@ from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
 from clew.core.projections.tables import TABLES
 from clew.events.catalogue import CATALOGUE
 
-DOCS = Path(__file__).parent
+REFERENCE = Path(__file__).parent / "reference"
 NOTICE = "<!-- The rest of this page is written by `make docs`. -->"
 
 
@@ -98,7 +98,7 @@ def one_line(text):
 def pages():
     """Each page keeps what stands above the notice."""
     for write in (commands, python, tables, events, lifecycles):
-        path = DOCS / f"{write.__name__}.md"
+        path = REFERENCE / f"{write.__name__}.md"
         introduction = path.read_text("utf-8").partition(NOTICE)[0]
         yield path, f"{introduction}{NOTICE}\n\n" + "\n".join(write()).rstrip() + "\n"
 

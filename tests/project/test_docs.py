@@ -11,7 +11,7 @@ from stores import cli
 from clew.cli.main import COMMANDS
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_the_generated_pages_are_current():
@@ -21,7 +21,7 @@ def test_the_generated_pages_are_current():
 
 def test_the_readme_lists_every_page_and_the_manual_every_command():
     readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in readme] == []
     manual = "".join(page.read_text("utf-8") for page in PAGES if page.name != "commands.md")
     assert [name for name in COMMANDS if not re.search(rf"clew {name}\b|`{name}`", manual)] == []
 

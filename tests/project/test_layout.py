@@ -53,7 +53,7 @@ def test_every_public_name_loads():
 
 
 def test_every_public_member_is_documented(tmp_path):
-    """docs/python.md is written from these docstrings."""
+    """docs/reference/python.md is written from these docstrings."""
     record(tmp_path / "a.db", busy_cluster())
     store = clew.open(tmp_path / "a.db")
     for instance in (store, store.state(), store.debug()):
