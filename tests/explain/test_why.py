@@ -144,7 +144,9 @@ def from_first_submission(name):
     return text[text.rindex("\n", 0, text.index("Storing application with id")) + 1 :]
 
 
-@pytest.mark.parametrize(("name", "cause"), [("cluster-full", "cluster-full"), ("am-limit", "am-limit"), ("queue-max", "unknown")])
+@pytest.mark.parametrize(
+    ("name", "cause"), [("cluster-full", "cluster-full"), ("am-limit", "am-limit"), ("queue-max", "unknown")]
+)
 def test_a_log_without_the_start_proves_only_what_needs_no_settings(tmp_path, name, cause):
     assert first_answer(imported(tmp_path, from_first_submission(name)), name)["cause"] == cause
 

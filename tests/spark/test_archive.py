@@ -158,3 +158,16 @@ def test_the_command_adds_nothing_the_second_time_and_exits_1_for_the_unreadable
     assert "Traceback" not in result.stderr
     assert json.loads(result.stdout)["new_events"] == 0
     assert files_in(out) == before
+
+
+def test_the_manuals_bill_gives_the_rms_totals(spark, archived, plain):
+    page = (Path(__file__).parents[2] / "docs" / "usage.md").read_text("utf-8")
+    sql = page.split("```sql\n")[1].split("```")[0].replace("hdfs:///archive", str(archived[1]))
+    expected = plain.sql(
+        """SELECT '2027-03' AS month, user, queue, count(*) AS apps,
+            sum(json_extract(data, '$.memory_seconds')) AS mb_seconds,
+            sum(json_extract(data, '$.vcore_seconds')) AS vcore_seconds, true AS complete
+        FROM events JOIN apps ON id = subject WHERE events.type = 'app.summarized'
+        GROUP BY user, queue ORDER BY mb_seconds DESC"""
+    )
+    assert [row.asDict() for row in spark.sql(sql).collect()] == expected != []
