@@ -26,7 +26,7 @@ class Level(NamedTuple):
 
 
 def filled(reader: Reader, span: Span, usage: dict[str, list[Level]]) -> dict[str, list[Level]]:
-    """Each queue's steps, from the window's start."""
+    """Each queue's steps, from the window's start to its end. Containers, holes and outages reach beyond that."""
     began_ms = _first_start_ms(reader)
     usage = {path: _settled(steps, began_ms) for path, steps in usage.items()}
     whole = {path: _from_the_start(steps, usage[ROOT], span) for path, steps in usage.items()}
@@ -34,7 +34,7 @@ def filled(reader: Reader, span: Span, usage: dict[str, list[Level]]) -> dict[st
         held, holes = _held_by_containers(reader, span), _holes(reader, span)
         whole = {path: list(_with_floor(steps, held[path], holes)) for path, steps in whole.items()}
     outages = _outages(reader, span)
-    return {path: _without(outages, steps) for path, steps in whole.items()}
+    return {path: [one for one in _without(outages, steps) if one.ms <= span.to_ms] for path, steps in whole.items()}
 
 
 def _first_start_ms(reader: Reader) -> int:
