@@ -26,13 +26,14 @@ _REMARKS = {
     "from-rm": "the RM's own figure is used for {apps}, of which the events show only a part",
     "spread": "only the total is known for {apps}, so the share of it in this time is an estimate",
     "at-least": "the use of {apps} is only partly known",
+    "cut": "this store was cut in the life of {apps}, so the whole log may give another figure",
     "gpus": "the RM's figure has no GPUs, so those of {apps} may be too few",
     "restart": "the RM counted {excess} for {apps}, as its count does not last through a restart",
     "resize": "the RM counted {excess} for {apps}, as it bills a resized container at its last size throughout",
     "lower": "the RM counted {excess} for {apps} than the containers in the log add up to",
     "earlier": "the use of {apps} before the store begins is included; --from leaves it out",
 }
-_INCOMPLETE = ("spread", "at-least", "gpus")
+_INCOMPLETE = ("spread", "at-least", "cut", "gpus")
 
 
 class Bill(NamedTuple):

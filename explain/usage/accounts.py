@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from clew.events import facts, log_facts, observations
+from clew.events import checkpoint_facts, facts, log_facts, observations
 from clew.events.shapes import Data, Event
 from clew.events.times import utc_text
 from clew.explain.grouping import grouped
@@ -17,7 +17,7 @@ AGREEMENT = 0.01
 _SHORT_MS = 60_000
 _ENDED = ("FINISHED", "FAILED", "KILLED")
 
-Remark = Literal["from-rm", "at-least", "restart", "resize", "lower", "lacks-start"]
+Remark = Literal["from-rm", "at-least", "restart", "resize", "lower", "lacks-start", "cut"]
 
 
 class Reading(NamedTuple):
@@ -68,6 +68,9 @@ class _Log:
         self.forgotten = grouped(reader.rows(sql), lambda row: row["subject"])
         self.last_poll_ms = poll.ms if reader.has_polls and (poll := reader.latest(observations.POLL_ENDED)) else 0
         self.queues = [row["id"] for row in reader.rows("SELECT id FROM queues")]
+        endings = reader.find(checkpoint_facts.WINDOW_ENDED)
+        self.ends_at_cut = any(event.ms >= self.last_ms for event in endings)
+        self.restated = {event.subject for event in reader.find(checkpoint_facts.APP_RESTATED)} if endings else set()
 
     def account(self, app: Data, containers: Containers, events: list[Event]) -> Account:
         summaries = [event for event in events if event.type == log_facts.APP_SUMMARIZED]
@@ -107,6 +110,10 @@ class _Log:
                 is_broken = restarts or self.is_filtered or any(end > self.first_ms for _, end in unseen)
                 is_known_since = not (is_low or is_broken or containers.has_unsized or app["allocated_mb"] is None)
                 account.remarks.add("lacks-start" if is_known_since else "at-least")
+        # The RM's totals correct an application's whole life, so a part of it comes out differently on its own.
+        is_settled = app["ended"] and (summaries or final)
+        if app["id"] in self.restated or (self.ends_at_cut and not is_settled):
+            account.remarks.add("cut")
         return account
 
     def _unseen(self, from_ms: int, to_ms: int) -> list[tuple[int, int]]:

@@ -129,3 +129,26 @@ def test_an_ending_that_a_later_poll_repeats_is_known_with_or_without_that_poll(
     whole.import_logs(CAPTURE.with_name("3.3.6-fair") / "rest.jsonl.xz")
     whole.extract(tmp_path / "out.db", end=at)
     assert [store.why(app, at)["cause"] for store in (whole, clew.open(tmp_path / "out.db"))] == ["killed", "killed"]
+
+
+@pytest.mark.parametrize("source", ["gap", "node managers", "polls", "run"])
+def test_usage_that_is_marked_complete_is_that_of_the_whole_store(tmp_path, source):
+    whole = SOURCES[source](tmp_path)
+    start, end = times(whole, 0.2, 0.8)
+    whole.extract(tmp_path / "out.db", start=start, end=end)
+    billed = {row["app"]: row["mb_seconds"] for row in whole.usage(by=["app"], start=start, end=end)}
+    rows = clew.open(tmp_path / "out.db").usage(by=["app"], start=start, end=end)
+    complete = {row["app"]: row["mb_seconds"] for row in rows if row["complete"]}
+    assert complete
+    assert complete == {app: billed[app] for app in complete}
+
+
+def test_a_peak_after_the_window_is_not_the_windows(tmp_path):
+    """In a log that begins in mid-life, the containers give a floor, and they go on past `end`."""
+    whole = store_of(tmp_path, part(recorded("workloads/partitions/partitions-1.log.gz"), 0.25))
+    start, end = times(whole, 0.4, 0.8)
+    whole.extract(tmp_path / "out.db", start=start, end=end)
+    rows, cut = (store.capacity(start=start, end=end) for store in (whole, clew.open(tmp_path / "out.db")))
+    peaks = {row["id"]: row["peak_mb"] for row in rows}
+    assert peaks["root.ml"] == 15360
+    assert peaks == {row["id"]: row["peak_mb"] for row in cut}
