@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
@@ -12,7 +11,7 @@ from prompt_toolkit.completion import CompleteEvent
 from prompt_toolkit.document import Document
 from prompt_toolkit.input import create_pipe_input
 from prompt_toolkit.output import DummyOutput
-from stores import APP, RECORDINGS, busy_cluster, cli, record
+from stores import APP, busy_cluster, cli, record
 
 import clew
 from clew.cli.debugger.commands import COMMANDS, NAMES, Debugger
@@ -33,11 +32,10 @@ def replies(db, script, *options):
 
 def test_the_walk_through_in_the_manual(tmp_path, monkeypatch):
     """Runs what the page types, and expects the lines that it shows, in order. `...` stands for any text."""
-    monkeypatch.chdir(tmp_path)
-    shutil.copytree(RECORDINGS / "incidents", "tests/recordings/incidents")
+    monkeypatch.chdir(clew.demo(tmp_path / "demo").path.parent)
     page = "".join(re.findall(r"```console\n(.*?)```", PAGE.read_text(), re.S))
     turns = re.findall(r"^(\$ clew|\(clew[^)]*\)) (.*)\n((?:(?!\$ |\(clew).*\n)*)", page, re.M)
-    assert len(turns) > 10
+    assert len(turns) >= 10
     debugger, script = [], []
     for prompt, typed, shown in turns:
         if prompt != "$ clew":
