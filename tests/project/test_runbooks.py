@@ -1,4 +1,4 @@
-"""Every example in the runbooks runs on the demo, and prints what the page shows."""
+"""Every example in the runbooks, and of `why` and `report`, runs on the demo, and prints what the page shows."""
 
 import re
 import shlex
@@ -9,22 +9,23 @@ from stores import cli
 
 import clew
 
-PAGE = (Path(__file__).parents[2] / "docs" / "runbooks.md").read_text("utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+PAGES = "".join((DOCS / f"{name}.md").read_text("utf-8") for name in ("runbooks", "explaining", "report"))
 EXAMPLES = [
     example.partition("\n")[::2]
-    for block in re.findall(r"```console\n(.*?)```", PAGE, re.S)
+    for block in re.findall(r"```console\n(.*?)```", PAGES, re.S)
     for example in block.split("$ clew ")[1:]
 ]
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    return clew.demo(tmp_path_factory.mktemp("runbooks")).path.parent
+    return clew.demo(tmp_path_factory.mktemp("runbooks") / "clew-demo").path.parent
 
 
 @pytest.mark.parametrize(("command", "shown"), EXAMPLES, ids=[command.split("#")[0].strip() for command, _ in EXAMPLES])
 def test_example(folder, monkeypatch, command, shown):
-    monkeypatch.chdir(folder)
+    monkeypatch.chdir(folder.parent if "clew-demo/" in command else folder)
     result = cli(*shlex.split(command, comments=True))
     assert result.exit_code == 0 and result.stdout, result.stderr
     pieces = (re.escape(" ".join(piece.split())) for piece in shown.split("…"))
