@@ -9,7 +9,7 @@ from itertools import count, product
 from typing import Literal
 
 from clew.events.ids import host_and_port
-from clew.explain.why.timeline.earlier_runs import job_of
+from clew.explain.grouping import job_of
 
 Role = Literal["user", "queue", "host", "rack", "partition", "job", "type", "resource", "path", "file", "name"]
 

@@ -10,9 +10,9 @@ from incidents import imported, log_text, questions
 from stores import cli, cli_json
 
 import clew
+from clew.explain.grouping import job_of
 from clew.explain.moment import Moment
 from clew.explain.why.timeline import causes, stages
-from clew.explain.why.timeline.earlier_runs import job_of
 from clew.replay.moments import cluster_at
 from clew.replay.opening import reading
 from clew.replay.when import Position

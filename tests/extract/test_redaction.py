@@ -21,7 +21,7 @@ from clew.explain.extract.free_text import FreeText
 from clew.explain.extract.redaction import Fields
 from clew.explain.extract.settings import Settings
 from clew.explain.extract.stand_ins import StandIns
-from clew.explain.why.timeline.earlier_runs import job_of
+from clew.explain.grouping import job_of
 from clew.store.packing import unpack
 
 CAPTURE = RECORDINGS.parent / "captures/3.3.6-capacity"

@@ -1,6 +1,5 @@
 """An application beside the earlier runs of the same job."""
 
-import re
 from collections.abc import Sequence
 from statistics import median
 from typing import TypedDict
@@ -8,7 +7,7 @@ from typing import TypedDict
 from clew.core.state.entities import App
 from clew.events.durations import duration
 from clew.events.times import utc_text
-from clew.explain.grouping import grouped
+from clew.explain.grouping import grouped, job_of
 from clew.explain.moment import Moment
 from clew.explain.why.timeline import stages
 from clew.explain.why.timeline.stages import Stretch
@@ -17,16 +16,6 @@ from clew.store.search import AMONG, as_json
 
 MOST_RUNS = 20
 _NOTABLE_MS, _NOTABLE_SHARE = 10_000, 0.2
-_DAYS = "mon|tue|tues|wed|wednes|thu|thurs|fri|sat|satur|sun"
-_MONTHS = (
-    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|"
-    "nov(?:ember)?|dec(?:ember)?"
-)
-_VARYING = re.compile(
-    rf"[\da-f]{{8}}(?:-[\da-f]{{4}}){{3}}-[\da-f]{{12}}|(?<![a-z\d])(?=[a-f]*\d)[\da-f]{{7,}}(?![a-z\d])"
-    rf"|(?<![a-z])(?:(?:{_DAYS})(?:day)?|{_MONTHS})(?![a-z])|\d+"
-)
-_RUN_OF_THEM = re.compile(r"#(?:[\W_t]+#|#)*z?")
 
 
 class Comparison(TypedDict):
@@ -38,11 +27,6 @@ class Comparison(TypedDict):
     usual_waiting_seconds: float
     extra_seconds: float  # Below 0 if it was quicker.
     extra_waiting_seconds: float
-
-
-def job_of(name: str) -> str:
-    """A name without the dates, numbers and ids by which one run differs from the next."""
-    return _RUN_OF_THEM.sub("#", _VARYING.sub("#", name[:500].lower()))
 
 
 def compared(moment: Moment, app: App, own: Sequence[Stretch], starved_ms: int, lost_ms: int) -> Comparison | None:
