@@ -21,7 +21,7 @@ _TIMES = ("submitted", "am_granted", "started", "ended")
 
 
 class Moment:
-    """Nothing but `hindsight` looks past the moment. `now` may lie in a silence after the cluster's last event."""
+    """Only `hindsight` and `in_the_end` look past the moment. `now` may lie in a silence after the last event."""
 
     def __init__(self, reader: Reader, cluster: Cluster, asked_ms: int = END) -> None:
         self.reader, self.cluster, self.known = reader, cluster, cluster.known
@@ -70,9 +70,16 @@ class Moment:
 
         Only the fields that are columns are filled, so ask `cluster` for usage or asks.
         """
+        return self._rows("", kind, condition, *parameters)
+
+    def in_the_end(self, kind: type[Stored], key: str) -> Stored | None:
+        """With hindsight: its row as the whole log leaves it."""
+        return next(iter(self._rows("main.", kind, "id = ?", key)), None)
+
+    def _rows(self, schema: str, kind: type[Stored], condition: str, *parameters: object) -> list[Stored]:
         table = TABLES[f"{kind.__name__.lower()}s"]
         fields = ", ".join(name for name in table.columns if name in kind.__struct_fields__)
-        rows = self.reader.rows(f"SELECT {fields} FROM {table.name} WHERE {condition}", *parameters)
+        rows = self.reader.rows(f"SELECT {fields} FROM {schema}{table.name} WHERE {condition}", *parameters)
         for row in rows:
             row.update({name: utc_ms(row[name]) for name in _TIMES if row.get(name)})
         return [kind(**row) for row in rows]

@@ -9,9 +9,11 @@ from clew.explain.moment import Moment
 from clew.explain.why import app_endings, containers, debug_reasons, doubts, nodes, observed, waits
 from clew.explain.why.answer import NO_STATE, Answer
 from clew.explain.wording import count, listing
+from clew.replay.gaps import gaps
 from clew.replay.names import Thing
 
 _INACTIVE = (None, *app_endings.ENDINGS, "FORGOTTEN")
+_OVER = ("FINISHED", "FAILED", "KILLED")
 
 
 def resolved(moment: Moment, thing: Thing) -> Thing:
@@ -46,7 +48,8 @@ def _by_kind(moment: Moment, thing: Thing) -> Answer:
     if thing.kind == "node" and (refused := nodes.explain_stateless(moment, thing.id)):
         return refused
     if thing.kind == "app":
-        return observed.date(moment, "app", thing.id, _application(moment, thing.id))
+        earlier = _ended_before_the_store(moment, thing.id)
+        return earlier or observed.date(moment, "app", thing.id, _application(moment, thing.id))
     if thing.kind == "attempt" and (attempt := moment.get(Attempt, thing.id)):
         return _attempt(moment, attempt)
     if thing.kind == "container" and (container := moment.get(Container, thing.id)):
@@ -67,6 +70,24 @@ def _not_yet(moment: Moment, subject: str) -> Answer:
     answer = Answer("unknown", summary="The log has not shown it by then.")
     if first := moment.reader.find(about=subject, limit=1):
         answer.hindsight(f"It first appears at {moment.clock(first[0].ms)}.")
+    return answer
+
+
+def _ended_before_the_store(moment: Moment, app_id: str) -> Answer | None:
+    """A checkpoint leaves out what had ended, but an RM that restarts later tells of it again."""
+    if moment.get(App, app_id) or (begins_ms := moment.reader.pruned_ms) < 0:
+        return None
+    row, told = moment.in_the_end(App, app_id), moment.reader.find(about=app_id, limit=1)
+    if row is None or not told or row.state not in _OVER:
+        return None
+    if row.ended is None:  # A log does not say when. With no line missing, it would show an end in the store.
+        is_whole = moment.known.all_apps and not any(gap.from_ms < told[0].ms for gap in gaps(moment.reader))
+        if not is_whole or told[0].type not in app_endings.OUTCOMES:
+            return None
+    elif row.ended > begins_ms:
+        return None
+    answer = app_endings.explain_app_end(moment, row)
+    answer.hindsight(f"It ended before this store begins. The RM told of it again at {moment.clock(told[0].ms)}.")
     return answer
 
 

@@ -152,3 +152,11 @@ def test_a_peak_after_the_window_is_not_the_windows(tmp_path):
     peaks = {row["id"]: row["peak_mb"] for row in rows}
     assert peaks["root.ml"] == 15360
     assert peaks == {row["id"]: row["peak_mb"] for row in cut}
+
+
+@pytest.mark.parametrize("source", ["rm.log*", "rest*"])
+def test_what_ended_before_the_window_has_its_cause_if_a_restart_tells_of_it_again(tmp_path, source):
+    captured(tmp_path, source).extract(tmp_path / "out.db", start="08:51:08")
+    window = clew.open(tmp_path / "out.db")
+    causes = [window.why(f"application_1798534112016_000{number}", "08:51:10")["cause"] for number in (1, 2, 3, 4)]
+    assert causes == ["reported-failure", "killed", "none", "am-failed"]
