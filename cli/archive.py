@@ -19,7 +19,7 @@ MOST_DAYS = 14
 @click.argument("out", metavar="OUT")
 @click.option("--master", metavar="URL", help="Spark's master, such as yarn. Default: spark-submit's, or local[*].")
 @click.option("--cluster", metavar="NAME", default="default", help="Whose logs these are. Default: default.")
-@click.option("--tz", metavar="ZONE", help="The zone of the timestamps, such as Europe/Berlin. Default: UTC.")
+@click.option("--tz", metavar="ZONE", help="The timestamps' zone. Default: the offset that the logs prove, or UTC.")
 @click.option("--encoding", metavar="NAME", default="utf-8", help="The logs' encoding. Default: utf-8.")
 @json_option
 def command(

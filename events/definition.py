@@ -1,7 +1,7 @@
 """How a type of event is defined: a TypedDict for its data, and a constant that ties that to its stored name.
 
 The constant also has the type of the event's subject. Its docstring starts with what that subject is, and goes into
-docs/events.md.
+docs/reference/events.md.
 """
 
 from collections.abc import Callable

@@ -159,7 +159,8 @@ def usage_conditions(cluster: Cluster) -> Row:
     """What decides, beyond its own books, whether a queue's or an application's usage is known."""
     root = dict.get(cluster.queues, ROOT)  # Unlike the method, a tracker does not note this as a use.
     is_placed = not (cluster.unplaced.containers or cluster.unplaced.reservations)
-    return is_placed, not cluster.unsized_departures, root is not None and root.untracked == NOTHING
+    all_tracked = root is not None and root.untracked == NOTHING
+    return is_placed, not cluster.unsized_departures, all_tracked, _has_app_in_unknown_queue(cluster)
 
 
 def node_samples(cluster: Cluster) -> list[Row]:
@@ -207,7 +208,7 @@ def _all_is_booked(cluster: Cluster) -> bool:
 
 def _app_counts(cluster: Cluster, queue: Queue) -> tuple[int | None, int | None]:
     untracked = queue.untracked_apps or (NOTHING if _activations_known(cluster, queue) else None)
-    if untracked is None:
+    if untracked is None or _has_app_in_unknown_queue(cluster):
         return None, None
     inference = cluster.inference
     may_be_miscounted = queue.id in inference.uncounted_queues or queue.id in inference.moved_waiting.values()
@@ -216,8 +217,14 @@ def _app_counts(cluster: Cluster, queue: Queue) -> tuple[int | None, int | None]
 
 def _activations_known(cluster: Cluster, queue: Queue) -> bool:
     """The FifoScheduler keeps no such count."""
-    logged = cluster.scheduler != "fifo"
+    logged = cluster.scheduler != "fifo" and not _has_app_in_unknown_queue(cluster)
     return logged and queue.leaf and queue.books_known and queue.untracked_apps in (None, NOTHING)
+
+
+def _has_app_in_unknown_queue(cluster: Cluster) -> bool:
+    """A FairScheduler does not log where it moved an application. Root counts it meanwhile, and any leaf may have it."""
+    root = dict.get(cluster.queues, ROOT) if cluster.scheduler == "fair" else None
+    return root is not None and bool(root.active_apps or root.pending_apps)
 
 
 def _stated_mb(by_partition: dict[str, Size], computed_mb: int | None) -> int | None:

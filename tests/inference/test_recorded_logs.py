@@ -85,6 +85,17 @@ def test_queues_that_a_refresh_removes_or_reshapes(stem):
         assert [cell for cell in unknown_cells(folded, truth) if cell[0] == "apps"] == []
 
 
+def test_no_leaf_has_counts_while_a_fair_scheduler_has_not_said_where_an_application_went():
+    stem = str(RECORDINGS / "settings" / "acls-fair")
+    folded, counts = Fold(events(stem)), []
+    for ms, truth in truths(stem):
+        assert list(wrong_cells(folded.to(ms), truth)) == []
+        if queue := folded.by_id("queues").get("root.open"):
+            counts.append(queue["pending_apps"])
+    assert None in counts
+    assert counts[0] is not None
+
+
 def test_a_miscounting_queue_has_no_count_between_an_ambiguous_activation_and_its_next_line():
     stem = str(RECORDINGS / "logs" / "activated-after-a-move")
     folded, counts = Fold(events(stem)), []

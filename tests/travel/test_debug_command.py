@@ -142,7 +142,7 @@ def test_every_command_has_help_and_is_in_the_manual(db):
     ("typed", "expected"),
     [
         ("rev", ["reverse-continue"]),
-        ("watch root.etl.used_", ["root.etl.used_mb", "root.etl.used_vcores"]),
+        ("watch root.etl.used_", ["root.etl.used_mb", "root.etl.used_vcores", "root.etl.used_resources"]),
         ("b token.", ["token.expired"]),
         ("b RUNNING->LO", ["RUNNING->LOST"]),
         ("step; focus appl", [APP]),

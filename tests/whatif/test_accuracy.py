@@ -1,6 +1,7 @@
 """Ceilings on the baseline's error, and what the repeats and the unmet demand add."""
 
 import gzip
+import json
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,18 @@ def test_from_an_info_log_the_errors_are_under_a_ceiling_and_the_ranges_near_the
     assert (errors["wait"]["share"] < wait, errors["run"]["share"] < run, errors["memory"]["share"] < memory) == (
         True,
     ) * 3
+    for queue in result["queues"]:
+        low, high = queue["ranges"]["baseline"]["mean_wait_s"]
+        assert low - result["heartbeat_s"] <= queue["actual"]["mean_wait_s"] <= high + result["heartbeat_s"]
+
+
+@pytest.mark.parametrize("family", ["reservations", "preemption"])
+def test_the_ranges_are_narrow_once_the_ordering_policies_are_given(tmp_path, family):
+    """A log does not show them, so without the file the ranges have to cover both policies."""
+    stem, conf = RECORDINGS / f"workloads/{family}/{family}-1", tmp_path / "site.properties"
+    with gzip.open(f"{stem}.jsonl.gz") as commands:
+        conf.write_text("".join(f"{name}={value}\n" for name, value in json.loads(next(commands))["conf"].items()))
+    result = log_store(tmp_path, Path(f"{stem}.log.gz")).whatif(baseline_conf=conf, repeats=10)
     for queue in result["queues"]:
         low, high = queue["ranges"]["baseline"]["mean_wait_s"]
         assert low - result["heartbeat_s"] <= queue["actual"]["mean_wait_s"] <= high + result["heartbeat_s"] < low + 60

@@ -42,7 +42,7 @@ def filtered(view: ClusterView, query: Query, records: list[AppRecord]) -> list[
         raise IllegalArgumentError(f"No enum constant {enum}.{final_status}")
     if _words(query.get("applicationTags", ())):
         if not view.known.requests:
-            raise RemoteError("applicationTags cannot be used: a ResourceManager's log does not show tags")
+            raise RemoteError("applicationTags cannot be used: clew does not keep applications' tags")
         return []
     chosen = [
         record
