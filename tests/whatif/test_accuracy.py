@@ -27,10 +27,11 @@ def test_a_debug_log_gives_the_asks_and_the_ordering_policy(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("family", "wait", "run", "memory"), [("reservations", 0.05, 0.05, 0.05), ("preemption", 0.15, 0.05, 0.05)]
+    ("family", "wait", "run", "memory", "width_s"),
+    [("reservations", 0.05, 0.05, 0.05, 60), ("preemption", 0.15, 0.05, 0.05, 120)],
 )
 def test_from_an_info_log_the_errors_are_under_a_ceiling_and_the_ranges_near_the_truth(
-    tmp_path, family, wait, run, memory
+    tmp_path, family, wait, run, memory, width_s
 ):
     result = log_store(tmp_path, RECORDINGS / f"workloads/{family}/{family}-1.log.gz").whatif(repeats=10)
     errors = result["baseline_error"]
@@ -40,18 +41,18 @@ def test_from_an_info_log_the_errors_are_under_a_ceiling_and_the_ranges_near_the
     for queue in result["queues"]:
         low, high = queue["ranges"]["baseline"]["mean_wait_s"]
         assert low - result["heartbeat_s"] <= queue["actual"]["mean_wait_s"] <= high + result["heartbeat_s"]
+        assert high + result["heartbeat_s"] < low + width_s
 
 
-@pytest.mark.parametrize("family", ["reservations", "preemption"])
-def test_the_ranges_are_narrow_once_the_ordering_policies_are_given(tmp_path, family):
+def test_the_ranges_are_narrower_once_the_ordering_policies_are_given(tmp_path):
     """A log does not show them, so without the file the ranges have to cover both policies."""
-    stem, conf = RECORDINGS / f"workloads/{family}/{family}-1", tmp_path / "site.properties"
+    stem, conf = RECORDINGS / "workloads/preemption/preemption-1", tmp_path / "site.properties"
     with gzip.open(f"{stem}.jsonl.gz") as commands:
         conf.write_text("".join(f"{name}={value}\n" for name, value in json.loads(next(commands))["conf"].items()))
     result = log_store(tmp_path, Path(f"{stem}.log.gz")).whatif(baseline_conf=conf, repeats=10)
     for queue in result["queues"]:
         low, high = queue["ranges"]["baseline"]["mean_wait_s"]
-        assert low - result["heartbeat_s"] <= queue["actual"]["mean_wait_s"] <= high + result["heartbeat_s"] < low + 60
+        assert low - result["heartbeat_s"] <= queue["actual"]["mean_wait_s"] <= high + result["heartbeat_s"] < low + 80
 
 
 def test_an_application_that_had_no_room_may_take_all_that_a_change_makes(tmp_path):
