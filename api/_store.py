@@ -87,7 +87,7 @@ class Store:
 
         The store can be read meanwhile. No other import can write to it until the generator is closed.
         """
-        from clew.ingest.importer.following import follow
+        from clew.ingest.following.follower import follow
         from clew.ingest.importer.importing import Options
 
         refuse_other_files(self.path)
@@ -188,7 +188,7 @@ class Store:
 
         An application's has its attempts and their AM containers; `containers` adds every other container.
         """
-        from clew.replay.history import history
+        from clew.replay.histories.history import history
         from clew.replay.names import identify
 
         with self._reading() as reader:

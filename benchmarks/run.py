@@ -217,7 +217,9 @@ class Benchmark:
         figures = recording.measure(self.folder, polls=1000)
         first, usual, slowest, earlier_mb, later_mb, _, day_mb = figures.values()
         measured = f"{usual:.1f} s of CPU; the first {first:.1f} s, the slowest after it {slowest:.1f} s"
-        row("A poll of 10,000 nodes, 578 queues and 10,000 applications", measured, "under 3 s", max(first, slowest) < 3)
+        row(
+            "A poll of 10,000 nodes, 578 queues and 10,000 applications", measured, "under 3 s", max(first, slowest) < 3
+        )
         measured = f"{earlier_mb:.0f} MB around poll 500, {later_mb:.0f} MB around poll 900"
         row("`record`, memory over 1,000 polls", measured, "flat (under 1.1)", later_mb / earlier_mb < 1.1)
         print(f"| A day of those polls, every 10 s | {day_mb:,.0f} MB | none | |")

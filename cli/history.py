@@ -29,7 +29,7 @@ def command(store: "clew.Store", name: str, containers: bool, verbose: bool, as_
     ID is an application, attempt, container, node, host or queue, in any of its spellings. Heartbeats that led to
     nothing in the timeline are counted, not listed.
     """
-    from clew.replay.history import history as history_of
+    from clew.replay.histories.history import history as history_of
     from clew.replay.names import identify
     from clew.replay.opening import reading
 

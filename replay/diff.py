@@ -9,7 +9,7 @@ from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.events.times import utc_text
 from clew.replay.changes.differences import COMPARED, Rows, all_rows, compare, described, differences
-from clew.replay.history import event_row
+from clew.replay.histories.history import event_row
 from clew.replay.moments import cluster_at
 from clew.replay.opening import reading
 from clew.replay.when import Position, When, resolve

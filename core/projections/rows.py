@@ -222,7 +222,7 @@ def _activations_known(cluster: Cluster, queue: Queue) -> bool:
 
 
 def _has_app_in_unknown_queue(cluster: Cluster) -> bool:
-    """A FairScheduler does not log where it moved an application. Root counts it meanwhile, and any leaf may have it."""
+    """A FairScheduler does not log where it moved an application. Root counts it, and any leaf may have it."""
     root = dict.get(cluster.queues, ROOT) if cluster.scheduler == "fair" else None
     return root is not None and bool(root.active_apps or root.pending_apps)
 

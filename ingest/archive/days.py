@@ -15,9 +15,9 @@ from clew.ingest.archive.blocks import Block, append_runs, blocks_of, in_replay_
 from clew.ingest.archive.layout import DAY_MS
 from clew.ingest.archive.pieces import Parsed
 from clew.ingest.importer.batches import Batch
+from clew.ingest.importer.merge.split_records import SplitRecords
 from clew.ingest.importer.node_managers import NodeManagerBatch, NodeManagerRows
 from clew.ingest.importer.sequencer import Sequencer
-from clew.ingest.importer.split_records import SplitRecords
 from clew.replay.clusters import ClusterCheck
 from clew.replay.recorder import Recorder, recording, writing
 from clew.store.packing import unpack

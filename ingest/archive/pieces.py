@@ -12,9 +12,9 @@ import msgspec
 from clew.events.errors import ClewError
 from clew.ingest.archive.layout import DAY_MS, day_of
 from clew.ingest.files.inputs import Input
-from clew.ingest.importer.alignment import OPEN_END
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.breaks import JITTER_MS
+from clew.ingest.importer.merge.alignment import OPEN_END
 from clew.ingest.importer.node_managers import NodeManagerBatch
 from clew.ingest.importer.reading import Closed, Opened, Task, read
 from clew.ingest.importer.survey import Log, Skipped, survey

@@ -11,15 +11,15 @@ from clew.events.errors import ClewError
 from clew.ingest.files.chunks import check_encoding
 from clew.ingest.files.inputs import opened_inputs
 from clew.ingest.files.limits import UnreadableFileError
+from clew.ingest.following.lost_lines import withdraw_filled_marks
 from clew.ingest.importer import bookmarks, given_settings
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.import_zone import ImportZone, OtherOffsetError, shown_by
-from clew.ingest.importer.lost_lines import withdraw_filled_marks
+from clew.ingest.importer.merge.split_records import SplitRecords
 from clew.ingest.importer.node_managers import NodeManagerBatch, NodeManagerRows
 from clew.ingest.importer.reading import Closed, Message, Opened, Read, Task, reader_of
 from clew.ingest.importer.saved_replies import add_saved
 from clew.ingest.importer.sequencer import Sequencer
-from clew.ingest.importer.split_records import SplitRecords
 from clew.ingest.importer.summary import Summary
 from clew.ingest.importer.survey import Log, Skipped, in_reading_order, nothing_to_import, survey
 from clew.ingest.importer.zones import offset_name

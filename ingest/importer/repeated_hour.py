@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from clew.ingest.importer.alignment import key_of
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.breaks import JITTER_MS
+from clew.ingest.importer.merge.alignment import key_of
 from clew.ingest.importer.stored import StoredRecords, tidy_records
 from clew.ingest.importer.zones import Offset
 from clew.store.reader import Text

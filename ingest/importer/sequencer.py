@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from clew.events.shapes import LogRow
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.breaks import JITTER_MS
-from clew.ingest.importer.merging import NO_TIME, Cursor, Merger, Piece
+from clew.ingest.importer.merge.merging import NO_TIME, Cursor, Merger, Piece
 from clew.ingest.importer.repeated_hour import is_second_pass, shifted, wrongly_guessed
 from clew.ingest.importer.stored import Note, StoredRecords, tidy_records
 from clew.replay.recorder import Recorder

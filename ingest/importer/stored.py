@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from clew.ingest.files.cleaning import tidy
-from clew.ingest.importer.alignment import OPEN_END, Entry, Key, Span, key_of
+from clew.ingest.importer.merge.alignment import OPEN_END, Entry, Key, Span, key_of
 from clew.ingest.importer.rm_records import TimedRecord, timed_records
 from clew.replay.recorder import Recorder
 from clew.store.connection import damaged

@@ -18,7 +18,7 @@ from clew.ingest.files.other_layouts import what_is_lacking
 from clew.ingest.files.resuming import Place
 from clew.ingest.files.seeking import Part
 from clew.ingest.files.unpacking import Member, Route, Unpacking
-from clew.ingest.importer.alignment import OPEN_END
+from clew.ingest.importer.merge.alignment import OPEN_END
 from clew.ingest.importer.rm_records import DaemonFilter, TimedRecord
 from clew.ingest.importer.zones import Offset, ZoneCheck, offset_at
 from clew.ingest.live.saved import Form, form_of

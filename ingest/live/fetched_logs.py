@@ -2,9 +2,9 @@
 
 from collections import deque
 
-from clew.ingest.importer.following import Followed
+from clew.ingest.following.follower import Followed
+from clew.ingest.following.lost_lines import mark_lost_lines
 from clew.ingest.importer.importing import Import
-from clew.ingest.importer.lost_lines import mark_lost_lines
 from clew.ingest.live.addresses import Address
 from clew.ingest.live.client import Client, NoAnswerError, RefusedError
 from clew.ingest.live.remote_log import Piece, RemoteLog

@@ -17,7 +17,7 @@ from clew.events.observations import AppPolled
 from clew.events.shapes import Data
 from clew.events.times import utc_text
 from clew.ingest.files.chunks import READ_BYTES
-from clew.ingest.importer.following import watching
+from clew.ingest.following.follower import watching
 from clew.ingest.importer.importing import Import, Options, Paths, checked_settings, opened
 from clew.ingest.live.addresses import addresses
 from clew.ingest.live.client import Access, Client, NoAnswerError, RefusedError

@@ -16,7 +16,7 @@ from clew.replay.changes.differences import COMPARED
 from clew.replay.changes.live_rows import LiveTables
 from clew.replay.changes.row_sources import LIMITS
 from clew.replay.debugger.values import QUERY, Value, read_comparison
-from clew.replay.history import Entry, timeline
+from clew.replay.histories.history import Entry, timeline
 from clew.replay.loop import Progress
 from clew.replay.names import Thing, identify
 from clew.replay.sql import dependencies

@@ -15,7 +15,7 @@ from clew.replay.debugger.checkpoints import Checkpoints
 from clew.replay.debugger.completions import completions
 from clew.replay.debugger.stops import describe_stop, value_in
 from clew.replay.debugger.values import read_value
-from clew.replay.history import event_row
+from clew.replay.histories.history import event_row
 from clew.replay.names import identify
 from clew.replay.opening import reading
 from clew.replay.when import Position, When, offset_ms, resolve

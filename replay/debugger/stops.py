@@ -10,7 +10,7 @@ from clew.replay.changes.differences import described, differences
 from clew.replay.debugger.breakpoints import Breakpoint
 from clew.replay.debugger.checkpoints import Checkpoints
 from clew.replay.debugger.values import Value, plain
-from clew.replay.history import event_row
+from clew.replay.histories.history import event_row
 from clew.replay.sql.dependencies import evaluate
 from clew.replay.sql.query_tables import QueryTables
 from clew.store.reader import Reader

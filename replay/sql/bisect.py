@@ -13,7 +13,7 @@ import msgspec
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.replay import moments, worker
-from clew.replay.history import event_row
+from clew.replay.histories.history import event_row
 from clew.replay.loop import Progress
 from clew.replay.opening import reading
 from clew.replay.sql import dependencies, queries

@@ -9,7 +9,7 @@ from stores import RECORDINGS
 
 import clew
 from clew.events.times import utc_text
-from clew.ingest.importer.lost_lines import mark_lost_lines
+from clew.ingest.following.lost_lines import mark_lost_lines
 from clew.replay import gaps
 from clew.replay.opening import reading
 from clew.replay.recorder import recording

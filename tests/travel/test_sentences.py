@@ -9,8 +9,8 @@ from random_events import random_event
 
 from clew.events.catalogue import CATALOGUE
 from clew.events.shapes import Event
-from clew.replay.sentence_forms import FORMS
-from clew.replay.sentences import as_sentence
+from clew.replay.histories.sentence_forms import FORMS
+from clew.replay.histories.sentences import as_sentence
 
 
 def sentence(kind, /, **data):

@@ -8,7 +8,7 @@ from clew.core.state.cluster import Cluster
 from clew.core.state.ledger import HOLDING
 from clew.core.state.sizes import resources_in
 from clew.events.shapes import Data
-from clew.replay.history import event_row
+from clew.replay.histories.history import event_row
 from clew.replay.moments import show
 from clew.replay.sql.filters import APP_FAILED
 from clew.store import snapshots

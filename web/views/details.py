@@ -8,7 +8,7 @@ from clew.core.state.cluster import Cluster
 from clew.core.state.ledger import HOLDING
 from clew.events.shapes import Data
 from clew.explain.why import explain
-from clew.replay.history import Entry, entry_row, timeline
+from clew.replay.histories.history import Entry, entry_row, timeline
 from clew.replay.moments import show, table_rows
 from clew.replay.names import Thing
 from clew.web.views.cluster import live_rows

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from clew.events.credentials import masked
 from clew.ingest.files.cleaning import tidy
-from clew.ingest.importer.alignment import precedes
 from clew.ingest.importer.batches import rows_of
-from clew.ingest.importer.merging import Cursor, Merger, Piece
-from clew.ingest.importer.overlap import shared_characters
+from clew.ingest.importer.merge.alignment import precedes
+from clew.ingest.importer.merge.merging import Cursor, Merger, Piece
+from clew.ingest.importer.merge.overlap import shared_characters
 from clew.ingest.importer.rm_records import timed_records
 from clew.ingest.importer.stored import StoredRecords, tidy_records
 from clew.ingest.parser import parse

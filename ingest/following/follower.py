@@ -13,10 +13,10 @@ from clew.ingest.files.chunks import READ_BYTES, Chunk, Chunker, start_of_last_m
 from clew.ingest.files.inputs import STDIN, Input, expand, opened_inputs, printable
 from clew.ingest.files.prefixes import OPENING
 from clew.ingest.files.tails import FileTail, PipeTail, Version, version_of
+from clew.ingest.following.rotated_logs import RotatedLogs
 from clew.ingest.importer.batches import Batchers
 from clew.ingest.importer.importing import Import, Options, Paths, checked_settings, is_part_of, opened
 from clew.ingest.importer.reading import reader_of
-from clew.ingest.importer.rotated_logs import RotatedLogs
 from clew.ingest.importer.survey import Log, nothing_to_import, survey
 from clew.replay.opening import reading
 from clew.replay.when import zone_named

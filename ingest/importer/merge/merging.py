@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from clew.events.shapes import LogRow
-from clew.ingest.importer import alignment
-from clew.ingest.importer.alignment import Entry, Pair, key_of, precedes
 from clew.ingest.importer.breaks import JITTER_MS
-from clew.ingest.importer.overlap import shared_records
+from clew.ingest.importer.merge import alignment
+from clew.ingest.importer.merge.alignment import Entry, Pair, key_of, precedes
+from clew.ingest.importer.merge.overlap import shared_records
 from clew.ingest.importer.rm_records import TimedRecord
 from clew.ingest.importer.stored import Block, Note, StoredRecords
 from clew.replay.recorder import Recorder

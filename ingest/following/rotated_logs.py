@@ -7,9 +7,9 @@ from pathlib import Path
 from clew.ingest.files.inputs import printable
 from clew.ingest.files.rotation import is_rotated_name, rotated_files
 from clew.ingest.files.tails import Version
+from clew.ingest.following.lost_lines import mark_lost_lines
 from clew.ingest.importer.breaks import JITTER_MS
 from clew.ingest.importer.importing import Import
-from clew.ingest.importer.lost_lines import mark_lost_lines
 from clew.ingest.importer.reading import reader_of
 from clew.ingest.importer.survey import Log, survey
 from clew.ingest.importer.zones import offset_at

@@ -9,9 +9,9 @@ from clew.events import commands, rm_facts
 from clew.events.shapes import Data, Event
 from clew.events.times import utc_text
 from clew.replay.evidence import evidence
+from clew.replay.histories.related_events import containers_of, events_of, subjects_of
+from clew.replay.histories.sentences import as_sentence
 from clew.replay.names import Thing
-from clew.replay.related_events import containers_of, events_of, subjects_of
-from clew.replay.sentences import as_sentence
 from clew.replay.wording import STATE_CHANGES, summarise
 from clew.store.reader import Reader
 from clew.store.search import AMONG, as_json

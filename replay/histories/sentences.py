@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from clew.events.shapes import Data, Event
-from clew.replay.sentence_forms import FORMS
+from clew.replay.histories.sentence_forms import FORMS
 from clew.replay.wording import summarise
 
 _PART = re.compile(r"\[([^\]]*)\]|([^\[]+)")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from clew.ingest.importer.alignment import Key
+from clew.ingest.importer.merge.alignment import Key
 
 _LEAST_CHARACTERS = 8
 

@@ -1,0 +1,1 @@
+"""Keeps a store level with logs that grow and rotate."""

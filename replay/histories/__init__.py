@@ -1,0 +1,1 @@
+"""One thing's events, in sentences."""
