@@ -176,11 +176,15 @@ def _context(cluster: Cluster, subject: None, data: checkpoint_facts.ContextRest
 def _name(cluster: Cluster, subject: str, data: checkpoint_facts.AppNamed) -> None:
     if app := cluster.apps.get(subject):
         app.name, app.type = data["name"], app.type or data.get("type")
+    _keep_last_word(cluster)
 
 
-@inferred.on(checkpoint_facts.APP_NAMED)
 @inferred.on(checkpoint_facts.WINDOW_ENDED)
-def _end(cluster: Cluster, subject: str | None, data: Any) -> None:
+def _end(cluster: Cluster, subject: None, data: checkpoint_facts.WindowEnded) -> None:
+    _keep_last_word(cluster)
+
+
+def _keep_last_word(cluster: Cluster) -> None:
     """It is no news of the RM, so a poll or a NodeManager's line that was the last word stays so."""
     if cluster.known.polls:
         cluster.polls.last_step += 1
