@@ -25,6 +25,8 @@ from clew.ingest.archive import checkpoints, days, layout, pieces, splits
 from clew.ingest.archive.blocks import Block, in_replay_order
 from clew.ingest.archive.pieces import Parsed, Piece
 
+pytestmark = pytest.mark.slow
+
 SINCE, UNTIL = "2027-03-02 17:20", "2027-03-03 11:00"
 EVENTS = "SELECT time, type, subject, data, line FROM events ORDER BY step"
 

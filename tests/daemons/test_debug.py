@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from logs import RM, imported, records_of
 
+pytestmark = pytest.mark.slow
+
 FOLDER = Path(__file__).parent
 RECORDED = records_of(gzip.decompress((FOLDER / "queues-1.log.gz").read_bytes()).decode())
 LIVE = records_of(lzma.decompress((FOLDER / "capture/rm.log.xz").read_bytes()).decode())

@@ -16,6 +16,7 @@ def suggestions(screen):
 
 
 @pytest.mark.parametrize("story", [[], ["resize"]])
+@pytest.mark.slow
 def test_every_suggested_command_works(tmp_path, monkeypatch, story):
     monkeypatch.chdir(tmp_path)
     commands = suggestions(cli("demo", *story).stdout)

@@ -65,6 +65,7 @@ def run(folder, new):
 @pytest.mark.parametrize("source", [captured, run])
 @settings(max_examples=2, deadline=None, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
 @given(new=names, share=st.floats(0.05, 0.6))
+@pytest.mark.slow
 def test_no_name_is_left_in_any_table_text_or_page(source, new, share):
     with tempfile.TemporaryDirectory() as folder:
         store, used = source(Path(folder), new)

@@ -98,6 +98,7 @@ def test_it_asks_little_and_stores_only_changes(rm, store):
     assert second["polls"] == 2
 
 
+@pytest.mark.slow
 def test_polls_alone_serve_the_report_and_what_if(rm, store):
     with closing(store.record(rm.url)) as rounds:
         play(rounds, rm, range(9, 121, 3))

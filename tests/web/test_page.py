@@ -1,6 +1,5 @@
 """The page, driven in Chromium. Its tests are in one file, so that they share a browser."""
 
-import os
 import re
 import time
 
@@ -13,7 +12,7 @@ from stores import APP, RECORDINGS, START_MS, busy_cluster, record
 import clew
 
 LEFT_MARGIN, RIGHT_MARGIN = 62, 10
-only_in_ci = pytest.mark.skipif(os.environ.get("CI") != "true", reason="a long sweep; set CI=true")
+pytestmark = pytest.mark.slow
 ENDED_BY = {"node-lost": "node-lost", "node-unhealthy": "node-unhealthy", "preemption": "preempted"}
 FAIR = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler"
 FAILURES = "am-failed", "am-expired", "reported-failure", "launch-failed", "rejected"
@@ -208,7 +207,6 @@ def test_every_link_of_a_finding_opens_on_its_cause_and_victims(page, cut_url, c
     expect(page.locator(".tile.bad")).to_contain_text("LOST")
 
 
-@only_in_ci
 @pytest.mark.parametrize("cut", [0, 0.2, 0.5])
 @pytest.mark.parametrize("capture", ["3.3.6-capacity", "3.3.6-fair"])
 def test_the_links_on_each_capture_however_it_is_cut(page, tmp_path, capture, cut):
@@ -217,7 +215,6 @@ def test_the_links_on_each_capture_however_it_is_cut(page, tmp_path, capture, cu
         assert follow_findings(page, url, store) >= {*ENDED_BY, "app-failed"}
 
 
-@only_in_ci
 def test_the_links_of_a_finding_about_several_nodes(page, mishaps):
     with serving(mishaps) as url:
         assert "node-unhealthy" in follow_findings(page, url, clew.open(mishaps))
@@ -332,7 +329,6 @@ def test_a_wait_is_told_from_its_life_to_its_queue_and_the_bill(page, url):
     assert download.value.path().read_text().startswith("user,apps,mb_seconds")
 
 
-@only_in_ci
 def test_try_it_shows_the_change_that_ends_a_wait(page, tmp_path):
     store = clew.open(tmp_path / "s.db")
     store.import_logs(RECORDINGS / "incidents" / "am-limit.log.gz")

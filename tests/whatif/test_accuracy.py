@@ -11,6 +11,8 @@ from stores import RECORDINGS
 import clew
 from clew.simulate.whatif.ranges import verdict
 
+pytestmark = pytest.mark.slow
+
 CS = "yarn.scheduler.capacity."
 DEBUG_LOG = Path(__file__).parent.parent / "daemons" / "queues-1.log.gz"
 

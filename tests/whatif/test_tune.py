@@ -7,6 +7,8 @@ from stores import RECORDINGS, cli, cli_json
 
 import clew
 
+pytestmark = pytest.mark.slow
+
 CS = "yarn.scheduler.capacity."
 WAITER = "application_1767483971000_0005"
 STREAM_AMS = f"{CS}root.stream.maximum-am-resource-percent"
