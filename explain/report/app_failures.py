@@ -107,7 +107,7 @@ def _outcome_ms(window: Window, failure: Failure) -> int:
     """Its first sign of failing comes before its state and its reason do."""
     later = (event for event in window.state_changes.get(failure.row.id, ()) if event.ms >= failure.event.ms)
     final_ms = next((event.ms for event in later if event.data["new"] in ("FAILED", "FINISHED", "KILLED")), 0)
-    return settled_ms(window, max(failure.event.ms, final_ms, failure.row.ended or 0))
+    return settled_ms(window, max(window.seen_ms(failure.event), final_ms, failure.row.ended or 0))
 
 
 def _launch_ms(window: Window, failure: Failure) -> int:

@@ -20,6 +20,6 @@ def findings(window: Window) -> list[Finding]:
     last = max(answer.cited, key=lambda event: event.ms)
     finding = Finding("nodes-blacklisted", last, apps[0], sentence(f"{which}: {answer.clause}"), window.now, apps=apps)
     finding.details += [text for basis, text in answer.reasons if basis == "seen"] + answer.remedies[:1]
-    finding.cited = answer.cited
+    finding.cited, finding.moments = answer.cited, dict.fromkeys(apps, window.now)
     finding.next.append(["why", apps[0], *window.at(window.now)])
     return [finding]

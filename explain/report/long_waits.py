@@ -121,9 +121,14 @@ def _add_to_outage(window: Window, group: list[ExplainedWait], probe: Probe, oth
     waited = f"{count(len(apps), 'application')} waited up to {duration(group[0].wait.length_ms)} for an AM"
     outage.details.append(f"That left the cluster with no node, and {waited}.")
     outage.apps += sorted(apps)
-    outage.moments |= {one.wait.app: (one.wait.start_ms + one.wait.end_ms) // 2 for one in group}
+    outage.moments |= _while_waiting(window, group)
     outage.lost_ms += sum(one.wait.length_ms for one in group)
     return True
+
+
+def _while_waiting(window: Window, group: Sequence[ExplainedWait]) -> dict[str, int]:
+    """Or, for a wait that was over by then, when the store first shows it."""
+    return {wait.app: max((wait.start_ms + wait.end_ms) // 2, window.seen_ms(start)) for wait, start, _ in group}
 
 
 def _finding(group: Sequence[ExplainedWait], summary: str) -> Finding:
@@ -141,7 +146,7 @@ def _unexplained(window: Window, group: Sequence[ExplainedWait]) -> Finding:
     who = f"{wait.app} waited" if len(apps) == 1 else f"{len(apps):,} applications waited up to"
     finding = _finding(group, f"{who} {duration(wait.length_ms)} for an AM, for a cause that is not known.")
     finding.causes = {"unknown": finding.lost_ms}
-    finding.moments = {one.wait.app: (one.wait.start_ms + one.wait.end_ms) // 2 for one in group}
+    finding.moments = _while_waiting(window, group)
     if any(span.is_unexamined for one in group for span in one.spans):
         finding.details.append("There were too many moments to look into each. A shorter span would tell.")
     else:
@@ -160,6 +165,7 @@ def _waited(window: Window, group: list[ExplainedWait], probe: Probe) -> Finding
         finding.kind, finding.subject = "long-reservation", answer.where
         finding.summary = f"{who} for an AM, because the room that would do was reserved for {answer.where}."
         finding.details.append(proof)
+        finding.moments[answer.where or wait.app] = probe.asked_ms
     if still := sum(one.wait.is_open for one in group):
         finding.details.append(f"{'It was' if len(apps) == 1 else f'{still:,} were'} still waiting at the end.")
     add_causes(window, finding, wait.app, probe, [span for one in group for span in one.spans])

@@ -88,6 +88,10 @@ class Window(Moment):
         step = self.reader.step_of(event.seq) or 0
         return next(self.reader.events(step - 2, step - 1), None) if step > 1 else None
 
+    def seen_ms(self, event: AnyEvent) -> int:
+        """From when `why` knows of it. What only a poll saw is dated as the RM says, which is before that poll."""
+        return max(event.ms, (self.reader.event(event.seq) or event).ms)
+
     def node_manager(self, node: str) -> tuple[str, int | None]:
         """The same for a NodeManager that came back on another port, and different for two that share a host.
 

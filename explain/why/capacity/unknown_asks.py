@@ -73,7 +73,7 @@ def explain_running(moment: Moment, context: SchedulerContext, app: App) -> Answ
         answer = Answer("unknown", f"the log cannot show whether it wants more, and {doubt.clause}").suspect(*content)
         answer.suspects += doubt.suspects
         return answer.unknown(UNKNOWN_ASKS)
-    answer = Answer("none", "the log shows no fault")
+    answer = Answer("none", "the log shows nothing that holds it up")
     most = amount(context, largest.size)
     return answer.inferred(f"Asks are not logged, but one of up to {most} would be granted, if any node will do.")
 

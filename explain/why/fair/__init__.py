@@ -105,7 +105,7 @@ def _with_unknown_asks(moment: Moment, app: App) -> Answer:
         certain.clause = f"its reservation shows that it waits for more: {certain.clause}"
         return certain.cite(moment.last_change(reserved[-1]))
     if not possible and not doubts:
-        answer = Answer("none", "the log shows no fault")
+        answer = Answer("none", "the log shows nothing that holds it up")
         return answer.inferred(f"Asks are not logged, but one of up to {amount(largest.size)} would be granted.")
     answer = Answer("unknown", "the log cannot show whether it gets all that it asks for")
     if certain:
