@@ -164,12 +164,15 @@ class Store:
         """Short for `state(at).attributes(...)`."""
         return self.state(at).attributes(**filters)
 
-    def serve(self, port: int = 8188, at: str | None = None) -> None:
-        """Serves the page and the REST API on loopback until Ctrl-C. `at` fixes the moment of `/ws/v1/cluster`."""
+    def serve(self, port: int = 8188, at: str | None = None, *, conf: Paths = ()) -> None:
+        """Serves the page and the REST API on loopback until Ctrl-C. `at` fixes the moment of `/ws/v1/cluster`.
+
+        The page's "Try it" passes `conf` to `tune`.
+        """
         from clew.web.server import Server
 
         self.state(at)  # Refuses a bad store or time before anything listens.
-        Server(self.path, "127.0.0.1", port, at=at).run()
+        Server(self.path, "127.0.0.1", port, at=at, conf=[*map(Path, listed(conf))]).run()
 
     def rebuild(self, purge: bool = False) -> int:
         """Drops everything that is derived, and replays the log. Returns the number of events.

@@ -1,5 +1,7 @@
 """The web page and the REST API."""
 
+from pathlib import Path
+
 import click
 
 import clew
@@ -17,7 +19,10 @@ from clew.cli.terminal.output import note, safe
 )
 @click.option("--allow-host", "names", multiple=True, metavar="NAME", help="Also answer to this name in a browser.")
 @click.option("--at", metavar="WHEN", help="Let /ws/v1/cluster answer for this moment, not for the end of the log.")
-def command(store: "clew.Store", port: int, host: str, names: tuple[str, ...], at: str | None) -> None:
+@click.option("--conf", metavar="FILE", multiple=True, help="For Try it: the settings that held, and the file to diff.")
+def command(
+    store: "clew.Store", port: int, host: str, names: tuple[str, ...], at: str | None, conf: tuple[str, ...]
+) -> None:
     """Serve a page with a time slider, and the RM's REST API at any moment. It only reads, and follows a growing store.
 
     \b
@@ -31,7 +36,7 @@ def command(store: "clew.Store", port: int, host: str, names: tuple[str, ...], a
     zone = store.zone
     if at is not None:
         note(store.state(at).note)
-    server = Server(store.path, host, port, names, at)
+    server = Server(store.path, host, port, names, at, [*map(Path, conf)])
     if server.beyond_loopback:
         warning = f"there is no login, so anyone who can reach {server.url} can read all of {store.path}"
         click.echo(f"Warning: {safe(warning)}", err=True)

@@ -1,7 +1,7 @@
 """The addresses: the page, its data, and the RM's REST API."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.resources import files
 from pathlib import Path
 from urllib.parse import urlencode
@@ -48,9 +48,9 @@ _PATH_IS_DROPPED = (
 )
 
 
-def application(store: Path, at: str | None = None) -> ASGIApp:
-    """`at` is the moment for which the REST API answers where the address names none."""
-    site = _Site(store, at)
+def application(store: Path, at: str | None = None, conf: Sequence[Path] = ()) -> ASGIApp:
+    """`at` is the moment for which the REST API answers where the address names none. `conf` is for "Try it"."""
+    site = _Site(store, Viewer(store, conf), at)
     routes = [
         Route("/", site.asset),
         Route("/page/{name}", site.asset),
@@ -69,8 +69,8 @@ def application(store: Path, at: str | None = None) -> ASGIApp:
 
 
 class _Site:
-    def __init__(self, store: Path, at: str | None) -> None:
-        self._store, self._viewer, self._at = store, Viewer(store), at
+    def __init__(self, store: Path, viewer: Viewer, at: str | None) -> None:
+        self._store, self._viewer, self._at = store, viewer, at
         self._assets = _assets()
         self._pools = {name: CapacityLimiter(threads) for name, threads in _POOLS.items()}
         self._threads = CapacityLimiter(sum(_POOLS.values()))

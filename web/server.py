@@ -23,7 +23,16 @@ MAX_REQUEST_BYTES = 256 * 1024
 class Server:
     """Holds the port from the start, so that clients which come before `run` only wait."""
 
-    def __init__(self, store: Path, host: str, port: int, names: Sequence[str] = (), at: str | None = None) -> None:
+    def __init__(
+        self,
+        store: Path,
+        host: str,
+        port: int,
+        names: Sequence[str] = (),
+        at: str | None = None,
+        conf: Sequence[Path] = (),
+    ) -> None:
+        site = application(store, at, conf)  # First, since it refuses a bad file of settings.
         self._socket = _listen(host, port)
         bound, port = self._socket.getsockname()[:2]
         address = ip_address(bound)
@@ -32,7 +41,7 @@ class Server:
         shown = own_names[0] if address.is_unspecified else f"[{bound}]" if address.version == 6 else bound
         self.url = f"http://{shown}:{port}/"
         config = uvicorn.Config(
-            Guard(application(store, at), [host, *own_names, *names], self.beyond_loopback, store),
+            Guard(site, [host, *own_names, *names], self.beyond_loopback, store),
             http="h11",
             ws="none",
             lifespan="off",

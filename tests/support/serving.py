@@ -38,8 +38,8 @@ def run_scenario(path, steps=SCENARIO):
 
 
 @contextmanager
-def serving(path, names=(), at=None):
-    server = Server(path, "127.0.0.1", 0, names, at)
+def serving(path, names=(), at=None, conf=()):
+    server = Server(path, "127.0.0.1", 0, names, at, conf)
     thread = threading.Thread(target=server.run)
     thread.start()
     try:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from queue import SimpleQueue
@@ -12,6 +12,7 @@ import msgspec
 
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
+from clew.ingest.conf.files import read_settings
 from clew.replay import worker
 from clew.replay.opening import reading
 from clew.web.views.periods import bounds
@@ -34,9 +35,16 @@ class _Trial:
 
 
 class Trials:
-    """One search runs at a time, since it takes a whole core. Threads may share this."""
+    """One search runs at a time, since it takes a whole core. Threads may share this.
 
-    def __init__(self) -> None:
+    Only whoever starts the server names the files in `conf`. Each search reads them anew, so its diff applies.
+    """
+
+    def __init__(self, conf: Sequence[Path]) -> None:
+        if pipe := next((path for path in conf if path.exists() and not path.is_file()), None):
+            raise ClewError(f"{pipe}: must be a plain file, since each search reads it again")
+        read_settings(conf)
+        self._conf = [*map(bytes, conf)]
         self._lock = Lock()
         self._trials: dict[bytes, _Trial] = {}
 
@@ -46,7 +54,7 @@ class Trials:
             raise ClewError(f"a remedy is tried for an application or a queue, which {request.entity.id} is not")
         start, end = bounds(request)
         aim = {request.entity.kind: request.entity.id, "wait_s": request.parameters.wait, "start": start, "end": end}
-        key = msgspec.msgpack.encode((bytes(request.reader.path), aim))
+        key = msgspec.msgpack.encode((bytes(request.reader.path), self._conf, aim))
         with self._lock:
             # The store may grow or gain its settings, so an answer is not kept for a later question.
             self._trials = {its: one for its, one in self._trials.items() if one.is_running or not one.is_abandoned}
@@ -80,14 +88,14 @@ def _search_for_parent(request: bytes) -> Iterator[bytes]:
     """`tune` calls back with its progress, so it runs in a thread while this yields."""
     from clew.explain.tune import Request, tune
 
-    path, aim = msgspec.msgpack.decode(request)
+    path, conf, aim = msgspec.msgpack.decode(request)
     messages: SimpleQueue[Data] = SimpleQueue()
 
     def search() -> None:
         last: Data = {"error": "the search failed; the server's terminal has the details"}
         try:
             with reading(Path(os.fsdecode(path))) as reader:
-                wanted = Request(**aim, budget_s=BUDGET_S)
+                wanted = Request(**aim, conf=[*map(os.fsdecode, conf)], budget_s=BUDGET_S)
                 last = {
                     "result": tune(reader, wanted, lambda share, text: messages.put({"share": share, "text": text}))
                 }

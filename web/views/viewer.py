@@ -1,6 +1,6 @@
 """The web page's data: a view's name and its parameters in, a status and JSON or CSV out."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -40,10 +40,10 @@ _NEVER_CACHED = {"store", "trial", "sql"}  # A recording ages, and a query may a
 class Viewer:
     """Threads may share it. It keeps what was costly to work out for as long as the store's digest stays the same."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, conf: Sequence[Path] = ()) -> None:
         self._path = path
         self._caches = Caches()
-        self._views = _VIEWS | {"trial": Trials().progress}
+        self._views = _VIEWS | {"trial": Trials(conf).progress}
         self._replies = {view: ResultCache(16) for view in _VIEWS.keys() - _NEVER_CACHED}
 
     def answer(self, view: str, parameters: Mapping[str, str]) -> tuple[int, bytes]:
