@@ -36,11 +36,12 @@ _UNUSED = re.compile(r".*(\.recovery\.|-recovery\.|heartbeat-interval-ms|store\.
 
 
 class UnknownSettings(ClewError):
-    """`file` is the one that would tell."""
+    """`file` is the one that would tell, and `shown_from` the local time from which the store does."""
 
-    def __init__(self, lack: str, file: str, otherwise: str = "") -> None:
-        super().__init__(f"{lack}; give the {file} that held then with --baseline-conf{otherwise}")
-        self.lack, self.file, self.otherwise = lack, file, otherwise
+    def __init__(self, lack: str, file: str, shown_from: str | None = None, flag: str = "--baseline-conf") -> None:
+        later = f", or begin where it does, with --from '{shown_from}'" if shown_from else ""
+        super().__init__(f"{lack}; give the {file} that held then with {flag}{later}")
+        self.lack, self.file, self.shown_from = lack, file, shown_from
 
 
 @dataclass
@@ -113,8 +114,8 @@ def _capacity_history(recorded: Recorded, held: Mapping[str, str], notes: list[s
         elif history and workload.known.polls:
             notes.append(f"{lack}, so those of the first poll are taken to hold from there")
         else:
-            later = f", or begin where it does, with --from '{recorded.clock(history[0][0] + 1000)}'" if history else ""
-            raise UnknownSettings(lack, "capacity-scheduler.xml", later)
+            shown_from = recorded.clock(history[0][0] + 1000) if history else None
+            raise UnknownSettings(lack, "capacity-scheduler.xml", shown_from)
     return [(ms, schedulers.under(False, conf)) for ms, conf in history]
 
 
