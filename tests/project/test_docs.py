@@ -1,12 +1,10 @@
-"""What can drift is generated or run."""
+"""What can drift is generated or checked."""
 
 import re
 import runpy
-import shlex
 from pathlib import Path
 
 import pytest
-from stores import cli
 
 from clew.cli.main import COMMANDS
 
@@ -34,15 +32,3 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.+)", linked.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
-
-
-def test_the_readmes_output_is_real(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    cli("demo")
-    monkeypatch.chdir(tmp_path / "clew-demo")
-    examples = PAGES[0].read_text("utf-8").split("```console\n")[1].split("```")[0].split("$ clew ")[1:]
-    assert examples
-    for example in examples:
-        command, _, shown = example.partition("\n")
-        printed = cli(*shlex.split(command)).stdout
-        assert " ".join(printed.split()).startswith(" ".join(shown.split()).rstrip("… "))

@@ -161,8 +161,8 @@ def test_the_command_adds_nothing_the_second_time_and_exits_1_for_the_unreadable
 
 
 def test_the_manuals_bill_gives_the_rms_totals(spark, archived, plain):
-    page = (Path(__file__).parents[2] / "docs" / "usage.md").read_text("utf-8")
-    sql = page.split("```sql\n")[1].split("```")[0].replace("hdfs:///archive", str(archived[1]))
+    page = (Path(__file__).parents[2] / "docs" / "archive.md").read_text("utf-8")
+    sql = page.split("```sql\n")[2].split("```")[0].replace("hdfs:///archive", str(archived[1]))
     expected = plain.sql(
         """SELECT '2027-03' AS month, user, queue, count(*) AS apps,
             sum(json_extract(data, '$.memory_seconds')) AS mb_seconds,

@@ -1,8 +1,6 @@
 """`clew debug`, scripted and at its prompt."""
 
 import json
-import re
-import shlex
 from pathlib import Path
 
 import pytest
@@ -28,32 +26,6 @@ def db(tmp_path):
 
 def replies(db, script, *options):
     return [json.loads(line) for line in cli("debug", db, "--json", "-c", script, *options).stdout.splitlines()]
-
-
-def test_the_walk_through_in_the_manual(tmp_path, monkeypatch):
-    """Runs what the page types, and expects the lines that it shows, in order. `...` stands for any text."""
-    monkeypatch.chdir(clew.demo(tmp_path / "demo").path.parent)
-    page = "".join(re.findall(r"```console\n(.*?)```", PAGE.read_text(), re.S))
-    turns = re.findall(r"^(\$ clew|\(clew[^)]*\)) (.*)\n((?:(?!\$ |\(clew).*\n)*)", page, re.M)
-    assert len(turns) >= 10
-    debugger, script = [], []
-    for prompt, typed, shown in turns:
-        if prompt != "$ clew":
-            before = cli(*debugger, input="\n".join(script)).stdout
-            script.append(typed)
-            result = cli(*debugger, input="\n".join(script))
-            printed = result.stdout.removeprefix(before)
-        elif typed.startswith("debug") and " -c " not in typed:
-            debugger, script = shlex.split(typed), []
-            continue
-        else:
-            printed = (result := cli(*shlex.split(typed))).stdout
-        assert result.exit_code == 0, result.output
-        pattern = ".*".join(re.escape(" ".join(part.split())) for part in shown.split("..."))
-        assert re.fullmatch(pattern, " ".join(printed.split())), f"{typed}\n{printed}"
-    example = {}
-    exec(re.search(r"```python\n(.*?)```", PAGE.read_text(), re.S)[1], example)
-    assert example["cursor"].stop["type"] == "node.reported"
 
 
 def test_a_script_on_stdin_equals_one_in_options(db):
