@@ -1,12 +1,11 @@
 """What only polls show: silences and restarts of the RM, and nodes that were out from the start."""
 
-from itertools import pairwise
-
 from clew.events import facts, observations
 from clew.events.durations import duration
 from clew.events.shapes import Event
 from clew.explain.grouping import grouped
 from clew.explain.report.finding import MENDED, MILD, Finding
+from clew.explain.report.restarts import new_ids, restarts_of
 from clew.explain.report.window import Window
 from clew.explain.why import nodes, observed
 from clew.explain.wording import listing, sentence
@@ -21,13 +20,10 @@ def findings(window: Window) -> list[Finding]:
 def _silences(window: Window) -> list[Finding]:
     """One finding for each reason. A silence that a restart in the log explains is left to that."""
     failures: list[Event[observations.PollFailed]] = window.find(observations.POLL_FAILED, from_ms=window.from_ms)
+    failures = [one for one in failures if not _ends_in_logged_restart(window, one)]
     found = []
     for reason, group in grouped(failures, lambda event: event.data["reason"]).items():
-        spans = [(event, _answered_again(window, event)) for event in group]
-        starts = window.every(facts.RM_STARTED)
-        spans = [(one, ms) for one, ms in spans if not any(one.ms <= start.ms <= (ms or 0) for start in starts)]
-        if not spans:
-            continue
+        spans = [(one, _next_ms(window, one, observations.POLL_BEGAN, observations.POLL_FAILED)) for one in group]
         first, total_ms = spans[0][0], sum((ms or window.now) - one.ms for one, ms in spans)
         is_open = spans[-1][1] is None
         length = "to the end" if is_open and len(spans) == 1 else f"for {duration(total_ms)}"
@@ -39,20 +35,27 @@ def _silences(window: Window) -> list[Finding]:
     return found
 
 
-def _answered_again(window: Window, failure: Event[observations.PollFailed]) -> int | None:
-    step = window.reader.step_of(failure.seq) or 0
-    following = window.find(observations.POLL_BEGAN, observations.POLL_FAILED, after_step=step, limit=1)
+def _ends_in_logged_restart(window: Window, failure: Event[observations.PollFailed]) -> bool:
+    """An RM that is starting fails polls for one reason after another."""
+    if not (restarts := restarts_of(window)):
+        return False
+    answered_ms = _next_ms(window, failure, observations.POLL_BEGAN) or 0
+    last = window.latest(None, observations.POLL_BEGAN, failure.ms)
+    return any((last.ms if last else failure.ms) <= restart.start.ms <= answered_ms for restart in restarts)
+
+
+def _next_ms(window: Window, failure: Event[observations.PollFailed], *types: str) -> int | None:
+    following = window.find(*types, after_step=window.reader.step_of(failure.seq) or 0, limit=1)
     return following[0].ms if following else None
 
 
 def _restarts(window: Window) -> list[Finding]:
-    """The RM's id is the time at which it went active."""
-    named: list[Event[observations.PollBegan]] = window.find(observations.POLL_BEGAN, naming='"cluster_ms"')
-    logged, found = [start.ms for start in window.every(facts.RM_STARTED)], []
-    for before, event in pairwise(named):
+    """Those that the log does not give a finding for."""
+    logged, found = [restart.start.ms for restart in restarts_of(window)], []
+    for before, event in new_ids(window):
         ms = event.data["cluster_ms"]
-        is_new = ms != before.data["cluster_ms"] and event.ms >= window.from_ms
-        if is_new and all(abs(ms - other) > _LOGGED_WITHIN_MS for other in logged):
+        is_logged = any(before.ms < other and abs(ms - other) <= _LOGGED_WITHIN_MS for other in logged)
+        if event.ms >= window.from_ms and not is_logged:
             summary = f"The RM restarted or failed over at {window.clock(ms)}, as its new id shows."
             finding = Finding("rm-restart", event, None, summary, event.ms, cited=[event])
             finding.details.append("Polls do not show why. Import its log.")

@@ -1,14 +1,14 @@
 """The RM's own crashes, starts that failed, and restarts with what they cost."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from clew.events import facts, log_facts, rm_facts
+from clew.events import facts, log_facts, observations, rm_facts
 from clew.events.durations import duration
 from clew.events.ids import host_and_port
-from clew.events.shapes import AnyEvent, Data, is_a
+from clew.events.shapes import AnyEvent, Data, Event, is_a
 from clew.events.times import utc_ms
 from clew.explain.failures import Problem, cause_of, fault_of
 from clew.explain.grouping import EPISODE_MS, Item, episodes, grouped, template
@@ -16,7 +16,14 @@ from clew.explain.report.finding import MENDED, MILD, Finding
 from clew.explain.report.window import RM_EVENTS, Window
 from clew.explain.wording import count, listing, sentence
 
-_WORK = (facts.APP_STATE, facts.ATTEMPT_STATE, facts.NODE_STATE, facts.NODE_REGISTERED)
+_WORK = (
+    facts.APP_STATE,
+    facts.ATTEMPT_STATE,
+    facts.CONTAINER_STATE,
+    facts.NODE_STATE,
+    facts.NODE_REGISTERED,
+    observations.POLL_BEGAN,
+)
 _OF_NODES = (facts.NODE_STATE, facts.NODE_REGISTERED, log_facts.NODE_REPORTED)
 _PLAIN_STARTS = ("Error starting ResourceManager", "Service ", "HttpServer.start()")
 _REREGISTRATION_MS = 60_000
@@ -71,7 +78,7 @@ class Restart:
 
 def findings(window: Window) -> list[Finding]:
     lifetimes = lifetimes_of(window)
-    restarts = [restart for restart in _restarts(window, lifetimes) if restart.start.ms >= window.from_ms]
+    restarts = [restart for restart in restarts_of(window) if restart.start.ms >= window.from_ms]
     forgotten = window.reader.rows(_FORGOTTEN) if restarts else []
     for restart in restarts:
         _count_losses(window, restart, forgotten)
@@ -92,9 +99,28 @@ def lifetimes_of(window: Window) -> list[RmLifetime]:
     return window.once("lifetimes", lambda: _split_at_starts(window))
 
 
+def restarts_of(window: Window) -> list[Restart]:
+    return window.once("restarts", lambda: _restarts(window, lifetimes_of(window)))
+
+
+def new_ids(window: Window) -> list[tuple[AnyEvent, Event[observations.PollBegan]]]:
+    """The polls on each side of a change in the RM's id, which is the time at which it went active."""
+    named = window.find(observations.POLL_BEGAN, naming='"cluster_ms"')
+    return [(old, new) for old, new in pairwise(named) if old.data["cluster_ms"] != new.data["cluster_ms"]]
+
+
+def _with_first_signs_of_work(window: Window) -> list[AnyEvent]:
+    """Before a restart, a quiet RM may show only in a container's line, or in a poll that it answered."""
+    timeline = list(window.timeline)
+    polls = [old for old, _ in new_ids(window)[:1]] if window.known.polls else []
+    for sign in (*window.find(facts.CONTAINER_STATE, limit=1), *polls):
+        insort(timeline, sign, key=lambda event: window.reader.step_of(event.seq) or 0)
+    return timeline
+
+
 def _split_at_starts(window: Window) -> list[RmLifetime]:
     lifetimes, begun = [RmLifetime()], False
-    for event in window.timeline:
+    for event in _with_first_signs_of_work(window):
         if event.type == log_facts.RM_LAUNCHED or (event.type == facts.RM_STARTED and begun):
             lifetimes.append(RmLifetime())
             begun = False
@@ -110,12 +136,19 @@ def _restarts(window: Window, lifetimes: list[RmLifetime]) -> list[Restart]:
     for old, new in pairwise(index for index, lifetime in enumerate(lifetimes) if lifetime.worked):
         if start := lifetimes[new].first(facts.RM_STARTED):
             manner, last = _ending(lifetimes[old])
-            last = last or window.before(lifetimes[old + 1].events[0]) or start
+            last = last or _last_sign_before(window, lifetimes[old + 1].events[0]) or start
             if found:
                 found[-1].end_ms = last.ms
             stop = lifetimes[new].first(log_facts.RM_SIGNALLED)
             found.append(Restart(start, manner, last, stop.ms if stop else window.now))
     return found
+
+
+def _last_sign_before(window: Window, launch: AnyEvent) -> AnyEvent | None:
+    last = window.before(launch)
+    while last and last.type == observations.POLL_FAILED:
+        last = window.before(last)
+    return last
 
 
 def _ending(lifetime: RmLifetime) -> tuple[str, AnyEvent | None]:

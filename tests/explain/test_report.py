@@ -126,6 +126,12 @@ def test_an_orderly_restart_with_nothing_running_is_minor(tmp_path):
     ]
 
 
+def test_a_restart_is_found_when_only_a_container_shows_the_old_rm(tmp_path):
+    moved = "container_1772442000000_0001_01_000002 Container Transitioned from ACQUIRED to RUNNING"
+    text = records(f"09:00:00 INFO RMContainerImpl: {moved}", *start("09:02:00"))
+    assert [one["kind"] for one in imported(tmp_path, text).report()["findings"]] == ["rm-restart"]
+
+
 def test_the_start_of_a_standby_is_no_restart(tmp_path):
     standby = "INFO ResourceManager: Transitioning to standby state"
     text = records(
