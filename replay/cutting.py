@@ -85,7 +85,6 @@ class Window:
         self._reader, self.from_ms, self.to_ms = reader, from_ms, to_ms
         self._after_step, self._to_step = reader.step_at(ms=from_ms - 1), reader.step_at(ms=to_ms)
         self._stretches = list(stretches(reader, self._after_step, self._to_step))
-        self._redactions = reader.redactions()
         start = cluster_at(reader, Position(step=self._after_step))
         self.checkpoint = _at(from_ms, checkpoint_of(start) if self._after_step else [])
         self._shift = len(self.checkpoint) - self._after_step
@@ -101,9 +100,7 @@ class Window:
         """The events between the checkpoint and the ending, in runs with the id of their text."""
         next_seq = len(self.checkpoint) + 1
         for first, last, text in self._stretches:
-            rows = self._reader.log_rows(first, last)
-            if self._redactions:
-                rows = [(*row[:4], self._redactions.get(seq, row[4]), *row[5:]) for seq, row in enumerate(rows, first)]
+            rows = self._reader.shown_rows(first, last)
             if self._reader.source == "run":
                 rows = [(*row[:5], row[5] and row[5] + next_seq - first, row[6]) for row in rows]
             next_seq += len(rows)
@@ -145,8 +142,7 @@ class Window:
 
     def _add_text(self, recorder: Recorder, text: Text, own: list[Stretch], rewriting: Rewriting) -> int:
         """Only its lines from the first record in the window to the last, and it must not seem to cover more."""
-        sql = "SELECT DISTINCT line FROM log_entries WHERE seq BETWEEN ? AND ? AND line IS NOT NULL"
-        cited = {line for one in own for (line,) in self._reader.connection.execute(sql, one[:2])}
+        cited = set[int]().union(*(self._reader.cited_lines(one.first_seq, one.last_seq) for one in own))
         first_line, lines = min(cited, default=text.first_line), []
         if cited:
             lines, last = self._reader.lines(text.id), max(cited) - text.first_line

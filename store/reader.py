@@ -22,7 +22,7 @@ from clew.store.packing import PackedText, unpack
 from clew.store.search import AMONG, EVENT_COLUMNS, Bounds, Having, as_json, search_sql
 from clew.store.search import END as END
 from clew.store.spelling import EncodedEvent as EncodedEvent
-from clew.store.spelling import spelt_events
+from clew.store.spelling import spelt_events, spelt_rows
 
 Read = TypeVar("Read")
 
@@ -184,6 +184,10 @@ class Reader:
         line: int | None = self.value("SELECT line FROM log_entries WHERE seq = ?", seq)
         return line
 
+    def cited_lines(self, first_seq: int, last_seq: int) -> list[int]:
+        sql = "SELECT json_group_array(line) FROM log_entries WHERE seq BETWEEN ? AND ? AND typeof(line) = 'integer'"
+        return msgspec.json.decode(self.value(sql, first_seq, last_seq), type=list[int])
+
     def times_of(self, seqs: Iterable[int]) -> list[int]:
         found = self.connection.execute(f"SELECT ms FROM log_entries WHERE seq {AMONG}", (as_json(list(seqs)),))
         return [ms for (ms,) in found]
@@ -191,6 +195,13 @@ class Reader:
     def log_rows(self, first_seq: int, last_seq: int) -> list[LogRow]:
         sql = f"SELECT {LOG_COLUMNS} FROM log WHERE seq BETWEEN ? AND ? ORDER BY seq"
         return self.connection.execute(sql, (first_seq, last_seq)).fetchall()
+
+    def shown_rows(self, first_seq: int, last_seq: int) -> list[LogRow]:
+        """The same with the data that a replay sees, in which credentials are masked. It is quicker for many."""
+        try:
+            return spelt_rows(self.connection, first_seq, last_seq)
+        except (ValueError, LookupError):
+            raise damaged(self.path, f"an event between {first_seq} and {last_seq} is unreadable") from None
 
     def log_rows_of_text(self, text_id: int, from_ms: int, to_ms: int) -> dict[int, LogRow]:
         """By seq, without those that were withdrawn."""

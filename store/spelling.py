@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from clew.events.shapes import LogRow
 from clew.store.log_view import FILLED
 from clew.store.search import AMONG, as_json
 
@@ -13,11 +14,13 @@ EncodedEvent = tuple[int, int, str, str | None, str, int | None]
 """The fields of an `Event`, with its data still as JSON: the quick way through many."""
 
 # Python fetches one array far quicker than as many values.
-_COLUMNS = """SELECT json_group_array(seq), json_group_array(ms), json_group_array(type), json_group_array(subject),
-    json_group_array(data), json_group_array(cause)
-    FROM (SELECT entry.* FROM steps CROSS JOIN log_entries AS entry
-        ON entry.seq BETWEEN steps.seq + max(?1 - step, 0) AND steps.seq + min(?2 - step, length - 1)
-        WHERE step BETWEEN (SELECT max(step) FROM steps WHERE step <= ?1) AND ?2 ORDER BY step, entry.seq)"""
+_ARRAYS = """SELECT json_group_array(seq), json_group_array(ms), json_group_array(type), json_group_array(subject),
+    json_group_array(data), json_group_array(cause)"""
+_OF_STEPS = f"""{_ARRAYS} FROM (SELECT entry.* FROM steps CROSS JOIN log_entries AS entry
+    ON entry.seq BETWEEN steps.seq + max(?1 - step, 0) AND steps.seq + min(?2 - step, length - 1)
+    WHERE step BETWEEN (SELECT max(step) FROM steps WHERE step <= ?1) AND ?2 ORDER BY step, entry.seq)"""
+_OF_SEQS = f"""{_ARRAYS}, json_group_array(early_ms), json_group_array(line)
+    FROM (SELECT * FROM log_entries WHERE seq BETWEEN ? AND ? ORDER BY seq)"""
 _TYPES = f"SELECT id, name FROM log_types WHERE id {AMONG}"
 _SUBJECTS = f"SELECT id, name FROM log_subjects WHERE id {AMONG}"
 _DATA = f"SELECT filling.id, {FILLED} WHERE filling.id {AMONG}"
@@ -26,9 +29,18 @@ _decode = msgspec.json.Decoder(list[int | None]).decode
 
 
 def spelt_events(connection: sqlite3.Connection, first_step: int, last_step: int) -> Iterator[EncodedEvent]:
-    """Raises ValueError or LookupError if an entry was edited."""
-    columns: Iterable[list[Any]] = map(_decode, connection.execute(_COLUMNS, (first_step, last_step)).fetchone())
-    seqs, times, types, subjects, data, causes = columns
+    """Like `spelt_rows`, it raises ValueError or LookupError if an entry was edited."""
+    return zip(*_columns(connection, _OF_STEPS, first_step, last_step), strict=True)
+
+
+def spelt_rows(connection: sqlite3.Connection, first_seq: int, last_seq: int) -> list[LogRow]:
+    _, times, types, subjects, data, causes, early, lines = _columns(connection, _OF_SEQS, first_seq, last_seq)
+    return list(zip(times, early, types, subjects, data, causes, lines, strict=True))
+
+
+def _columns(connection: sqlite3.Connection, sql: str, first: int, last: int) -> list[list[Any]]:
+    columns: Iterable[list[Any]] = map(_decode, connection.execute(sql, (first, last)).fetchone())
+    seqs, times, types, subjects, data, *rest = columns
     types, subjects, data = (
         list(map(dict(connection.execute(sql, (as_json(set(ids)),))).__getitem__, ids))
         for sql, ids in ((_TYPES, types), (_SUBJECTS, subjects), (_DATA, data))
@@ -36,4 +48,4 @@ def spelt_events(connection: sqlite3.Connection, first_step: int, last_step: int
     sql = "SELECT seq, data FROM redactions WHERE seq BETWEEN ? AND ?"
     if seqs and (redacted := dict(connection.execute(sql, (min(seqs), max(seqs))))):
         data = list(map(redacted.get, seqs, data))
-    return zip(seqs, times, types, subjects, data, causes, strict=True)
+    return [seqs, times, types, subjects, data, *rest]

@@ -6,7 +6,7 @@ those may belong to the same sentence of somebody's own.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import groupby
 
@@ -16,6 +16,7 @@ from clew.explain.extract.stand_ins import HADOOP_ID, IPV4, StandIns
 DROPPED = "…"
 
 _SHORTEST_RUN = 3
+_MOST_PIECES = 200_000
 _TOKEN = re.compile(
     r"""(?P<address>(?<![\w:])(?=[\w:]*::|(?:\w+:){7})[0-9a-fA-F]{0,4}(?::[0-9a-fA-F]{0,4}){2,7}(?![\w:]))
     | (?P<url>[A-Za-z][\w+.-]{0,20}:/[^,;'"<>)\]]*)
@@ -34,18 +35,30 @@ _ORDINARY = re.compile(r"\W*(?:[A-Za-z][a-z]*|[0-9.]+)?\W*")
 _LONG_NUMBER = re.compile(r"\W*[0-9]{4,}\W*")
 
 
+class _Remembered(dict[str, str]):
+    """A cache that is asked a million times, which `lru_cache` takes twice as long for."""
+
+    def __init__(self, work: Callable[[str], str]) -> None:
+        self._work = work
+
+    def __missing__(self, text: str) -> str:
+        if len(self) >= _MOST_PIECES:
+            self.clear()
+        return self.setdefault(text, self._work(text))
+
+
 class FreeText:
     def __init__(self, names: StandIns) -> None:
         self._names = names
         self._word = lru_cache(maxsize=50_000)(self._kept_word)
-        self._piece = lru_cache(maxsize=200_000)(self._redacted_piece)
+        self._piece = _Remembered(self._redacted_piece).__getitem__
         self._long_names: dict[str, str] = {}
         self._lengths = defaultdict[str, set[int]](set)
         for name in [name for name in names.roles if not re.fullmatch(r"[\w.@$/+~%-]*[\w$]", name) and len(name) > 2]:
             for spelt in {name, name.replace("\\", "\\\\").replace(",", "\\,").replace("=", "\\=")}:  # As in a summary.
                 self._long_names[spelt] = name
                 self._lengths[spelt[:3]].add(len(spelt))
-        self._beginning = re.compile("|".join(map(re.escape, self._lengths)) or "(?!)")
+        self._beginning = re.compile("|".join(map(re.escape, self._lengths)))
 
     def text(self, text: str) -> str:
         """It keeps the number of lines."""
@@ -59,7 +72,7 @@ class FreeText:
     def _without_long_names(self, text: str) -> Iterator[str]:
         """A name of several words goes as a whole, as each of them may be one of Hadoop's."""
         done = at = 0
-        while found := self._beginning.search(text, at):
+        while self._lengths and (found := self._beginning.search(text, at)):
             start, at = found.start(), found.start() + 1
             for length in sorted(self._lengths[found[0]], reverse=True):
                 if name := self._long_names.get(spelt := text[start : start + length]):
@@ -83,6 +96,8 @@ class FreeText:
     def _redacted_piece(self, piece: str) -> str:
         if _PLAIN_PIECE.fullmatch(piece):
             return piece
+        if "\t" in piece and ":/" not in piece:  # An audit line's fields repeat, and only a URL goes on past a tab.
+            return "\t".join(map(self._piece, piece.split("\t")))
         return _TOKEN.sub(self._token, piece)
 
     def _token(self, found: re.Match[str]) -> str:

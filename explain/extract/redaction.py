@@ -6,6 +6,7 @@ Each event is built anew along its type, so no string is copied unless `fields` 
 import re
 from collections.abc import Callable
 from functools import cache, partial
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -55,10 +56,10 @@ class Fields:
             "queue_settings": settings.of_queue,
             "property": settings.name,
         }
-        self.of_type = cache(self._of_type)
+        self.of_type, self.of_kind = cache(self._of_type), cache(self._of_kind)
 
-    def of_kind(self, kind: Kind) -> Rewrite:
-        return self._others.get(kind) or getattr(self._names, kind)
+    def _of_kind(self, kind: Kind) -> Rewrite:
+        return self._others.get(kind) or cache(getattr(self._names, kind))
 
     def _of_type(self, name: str) -> Rewrite:
         return self._along(inspect.type_info(CATALOGUE[name].data), name, None)
@@ -93,7 +94,7 @@ class Fields:
             parts[field.encode_name] = self._along(inner, name, FIELDS.get(name) or FIELDS.get(field.name))
         if isinstance(shape, inspect.StructType) and shape.array_like:
             return partial(_in_turn, list(parts.values()))
-        return lambda value: {name: parts[name](part) for name, part in value.items() if name in parts}
+        return partial(_by_name, {name: None if part is _unchanged else part for name, part in parts.items()})
 
 
 class Redaction(Rewriting):
@@ -104,30 +105,27 @@ class Redaction(Rewriting):
         for kind, name in reader.connection.execute(_NAMES_IN_TABLES).fetchall():
             self._fields.of_kind(kind)(name or "")
         for rows in (window.checkpoint, *(rows for _, rows in window.parts()), window.ending):
-            for kind, subject in {row[2:4] for row in rows}:
-                self._subject(kind, subject)
-            for kind, data in dict.fromkeys((row[2], row[4]) for row in rows):
-                self._data(kind, data)
+            self._rewritten(rows)
         self.names.settle()
         self._free = FreeText(self.names)
         self._use(Fields(self.names, self._free))
 
     def _use(self, fields: Fields) -> None:
         self._fields, self._data = fields, cache(self._rewritten_data)
-        self._of_subject = cache(lambda kind: cache(fields.of_kind(kind_of_subject(kind))))
-
-    def _subject(self, kind: str, subject: str | None) -> str | None:
-        return subject and self._of_subject(kind)(subject)
+        self._of_subject = cache(lambda kind: fields.of_kind(kind_of_subject(kind)))
 
     def _rewritten_data(self, kind: str, data: str) -> str:
         return msgspec.json.encode(self._fields.of_type(kind)(decode_data(data))).decode()
 
-    def rows(self, rows: list[LogRow]) -> list[LogRow]:
-        rewritten = [
-            (ms, early_ms, kind, self._subject(kind, subject), self._data(kind, data), cause, line)
+    def _rewritten(self, rows: list[LogRow]) -> list[LogRow]:
+        return [
+            (ms, early_ms, kind, subject and self._of_subject(kind)(subject), self._data(kind, data), cause, line)
             for ms, early_ms, kind, subject, data, cause, line in rows
         ]
-        validate_encoded(row[2:5] for row in rewritten)
+
+    def rows(self, rows: list[LogRow]) -> list[LogRow]:
+        rewritten = self._rewritten(rows)
+        validate_encoded(map(itemgetter(2, 3, 4), rewritten))
         return rewritten
 
     def text(self, text: Text, lines: list[str], cited: set[int]) -> tuple[Text, list[str]]:
@@ -161,14 +159,23 @@ def _in_turn(rewrites: list[Rewrite], values: list[Any]) -> list[Any]:
     return [rewrite(value) for rewrite, value in zip(rewrites, values, strict=False)]
 
 
+def _by_name(rewrites: dict[str, Rewrite | None], fields: dict[str, Any]) -> dict[str, Any]:
+    """Most fields are numbers, which are spared a call. One that the type does not have is dropped."""
+    return {
+        name: rewrite(value) if (rewrite := rewrites[name]) else value
+        for name, value in fields.items()
+        if name in rewrites
+    }
+
+
 def _items(of_key: Rewrite, of_value: Rewrite, items: dict[Any, Any]) -> dict[Any, Any]:
     return {of_key(key): of_value(value) for key, value in items.items()}
 
 
 def _strings(rewrite: Rewrite, value: Any) -> Any:
     """A size has numbers, and the names of custom resources alone or as keys."""
+    if isinstance(value, str):
+        return rewrite(value)
     if isinstance(value, dict):
         return _items(rewrite, partial(_strings, rewrite), value)
-    if isinstance(value, list):
-        return _each(partial(_strings, rewrite), value)
-    return rewrite(value) if isinstance(value, str) else value
+    return _each(partial(_strings, rewrite), value) if isinstance(value, list) else value
