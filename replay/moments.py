@@ -20,10 +20,12 @@ def cluster_at(reader: Reader, position: Position, start: Cluster | None = None)
     """The caller's own copy. `start` is an earlier state to use up, in place of the nearest snapshot."""
     step = reader.step_at(position.step, position.ms)
     cluster = start or snapshots.load(reader, step)
+    cluster.keeps_rows = False  # The tables have them already.
     with reader.replaying(cluster):
         replay_all(cluster, reader.encoded_events(cluster.step, step))
+    cluster.keeps_rows = True
+    cluster.outbox.clear()
     name_apps(reader, cluster, cluster.apps)
-    cluster.outbox.clear()  # The tables have these rows already.
     if cluster.debug.heard is not None and start is None and position.ms != END:
         _notice_debug_going_off(reader, cluster, cluster.debug.heard, position.ms)
     return cluster

@@ -9,12 +9,23 @@ from clew.store.order import Run
 from clew.store.search import SHOWN_DATA, STEP_OF_SEQ
 
 _TIME = "strftime('%Y-%m-%d %H:%M:%f', ms / 1000.0, 'unixepoch')"
+_SOURCE = """(SELECT source FROM texts WHERE id =
+        (SELECT text FROM placements WHERE first_seq <= seq ORDER BY first_seq DESC LIMIT 1))"""
+
+
+def _after_type(column: str) -> str:
+    """SQLite tests a condition as soon as it can. This keeps a costly one for the events whose type has passed.
+
+    The view casts `type`, or SQLite would take its value from `type = 'x'`, and need not wait for it.
+    """
+    return f"CASE WHEN type NOT NULL THEN {column} END"
+
 
 VIEWS = {
-    "events": f"""SELECT seq, {_TIME} AS time, type, subject, {SHOWN_DATA} AS data, cause,
-    (SELECT source FROM texts WHERE id =
-        (SELECT text FROM placements WHERE first_seq <= seq ORDER BY first_seq DESC LIMIT 1)) AS source,
-    line, {STEP_OF_SEQ} AS step, ms AS epoch_ms, early_ms
+    "events": f"""SELECT seq, {_after_type(_TIME)} AS time, CAST(type AS TEXT) AS type, subject,
+    {_after_type(SHOWN_DATA)} AS data, cause,
+    {_after_type(_SOURCE)} AS source, line,
+    {_after_type(STEP_OF_SEQ)} AS step, ms AS epoch_ms, early_ms
 FROM log WHERE seq NOT IN (SELECT seq FROM withdrawals)""",
     "transitions": """SELECT seq, time, subject,
     json_extract(data, '$.old') AS old_state, json_extract(data, '$.new') AS new_state

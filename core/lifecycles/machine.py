@@ -2,12 +2,12 @@
 
 A lifecycle is declared as `{state: {triggers: destination}}`, with triggers separated by spaces. A trigger that leads
 back to its own state is tolerated, and one that is not listed is refused. Where Hadoop picks the destination from
-context, the row is `{condition: destination}`, and the first condition that holds decides. The RM and the fold read
-tables out of the machine, which is a hundred times faster than firing triggers. `retired` lists the moves of older
-releases, whose logs name no trigger.
+context, the row is `{condition: destination}`, and the first condition that holds decides. The RM and the parser read
+tables out of the machine, which is a hundred times faster than firing triggers. The fold needs only its edges.
+`retired` lists the moves of older releases, whose logs name no trigger.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
@@ -36,7 +36,7 @@ _OURS = {"FORGOTTEN", "UNRESERVED"}  # Every other state is one that a log can s
 
 
 class Lifecycle:
-    """The machine is built on first use, so a command that replays nothing does not load the library."""
+    """The machine is built on first use, so a command that only reads does not load the library."""
 
     def __init__(
         self, kind: str, declared: Mapping[str, Rows], final: str, retired: dict[str, str] | None = None
@@ -51,13 +51,17 @@ class Lifecycle:
         from transitions import Machine
 
         machine = Machine(model=None, states=list(self.states), initial="NEW", auto_transitions=False)
+        for state, trigger, condition, destination in self._moves():
+            checked = machine.get_state(destination).name  # Refuses a misspelling.
+            machine.add_transition(trigger, state, checked, conditions=condition)
+        return machine
+
+    def _moves(self) -> Iterator[tuple[str, str, str, str]]:
         for state, rows in self._declared.items():
             for triggers, row in rows.items():
                 for condition, written in [("otherwise", row)] if isinstance(row, str) else row.items():
-                    destination = machine.get_state(written.replace(STAY, state)).name  # Refuses a misspelling.
                     for trigger in triggers.split():
-                        machine.add_transition(trigger, state, destination, conditions=condition)
-        return machine
+                        yield state, trigger, condition, written.replace(STAY, state)
 
     @cached_property
     def triggers(self) -> tuple[str, ...]:
@@ -79,10 +83,7 @@ class Lifecycle:
     @cached_property
     def edges(self) -> frozenset[tuple[str, str, str | None]]:
         current = frozenset(
-            (state, destination, named)
-            for (state, trigger), destinations in self.table.items()
-            for destination in destinations
-            for named in (trigger, None)
+            (state, destination, named) for state, trigger, _, destination in self._moves() for named in (trigger, None)
         )
         return current | {
             (old, new, None) for olds, news in self._retired.items() for old in olds.split() for new in news.split()

@@ -70,6 +70,7 @@ class Cluster(Struct, dict=True):
         self.effects: dict[str, Any] = {}  # The table that `apply` has picked.
         self.marks: dict[int, bytes] = {}  # What hindsight has to say at the steps to come, each an encoded `Mark`.
         self.outbox = defaultdict[str, list[Row]](list)  # Evicted rows by table, each ending in the step of that.
+        self.keeps_rows = True  # False spares the making of most of those, for a reader that has them in the tables.
         self.usage_cache: dict[str, dict[str, list[Usage]]] = {}  # By application and partition: see `usages_of`.
         self.derived: dict[str, Any] = {}  # A cache of what follows from `settings` and `totals`.
         self.touched_queues: dict[str, None] = {}  # By this event; EVERY_QUEUE if it changes the queues or shares.

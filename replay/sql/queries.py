@@ -1,6 +1,7 @@
 """Runs other people's SQL: read-only whatever the statement, within a time limit, and open to Ctrl-C."""
 
 import math
+import re
 import sqlite3
 import threading
 import time
@@ -128,10 +129,25 @@ def query(
         closing(reader.connection.cursor()) as cursor,
         deadline.enforced(reader.connection),
     ):
+        if re.search(r"(?i)\bleft\s+(outer\s+)?join\W+events\b", sql):
+            sql = _with_quick_joins(cursor, sql, dict(parameters or {}))
         cursor.execute(sql, dict(parameters or {}))
         if cursor.description is None:
             raise ClewError("SQL: there is no query in that")
         yield _distinct([column[0] for column in cursor.description]), _stream(cursor, deadline)
+
+
+def _with_quick_joins(cursor: sqlite3.Cursor, sql: str, parameters: dict[str, object]) -> str:
+    from clew.replay.sql.left_joins import by_index
+
+    columns = [column[0] for column in cursor.execute("SELECT * FROM events LIMIT 0").description]
+    try:
+        cursor.execute(f"EXPLAIN {sql}", parameters)
+        quick = by_index(sql, columns)
+        cursor.execute(f"EXPLAIN {quick}", parameters)
+    except sqlite3.Error:
+        return sql  # Any complaint should be of the query as it was typed.
+    return quick
 
 
 def _stream(cursor: sqlite3.Cursor, deadline: Deadline) -> Iterator[tuple[object, ...]]:

@@ -47,6 +47,12 @@ def test_the_table_equals_the_machine_on_every_pair(lifecycle):
 
 
 @each_lifecycle
+def test_the_fold_allows_the_moves_of_the_machine_and_no_others(lifecycle):
+    moves = {(old, new, trigger) for (old, trigger), news in lifecycle.table.items() for new in news}
+    assert {edge for edge in lifecycle.edges if edge[2]} == moves
+
+
+@each_lifecycle
 def test_every_pair_moves_is_tolerated_or_is_refused(lifecycle):
     pairs = [pair for pair in product(lifecycle.states, lifecycle.triggers) if OURS.isdisjoint(pair)]
     outcomes = [outcome(lifecycle, *pair) for pair in pairs]
@@ -98,4 +104,4 @@ def test_a_retired_move_is_legal_only_where_the_log_names_no_trigger():
 
 def test_a_misspelt_destination_is_refused():
     with pytest.raises(ValueError, match="DOEN"):
-        Lifecycle("job", {"NEW": {"GO": "DOEN"}, "DONE": {}}, final="DONE").allows("NEW", "DONE")
+        Lifecycle("job", {"NEW": {"GO": "DOEN"}, "DONE": {}}, final="DONE").next_state("NEW", "GO")

@@ -90,11 +90,12 @@ def test_a_reading_command_loads_only_its_own_layers(tmp_path):
     record(store, busy_cluster())
     writers = "clew.ingest", "clew.simulate", "clew.explain", "clew.web", "clew.replay.recorder", "httpx", "rich"
     unused = (
+        "transitions",
         "clew.core.observations",
         "clew.core.rm.effects",
         "clew.core.scheduler.fair.scheduler",
         "clew.events.commands",
     )
     assert parts_of(loaded_by("queues", str(store), "--at", "@20"), *writers, *unused) == set()
-    replaying = "transitions", "clew.core.inference", "clew.core.config.capacity"
+    replaying = "clew.core.inference", "clew.core.config.capacity"
     assert parts_of(loaded_by("sql", str(store), "SELECT 1"), *writers, *unused, *replaying) == set()
