@@ -10,6 +10,7 @@ import click
 
 import clew
 import clew.events
+from clew.cli.debugger.commands import overview
 from clew.cli.main import SECTIONS
 from clew.cli.main import clew as group
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
@@ -27,6 +28,7 @@ def commands():
             command = group.get_command(click.Context(group), name)
             context = click.Context(command, info_name=f"clew {name}", terminal_width=100, help_option_names=[])
             yield f"### clew {name}\n\n```text\n{command.get_help(context)}\n```\n"
+    yield f"## The debugger's commands\n\n```text\n{click.unstyle(overview())}\n```\n"
 
 
 def python():

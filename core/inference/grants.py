@@ -2,6 +2,9 @@
 
 Hadoop charges nothing until the second, so neither do the books. Where no second line comes, as under the FairScheduler
 without the audit log, the container is booked with its size unknown, and so are later ones at once.
+
+Up to 2.8 both schedulers print the size and the node, and so does the CapacityScheduler from 2.10. In between, and in
+later FairSchedulers, only the audit log has the size, and only an AM's or a reservation's node is named.
 """
 
 from clew.core.inference import fair

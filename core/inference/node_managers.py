@@ -54,7 +54,10 @@ def note(said: OnNode, kind: str, data: Any) -> None:
 
 
 def writer_of(cluster: Cluster, data: nm_facts.Writer) -> str | None:
-    """The node whose NodeManager wrote an event, if that is known."""
+    """The node whose NodeManager wrote an event, if that is known. It names itself only when it registers.
+
+    Failing that, a container in the same file tells, or the host in the file's name if the RM has one node there.
+    """
     if node := data.get("node"):
         return node
     if (node := cluster.node_managers.nodes.get(data.get("log", ""))) is not None:

@@ -3,6 +3,7 @@
 `…` stands for any text, and an example that shows no output must only succeed.
 """
 
+import json
 import re
 import shlex
 from pathlib import Path
@@ -67,3 +68,23 @@ def test_the_cursor():
     example = {}
     exec(blocks(PAGES["debugging.md"], "python")[0], example)
     assert example["cursor"].stop["type"] == "node.reported"
+
+
+@pytest.mark.slow
+def test_results_have_the_keys_that_the_reference_names():
+    store, rotated = clew.open("night.db"), clew.open("rotated.db")
+    Path("rotated.log").write_text("".join(Path("resourcemanager.log").read_text().splitlines(True)[1200:]))
+    change = {"root.reports.maximum-am-resource-percent": "0.3"}
+    results = {
+        "import": rotated.import_logs("rotated.log"),
+        "why": [store.why("daily-revenue", "03:12"), store.why("root.reports"), rotated.why("1", "03:10")],
+        "report": store.report(),
+        "whatif": store.whatif(change, scale={"root.reports": 1.5}, repeats=1),
+        "usage": store.usage(),
+        "capacity": store.capacity(),
+    }
+    sections = dict(re.findall(r"^## (\w+)\n([^#]*)", (ROOT / "docs/reference/json.md").read_text("utf-8"), re.M))
+    for command, result in results.items():
+        rows = re.findall(r"^\| (?!`usual`).*", sections[command], re.M)  # No job of the demo has an earlier run.
+        named = set(re.findall(r"`(\w+)`", "".join(rows)))
+        assert named and not named - set(re.findall(r'"(\w+)":', json.dumps(result))), command

@@ -1,4 +1,10 @@
-"""From the notes on a stretch to what the cluster held when it began. What they do not prove is left unknown."""
+"""From the notes on a stretch to what the cluster held when it began. What they do not prove is left unknown.
+
+A later change of state names the state that a thing had. A size holds back to the start unless there was a resize,
+and a queue unless there was a move. An application's usage is known if its attempts end in the stretch, so that all
+its containers are seen, or if root's total leaves no room for others. A total that is printed as a part of the
+guarantee gives the guarantee, until the cluster's size or the queues change.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
