@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import click
 
 import clew
-from clew.cli.history import coloured_summary, print_record, source_of
+from clew.cli.history import SENTENCE_WIDTH, coloured_sentence, print_record, source_of
 from clew.cli.options import json_option, store_argument
 from clew.cli.terminal import output
 from clew.cli.terminal.output import Row, Styled
@@ -94,19 +94,20 @@ def spell_value(column: str, value: object, zone: str) -> str:
     return output.safe(output.shorten(str(value), 80)) or '""'
 
 
-def print_event(event: Row, zone: str) -> None:
+def print_event(event: Row, zone: str, with_fields: bool = False) -> None:
+    """`with_fields` adds what its sentence leaves out: the type that `break` takes, and all of its data."""
     title = click.style(f"@{event['seq']}", bold=True)
-    words = output.safe(" ".join(filter(None, [event["type"], event["subject"]])))
     time = f"{output.local(event['time'], zone)} {zone}"
-    click.echo(f"{title}  {time}  {words}  {coloured_summary(event, 200)}".rstrip())
+    click.echo("  ".join(filter(None, [title, time, output.safe(event["subject"] or ""), coloured_sentence(event)])))
     if source := source_of(event):
-        command = event.get("command") or {}
-        cause = (
-            [f", caused by @{event['cause']}", command.get("type"), command.get("subject")] if event["cause"] else []
-        )
-        click.secho(output.safe(f"  at {source}{' '.join(filter(None, cause))}"), dim=True)
+        command = event.get("command")
+        cause = f", caused by @{event['cause']}" if event["cause"] else ""
+        said = f": {' '.join(filter(None, [command['subject'], command['sentence']]))}" if command else ""
+        click.secho(output.safe(f"  at {source}{cause}{output.shorten(said, SENTENCE_WIDTH)}"), dim=True)
         if not event["text"].startswith(event["type"]):  # A run has no records, and its text only spells the event.
             print_record(event)
+    if with_fields:
+        click.secho(output.safe(f"  stored as {event['type']} {event['summary']}".rstrip()), dim=True)
 
 
 def _moved(column: str, old: object, new: object, zone: str) -> str:
@@ -133,6 +134,6 @@ def _print_first_difference(result: Row, stores: Sequence["clew.Store"]) -> None
         click.echo()
         output.heading(f"{store.path} ({store.zone})")
         if event:
-            print_event(event, store.zone)
+            print_event(event, store.zone, with_fields=True)
         else:
             click.echo("ends here.")

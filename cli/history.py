@@ -71,12 +71,8 @@ def source_of(row: Row) -> str:
     return f"{name}:{row['line']}" if name and row["line"] else name
 
 
-def coloured_summary(row: Row, width: int) -> Styled:
-    return _coloured(row["summary"], width)
-
-
-def _coloured(words: str, width: int) -> Styled:
-    text = output.safe(output.shorten(words, width))
+def coloured_sentence(row: Row) -> Styled:
+    text = output.safe(output.shorten(row["sentence"], SENTENCE_WIDTH))
     return Styled(re.sub(r"(?<=→ )\w+", lambda state: output.state(state[0]), text, count=1))
 
 
@@ -116,7 +112,7 @@ def _what(row: Row, zone: str, listed: set[int]) -> Styled:
         until = output.local(row["until"], zone)[11:]
         routine = f"{row['count']:,} routine heartbeats and calls, until {until}"
         return Styled(click.style(output.safe(routine), dim=True))
-    words = [_coloured(row["sentence"], SENTENCE_WIDTH)]
+    words = [coloured_sentence(row)]
     if row["cause"] and row["cause"] not in listed:
         words.append(Styled(click.style(f"(from @{row['cause']})", dim=True)))
     words += [Styled(click.style(f"! {output.safe(finding)}", fg="red")) for finding in row["findings"]]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import click
 
 from clew.cli.diff import print_event, spell_change, spell_value
-from clew.cli.history import coloured_summary
+from clew.cli.history import coloured_sentence
 from clew.cli.terminal import output
 from clew.cli.terminal.output import Column, Row
 
@@ -19,7 +19,7 @@ def print_stop(stop: Row, zone: str, whole: bool = False) -> None:
     if stop["seq"] is None:
         click.echo("Before the first event.")
     else:
-        print_event(stop, zone)
+        print_event(stop, zone, with_fields=whole)
     changes = stop["changes"] if whole else _main_changes(stop["changes"])
     for change in changes:
         title = " ".join(filter(None, [{"added": "new", "removed": "gone"}.get(change["change"]), change["id"]]))
@@ -49,9 +49,8 @@ def print_events(rows: Sequence[Row], current: int | None, zone: str) -> None:
         Column("", lambda row: "=>" if row["seq"] == current else ""),
         Column("EVENT", lambda row: f"@{row['seq']}", right=True),
         Column("TIME", lambda row: output.local(row["time"], zone)[11:]),
-        Column("TYPE", lambda row: row["type"]),
-        Column("SUBJECT", lambda row: row["subject"] or ""),
-        Column("WHAT", lambda row: coloured_summary(row, 60)),
+        Column("OF", lambda row: row["subject"] or ""),
+        Column("WHAT", coloured_sentence),
     ]
     output.print_table(columns, rows)
 

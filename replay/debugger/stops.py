@@ -15,7 +15,7 @@ from clew.replay.sql.dependencies import evaluate
 from clew.replay.sql.query_tables import QueryTables
 from clew.store.reader import Reader
 
-_NO_EVENT = dict.fromkeys(["seq", "time", "type", "subject", "summary", "data", "cause", "text", "source", "line"])
+_EVENT_FIELDS = "seq", "time", "type", "subject", "summary", "sentence", "data", "cause", "text", "source", "line"
 
 
 def describe_stop(
@@ -23,7 +23,7 @@ def describe_stop(
 ) -> Data:
     before, after = checkpoints.around(reader, step)
     events = list(reader.events(before.step, step))
-    stop = event_row(reader, events[0]) if events else dict(_NO_EVENT)
+    stop = event_row(reader, events[0]) if events else dict.fromkeys(_EVENT_FIELDS)
     command = reader.event(stop["cause"]) if stop["cause"] else None
     stop["command"] = command and event_row(reader, command, text=False)
     stop["changes"] = described(differences(reader, before, after))["changes"]

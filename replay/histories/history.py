@@ -63,7 +63,6 @@ def entry_row(reader: Reader, entry: Entry, text: bool = True) -> Data:
     """Without `text` it need not unpack the log's record, which is most of the cost."""
     event = entry.event
     row = event_row(reader, event, text)
-    row["sentence"] = as_sentence(event)
     if entry.inferred:
         row["summary"] = row["sentence"] = f"{entry.old_state or '?'} → {entry.new_state}, inferred"
     return row | {
@@ -79,9 +78,9 @@ def entry_row(reader: Reader, entry: Entry, text: bool = True) -> Data:
 
 
 def event_row(reader: Reader, event: Event, text: bool = True) -> Data:
-    """The columns of `events`, with a `summary` of the data, and the `text` behind it."""
+    """The columns of `events`, with a `summary` of the data, a `sentence`, and the `text` behind it."""
     row: Data = {"seq": event.seq, "time": utc_text(event.ms), "type": event.type, "subject": event.subject}
-    row |= {"summary": summarise(event), "data": event.data, "cause": event.cause}
+    row |= {"summary": summarise(event), "sentence": as_sentence(event), "data": event.data, "cause": event.cause}
     if text:
         return {**row, **evidence(reader, event)}
     block = reader.text_of(event.seq)

@@ -171,7 +171,7 @@ def test_it_finds_a_condition_that_has_gone_again(busy):
     assert clew.open(busy).sql(sql) == []
     found = cli_json("bisect", busy, sql)
     assert (found["time"], found["rows"]) == ("2026-03-02 09:00:04.000", [{"id": "root.etl", "used_mb": 3072}])
-    assert f"@{found['seq']}  2026-03-02 09:00:04.000 UTC  container.state" in cli("bisect", busy, sql).stdout
+    assert f"@{found['seq']}  2026-03-02 09:00:04.000 UTC  container_" in cli("bisect", busy, sql).stdout
 
 
 def test_no_match_exits_with_1(busy):
