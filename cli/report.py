@@ -120,9 +120,7 @@ def _print_briefly(findings: "Sequence[ReportedFinding]", shown: int) -> None:
         return
     click.echo()
     for number, finding in enumerate(rest[:IN_BRIEF], shown + 1):
-        label = _label(number, finding)
-        summary = output.shorten(output.safe(finding["summary"]), prose.width() - len(click.unstyle(label)) - 2)
-        click.echo(f"{label}  {summary}")
+        prose.paragraph(finding["summary"], f"{_label(number, finding)}  ")
     unlisted = Counter(finding["kind"] for finding in rest[IN_BRIEF:])
     more = f"And {', '.join(f'{number:,} {kind}' for kind, number in unlisted.items())}. " if unlisted else ""
     prose.paragraph(f"{more}Add --all to see each in full.")

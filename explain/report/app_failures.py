@@ -118,11 +118,22 @@ def _launch_ms(window: Window, failure: Failure) -> int:
 
 def _failed(window: Window, answer: Ending, group: list[Failure]) -> Finding:
     if len(group) == 1:
-        return _finding(window, answer, group, f"{group[0].app} {answer.clause}")
+        return _finding(window, answer, group, f"{group[0].app} {answer.clause}{_if_repeated(window, group)}")
+    repeated = _if_repeated(window, group)
     verb = {"rejected": "were rejected", "reported-failure": "reported failure"}.get(answer.cause, "failed")
     span = window.span(group[0].event.ms, group[-1].event.ms)
     ending = f", all alike. The first: {answer.reason}" if answer.reason else ". The log does not have their reasons"
-    return _finding(window, answer, group, f"{len(group):,} applications {verb} {span}{ending}")
+    return _finding(window, answer, group, f"{len(group):,} applications {verb} {span}{ending}{repeated}")
+
+
+def _if_repeated(window: Window, group: list[Failure]) -> str:
+    """A new RM prints the end of each application that it recovers, which may be all that a rotated log has of it."""
+    summaries = [] if group[0].row.ended else window.find(log_facts.APP_SUMMARIZED, about=group[0].app)
+    ended_ms = summaries[0].data.get("finish_ms") if summaries else None
+    if not ended_ms or ended_ms >= (window.reader.span() or (0, 0))[0]:
+        return ""
+    which = "That" if len(group) == 1 else "The first"
+    return f". {which} was at {window.clock(ended_ms)}, before the log begins; a new RM only repeated it"
 
 
 def _retried(window: Window, answer: Ending, group: list[Failure]) -> Finding:

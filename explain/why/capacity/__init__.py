@@ -31,7 +31,7 @@ from clew.explain.wording import count
 
 Explainer = Callable[[Moment, SchedulerContext, App], Answer]
 
-_START_ONLY = "what the RM prints only as it starts"
+_INEXACT = "The exact figures, which depend on what the RM prints only as it starts."
 
 
 def explain_wait(moment: Moment, app: App) -> Answer | None:
@@ -109,14 +109,14 @@ def _computed(
     likeliest = answers[0]
     if all(other.cause == likeliest.cause for other in answers):
         is_exact = all(other.clause == likeliest.clause for other in answers)
-        return likeliest if is_exact else likeliest.unknown(f"The exact figures, which depend on {_START_ONLY}.")
-    answer = Answer("unknown", f"which limit holds it, if any, depends on {_START_ONLY}", where=app.queue)
+        return likeliest if is_exact else likeliest.unknown(_INEXACT)
+    answer = Answer("unknown", "the cause depends on the RM's start-up lines, which the log lacks", where=app.queue)
     answer.holder_filter = likeliest.holder_filter
     for other in answers:
         if other.cause != "unknown":
             answer.suspect(other.cause, other.clause, sources.START)
-        for suspect in other.suspects:
-            answer.suspect(**suspect)
+    for suspect in (suspect for other in answers for suspect in other.suspects):
+        answer.suspect(**suspect)
     return answer.unknown("The release, the least allocation or the resource calculator.")
 
 
