@@ -214,6 +214,7 @@ class AppSummarized(AppConcluded, total=False):
     finish_ms: Long
     memory_seconds: Long
     vcore_seconds: Long
+    gpu_seconds: Long
 
 
 APP_ADMITTED = fact("app.admitted", AppId, AppAdmitted)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from clew.events import checkpoint_facts, facts, log_facts, observations
-from clew.events.shapes import Data, Event
+from clew.events.shapes import AnyEvent, Data, Event
 from clew.events.times import utc_text
 from clew.explain.grouping import grouped
 from clew.explain.usage.containers import Charge, Containers, containers_by_app, in_ms
@@ -17,7 +17,7 @@ AGREEMENT = 0.01
 _SHORT_MS = 60_000
 _ENDED = ("FINISHED", "FAILED", "KILLED")
 
-Remark = Literal["from-rm", "at-least", "restart", "resize", "lower", "lacks-start", "cut"]
+Remark = Literal["from-rm", "at-least", "restart", "resize", "lower", "lacks-start", "cut", "gpus"]
 
 
 class Reading(NamedTuple):
@@ -27,6 +27,7 @@ class Reading(NamedTuple):
     mb_seconds: int
     vcore_seconds: int
     allocated: Sequence[int] = (0, 0)
+    gpu_seconds: int | None = None
 
 
 @dataclass
@@ -40,6 +41,8 @@ class Account:
     charges: list[Charge] = field(default_factory=list)
     remarks: set[Remark] = field(default_factory=set)
     rm_excess: float = 0  # In MB-seconds: by how much the RM's figure is higher, where it is not the one used.
+    vcores_billed: float = 1  # These two are shares of the charges: the RM rounds each container down to a second.
+    gpus_billed: float = 1
 
 
 def accounts(reader: Reader, from_ms: int, to_ms: int) -> Iterator[Account]:
@@ -79,15 +82,17 @@ class _Log:
         lost_ms = restarts[-1] if restarts and app["state"] == "FORGOTTEN" else None
         to_ms = min(app["ended"] or lost_ms or said.get("finish_ms") or self.last_ms, self.last_ms)
         from_ms = min(app["submitted"] or said.get("start_ms") or self.first_ms, to_ms)
-        account = Account(app["id"], app["name"], app["user"], self._queues(app, events), from_ms, to_ms)
+        queues = queues_over_time(app, events, self.queues)
+        account = Account(app["id"], app["name"], app["user"], queues, from_ms, to_ms)
         account.charges = containers.charges
         polled = list(_polled(events, to_ms))
         totals = [
-            Reading(to_ms, event.data["memory_seconds"], event.data.get("vcore_seconds", 0))
-            for event in summaries
-            if "memory_seconds" in event.data
+            Reading(to_ms, data["memory_seconds"], data["vcore_seconds"], gpu_seconds=data.get("gpu_seconds"))
+            for data in (event.data for event in summaries)
+            if "memory_seconds" in data and "vcore_seconds" in data
         ]
-        final = max(totals, default=polled[-1] if polled and app["ended"] and not polled[-1].allocated[0] else None)
+        last_polled = polled[-1] if polled and app["ended"] and not polled[-1].allocated[0] else None
+        final = max(totals, key=lambda reading: reading.mb_seconds, default=last_polled)
         unseen = self._unseen(from_ms, to_ms)
         is_logged = any(event.type in (facts.APP_SUBMITTED, facts.APP_PLACED) for event in events)
         is_whole = is_logged and app["submitted"] and not (unseen or containers.unmeasured or self.is_filtered)
@@ -104,11 +109,11 @@ class _Log:
             # A summary that a later RM printed has what was saved, which is before the AM's container ended.
             is_low = was_recovered or (summaries and summaries[0].ms > to_ms + _SHORT_MS)
             if final and not (is_low and final.mb_seconds < _totals(account.charges)[0]):
-                is_vague = containers.has_unsized or self.is_filtered or not unseen
+                is_vague = containers.unsized or self.is_filtered or not unseen
                 _make_up(account, final, [(app["am_granted"] or from_ms, to_ms)] if is_vague else unseen)
             if is_low or not final:
                 is_broken = restarts or self.is_filtered or any(end > self.first_ms for _, end in unseen)
-                is_known_since = not (is_low or is_broken or containers.has_unsized or app["allocated_mb"] is None)
+                is_known_since = not (is_low or is_broken or containers.unsized or app["allocated_mb"] is None)
                 account.remarks.add("lacks-start" if is_known_since else "at-least")
         # The RM's totals correct an application's whole life, so a part of it comes out differently on its own.
         is_settled = app["ended"] and (summaries or final)
@@ -121,18 +126,19 @@ class _Log:
         before = [(from_ms, min(to_ms, self.first_ms))] if from_ms < self.first_ms - 1000 else []
         return before + [(max(a, from_ms), min(b, to_ms)) for a, b in self.gaps if a < to_ms and b > from_ms]
 
-    def _queues(self, app: Data, events: list[Event]) -> list[tuple[int, str | None]]:
-        """The table has the last. Earlier ones are named in the events, perhaps without their path."""
-        named: list[tuple[int, str | None]] = []
-        for event in events:
-            if event.type in (facts.APP_PLACED, facts.APP_MOVED, observations.APP_POLLED) and "queue" in event.data:
-                name = event.data["queue"]
-                path = next((path for path in self.queues if f".{path}".endswith(f".{name}")), name)
-                if not named or event.ms <= (app["am_granted"] or 0):  # The first name may be the one it asked for.
-                    named = [(event.ms, path)]
-                elif named[-1][1] != path and event.type != facts.APP_PLACED:
-                    named.append((event.ms, path))
-        return [*named[:-1], (named[-1][0] if named else 0, app["queue"])]
+
+def queues_over_time(app: Data, events: Sequence[AnyEvent], paths: list[str]) -> list[tuple[int, str | None]]:
+    """The table has the last. Earlier ones are named in the events, perhaps without their path."""
+    named: list[tuple[int, str | None]] = []
+    for event in events:
+        if event.type in (facts.APP_PLACED, facts.APP_MOVED, observations.APP_POLLED) and "queue" in event.data:
+            name = event.data["queue"]
+            path = next((path for path in paths if f".{path}".endswith(f".{name}")), name)
+            if not named or event.ms <= (app["am_granted"] or 0):  # The first name may be the one it asked for.
+                named = [(event.ms, path)]
+            elif named[-1][1] != path and event.type != facts.APP_PLACED:
+                named.append((event.ms, path))
+    return [*named[:-1], (named[-1][0] if named else 0, app["queue"])]
 
 
 def _polled(events: list[Event], end_ms: int) -> Iterator[Reading]:
@@ -147,14 +153,17 @@ def _polled(events: list[Event], end_ms: int) -> Iterator[Reading]:
                 at_end = totals[0] if event.data["state"] in _ENDED else at_end
 
 
-def _totals(charges: list[Charge]) -> tuple[float, float]:
-    memory = sum((charge.to_ms - charge.from_ms) * charge.memory_mb for charge in charges)
-    return memory / 1000, sum((charge.to_ms - charge.from_ms) * charge.vcores for charge in charges) / 1000
+def _totals(charges: list[Charge]) -> tuple[float, float, float]:
+    memory = vcores = gpus = 0.0
+    for charge in charges:
+        ms = charge.to_ms - charge.from_ms
+        memory, vcores, gpus = memory + ms * charge.memory_mb, vcores + ms * charge.vcores, gpus + ms * charge.gpus
+    return memory / 1000, vcores / 1000, gpus / 1000
 
 
 def _compare(account: Account, final: Reading, containers: Containers, was_recovered: bool) -> None:
     """The events seem whole. The RM's figure stands, unless it is lower, or made in a way that is known to err."""
-    memory, _ = _totals(account.charges)
+    memory = _totals(account.charges)[0]
     excess = final.mb_seconds - memory
     agrees = abs(excess) <= AGREEMENT * memory + containers.count
     if (was_recovered or containers.has_resized) and abs(excess) > containers.count:
@@ -166,31 +175,39 @@ def _compare(account: Account, final: Reading, containers: Containers, was_recov
         account.rm_excess = excess
     elif not agrees:
         _make_up(account, final, [(account.from_ms, account.to_ms)])
-    elif memory:  # Its vcore-seconds lose up to one for each container, which is a tenth of a short job's.
-        _scale(account, final.mb_seconds / memory)
+    else:
+        _bill_as(account, final)
 
 
-def _scale(account: Account, memory: float) -> None:
-    account.charges = [
-        Charge(start, end, mb * memory, cores, gpus) for start, end, mb, cores, gpus, _ in account.charges
-    ]
+def _bill_as(account: Account, final: Reading) -> None:
+    """So that the parts of its life add up to the RM's figures."""
+    memory, vcores, gpus = _totals(account.charges)
+    if memory:
+        share = final.mb_seconds / memory
+        account.charges = [
+            Charge(start, end, mb * share, cores, cards, is_spread)
+            for start, end, mb, cores, cards, is_spread in account.charges
+        ]
+    if vcores:
+        account.vcores_billed = final.vcore_seconds / vcores
+    if gpus and final.gpu_seconds is not None:
+        account.gpus_billed = final.gpu_seconds / gpus
 
 
 def _make_up(account: Account, final: Reading, times: list[tuple[int, int]]) -> None:
     """Brings the account to the RM's figures. What the events lack is spread evenly over the given times."""
-    account.remarks.add("from-rm")
-    memory, vcores = _totals(account.charges)
-    if memory > final.mb_seconds:
-        _scale(account, final.mb_seconds / memory)
-    memory, vcores = max(final.mb_seconds - memory, 0), max(final.vcore_seconds - vcores, 0)
+    account.remarks |= {"from-rm", "gpus"} if final.gpu_seconds is None else {"from-rm"}
     times = [(min(start, end - 1), end) for start, end in times]
     seconds = sum(end - start for start, end in times) / 1000
-    account.charges += [Charge(start, end, memory / seconds, vcores / seconds, 0, True) for start, end in times]
+    pairs = zip((final.mb_seconds, final.vcore_seconds, final.gpu_seconds or 0), _totals(account.charges), strict=True)
+    memory, vcores, gpus = (max(stated - seen, 0) / seconds for stated, seen in pairs)
+    account.charges += [Charge(start, end, memory, vcores, gpus, True) for start, end in times]
+    _bill_as(account, final)
 
 
 def _from_polls(account: Account, readings: list[Reading], tail_ms: int, restart_ms: int) -> None:
     """Polls miss short containers, but the RM's totals do not. A poll is stored only if something had changed."""
-    account.remarks.add("from-rm")
+    account.remarks |= {"from-rm", "gpus"}
     account.charges = [Charge(one.from_ms, one.to_ms, 0, 0, one.gpus) for one in account.charges if one.gpus]
     before = Reading(account.from_ms, 0, 0)
     for reading in readings:

@@ -37,7 +37,7 @@ class Containers:
     charges: list[Charge] = field(default_factory=list)
     count: int = 0
     unmeasured: int = 0
-    has_unsized: bool = False
+    unsized: list[tuple[int, int]] = field(default_factory=list)  # From when to when.
     has_resized: bool = False
 
 
@@ -64,7 +64,7 @@ def containers_by_app(reader: Reader, app_ends: dict[str, int | None]) -> dict[s
         own.count += 1
         own.unmeasured += not is_measured
         if memory_mb is None and key not in resizes:
-            own.has_unsized = True
+            own.unsized.append((started, ended))
             continue
         charge = Charge(started, max(started, ended), memory_mb or 0, vcores or 0, gpus or 0)
         if key not in resizes and key not in absences:

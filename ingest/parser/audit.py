@@ -33,6 +33,7 @@ _ESCAPE = re.compile(r"\\([\\,=nr])")
 _UNESCAPED = {"n": "\n", "r": "\r"}
 _APP_ID, _CONTAINER_ID = re.compile(APP, re.ASCII), re.compile(CONTAINER, re.ASCII)
 _FAILED_APP = re.compile(f"(?:Unmanaged a|A)pplication {APP}", re.ASCII)
+_GPU_SECONDS = re.compile(r" (\d{1,18}) yarn\.io/gpu-seconds")
 _FIGURE = re.compile(r"[1-9]\d{0,17}|0", re.ASCII)
 _ENDINGS: dict[str, log_facts.AppEnd] = {
     "Application Finished - Succeeded": "FINISHED",
@@ -121,6 +122,7 @@ def _summary(app: str, rest: str) -> Drafts:
     texts = {key: clipped(text) for key, text in fields.items()}
     # No release ends the line with one of these figures, so one that stands last was cut.
     figures = {key: int(text) for key, text in fields.items() if key != last and _FIGURE.fullmatch(text)}
+    gpus = _GPU_SECONDS.search(fields.get("resourceSeconds", ""))
     data: log_facts.AppSummarized = {
         "state": state,
         "diagnostics": maybe(texts.get("diagnostics")),
@@ -135,6 +137,7 @@ def _summary(app: str, rest: str) -> Drafts:
         "finish_ms": maybe(figures.get("finishTime") or None),
         "memory_seconds": maybe(figures.get("memorySeconds")),
         "vcore_seconds": maybe(figures.get("vcoreSeconds")),
+        "gpu_seconds": maybe(int(gpus[1]) if gpus else None),
     }
     return sparse(log_facts.APP_SUMMARIZED, app, data)
 

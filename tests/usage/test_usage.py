@@ -1,15 +1,18 @@
 """The bill, held against the truth of recordings and against the RM's own figures."""
 
 import csv
+import re
 
 import pytest
+from folding import imported, part, read_gzip
 from stores import APP, RECORDINGS, busy_cluster, cli, cli_json, container, record
 from true_usage import true_seconds
 
 import clew
 from clew.events.times import utc_text
 
-UNITS = ("mb_seconds", "vcore_seconds", "gpu_seconds")
+UNITS = ("mb_seconds", "exact_vcore_seconds", "exact_gpu_seconds")
+GPUS = RECORDINGS / "workloads/gpus/gpus-2.log.gz"
 CAPTURE = RECORDINGS.parent / "captures" / "3.3.6-capacity"
 
 
@@ -33,7 +36,7 @@ def test_each_user_and_queue_is_billed_what_it_held(recorded, name, how):
         truth = true_seconds(name, from_ms, to_ms)
         for key in ("user", "queue"):
             rows = store.usage(key, utc_text(from_ms), utc_text(to_ms))
-            ours = {(row[key], unit): row[unit] for row in rows for unit in UNITS if row[unit]}
+            ours = {(row[key], unit.removeprefix("exact_")): row[unit] for row in rows for unit in UNITS if row[unit]}
             wanted = {
                 what: amount
                 for what, amount in truth.items()
@@ -42,10 +45,24 @@ def test_each_user_and_queue_is_billed_what_it_held(recorded, name, how):
             assert ours == pytest.approx(wanted, rel=0.002, abs=0.1)
 
 
-def test_a_whole_log_gives_the_rms_summaries(demo):
-    sql = "SELECT subject, json_extract(data, '$.memory_seconds') AS mb FROM events WHERE type = 'app.summarized'"
-    assert by(demo(), "app") == {row["subject"]: row["mb"] for row in demo().sql(sql)}
+def summaries(log):
+    pattern = r"appId=(\w+),.*memorySeconds=(\d+),vcoreSeconds=(\d+),.*? (\d+) yarn.io/gpu-seconds"
+    return {app: tuple(map(int, figures)) for app, *figures in re.findall(pattern, log)}
+
+
+def test_a_whole_log_gives_the_rms_summaries(recorded, demo):
+    said, rows = summaries(read_gzip(GPUS)), recorded("gpus-2").usage("app")
+    ours = {row["app"]: (row["mb_seconds"], row["vcore_seconds"], row["gpu_seconds"]) for row in rows}
+    assert len(said) > 3 and said.items() <= ours.items()
+    assert all(row["exact_vcore_seconds"] > row["vcore_seconds"] for row in rows if row["app"] in said)
     assert {(row["complete"], row["note"]) for row in demo().usage()} == {(True, None)}
+
+
+def test_a_rotated_log_takes_the_gpus_from_the_summary(tmp_path):
+    log = part(read_gzip(GPUS), 0.5)
+    rows = [row for row in clew.open(imported(tmp_path, log)).usage("app") if row["app"] in summaries(log)]
+    assert {row["app"]: (row["mb_seconds"], row["vcore_seconds"], row["gpu_seconds"]) for row in rows} == summaries(log)
+    assert all(row["complete"] for row in rows) and any(row["gpu_seconds"] and row["note"] for row in rows)
 
 
 def test_a_rotated_log_takes_the_rms_figure(demo):
@@ -128,7 +145,7 @@ def test_formats_order_and_totals(demo):
     assert cli_json("usage", path, "--by", "queue", "--by", "user") == demo().usage(["queue", "user"])
     rows = list(csv.DictReader(cli("usage", path, "--csv", "--sort", "user").stdout.splitlines()))
     assert [row["user"] for row in rows] == sorted(by(demo(), "user"))
-    assert cli("usage", path).stdout.splitlines()[-1].split() == ["Total", "9", "91.26", "100%", "24.27"]
+    assert cli("usage", path).stdout.splitlines()[-1].split() == ["Total", "9", "91.26", "100%", "24.23"]
     assert "use user, queue, app, day" in cli("usage", path, "--by", "team").stderr
 
 
