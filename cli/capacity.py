@@ -64,7 +64,9 @@ def _print_table(rows: Sequence[Row], is_tree: bool) -> None:
         return Column(title, lambda row: output.size(row[name] and round(row[name])), right=True)
 
     def share(title: str, name: str) -> Column:
-        return Column(title, lambda row: None if row[name] is None else percent(row[name] / row["covered_s"]), True)
+        return Column(
+            title, lambda row: None if row[name] is None else percent(row[name] / row["limits_known_s"]), True
+        )
 
     def wait(title: str, name: str) -> Column:
         return Column(title, lambda row: output.duration(1000 * row[name]) if row["waits"] else "", right=True)
@@ -78,6 +80,7 @@ def _print_table(rows: Sequence[Row], is_tree: bool) -> None:
         *(share("ABOVE", "above_guarantee_s"), share("AT MAX", "at_max_s"), size("IDLE", "idle_guarantee_mb")),
         Column("WAITS", lambda row: f"{row['waits']:,}", right=True),
         *(wait("P95 WAIT", "wait_p95_s"), wait("LONGEST", "longest_wait_s")),
+        *[Column("PREEMPTED", lambda row: row["preempted"], True)] * any(row["preempted"] for row in rows),
         *[Column("KNOWN", lambda row: percent(row["known"]), True)] * any(not row["complete"] for row in rows),
     ]
     output.print_table(columns, rows)

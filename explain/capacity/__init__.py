@@ -1,17 +1,19 @@
 """How full each queue was through a window, and which have too much or too little."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from clew.core.state.cluster import ROOT
+from clew.events import facts
+from clew.events.durations import duration
+from clew.events.times import utc_text
 from clew.explain.capacity.figures import QueueCapacity, Stretch, figures, stretches
 from clew.explain.capacity.levels import Levels, Limits, levels_in
 from clew.explain.capacity.unknown_times import lineage
-from clew.explain.capacity.verdicts import verdict
+from clew.explain.capacity.verdicts import size, verdict
 from clew.explain.report.am_waits import Wait, waits
 from clew.explain.report.window import Window
-from clew.explain.wording import listing
 from clew.replay.gaps import FILTERED, gaps, is_filtered
 from clew.replay.moments import cluster_at, show
 from clew.replay.when import When, span_text
@@ -19,6 +21,8 @@ from clew.replay.windows import Span, read_window
 from clew.store.reader import END, Reader
 
 _LEAST_ALLOCATION = "yarn.scheduler.minimum-allocation-mb"
+_NO_LIMITS = "the log does not show every queue's limits; import it with --conf and the scheduler's file"
+_RELOADED = "the RM loaded its allocation file again, and logs nothing of what is in it; `clew record` reads the limits"
 
 
 class Capacity(NamedTuple):
@@ -38,18 +42,24 @@ def capacity(reader: Reader, start: When = None, end: When = None) -> Capacity:
     waited = _waits_by_queue(Window(reader, cluster, span.from_ms, span.to_ms))
     least = cluster.settings.get(_LEAST_ALLOCATION, "")
     least_mb = max(int(least), 1) if least.isdecimal() else 1024
+    ended, preempted = _endings(reader, span)
+    is_told = preempted[ROOT] or not reader.has_polls or reader.find(facts.APP_STATE, limit=1)  # Polls show no cause.
     rows, timelines = [], {}
     for path in sorted(found.usage, key=lambda path: path.split(".")):
         usage, limits = found.usage[path], found.limits.get(path, [Limits(span.from_ms)])
         timelines[path] = list(stretches(usage, limits, waited[path], span.to_ms, least_mb))
         highs = [*usage, *([found.peaks[path]] if path in found.peaks else [])]
-        rows.append(figures(path, timelines[path], highs, limits[-1], waited[path]))
+        rows.append(
+            figures(path, timelines[path], highs, limits[-1], waited[path], preempted[path] if is_told else None)
+        )
     parents = {ROOT} | {path.rpartition(".")[0] for path in timelines}
     for row in rows:
         if row["id"] not in parents:
             *above, own = (timelines[path] for path in lineage(row["id"]))
-            row["verdict"], row["advice"] = verdict(row, own, above)
-    notes = list(_notes(reader, span, found, rows))
+            row["verdict"], row["advice"] = verdict(row, own, above, ended[row["id"]])
+    notes = list(_notes(reader, span, found, timelines.get(ROOT, [])))
+    if any(row["verdict"] and row["guaranteed_mb"] is None for row in rows):
+        notes.append(_RELOADED if cluster.inference.allocations_reloaded else _NO_LIMITS)
     if not cluster.known.all_asks and not cluster.known.polls:
         notes.append("waits are those for an AM; a log does not show what running applications ask for")
     if cluster.partitions:
@@ -68,7 +78,18 @@ def _waits_by_queue(window: Window) -> dict[str, list[Wait]]:
     return found
 
 
-def _notes(reader: Reader, span: Span, found: Levels, rows: list[QueueCapacity]) -> Iterator[str]:
+def _endings(reader: Reader, span: Span) -> tuple[Counter[str], Counter[str]]:
+    """How many containers of each queue ended, and how many of those were preempted."""
+    sql = """SELECT queue, count(*) AS ended, sum(cause IS 'preempted') AS preempted FROM containers
+        WHERE ended BETWEEN ? AND ? AND state IS NOT 'UNRESERVED' GROUP BY queue"""
+    ended, preempted = Counter[str](), Counter[str]()
+    for row in reader.rows(sql, utc_text(span.from_ms), utc_text(span.to_ms)):
+        ended.update(dict.fromkeys(lineage(row["queue"]), row["ended"]))
+        preempted.update(dict.fromkeys(lineage(row["queue"]), row["preempted"]))
+    return ended, preempted
+
+
+def _notes(reader: Reader, span: Span, found: Levels, root: list[Stretch]) -> Iterator[str]:
     if span.note:
         yield span.note
     if is_filtered(reader):
@@ -76,10 +97,14 @@ def _notes(reader: Reader, span: Span, found: Levels, rows: list[QueueCapacity])
     for gap in gaps(reader):
         if gap.from_ms < span.to_ms and (gap.to_ms or END) > span.from_ms:
             yield f"the log has a gap {span_text(gap, reader.zone)}"
-    if partial := [row["id"] for row in rows if not row["complete"]]:
-        yield f"the usage of {listing(partial)} is not exactly known throughout"
-    if any(level.is_floor for level in found.usage.get(ROOT, ())):
-        yield "the log leaves out the size of some reservations or containers, so figures are lower bounds"
+    if ms := sum(one.ms for one in root if one.used_mb is None):
+        yield f"{duration(ms)} is left out, in which the RM was down or the events do not show the usage"
+    if ms := sum(one.ms for one in root if one.doubt == "at-least"):
+        yield f"for {duration(ms)} the log does not show all that was held, so figures are lower bounds"
+    if ms := sum(one.ms for one in root if one.doubt == "about"):
+        yield f"for {duration(ms)} a reservation has no size in the log, and is taken to be like its job's containers"
+    if root and (most_mb := max(one.max_mb or 0 for one in root)) > (last_mb := root[-1].max_mb or most_mb):
+        yield f"guarantees and maximums are those at the end, when the cluster had {size(last_mb)}, not {size(most_mb)}"
     if reader.has_polls:
         yield "where there are only polls, what came and went between two of them is missed"
     if not found.is_exact:

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypedDict
 
 from clew.events.times import utc_text
 from clew.explain.capacity.levels import Limits
-from clew.explain.capacity.unknown_times import Level
+from clew.explain.capacity.unknown_times import Doubt, Level
 from clew.explain.report.am_waits import Wait
 
 NOTICED_WAIT_MS = 10_000
@@ -18,7 +18,7 @@ NOTICED_WAIT_MS = 10_000
 class QueueCapacity(TypedDict):
     """The two limits are those at the window's end.
 
-    Usage is exact for the `known` share of the window. `covered_s` adds the time for which it has a lower bound.
+    Usage is exact for the `known` share of the window. `covered_s` adds that with an estimate or a lower bound.
     """
 
     id: str
@@ -35,7 +35,9 @@ class QueueCapacity(TypedDict):
     wait_p95_s: float | None
     longest_wait_s: float | None
     waiting_s: float
+    preempted: int | None
     covered_s: float
+    limits_known_s: float
     known: float
     complete: bool
     verdict: str | None
@@ -51,7 +53,7 @@ class Stretch(NamedTuple):
     is_at_max: bool  # Not even the smallest container would fit.
     waiting: int  # For an AM, and for long enough to notice.
     has_asks: bool
-    is_floor: bool
+    doubt: Doubt
 
     @property
     def ms(self) -> int:
@@ -70,7 +72,7 @@ def stretches(
         if (ms := min(change[0], to_ms)) > since_ms:
             is_at_max = bool(level.used_mb and limit.max_mb and level.used_mb + least_mb > limit.max_mb)
             has_asks = bool(level.pending_mb)
-            yield Stretch(since_ms, ms, level.used_mb, *limit[1:], is_at_max, waiting, has_asks, level.is_floor)
+            yield Stretch(since_ms, ms, level.used_mb, *limit[1:], is_at_max, waiting, has_asks, level.doubt)
             since_ms = ms
         if isinstance(change, Level):
             level = change
@@ -81,7 +83,12 @@ def stretches(
 
 
 def figures(
-    path: str, timeline: list[Stretch], highs: Iterable[Level], limits: Limits, waits: Sequence[Wait]
+    path: str,
+    timeline: list[Stretch],
+    highs: Iterable[Level],
+    limits: Limits,
+    waits: Sequence[Wait],
+    preempted: int | None,
 ) -> QueueCapacity:
     held = Counter[int]()
     above_ms = at_max_ms = idle = guaranteed_ms = limited_ms = 0
@@ -96,7 +103,9 @@ def figures(
         limited_ms += ms * (max_mb is not None)
         at_max_ms += ms * is_at_max
     covered_ms, whole_ms = held.total(), sum(stretch.ms for stretch in timeline)
-    known_ms = covered_ms - sum(stretch.ms for stretch in timeline if stretch.is_floor)
+    known_ms = covered_ms - sum(stretch.ms for stretch in timeline if stretch.doubt)
+    if min(guaranteed_ms, limited_ms) < covered_ms / 2:  # So little of the time would mislead.
+        guaranteed_ms = limited_ms = 0
     peak = max((one for one in highs if one.used_mb is not None), key=lambda one: one.used_mb or 0, default=None)
     lengths = Counter(wait.length_ms for wait in waits)
     return {
@@ -114,7 +123,9 @@ def figures(
         "wait_p95_s": _percentile(lengths, 0.95) / 1000 if waits else None,
         "longest_wait_s": max(lengths) / 1000 if waits else None,
         "waiting_s": sum(stretch.ms for stretch in timeline if stretch.waiting) / 1000,
+        "preempted": preempted,
         "covered_s": covered_ms / 1000,
+        "limits_known_s": limited_ms / 1000,
         "known": round(known_ms / whole_ms, 4) if whole_ms else 0,
         "complete": known_ms == whole_ms and peak is not None,
         "verdict": None,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from clew.core.projections import rows
 from clew.core.projections.tables import TABLES
 from clew.core.scheduler.usage import sizes_of
-from clew.core.state.cluster import Cluster
+from clew.core.state.cluster import ROOT, Cluster
 from clew.events import facts
 from clew.events.times import utc_ms, utc_text
 from clew.explain.capacity.unknown_times import Level, filled
@@ -49,7 +49,7 @@ def levels_in(reader: Reader, span: Span) -> Levels:
     first, last = reader.step_at(span.first.step, span.first.ms), reader.step_at(span.last.step, span.last.ms)
     cluster = cluster_at(reader, Position(step=first))
     samples = [(span.from_ms, *sample[1:]) for sample in _sampled(cluster, list(cluster.queues))]
-    is_exact = last - first <= MOST_REPLAYED
+    is_whole, is_exact = cluster.started is not None, last - first <= MOST_REPLAYED
     later = _replayed(reader, cluster, last) if is_exact else _stored(reader, span)
     usage: dict[str, list[Level]] = defaultdict(list)
     sizes: dict[int, int | None] = {}
@@ -59,7 +59,7 @@ def levels_in(reader: Reader, span: Span) -> Levels:
     changes = {steps[0].ms for steps in usage.values()} | _changes_of_limits(reader, first, last, span)
     limits = _limits(reader, span, changes, sizes, MOST_REPLAYED if is_exact else MOST_REPLAYED // 2)
     peaks = {} if is_exact else _peaks(reader, first, last, usage)
-    return Levels(filled(reader, span, usage), limits, peaks, is_exact)
+    return Levels(filled(reader, span, usage, is_whole), limits, peaks, is_exact)
 
 
 def _sampled(cluster: Cluster, paths: list[str]) -> Iterator[_Sample]:
@@ -148,6 +148,8 @@ def _limits(
             queues = {path: rows.queue_row(cluster, queue, limits=False) for path, queue in cluster.queues.items()}
             stated = {path: (_number(row[_GUARANTEE]), _number(row[_MAXIMUM])) for path, row in queues.items()}
             stated_mb = sum(size[0] for size in sizes_of(cluster).values())
+            if stated_mb and stated.get(ROOT) == (None, None):  # Whatever the settings say, it has the cluster.
+                stated[ROOT] = stated_mb, stated_mb
         for path in stated.keys() | limits.keys():
             limits[path].append(Limits(ms, *(mb and round(mb * scale) for mb in stated.get(path, ()))))
     return limits

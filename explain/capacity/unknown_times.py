@@ -2,18 +2,25 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from clew.core.state.cluster import ROOT
 from clew.events import facts
 from clew.events.log_facts import RM_LAUNCHED
 from clew.events.observations import POLL_BEGAN, POLL_FAILED
+from clew.events.times import utc_text
+from clew.explain.capacity.reservations import reservations_by_app
+from clew.explain.grouping import grouped
+from clew.explain.usage.accounts import queues_over_time
 from clew.explain.usage.containers import containers_by_app, in_ms, last_heard
 from clew.replay.gaps import gaps, is_filtered
 from clew.replay.windows import Span
 from clew.store.reader import END, Reader
 
-_BETWEEN_LINES_MS = 250
+_OUTLIVING_MS = 60_000
+"""An application's containers are killed after its end."""
+
+Doubt = Literal["at-least", "about"] | None
 
 
 class Level(NamedTuple):
@@ -22,18 +29,26 @@ class Level(NamedTuple):
     ms: int
     used_mb: int | None
     pending_mb: int | None = None
-    is_floor: bool = False  # It has only the containers whose size is known, and no reservations.
+    doubt: Doubt = None
 
 
-def filled(reader: Reader, span: Span, usage: dict[str, list[Level]]) -> dict[str, list[Level]]:
-    """Each queue's steps, from the window's start to its end. Containers, holes and outages reach beyond that."""
+class _Changes(NamedTuple):
+    """By how much each changes at each time. The last two count containers and reservations."""
+
+    memory_mb: Counter[int]
+    unsized: Counter[int]
+    estimates: Counter[int]
+
+
+def filled(reader: Reader, span: Span, usage: dict[str, list[Level]], is_whole: bool) -> dict[str, list[Level]]:
+    """Each queue's steps, from the window's start to its end. `is_whole` says that the log has the RM's start."""
     began_ms = _first_start_ms(reader)
-    usage = {path: _settled(steps, began_ms) for path, steps in usage.items()}
+    usage = {path: [Level(one.ms, 0) if one.ms < began_ms else one for one in steps] for path, steps in usage.items()}
     whole = {path: _from_the_start(steps, usage[ROOT], span) for path, steps in usage.items()}
     if any(step.used_mb is None for steps in whole.values() for step in steps) and not is_filtered(reader):
-        held, holes = _held_by_containers(reader, span), _holes(reader, span)
-        whole = {path: list(_with_floor(steps, held[path], holes)) for path, steps in whole.items()}
-    outages = _outages(reader, span)
+        held, holes = _held_by_queue(reader, span), _holes(reader, span)
+        whole = {path: list(_with_sums(steps, held[path], holes, is_whole)) for path, steps in whole.items()}
+    outages = _outages(reader, span)  # Containers, holes and outages all reach beyond the window.
     return {path: [one for one in _without(outages, steps) if one.ms <= span.to_ms] for path, steps in whole.items()}
 
 
@@ -46,16 +61,6 @@ def _first_start_ms(reader: Reader) -> int:
     return started[0].ms if started and started[0].type == facts.RM_STARTED else 0
 
 
-def _settled(steps: list[Level], began_ms: int) -> list[Level]:
-    """A log gives a container's size a line after its grant. Usage is not unknown for that, nor before the RM runs."""
-    settled = [Level(step.ms, 0) if step.ms < began_ms else step for step in steps]
-    for index in reversed(range(len(steps) - 1)):
-        step, following = settled[index], settled[index + 1]
-        if step.used_mb is None and following.ms - step.ms <= _BETWEEN_LINES_MS:
-            settled[index] = following._replace(ms=step.ms)
-    return settled
-
-
 def _from_the_start(steps: list[Level], root: list[Level], span: Span) -> list[Level]:
     """A queue whose usage is known when it appears had none before, as long as the cluster's was known."""
     first = steps[0]
@@ -63,20 +68,37 @@ def _from_the_start(steps: list[Level], root: list[Level], span: Span) -> list[L
     return [Level(step.ms, None if None in (step.used_mb, first.used_mb) else 0) for step in before] + steps
 
 
-def _held_by_containers(reader: Reader, span: Span) -> dict[str, Counter[int]]:
-    """By how much that changes at each time, for each queue with those below it."""
-    changes: dict[str, Counter[int]] = defaultdict(Counter)
-    apps = {row["id"]: row["ended"] for row in reader.rows(f"SELECT id, {in_ms('ended')} AS ended FROM apps")}
-    queues = {row["id"]: row["queue"] for row in reader.rows("SELECT id, queue FROM apps")}
-    moved = {event.subject: event.ms for event in reader.find(facts.APP_MOVED, about=apps)}
-    for app, containers in containers_by_app(reader, apps).items():
-        for path in lineage(queues[app]):
-            own, since_ms = changes[path], span.from_ms if path == ROOT else max(span.from_ms, moved.get(app, 0))
-            for charge in containers.charges:
-                if charge.to_ms > (from_ms := max(charge.from_ms, since_ms)):
-                    own[from_ms] += round(charge.memory_mb)
-                    own[charge.to_ms] -= round(charge.memory_mb)
+def _held_by_queue(reader: Reader, span: Span) -> dict[str, _Changes]:
+    """From the rows of containers and reservations. A queue has those of the queues below it."""
+    sql = f"""SELECT id, queue, {in_ms("ended")} AS ended, {in_ms("am_granted")} AS am_granted FROM apps
+        WHERE coalesce(ended, ?1) >= ?1 AND coalesce(submitted, ?2) <= ?2"""
+    apps = reader.rows(sql, utc_text(max(span.from_ms - _OUTLIVING_MS, 0)), utc_text(span.to_ms))
+    ends = {app["id"]: app["ended"] for app in apps}
+    containers, reservations = containers_by_app(reader, ends), reservations_by_app(reader, ends)
+    placings = grouped(reader.find(facts.APP_PLACED, facts.APP_MOVED, about=ends), lambda event: event.subject)
+    paths = [row["id"] for row in reader.rows("SELECT id FROM queues")]
+    changes: dict[str, _Changes] = defaultdict(lambda: _Changes(Counter(), Counter(), Counter()))
+    for app in apps:
+        own = containers[app["id"]]
+        held: list[tuple[int, int, float | None, bool]] = [(*charge[:3], False) for charge in own.charges]
+        held += [(from_ms, to_ms, None, False) for from_ms, to_ms in own.unsized]
+        held += [(one.from_ms, one.to_ms, one.memory_mb, one.is_estimate) for one in reservations.get(app["id"], ())]
+        queues = queues_over_time(app, placings.get(app["id"], []), paths)
+        moves = [max(ms, span.from_ms) for ms, _ in queues[1:]]
+        for (_, queue), since_ms, until_ms in zip(queues, [span.from_ms, *moves], [*moves, END], strict=True):
+            above = [changes[path] for path in lineage(queue)]
+            for from_ms, to_ms, memory_mb, is_estimate in held:
+                if (from_ms := max(from_ms, since_ms)) < (to_ms := min(to_ms, until_ms)):
+                    for one in above:
+                        _add(one.memory_mb, from_ms, to_ms, round(memory_mb or 0))
+                        if memory_mb is None or is_estimate:
+                            _add(one.estimates if is_estimate else one.unsized, from_ms, to_ms, 1)
     return changes
+
+
+def _add(changes: Counter[int], from_ms: int, to_ms: int, amount: int) -> None:
+    changes[from_ms] += amount
+    changes[to_ms] -= amount
 
 
 def lineage(queue: str | None) -> list[str]:
@@ -95,20 +117,29 @@ def _holes(reader: Reader, span: Span) -> list[tuple[int, int]]:
     return found
 
 
-def _with_floor(steps: list[Level], held: Counter[int], holes: list[tuple[int, int]]) -> Iterator[Level]:
-    """The times at which usage is unknown are often the busy ones, so leaving them out would flatter a queue."""
+def _with_sums(steps: list[Level], held: _Changes, holes: list[tuple[int, int]], is_whole: bool) -> Iterator[Level]:
+    """The times at which the state has no usage are often the busy ones, so leaving them out would flatter a queue.
+
+    The rows are whole if the log has the RM's start, or their sum was the state's usage when it last had one.
+    """
     known, opened = {step.ms: step for step in steps}, Counter[int]()
     for from_ms, to_ms in holes:
-        opened.update({from_ms: 1})
-        opened.subtract({to_ms: 1})
-    level, held_mb, in_holes = steps[0], 0, 0
-    for ms in sorted({*known, *held, *opened}):
-        level, held_mb, in_holes = known.get(ms, level), held_mb + held[ms], in_holes + opened[ms]
+        _add(opened, from_ms, to_ms, 1)
+    level, held_mb, unsized, estimates, in_holes = steps[0], 0, 0, 0, 0
+    for ms in sorted({*known, *held.memory_mb, *opened}):
+        level, held_mb, in_holes = known.get(ms, level), held_mb + held.memory_mb[ms], in_holes + opened[ms]
+        unsized, estimates = unsized + held.unsized[ms], estimates + held.estimates[ms]
         ms = max(ms, steps[0].ms)
-        if level.used_mb is None:
-            yield Level(ms, None) if in_holes else Level(ms, held_mb, level.pending_mb, is_floor=True)
-        elif ms == level.ms:
-            yield level
+        if level.used_mb is not None:
+            is_whole = level.used_mb == held_mb
+            if ms == level.ms:
+                yield level
+        elif in_holes:
+            is_whole = False
+            yield Level(ms, None)
+        else:
+            doubt: Doubt = "at-least" if unsized or not is_whole else "about" if estimates else None
+            yield Level(ms, held_mb, level.pending_mb, doubt)
 
 
 def _outages(reader: Reader, span: Span) -> list[tuple[int, int]]:

@@ -2,9 +2,11 @@
 
 from bisect import bisect_right
 from collections import Counter
+from collections.abc import Callable
 
 from clew.events.durations import duration
 from clew.explain.capacity.figures import QueueCapacity, Stretch
+from clew.explain.wording import count
 
 TITLES = {
     "too-little": "Too little",
@@ -18,40 +20,72 @@ _LEAST_MS, _ALWAYS_MS, _SHARE = 30_000, 3_600_000, 0.05
 """A shortage counts from 5% of the window. Half a minute never does, and an hour always."""
 _SURE = 0.8
 """A lower bound can show that a queue is short of room, but not that it has enough."""
+_PREEMPTED_SHARE = 0.01
+_SHORTAGES = {
+    "maximum": ("too-little", "at its maximum"),
+    "parent": ("too-little", "with a queue above it at its maximum"),
+    "guarantee": ("too-little", "with its guarantee used up and the cluster full"),
+    "full": ("too-little", "while the cluster was full"),
+    "lent": ("crowded-out", "below its guarantee, which other queues held; preemption returns it"),
+    "room": ("other-limit", "with memory to spare, as under an AM or user limit"),
+}
 
 
-def verdict(row: QueueCapacity, timeline: list[Stretch], above: list[list[Stretch]]) -> tuple[str, str]:
-    """One of TITLES, and a clause that follows the queue's name. `above` has its ancestors' timelines, from root."""
-    covered_ms, p95_mb, guaranteed_mb = 1000 * row["covered_s"], row["p95_mb"], row["guaranteed_mb"]
-    unsure = "unknown", f"has an exactly known usage for only {row['known']:.0%} of the time"
-    if p95_mb is None or not covered_ms:
+def verdict(row: QueueCapacity, timeline: list[Stretch], above: list[list[Stretch]], ended: int) -> tuple[str, str]:
+    """One of TITLES, and a clause that follows the queue's name.
+
+    `above` has its ancestors' timelines, from root. `ended` is how many of its containers ended in the window.
+    """
+    limited_ms, p95_mb, guaranteed_mb = 1000 * row["limits_known_s"], row["p95_mb"], row["guaranteed_mb"]
+    sure = _share(timeline, lambda one: one.used_mb is not None and one.doubt != "at-least")
+    unsure = "unknown", f"has a known usage for only {sure:.0%} of the time"
+    if p95_mb is None:
         return unsure
-    shortage, ms = max(_shortages(timeline, above).items(), key=lambda item: item[1], default=("", 0))
-    needs = f"its 95th percentile is {'' if row['complete'] else 'at least '}{size(p95_mb)}"
+    is_low = _share(timeline, lambda one: one.doubt == "at-least") > 0
+    needs = f"its 95th percentile is {'at least ' * is_low}{size(p95_mb)}"
     needs += f", and its guarantee {size(guaranteed_mb)}" if guaranteed_mb else ""
-    if ms >= max(min(_SHARE * covered_ms, _ALWAYS_MS), _LEAST_MS):
-        waited = f"had work waiting for {duration(ms)}"
-        return {
-            "maximum": ("too-little", f"{waited} at its maximum; {needs}"),
-            "parent": ("too-little", f"{waited} with a queue above it at its maximum; {needs}"),
-            "guarantee": ("too-little", f"{waited} with its guarantee used up and the cluster full; {needs}"),
-            "full": ("too-little", f"{waited} while the cluster was full; {needs}"),
-            "lent": ("crowded-out", f"{waited} below its guarantee, which other queues held; preemption returns it"),
-            "room": ("other-limit", f"{waited} with memory to spare, as under an AM or user limit"),
-            "unknown": ("unknown", f"{waited}, and the events do not show whether there was room"),
-        }[shortage]
+    lost = f"lost {count(row['preempted'] or 0, 'container')} to preemption"
+    also = f", and {lost}" * bool(row["preempted"])
+    waiting = _waiting(row, _shortages(timeline, above))
+    if waiting and waiting[0] != "unknown":
+        return waiting[0], waiting[1] + also + f"; {needs}" * (waiting[0] == "too-little")
     # An INFO log does not show what running applications lack, so living beyond the guarantee has to tell it.
-    if (at_max_ms := 1000 * (row["at_max_s"] or 0)) >= max(covered_ms / 4, _LEAST_MS):
-        return "too-little", f"was at its maximum for {at_max_ms / covered_ms:.0%} of the time; {needs}"
-    if guaranteed_mb and (above_ms := 1000 * (row["above_guarantee_s"] or 0)) >= max(covered_ms / 4, _LEAST_MS):
-        return "too-little", f"lived on borrowed room for {above_ms / covered_ms:.0%} of the time; {needs}"
-    if row["known"] < _SURE:
-        return unsure
+    if (at_max_ms := 1000 * (row["at_max_s"] or 0)) >= max(limited_ms / 4, _LEAST_MS):
+        return "too-little", f"was at its maximum for {at_max_ms / limited_ms:.0%} of the time{also}; {needs}"
+    if guaranteed_mb and (above_ms := 1000 * (row["above_guarantee_s"] or 0)) >= max(limited_ms / 4, _LEAST_MS):
+        return "too-little", f"lived on borrowed room for {above_ms / limited_ms:.0%} of the time{also}; {needs}"
+    if (row["preempted"] or 0) > _PREEMPTED_SHARE * ended:
+        return "too-little", f"{lost}, of {ended:,} that ended; {needs}"
+    if waiting or sure < _SURE:
+        return waiting or unsure
     if guaranteed_mb is None:
         return "unknown", f"has a guarantee that the events do not show; {needs}"
     if p95_mb < guaranteed_mb / 2:
-        return "too-much", f"left {size(guaranteed_mb - p95_mb)} of its {size(guaranteed_mb)} idle for 95% of the time"
-    return "enough", f"shows no lasting shortage; {needs}"
+        idle = f"left {size(guaranteed_mb - p95_mb)} of its {size(guaranteed_mb)} idle for 95% of the time{also}"
+        return "too-much", idle + f"; its peak was {size(row['peak_mb'] or 0)}" * (row["peak_mb"] != p95_mb)
+    return "enough", f"shows no lasting shortage{also}; {needs}"
+
+
+def _share(timeline: list[Stretch], holds: Callable[[Stretch], bool]) -> float:
+    return sum(one.ms for one in timeline if holds(one)) / (sum(one.ms for one in timeline) or 1)
+
+
+def _waiting(row: QueueCapacity, shortages: Counter[str]) -> tuple[str, str] | None:
+    """A wait that the window cuts counts at its whole length. The shortage is the main one of those that are known."""
+    total_ms, longest_ms = shortages.total(), round(1000 * (row["longest_wait_s"] or 0))
+    least_ms = max(min(_SHARE * 1000 * row["covered_s"], _ALWAYS_MS), _LEAST_MS)
+    if not total_ms or max(total_ms, longest_ms) < least_ms:
+        return None
+    total_ms = max(total_ms, longest_ms)
+    shortage = max(_SHORTAGES, key=lambda name: shortages[name])
+    if shortages[shortage] < shortages["unknown"] / 4:
+        return (
+            "unknown",
+            f"had work waiting for {duration(total_ms)}, and the events do not show whether there was room",
+        )
+    found, how = _SHORTAGES[shortage]
+    part = f", at least {duration(shortages[shortage])} of it" * (shortages[shortage] < 0.9 * total_ms)
+    return found, f"had work waiting for {duration(total_ms)}{part} {how}"
 
 
 def size(memory_mb: float) -> str:
@@ -88,5 +122,6 @@ def _shortage(own: Stretch, cluster: Stretch, *parents: Stretch) -> str | None:
         return "parent"
     if not own.waiting:  # Asks are pending for a moment even in an empty cluster.
         return None
-    is_known = all(None not in (one.used_mb, one.max_mb) and not one.is_floor for one in (own, cluster, *parents))
+    chain = own, cluster, *parents
+    is_known = all(None not in (one.used_mb, one.max_mb) and one.doubt != "at-least" for one in chain)
     return "room" if is_known else "unknown"

@@ -1,7 +1,10 @@
 """Queues' figures, held against the truth of recordings, and the verdicts on staged incidents."""
 
+import lzma
+
 import pytest
-from stores import RECORDINGS, cli, cli_json
+from folding import imported, part, read_gzip
+from stores import APP, RECORDINGS, busy_cluster, cli, cli_json, container, record
 from true_usage import true_levels
 
 import clew
@@ -9,6 +12,8 @@ from clew.events.times import utc_ms, utc_text
 from clew.explain.capacity import levels
 from clew.explain.capacity.figures import Stretch
 from clew.explain.capacity.heat import heat_map
+from clew.explain.capacity.reservations import reservations_by_app
+from clew.replay.opening import reading
 
 HOUR = 3_600_000
 
@@ -54,12 +59,47 @@ def test_a_long_window_keeps_its_peaks(recorded, monkeypatch):
     assert "at the end of each second" in cli("capacity", recorded("admin-1").path).stderr
 
 
-def test_reservations_of_unknown_size_give_a_lower_bound(recorded):
-    store = recorded("fair-1")
+@pytest.mark.parametrize("name", ["fair-1", "partitions-1"])
+def test_reservations_are_sized_by_later_lines(recorded, name):
+    store = recorded(name)
+    first, _ = span_of(store)
+    window = first + 5_000, first + 100_000  # The truth is taken after commands, so it misdates later timers' work.
+    for row in store.capacity(*map(utc_text, window)):
+        times = true_levels(name, row["id"], *window)
+        assert (row["mean_mb"], row["peak_mb"]) == (pytest.approx(mean(times), abs=0.06), max(times))
+    assert "a reservation has no size in the log" in cli("capacity", store.path).stderr
+
+
+def test_what_stays_reserved_sizes_the_others_and_the_first_to_end_is_an_estimate(tmp_path):
+    made = [
+        (10, "container.state", container(n), {"old": "NEW", "new": "RESERVED", "node": f"h{n}:1"}) for n in (7, 8, 9)
+    ]
+    left = (20, 7, 5120), (30, 8, 2048), (40, 9, 0)
+    ends = [(second, "reservation.ended", APP, {"node": f"h{n}:1", "left_mb": mb}) for second, n, mb in left]
+    record(tmp_path / "a.db", [*busy_cluster(containers=2), *made, *ends])
+    with reading(tmp_path / "a.db") as reader:
+        sizes = [(one.memory_mb, one.is_estimate) for one in reservations_by_app(reader, [APP])[APP]]
+    assert sizes == [(1024, True), (3072, False), (2048, False)]
+
+
+def test_what_a_rotated_log_does_not_size_gives_a_lower_bound(tmp_path):
+    store = clew.open(imported(tmp_path, part(read_gzip(RECORDINGS / "workloads/fair/fair-1.log.gz"), 0.4, 0.5)))
     root, times = store.capacity()[0], true_levels("fair-1", "root", *span_of(store))
-    assert not root["complete"] and root["known"] < 0.5
-    assert 0.8 * mean(times) < root["mean_mb"] < mean(times) and root["peak_mb"] <= max(times)
+    assert not root["complete"] and 0 < root["mean_mb"] < mean(times)
     assert "lower bounds" in cli("capacity", store.path).stderr
+
+
+def test_a_cut_capture_has_the_staged_verdicts(tmp_path):
+    log = lzma.decompress((RECORDINGS.parent / "captures/3.3.6-capacity/rm.log.xz").read_bytes()).decode()
+    store = clew.open(imported(tmp_path, log[log.index("2026-12-29 08:50:00") :]))
+    _, adhoc, etl, reports = store.capacity()
+    assert [row["verdict"] for row in (adhoc, etl, reports)] == ["too-little", "too-much", "other-limit"]
+    assert "waiting for 1 min 13 s, at least 24 s of it with memory to spare" in reports["advice"]
+    _, adhoc, *_ = store.capacity("08:51:25", "08:51:50")  # Too short for anything but preemption to tell.
+    assert (adhoc["verdict"], adhoc["preempted"]) == ("too-little", 6)
+    printed = " ".join(cli("report", store.path).stdout.split())
+    assert "the RM's start-up lines, which the log lacks. The likeliest is user-limit." in printed
+    assert "application_1798534112016_0004 failed" in printed and "That was at 08:49:29, before the log" in printed
 
 
 def test_a_gap_is_left_out_and_counted(demo):
