@@ -8,6 +8,7 @@ import os
 import signal
 import subprocess
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -27,16 +28,21 @@ _MESSAGES_AHEAD = 16
 _PIPE_BYTES = 2**20
 _YIELDING_NICENESS = 10
 _MESSAGE, _END = b"M", b"E"
-_START = "import sys; sys.path[:] = sys.argv[1:]; import {0} as job, {1} as worker; worker.serve(job.{2})"
+_START = "import sys; sys.path[:] = sys.argv[1:]; import {0} as job, {1} as worker; worker.serve(job.{2}, {3})"
+
+_requests: Queue[Frame | None] = Queue()  # In a worker, those that it has yet to take.
 
 
 @contextmanager
-def in_worker(work: Work, files: Sequence[int] = (), yielding: bool = False) -> Iterator[Work]:
+def in_worker(
+    work: Work, files: Sequence[int] = (), yielding: bool = False, ahead: int = _MESSAGES_AHEAD
+) -> Iterator[Work]:
     """The process starts now, to be ready when it is called. It inherits the open `files`.
 
     Requests may be made ahead, if their answers are read in turn. A `yielding` process gives way to others.
+    It waits once it is `ahead` by so many messages.
     """
-    command = [sys.executable, "-c", _START.format(work.__module__, __name__, work.__name__), *sys.path]
+    command = [sys.executable, "-c", _START.format(work.__module__, __name__, work.__name__, ahead), *sys.path]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, pass_fds=files) as process:
         stdin, stdout = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
         try:
@@ -87,23 +93,39 @@ def _write_frame(pipe: IO[bytes], kind: bytes, body: bytes) -> None:
     pipe.flush()
 
 
-def serve(work: Work) -> None:
+def serve(work: Work, ahead: int) -> None:
     """The worker's side. It ends by itself when its parent dies, as its next read or write fails."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     gc.set_threshold(200_000)
     _widen(sys.stdout.buffer)
-    frames: Queue[Frame] = Queue(_MESSAGES_AHEAD)
+    frames: Queue[Frame] = Queue(ahead)
     Thread(target=_send, args=(frames,), daemon=True).start()
-    requests: Queue[Frame | None] = Queue()
-    Thread(target=_receive, args=(requests,), daemon=True).start()
-    while request := requests.get():
+    Thread(target=_receive, daemon=True).start()
+    while request := _requests.get():
         try:
             for message in work(request[1]):
                 frames.put((_MESSAGE, message))
             frames.put((_END, b""))
         except ClewError as error:
             frames.put((_END, str(error).encode(errors="surrogateescape")))
+
+
+@contextmanager
+def parts() -> Iterator[Iterator[bytes]]:
+    """For work whose input comes bit by bit: the requests up to an empty one. They get no answers of their own."""
+    coming = _up_to_empty()
+    try:
+        yield coming
+    finally:
+        deque(coming, maxlen=0)
+
+
+def _up_to_empty() -> Iterator[bytes]:
+    while (request := _requests.get()) and request[1]:
+        yield request[1]
+    if request is None:
+        sys.exit()
 
 
 def _widen(pipe: IO[bytes]) -> None:
@@ -117,11 +139,11 @@ def _widen(pipe: IO[bytes]) -> None:
 # These two threads leave sys.stdin and sys.stdout alone, whose locks the interpreter needs as it ends.
 
 
-def _receive(requests: Queue[Frame | None]) -> None:
+def _receive() -> None:
     with open(sys.stdin.fileno(), "rb", closefd=False) as pipe:
         while frame := _read_frame(pipe):
-            requests.put(frame)
-    requests.put(None)
+            _requests.put(frame)
+    _requests.put(None)
 
 
 def _send(frames: Queue[Frame]) -> None:

@@ -1,6 +1,7 @@
 """Feeds a scenario's commands to the built-in ResourceManager. For a long one, a worker process does it."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from itertools import islice
 
 import msgspec
@@ -14,20 +15,20 @@ from clew.core.state.cluster import Cluster, Row
 from clew.events.commands import QUEUES_REFRESH, START
 from clew.events.shapes import Timed
 from clew.replay import worker
-from clew.replay.projector import Projector, next_snapshot, snapshot_of
-from clew.simulate.scenario.blocks import DEFAULT_GAP_MS, unpacked
+from clew.replay.projector import SNAPSHOT_EVERY, Projector, chosen_interval, next_snapshot, snapshot_of
+from clew.simulate.scenario.blocks import DEFAULT_GAP_MS, Step, unpacked
+from clew.simulate.scenario.reading import Scenario
 from clew.store.snapshots import Snapshot
 
 WORTH_A_WORKER_COMMANDS = 20_000
 _LARGEST_BATCH = 1000
+_BATCHES_AHEAD = 64  # The worker decides these while the rest of a long scenario is being checked.
 
 
 class Task(msgspec.Struct):
-    """The steps from `first` to before `end`. `now_ms` counts from `origin_ms`, and `conf` is for `start`."""
+    """The steps from `first` on. `now_ms` counts from `origin_ms`, and `conf` is for `start`."""
 
-    blocks: list[bytes]
     first: int
-    end: int
     origin_ms: int
     now_ms: int
     conf: dict[str, str]
@@ -61,11 +62,11 @@ class _Intervals(msgspec.Struct):
 _Message = tuple[OutcomeBatch, dict[str, list[Row]], Snapshot | None, bytes | None]
 
 
-def decide(cluster: Cluster, task: Task) -> Iterator[Outcome]:
+def decide(cluster: Cluster, task: Task, steps: Iterable[Step]) -> Iterator[Outcome]:
     """Timers that are due fire before the command."""
     manager, origin_ms, now_ms = ResourceManager(cluster), task.origin_ms, task.now_ms
     given: dict[str, str | None] = {**task.conf}
-    for step in islice(unpacked(task.blocks), task.first, task.end):
+    for step in islice(steps, task.first, None):
         data = step.data
         if step.op == START:
             now_ms, data = 0, data | {"conf": only_read(task.conf)}
@@ -88,14 +89,30 @@ def _refreshed(
     return only_read(changes | withheld, stored)
 
 
-def decide_for(projector: Projector, task: Task, commit_every: int) -> Generator[OutcomeBatch]:
-    """With each batch that needs it, the projector's cluster is the state after that batch."""
-    intervals = _Intervals(commit_every, projector.snapshot_due, projector.interval)
-    if task.end - task.first < WORTH_A_WORKER_COMMANDS or not worker.IS_AVAILABLE:
-        yield from _batches(projector.cluster, task, intervals)
-        return
-    with worker.in_worker(_decide_for_parent) as work:
-        for message in work(msgspec.msgpack.encode((task, intervals, to_snapshot(projector.cluster)))):
+class Decider(ExitStack):
+    """Decides for one run, in this process or in a worker. Leaving it ends the worker."""
+
+    def __init__(self, commit_every: int) -> None:
+        super().__init__()
+        self._commit_every = commit_every
+        self._request, self._blocks_sent = b"", 0
+        self._messages: Iterator[bytes] = iter(())
+
+    def guess(self, task: Task, scenario: Scenario) -> None:
+        """Starts on the part of a scenario that has been checked, as if for a new store. Call it as that part grows."""
+        if _is_worth_a_worker(task, scenario):
+            interval = chosen_interval()
+            self._ask(task, _Intervals(self._commit_every, interval or SNAPSHOT_EVERY, interval), Cluster(), scenario)
+
+    def decide_for(self, projector: Projector, task: Task, scenario: Scenario) -> Iterator[OutcomeBatch]:
+        """With each batch that needs it, the projector's cluster is the state after that batch."""
+        intervals = _Intervals(self._commit_every, projector.snapshot_due, projector.interval)
+        if not _is_worth_a_worker(task, scenario):
+            yield from _batches(projector.cluster, task, scenario, intervals)
+            return
+        self._ask(task, intervals, projector.cluster, scenario)
+        self._work(b"")
+        for message in self._messages:
             batch, settled, snapshot, state = msgspec.json.decode(message, type=_Message)
             outbox = projector.cluster.outbox
             for name, rows in settled.items():
@@ -107,23 +124,38 @@ def decide_for(projector: Projector, task: Task, commit_every: int) -> Generator
                 projector.cluster.outbox.update(outbox)
             yield batch
 
+    def _ask(self, task: Task, intervals: _Intervals, cluster: Cluster, scenario: Scenario) -> None:
+        """A worker goes on only with the very request that it was given, so a wrong guess costs nothing but time."""
+        request = msgspec.msgpack.encode((task, intervals, to_snapshot(cluster)))
+        if request != self._request:
+            self.close()
+            self._work = self.enter_context(worker.in_worker(_decide_for_parent, ahead=_BATCHES_AHEAD))
+            self._messages, self._request, self._blocks_sent = self._work(request), request, 0
+        for block in scenario.blocks[self._blocks_sent :]:
+            self._work(block)
+        self._blocks_sent = len(scenario.blocks)
+
+
+def _is_worth_a_worker(task: Task, scenario: Scenario) -> bool:
+    return scenario.count - task.first >= WORTH_A_WORKER_COMMANDS and worker.IS_AVAILABLE
+
 
 def _decide_for_parent(request: bytes) -> Iterator[bytes]:
-    """Messages are JSON, whose integers have no limit."""
+    """The scenario's blocks follow the request. Messages are JSON, whose integers have no limit."""
     task, intervals, frozen = msgspec.msgpack.decode(request, type=tuple[Task, _Intervals, bytes])
     cluster = with_usage_history(from_snapshot(frozen))
-    for batch in _batches(cluster, task, intervals):
-        snapshot = snapshot_of(cluster, batch.next_snapshot) if batch.next_snapshot else None
-        yield msgspec.json.encode(
-            (batch, cluster.outbox, snapshot, to_snapshot(cluster) if batch.needs_state else None)
-        )
-        cluster.outbox.clear()
+    with worker.parts() as blocks:
+        for batch in _batches(cluster, task, unpacked(blocks), intervals):
+            snapshot = snapshot_of(cluster, batch.next_snapshot) if batch.next_snapshot else None
+            state = to_snapshot(cluster) if batch.needs_state else None
+            yield msgspec.json.encode((batch, cluster.outbox, snapshot, state))
+            cluster.outbox.clear()
 
 
-def _batches(cluster: Cluster, task: Task, intervals: _Intervals) -> Iterator[OutcomeBatch]:
+def _batches(cluster: Cluster, task: Task, steps: Iterable[Step], intervals: _Intervals) -> Iterator[OutcomeBatch]:
     outcomes: list[Outcome] = []
     commit_due, snapshot_due = cluster.step + intervals.commit_every, intervals.snapshot_due
-    for outcome in decide(cluster, task):
+    for outcome in decide(cluster, task, steps):
         outcomes.append(outcome)
         # Committing only after a whole line leaves the store's time at that line's, for the next one to count from.
         commits = cluster.step >= commit_due and outcome.line is not None

@@ -1,7 +1,7 @@
 """Drives the built-in ResourceManager through a scenario, and records what it decides."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
+from functools import partial
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -21,7 +21,7 @@ from clew.ingest.conf.files import read_settings
 from clew.replay.moments import cluster_at
 from clew.replay.recorder import Recorder, recording
 from clew.replay.when import Position
-from clew.simulate.deciding import Outcome, Task, decide, decide_for
+from clew.simulate.deciding import Decider, Outcome, Task, decide
 from clew.simulate.run_progress import Progress, RunNote, digest, find_progress, notes, prefix_digests
 from clew.simulate.scenario.blocks import DEFAULT_GAP_MS, Step
 from clew.simulate.scenario.reading import Scenario, read_scenario, too_early
@@ -48,23 +48,38 @@ def run_file(
 ) -> None:
     """Runs those of the scenario's commands that the store has not run yet."""
     settings = read_settings(conf)
-    scenario = given if isinstance(given, Scenario) else read_scenario(given)
-    first = next(iter(scenario), None)
-    if first is None:
-        if not path.exists():
-            raise ClewError(f"{scenario.name} holds no commands")
-        listener.note(f"{scenario.name} holds no commands; nothing was added")
-        return
-    files = [] if isinstance(given, Scenario) else [Path(one) for one in (given, *conf) if one != "-"]
-    with recording(path, "run", made_from=files) as recorder:
-        run = _Run(recorder, scenario, settings, listener)
-        unreported = run.finish(first)
+    with Decider(COMMIT_EVERY) as decider:
+        on_block = None if path.exists() else partial(_decide_ahead, decider, settings)
+        scenario = given if isinstance(given, Scenario) else read_scenario(given, on_block)
+        if scenario.first is None:
+            if not path.exists():
+                raise ClewError(f"{scenario.name} holds no commands")
+            listener.note(f"{scenario.name} holds no commands; nothing was added")
+            return
+        files = [] if isinstance(given, Scenario) else [Path(one) for one in (given, *conf) if one != "-"]
+        with recording(path, "run", made_from=files) as recorder:
+            unreported = _Run(recorder, decider, scenario, settings, listener).finish(scenario.first)
     listener.outcomes(unreported)
 
 
+def _decide_ahead(decider: Decider, settings: Mapping[str, str], checked: Scenario) -> None:
+    """Nothing of it is stored or shown until the whole scenario has passed."""
+    if (start := checked.first) and start.op == START:
+        decider.guess(Task(0, start.at_ms or 0, 0, _starting_conf(settings, start)), checked)
+
+
+def _starting_conf(settings: Mapping[str, str], start: Step) -> dict[str, str]:
+    merged = overlaid(settings, start.data.get("conf", {}))
+    if CS + "root.queues" not in settings and not is_fair(merged):
+        merged = {**ONE_QUEUE, **merged}
+    return {name: value for name, value in merged.items() if value is not None}
+
+
 class _Run:
-    def __init__(self, recorder: Recorder, scenario: Scenario, settings: Mapping[str, str], listener: Listener) -> None:
-        self.recorder, self.reader = recorder, recorder.reader
+    def __init__(
+        self, recorder: Recorder, decider: Decider, scenario: Scenario, settings: Mapping[str, str], listener: Listener
+    ) -> None:
+        self.recorder, self.reader, self.decider = recorder, recorder.reader, decider
         self.scenario, self.settings, self.listener = scenario, settings, listener
         self.start = self.reader.event(1)
         self.origin_ms = self.start.ms if self.start else 0
@@ -93,11 +108,7 @@ class _Run:
         if step.op != START:
             raise self.scenario.fault(step.line, f"op: the first command of a new store is start, not {step.op}")
         own = step.data.get("conf", {})
-        merged = overlaid(self.settings, own)
-        if CS + "root.queues" not in self.settings and not is_fair(merged):
-            merged = {**ONE_QUEUE, **merged}
-        self.conf = {name: value for name, value in merged.items() if value is not None}
-        self.origin_ms = step.at_ms or 0
+        self.conf, self.origin_ms = _starting_conf(self.settings, step), step.at_ms or 0
         try:
             check_settings(self.conf)
         except ClewError as refusal:
@@ -133,7 +144,8 @@ class _Run:
         )
         if self.listener.from_the_top:
             cluster = cluster_at(self.reader, Position(step=progress.note.after_step))
-            for outcome in decide(cluster, self._task(0, progress.done, max(0, cluster.ms - self.origin_ms))):
+            task = Task(0, self.origin_ms, max(0, cluster.ms - self.origin_ms), self.conf)
+            for outcome in decide(cluster, task, islice(self.scenario, progress.done)):
                 self.listener.outcomes([outcome])
                 cluster.outbox.clear()
 
@@ -155,25 +167,21 @@ class _Run:
             self.scenario.name or "Python", pack_text(""), note=msgspec.json.encode(note).decode()
         )
 
-    def _task(self, first: int, end: int, now_ms: int) -> Task:
-        return Task(self.scenario.blocks, first, end, self.origin_ms, now_ms, self.conf)
-
     def _record(self, done: int, text: int) -> list[Outcome]:
-        recorder, task = self.recorder, self._task(done, self.scenario.count, self.now_ms)
+        recorder, task = self.recorder, Task(done, self.origin_ms, self.now_ms, self.conf)
         recorder.validated_types = COMMANDS - {START}  # Which has since been given its settings.
         unreported: list[Outcome] = []
-        with closing(decide_for(recorder.projector, task, COMMIT_EVERY)) as batches:
-            for batch in batches:
-                for outcome in batch.outcomes:
-                    recorder.append_decided(outcome.events, text, outcome.line)
-                    _, op, _, data = outcome.events[0]
-                    if op == QUEUES_REFRESH and "error" not in outcome.reply:
-                        self._warn_of_changes(data.get("conf", {}))
-                unreported += batch.outcomes
-                if batch.commits:
-                    recorder.commit(indexed=False)
-                    self.listener.outcomes(unreported)
-                    unreported = []
+        for batch in self.decider.decide_for(recorder.projector, task, self.scenario):
+            for outcome in batch.outcomes:
+                recorder.append_decided(outcome.events, text, outcome.line)
+                _, op, _, data = outcome.events[0]
+                if op == QUEUES_REFRESH and "error" not in outcome.reply:
+                    self._warn_of_changes(data.get("conf", {}))
+            unreported += batch.outcomes
+            if batch.commits:
+                recorder.commit(indexed=False)
+                self.listener.outcomes(unreported)
+                unreported = []
         return unreported
 
     def _warn_of_changes(self, changes: Mapping[str, str | None]) -> None:

@@ -75,6 +75,8 @@ class Cluster(Struct, dict=True):
         self.derived: dict[str, Any] = {}  # A cache of what follows from `settings` and `totals`.
         self.touched_queues: dict[str, None] = {}  # By this event; EVERY_QUEUE if it changes the queues or shares.
         self.history_holds_for: Row = ()  # Empty unless the history of usage is being recorded.
+        # Python 3.11 keeps missing its attribute cache in a dictionary that shares its keys with the class.
+        self.__dict__ = dict(vars(self).items())
 
     def touch_queue(self, path: str) -> None:
         self.changed_queues[path] = self.touched_queues[path] = None

@@ -4,7 +4,7 @@ import io
 import itertools
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
@@ -20,19 +20,25 @@ from clew.simulate.scenario.steps import read_step
 
 _BLOCK_STEPS = 4096
 
+OnBlock = Callable[["Scenario"], None]
+"""Is shown the scenario as far as it has been checked."""
+
 
 class Scenario:
     """Holds its steps compressed: a pipe cannot be read twice, and a file may change between check and run."""
 
-    def __init__(self, name: str, commands: Iterable[tuple[int, object]]) -> None:
+    def __init__(self, name: str, commands: Iterable[tuple[int, object]], on_block: OnBlock | None = None) -> None:
         self.name = name
         self.count = 0
+        self.first: Step | None = None
         self.blocks: list[bytes] = []
         steps = _in_order(_steps(commands))
         try:
             while block := list(itertools.islice(steps, _BLOCK_STEPS)):
-                self.count += len(block)
+                self.count, self.first = self.count + len(block), self.first or block[0]
                 self.blocks.append(packed(block))
+                if on_block:
+                    on_block(self)
         except LineError as fault:
             raise self.fault(fault.line, str(fault)) from None
 
@@ -43,12 +49,12 @@ class Scenario:
         return ClewError(f"{self.name}, line {line}: {reason}" if self.name else reason)
 
 
-def read_scenario(path: str | PathLike[str]) -> Scenario:
+def read_scenario(path: str | PathLike[str], on_block: OnBlock | None = None) -> Scenario:
     """JSON Lines or YAML, plain or gzip. `-` is standard input."""
     piped = str(path) == "-"
     try:
         with nullcontext(cast(io.BufferedReader, sys.stdin.buffer)) if piped else Path(path).open("rb") as file:
-            return Scenario("stdin" if piped else str(path), _commands(Path(path), numbered_lines(file)))
+            return Scenario("stdin" if piped else str(path), _commands(Path(path), numbered_lines(file)), on_block)
     except OSError as error:
         raise ClewError(f"{path}: {error.strerror}") from None
 

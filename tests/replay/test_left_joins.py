@@ -13,7 +13,7 @@ REWRITTEN = [
     'SELECT id, e.* FROM nodes LEFT JOIN "events" AS e ON e.subject = id AND e.type = "e".type AND 0 -- none',
     "SELECT a.seq, b.type FROM events a LEFT JOIN events b ON b.seq = a.seq + 9 /* ) */ WHERE a.type IN ('x', :type)",
     """SELECT c.id, x.time, y.step, n.host FROM containers c LEFT JOIN events x ON x.subject = c.id AND x.type <> ','
-    LEFT JOIN events y ON y.subject = c.app AND y.seq IN (SELECT max(seq) FROM events WHERE subject = c.app), nodes n""",
+    LEFT JOIN events y ON y.subject = c.app AND y.seq IN (SELECT max(seq) FROM log WHERE subject = c.app), nodes n""",
     "SELECT * FROM (SELECT id, count(seq) FROM apps LEFT JOIN events ON subject = id) UNION SELECT 'é', 0",
     "SELECT id FROM apps LEFT JOIN events e ON e.subject = id AND e.type = 'none' WHERE e.seq IS NULL",
 ]

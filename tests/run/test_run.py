@@ -11,6 +11,7 @@ from stores import RECORDINGS, cli
 import clew
 from clew.cli.demo_resize import WORKER, show
 from clew.simulate import deciding, run
+from clew.simulate.scenario import reading
 
 CS = "yarn.scheduler.capacity."
 START = {"op": "start", "time": "2026-03-02T09:00:00Z"}
@@ -91,6 +92,39 @@ def test_a_worker_decides_the_same_and_goes_on_from_a_store(tmp_path, monkeypatc
         assert store.verify()["ok"]
         stores.append((replies, store.verify()["digest"], store.state().as_dict()))
     assert stores[0] == stores[1]
+
+
+@pytest.mark.parametrize(
+    ("commands", "complaint"),
+    [
+        ([*EXPIRY, {"op": "wiat"}], "is not a command"),
+        ([START | {"conf": {CS + "root.default.capacity": 50}}, *EXPIRY[1:]], "Hadoop would not start"),
+    ],
+)
+def test_deciding_during_the_check_leaves_nothing_of_a_bad_scenario(tmp_path, monkeypatch, capfd, commands, complaint):
+    monkeypatch.setattr(deciding, "WORTH_A_WORKER_COMMANDS", 0)
+    monkeypatch.setattr(reading, "_BLOCK_STEPS", 3)
+    scenario = write(tmp_path / "s.jsonl", commands)
+    with pytest.raises(clew.ClewError, match=complaint):
+        run.run_file(tmp_path / "run.db", scenario, (), run.Listener(print, print))
+    assert list(tmp_path.iterdir()) == [scenario]
+    assert capfd.readouterr() == ("", "")
+
+
+def test_what_was_decided_ahead_is_dropped_if_the_store_appears_meanwhile(tmp_path, monkeypatch):
+    scenario, whole, store = write(tmp_path / "s.jsonl", EXPIRY), *(clew.open(tmp_path / name) for name in "ab")
+    whole.run(scenario)
+
+    def read_slowly(*arguments):
+        checked = reading.read_scenario(*arguments)
+        store.run(EXPIRY[:5])
+        return checked
+
+    monkeypatch.setattr(deciding, "WORTH_A_WORKER_COMMANDS", 6)
+    monkeypatch.setattr(reading, "_BLOCK_STEPS", 3)
+    monkeypatch.setattr(run, "read_scenario", read_slowly)
+    store.run(scenario)
+    assert history(store.path) == history(whole.path)
 
 
 @pytest.mark.parametrize("worker_from", [0, 10**9])
