@@ -26,6 +26,8 @@ from clew.ingest.live import recording
 CAPTURE = Path(__file__).parent.parent / "tests/captures/3.3.6-capacity/rest.jsonl.xz"
 API = "/ws/v1/cluster/"
 START_MS, EVERY_MS = 1_772_442_000_000, 10_000
+AGES_MS = 6 * 3_600_000
+"""The applications that the first poll finds were submitted over this long."""
 POLLS_A_DAY = 86_400_000 // EVERY_MS
 ENDING_SHARE, GROWING_SHARE = 0.002, 0.02
 """Of the applications, in each poll. With 10,000 alive, 173,000 end in a day."""
@@ -37,7 +39,7 @@ def templates():
     scheduler, apps, nodes = (json.loads(bodies[API + page]) for page in ("scheduler", "apps", "nodes"))
     root = scheduler["scheduler"]["schedulerInfo"]
     running = next(app for app in apps["apps"]["app"] if app["state"] == "RUNNING")
-    return root, root["queues"]["queue"][0], running, nodes["nodes"]["node"][0]
+    return root, next(leaf for leaf in root["queues"]["queue"] if leaf["users"]), running, nodes["nodes"]["node"][0]
 
 
 class LargeRm:
@@ -45,26 +47,31 @@ class LargeRm:
 
     def __init__(self, nodes, queues, apps):
         self.root, self.leaf, self.app, self.node = templates()
-        self.app = {name: value for name, value in self.app.items() if name not in ("resourceRequests", "resourceInfo")}
+        for name in ("resourceRequests", "memorySeconds", "vcoreSeconds", "elapsedTime"):
+            del self.app[name]
         self.random, self.now_ms, self.next_app = random.Random(1), START_MS, 1
+        self.app["resourceInfo"]["resourceUsagesByPartition"][0]["pending"] |= {"memory": 0, "vCores": 0}
+        self.user_text = json.dumps(self.leaf["users"]["user"][0] | {"username": "NAME"})
+        self.node["lastHealthUpdate"] = "NOW"
         self.queues = [f"q{number}" for number in range(queues - 1)]
         self.on_node, self.in_queue = [0] * nodes, dict.fromkeys(self.queues, 0)
         self.apps, self.app_texts, self.ended = {}, {}, []
         self.node_texts = list(map(self.node_text, range(nodes)))
-        for _ in range(apps):
+        for number in range(apps):
+            self.now_ms = START_MS + number * AGES_MS // apps
             self.submit()
 
     def node_text(self, number):
         used = self.on_node[number]
         figures = {"numContainers": used, "usedMemoryMB": 1024 * used, "usedVirtualCores": used}
-        return json.dumps(
-            self.node | figures | {"id": f"n{number}:8041", "totalResource": {"memory": 65536, "vCores": 64}}
-        )
+        size = self.node["totalResource"] | {"memory": 65536, "vCores": 64}
+        return json.dumps(self.node | figures | {"id": f"n{number}:8041", "totalResource": size})
 
     def submit(self):
         key = f"application_{START_MS}_{self.next_app:04}"
         self.next_app += 1
-        self.apps[key] = {"queue": self.random.choice(self.queues), "since": self.now_ms, "held": {}, "next": 1}
+        queue, user = self.random.choice(self.queues), f"user{int(key[-2:])}"
+        self.apps[key] = {"queue": queue, "user": user, "since": self.now_ms, "held": {}, "next": 1}
         for _ in range(4):
             self.grant(key)
 
@@ -82,14 +89,21 @@ class LargeRm:
         self.on_node[node] += sign
         self.in_queue[app["queue"]] += sign
         self.node_texts[node] = self.node_text(node)
-        self.app_texts[key] = json.dumps(self.described(key))
+        self.app_texts[key] = json.dumps(self.described(key))[:-1]
+
+    def app_text(self, key):
+        """These figures are new in every reply."""
+        app = self.apps[key]
+        seconds = (self.now_ms - app["since"]) // 1000
+        used = f'"memorySeconds":{4096 * seconds},"vcoreSeconds":{4 * seconds},"elapsedTime":{1000 * seconds}'
+        return f"{self.app_texts[key]},{used}}}"
 
     def described(self, key):
         app, held = self.apps[key], len(self.apps[key]["held"])
         return self.app | {
             "id": key,
             "queue": app["queue"],
-            "user": f"user{int(key[-2:])}",
+            "user": app["user"],
             "startedTime": app["since"],
             "launchTime": app["since"],
             "amContainerLogs": f"http://n/{self.container_id(key, 1)}/u",
@@ -112,19 +126,26 @@ class LargeRm:
             for number in list(self.apps[key]["held"]):
                 self.release(key, number)
             ending = {"state": "FINISHED", "finalStatus": "SUCCEEDED", "finishedTime": self.now_ms, "allocatedMB": -1}
-            self.ended.append(self.described(key) | ending)
+            self.ended.append(json.loads(self.app_text(key)) | ending)
             del self.apps[key], self.app_texts[key]
             self.submit()
 
     def scheduler(self):
         share = 100 / len(self.queues)
         shares = self.leaf["capacities"]["queueCapacitiesByPartition"][0] | {"capacity": share}
-        own = self.leaf | {"capacity": share, "capacities": {"queueCapacitiesByPartition": [shares]}}
-        leaves = [
-            own | {"queueName": name, "resourcesUsed": {"memory": 1024 * used, "vCores": used}}
-            for name, used in self.in_queue.items()
-        ]
-        return json.dumps({"scheduler": {"schedulerInfo": self.root | {"queues": {"queue": leaves}}}})
+        own = self.leaf | {"capacity": share, "capacities": {"queueCapacitiesByPartition": [shares]}, "users": "USERS"}
+        users = {name: [] for name in self.queues}
+        for app in self.apps.values():
+            users[app["queue"]].append(app["user"])
+        leaves = ",".join(self.leaf_text(own, name, users[name]) for name in self.queues)
+        root = self.root | {"queues": {"queue": "LEAVES"}}
+        return json.dumps({"scheduler": {"schedulerInfo": root}}).replace('"LEAVES"', f"[{leaves}]")
+
+    def leaf_text(self, leaf, name, users):
+        used = {"memory": 1024 * self.in_queue[name], "vCores": self.in_queue[name]}
+        own = leaf | {"queueName": name, "resourcesUsed": used, "numActiveApplications": len(users)}
+        listed = ",".join(self.user_text.replace("NAME", user) for user in set(users))
+        return json.dumps(own | {"numPendingApplications": 0}).replace('"USERS"', f'{{"user":[{listed}]}}')
 
     def answer(self, path):
         url = urlsplit(path)
@@ -135,11 +156,11 @@ class LargeRm:
         if page == "scheduler":
             return self.scheduler()
         if page == "nodes":
-            return f'{{"nodes":{{"node":[{",".join(self.node_texts)}]}}}}'
+            return f'{{"nodes":{{"node":[{",".join(self.node_texts)}]}}}}'.replace('"NOW"', str(self.now_ms))
         if page == "apps" and "finishedTimeBegin" in parse_qs(url.query):
             return json.dumps({"apps": {"app": self.ended}})
         if page == "apps":
-            return f'{{"apps":{{"app":[{",".join(self.app_texts.values())}]}}}}'
+            return f'{{"apps":{{"app":[{",".join(map(self.app_text, self.apps))}]}}}}'
         return self.containers(page.split("/")[1]) if page.endswith("/containers") else None
 
     def containers(self, key):
@@ -155,6 +176,8 @@ def serve(sizes, ports):
     rm = LargeRm(*sizes)
 
     class Handler(BaseHTTPRequestHandler):
+        protocol_version, disable_nagle_algorithm = "HTTP/1.1", True  # Like Jetty, it keeps the connection open.
+
         def do_GET(self):
             body = (rm.answer(self.path) or "").encode()
             self.send_response_only(200 if body else 404)

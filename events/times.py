@@ -16,6 +16,6 @@ def utc_ms(text: str) -> int:
     return (datetime.fromisoformat(text) - _EPOCH) // _MILLISECOND
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=65_536)  # Each commit asks again for the times of all that is alive.
 def _second_text(second: int) -> str:
     return (_EPOCH + timedelta(seconds=second)).isoformat(" ")

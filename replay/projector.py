@@ -29,12 +29,17 @@ class Projector:
 
     def _go_back(self, step: int) -> None:
         self.cluster: Cluster = with_usage_history(snapshots.load(self._reader, step))
-        self.reopen()
+        self._rows = projections.RowWriter(self._connection, self.cluster.step)
+        self._rewind_snapshots()
 
     def reopen(self) -> None:
+        """After a commit, if nobody else has written since."""
+        self._rows.reopen(self.cluster.step)
+        self._rewind_snapshots()
+
+    def _rewind_snapshots(self) -> None:
         if usage := snapshots.rewind(self._reader, self.cluster.step):
             self.cluster.outbox[USAGE_HISTORY] = usage
-        projections.rewind(self._connection, self.cluster.step)
         self.snapshot_due: int = snapshots.next_due(self._reader) or self.interval or SNAPSHOT_EVERY
 
     def fold(self, first_seq: int, rows: Sequence[LogRow]) -> None:
@@ -73,14 +78,14 @@ class Projector:
         self.snapshot_if_due()
         if self.cluster.step != self._reader.snapshot_step():
             self.keep(snapshot_of(self.cluster, None))
-        projections.write_live(self._connection, self.cluster)
+        self._rows.write_live(self.cluster)
 
     def keep(self, snapshot: Snapshot) -> None:
         """Writes it, with the rows that have settled since the one before."""
         self.snapshot_due = snapshot.next_step or self.snapshot_due
         snapshots.write(self._reader, snapshot, self.cluster.outbox.pop(USAGE_HISTORY, ()))
         for name, rows in self.cluster.outbox.items():
-            projections.write(self._connection, name, rows)
+            self._rows.write_settled(name, rows)
         self.cluster.outbox.clear()
 
 

@@ -93,7 +93,7 @@ class Recorder:
         self.projector.snapshot_if_due()
 
     def commit(self, indexed: bool = True) -> None:
-        """Commits, and goes on in a new transaction. It rewrites every live row, so it is not for each event."""
+        """Commits, and goes on in a new transaction. It works out every live row, so it is not for each event."""
         self.finish(indexed, is_last=False)
         version = self.reader.value("PRAGMA data_version")
         self.reader.connection.execute("BEGIN IMMEDIATE")

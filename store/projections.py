@@ -5,7 +5,9 @@ had settled by then, with those of that moment's state laid over them.
 """
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from operator import itemgetter
+from typing import Any
 
 import msgspec
 
@@ -19,32 +21,72 @@ REVIVABLE = ("containers", "attempts", "apps")
 _HELD_AT = "kind = :kind AND settled <= :step AND (replaced IS NULL OR replaced > :step)"
 
 
-def write(connection: sqlite3.Connection, name: str, rows: Sequence[Row]) -> None:
-    """Each row ends in the step at which it settled, or None if it is still in the state."""
+class RowWriter:
+    """It remembers the live rows that it wrote, so that a writer who commits often writes only those that change."""
+
+    def __init__(self, connection: sqlite3.Connection, step: int) -> None:
+        """Leaves only the rows that had settled by the step."""
+        self._connection = connection
+        self._live: dict[str, dict[object, Row]] = {name: {} for name, table in TABLES.items() if table.key}
+        for name in self._live:
+            connection.execute(f"DELETE FROM {name} WHERE settled IS NULL")
+            connection.execute(f"DELETE FROM {name} WHERE settled > ?", (step,))
+        self.reopen(step)
+
+    def reopen(self, step: int) -> None:
+        """Takes back the live rows that are not remembered: samples, and rows that lie over a settled one."""
+        connection = self._connection
+        for name in TABLES.keys() - self._live.keys():  # These are in the order of settling, so need no scan.
+            kept = f"SELECT rowid FROM {name} WHERE settled <= ? ORDER BY rowid DESC LIMIT 1"
+            connection.execute(f"DELETE FROM {name} WHERE rowid > coalesce(({kept}), 0)", (step,))
+        for name in REVIVABLE:
+            insert_many(connection, name, restored := _replaced_later(connection, name, step), "REPLACE")
+            for row in restored:
+                self._live[name].pop(row[0], None)
+        connection.execute("DELETE FROM earlier_rows WHERE replaced IS NULL OR replaced > ?", (step,))
+
+    def write_settled(self, name: str, rows: Sequence[Row]) -> None:
+        """Each row ends in the step at which it settled."""
+        if self._live.get(name):
+            self._delete(name, self._live[name].keys() & set(map(_key_of(name), rows)))
+        _insert(self._connection, name, rows)
+
+    def write_live(self, cluster: Cluster) -> None:
+        for name, table in TABLES.items():
+            rows = list(table.live(cluster))
+            if table.key:
+                before, now = self._live[name], dict(zip(map(_key_of(name), rows), rows, strict=True))
+                self._delete(name, before.keys() - now.keys())
+                changed = [(key, row) for key, row in now.items() if before.get(key) != row]
+                self._update(table, [row for key, row in changed if key in before])
+                rows = [row for key, row in changed if key not in before]
+                before.update(changed)
+            _insert(self._connection, name, [(*row, None) for row in rows])
+
+    def _update(self, table: Table, rows: Sequence[Row]) -> None:
+        """In place, so that the rows keep their order."""
+        marks = {column: f"[{column}] = ?{number}" for number, column in enumerate(table.columns, 1)}
+        is_it = " AND ".join(map(marks.pop, table.key))
+        self._connection.executemany(f"UPDATE main.{table.name} SET {', '.join(marks.values())} WHERE {is_it}", rows)
+
+    def _delete(self, name: str, keys: Collection[Any]) -> None:
+        columns = TABLES[name].key
+        is_it = " AND ".join(f"[{column}] = ?" for column in columns)
+        self._connection.executemany(f"DELETE FROM main.{name} WHERE {is_it}", keys if columns[1:] else zip(keys))
+        for key in keys:
+            del self._live[name][key]
+
+
+def _key_of(name: str) -> Callable[[Row], object]:
+    return itemgetter(*map(TABLES[name].columns.index, TABLES[name].key))
+
+
+def _insert(connection: sqlite3.Connection, name: str, rows: Sequence[Row]) -> None:
     if name not in REVIVABLE:
         insert_many(connection, f"main.{name}", rows)
     elif insert_many(connection, f"main.{name}", rows, "INSERT OR IGNORE") < len(rows):
         for row in rows:
             _revive(connection, name, row)
-
-
-def write_live(connection: sqlite3.Connection, cluster: Cluster) -> None:
-    for table in TABLES.values():
-        write(connection, table.name, [(*row, None) for row in table.live(cluster)])
-
-
-def rewind(connection: sqlite3.Connection, step: int) -> None:
-    """Leaves only the rows that had settled by the step."""
-    for table in TABLES.values():
-        if table.key:
-            connection.execute(f"DELETE FROM {table.name} WHERE settled IS NULL")
-            connection.execute(f"DELETE FROM {table.name} WHERE settled > ?", (step,))
-        else:  # These are in the order of settling, so there is no need to scan them.
-            kept = f"SELECT rowid FROM {table.name} WHERE settled <= ? ORDER BY rowid DESC LIMIT 1"
-            connection.execute(f"DELETE FROM {table.name} WHERE rowid > coalesce(({kept}), 0)", (step,))
-    for name in REVIVABLE:
-        insert_many(connection, name, _replaced_later(connection, name, step))
-    connection.execute("DELETE FROM earlier_rows WHERE replaced IS NULL OR replaced > ?", (step,))
 
 
 def overlay(connection: sqlite3.Connection, table: Table, cluster: Cluster) -> list[Row]:

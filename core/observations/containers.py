@@ -2,7 +2,7 @@
 
 from clew.core.fold import containers as shared
 from clew.core.fold.effects import observed
-from clew.core.inference import earlier_containers, grants
+from clew.core.inference import earlier_containers, grants, queue_names
 from clew.core.observations import hindsight
 from clew.core.observations.checking import RACE_MS, record_change
 from clew.core.scheduler.resource_calculator import minus, plus
@@ -28,6 +28,8 @@ def take_list(cluster: Cluster, subject: str, data: observations.ContainersPolle
     if app.ended is not None:
         return
     grants.stop_waiting(cluster)
+    if app.queue is None and (said := polls.apps.get(subject)) and said["state"] in ("ACCEPTED", "RUNNING"):
+        queue_names.place(cluster, app, said.get("queue"), said.get("user"))  # Later, it would search all containers.
     for one in data["added"]:
         _adopt(cluster, app, one)
     candidates = live_containers(cluster, app) if data["full"] else map(cluster.containers.get, data["removed"])

@@ -33,7 +33,17 @@ def container_row(container: Container) -> Row:
 
 def attempt_row(attempt: Attempt) -> Row:
     a = attempt
-    return a.id, a.app, a.state, a.am_container, a.exit_status, a.cause, *_times(a.started, a.ended), a.diagnostics
+    return (
+        a.id,
+        a.app,
+        a.state,
+        a.am_container,
+        a.exit_status,
+        a.cause,
+        utc_text(a.started),
+        utc_text(a.ended),
+        a.diagnostics,
+    )
 
 
 def app_row(cluster: Cluster, app: App) -> Row:
@@ -45,7 +55,7 @@ def app_row(cluster: Cluster, app: App) -> Row:
     return (
         *(app.id, app.name, app.type, app.state, app.user, app.queue or app.asked_queue, app.priority, final_status),
         *(allocated_mb, reserved_mb, usage.pending_mb if cluster.known.asks(app.id) else None, app.am_mb),
-        *(*_times(app.submitted, app.am_granted, app.ended), app.killed_by, app.diagnostics),
+        *(utc_text(app.submitted), utc_text(app.am_granted), utc_text(app.ended), app.killed_by, app.diagnostics),
     )
 
 
@@ -124,13 +134,12 @@ def queue_user_rows(cluster: Cluster, queue: Queue, limits: bool = True) -> Iter
             present[name] = user, usage
     grantable = scheduler.grantable_mb(cluster, queue) if limits and present else None
     limits_mb = scheduler.user_limits_mb(cluster, queue, present) if limits and present else {}
+    more_mb, are_counted = 0 if queue.untracked_pending_mb == 0 else None, _activations_known(cluster, queue)
     for name, (user, usage) in present.items():
-        used_mb, _, _, pending_mb = _queue_usage(
-            cluster, usage, untracked, 0 if queue.untracked_pending_mb == 0 else None
-        )
+        used_mb, _, _, pending_mb = _queue_usage(cluster, usage, untracked, more_mb)
         limit_mb = _stated_mb(user.stated_limit, limits_mb.get(name))
         grantable_mb = None if grantable is None else grantable.get(name, 0)
-        apps = (user.active_apps, user.pending_apps) if _activations_known(cluster, queue) else (None, None)
+        apps = (user.active_apps, user.pending_apps) if are_counted else (None, None)
         yield queue.id, name, used_mb, limit_mb, pending_mb, grantable_mb, *apps
 
 
@@ -229,7 +238,3 @@ def _has_app_in_unknown_queue(cluster: Cluster) -> bool:
 
 def _stated_mb(by_partition: dict[str, Size], computed_mb: int | None) -> int | None:
     return sum(size[0] for size in by_partition.values()) if by_partition else computed_mb
-
-
-def _times(*times: int | None) -> list[str | None]:
-    return [utc_text(ms) for ms in times]

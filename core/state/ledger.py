@@ -3,8 +3,10 @@
 What a container is charged follows from its own fields, so every change is `unbook`, change, `book`.
 """
 
-from collections.abc import Iterable
-from copy import copy
+from collections.abc import Iterable, Sequence
+from itertools import compress
+
+from msgspec.structs import astuple, replace
 
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import App, Container, Node, QueueUser, Usage
@@ -12,17 +14,17 @@ from clew.core.state.sizes import Size, added
 
 HOLDING = frozenset({"ALLOCATED", "ACQUIRED", "RUNNING"})
 
-_CUSTOM = [name for name in Usage.__struct_fields__ if name.endswith("_custom")]
-_NUMBERS = [name for name in Usage.__struct_fields__ if name not in _CUSTOM]
-
 
 def total(usages: Iterable[Usage]) -> Usage:
-    rest = iter(usages)
-    first = next(rest, None)
-    summed = Usage() if first is None else copy(first)
-    for usage in rest:
-        _add_usage(summed, usage, 1)
-    return summed
+    """To be read only: the total of one is that one."""
+    summed = None
+    for usage in usages:
+        if summed is None:
+            summed = usage
+        else:
+            summed = replace(summed)
+            _add_usage((summed,), usage, 1)
+    return summed or Usage()
 
 
 def book(cluster: Cluster, container: Container, sign: int = 1) -> None:
@@ -79,8 +81,8 @@ def set_untracked(cluster: Cluster, app: App, untracked: Usage | None) -> None:
     untracked = None if untracked == Usage() else untracked
     if untracked != app.untracked:
         for part, sign in ((app.untracked, -1), (untracked, 1)):
-            for usage in usages_of(cluster, app.id, "") if part else ():
-                _add_usage(usage, part or Usage(), sign)
+            if part:
+                _add_usage(usages_of(cluster, app.id, ""), part, sign)
         app.untracked = untracked
 
 
@@ -92,7 +94,7 @@ def usages_of(cluster: Cluster, app_id: str, partition: str) -> list[Usage]:
     try:
         return cluster.usage_cache[app_id][partition]
     except KeyError:
-        books = [app.usage, *(queue.usage for queue in cluster.lineage(app.queue))]
+        books = [app.usage] + [queue.usage for queue in cluster.lineage(app.queue)]
         if user := _user_of(cluster, app):
             books.append(user.usage)
         usages = [by_partition.setdefault(partition, Usage()) for by_partition in books]
@@ -120,8 +122,7 @@ def reassign(cluster: Cluster, app: App, queue: str | None, user: str | None) ->
     """Gives an application its queue and user, and carries over all that it holds."""
     if (queue, user) == (app.queue, app.user):
         return
-    activation = app.activation
-    set_activation(cluster, app, None)
+    _count_app(cluster, app, -1)
     _carry(cluster, app, -1)
     cluster.usage_cache.pop(app.id, None)
     if queue != app.queue and app.attempt is not None:
@@ -130,7 +131,7 @@ def reassign(cluster: Cluster, app: App, queue: str | None, user: str | None) ->
                 container.queue = queue
     app.queue, app.user = queue, user
     _carry(cluster, app, 1)
-    set_activation(cluster, app, activation)
+    _count_app(cluster, app, 1)
 
 
 def count_node(cluster: Cluster, node: Node, sign: int) -> None:
@@ -191,20 +192,19 @@ def _count_app(cluster: Cluster, app: App, sign: int) -> None:
             usage.unsized_ams += sign * (app.am_mb is None)
             usage.am_mb += sign * (app.am_mb or 0)
             usage.am_vcores += sign * (app.am_vcores or 0)
-            usage.am_custom = added(usage.am_custom, app.am_custom, sign)
+            if app.am_custom:
+                usage.am_custom = added(usage.am_custom, app.am_custom, sign)
 
 
 def _carry(cluster: Cluster, app: App, sign: int) -> None:
     cluster.queue(app.queue or ROOT)
     for partition, own in app.usage.items():
-        for usage in usages_of(cluster, app.id, partition)[1:]:
-            _add_usage(usage, own, sign)
+        _add_usage(usages_of(cluster, app.id, partition)[1:], own, sign)
 
 
-def _add_usage(usage: Usage, other: Usage, sign: int) -> None:
-    for name in _NUMBERS:
-        if amount := getattr(other, name):
-            setattr(usage, name, getattr(usage, name) + sign * amount)
-    for name in _CUSTOM:
-        if custom := getattr(other, name):
-            setattr(usage, name, added(getattr(usage, name), custom, sign))
+def _add_usage(usages: Sequence[Usage], other: Usage, sign: int) -> None:
+    amounts = astuple(other)
+    for name, amount in compress(zip(Usage.__struct_fields__, amounts, strict=True), amounts):
+        for usage in usages:
+            held = getattr(usage, name)
+            setattr(usage, name, held + sign * amount if isinstance(amount, int) else added(held, amount, sign))

@@ -12,6 +12,7 @@ Said = TypeVar("Said", AppPolled, NodePolled, QueuePolled)
 
 _ALWAYS_GROWING = ("memory_seconds", "vcore_seconds")
 _ALWAYS_GIVEN = ("state", "leaf", *_ALWAYS_GROWING)
+_UNCOMPARED = dict.fromkeys(_ALWAYS_GROWING)
 _WAVERING = 0.05
 
 
@@ -48,9 +49,10 @@ class Changes:
         for key, node in poll.nodes.items():
             if node != before.nodes.get(key):
                 yield draft(observations.NODE_POLLED, key, _news(node, before.nodes.get(key)))
-        for key in sorted(poll.apps, key=lambda key: (len(key), key)):
+        changed_apps = {key for key, app in poll.apps.items() if _has_changed(app, before.apps.get(key))}
+        for key in sorted(changed_apps | poll.containers.keys(), key=lambda key: (len(key), key)):
             listing = self._listing(key, poll.containers.get(key))
-            if listing or _has_changed(poll.apps[key], before.apps.get(key)):
+            if listing or key in changed_apps:
                 app = poll.apps[key]
                 yield draft(observations.APP_POLLED, key, _news(app, before.apps.get(key) if _is_live(app) else None))
             if listing:
@@ -85,7 +87,7 @@ def _has_changed(app: AppPolled, before: AppPolled | None) -> bool:
     """What a live application has used so far follows from what it holds, so that alone is no change."""
     if before is None or app["state"] in ENDED:
         return app != before
-    return {**app, **dict.fromkeys(_ALWAYS_GROWING)} != {**before, **dict.fromkeys(_ALWAYS_GROWING)}
+    return {**app, **_UNCOMPARED} != {**before, **_UNCOMPARED}
 
 
 def _steady(queues: Mapping[str, QueuePolled], before: Mapping[str, QueuePolled]) -> None:

@@ -81,18 +81,19 @@ class Client:
         except replies.BadReplyError as error:
             raise NoAnswerError(f"{rm} sent a reply that is cut short or is not the RM's ({error})") from None
 
-    def body(self, rm: Address, response: httpx.Response, most_bytes: int | None = None) -> bytes:
+    def body(self, rm: Address, response: httpx.Response, most_bytes: int | None = None) -> bytearray:
         """With `most_bytes`, the rest is left unread."""
         body, deadline = bytearray(), time.monotonic() + REPLY_S
         for piece in response.iter_bytes():
             body += piece
             if most_bytes is not None and len(body) >= most_bytes:
+                del body[most_bytes:]
                 break
             if len(body) > LARGEST_REPLY_BYTES:
                 raise NoAnswerError(f"{rm} sent a reply of more than {LARGEST_REPLY_BYTES // MIB} MiB")
             if time.monotonic() > deadline:
                 raise NoAnswerError(f"{rm} took more than {REPLY_S} s over one reply")
-        return bytes(body[:most_bytes])
+        return body
 
     @contextmanager
     def get(
@@ -214,7 +215,7 @@ def _trusting(ca_file: Path | None) -> ssl.SSLContext:
         raise ClewError(f"{ca_file}: {error.strerror}") from None
 
 
-def _not_the_api(rm: Address, body: bytes) -> str:
+def _not_the_api(rm: Address, body: bytearray) -> str:
     if any(word in body.lower() for word in (b"password", b"login", b"log in", b"sign in")):
         return f"{rm} answered with a login page; {_LOGIN_ADVICE}"
     return f"{rm} answered with a web page, and not as a ResourceManager; {_ADDRESS_ADVICE}"

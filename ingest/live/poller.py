@@ -17,6 +17,8 @@ DETAILS_A_POLL = 100
 DETAILS_S = 2.0
 MOST_EARLIER_APPS = 1000
 
+_ASKS_SHARE = 0.8
+"""Asks explain a wait, so they go first. Lists only name what the totals count already."""
 _OVERLAP_MS = 60_000
 """An application is stamped as finished a while before the RM lists it so."""
 _LIST_LASTS_S = 60
@@ -97,9 +99,12 @@ class Poller:
 
     def _add_details(self, poll: Poll, last: Poll | None, is_booked: Callable[[str, AppPolled], bool]) -> None:
         live = {key: app for key, app in poll.apps.items() if app["state"] not in ENDED and "submitted" in app}
-        wanted = [("asks", key) for key in self._lacking_asks(poll, last, live)]
-        wanted += [("containers", key) for key, app in live.items() if self._lacks_list(key, app, is_booked)]
-        wanted.sort(key=lambda detail: (self._asked.get(detail, 0), detail[0]))
+        asks = [("asks", key) for key in self._lacking_asks(poll, last, live)]
+        lists = [("containers", key) for key, app in live.items() if self._lacks_list(key, app, is_booked)]
+        for some in (asks, lists):
+            some.sort(key=lambda detail: self._asked.get(detail, 0))
+        first = round(_ASKS_SHARE * self._details)
+        wanted = [*asks[:first], *lists, *asks[first:]]
         deadline = time.monotonic() + DETAILS_S * self._details / DETAILS_A_POLL
         for detail in wanted[: self._details]:
             if time.monotonic() > deadline:

@@ -23,6 +23,7 @@ _NEVER_ASSUMED = "yarn.scheduler.minimum-allocation-"
 """`why` takes no default for granted here, so it has to be told."""
 _FAIR_TIME = re.compile(r"\A\[[^\]]{20,40}\] (?=Application is added)")
 _STATES, _NODE_STATES = set(get_args(observations.ClientState)), set(get_args(NodeStateName))
+_FINAL_STATUSES = set(get_args(FinalStatus))
 
 
 class Silence(NamedTuple):
@@ -132,19 +133,19 @@ class Poll:
     def _add_app(self, app: replies.App, with_asks: bool | None) -> None:
         if app.state not in _STATES or not APP_ID.fullmatch(app.id):
             return
-        said = described(app)
+        said, pending_mb = described(app), 0
         is_hidden = not app.started_time  # An ACL leaves the fields that it hides at zero.
+        usages = each(app.resource_info.resource_usages_by_partition) if app.resource_info else []
         if not is_hidden:
-            said |= _times_and_usage(app)
+            said |= _times_and_usage(app, usages)
             self.latest_ms = max(self.latest_ms, app.finished_time or app.started_time + app.elapsed_time)
         if app.state not in ENDED and not is_hidden:
-            usages = each(app.resource_info.resource_usages_by_partition) if app.resource_info else []
-            if usages:
-                self.pending_mb[app.id] = sum(usage.pending.memory for usage in usages if usage.pending)
-            am = next((usage.am_used for usage in usages if usage.am_used and usage.am_used.memory), None)
-            said["am"] = am and am.size
+            for usage in usages:
+                self.pending_mb[app.id] = pending_mb = pending_mb + (usage.pending.memory if usage.pending else 0)
+                if usage.am_used and usage.am_used.memory:
+                    said.setdefault("am", usage.am_used.size)
             if with_asks or app.resource_requests or self.pending_mb.get(app.id) == 0:
-                said["asks"] = _asks(app)
+                said["asks"] = _asks(app) if app.resource_requests else []
         self.apps[app.id] = cast(AppPolled, _known(said))
 
 
@@ -162,14 +163,14 @@ def described(app: replies.App) -> dict[str, Any]:
         "priority": app.priority,
         "partition": app.am_node_label_expression,
         "unmanaged": app.unmanaged_application,
-        "final_status": app.final_status if app.final_status in get_args(FinalStatus) else None,
+        "final_status": app.final_status if app.final_status in _FINAL_STATUSES else None,
         "diagnostics": diagnostics[:LONGEST_DIAGNOSTICS] or None,
         "memory_seconds": app.memory_seconds,
         "vcore_seconds": app.vcore_seconds,
     }
 
 
-def _times_and_usage(app: replies.App) -> dict[str, Any]:
+def _times_and_usage(app: replies.App, usages: list[replies.PartitionUsage]) -> dict[str, Any]:
     am = CONTAINER_ID.search(app.am_container_logs or "")
     said: dict[str, Any] = {
         "submitted": app.started_time,
@@ -179,7 +180,6 @@ def _times_and_usage(app: replies.App) -> dict[str, Any]:
         "am_node": app.master_node_id or None,
     }
     if app.allocated_mb is not None and app.allocated_mb >= 0:
-        usages = each(app.resource_info.resource_usages_by_partition) if app.resource_info else []
         allocated = listed_with(app.allocated_mb, app.allocated_v_cores, _custom([usage.used for usage in usages]))
         said |= {"allocated": allocated, "containers": app.running_containers}
         if app.reserved_mb is not None:
@@ -190,8 +190,9 @@ def _times_and_usage(app: replies.App) -> dict[str, Any]:
 
 def _custom(sizes: list[replies.Resource | None]) -> Resources:
     total: Resources = {}
-    for size in filter(None, sizes):
-        total |= {name: total.get(name, 0) + amount for name, amount in size.custom.items()}
+    for size in sizes:
+        if size and (custom := size.custom):
+            total |= {name: total.get(name, 0) + amount for name, amount in custom.items()}
     return total
 
 

@@ -39,6 +39,7 @@ PRUNING_SLACK = 0.1
 
 _DETAILS_ONCE = 20 * DETAILS_A_POLL
 _MISSED_POLLS = 3
+_POLLS_A_COLLECTION = 50
 _LOG_AHEAD_MS = 5000
 
 
@@ -114,7 +115,8 @@ class _Recording:
 
     def _between_rounds(self, is_behind: bool) -> None:
         """A log that has fallen behind is read on at once, and polls keep their pace meanwhile."""
-        gc.collect()  # A writer all but turns the collector off, and each request leaves cycles behind.
+        # A writer all but turns the collector off, and each request leaves cycles behind. Few outlive their round.
+        gc.collect(1 if self._polls % _POLLS_A_COLLECTION else 2)
         if not is_behind:
             sleep(max(0.0, self._due - monotonic()))
         if not self._plan.once and (not is_behind or monotonic() >= self._due):

@@ -133,7 +133,7 @@ class RemoteLog:
             with self._client.get(self.rm, f"{self.rm.root}/logs/{quote(name)}", headers=headers) as response:
                 if response.status_code != 206 and start:
                     raise RefusedError(f"{self.rm}/logs/ does not serve byte ranges")
-                data = self._client.body(self.rm, response, length)
+                data = bytes(self._client.body(self.rm, response, length))
         except RefusedError as error:
             if error.status in (404, 416):  # It is empty, shorter than it was, or between two steps of a rotation.
                 return _Range(b"", 0, 0)

@@ -1,6 +1,7 @@
 """The RM's REST replies as typed values, from JSON or XML. Only the fields that clew reads are built."""
 
 import io
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -325,11 +326,12 @@ class Reply(Part):
 
 
 _JSON = msgspec.json.Decoder(Reply | None, strict=False)  # Some replies quote their numbers.
+_IS_XML = re.compile(rb"\s*<").match
 
 
-def decode(body: bytes) -> Reply:
+def decode(body: bytes | bytearray) -> Reply:
     try:
-        if body.lstrip()[:1] == b"<":
+        if _IS_XML(body):
             return msgspec.convert(_from_xml(body.lstrip()), Reply, strict=False)
         with suppress(msgspec.DecodeError, UnicodeError):
             return _JSON.decode(body) or Reply()
@@ -338,7 +340,7 @@ def decode(body: bytes) -> Reply:
         raise BadReplyError(str(error)) from None
 
 
-def _from_xml(body: bytes) -> dict[str, Any]:
+def _from_xml(body: bytes | bytearray) -> dict[str, Any]:
     """As the JSON form would be: an element that repeats is a list, and an empty one is null."""
     open_elements: list[dict[str, Any]] = [{}]
     for event, element in ElementTree.iterparse(io.BytesIO(body), ("start", "end")):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from clew.events import observations
-from clew.events.credentials import masked_fields
+from clew.events.credentials import masked, masked_fields
 from clew.events.ids import cluster_timestamp
 from clew.events.shapes import Draft, draft
 from clew.ingest.live.changes import Changes
@@ -55,7 +55,9 @@ def append_at(recorder: Recorder, source: str, ms: int, events: Sequence[Draft])
     """Returns the id of their text. That is empty: it gives the events their source, and lets them be found by time."""
     after = recorder.log.last_at(ms)
     text = recorder.add_text(source, pack_text(""), 1, ms, ms, POLL_NOTE)
-    rows = [(ms, 0, kind, subject, masked_fields(data), None, None) for kind, subject, data in events]
+    texts = {value for _, _, data in events for value in data.values() if isinstance(value, str)}
+    mask = masked_fields if any(masked(one) != one for one in texts) else dict
+    rows = [(ms, 0, kind, subject, mask(data), None, None) for kind, subject, data in events]
     recorder.append(encode(rows), text, after)
     return text
 

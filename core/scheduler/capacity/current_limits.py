@@ -201,12 +201,16 @@ def user_limits_mb(cluster: Cluster, queue: Queue, names: Iterable[str]) -> dict
         return {user: agreed(user, None) for user in names}
     weights = contexts[0].config.queues[queue.id].user_weights
     by_weight: dict[float, int | None] = {}  # While all or none are asking, only their weights set users apart.
+    alone: dict[tuple[object, ...], int | None] = {}  # When just one is, so does what that one holds.
     found: dict[str, int | None] = {}
     for user in names:
         if (weight := weights.get(user, 1.0)) not in by_weight:
             by_weight[weight] = agreed(user, None, [])
-        shared = by_weight[weight]
-        found[user] = shared if shared is not None and agreed(user, [user]) == shared else None
+        case = weight, *[used(queue.users[user].usage, name) for name in partitions]
+        if case not in alone:
+            shared = by_weight[weight]
+            alone[case] = shared if shared is not None and agreed(user, [user]) == shared else None
+        found[user] = alone[case]
     return found
 
 
