@@ -92,6 +92,8 @@ class Window:
         self._marks = {step: decode(mark) for step, mark in later if step <= self._to_step}
         is_whole = not self._after_step and self._to_step == reader.last_step() and not self._marks
         last_ms = max([from_ms, *reader.times_of(one.last_seq for one in self._stretches[-1:])])
+        if self._to_step < reader.last_step():  # The log goes on, so the quiet end of the window is known too.
+            last_ms = to_ms
         self.ending = (
             [] if is_whole or reader.source == "run" else _at(last_ms, [*self._names(start), self._hindsight(start)])
         )
