@@ -4,7 +4,8 @@
 WITH said AS (
     SELECT seq, step, time, type, subject, data, cause, json_extract(data, '$.operation') AS operation FROM events
     WHERE type IN ('operation.done', 'app.moved', 'app.prioritized', 'app.polled', 'node.partitioned', 'node.resized',
-                   'node.state', 'partition.added', 'partition.removed', 'attributes.changed')
+                   'node.state', 'partition.added', 'partition.removed', 'attributes.changed',
+                   'rm.launched', 'rm.started')
 ), items AS (
     SELECT seq, time, 1 AS is_audit_line, coalesce(subject, '') AS target, NULL AS old, NULL AS new, data, cause,
            CASE WHEN operation LIKE 'Move App%' THEN 'move' WHEN operation LIKE '%Priority' THEN 'reprioritise'
@@ -30,9 +31,11 @@ WITH said AS (
            json_extract(data, '$.priority'), data, cause, 'reprioritise'
     FROM said WHERE type = 'app.prioritized'
         OR type = 'app.polled' AND json_extract(data, '$.partial') AND json_extract(data, '$.priority') NOT NULL
-    UNION ALL  -- The first sight of the queues is no change.
+    UNION ALL  -- The first sight of the queues is no change, nor that of what an RM prints only as it starts.
     SELECT seq, time, 0, name, old, new, '{}', (SELECT cause FROM events WHERE seq = change.seq), 'refresh'
-    FROM setting_changes AS change WHERE old NOT NULL OR time > (
+    FROM setting_changes AS change WHERE old NOT NULL OR (name GLOB 'yarn.scheduler.capacity.root.*' OR (
+        SELECT type FROM said WHERE type GLOB 'rm.*' AND time <= change.time ORDER BY step DESC LIMIT 1
+    ) IS NOT 'rm.launched') AND time > (
         SELECT strftime('%Y-%m-%d %H:%M:%f', min(time), '+5 seconds') FROM setting_changes
         WHERE name GLOB 'yarn.scheduler.capacity.root.*' OR name GLOB 'allocations.*')
     UNION ALL
