@@ -163,7 +163,8 @@ def _waited(window: Window, group: list[ExplainedWait], probe: Probe) -> Finding
     finding = _finding(group, sentence(f"{who} for an AM{with_causes(spans, list(apps))}. {opening} {answer.clause}"))
     if answer.cause == "unknown" and (suspects := [one for one in answer.suspects if one["cause"] != "none"]):
         finding.summary += f" The likeliest is {suspects[0]['cause']}."
-        finding.details.append(f"If so, {suspects[0]['reason']}. This would tell: {suspects[0]['settled_by']}.")
+        if not answer.remedies:
+            finding.details.append(f"If so, {suspects[0]['reason']}. This would tell: {suspects[0]['settled_by']}.")
     if proof := _proof_of_reservation(answer):
         finding.kind, finding.subject = "long-reservation", answer.where
         finding.summary = f"{who} for an AM, because the room that would do was reserved for {answer.where}."

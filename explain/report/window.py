@@ -68,7 +68,7 @@ class Window(Moment):
     def apps_in_scope(self) -> set[str]:
         """With those that were in the queue until they were moved."""
         queue, user = self.scope
-        apps = super().select(App, "?1 IS NULL OR user = ?1", user)
+        apps = stages.with_queues(self, super().select(App, "?1 IS NULL OR user = ?1", user))
         moved = stages.moved_apps(self, apps) if queue else set()
         visits = stages.stretches(self, [app for app in apps if app.id in moved])
         places = [

@@ -18,7 +18,8 @@ def unless_unseen(moment: Moment, answer: Answer) -> Answer:
     if gap := moment.known.gap:
         until = f" to {moment.clock(gap[1])}" if gap[1] else " on"
         summary = f"The log has a gap from {moment.clock(gap[0])}{until}, so it does not show that moment."
-        return Answer("unknown", summary=summary).unknown("All that happened then. The file for that time would tell.")
+        source = "The RM's log" if moment.known.polls else "The file"
+        return Answer("unknown", summary=summary).unknown(f"All that happened then. {source} for that time would tell.")
     if down := no_active_rm(moment):
         down.summary = sentence(down.clause)
         return down

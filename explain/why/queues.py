@@ -107,7 +107,10 @@ def _for_queue(step: list[str], queue: str | None) -> list[str]:
 def _undelayed(moment: Moment, where: str, found: Sequence[Span], unchecked: Sequence[Span], from_ms: int) -> Answer:
     """`none` is a claim, so it takes a log that would have shown every wait."""
     if not found:
-        summary = f"The log shows no application {where}."
+        gap = moment.cluster.known.gap
+        summary = (
+            f"The log shows {'nothing of what went on' if gap and gap[0] <= from_ms else 'no application'} {where}."
+        )
         is_whole = moment.known.all_apps and not moment.known.filtered and not _gaps_since(moment, from_ms)
         return Answer("none" if is_whole else "unknown", summary=summary)
     apps = count(len({span.app for span in found}), "application")

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App
 from clew.events import facts
 from clew.events.ids import app_of_attempt, attempt_id
@@ -12,6 +13,8 @@ from clew.events.times import utc_text
 from clew.explain.grouping import grouped
 from clew.explain.moment import Moment
 from clew.replay.gaps import gaps
+from clew.replay.moments import cluster_at
+from clew.replay.when import Position
 from clew.store.reader import END
 from clew.store.search import AMONG, as_json
 
@@ -61,7 +64,25 @@ class _Start(NamedTuple):
 
 def apps_between(moment: Moment, from_ms: int) -> list[App]:
     """Those that had not ended by then. Like all here, it needs the tables to show the moment."""
-    return moment.select(App, "ended IS NULL OR ended >= ?", utc_text(from_ms))
+    return with_queues(moment, moment.select(App, "ended IS NULL OR ended >= ?", utc_text(from_ms)))
+
+
+def with_queues(moment: Moment, apps: list[App]) -> list[App]:
+    """Within a gap the tables do not say where a live application is. It counts where it was last seen."""
+    for app in apps:
+        if app.queue is None and (seen := _last_seen(moment).apps.get(app.id)):
+            app.queue = seen.queue
+    return apps
+
+
+def _last_seen(moment: Moment) -> Cluster:
+    """The moment's state, or if that is within a gap, the one before it."""
+
+    def find() -> Cluster:
+        gap = moment.cluster.known.gap
+        return cluster_at(moment.reader, Position(ms=gap[0] - 1)) if gap else moment.cluster
+
+    return moment.once("last seen", find)
 
 
 def moved_apps(moment: Moment, apps: Sequence[App]) -> set[str | None]:
@@ -77,6 +98,8 @@ def stretches(moment: Moment, apps: Sequence[App]) -> list[Stretch]:
     found = moment.find(facts.APP_STATE, facts.ATTEMPT_STATE, facts.APP_MOVED, about=ids + [row["id"] for row in rows])
     events = grouped(found, _app_of)
     in_gaps = [(gap.from_ms, gap.to_ms or END) for gap in gaps(moment.reader) if gap.step <= moment.cluster.step]
+    if (present := moment.cluster.known.gap) and present[0] not in dict(in_gaps):  # No poll is being answered.
+        in_gaps.append((present[0], END))
     restarts = _restarts(moment, ids)
     result: list[Stretch] = []
     for app in apps:
@@ -105,10 +128,10 @@ def _stage(event: AnyEvent, which: Literal["old", "new"]) -> Stage | None:
     return (_ATTEMPT_STAGES if event.type == facts.ATTEMPT_STATE else _APP_STAGES).get(event.data[which])
 
 
-def _present_stage(moment: Moment, app: App) -> Stage | None:
-    live = moment.cluster.apps.get(app.id)
-    attempt = moment.cluster.attempts.get(live.attempt or "") if live else None
-    return _ATTEMPT_STAGES.get(attempt.state if attempt else None) or _APP_STAGES.get(app.state)
+def _stage_in(cluster: Cluster, app: App) -> Stage | None:
+    live = cluster.apps.get(app.id, app)
+    attempt = cluster.attempts.get(live.attempt or "")
+    return _ATTEMPT_STAGES.get(attempt.state if attempt else None) or _APP_STAGES.get(app.state or live.state)
 
 
 def _beginning(
@@ -118,7 +141,7 @@ def _beginning(
     first = next((event for event in changes if _stage(event, "old") or event.data["old"] == "NEW"), None)
     if first and first.data["old"] == "NEW":
         return []
-    stage = _stage(first, "old") if first else _present_stage(moment, app)
+    stage = _stage(first, "old") if first else _stage_in(_last_seen(moment), app)
     event = first or next(iter(moment.reader.find(about=[app.id, attempt_id(app.id, 1)], limit=1)), None)
     if is_first_attempt and app.submitted is not None:
         if stage in ("acceptance", "container") and (app.am_granted or END) >= (first.ms if first else END):
@@ -156,7 +179,7 @@ def _with_changes(
     if app.ended is not None:
         last_ms = min([app.ended, *(from_ms for from_ms, _ in breaks if from_ms >= heard_ms)])
         return [*starts, _Start(last_ms, None, None)]
-    present, current = _present_stage(moment, app), starts[-1].stage if starts else None
+    present, current = _stage_in(moment.cluster, app), starts[-1].stage if starts else None
     is_changed = present is None or (not is_recovering and (present == "running") != (current == "running"))
     if is_changed and any(from_ms >= heard_ms for from_ms, _ in breaks):
         starts += _after_missing_lines(heard_ms, moment.now, present, None, breaks)
