@@ -66,4 +66,6 @@ def _text(key: str) -> Callable[[Row], object]:
 
 
 def _hours(title: str, name: str, per_hour: int) -> Column:
-    return Column(title, lambda row: f"{row[name] / per_hour:,.2f}", right=True)
+    from clew.explain.usage import hours_text
+
+    return Column(title, lambda row: hours_text(row[name] / per_hour), right=True)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from clew.core.state.cluster import ROOT
-from clew.events import facts
 from clew.events.durations import duration
+from clew.events.log_facts import CONTAINER_ASSIGNED, CONTAINER_CHARGED
 from clew.events.times import utc_text
 from clew.explain.capacity.figures import QueueCapacity, Stretch, figures, stretches
 from clew.explain.capacity.levels import Levels, Limits, levels_in
@@ -14,6 +14,7 @@ from clew.explain.capacity.unknown_times import lineage
 from clew.explain.capacity.verdicts import size, verdict
 from clew.explain.report.am_waits import Wait, waits
 from clew.explain.report.window import Window
+from clew.explain.why.timeline.stages import apps_between
 from clew.replay.gaps import FILTERED, gaps, is_filtered
 from clew.replay.moments import cluster_at, show
 from clew.replay.when import When, span_text
@@ -37,28 +38,32 @@ class Capacity(NamedTuple):
 def capacity(reader: Reader, start: When = None, end: When = None) -> Capacity:
     span = read_window(reader, start, end)
     found = levels_in(reader, span)
+    ended, preempted, smallest_mb = _containers(reader, span)
     cluster = cluster_at(reader, span.last)
     show(reader, cluster, ["apps"])
     waited = _waits_by_queue(Window(reader, cluster, span.from_ms, span.to_ms))
     least = cluster.settings.get(_LEAST_ALLOCATION, "")
     least_mb = max(int(least), 1) if least.isdecimal() else 1024
-    ended, preempted = _endings(reader, span)
-    is_told = preempted[ROOT] or not reader.has_polls or reader.find(facts.APP_STATE, limit=1)  # Polls show no cause.
+    # Polls do not say why a container ended.
+    is_told = preempted[ROOT] or not reader.has_polls or reader.find(CONTAINER_ASSIGNED, CONTAINER_CHARGED, limit=1)
     rows, timelines = [], {}
     for path in sorted(found.usage, key=lambda path: path.split(".")):
         usage, limits = found.usage[path], found.limits.get(path, [Limits(span.from_ms)])
-        timelines[path] = list(stretches(usage, limits, waited[path], span.to_ms, least_mb))
+        timelines[path] = list(stretches(usage, limits, waited[path], span.to_ms, smallest_mb.get(path, least_mb)))
+        # If the window ends in a gap, the limits are those before it.
+        last = next((one for one in reversed(limits) if not cluster.known.gap or one.max_mb is not None), limits[-1])
         highs = [*usage, *([found.peaks[path]] if path in found.peaks else [])]
-        rows.append(
-            figures(path, timelines[path], highs, limits[-1], waited[path], preempted[path] if is_told else None)
-        )
+        rows.append(figures(path, timelines[path], highs, last, waited[path], preempted[path] if is_told else None))
     parents = {ROOT} | {path.rpartition(".")[0] for path in timelines}
     for row in rows:
         if row["id"] not in parents:
             *above, own = (timelines[path] for path in lineage(row["id"]))
             row["verdict"], row["advice"] = verdict(row, own, above, ended[row["id"]])
     notes = list(_notes(reader, span, found, timelines.get(ROOT, [])))
-    if any(row["verdict"] and row["guaranteed_mb"] is None for row in rows):
+    if (
+        any(row["verdict"] and row["covered_s"] and row["guaranteed_mb"] is None for row in rows)
+        and not reader.has_polls
+    ):
         notes.append(_RELOADED if cluster.inference.allocations_reloaded else _NO_LIMITS)
     if not cluster.known.all_asks and not cluster.known.polls:
         notes.append("waits are those for an AM; a log does not show what running applications ask for")
@@ -69,7 +74,7 @@ def capacity(reader: Reader, start: When = None, end: When = None) -> Capacity:
 
 def _waits_by_queue(window: Window) -> dict[str, list[Wait]]:
     """A parent has its children's. A wait counts however it ended, and so does one that has not."""
-    queues = {row["id"]: row["queue"] for row in window.reader.rows("SELECT id, queue FROM apps")}
+    queues = {app.id: app.queue for app in apps_between(window, window.from_ms)}
     found: dict[str, list[Wait]] = defaultdict(list)
     for wait in waits(window):
         if wait.stage == "container":
@@ -78,15 +83,20 @@ def _waits_by_queue(window: Window) -> dict[str, list[Wait]]:
     return found
 
 
-def _endings(reader: Reader, span: Span) -> tuple[Counter[str], Counter[str]]:
-    """How many containers of each queue ended, and how many of those were preempted."""
-    sql = """SELECT queue, count(*) AS ended, sum(cause IS 'preempted') AS preempted FROM containers
-        WHERE ended BETWEEN ? AND ? AND state IS NOT 'UNRESERVED' GROUP BY queue"""
-    ended, preempted = Counter[str](), Counter[str]()
+def _containers(reader: Reader, span: Span) -> tuple[Counter[str], Counter[str], dict[str, int]]:
+    """For each queue, how many ended in the window, how many of those were preempted, and the smallest's memory."""
+    sql = """SELECT queue, total(ended <= ?2) AS ended, total(ended <= ?2 AND cause = 'preempted') AS preempted,
+            min(memory_mb) AS smallest_mb
+        FROM containers WHERE coalesce(ended, ?1) >= ?1 AND coalesce(started, ?2) <= ?2 AND state IS NOT 'UNRESERVED'
+        GROUP BY queue"""
+    ended, preempted, smallest_mb = Counter[str](), Counter[str](), dict[str, int]()
     for row in reader.rows(sql, utc_text(span.from_ms), utc_text(span.to_ms)):
-        ended.update(dict.fromkeys(lineage(row["queue"]), row["ended"]))
-        preempted.update(dict.fromkeys(lineage(row["queue"]), row["preempted"]))
-    return ended, preempted
+        for path in lineage(row["queue"]):
+            ended[path] += int(row["ended"])
+            preempted[path] += int(row["preempted"])
+            if row["smallest_mb"]:
+                smallest_mb[path] = min(row["smallest_mb"], smallest_mb.get(path, END))
+    return ended, preempted, smallest_mb
 
 
 def _notes(reader: Reader, span: Span, found: Levels, root: list[Stretch]) -> Iterator[str]:

@@ -50,7 +50,7 @@ class Stretch(NamedTuple):
     used_mb: int | None
     guaranteed_mb: int | None
     max_mb: int | None
-    is_at_max: bool  # Not even the smallest container would fit.
+    is_at_max: bool  # Not even the smallest of its containers would fit.
     waiting: int  # For an AM, and for long enough to notice.
     has_asks: bool
     doubt: Doubt

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from clew.events import facts, log_facts
+from clew.events.checkpoint_facts import CONTAINER_RESTATED
 from clew.events.ids import owners_of_container
 from clew.events.shapes import AnyEvent, Data
 from clew.explain.grouping import grouped
@@ -33,7 +34,8 @@ _Equation = tuple[Counter[Reservation], int]
 
 
 def reservations_by_app(reader: Reader, apps: Collection[str]) -> dict[str, list[Reservation]]:
-    made = {str(event.subject): event for event in reader.find(Having(facts.CONTAINER_STATE, "new", ["RESERVED"]))}
+    kinds = Having(facts.CONTAINER_STATE, "new", ["RESERVED"]), Having(CONTAINER_RESTATED, "state", ["RESERVED"])
+    made = {str(event.subject): event for kind in kinds for event in reader.find(kind)}
     reserving = {owners_of_container(key)[0] for key in made}.intersection(apps)
     sql = f"""SELECT c.id, c.app, c.attempt, c.node, c.memory_mb, {in_ms("c.started")} AS started,
             {in_ms("c.ended")} AS ended, c.id IS a.am_container AS is_am, CASE WHEN c.state = 'FORGOTTEN' THEN

@@ -38,7 +38,7 @@ def verdict(row: QueueCapacity, timeline: list[Stretch], above: list[list[Stretc
     """
     limited_ms, p95_mb, guaranteed_mb = 1000 * row["limits_known_s"], row["p95_mb"], row["guaranteed_mb"]
     sure = _share(timeline, lambda one: one.used_mb is not None and one.doubt != "at-least")
-    unsure = "unknown", f"has a known usage for only {sure:.0%} of the time"
+    unsure = "unknown", f"has a usage that is not known for {percent(1 - sure)} of the time"
     if p95_mb is None:
         return unsure
     is_low = _share(timeline, lambda one: one.doubt == "at-least") > 0

@@ -29,10 +29,10 @@ _REMARKS = {
     "at-least": "the use of {apps} is only partly known",
     "cut": "this store was cut in the life of {apps}, so the whole log may give another figure",
     "gpus": "the RM's figure has no GPUs, so those of {apps} may be too few",
-    "restart": "the RM counted {excess} for {apps}, as its count does not last through a restart",
-    "resize": "the RM counted {excess} for {apps}, as it bills a resized container at its last size throughout",
+    "restart": "the RM counted {excess} in all for {apps}, as its count does not last through a restart",
+    "resize": "the RM counted {excess} in all for {apps}, as it bills a resized container at its last size",
     "lower": "the RM counted {excess} for {apps} than the containers in the log add up to",
-    "earlier": "the use of {apps} before the store begins is included; --from leaves it out",
+    "earlier": "the use of {apps} before the store begins is included, unless --from is within the store",
 }
 _INCOMPLETE = ("spread", "at-least", "cut", "gpus")
 
@@ -166,11 +166,15 @@ def _figures(found: _Sum) -> Data:
     }
 
 
+def hours_text(hours: float) -> str:
+    return "<0.01" if 0 < hours < 0.005 else f"{hours:,.2f}"
+
+
 def _remarks(found: _Sum) -> Iterator[str]:
     for remark, text in _REMARKS.items():
         if apps := found.remarks.get(remark):
             excess = sum(apps.values())
-            amount = f"{abs(excess):,.0f} MB-seconds {'more' if excess > 0 else 'less'}"
+            amount = f"{hours_text(abs(excess) / GB_HOUR)} GB-hours {'more' if excess > 0 else 'less'}"
             named = next(iter(apps)) if len(apps) == 1 else count(len(apps), "application")
             yield text.format(apps=named, excess=amount)
 

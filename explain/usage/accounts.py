@@ -104,6 +104,8 @@ class _Log:
             is_final_new = final and totals and final.mb_seconds >= polled[-1].mb_seconds
             readings = [*polled, final] if final and is_final_new else polled
             tail_ms = to_ms if app["ended"] else min(to_ms, self.last_poll_ms)
+            if from_ms < self.first_ms < readings[0].ms and not was_recovered:
+                readings = [*_worked_back(readings[0], self.first_ms, containers), *readings]
             _from_polls(account, readings, tail_ms, restarts[0] if was_recovered else END)
         else:
             # A summary that a later RM printed has what was saved, which is before the AM's container ended.
@@ -138,7 +140,8 @@ def queues_over_time(app: Data, events: Sequence[AnyEvent], paths: list[str]) ->
                 named = [(event.ms, path)]
             elif named[-1][1] != path and event.type != facts.APP_PLACED:
                 named.append((event.ms, path))
-    return [*named[:-1], (named[-1][0] if named else 0, app["queue"])]
+    ms, last_named = named.pop() if named else (0, None)
+    return [*named, (ms, app["queue"] or last_named)]  # The table has none if the log ends in a gap.
 
 
 def _polled(events: list[Event], end_ms: int) -> Iterator[Reading]:
@@ -205,6 +208,16 @@ def _make_up(account: Account, final: Reading, times: list[tuple[int, int]]) -> 
     _bill_as(account, final)
 
 
+def _worked_back(first: Reading, start_ms: int, containers: Containers) -> Iterator[Reading]:
+    """The totals at the store's start. A steady application is not polled again, so a window may long lack them."""
+    seen = [
+        one._replace(from_ms=max(one.from_ms, start_ms), to_ms=min(one.to_ms, first.ms)) for one in containers.charges
+    ]
+    memory, vcores, _ = _totals([one for one in seen if one.from_ms < one.to_ms])
+    if 0 < memory <= first.mb_seconds:
+        yield Reading(start_ms, round(first.mb_seconds - memory), max(round(first.vcore_seconds - vcores), 0))
+
+
 def _from_polls(account: Account, readings: list[Reading], tail_ms: int, restart_ms: int) -> None:
     """Polls miss short containers, but the RM's totals do not. A poll is stored only if something had changed."""
     account.remarks |= {"from-rm", "gpus"}
@@ -224,6 +237,7 @@ def _from_polls(account: Account, readings: list[Reading], tail_ms: int, restart
         account.charges.append(Charge(start_ms, reading.ms, memory_mb, vcores, 0, is_spread))
         before = reading
     if "restart" in account.remarks:
+        account.remarks.remove("from-rm")
         account.rm_excess = before.mb_seconds - _totals(account.charges)[0]
     if tail_ms > before.ms:
         account.charges.append(Charge(before.ms, tail_ms, before.allocated[0], before.allocated[1]))

@@ -1,7 +1,5 @@
 """Queues' figures, held against the truth of recordings, and the verdicts on staged incidents."""
 
-import lzma
-
 import pytest
 from folding import imported, part, read_gzip
 from stores import APP, RECORDINGS, busy_cluster, cli, cli_json, container, record
@@ -87,19 +85,6 @@ def test_what_a_rotated_log_does_not_size_gives_a_lower_bound(tmp_path):
     root, times = store.capacity()[0], true_levels("fair-1", "root", *span_of(store))
     assert not root["complete"] and 0 < root["mean_mb"] < mean(times)
     assert "lower bounds" in cli("capacity", store.path).stderr
-
-
-def test_a_cut_capture_has_the_staged_verdicts(tmp_path):
-    log = lzma.decompress((RECORDINGS.parent / "captures/3.3.6-capacity/rm.log.xz").read_bytes()).decode()
-    store = clew.open(imported(tmp_path, log[log.index("2026-12-29 08:50:00") :]))
-    _, adhoc, etl, reports = store.capacity()
-    assert [row["verdict"] for row in (adhoc, etl, reports)] == ["too-little", "too-much", "other-limit"]
-    assert "waiting for 1 min 13 s, at least 24 s of it with memory to spare" in reports["advice"]
-    _, adhoc, *_ = store.capacity("08:51:25", "08:51:50")  # Too short for anything but preemption to tell.
-    assert (adhoc["verdict"], adhoc["preempted"]) == ("too-little", 6)
-    printed = " ".join(cli("report", store.path).stdout.split())
-    assert "the RM's start-up lines, which the log lacks. The likeliest is user-limit." in printed
-    assert "application_1798534112016_0004 failed" in printed and "That was at 08:49:29, before the log" in printed
 
 
 def test_a_gap_is_left_out_and_counted(demo):

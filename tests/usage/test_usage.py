@@ -104,7 +104,7 @@ def test_a_gap_may_hide_whole_applications(demo):
 
 def test_a_restart_makes_the_rm_count_less_and_the_bill_says_so(recorded):
     result = cli("usage", recorded("restart-1").path)
-    assert "MB-seconds less for application_1791467880000_0006, as its count does not last" in result.stderr
+    assert "GB-hours less in all for application_1791467880000_0006, as its count does not last" in result.stderr
 
 
 def test_polls_give_the_rms_figures(tmp_path):
