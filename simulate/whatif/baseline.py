@@ -10,14 +10,14 @@ from clew.core.config.fair.names import WHOLE_FILE
 from clew.core.config.properties import CS
 from clew.core.rm.restarts import check_settings
 from clew.core.state.entities import App
-from clew.events.commands import APP_PRIORITY, PARTITIONS_ADD
+from clew.events.commands import APP_PRIORITY, NODE_REGISTER, PARTITIONS_ADD
 from clew.events.errors import ClewError
 from clew.replay.when import local_text
 from clew.simulate.whatif import schedulers
 from clew.simulate.whatif.schedulers import CAPACITY_QUEUES, Settings
 from clew.simulate.workload.extraction import extract
 from clew.simulate.workload.history import History
-from clew.simulate.workload.implied_settings import needed_to_replay
+from clew.simulate.workload.implied_settings import needed_to_replay, shown_by_work
 from clew.simulate.workload.metrics import AppResult
 from clew.simulate.workload.model import Workload, of_type
 from clew.simulate.workload.period import Period
@@ -53,29 +53,47 @@ class Recorded:
     actual: dict[str, AppResult]
     was_fair: bool
     orderings: dict[str, str | None]  # For want of the settings, each leaf's ordering-policy, if a DEBUG log shows it.
+    implied: Settings  # What the work shows of yarn-site.xml, for want of that.
     zone: str
 
     def clock(self, ms: int) -> str:
         return local_text(ms, self.zone)[:19]
 
 
-def read_recorded(reader: Reader, period: Period, notes: list[str]) -> Recorded:
+def read_recorded(reader: Reader, period: Period, notes: list[str], held: Mapping[str, str]) -> Recorded:
+    """`held` are the settings at the start, for whatever the store does not show."""
     notes += filter(None, [period.note])
-    history = History(reader, period)
+    history = History(reader, period, held)
     workload = extract(history, notes)
     if not workload.jobs:
         raise ClewError(f"{reader.path} shows no application at work then, so there is no workload to run")
+    if reload := reader.event(history.cluster.inference.allocations_reloaded or 0):
+        when = local_text(reload.ms, reader.zone)[:19]
+        notes.append(
+            f"the RM loaded its allocation file again at {when}, and the log does not show what changed; "
+            "one file is taken to have held throughout, so give --to or --from for the time in which it did"
+        )
+    if not of_type(NODE_REGISTER, workload.commands):
+        raise ClewError(
+            f"{reader.path} shows the size of no node; import the log from the RM's start, "
+            "or its page /ws/v1/cluster/nodes as saved with curl"
+        )
     apps = {job.id: history.metrics.apps[job.id] for job in workload.jobs}
     was_fair = history.cluster.scheduler == "fair"
     is_told = was_fair or workload.known.all_settings or history.cluster.inference.settings_were_given
     leaves = [] if is_told else sorted({job.queue for job in workload.jobs if job.queue})
     orderings = {path: history.offer_order.policy(path) for path in leaves}
-    return Recorded(workload, apps, history.metrics.rows(workload.end_ms), was_fair, orderings, reader.zone)
+    implied = shown_by_work(history.work.values(), was_fair)
+    return Recorded(workload, apps, history.metrics.rows(workload.end_ms), was_fair, orderings, implied, reader.zone)
 
 
 def baseline_of(recorded: Recorded, held: Mapping[str, str], notes: list[str]) -> Workload:
-    """`held` are the settings at the start, for whatever the store does not show."""
     history = _fair_history(recorded, held) if recorded.was_fair else _capacity_history(recorded, held, notes)
+    if not recorded.workload.known.all_settings:
+        if assumed := [name for name in recorded.implied if name not in history[0][1]]:
+            notes.append(f"the log shows {' and '.join(assumed)} at work; for the details, give yarn-site.xml too")
+        unsaid = schedulers.sizes_shown(recorded.workload) | recorded.implied
+        history = [(ms, unsaid | conf) for ms, conf in history]
     workload = replace(recorded.workload, settings=[(ms, completed(conf, recorded.workload)) for ms, conf in history])
     try:
         check_settings(workload.settings[0][1])
@@ -130,8 +148,7 @@ def _fair_history(recorded: Recorded, held: Mapping[str, str]) -> list[tuple[int
         if WHOLE_FILE not in held:
             raise UnknownSettings("the FairScheduler's log does not show its settings", "fair-scheduler.xml")
         history = [(workload.start_ms, (workload.settings[-1][1] if workload.settings else {}) | dict(held))]
-    sizes = schedulers.sizes_shown(workload)
-    return [(ms, schedulers.under(True, sizes | schedulers.as_placed(conf))) for ms, conf in history]
+    return [(ms, schedulers.under(True, schedulers.as_placed(conf))) for ms, conf in history]
 
 
 def completed(settings: Mapping[str, str], workload: Workload) -> Settings:

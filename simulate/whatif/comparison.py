@@ -35,8 +35,7 @@ def compare(
         raise ClewError(f"{out} exists already; --out makes a new store")
     changes = changes._replace(drop_nodes=[node for text in changes.drop_nodes for node in _nodes_named(reader, text)])
     notes: list[str] = []
-    recorded = read_recorded(reader, period, notes)
-    baseline, changes = _baseline(recorded, changes, notes)
+    recorded, baseline, changes = _baseline(reader, period, changes, notes)
     whatif = changed(baseline, changes, notes, recorded.clock)
     variations = variations_of(baseline, repeats)
     sides = [baseline] if whatif == baseline else [baseline, whatif]
@@ -80,24 +79,24 @@ def refusals(title: str, outcome: Outcome) -> list[str]:
     ]
 
 
-def _baseline(recorded: Recorded, changes: Changes, notes: list[str]) -> tuple[Workload, Changes]:
+def _baseline(reader: Reader, period: Period, changes: Changes, notes: list[str]) -> tuple[Recorded, Workload, Changes]:
     """Where the store lacks the settings, a `--conf` beside other changes is the file that held, and no change."""
+    recorded = read_recorded(reader, period, notes, changes.baseline_conf)
     try:
-        return baseline_of(recorded, changes.baseline_conf, notes), changes
+        return recorded, baseline_of(recorded, changes.baseline_conf, notes), changes
     except UnknownSettings:
         has_others = changes.settings or changes.add_nodes or changes.drop_nodes or changes.scale
         if has_others and (WHOLE_FILE if recorded.was_fair else CAPACITY_QUEUES) in changes.conf:
-            notes.append("the store does not show the settings, so those of --conf are taken to have held")
-            held, changes = changes.conf, changes._replace(conf={})
-        elif recorded.was_fair and not any(name.startswith(ALLOCATIONS) for name in (*changes.conf, *changes.settings)):
+            notes[:] = ["the store does not show the settings, so those of --conf are taken to have held"]
+            held = {**changes.baseline_conf, **changes.conf}
+            return _baseline(reader, period, changes._replace(conf={}, baseline_conf=held), notes)
+        if recorded.was_fair and not any(name.startswith(ALLOCATIONS) for name in (*changes.conf, *changes.settings)):
             notes.append(
                 "the store has no allocation file, so the baseline has equal weights and the default limits; "
                 "give the one that held with --baseline-conf"
             )
-            held = {WHOLE_FILE: "parent"}
-        else:
-            raise
-    return baseline_of(recorded, {**changes.baseline_conf, **held}, notes), changes
+            return recorded, baseline_of(recorded, {**changes.baseline_conf, WHOLE_FILE: "parent"}, notes), changes
+        raise
 
 
 def _nodes_named(reader: Reader, text: str) -> list[str]:

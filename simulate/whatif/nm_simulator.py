@@ -92,7 +92,7 @@ class NMSimulator:
         """A scenario leaves out idle heartbeats, so they are filled in, but not for one node while others report."""
         now, recorded = self._rm.now, self._recorded[node.id]
         if not recorded or now in recorded:
-            return False
+            return node.heartbeats.is_doubtful(now)
         index = bisect_left(self._any_recorded, now)
         return index < len(self._any_recorded) and self._any_recorded[index] - now <= node.heartbeats.period_ms
 

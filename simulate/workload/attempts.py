@@ -29,6 +29,8 @@ class Work:
     freed: int | None = None
     size: Size | None = None
     resizes: tuple[tuple[int, Size], ...] = ()
+    node: str | None = None
+    beats: tuple[int, ...] = ()  # Its node's heartbeats that it shows, for as long as no line has named the node.
     held_on: str | None = None  # Its node, if it ran when the period began.
     slack_ms: int = 0  # How much later than `asked` the ask may have come.
 
@@ -85,7 +87,14 @@ class AttemptHistory:
             self.blacklist = places
 
     def match_observed_ask(self, work: Work, memory_mb: int) -> None:
-        """A grant uses up the first ask of its size."""
+        """A grant uses up the first ask of its size. One that a poll lists late had seemed to be taken back."""
+        if work.granted < (self.asks_seen_ms or 0):
+            for index, (ms, ask) in enumerate(self.withdrawn):
+                if ms >= work.granted and ask.kind and ask.kind.size[0] == memory_mb:
+                    work.kind, work.asked = ask.kind, ask.asked
+                    del self.withdrawn[index]
+                    break
+            return
         lines = [line for line, waiting in self.waiting.items() if waiting and line[1] and line[1][0] == memory_mb]
         if lines:
             ask = self.waiting[min(lines)].popleft()

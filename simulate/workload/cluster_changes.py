@@ -1,6 +1,7 @@
 """What a workload ran on: the nodes, partitions and settings, and when each changed."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from operator import itemgetter
 
 from clew.core.scheduler.usage import size_of
@@ -9,10 +10,12 @@ from clew.core.state.sizes import Size, size_fields
 from clew.events import checkpoint_facts, commands, debug_facts, facts, log_facts, observations
 from clew.events.definition import D, DataOf, EventType
 from clew.events.shapes import Timed
+from clew.simulate.workload.attempts import Work
 from clew.simulate.workload.heartbeats import Heartbeats, usual_gap
 from clew.simulate.workload.implied_settings import backdate_templates
 from clew.simulate.workload.model import command
 from clew.simulate.workload.observers import Observers, on
+from clew.simulate.workload.unnamed_nodes import find_nodes
 
 _HEARTBEAT = "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms"
 _RECOVERY_WAIT_MS = 10_000
@@ -54,9 +57,9 @@ class ClusterChanges:
 
     def infer_heartbeats(self, node: str, *times: int) -> None:
         """A log shows a heartbeat only through the containers that it started, ended or was granted."""
-        if not self._cluster.known.heartbeats:
+        if times and not self._cluster.known.heartbeats:
             self._heartbeat_times[node] += times
-            self._last_heartbeat_ms = times[-1]
+            self._last_heartbeat_ms = max(self._last_heartbeat_ms, *times)
 
     def take_opening(self) -> None:
         """What is there when the period begins."""
@@ -92,7 +95,7 @@ class ClusterChanges:
         gone = [command(ms, commands.NODE_UNREGISTER, {"node": node}) for node, ms in self._awaited.items()]
         return sorted(self._commands + gone, key=itemgetter(0))
 
-    def heartbeats(self) -> tuple[dict[str, Heartbeats], int]:
+    def heartbeats(self, work: Collection[Work]) -> tuple[dict[str, Heartbeats], int]:
         series = [sorted(set(times)) for times in self._heartbeat_times.values()]
         stated = self._cluster.settings.get(_HEARTBEAT, "")
         period_ms = max(1, int(stated)) if stated.isdecimal() else 1000
@@ -103,8 +106,11 @@ class ClusterChanges:
             period_ms = usual_gap(self._logged_heartbeats.values(), 0.5, period_ms)
         elif (seen_ms := usual_gap(series, 0.25, period_ms)) <= 3 * period_ms:  # A quiet log says little of the pace.
             period_ms = seen_ms
+        seen = {node: self._heartbeat_times[node] for node in self._ever}
+        find_nodes(work, seen, period_ms)
+        grants = [] if is_complete else sorted({one.granted for one in work} & set().union(*seen.values()))
         heartbeats = {
-            node: Heartbeats(self._heartbeat_times[node], period_ms, self._silences[node], is_complete)
+            node: Heartbeats(self._heartbeat_times[node], period_ms, self._silences[node], is_complete, grants)
             for node in self._ever
         }
         return heartbeats, period_ms

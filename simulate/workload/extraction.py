@@ -1,5 +1,6 @@
 """From a store's history to a workload, with a note for each thing that had to be assumed."""
 
+import re
 from collections import Counter, defaultdict
 
 from clew.core.state.entities import App, Size
@@ -14,10 +15,12 @@ from clew.simulate.workload.planning import Planner, am_of, lost_its_am
 _SMALLEST: Size = (1024, 1)
 _USUAL_CALL_MS = 1000
 _LONGEST_CALL_MS = 3500
+_BY_RULE = re.compile("placement|mapping|permission|cannot submit applications to queue", re.IGNORECASE)
+"""Rejections that a simulation would not repeat, since it applies no rules or ACLs to what a log has placed."""
 
 
 def extract(history: History, notes: list[str]) -> Workload:
-    heartbeats, heartbeat_ms = history.cluster_changes.heartbeats()
+    heartbeats, heartbeat_ms = history.cluster_changes.heartbeats(history.work.values())
     known = history.cluster.known
     call_ms = usual_gap(
         (past.calls for past in history.attempts.values()),
@@ -30,6 +33,7 @@ def extract(history: History, notes: list[str]) -> Workload:
         attempts[past.attempt.app].append(past)
     # One that a restarted RM recalls as having ended before the log began took no part.
     apps = [app for app in history.metrics.apps.values() if attempts[app.id] or (app.submitted and app.ended)]
+    apps = [app for app in apps if attempts[app.id] or known.requests or not _BY_RULE.search(app.diagnostics or "")]
     sizes = _am_sizes(apps, attempts, history.am_asks, notes)
     names = Counter(app.name for app in apps)
     jobs = [_job(history, app, _plans(planner, app, attempts[app.id]), sizes[app.id], names) for app in apps]
@@ -42,6 +46,8 @@ def extract(history: History, notes: list[str]) -> Workload:
     workload = Workload(start_ms, end_ms, settings, changes, heartbeats, heartbeat_ms, jobs, known, carried, observed)
     if guessed := history.opening.guessed:
         notes.append(f"containers from before the start whose size or node had to be assumed: {guessed:,}")
+    if history.unsized_nodes:
+        notes.append(f"nodes whose size the log does not show: {history.unsized_nodes:,}; each has the most common")
     if earlier := sum(map(workload.began_earlier, jobs)):
         notes.append(f"applications from before the log's start: {earlier:,}; they are submitted as it starts")
     if known.polls and not history.cluster.polls.logged:
@@ -50,15 +56,16 @@ def extract(history: History, notes: list[str]) -> Workload:
         notes.append(f"at the start {missing_mb:,} MB were held by containers that no line names; they are missing")
     elif history.cluster.started is None and not (known.all_scheduled_nodes and known.all_containers):
         notes.append("the log begins in mid-life, so the nodes and containers that it never names are missing")
-    if history.cluster.inference.may_be_refreshed:
+    if history.cluster.inference.may_be_refreshed and not known.polls:
         notes.append("the queues are taken to be as before the gap, though they may have been refreshed in it")
-    if history.cluster.inference.allocations_reloaded:
-        notes.append("the RM loaded its allocation file again during the log, and any change in it is not replayed")
     return workload
 
 
 def _plans(planner: Planner, app: App, attempts: list[AttemptHistory]) -> list[Plan]:
     """An attempt whose AM the cluster took away did not get to show its work, and the next one stands for both."""
+    for past in attempts[:-1]:  # Polls can miss the end of an attempt, but not that of its AM's container.
+        if (am := am_of(past)) and am.container and am.container.ended:
+            past.reached.setdefault("ending", am.container.ended)
     shown = [past for past in attempts if am_of(past) and not lost_its_am(past)]
     chosen = [past for past in attempts if not lost_its_am(past)] if shown or not attempts else attempts[:1]
     return [planner.plan(app, past) for past in chosen] or [planner.assumed()]

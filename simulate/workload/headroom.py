@@ -14,6 +14,7 @@ from clew.core.scheduler.resource_calculator import greatest, least, minus, plus
 from clew.core.scheduler.usage import size_of
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, Size
+from clew.core.state.ledger import total
 
 QueueUser = tuple[str | None, str | None, str]
 """Queue, user and partition."""
@@ -60,10 +61,21 @@ def _largest_gaps(cluster: Cluster) -> dict[str, Size]:
     for node in cluster.nodes.values():
         if node.scheduled and node.memory_mb and not node.reservation:
             gaps[node.partition].append(minus(size_of(node), plus(node.usage.allocated, node.untracked or NOTHING)))
+    if (free := gaps.get("")) and (unplaced := _unplaced(cluster))[0] > 0:
+        memory_mb, vcores = minus(reduce(plus, free), unplaced)[:2]
+        gaps[""] = [(memory_mb // len(free), -(-vcores // len(free)), *gap[2:]) for gap in free]
     blocked = cluster.reservations_without_node
     if limits_of(cluster).counts_vcores(cluster):
         gaps.update({key: [gap for gap in free if gap[1] > 0] for key, free in gaps.items()})
     return {key: _largest(sorted(free)[: -blocked or None]) for key, free in gaps.items()}
+
+
+def _unplaced(cluster: Cluster) -> Size:
+    """What is held on nodes that no line names. Then only the mean gap is sure to be free on one of them."""
+    if cluster.scheduler != "fair" or ROOT not in cluster.queues:
+        return NOTHING
+    placed = (plus(node.usage.allocated, node.untracked or NOTHING) for node in cluster.nodes.values())
+    return minus(total(cluster.queues[ROOT].usage.values()).allocated, reduce(plus, placed, NOTHING))
 
 
 def _largest(gaps: list[Size]) -> Size:

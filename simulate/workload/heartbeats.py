@@ -10,14 +10,22 @@ _FEWEST_GAPS = 10
 
 
 class Heartbeats:
-    """A call on record is waited for if it is a period or so away, and for longer if the record `is_complete`."""
+    """A call on record is waited for if it is a period or so away, and for longer if the record `is_complete`.
+
+    One that is not on record granted nothing, so none is filled in just before any of the real `grants`.
+    """
 
     def __init__(
-        self, known: Iterable[int], period_ms: int, silences: Sequence[tuple[int, int]] = (), is_complete: bool = False
+        self,
+        known: Iterable[int],
+        period_ms: int,
+        silences: Sequence[tuple[int, int]] = (),
+        is_complete: bool = False,
+        grants: Sequence[int] = (),
     ) -> None:
         self.period_ms, self._silences, self._is_complete = period_ms, sorted(silences), is_complete
         self._tolerance = 5 if is_complete else 1.5
-        self.shift_ms = 0
+        self.shift_ms, self._grants = 0, grants
         self._known: list[int] = []
         for ms in sorted(known):
             if not self._known or ms - self._known[-1] > min(_SAME_CALL_MS, period_ms // 4):
@@ -40,6 +48,12 @@ class Heartbeats:
     def recorded(self) -> list[int]:
         """The times on record, if those are all that there were."""
         return [ms + self.shift_ms for ms in self._known] if self._is_complete else []
+
+    def is_doubtful(self, ms: int) -> bool:
+        """Whether a call at this time would be a guess, which may take what a real one was about to grant."""
+        ahead, own = bisect_left(self._grants, ms), bisect_left(self._known, ms)
+        is_near = ahead < len(self._grants) and self._grants[ahead] - ms <= self.period_ms
+        return is_near and not self.shift_ms and self._known[own : own + 1] != [ms]
 
     def lead_ms(self, ms: int) -> int:
         """How long before a call at this time the thing that it reports most likely happened."""

@@ -1,7 +1,7 @@
 """One pass over a store, which notes what each application did and when."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from clew.core.lifecycles import APP, ATTEMPT
 from clew.core.state.entities import ANYWHERE, App, Attempt, Container, Size
@@ -19,7 +19,7 @@ from clew.simulate.workload.headroom import HeadroomHistory
 from clew.simulate.workload.metrics import AppMetrics
 from clew.simulate.workload.model import command
 from clew.simulate.workload.observers import Observers, on
-from clew.simulate.workload.opening import opening_of
+from clew.simulate.workload.opening import give_settings, opening_of, size_nodes
 from clew.simulate.workload.ordering import OfferOrder
 from clew.simulate.workload.period import Period
 from clew.store.reader import EncodedEvent, Reader, decode_data
@@ -30,9 +30,11 @@ _ORDER = ("granted", "launched", "registered", "ending")
 
 
 class History:
-    def __init__(self, reader: Reader, period: Period) -> None:
+    def __init__(self, reader: Reader, period: Period, held: Mapping[str, str]) -> None:
         self.period, self.first_ms = period, period.start_ms
         self.cluster = cluster_at(reader, Position(period.first_step))
+        give_settings(self.cluster, reader, held)
+        self.unsized_nodes = size_nodes(self.cluster, reader)
         self.opening = opening_of(self.cluster)
         self.metrics, self.headroom = AppMetrics(period.start_ms), HeadroomHistory()
         self.cluster_changes = ClusterChanges(self.cluster)
@@ -42,7 +44,8 @@ class History:
         self.submissions: dict[str, commands.AppSubmit] = {}
         self.am_asks: dict[str, Size] = {}  # Of those that a poll or a DEBUG log shows waiting.
         self.placements: dict[str, tuple[str, int]] = {}  # The first queue and priority, for want of a submission.
-        self._work: dict[str, Work] = {}
+        self.work: dict[str, Work] = {}  # By container.
+        self._polled: dict[str, None] = {}  # The applications whose asks a poll may have changed.
         observers: Observers = self.cluster_changes.observers | {
             **self.offer_order.observers,
             **on(facts.CONTAINER_STATE, self._container_state),
@@ -57,6 +60,7 @@ class History:
             **on(facts.APP_PLACED, self._placement),
             **on(facts.APP_MOVED, self._move),
             **on(facts.APP_PRIORITIZED, self._priority),
+            **on(observations.APP_POLLED, lambda app, _: self._polled.setdefault(app)),
             **on(observations.POLL_ENDED, self._poll),
             **on(debug_facts.CALL_ANSWERED, self._logged_call),
             **on(log_facts.CONTAINER_ASSIGNED, self._assignment),
@@ -85,7 +89,8 @@ class History:
         self.cluster_changes.take_opening()
         for key, (size, node) in self.opening.held.items():
             container = cluster.containers[key]
-            work = self._work[key] = Work(None, None, container, start_ms, start_ms, True, size=size, held_on=node)
+            work = self.work[key] = Work(None, None, container, start_ms, start_ms, True, size=size, held_on=node)
+            work.node = container.node
             self._attempt_history(container.attempt).work.append(work)
             self.metrics.observe(cluster, facts.CONTAINER_STATE, key)
             self.metrics.assumed_mb[key] = size[0]
@@ -110,7 +115,7 @@ class History:
                         past.set_asks((demand.priority, None), demand, self.first_ms)
                 past.observe_blacklist(app, self.first_ms)
             else:
-                self._observe_asks(app)
+                self._observe_asks(app, self.first_ms)
         self.metrics.earlier[app.id] = None if has_am else app.submitted or self.first_ms
 
     def _attempt_history(self, attempt_id: str) -> AttemptHistory:
@@ -128,14 +133,14 @@ class History:
 
     def _container(self, subject: str, data: object) -> None:
         container, now = self.cluster.containers[subject], self.cluster.ms
-        work = self._work.get(subject)
+        work = self.work.get(subject)
         if container.state == "RESERVED":
             self._attempt_history(container.attempt).reserved.append(now)
         if work is None:
             if container.state not in HOLDING or container.stands_in_for:
                 return
-            work = self._work[subject] = self._grant(container)
-        work.container, work.ran = container, work.ran or container.state == "RUNNING"
+            work = self.work[subject] = self._grant(container)
+        work.container, work.node, work.ran = container, container.node, work.ran or container.state == "RUNNING"
         if container.state in ("ACQUIRED", "RUNNING") and work.acquired is None:
             work.acquired = now
             self.attempts[container.attempt].calls.append(now)
@@ -147,20 +152,27 @@ class History:
     def _assignment(self, subject: str, data: log_facts.ContainerAssigned) -> None:
         self.offer_order.begin_offer(subject, data)
         self.cluster_changes.see_at_work(data["node"])
-        if subject in self._work:
+        if subject in self.work:
             self._container(subject, data)
 
     def _container_state(self, subject: str, data: facts.ContainerState) -> None:
         self._container(subject, data)
-        work, node = self._work.get(subject), self.cluster.containers[subject].node
-        if work and node and data["new"] in ("RUNNING", "COMPLETED"):
-            self.cluster_changes.infer_heartbeats(node, work.granted, self.cluster.ms)
+        work, node = self.work.get(subject), self.cluster.containers[subject].node
+        if work and data["new"] != "ALLOCATED":
+            beats = (work.granted,) * (not work.held_on) + (self.cluster.ms,) * (
+                data["new"] in ("RUNNING", "COMPLETED")
+            )
+            if node:
+                self.cluster_changes.infer_heartbeats(node, *beats)
+            else:
+                work.beats = tuple(dict.fromkeys(work.beats + beats))
 
     def _grant(self, container: Container) -> Work:
         past = self._attempt_history(container.attempt)
         waiting = past.waiting.get((container.priority or 0, None))
         work = waiting.popleft() if waiting else Work()
-        work.granted = self.cluster.ms
+        is_polled = container.id in self.cluster.polls.adopted and container.started
+        work.granted = max(container.started or 0, self.first_ms) if is_polled else self.cluster.ms
         past.work.append(work)
         return work
 
@@ -172,23 +184,23 @@ class History:
             if key in cluster.apps:
                 self.metrics.observe(cluster, facts.APP_STATE, key)
                 self._placement(key, data)
-        granted = [one for key in adopted if key not in self._work and (one := cluster.containers.get(key))]
+        for app in filter(None, map(cluster.apps.get, self._polled)):
+            self._observe_asks(app, cluster.polls.asked_ms)
+        self._polled = {key: None for key in self._polled if key in cluster.polls.unsettled}
+        granted = [one for key in adopted if key not in self.work and (one := cluster.containers.get(key))]
         for container in sorted(granted, key=lambda one: one.started or 0):
             if container.state in HOLDING:
                 self._container(container.id, data)
                 self.metrics.observe(cluster, facts.CONTAINER_STATE, container.id)
-                work = self._work[container.id]
-                work.granted = work.acquired = max(container.started or cluster.ms, self.first_ms)
+                work = self.work[container.id]
+                work.acquired = work.granted
                 work.asked = work.asked and min(work.asked, work.granted)
         for key in adopted:
             if attempt := cluster.attempts.get(key):
                 self._polled_attempt(attempt)
-        for key in cluster.polls.events:
-            if app := cluster.apps.get(key):
-                self._observe_asks(app)
 
     def _polled_attempt(self, attempt: Attempt) -> None:
-        past, am = self._attempt_history(attempt.id), self._work.get(attempt.am_container or "")
+        past, am = self._attempt_history(attempt.id), self.work.get(attempt.am_container or "")
         if attempt.am_container:
             began_ms = am.granted if am else max(min(attempt.since or 0, self.cluster.ms), self.first_ms)
             past.reached.setdefault("granted", began_ms)
@@ -199,7 +211,7 @@ class History:
         if attempt.ended:
             past.reached.setdefault("ending", attempt.ended)
 
-    def _observe_asks(self, app: App) -> None:
+    def _observe_asks(self, app: App, ms: int) -> None:
         cluster = self.cluster
         if not (app.attempt and cluster.known.asks(app.id)):
             return
@@ -208,7 +220,7 @@ class History:
             increases: set[Size] = {
                 (one.new_mb - (one.old_mb or 0), one.new_vcores - (one.old_vcores or 0)) for one in resizes
             }
-            self._attempt_history(app.attempt).observe_asks(app, cluster.ms, increases)
+            self._attempt_history(app.attempt).observe_asks(app, ms, increases)
         elif cluster.attempts[app.attempt].state == "SCHEDULED":
             for demand in app.demands.values():
                 if ask := demand.asks.get(ANYWHERE):
@@ -216,12 +228,12 @@ class History:
 
     def _logged_call(self, subject: str, data: object) -> None:
         if app := self.cluster.apps.get(app_of_attempt(subject)):
-            self._observe_asks(app)
+            self._observe_asks(app, self.cluster.ms)
             if app.state == "RUNNING":
                 self._call(app.id, data)
 
     def _resize(self, subject: str, data: facts.ResizeRequested) -> None:
-        if work := self._work.get(subject):
+        if work := self.work.get(subject):
             work.resizes += ((self.cluster.ms, stated_size(data)),)
 
     def _asks(self, subject: str, data: rm_facts.AsksChanged) -> None:
@@ -231,7 +243,7 @@ class History:
             past.set_asks((priority, None), demands.get(str(priority)), self.cluster.ms)
 
     def _freeing(self, subject: str, data: object) -> None:
-        if work := self._work.get(subject):
+        if work := self.work.get(subject):
             work.freed = self.cluster.ms
             if work.container and work.container.node:
                 self.cluster_changes.infer_heartbeats(work.container.node, work.freed)

@@ -1,16 +1,22 @@
-"""Settings of created queues and custom resources, which a log shows late or not at all."""
+"""Settings that a log shows late, or only by their effects."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from itertools import pairwise
 
 from clew.core.config.capacity.mapping_rules import AS_JSON
 from clew.core.config.capacity.queues import FLEXIBLE, MANAGED
+from clew.core.config.fair.names import FAIR
 from clew.core.config.properties import CS, RM, Properties
 from clew.core.config.resource_manager import RESOURCE_TYPES
 from clew.core.state.cluster import Cluster
 from clew.events.commands import NODE_REGISTER
+from clew.simulate.workload.attempts import Work
 from clew.simulate.workload.model import Workload, of_type
 
 _MONITOR = RM + "scheduler.monitor."
+_SAME_HEARTBEAT_MS = 5
+_CHANCE_SHARE = 0.1
+"""Of the grants, so many may seem to share a heartbeat only because their nodes are guesses."""
 _AS_PLACED = {
     CS + "mapping-rule-format": "json",
     AS_JSON: '{"rules": [{"type": "user", "matches": "*", "policy": "specified"}]}',
@@ -35,6 +41,18 @@ def backdate_templates(cluster: Cluster, history: Iterable[dict[str, str]]) -> N
             earlier.update(monitors)
         for name in mistaken:
             earlier.pop(name, None)
+
+
+def shown_by_work(work: Collection[Work], is_fair: bool) -> dict[str, str]:
+    """Those of yarn-site.xml without which the containers could not have come and gone as they did."""
+    shown = {}
+    if any(one.container and one.container.cause == "preempted" for one in work):
+        shown[FAIR + "preemption" if is_fair else _MONITOR + "enable"] = "true"
+    grants = sorted((one.node, one.granted) for one in work if one.node and not one.held_on)
+    together = sum(a[0] == b[0] and b[1] - a[1] <= _SAME_HEARTBEAT_MS for a, b in pairwise(grants))
+    if is_fair and together > _CHANCE_SHARE * len(grants):
+        shown[FAIR + "assignmultiple"] = "true"
+    return shown
 
 
 def needed_to_replay(settings: Mapping[str, str], workload: Workload) -> dict[str, str]:

@@ -1,23 +1,64 @@
-"""The size and the node of each container that ran when a period began. A rotated log shows these only for some."""
+"""What was there when a period began. A rotated log lacks the settings, and the sizes of some nodes and containers."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from typing import NamedTuple
 
+from clew.core.config.fair.names import ALLOCATIONS, WHOLE_FILE
+from clew.core.config.names_read import only_read
+from clew.core.config.properties import CS
 from clew.core.scheduler.resource_calculator import minus
 from clew.core.scheduler.usage import size_of
 from clew.core.state.cluster import ROOT, Cluster
 from clew.core.state.entities import NOTHING, Container, Size
-from clew.core.state.ledger import HOLDING
+from clew.core.state.ledger import HOLDING, count_node
+from clew.events.facts import SETTINGS_CHANGED
+from clew.store.reader import Reader
 
 _SMALLEST: Size = (1024, 1)
 _LARGEST_GUESS_MB = 8192
 """Hadoop's default for the maximum allocation."""
+_FIRST_SIGHTINGS = """
+    SELECT name, new FROM main.setting_changes
+    WHERE old IS NULL AND name NOT GLOB ? AND name NOT GLOB ? AND name NOT GLOB '*.maximum-am-resource-percent'
+    ORDER BY time DESC
+"""
 
 
 class Opening(NamedTuple):
     held: dict[str, tuple[Size, str]]  # By container, oldest first.
     guessed: int  # How many of them have a size or a node that the events do not show.
     missing_mb: int  # What the RM's totals have beyond them.
+
+
+def give_settings(cluster: Cluster, reader: Reader, held: Mapping[str, str]) -> None:
+    """Without its limits a queue would seem to have had room, and whoever starved in it not to have asked.
+
+    What a log in mid-life prints later of the RM's own settings is taken to have held before.
+    """
+    if reader.source == "run":
+        return
+    stored = [name for event in reader.find(SETTINGS_CHANGED, to_step=1) for name in event.data["changes"]]
+    is_mid_life = cluster.step and cluster.started is None
+    lacking = {WHOLE_FILE, *[CS + "root.queues"] * bool(is_mid_life)} - {*cluster.settings, *stored}
+    later = reader.rows(_FIRST_SIGHTINGS, f"{CS}root.*", f"{ALLOCATIONS}*") if is_mid_life else []
+    given = only_read(held) if lacking & held.keys() else {}
+    cluster.settings = {row["name"]: row["new"] for row in later} | given | cluster.settings
+    cluster.forget_derived()
+
+
+def size_nodes(cluster: Cluster, reader: Reader) -> int:
+    """A node has the size that the store shows for it later, or else the most common. Gives how many are guesses."""
+    unsized = [node for node in cluster.nodes.values() if node.scheduled and not node.memory_mb]
+    rows = reader.rows("SELECT id, memory_mb, vcores FROM main.nodes WHERE memory_mb") if unsized else []
+    sizes = {row["id"]: (row["memory_mb"], row["vcores"] or 1) for row in rows}
+    for usual, _ in Counter(sizes.values()).most_common(1):
+        for node in unsized:
+            count_node(cluster, node, -1)
+            node.set_size(sizes.get(node.id, usual))
+            count_node(cluster, node, 1)
+        cluster.known.all_scheduled_nodes |= cluster.printed_size is None  # They are all that a simulation will have.
+    return sum(node.id not in sizes for node in unsized)
 
 
 def opening_of(cluster: Cluster) -> Opening:

@@ -8,6 +8,7 @@ from operator import itemgetter
 from statistics import median_low
 from typing import Literal, cast
 
+from clew.core.config.fair.reading import read_fair_config
 from clew.core.state.entities import ANYWHERE, App
 from clew.events.states import FinalStatus
 from clew.simulate.workload.attempts import AM_LINE, AttemptHistory, Work
@@ -24,6 +25,10 @@ class Planner:
     def __init__(self, history: History, heartbeats: dict[str, Heartbeats], heartbeat_ms: int, call_ms: int) -> None:
         self._history, self._heartbeats = history, heartbeats
         self._heartbeat_ms, self._call_ms = heartbeat_ms, call_ms
+        cluster = history.cluster  # The FairScheduler sees an ask only at its next update.
+        self._notice_ms = 1 + (
+            read_fair_config(cluster.settings).update_interval_ms if cluster.scheduler == "fair" else 0
+        )
 
     def assumed(self) -> Plan:
         """For an AM that never got to run: it starts, and stays."""
@@ -95,9 +100,10 @@ class Planner:
         attempt, ms = past.attempt, past.reached["ending"]
         if attempt.state == "KILLED" or (am and _was_taken(am)):
             return None
-        if attempt.state == "FAILED":
+        if attempt.state == "FAILED" or attempt.id != app.attempt:
             status = attempt.exit_status if attempt.exit_status not in (None, 0, -1000) else 1
-            return Ending(when, done, None, status or 1, 0)
+            lead_ms = min(when.delay_ms, self._lead_ms(am, ms) if am else 0)
+            return Ending(when._replace(delay_ms=when.delay_ms - lead_ms), done, None, status or 1, 0)
         exited = (_ended(am) if am else None) or ms
         lead_ms = self._lead_ms(am, exited) if am else 0
         return Ending(when, done, cast(FinalStatus, app.final_status or "SUCCEEDED"), 0, max(0, exited - lead_ms - ms))
@@ -110,7 +116,10 @@ class Planner:
             if one.kind is None and one.container and one.size:
                 shown = min([one.granted, *past.reserved[bisect_right(past.reserved, previous) :][:1]])
                 idle_ms = self._history.headroom.last_idle_ms(queue_user, one.size, previous, shown, least_ms)
-                asked = max(registered, min(idle_ms or asked, shown - 1))
+                latest = max(registered, shown - self._notice_ms)
+                asked = min(idle_ms or asked, latest)
+                if (idle_ms or previous == registered) and shown - asked < self._heartbeat_ms:
+                    asked = latest  # The heartbeats before that one gave it nothing.
                 partition = app.partition and one.container.partition
                 if one.held_on and self._history.cluster.partitions.get(one.container.partition):
                     partition = one.container.partition
@@ -161,8 +170,8 @@ class Planner:
         return replace(again, length_ms=length_ms, retry_ms=retry_ms, retry=again)
 
     def _lead_ms(self, work: Work, reported_ms: int) -> int:
-        heartbeats = self._heartbeats.get(work.container.node or "") if work.container else None
-        return heartbeats.lead_ms(reported_ms) if heartbeats else 0
+        heartbeats = self._heartbeats.get(work.node or "")
+        return heartbeats.lead_ms(reported_ms) if heartbeats else self._heartbeat_ms // 2
 
 
 def am_of(past: AttemptHistory) -> Work | None:
