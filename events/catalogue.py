@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
-from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -42,19 +41,21 @@ def validate_encoded(events: Iterable[tuple[str, str | None, str]]) -> None:
     """
     from pydantic import ValidationError
 
-    by_type = defaultdict[str, list[tuple[str, str | None, str]]](list)
-    for event in events:
-        by_type[event[0]].append(event)
+    by_type = defaultdict[str, tuple[set[str | None], set[str]]](lambda: (set(), set()))
+    for name, subject, text in events:
+        subjects, texts = by_type[name]
+        subjects.add(subject)
+        texts.add(text)
     checked = defaultdict[object, set[str | None]](set)  # Subjects, by what they have to be.
-    for name, some in by_type.items():
+    for name, (subjects, texts) in by_type.items():
         if name not in CATALOGUE:
             raise ClewError(f"there is no event of type {name}")
         definition = CATALOGUE[name]
-        subjects = set(map(itemgetter(1), some)) - checked[definition.subject]
+        subjects -= checked[definition.subject]
         checked[definition.subject] |= subjects
         try:
             _many(definition.subject).validate_python(list(subjects))
-            _many(definition.data).validate_json(f"[{','.join(set(map(itemgetter(2), some)))}]")
+            _many(definition.data).validate_json(f"[{','.join(texts)}]")
         except ValidationError as invalid:
             problem = invalid.errors()[0]
             field = ".".join(map(str, problem["loc"][1:])) or "subject"

@@ -42,11 +42,14 @@ def _patterns() -> list[tuple[str, re.Pattern[str]]]:
     patterns = [
         ("=", f"(={_after_name('=')}){_VALUE}"),
         ('"', rf"""("{_after_name('"')} ?: ?")(?:[^"\\\n]|\\.)+"""),
-        ("", rf"(assword(?:(?<=--password) +(?!-)|: +| += +|</name>[ \t]*<value>))(?:[^\s<]+(?=</value>)|{_VALUE})"),
-        ("", rf"(uthorization[:=\" ]{{1,4}}(?:Basic|Bearer|Negotiate) +){_BARE}"),
+        (
+            "assword",
+            rf"(assword(?:(?<=--password) +(?!-)|: +| += +|</name>[ \t]*<value>))(?:[^\s<]+(?=</value>)|{_VALUE})",
+        ),
+        ("z", rf"(uthorization[:=\" ]{{1,4}}(?:Basic|Bearer|Negotiate) +){_BARE}"),
         ("@", r"(://[^\s/:@]{1,200}:)(?!\d{1,5}[/,])[^\s@]{1,200}+(?=@)"),
         ("", rf"(digest:[\w.@-]{{1,200}}:){_BARE}"),
-        ("", rf"(fs\.azure\.(?:account\.key|account\.oauth2\.client\.secret|sas)\.[\w.-]{{1,200}}=){_VALUE}"),
+        ("z", rf"(fs\.azure\.(?:account\.key|account\.oauth2\.client\.secret|sas)\.[\w.-]{{1,200}}=){_VALUE}"),
     ]
     return [(needed, re.compile(pattern, re.ASCII)) for needed, pattern in patterns]
 

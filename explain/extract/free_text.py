@@ -6,17 +6,17 @@ those may belong to the same sentence of somebody's own.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby
 
+from clew.events.memo import Memo
 from clew.explain.extract.hadoop_words import HADOOP_WORDS
 from clew.explain.extract.stand_ins import HADOOP_ID, IPV4, StandIns
 
 DROPPED = "…"
 
 _SHORTEST_RUN = 3
-_MOST_PIECES = 200_000
 _TOKEN = re.compile(
     r"""(?P<address>(?<![\w:])(?=[\w:]*::|(?:\w+:){7})[0-9a-fA-F]{0,4}(?::[0-9a-fA-F]{0,4}){2,7}(?![\w:]))
     | (?P<url>[A-Za-z][\w+.-]{0,20}:/[^,;'"<>)\]]*)
@@ -35,23 +35,11 @@ _ORDINARY = re.compile(r"\W*(?:[A-Za-z][a-z]*|[0-9.]+)?\W*")
 _LONG_NUMBER = re.compile(r"\W*[0-9]{4,}\W*")
 
 
-class _Remembered(dict[str, str]):
-    """A cache that is asked a million times, which `lru_cache` takes twice as long for."""
-
-    def __init__(self, work: Callable[[str], str]) -> None:
-        self._work = work
-
-    def __missing__(self, text: str) -> str:
-        if len(self) >= _MOST_PIECES:
-            self.clear()
-        return self.setdefault(text, self._work(text))
-
-
 class FreeText:
     def __init__(self, names: StandIns) -> None:
         self._names = names
         self._word = lru_cache(maxsize=50_000)(self._kept_word)
-        self._piece = _Remembered(self._redacted_piece).__getitem__
+        self._piece = Memo(self._redacted_piece).__getitem__
         self._long_names: dict[str, str] = {}
         self._lengths = defaultdict[str, set[int]](set)
         for name in [name for name in names.roles if not re.fullmatch(r"[\w.@$/+~%-]*[\w$]", name) and len(name) > 2]:

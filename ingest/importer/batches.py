@@ -4,10 +4,9 @@ Nothing here needs a store, so a worker process or a Spark task can do it.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import tzinfo
 from itertools import pairwise
-from operator import itemgetter
 
 import msgspec
 from msgspec.structs import replace
@@ -22,7 +21,7 @@ from clew.ingest.importer.node_managers import NodeManagerBatch, NodeManagerBatc
 from clew.ingest.importer.rm_records import DaemonFilter, TimedRecord
 from clew.ingest.importer.unused_records import with_only, without_unused_debug
 from clew.ingest.importer.zones import QUARTER_MS, Offset, ZoneCheck, lead_of_ids_ms, offset_at
-from clew.ingest.parser import parse
+from clew.ingest.parser import Records, parse
 from clew.ingest.parser.daemons import RESOURCE_MANAGER
 from clew.store.log import encode
 from clew.store.packing import PackedText, pack_text, unpack
@@ -116,17 +115,17 @@ class Batcher:
                 bottom = records[-1][0] + records[-1][4].count("\n") + 1
             part = text.between(top, bottom)
             if self.has_just_seen_others or self._daemons.node_manager:
-                part = with_only(part, records[start:end], top)
-            batch = self._batch(chunk, records[start:end], top, part)
+                part = with_only(part, records.between(start, end), top)
+            batch = self._batch(chunk, records.between(start, end), top, part)
             batch.begins = starts[start]
             batch.ends = starts[end] if end < len(records) else chunk.last
             batch.following = self._offset(records[end][1]) if end < len(records) and not batch.ends else None
             yield batch
         self.context = self.context.with_text(chunk.text)
 
-    def _starts(self, records: list[TimedRecord], text: "_Lines") -> dict[int, bool]:
+    def _starts(self, records: Records[int], text: "_Lines") -> dict[int, bool]:
         """The index of each record that must start a batch, and whether other text begins with it."""
-        times = list(map(itemgetter(1), records))
+        times = records.times
         starts = {0: self.context.first_wall_ms is None}
         if self.context.first_wall_ms is None:
             self.context = replace(self.context, first_wall_ms=times[0], last_wall_ms=times[0])
@@ -160,10 +159,10 @@ class Batcher:
     def _offset(self, wall_ms: int) -> Offset:
         return offset_at(self._zone, wall_ms)
 
-    def _batch(self, chunk: Chunk, records: list[TimedRecord], top: int, text: str) -> Batch:
+    def _batch(self, chunk: Chunk, records: Records[int], top: int, text: str) -> Batch:
         offset = self._offset(records[0][1])
         rows, not_understood = rows_of(records, chunk.first_line, offset.ms)
-        times = list(map(itemgetter(1), records))
+        times, latest_ms = records.times, max(records.times) - offset.ms
         zone_check = ZoneCheck(self.context.activated_ms)
         zone_errors_ms = zone_check.errors(records, offset)
         self.context = replace(self.context, activated_ms=zone_check.activated_ms)
@@ -176,12 +175,12 @@ class Batcher:
             first_ms=times[0] - offset.ms,
             last_ms=times[-1] - offset.ms,
             earliest_ms=min(times) - offset.ms,
-            latest_ms=max(times) - offset.ms,
+            latest_ms=latest_ms,
             offset=offset,
             has_fragment=records[0][0] > top,
             is_stated=chunk.stated_offset_ms is not None,
             zone_errors_ms=zone_errors_ms,
-            lead_of_ids_ms=lead_of_ids_ms(text, max(times) - offset.ms + offset.repeat_ms),
+            lead_of_ids_ms=lead_of_ids_ms(text, latest_ms + offset.repeat_ms),
             not_understood=not_understood,
         )
 
@@ -197,7 +196,7 @@ class Batchers(dict[str, Batcher]):
 
 
 def rows_of(
-    records: Sequence[TimedRecord], first_line: int, offset_ms: int
+    records: Records[int] | list[TimedRecord], first_line: int, offset_ms: int
 ) -> tuple[list[LogRow], list[tuple[int, str, str]]]:
     """The records' events, with times that never decrease, and the messages that were not understood."""
     events: list[LogRow[Data]] = []

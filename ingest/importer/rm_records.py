@@ -2,11 +2,10 @@
 
 import re
 from collections import Counter
-from operator import itemgetter
 
 from clew.ingest.files.chunks import Chunk
 from clew.ingest.files.prefixes import STAMP
-from clew.ingest.parser import RECORD_START, Record, daemon, records
+from clew.ingest.parser import RECORD_START, Records, daemon, records
 from clew.ingest.parser.daemons import NODE_MANAGER, RESOURCE_MANAGER
 
 TimedRecord = tuple[int, int, str, str, str]
@@ -16,10 +15,10 @@ _YEAR_3000_MS = 32_503_680_000_000
 _CUT_HEADER = re.compile(rf"{STAMP}.*|\d{{1,4}}|\d{{4}}-[\d\-:,. T]*|\d\d/[\d/: ]*", re.ASCII)
 
 
-def timed_records(text: str) -> list[TimedRecord]:
+def timed_records(text: str) -> Records[int]:
     """A record with no time takes that of the one above. Any at the very top are the rest of a line that was cut."""
-    found: list[Record] = list(records(without_cut_header(text)))
-    if _are_times(set(map(itemgetter(1), found))):
+    found = records(without_cut_header(text))
+    if _are_times(set(found.times)):
         return found  # type: ignore[return-value]
     timed: list[TimedRecord] = []
     for line, wall_ms, level, logger, message in found:
@@ -27,7 +26,7 @@ def timed_records(text: str) -> list[TimedRecord]:
             timed.append((line, wall_ms, level, logger, message))
         elif timed:
             timed.append((line, timed[-1][1], level, logger, message))
-    return timed
+    return Records.of(timed)
 
 
 def _are_times(times: set[int | None]) -> bool:
@@ -52,9 +51,9 @@ class DaemonFilter:
         self.node_manager: list[TimedRecord] = []
         """Those of the last chunk that are a NodeManager's."""
 
-    def own_records(self, chunk: Chunk) -> list[TimedRecord]:
+    def own_records(self, chunk: Chunk) -> Records[int]:
         found = timed_records(chunk.text)
-        named = {daemon(logger, "") for logger in set(map(itemgetter(3), found))} | {self.current}
+        named = {daemon(logger, "") for logger in set(found.loggers)} | {self.current}
         self.node_manager = []
         if "STARTUP_MSG" in chunk.text or named == {None}:
             named |= {daemon(record[3], record[4]) for record in found}
@@ -73,4 +72,4 @@ class DaemonFilter:
                 self.others[self.current] += 1
                 if self.current == NODE_MANAGER:
                     self.node_manager.append(record)
-        return own
+        return Records.of(own)

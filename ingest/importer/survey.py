@@ -22,7 +22,7 @@ from clew.ingest.importer.merge.alignment import OPEN_END
 from clew.ingest.importer.rm_records import DaemonFilter, TimedRecord
 from clew.ingest.importer.zones import Offset, ZoneCheck, offset_at
 from clew.ingest.live.saved import Form, form_of
-from clew.ingest.parser import daemon, parse, records
+from clew.ingest.parser import Records, daemon, parse, records
 from clew.ingest.parser.daemons import NODE_MANAGER, RESOURCE_MANAGER, WHAT_TO_GIVE, wrong_daemon
 
 _RM_PACKAGE = re.compile(r"(?:INFO|WARN|ERROR|FATAL) +(?:org\.apache\.hadoop\.yarn\.server\.)?resourcemanager\.")
@@ -176,7 +176,9 @@ def _examined(member: Member, source: Input, encoding: str, only_rm: bool) -> Lo
         opening.reverse()
     return log._replace(
         span=(opening[0][1], opening[-1][1] if last.last else OPEN_END),
-        witnessed_offsets_ms=tuple(ZoneCheck().errors(opening, Offset(0, 0)) if last.stated_offset_ms is None else ()),
+        witnessed_offsets_ms=tuple(
+            ZoneCheck().errors(Records.of(opening), Offset(0, 0)) if last.stated_offset_ms is None else ()
+        ),
         stated_offset_ms=last.stated_offset_ms,
         is_newest_first=is_newest_first,
     )
@@ -189,11 +191,11 @@ def _opening(member: Member, encoding: str, only_rm: bool, is_json: bool) -> tup
     found = chunks(member.stream, member.name, encoding, lambda _: None)
     for chunk in found:
         daemons = filters.setdefault(chunk.writer, DaemonFilter())
-        own, last = daemons.own_records(chunk), chunk
+        own, last = list(daemons.own_records(chunk)), chunk
         if own and (daemons.has_proof or _speaks_as_the_rm(chunk)):
             while len(own) < _OPENING_RECORDS and not last.last and (more := next(found, None)):
                 if more.writer == chunk.writer:
-                    own, last = own + daemons.own_records(more), more
+                    own, last = [*own, *daemons.own_records(more)], more
             return own, last
         if daemons.node_manager and not only_rm:
             return daemons.node_manager[:1], chunk._replace(last=False)

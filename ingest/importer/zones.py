@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 from datetime import datetime, timedelta, tzinfo
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
-from clew.ingest.parser import Record
+from clew.ingest.parser import Records
 
 QUARTER_MS = 15 * 60_000
 """Every zone's offset, and every moment at which one changes, is a multiple of this."""
@@ -58,11 +58,12 @@ class ZoneCheck:
     def __init__(self, activated_ms: int | None = None) -> None:
         self.activated_ms = activated_ms
 
-    def errors(self, records: Iterable[Record], offset: Offset) -> list[int]:
+    def errors(self, records: Records[int], offset: Offset) -> list[int]:
         """For each record that can tell, by how much its time as we read it is ahead of the truth."""
         found = []
-        for _, wall_ms, _, logger, message in [record for record in records if record[3] in _LOGGERS_WITH_EPOCH_TIMES]:
-            ms = (wall_ms or 0) - offset.ms
+        telling = compress(range(len(records)), map(_LOGGERS_WITH_EPOCH_TIMES.__contains__, records.loggers))
+        for _, wall_ms, _, logger, message in map(records.__getitem__, telling):
+            ms = wall_ms - offset.ms
             if logger == "ResourceManager":
                 if message.startswith("Transitioning to active state"):
                     self.activated_ms = ms

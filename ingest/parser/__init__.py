@@ -2,6 +2,6 @@
 
 from clew.ingest.parser.daemons import daemon
 from clew.ingest.parser.dispatch import parse
-from clew.ingest.parser.layouts import RECORD_START, Record, records
+from clew.ingest.parser.layouts import RECORD_START, Record, Records, records
 
-__all__ = ["RECORD_START", "Record", "daemon", "parse", "records"]
+__all__ = ["RECORD_START", "Record", "Records", "daemon", "parse", "records"]

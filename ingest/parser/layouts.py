@@ -1,13 +1,18 @@
 """Splits text into records, in Hadoop's layout or one that differs from it only after the level."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import accumulate, compress, takewhile
 from operator import add
+from typing import Generic, TypeVar
 
+from clew.events.memo import Memo
 from clew.ingest.parser.daemons import DAEMON_OF_LOGGER, RESOURCE_MANAGER
+from clew.store.bulk import columns_of
 
+Time = TypeVar("Time", bound=int | None)
 Record = tuple[int, int | None, str, str, str]
 """Line index from 0, printed wall time in ms as if it were UTC, level, the logger's simple name, message."""
 
@@ -36,24 +41,55 @@ _JITTER_MS = 500
 _MILLISECONDS: dict[str | None, int] = {None: 0} | {f"{ms:03}": ms for ms in range(1000)}
 
 
-def records(text: str) -> Iterator[Record]:
+@dataclass(frozen=True)
+class Records(Generic[Time]):
+    """In columns, since most of what is asked of a chunk's thousands of records is asked of one field."""
+
+    lines: list[int]
+    times: list[Time]
+    levels: list[str]
+    loggers: list[str]
+    messages: list[str]
+
+    @classmethod
+    def of(cls, rows: Iterable[tuple[int, Time, str, str, str]]) -> "Records[Time]":
+        return cls(*columns_of(rows, _FIELDS))
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __iter__(self) -> Iterator[tuple[int, Time, str, str, str]]:
+        return zip(self.lines, self.times, self.levels, self.loggers, self.messages, strict=True)
+
+    def __getitem__(self, at: int) -> tuple[int, Time, str, str, str]:
+        return self.lines[at], self.times[at], self.levels[at], self.loggers[at], self.messages[at]
+
+    def between(self, start: int, end: int) -> "Records[Time]":
+        return self if end - start == len(self) else Records(*(column[start:end] for column in vars(self).values()))
+
+
+def records(text: str) -> Records[int | None]:
     """The records of a text. Lines without a header continue the record above; those before the first are skipped."""
     # Columns are cut and converted in bulk: this runs once for each line of a log of gigabytes.
     parts = _AT_LINE_START.split("\n" + text.removesuffix("\n"))
     stamps, fractions, levels, loggers, messages = (parts[field::_FIELDS] for field in range(1, _FIELDS + 1))
-    seconds = {stamp: _second_ms(stamp) for stamp in set(stamps)}
-    simple_names = {logger: logger.rpartition(".")[2] for logger in set(loggers)}
-    heights = [message.count("\n") + 1 if "\n" in message else 1 for message in messages]
-    lines = accumulate(heights, initial=parts[0].count("\n"))
+    seconds = Memo(_second_ms, len(stamps))
+    second_times = list(map(seconds.__getitem__, stamps))
     plus: Callable[..., int | None] = _plus if None in seconds.values() else add
-    times = map(plus, map(seconds.__getitem__, stamps), map(_MILLISECONDS.__getitem__, fractions))
-    found: Iterator[Record] = zip(lines, times, levels, map(simple_names.__getitem__, loggers), messages, strict=False)
+    times = list(map(plus, second_times, map(_MILLISECONDS.__getitem__, fractions)))
+    heights = [message.count("\n") + 1 if "\n" in message else 1 for message in messages]
+    lines = list(accumulate(heights, initial=parts[0].count("\n")))[:-1]
+    found = Records(lines, times, levels, list(map(Memo(_simple_name).__getitem__, loggers)), messages)
     has_styles = len({len(stamp or "") for stamp in seconds}) > 1
     if not has_styles and not any(map(_QUOTATION.search, compress(messages, map((1).__lt__, heights)))):
         return found
     listed = list(found)
     quoted = _quoted_in_diagnostics(listed) | _in_other_styles(listed, [len(stamp or "") for stamp in stamps])
-    return _rejoined(listed, quoted, text) if quoted else iter(listed)
+    return Records.of(_rejoined(listed, quoted, text)) if quoted else found
+
+
+def _simple_name(logger: str) -> str:
+    return logger.rpartition(".")[2]
 
 
 def start_of_open_quotation(text: str, at: int) -> int | None:

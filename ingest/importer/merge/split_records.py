@@ -101,7 +101,7 @@ class SplitRecords:
         """Stores a file's last record with `rest` added to it."""
         text, body = self._texts[text_id], self._reader.body(text_id)
         # The records just above it show the merge which of several alike it is.
-        top = timed_records(body)[-_CONTEXT_RECORDS:][0][0]
+        top = timed_records(body).lines[-_CONTEXT_RECORDS:][0]
         tail = "\n".join(body.split("\n")[top:])
         rejoined = masked(tail + rest)
         records, note = tidy_records(rejoined), self._notes[text_id]
