@@ -16,7 +16,7 @@ from clew.core.state.hindsight import Gap, GivenMarks, Mark, Resumption
 from clew.events import checkpoint_facts
 from clew.events.facts import APP_STATE
 from clew.events.log_facts import APP_SUMMARIZED
-from clew.events.shapes import Data, Draft, LogRow, draft
+from clew.events.shapes import Data, Draft, draft
 from clew.replay.evidence import record_length
 from clew.replay.gaps import gap_at
 from clew.replay.hindsight.review import keep_marks
@@ -27,10 +27,12 @@ from clew.store import marks
 from clew.store.log import encode
 from clew.store.packing import pack_text
 from clew.store.reader import POLL_NOTE, Reader, Text, decode_data
+from clew.store.rows import Rows
 
 CHECKPOINT = "a checkpoint"
 """What its events cite as their source."""
 
+_MOST_KEPT = 250_000
 _OF_A_WHOLE_TEXT = ("seam", "begins", "ends", "torn", "scenario", "commands", "skipped", "after_step", "settings")
 
 
@@ -70,7 +72,7 @@ class Copied(NamedTuple):
 class Rewriting:
     """What is done to a window on its way. This one leaves it as it is."""
 
-    def rows(self, rows: list[LogRow]) -> list[LogRow]:
+    def rows(self, rows: Rows) -> Rows:
         return rows
 
     def text(self, text: Text, lines: list[str], cited: set[int]) -> tuple[Text, list[str]]:
@@ -85,6 +87,7 @@ class Window:
         self._reader, self.from_ms, self.to_ms = reader, from_ms, to_ms
         self._after_step, self._to_step = reader.step_at(ms=from_ms - 1), reader.step_at(ms=to_ms)
         self._stretches = list(stretches(reader, self._after_step, self._to_step))
+        self._kept: dict[int, Rows] = {}
         start = cluster_at(reader, Position(step=self._after_step))
         self.checkpoint = _at(from_ms, checkpoint_of(start) if self._after_step else [])
         self._shift = len(self.checkpoint) - self._after_step
@@ -94,17 +97,21 @@ class Window:
         last_ms = max([from_ms, *reader.times_of(one.last_seq for one in self._stretches[-1:])])
         if self._to_step < reader.last_step():  # The log goes on, so the quiet end of the window is known too.
             last_ms = to_ms
-        self.ending = (
-            [] if is_whole or reader.source == "run" else _at(last_ms, [*self._names(start), self._hindsight(start)])
-        )
+        needs_ending = not is_whole and reader.source != "run"
+        self.ending = _at(last_ms, [*self._names(start), self._hindsight(start)] if needs_ending else [])
 
-    def parts(self) -> Iterator[tuple[int | None, list[LogRow]]]:
-        """The events between the checkpoint and the ending, in runs with the id of their text."""
+    def parts(self, again: bool = False) -> Iterator[tuple[int | None, Rows]]:
+        """The events between the checkpoint and the ending, in runs with the id of their text.
+
+        For a caller who will ask `again`, as many are kept as take little memory.
+        """
         next_seq = len(self.checkpoint) + 1
         for first, last, text in self._stretches:
-            rows = self._reader.shown_rows(first, last)
+            rows = self._kept.pop(first, None) or Rows.of(self._reader.shown_rows(first, last))
+            if again and next_seq + len(rows) < _MOST_KEPT:
+                self._kept[first] = rows
             if self._reader.source == "run":
-                rows = [(*row[:5], row[5] and row[5] + next_seq - first, row[6]) for row in rows]
+                rows = rows.replace(causes=[cause and cause + next_seq - first for cause in rows.causes])
             next_seq += len(rows)
             yield text, rows
 
@@ -137,9 +144,7 @@ class Window:
                 added[key] = self._add_text(recorder, text, by_text[key], rewriting), text.source
             recorder.append(rewriting.rows(rows), added[key][0] if key in added else None)
             if key in added:
-                copied.append(
-                    Copied(added[key][1], (rows[0][0], rows[-1][0]), len({row[6] for row in rows}), len(rows))
-                )
+                copied.append(Copied(added[key][1], (rows[0][0], rows[-1][0]), len(set(rows.lines)), len(rows)))
         return copied
 
     def _add_text(self, recorder: Recorder, text: Text, own: list[Stretch], rewriting: Rewriting) -> int:
@@ -220,5 +225,5 @@ class Window:
         return msgspec.structs.replace(gap, step=step, before_seq=step, end_step=end, after_seq=end, proof_seq=proof)
 
 
-def _at(ms: int, drafts: list[Draft]) -> list[LogRow]:
+def _at(ms: int, drafts: list[Draft]) -> Rows:
     return encode([(ms, 0, *one, None, None) for one in drafts])

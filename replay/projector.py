@@ -6,7 +6,7 @@ from itertools import islice
 
 from clew.core.fold.apply import to_snapshot
 from clew.core.projections.usage_history import USAGE_HISTORY, with_usage_history
-from clew.core.state.cluster import Cluster
+from clew.core.state.cluster import Cluster, Row
 from clew.events.errors import ClewError
 from clew.events.shapes import LogRow
 from clew.replay.hindsight.review import review
@@ -82,11 +82,14 @@ class Projector:
 
     def keep(self, snapshot: Snapshot) -> None:
         """Writes it, with the rows that have settled since the one before."""
-        self.snapshot_due = snapshot.next_step or self.snapshot_due
-        snapshots.write(self._reader, snapshot, self.cluster.outbox.pop(USAGE_HISTORY, ()))
-        for name, rows in self.cluster.outbox.items():
-            self._rows.write_settled(name, rows)
+        self.write(snapshot, self.cluster.outbox)
         self.cluster.outbox.clear()
+
+    def write(self, snapshot: Snapshot, outbox: dict[str, list[Row]]) -> None:
+        self.snapshot_due = snapshot.next_step or self.snapshot_due
+        snapshots.write(self._reader, snapshot, outbox.pop(USAGE_HISTORY, ()))
+        for name, rows in outbox.items():
+            self._rows.write_settled(name, rows)
 
 
 def snapshot_of(cluster: Cluster, next_step: int | None) -> Snapshot:

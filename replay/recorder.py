@@ -2,7 +2,7 @@
 
 import gc
 import sqlite3
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -29,6 +29,7 @@ from clew.store.connection import (
 from clew.store.log import LogWriter, claim, encode
 from clew.store.order import ReplayOrder, Run, shared_steps
 from clew.store.reader import END, Reader, Source
+from clew.store.rows import Rows
 
 _DECIDED_BATCH = 4096
 
@@ -36,13 +37,13 @@ _DECIDED_BATCH = 4096
 class Recorder:
     """`reader` and `log` see the open transaction, but `reader`'s steps and tables are only right after `commit`."""
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: Reader, projector: Callable[[Reader], Projector] = Projector) -> None:
         self.reader = reader
         self.log = LogWriter(reader)
         self.add_text = self.log.add_text
         self.committed = False
         self.validated_types: Container[str] = ()  # Of decided events that their source has validated already.
-        self.projector = Projector(reader)
+        self.projector = projector(reader)
         self._folded_runs: list[Run] | None = None  # Set once an append has changed the past.
         self._version = 0
         self._decided: list[LogRow[Data]] = []
@@ -69,7 +70,7 @@ class Recorder:
 
     def place(self, rows: Sequence[LogRow], text: int | None, after: int) -> None:
         """Directly after an event, for a caller who has found the place by time."""
-        first_seq = self.log.last_seq + 1
+        first_seq, rows = self.log.last_seq + 1, Rows.of(rows)
         if after != self.log.tail:
             self._change_past()
         self.log.append(rows, text, after)
@@ -155,7 +156,12 @@ class Recorder:
 
 @contextmanager
 def recording(
-    path: Path, source: Source, zone: str | None = None, made_from: Sequence[Path] = (), at_once: bool = False
+    path: Path,
+    source: Source,
+    zone: str | None = None,
+    made_from: Sequence[Path] = (),
+    at_once: bool = False,
+    projector: Callable[[Reader], Projector] = Projector,
 ) -> Iterator[Recorder]:
     """Commits on leaving. An exception undoes all since the last commit, and removes a store that it had just made.
 
@@ -170,7 +176,7 @@ def recording(
             restrict_store(path, made_from)
             if not derived.is_current(reader.connection):
                 derive_again(reader)
-            recorder = Recorder(reader)
+            recorder = Recorder(reader, projector)
             yield recorder
             recorder.finish()
         except BaseException:

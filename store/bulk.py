@@ -9,6 +9,9 @@ from typing import Any
 from clew.events.errors import ClewError
 
 _ROWS_PER_STATEMENT = 128
+_SAMPLED = 17
+_NULL = float("nan")
+"""SQLite stores it as null. Python looks for an adapter for each None, which takes eight times as long."""
 
 
 def insert_many(
@@ -65,6 +68,8 @@ def _without_blank_columns(columns: Sequence[Sequence[Any]], marks: list[str]) -
     for at, column in enumerate(columns[1:], 1):
         if (first := column[0]) in (None, 0) and column.count(first) == len(column):
             marks[at] = "NULL" if first is None else "0"
+        elif None in column[::_SAMPLED]:
+            bound.append([_NULL if value is None else value for value in column])
         else:
             bound.append(column)
     return bound

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from clew.events.shapes import LogRow
-from clew.store.bulk import columns_of, insert_columns
+from clew.store.bulk import insert_columns
 from clew.store.chain import last_key
 from clew.store.log_view import NO_SUBJECT, VALUES
+from clew.store.rows import Rows
 
 _MOST_SUBJECTS = 250_000  # More than a large cluster has at once. One that was forgotten costs a query.
 _MOST_DATA = 40_000
@@ -43,9 +43,9 @@ class EntryWriter:
         self._subjects: dict[str | None, int] = {}
         self._data: dict[str, int] = {}
 
-    def append(self, rows: Sequence[LogRow], seqs: Sequence[int] = ()) -> Iterable[str]:
+    def append(self, rows: Rows, seqs: Sequence[int] = ()) -> Iterable[str]:
         """Returns the types that they have, in order. Without `seqs` they follow the last entry."""
-        ms, early_ms, types, subjects, data, causes, lines = columns_of(rows, 7)
+        ms, early_ms, types, subjects, data, causes, lines = rows.columns
         distinct_types = dict.fromkeys(types)
         for name in filterfalse(self._types.__contains__, distinct_types):
             self._types[name] = self._add("log_types", name)
@@ -65,7 +65,7 @@ class EntryWriter:
         known = self._subjects
         if not 0 < len(known) < _MOST_SUBJECTS:
             known = self._subjects = {None: NO_SUBJECT}
-        if new := list(dict.fromkeys(filterfalse(known.__contains__, subjects))):
+        if new := list(filterfalse(known.__contains__, dict.fromkeys(subjects))):
             first = last_key(self._connection, "log_subjects") + 1
             added = insert_columns(self._connection, "log_subjects", {"name": new}, "INSERT OR IGNORE")
             known.update(zip(new, count(first)) if added == len(new) else map(self._stored_subject, new))
@@ -80,9 +80,9 @@ class EntryWriter:
         if len(known) > _MOST_DATA:
             known.clear()
         by_type = defaultdict[str, list[str]](list)
-        is_new = list(map(not_, map(known.__contains__, data)))
-        for text, kind in dict(zip(compress(data, is_new), compress(types, is_new), strict=True)).items():
-            by_type[kind].append(text)
+        distinct = dict(zip(data, types, strict=True))
+        for text in filterfalse(known.__contains__, distinct):
+            by_type[distinct[text]].append(text)
         first = last_key(self._connection, "log_data") + 1
         for shape, texts, values in (group for some in by_type.values() for group in _by_shape(some)):
             if shape.format not in self._shapes:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Container, Iterable, Iterator, Sequence
-from operator import indexOf, itemgetter
+from operator import itemgetter
 from typing import NamedTuple
 from zlib import crc32
 
@@ -18,6 +18,7 @@ from clew.store.connection import damaged
 from clew.store.order import ReplayOrder, Run
 from clew.store.packing import PackedText
 from clew.store.reader import ENTRIES_OF_TEXT, NOT_WITHDRAWN, POLL_NOTE, Reader, Source
+from clew.store.rows import Rows
 from clew.store.walk import Walk
 
 _OTHER_SOURCES = (POLL_BEGAN, POLL_FAILED, nm_facts.PREFIX)
@@ -33,17 +34,17 @@ class Located(NamedTuple):
     line: int | None
 
 
-def encode(events: Sequence[LogRow[Data]], validated_types: Container[str] = ()) -> list[LogRow]:
+def encode(events: Sequence[LogRow[Data]], validated_types: Container[str] = ()) -> Rows:
     """Validates events and gives their stored form. It needs no store, so a worker process can do it."""
     from clew.events.catalogue import validate_encoded
 
     if not events:
-        return []
+        return Rows.of(())
     times, early, kinds, subjects, data, causes, lines = columns_of(events, 7)
     texts = msgspec.json.Encoder().encode_lines(data).decode().split("\n")[:-1]
     encoded = zip(kinds, subjects, texts, strict=True)
     validate_encoded((event for event in encoded if event[0] not in validated_types) if validated_types else encoded)
-    return list(zip(times, early, kinds, subjects, texts, causes, lines, strict=True))
+    return Rows(times, early, kinds, subjects, texts, causes, lines)
 
 
 def claim(reader: Reader, source: Source, zone: str | None) -> None:
@@ -91,7 +92,7 @@ class LogWriter:
         )
 
     def append(self, rows: Sequence[LogRow], text: int | None, after: int) -> None:
-        first = self.last_seq + 1
+        first, rows = self.last_seq + 1, Rows.of(rows)
         if not 0 <= after < first:
             raise ValueError(f"there is no event {after} to follow")
         if first == 1 or after != self.last_seq or text != self._text:
@@ -198,12 +199,12 @@ class LogWriter:
         runs = self.runs()
         self.tail = runs[-1].seq + runs[-1].length - 1 if runs else 0
 
-    def _note_versions(self, types: Iterable[str], rows: Sequence[LogRow], first_seq: int) -> None:
+    def _note_versions(self, types: Iterable[str], rows: Rows, first_seq: int) -> None:
         from clew.events.catalogue import CATALOGUE
 
         for name in types:
             version = CATALOGUE[name].version
             if self._versions.get(name) != version:
-                seq = first_seq + indexOf(map(itemgetter(2), rows), name)
+                seq = first_seq + rows.types.index(name)
                 chain.append_linked(self._connection, "event_versions", (name, version, seq))
                 self._versions[name] = version

@@ -9,6 +9,7 @@ from clew.store.chain import last_key, shortened
 from clew.store.connection import APPLICATION_ID
 from clew.store.entries import EntryWriter, index_subjects
 from clew.store.log_view import LOG_VIEW, NO_SUBJECT, VALUES
+from clew.store.rows import Rows
 
 migrations = Migrations("clew")
 
@@ -82,7 +83,7 @@ def _copy_entries(connection: sqlite3.Connection) -> None:
     try:
         old = connection.execute("SELECT seq, ms, early_ms, type, subject, CAST(data AS TEXT), cause, line FROM log")
         while rows := old.fetchmany(_ROWS_AT_ONCE):
-            writer.append([row[1:] for row in rows], [row[0] for row in rows])
+            writer.append(Rows.of(row[1:] for row in rows), [row[0] for row in rows])
     finally:
         connection.text_factory = usual
 

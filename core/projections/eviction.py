@@ -18,8 +18,10 @@ LINGER_MS = 15_000
 
 def end_second(cluster: Cluster, now_ms: int) -> None:
     """Runs before the first event of a new second, and counts as part of that event's step."""
-    cluster.outbox["queue_usage"] += [(*row, cluster.step) for row in rows.queue_samples(cluster)]
-    cluster.outbox["node_usage"] += [(*row, cluster.step) for row in rows.node_samples(cluster)]
+    settled = (cluster.step,)
+    if cluster.keeps_rows:
+        cluster.outbox["queue_usage"] += [row + settled for row in rows.queue_samples(cluster)]
+        cluster.outbox["node_usage"] += [row + settled for row in rows.node_samples(cluster)]
     cluster.changed_queues.clear()
     cluster.changed_nodes.clear()
     cluster.polls.silence = cluster.step, now_ms - cluster.ms
@@ -67,8 +69,8 @@ def _drop_container(cluster: Cluster, container: Container) -> None:
     key = container.id
     if container.state in HOLDING or container.node_holds:  # Only events that contradict each other leave it so.
         unbook(cluster, container)
-    if container.stands_in_for is None:
-        cluster.outbox["containers"].append((*rows.container_row(container), cluster.step))
+    if container.stands_in_for is None and cluster.keeps_rows:
+        cluster.outbox["containers"].append(rows.container_row(container) + (cluster.step,))  # noqa: RUF005  No list.
     for resize in cluster.resizes.pop(key, ()):
         cluster.outbox["resizes"].append((*rows.resize_row(resize), cluster.step))
     del cluster.containers[key]

@@ -1,7 +1,8 @@
 """Every value that a queue's usage reaches, even for one event. A search reads these instead of replaying the log."""
 
 from clew.core.projections import rows
-from clew.core.state.cluster import EVERY_QUEUE, Cluster
+from clew.core.state.cluster import EVERY_QUEUE, Cluster, Row
+from clew.core.state.entities import Queue
 
 USAGE_HISTORY = "usage_history"
 """Their name in the outbox. Each is a queue's path, then what `rows.queue_usage` gives."""
@@ -23,8 +24,23 @@ def record_usage(cluster: Cluster) -> None:
         cluster.history_holds_for = conditions
         history.append(BREAK)
         return
+    if history and history[-1] == BREAK:  # A history that has one is not stored.
+        return
     for path in cluster.touched_queues:
         queue = queues.get(path)
         while queue is not None:
-            history.append((queue.id,) + rows.queue_usage(cluster, queue))  # noqa: RUF005  It builds no list.
+            history.append(_booked_usage(cluster, queue) or (queue.id, *rows.queue_usage(cluster, queue)))
             queue = queues[queue.parent] if queue.parent else None
+
+
+def _booked_usage(cluster: Cluster, queue: Queue) -> Row | None:
+    """The same in one call, for the usual queue: all that it holds is in its books, and in one partition."""
+    usage, known, unplaced = queue.usage.get(""), cluster.known, cluster.unplaced
+    if usage is None or len(queue.usage) > 1 or usage.unsized_containers or usage.unsized_reservations:
+        return None
+    if not queue.books_known or queue.untracked is not None or queue.untracked_pending_mb is not None:
+        return None
+    if known.filtered or unplaced.containers or unplaced.reservations:
+        return None
+    used_mb, used_vcores = usage.allocated_mb + usage.reserved_mb, usage.allocated_vcores + usage.reserved_vcores
+    return queue.id, used_mb, used_vcores, usage.reserved_mb, usage.pending_mb if known.all_asks else None

@@ -10,6 +10,7 @@ from clew.replay.opening import reading
 from clew.replay.recorder import recording
 from clew.replay.when import When
 from clew.replay.windows import read_window
+from clew.replay.worker_projector import projector_for
 from clew.store.connection import create_blank, files_of
 
 
@@ -35,15 +36,16 @@ def extract(path: Path, out: Path, start: When = None, end: When = None, redact:
             raise ClewError(f"{out} exists, and extract never overwrites; name a new file")
         try:
             to_ms = span.to_ms if end is not None else max(span.to_ms, reader.last_text_ms())
-            window, redaction = Window(reader, span.from_ms, to_ms), None
-            if redact:
-                from clew.explain.extract.redaction import Redaction
+            with projector_for(reader.step_at(ms=to_ms) - reader.step_at(ms=span.from_ms)) as projector:
+                window, redaction = Window(reader, span.from_ms, to_ms), None
+                if redact:
+                    from clew.explain.extract.redaction import Redaction
 
-                redaction = Redaction(reader, window)
-            with recording(out, reader.source, reader.zone, [path], at_once=True) as recorder:
-                window.write(recorder, rewriting=redaction)
-                if redact or reader.is_redacted:
-                    recorder.reader.connection.execute("INSERT INTO meta VALUES ('redacted', '1')")
+                    redaction = Redaction(reader, window)
+                with recording(out, reader.source, reader.zone, [path], at_once=True, projector=projector) as recorder:
+                    window.write(recorder, rewriting=redaction)
+                    if redact or reader.is_redacted:
+                        recorder.reader.connection.execute("INSERT INTO meta VALUES ('redacted', '1')")
         except BaseException:
             for file in files_of(out):
                 file.unlink(missing_ok=True)

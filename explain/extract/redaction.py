@@ -6,6 +6,7 @@ Each event is built anew along its type, so no string is copied unless `fields` 
 import re
 from collections.abc import Callable
 from functools import cache, partial
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -18,7 +19,7 @@ from clew.core.state.hindsight import GivenMarks
 from clew.core.state.inference import Inference
 from clew.events import checkpoint_facts, observations
 from clew.events.catalogue import CATALOGUE, validate_encoded
-from clew.events.shapes import LogRow
+from clew.events.memo import Memo
 from clew.explain.extract.fields import FIELDS, Entry, Kind, kind_of_subject
 from clew.explain.extract.free_text import FreeText
 from clew.explain.extract.settings import Settings
@@ -26,6 +27,7 @@ from clew.explain.extract.stand_ins import StandIns
 from clew.replay.cutting import Rewriting, Window
 from clew.replay.evidence import NEXT_RECORD
 from clew.store.reader import Reader, Text, decode_data
+from clew.store.rows import Rows
 
 Rewrite = Callable[[Any], Any]
 
@@ -59,7 +61,7 @@ class Fields:
         self.of_type, self.of_kind = cache(self._of_type), cache(self._of_kind)
 
     def _of_kind(self, kind: Kind) -> Rewrite:
-        return self._others.get(kind) or cache(getattr(self._names, kind))
+        return self._others.get(kind) or Memo(getattr(self._names, kind)).__getitem__
 
     def _of_type(self, name: str) -> Rewrite:
         return self._along(inspect.type_info(CATALOGUE[name].data), name, None)
@@ -104,29 +106,30 @@ class Redaction(Rewriting):
         self._use(Fields(self.names, None))
         for kind, name in reader.connection.execute(_NAMES_IN_TABLES).fetchall():
             self._fields.of_kind(kind)(name or "")
-        for rows in (window.checkpoint, *(rows for _, rows in window.parts()), window.ending):
+        for rows in chain([window.checkpoint], map(itemgetter(1), window.parts(again=True)), [window.ending]):
             self._rewritten(rows)
         self.names.settle()
         self._free = FreeText(self.names)
         self._use(Fields(self.names, self._free))
 
     def _use(self, fields: Fields) -> None:
-        self._fields, self._data = fields, cache(self._rewritten_data)
-        self._of_subject = cache(lambda kind: fields.of_kind(kind_of_subject(kind)))
+        self._fields, self._data = fields, Memo(self._rewritten_data)
+        self._of_subject = Memo(lambda kind: fields.of_kind(kind_of_subject(kind)))
 
-    def _rewritten_data(self, kind: str, data: str) -> str:
-        return msgspec.json.encode(self._fields.of_type(kind)(decode_data(data))).decode()
+    def _rewritten_data(self, typed: tuple[str, str]) -> str:
+        return msgspec.json.encode(self._fields.of_type(typed[0])(decode_data(typed[1]))).decode()
 
-    def _rewritten(self, rows: list[LogRow]) -> list[LogRow]:
-        return [
-            (ms, early_ms, kind, subject and self._of_subject(kind)(subject), self._data(kind, data), cause, line)
-            for ms, early_ms, kind, subject, data, cause, line in rows
-        ]
+    def _rewritten(self, rows: Rows) -> Rows:
+        rewrites = map(self._of_subject.__getitem__, rows.types)
+        return rows.replace(
+            subjects=[subject and rewrite(subject) for rewrite, subject in zip(rewrites, rows.subjects, strict=True)],
+            data=list(map(self._data.__getitem__, zip(rows.types, rows.data, strict=True))),
+        )
 
-    def rows(self, rows: list[LogRow]) -> list[LogRow]:
-        rewritten = self._rewritten(rows)
-        validate_encoded(map(itemgetter(2, 3, 4), rewritten))
-        return rewritten
+    def rows(self, rows: Rows) -> Rows:
+        rows = self._rewritten(rows)
+        validate_encoded(zip(rows.types, rows.subjects, rows.data, strict=True))
+        return rows
 
     def text(self, text: Text, lines: list[str], cited: set[int]) -> tuple[Text, list[str]]:
         """Only records that gave an event are kept. A scenario is not, so its commands are their own evidence."""

@@ -6,8 +6,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from clew.events.errors import ClewError
 from clew.events.shapes import LogRow
 from clew.events.times import utc_ms
@@ -21,8 +19,9 @@ from clew.ingest.importer.sequencer import Sequencer
 from clew.replay.clusters import ClusterCheck
 from clew.replay.recorder import Recorder, recording, writing
 from clew.store.packing import unpack
+from clew.store.rows import message_decoder
 
-_decode_batch = msgspec.msgpack.Decoder(Batch | NodeManagerBatch).decode
+_decode_batch = message_decoder(Batch | NodeManagerBatch)
 
 
 class Day(NamedTuple):

@@ -7,8 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-import msgspec
-
 from clew.events.errors import ClewError
 from clew.ingest.archive.layout import DAY_MS, day_of
 from clew.ingest.files.inputs import Input
@@ -20,6 +18,7 @@ from clew.ingest.importer.reading import Closed, Opened, Task, read
 from clew.ingest.importer.survey import Log, Skipped, survey
 from clew.ingest.importer.zones import Offset, ZoneEvidence, offset_name, spelt
 from clew.store.packing import pack
+from clew.store.rows import encode_message, message_decoder
 
 _OTHER_KINDS = ("empty", "a log of the", "not a ResourceManager log")
 _PACKED_NAMES = (".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".tar")
@@ -83,12 +82,12 @@ def parse(piece: Piece, zone: str, encoding: str) -> Iterator[Parsed | PieceResu
         sizes: list[int] = []
         try:
             for parsed in _parsed(piece, _logs(piece, source, encoding, result), zone, encoding, result):
-                sizes.append(held.write(msgspec.msgpack.encode(parsed)))
+                sizes.append(held.write(encode_message(parsed)))
         except ClewError as error:
             reason = str(error).removeprefix(f"{piece.name}: ")
             result, sizes = _nothing_of(piece)._replace(unreadable=[Skipped(piece.name, reason)]), []
         held.seek(0)
-        yield from (msgspec.msgpack.decode(held.read(size), type=Parsed) for size in sizes)
+        yield from map(message_decoder(Parsed), map(held.read, sizes))
     yield result
 
 
@@ -138,7 +137,7 @@ def _parsed(piece: Piece, logs: list[Log], zone: str, encoding: str, result: Pie
             for warning in message.warnings:
                 _note(warning, result)
         elif isinstance(message, NodeManagerBatch):
-            packed = pack(msgspec.msgpack.encode(message))
+            packed = pack(encode_message(message))
             for day in {day_of(row[0]) for row in message.rows}:
                 result.days.add(day)
                 yield Parsed(day, (True, OPEN_END, source, piece.first_line, number), source, packed)
@@ -148,7 +147,7 @@ def _parsed(piece: Piece, logs: list[Log], zone: str, encoding: str, result: Pie
                 result.witnessed_offsets_ms.update(message.offset.ms + error for error in message.zone_errors_ms)
             # As in an import, a file that begins in the repeated hour is placed after its neighbours.
             rank = rank or (bool(message.offset.repeat_ms), message.first_ms)
-            packed = pack(msgspec.msgpack.encode(_in_its_file(message, piece, is_first=message.writer not in floors)))
+            packed = pack(encode_message(_in_its_file(message, piece, is_first=message.writer not in floors)))
             for day in _days(message, floors):
                 result.days.add(day)
                 yield Parsed(day, (*rank, source, piece.first_line, number), source, packed)
@@ -159,7 +158,7 @@ def _parsed(piece: Piece, logs: list[Log], zone: str, encoding: str, result: Pie
 def _in_its_file(batch: Batch, piece: Piece, is_first: bool) -> Batch:
     if above := piece.first_line - 1:
         batch.first_line += above
-        batch.rows = [(*row[:6], above + (row[6] or 0)) for row in batch.rows]
+        batch.rows = batch.rows.replace(lines=[above + line for line in batch.rows.lines])
         batch.begins = batch.begins and not is_first
     batch.ends = batch.ends and piece.last
     return batch
@@ -169,6 +168,6 @@ def _days(batch: Batch, floors: dict[str, int]) -> list[str]:
     """Time stands while a clock that stepped back catches up, and may be an hour later where one is repeated."""
     floor_ms = 0 if batch.begins else floors.get(batch.writer, 0)
     floors[batch.writer] = max(floor_ms, batch.latest_ms)
-    times = {max(ms, floor_ms) for ms in (batch.earliest_ms, batch.latest_ms, *(row[0] for row in batch.rows))}
+    times = {max(ms, floor_ms) for ms in (batch.earliest_ms, batch.latest_ms, *batch.rows.ms)}
     margins = (-2 * JITTER_MS, 2 * JITTER_MS + batch.offset.repeat_ms)
     return [day_of(day * DAY_MS) for day in {(ms + margin) // DAY_MS for ms in times for margin in margins}]

@@ -25,6 +25,7 @@ from clew.ingest.parser import Records, parse
 from clew.ingest.parser.daemons import RESOURCE_MANAGER
 from clew.store.log import encode
 from clew.store.packing import PackedText, pack_text, unpack
+from clew.store.rows import Rows
 
 
 class Batch(msgspec.Struct, tag=True):
@@ -33,7 +34,7 @@ class Batch(msgspec.Struct, tag=True):
     writer: str
     text: PackedText
     first_line: int
-    rows: list[LogRow]
+    rows: Rows
     records: int
     first_ms: int
     last_ms: int
@@ -197,7 +198,7 @@ class Batchers(dict[str, Batcher]):
 
 def rows_of(
     records: Records[int] | list[TimedRecord], first_line: int, offset_ms: int
-) -> tuple[list[LogRow], list[tuple[int, str, str]]]:
+) -> tuple[Rows, list[tuple[int, str, str]]]:
     """The records' events, with times that never decrease, and the messages that were not understood."""
     events: list[LogRow[Data]] = []
     not_understood = []

@@ -28,6 +28,8 @@ from clew.replay.projector import Projector
 from clew.replay.recorder import Recorder, recording
 from clew.replay.when import zone_named
 from clew.store.connection import restrict_store
+from clew.store.reader import Reader
+from clew.store.rows import Rows
 
 Paths = Sequence[str | PathLike[str]]
 
@@ -37,8 +39,8 @@ class Options(NamedTuple):
     conf: Paths = ()
     encoding: str = "utf-8"
     progress: Callable[[float], None] | None = None
-    projector: type[Projector] | None = None
-    """One that derives less, for a scratch store."""
+    projector: Callable[[Reader], Projector] = Projector
+    """A window has others: one that derives less for its scratch store, and one that folds in a worker."""
 
 
 class Import:
@@ -99,7 +101,7 @@ class Import:
             return
         if batch.earliest_ms <= (pruned_ms := self.recorder.reader.pruned_ms):
             self.summary.warn(f"{source}: what is older than the store's checkpoint was left out")
-            batch.rows = [row for row in batch.rows if row[0] > pruned_ms]
+            batch.rows = Rows.of(row for row in batch.rows if row[0] > pruned_ms)
             if not batch.rows:
                 return
         self.recorder.clusters.see(source, batch.writer, batch.rows)
@@ -231,9 +233,8 @@ def opened(
     made_from = [*files, *map(Path, options.conf)] if files else []
     shown = shown_by(logs)
     offset_ms = shown[0] if shown and proven_ms is None else proven_ms or 0
-    with recording(store, "import", options.zone or offset_name(offset_ms), made_from, at_once) as recorder:
-        if options.projector:
-            recorder.projector = options.projector(recorder.reader)
+    zone = options.zone or offset_name(offset_ms)
+    with recording(store, "import", zone, made_from, at_once, options.projector) as recorder:
         started = Import(recorder, options, settings)
         started.summary.skipped += skipped
         started.summary.warn(*warnings, *_doubts_about(settings))

@@ -29,6 +29,7 @@ from clew.replay.recorder import Recorder
 from clew.store.log import encode
 from clew.store.packing import PackedText, pack_text
 from clew.store.reader import decode_data
+from clew.store.rows import Rows
 
 _HOST_IN_NAME = re.compile(r"nodemanager-([\w.-]+?)\.(?:log|out)\b[^/]*$", re.ASCII | re.IGNORECASE)
 _PROCESS_TREE = "Dump of the process-tree"
@@ -41,7 +42,7 @@ class NodeManagerBatch(msgspec.Struct, tag=True):
 
     text: PackedText
     first_line: int
-    rows: list[LogRow]
+    rows: Rows
     records: int
     earliest_ms: int
     latest_ms: int

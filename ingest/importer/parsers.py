@@ -21,12 +21,14 @@ from clew.ingest.importer.node_managers import NodeManagerBatch
 from clew.ingest.importer.rm_records import timed_records
 from clew.replay import worker
 from clew.replay.when import zone_named
+from clew.store.rows import encode_message
 
 Parsed = Batch | NodeManagerBatch | msgspec.Raw
 """Another process's batch stays encoded, since it is only passed on."""
 
 SMALLEST_JOB = READ_BYTES // 4
-_TELLING_RECORDS = 1000
+_TELLING_RECORDS = 10_000
+"""More than the start of an RM prints, which says nothing of the rest of its log."""
 
 
 class _Job(msgspec.Struct):
@@ -55,6 +57,7 @@ class Parsers(ExitStack):
     def __init__(self, zone: str, most_helpers: int) -> None:
         super().__init__()
         self._zone, self._most_helpers = zone, most_helpers
+        self._idle_records = 0  # By how many the latest records exceed two for each event.
         self._helpers: list[worker.Work] = []
         self._turns: Iterator[worker.Work | None] = cycle([None])
         self._start_helpers(worker.processors() - 2)
@@ -79,8 +82,10 @@ class Parsers(ExitStack):
 
     def _seen(self, batch: Parsed) -> Parsed:
         """Applying events takes a core of its own, unless most records give none."""
-        if isinstance(batch, Batch) and batch.records > max(2 * len(batch.rows), _TELLING_RECORDS):
-            self._start_helpers(self._most_helpers)
+        if isinstance(batch, Batch):
+            self._idle_records = max(0, self._idle_records + batch.records - 2 * len(batch.rows))
+            if self._idle_records > _TELLING_RECORDS:
+                self._start_helpers(self._most_helpers)
         return batch
 
     def _sent(self, one: _Waiting, batcher: Batcher, waiting: Iterable[_Waiting]) -> _Waiting:
@@ -122,7 +127,7 @@ def _parse_for_parent(request: bytes) -> Iterator[bytes]:
     job = msgspec.msgpack.decode(request, type=_Job)
     batcher = Batcher(zone_named(job.zone))
     batcher.resume(job.context)
-    batches = [msgspec.Raw(msgspec.msgpack.encode(batch)) for batch in _parsed(batcher, job.chunk, job.progress)]
+    batches = [msgspec.Raw(encode_message(batch)) for batch in _parsed(batcher, job.chunk, job.progress)]
     yield msgspec.msgpack.encode(_Answer([], None) if batcher.others else _Answer(batches, batcher.context))
 
 

@@ -23,6 +23,7 @@ from clew.ingest.importer.parsers import Parsed, Parsers
 from clew.ingest.importer.survey import Log
 from clew.replay import worker
 from clew.replay.when import zone_named
+from clew.store.rows import encode_message, message_decoder
 
 WORTH_A_WORKER_BYTES = 12 * MIB
 WORTH_HELPERS_BYTES = 48 * MIB
@@ -75,13 +76,20 @@ def reader_of(logs: list[Log]) -> Iterator[Read]:
 def _read_through(work: worker.Work, helpers: int, task: Task) -> Generator[Message]:
     messages = work(msgspec.msgpack.encode(msgspec.structs.replace(task, helpers=helpers)))
     validate(())  # The first append needs pydantic, and until then this process has nothing to do.
-    yield from map(msgspec.msgpack.Decoder(Message).decode, messages)
+    _keep_freed_memory()
+    yield from map(message_decoder(Message), messages)
 
 
 def _read_for_parent(request: bytes) -> Iterator[bytes]:
     task = msgspec.msgpack.decode(request, type=Task)
+    _keep_freed_memory()
     with Parsers(task.zone, task.helpers) as parsers:
-        yield from map(msgspec.msgpack.encode, _read_with(parsers, task))
+        yield from map(encode_message, _read_with(parsers, task))
+
+
+def _keep_freed_memory() -> None:
+    """Each chunk would fault its pages in anew. glibc keeps up to twice the largest block that it has seen freed."""
+    bytes(8 * MIB)
 
 
 def read(task: Task) -> Generator[Message]:

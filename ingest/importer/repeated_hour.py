@@ -37,7 +37,7 @@ def shifted(batch: Batch) -> Batch:
     by = batch.offset.repeat_ms
     return replace(
         batch,
-        rows=[(row[0] + by, *row[1:]) for row in batch.rows],
+        rows=batch.rows.replace(ms=[ms + by for ms in batch.rows.ms]),
         offset=Offset(batch.offset.ms - by, 0),
         zone_errors_ms=[error + by for error in batch.zone_errors_ms],
         **{name: getattr(batch, name) + by for name in ("first_ms", "last_ms", "earliest_ms", "latest_ms")},

@@ -4,11 +4,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
-from operator import itemgetter
 
 from msgspec.structs import replace
 
-from clew.events.shapes import LogRow
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.breaks import JITTER_MS
 from clew.ingest.importer.merge.merging import NO_TIME, Cursor, Merger, Piece
@@ -17,6 +15,7 @@ from clew.ingest.importer.stored import Note, StoredRecords, tidy_records
 from clew.replay.recorder import Recorder
 from clew.replay.when import local_text
 from clew.store.reader import Text
+from clew.store.rows import Rows
 
 _SHORTEST_PIECE_MS = 8 * JITTER_MS
 _STEP_INTO_SECOND_PASS_MS = 60_000
@@ -104,7 +103,7 @@ class Sequencer:
         if not others:
             self._append(source, batch, note, cursor)
         elif any(self._is_copy(text, batch) for text in others):
-            cursor.seq, cursor.ms = None, max([cursor.ms, *map(itemgetter(0), batch.rows[-1:])])
+            cursor.seq, cursor.ms = None, max([cursor.ms, *batch.rows.ms[-1:]])
         else:
             for piece in _pieces(source, batch, note, others):
                 self._merger.merge(piece, cursor)
@@ -136,9 +135,10 @@ class Sequencer:
         return self._recorder.log.last_before(ms + 1)
 
 
-def _not_before(floor_ms: int, rows: list[LogRow]) -> list[LogRow]:
-    early = bisect_left(rows, floor_ms, key=itemgetter(0))
-    return [(floor_ms, floor_ms - row[0] + row[1], *row[2:]) for row in rows[:early]] + rows[early:] if early else rows
+def _not_before(floor_ms: int, rows: Rows) -> Rows:
+    if not (early := bisect_left(rows.ms, floor_ms)):
+        return rows
+    return Rows.of([*((floor_ms, floor_ms - row[0] + row[1], *row[2:]) for row in rows[:early]), *rows[early:]])
 
 
 def _pieces(source: str, batch: Batch, note: Note, others: list[Text]) -> Iterator[Piece]:
@@ -155,7 +155,7 @@ def _pieces(source: str, batch: Batch, note: Note, others: list[Text]) -> Iterat
     for start, end in pairwise([*cuts, len(records)]):
         is_last = end == len(records)
         top, bottom = records[start][0] if start else 0, len(lines) if is_last else records[end][0]
-        first, last = (bisect_left(batch.rows, batch.first_line + line, key=itemgetter(6)) for line in (top, bottom))
+        first, last = (bisect_left(batch.rows.lines, batch.first_line + line) for line in (top, bottom))
         yield Piece(
             source,
             batch.first_line + top,

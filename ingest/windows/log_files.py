@@ -19,6 +19,7 @@ from clew.ingest.windows.scratch import Bounds, MarksOnly, bounds, cut, scratch_
 from clew.replay import gaps
 from clew.replay.opening import reading
 from clew.replay.when import When, local_text, zone_named
+from clew.replay.worker_projector import projector_for
 
 READ_WHOLE_BYTES = 32 * MIB
 """Logs up to this size take a few seconds, and all that came before the window is then known."""
@@ -39,7 +40,7 @@ def import_window(store: Path, paths: Paths, options: Options, since: When, unti
         probed, zone = _probed(logs), options.zone or offset_name((shown_by(logs) or (0,))[0])
         with scratch_path() as scratch:
             asked, parts = _parts(logs, probed, zone, since, until) if probed else (None, logs)
-            of_scratch = options._replace(projector=MarksOnly if probed else None)
+            of_scratch = options._replace(projector=MarksOnly) if probed else options
             read = add_to_store(scratch, parts, of_scratch, settings, skipped, warnings)
             if probed and read.zone.name != zone:  # The part proved another zone, so it was the wrong part.
                 return import_window(store, paths, options._replace(zone=read.zone.name), since, until)
@@ -49,6 +50,7 @@ def import_window(store: Path, paths: Paths, options: Options, since: When, unti
                 if extent is None:
                     raise ClewError("no record there tells of an application, a container, a node or a fault")
                 asked = asked or bounds(since, until, zone, (extent[0], max(extent[1], reader.last_text_ms())), "log")
+                events = reader.period(asked.from_ms, asked.to_ms).events
             notes = [*asked.warnings, *(note for note in cast(list[str], found["warnings"]) if note not in of_gaps)]
             if any(log.part and log.part.start for log in parts) or len(parts) < len(logs):
                 notes.append(
@@ -56,8 +58,10 @@ def import_window(store: Path, paths: Paths, options: Options, since: When, unti
                     "was idle all through the window are unknown; --conf gives settings, and `clew extract` on a "
                     "whole import knows everything"
                 )
-            with opened(store, options._replace(zone=zone), {}, (), notes, logs, at_once=True) as started:
-                cut(scratch, started, "the logs", asked)
+            with projector_for(events) as projector:
+                of_store = options._replace(zone=zone, projector=projector)
+                with opened(store, of_store, {}, (), notes, logs, at_once=True) as started:
+                    cut(scratch, started, "the logs", asked)
     with reading(store) as reader:
         return started.summary.as_json(reader) | {key: found[key] for key in ("read_as", "skipped", "not_understood")}
 

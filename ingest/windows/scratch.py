@@ -30,6 +30,7 @@ class MarksOnly(Projector):
 
     def snapshot_if_due(self) -> None:
         self.cluster.outbox.clear()
+        self.cluster.keeps_rows = False
         self.cluster.history_holds_for, self.snapshot_due = (), self.cluster.step + SNAPSHOT_EVERY
 
     def use_hindsight(self, log: Reader, to_step: int = END, unchanged_step: int = END) -> None:

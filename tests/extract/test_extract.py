@@ -6,10 +6,12 @@ from datetime import timedelta
 import pytest
 from folding import part
 from incidents import log_text, questions
-from stores import RECORDINGS, cli, cli_json
+from stores import RECORDINGS, cli, cli_json, table
 from windows import figures, recorded, store_of, times
 
 import clew
+from clew.core.projections.tables import TABLES
+from clew.replay import worker, worker_projector
 
 CAPTURE = RECORDINGS.parent / "captures/3.3.6-capacity"
 DEBUG_LOG = RECORDINGS.parent / "daemons/capture/rm.log.xz"
@@ -51,6 +53,22 @@ def test_the_same_figures(tmp_path, source):
             [],
             source in ("run", "fair run", "created queues") and not redact,
         )
+
+
+@pytest.mark.parametrize("source", ["gap", "run"])
+def test_folding_in_a_worker_changes_nothing(tmp_path, monkeypatch, source):
+    monkeypatch.setenv("CLEW_SNAPSHOT_EVERY", "50")
+    whole = SOURCES[source](tmp_path)
+    start, end = times(whole, 0.2, 0.9)
+    whole.extract(tmp_path / "alone.db", start=start, end=end)
+    monkeypatch.setattr(worker_projector, "WORTH_A_WORKER_EVENTS", 0)
+    monkeypatch.setattr(worker_projector, "_BATCHES_AHEAD", 1)
+    monkeypatch.setattr(worker, "processors", lambda: 2)
+    monkeypatch.setattr(worker_projector.Projector, "fold", None)  # So it cannot be done here.
+    whole.extract(tmp_path / "helped.db", start=start, end=end)
+    assert len(table(tmp_path / "alone.db", "snapshots")) > 2
+    for name in ("commits", "snapshots", *TABLES):
+        assert table(tmp_path / "helped.db", name) == table(tmp_path / "alone.db", name)
 
 
 @pytest.mark.parametrize("name", ["am-failed", "am-limit", "node-lost", "preempted", "rejected", "invalid-ask"])

@@ -10,8 +10,10 @@ from stores import RECORDINGS
 
 from clew.ingest.files import chunks
 from clew.ingest.importer import parsers
-from clew.ingest.importer.batches import Batchers
+from clew.ingest.importer.batches import Batch, Batchers
+from clew.ingest.importer.node_managers import NodeManagerBatch
 from clew.replay import worker
+from clew.store.rows import encode_message, message_decoder
 
 RESTART, OTHER = (
     gzip.decompress((RECORDINGS / "incidents" / f"{name}.log.gz").read_bytes()).decode()
@@ -50,20 +52,19 @@ def test_helpers_change_no_batch(helped, monkeypatch, name):
     alone, shared = Batchers(UTC, "a.log"), Batchers(UTC, "a.log")
     expected = [batch for piece in pieces for batch in alone[piece.writer].batches(piece)]
     found = list(helped.batches(((piece, 0) for piece in pieces), shared))
-    assert [msgspec.msgpack.decode(msgspec.msgpack.encode(batch)) for batch in found] == [
-        msgspec.msgpack.decode(msgspec.msgpack.encode(batch)) for batch in expected
-    ]
+    decode = message_decoder(Batch | NodeManagerBatch)
+    assert [decode(encode_message(batch)) for batch in found] == expected
     assert shared[""].others == alone[""].others
     assert sum(isinstance(batch, msgspec.Raw) for batch in found) > len(pieces) / 5
 
 
-@pytest.mark.parametrize(("idle_lines", "is_helped"), [(0, False), (9, True)])
+@pytest.mark.parametrize(("idle_lines", "is_helped"), [((0, 0, 0), False), ((3, 0, 0), False), ((12, 12, 12), True)])
 def test_on_two_cores_a_helper_starts_only_if_most_records_give_no_event(monkeypatch, idle_lines, is_helped):
     monkeypatch.setattr(parsers, "SMALLEST_JOB", 0)
     monkeypatch.setattr(worker, "processors", lambda: 2)
     busy = next(line for line in LINES if "Container Transitioned" in line)
-    text = (busy + f"{busy[:23]} DEBUG org.apache.hadoop.ipc.Server: idle\n" * idle_lines) * 1200
-    pieces = [(chunks.Chunk("", 1, text, False), 0)] * 3
+    idle = f"{busy[:23]} DEBUG org.apache.hadoop.ipc.Server: idle\n"
+    pieces = [(chunks.Chunk("", 1, (busy + idle * count) * 1200, False), 0) for count in idle_lines]
     with parsers.Parsers("UTC", 1) as started:
         found = list(started.batches(pieces, Batchers(UTC, "a.log")))
     assert any(isinstance(batch, msgspec.Raw) for batch in found) == is_helped

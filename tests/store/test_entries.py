@@ -12,6 +12,7 @@ from stores import RECORDINGS, busy_cluster, record, rows_of
 import clew
 from clew.replay.recorder import recording
 from clew.store import derived, entries, schema
+from clew.store.bulk import insert_many
 from clew.store.order import Run
 from clew.store.reader import Reader
 from clew.store.search import Having
@@ -82,3 +83,11 @@ clew.open(sys.argv[1]).import_logs(sys.argv[2])"""
     store.import_logs(log)
     assert len(store.containers()) == 1 and store.verify()["ok"]
     assert [path.name for path in tmp_path.iterdir()] == ["a.db"]
+
+
+def test_a_column_that_is_partly_null_stores_nulls():
+    rows = [(None if number % 3 == 0 else number, str(number) if number % 2 else None) for number in range(300)]
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute("CREATE TABLE mixed (number INTEGER, name TEXT)")
+        insert_many(connection, "mixed", rows)
+        assert connection.execute("SELECT * FROM mixed").fetchall() == rows

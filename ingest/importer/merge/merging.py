@@ -1,7 +1,7 @@
 """Stores a piece of a file whose time the store already has text for."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -34,7 +34,7 @@ class Piece(NamedTuple):
     first_line: int
     text: str
     records: list[TimedRecord]
-    rows: list[LogRow]
+    rows: Sequence[LogRow]
     note: Note
 
 
