@@ -70,6 +70,7 @@ def schedule(cluster: Cluster, node: Node, scheduled: bool) -> None:
     if not scheduled:
         for key in list(node.containers):
             containers.end(cluster, cluster.containers[key])
+            cluster.polls.unsettled[cluster.containers[key].app] = None
 
 
 def _take_totals(cluster: Cluster, node: Node, said: NodePolled) -> bool:

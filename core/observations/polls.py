@@ -111,8 +111,9 @@ def end(cluster: Cluster, subject: None, data: observations.PollEnded) -> None:
         polls.queues_changed = False
     if is_new or polls.logged:
         _retry_unknown(cluster)
+    _drop_unlisted_nodes(cluster)
     _settle(cluster)
-    _drop_unlisted(cluster)
+    _drop_unlisted_apps(cluster)
     queues.settle_all(cluster)
     hindsight.end(cluster, has_same_settings)
     _tidy(cluster)
@@ -137,8 +138,12 @@ def _retry_unknown(cluster: Cluster) -> None:
 
 
 def _settle(cluster: Cluster) -> None:
-    """Nodes come last, since what is untracked on them depends on which containers the applications have."""
+    """What is untracked depends on which containers are left, so first come the nodes that take some along."""
     polls = cluster.polls
+    leaving = [
+        key for key in polls.unsettled if key in polls.nodes and polls.nodes[key]["state"] not in nodes.SCHEDULED
+    ]
+    _settle_nodes(cluster, leaving)
     for key in [key for key in polls.unsettled if key in polls.apps]:
         if apps.settle(cluster, key, polls.apps[key]):
             del polls.unsettled[key]
@@ -147,12 +152,18 @@ def _settle(cluster: Cluster) -> None:
                 polls.containers.pop(key, None)
     elimination.size_ams(cluster)
     elimination.hand_to_nodes(cluster)
-    for key in [key for key in polls.unsettled if key not in polls.apps]:
+    tried = set(leaving)
+    _settle_nodes(cluster, [key for key in polls.unsettled if key not in polls.apps and key not in tried])
+
+
+def _settle_nodes(cluster: Cluster, keys: list[str]) -> None:
+    polls = cluster.polls
+    for key in keys:
         if key not in polls.nodes or nodes.settle(cluster, key, polls.nodes[key]):
             del polls.unsettled[key]
 
 
-def _drop_unlisted(cluster: Cluster) -> None:
+def _drop_unlisted_apps(cluster: Cluster) -> None:
     """What is missing from a whole list is gone: the RM has restarted without it, or has let go of its record."""
     polls = cluster.polls
     if "apps" not in polls.lists and not polls.logged:
@@ -163,6 +174,10 @@ def _drop_unlisted(cluster: Cluster) -> None:
             if _is_gone(cluster, app):
                 shared_apps.move_app(cluster, app, "FORGOTTEN")
                 apps.release(cluster, app)
+
+
+def _drop_unlisted_nodes(cluster: Cluster) -> None:
+    polls = cluster.polls
     if "nodes" in polls.lists:
         if not cluster.known.all_nodes:
             cluster.known.all_nodes = True

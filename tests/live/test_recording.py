@@ -117,6 +117,13 @@ def test_polls_alone_serve_the_report_and_what_if(rm, store):
     assert cli("report", store.path, "--fail-on", "major", "--to", "08:49:05").exit_code == 0
 
 
+def test_containers_that_a_lost_node_takes_along_are_subtracted_once(rm, store):
+    with closing(store.record(rm.url)) as rounds:
+        play(rounds, rm, [108, 112])
+    used = {row["id"]: row["used_mb"] for row in store.queues()}
+    assert used["root"] == used["root.adhoc"] == store.apps(state="RUNNING")[0]["allocated_mb"] == 16384
+
+
 def test_the_log_is_fetched_by_ranges_across_a_rotation(rm, store):
     times = [time_of(CAPTURE, number) for number in (0, 21, 24, 27, 30)]
     with closing(store.record(rm.url)) as rounds:
@@ -351,6 +358,15 @@ def test_another_cluster_behind_the_url_is_refused(rm, store, captures):
         with pytest.raises(clew.ClewError, match="cluster"):
             play(rounds, rm, [21])
     assert store.verify()["digest"] == digest
+
+
+@pytest.mark.parametrize("ids", [(1798500000000, 1798520000000), (1798520000000, 1798500000000)])
+def test_so_is_one_with_the_same_nodes_whose_rm_was_active_at_the_same_time(rm, store, ids):
+    infos = (json.dumps({"clusterInfo": {"id": one}}) for one in ids)
+    rm.intercept = lambda request: request.path == API + "info" and (200, {}, next(infos))
+    next(store.record(rm.url, once=True))
+    with pytest.raises(clew.ClewError, match="two clusters"):
+        next(store.record(rm.url, once=True))
 
 
 def test_pruning_keeps_the_recent_past_as_it_was(rm, store, tmp_path):
