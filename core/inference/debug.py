@@ -23,6 +23,8 @@ SIGNS = (debug_facts.NODE_OFFERED, debug_facts.CALL_ANSWERED)
 """These show that the CapacityScheduler's own logger is still on."""
 
 _BEFORE_A_GRANT_MS = 1_000
+_SHORTEST_SWITCH_MS = 15_000
+"""Switching a logger off and on again takes two commands, each with a JVM of its own."""
 _IN_CALL = ("before-call", "after-call")
 
 
@@ -78,8 +80,7 @@ def begin_listing(cluster: Cluster, subject: str | None, data: debug_facts.AsksL
     if subject is None:
         calling = [key for key, listing in listings.items() if listing.occasion == "before-call"]
         for key in calling:
-            _check_loggers(cluster, key, listings[key])
-            listings[key] = Listing(occasion, spoilt=len(calling) > 1)
+            listings[key] = Listing(occasion, spoilt=len(calling) > 1, follows_asks=bool(listings[key].asks))
     elif cluster.debug.heard is not None:
         _close(cluster, subject)
         listings[subject] = Listing(occasion)
@@ -103,8 +104,8 @@ def introduce(cluster: Cluster, subject: str, data: NoFields) -> None:
 def list_ask(cluster: Cluster, subject: None, data: AskPolled) -> None:
     debug = cluster.debug
     if data["place"] == ANYWHERE and debug.introduced:
-        debug.lists_asks = True
         debug.introduced.pop()
+        _confirm(cluster)
     if listing := debug.listings.get(debug.speaker or ""):
         listing.asks.append(data.copy())
 
@@ -139,23 +140,25 @@ def _close(cluster: Cluster, key: str) -> None:
     debug = cluster.debug
     if (listing := debug.listings.pop(key, None)) is None:
         return
-    _check_loggers(cluster, key, listing)
     is_whole = not listing.spoilt and key not in debug.introduced and listing.occasion != "before-call"
     debug.introduced = [other for other in debug.introduced if other != key]
-    if is_whole and debug.lists_asks and (app := cluster.apps.get(key) or cluster.app(key)).state not in APP.final:
-        _adopt(cluster, app, [ask for ask in listing.asks if ask["count"] > 0])
-    else:
+    debug.speaker = None if debug.speaker == key else debug.speaker
+    if not is_whole or (app := cluster.app(key)).state in APP.final:
         _forget(cluster, key)
+    elif listing.asks or listing.follows_asks:
+        _adopt(cluster, app, [ask for ask in listing.asks if ask["count"] > 0])
+    elif listing.occasion == "after-call" or key not in debug.apps or total(app.usage.values()).pending_mb:
+        _forget(cluster, key)
+        debug.unconfirmed[key] = None
 
 
-def _check_loggers(cluster: Cluster, key: str, listing: Listing) -> None:
-    """Only its AM can take back what an application asks for. If a listing has lost that, a logger has gone off."""
-    if listing.occasion != "after-call" and not listing.asks and not listing.spoilt and _is_asking(cluster, key):
-        cluster.debug.lists_asks = False
-
-
-def _is_asking(cluster: Cluster, key: str) -> bool:
-    return key in cluster.debug.apps and key in cluster.apps and total(cluster.apps[key].usage.values()).pending_mb > 0
+def _confirm(cluster: Cluster) -> None:
+    """Between two listed asks the loggers for those were on, so a listing of none meant none."""
+    debug = cluster.debug
+    unconfirmed = debug.unconfirmed if cluster.ms - debug.listed < _SHORTEST_SWITCH_MS else {}
+    debug.unconfirmed, debug.listed = {}, cluster.ms
+    for app in filter(None, map(cluster.apps.get, unconfirmed)):
+        _adopt(cluster, app, [])
 
 
 @detailed.on(log_facts.CONTAINER_ASSIGNED)
@@ -167,9 +170,8 @@ def use_up(cluster: Cluster, subject: str, data: log_facts.ContainerAssigned) ->
     _close(cluster, container.app)
     if container.app in cluster.debug.apps:
         asks.use_up(cluster, cluster.apps[container.app], container)
-        if container.app not in cluster.known.apps_with_asks:  # It was granted what no line showed it to ask for.
-            cluster.debug.lists_asks = False
-            _forget(cluster, container.app)
+    if container.app not in cluster.known.apps_with_asks:  # It was granted what no line showed it to ask for.
+        _forget(cluster, container.app)
 
 
 @detailed.on(facts.CONTAINER_STATE)
@@ -225,12 +227,14 @@ def restart(cluster: Cluster, subject: None, data: facts.RmStarted) -> None:
 
 def _adopt(cluster: Cluster, app: App, listed: list[AskPolled]) -> None:
     asks.adopt(cluster, app, listed)
+    cluster.debug.unconfirmed.pop(app.id, None)
     if app.id not in cluster.debug.apps:
         cluster.debug.apps[app.id] = None
         _sum_up(cluster)
 
 
 def _forget(cluster: Cluster, key: str) -> None:
+    cluster.debug.unconfirmed.pop(key, None)
     if cluster.debug.apps.pop(key, False) is None and (app := cluster.apps.get(key)):
         asks.forget(cluster, app)
 

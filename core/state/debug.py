@@ -12,11 +12,13 @@ class Listing(Record):
     occasion: str
     asks: list[AskPolled] = []
     spoilt: bool = False  # Another thread's lines came between, and no line says which ask is whose.
+    follows_asks: bool = False  # The listing before the same call had some.
 
 
 class Debug(Struct):
     heard: int | None = None  # The time of the CapacityScheduler's last DEBUG line, while those go on.
-    lists_asks: bool = False  # The loggers that print asks are on too, so a listing of none means none.
+    listed: int = 0  # When an ask was last listed.
+    unconfirmed: dict[str, None] = {}  # Those that have listed none since, as they would with two of the loggers off.
     apps: dict[str, None] = {}  # Those whose asks are known from these lines.
     listings: dict[str, Listing] = {}
     introduced: list[str] = []  # The applications whose ask at `*` is still to come.

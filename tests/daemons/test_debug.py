@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
-from logs import RM, imported, records_of
+from logs import RM, imported, later, records_of
 
 pytestmark = pytest.mark.slow
 
@@ -53,8 +53,8 @@ def without_debug(records, first, last, logger=""):
 
 def test_pending_memory_is_hadoops(tmp_path):
     verdicts = score(imported(tmp_path, "".join(RECORDED)))
-    assert verdicts.keys() == {True}
-    assert verdicts[True] > 150
+    assert False not in verdicts
+    assert verdicts[True] > 0.94 * verdicts.total() > 150
 
 
 @pytest.mark.parametrize(
@@ -95,6 +95,16 @@ def test_the_lines_of_two_threads_never_give_one_application_the_asks_of_another
 
     assert pending("aaaaabbbbb") == pending("aaaabbbbab") == {APP: 3072, OTHER: 5120}
     assert pending("aaabbbbaab") == pending("ababaaabbb") == {}
+
+
+@pytest.mark.parametrize(("listed_again_s", "pending_mb"), [(None, None), (5, 0), (60, None)])
+def test_a_call_that_lists_no_ask_means_none_only_between_two_that_do(tmp_path, listed_again_s, pending_mb):
+    """With the two loggers off, a call that asks for more has the same lines."""
+    silent = [line for line in call(APP, 3) if "CapacityScheduler:" in line]
+    offer = debug("CapacityScheduler", "Trying to schedule on node: h1, available: <memory:0, vCores:0>")
+    text = "".join(call(OTHER, 5) + silent) + "".join(later(offer, seconds=at) for at in range(listed_again_s or 5))
+    text += later("".join(call(OTHER, 4)), seconds=listed_again_s) if listed_again_s else ""
+    assert imported(tmp_path, text).apps()[0]["pending_mb"] == pending_mb
 
 
 def test_an_earlier_container_whose_node_is_named_after_its_end_is_not_counted_for_ever(tmp_path):
