@@ -13,11 +13,14 @@ from clew.ingest.files.chunks import READ_BYTES, Chunk, Chunker, start_of_last_m
 from clew.ingest.files.inputs import STDIN, Input, expand, opened_inputs, printable
 from clew.ingest.files.prefixes import OPENING
 from clew.ingest.files.tails import FileTail, PipeTail, Version, version_of
+from clew.ingest.following.daylight_saving import clock_change
 from clew.ingest.following.rotated_logs import RotatedLogs
 from clew.ingest.importer.batches import Batchers
 from clew.ingest.importer.importing import Import, Options, Paths, checked_settings, is_part_of, opened
 from clew.ingest.importer.reading import reader_of
+from clew.ingest.importer.rm_records import timed_records
 from clew.ingest.importer.survey import Log, nothing_to_import, survey
+from clew.ingest.importer.zones import offset_name
 from clew.replay.opening import reading
 from clew.replay.when import zone_named
 from clew.store.connection import restrict_store
@@ -41,6 +44,7 @@ class Followed:
         self._started, self._name = started, name
         self._batchers, self._read_as = Batchers(zone_named(started.zone.name), name), started.zone.name
         self._sequencer = started.sequencer()
+        self._last_ms: int | None = None
         self.begin(tail, first_line)
 
     def begin(self, tail: Tail, first_line: int = 1) -> None:
@@ -66,11 +70,33 @@ class Followed:
         zone = self._started.zone
         for chunk in map(self._with_its_beginning, chunks):
             zone.choose_by(chunk)
-            if self._read_as != zone.name:
-                self._batchers, self._read_as = Batchers(zone_named(zone.name), self._name), zone.name
-            for batch in self._batchers[chunk.writer].batches(chunk):
-                self._started.add_batch(self._name, batch, self._sequencer)
+            self._add(self._after_clock_changes(chunk))
         zone.check()
+
+    def _add(self, chunk: Chunk) -> None:
+        if self._read_as != (name := self._started.zone.name):
+            self._batchers, self._read_as = Batchers(zone_named(name), self._name), name
+        for batch in self._batchers[chunk.writer].batches(chunk):
+            self._started.add_batch(self._name, batch, self._sequencer)
+
+    def _after_clock_changes(self, chunk: Chunk) -> Chunk:
+        """Stores the part that still has the zone's offset, and gives the rest, for which it has changed the zone."""
+        zone, reader = self._started.zone, self._started.recorder.reader
+        offset_ms = zone.bare_offset_ms if chunk.stated_offset_ms is None else None
+        if offset_ms is None or not (records := timed_records(chunk.text)):
+            return chunk
+        walls_ms = [record[1] for record in records]
+        last_ms = self._last_ms or reader.last_text_ms() or walls_ms[0] - offset_ms
+        change = clock_change(walls_ms, offset_ms, last_ms, goes_on=self._last_ms is not None)
+        if change is None:
+            self._last_ms = walls_ms[-1] - offset_ms
+            return chunk
+        (line, wall_ms, *_), lines = records[change[0]], chunk.text.split("\n")
+        self._add(chunk._replace(text="".join(f"{one}\n" for one in lines[:line]), last=False))
+        zone.name, self._last_ms = offset_name(change[1]), wall_ms - change[1]
+        return self._after_clock_changes(
+            chunk._replace(first_line=chunk.first_line + line, text="\n".join(lines[line:]))
+        )
 
     def _with_its_beginning(self, chunk: Chunk) -> Chunk:
         """A record can go on after it was stored. Then it is read again, as if from a file that overlaps."""

@@ -70,10 +70,7 @@ class ImportZone:
         if self._is_fixed or self._is_chosen or self.is_used or not logs:
             return
         self._is_chosen = True
-        if self._earlier:
-            first_ms = min(log.span[0] for log in logs)
-            nearest = min(reversed(self._earlier), key=lambda text: abs((text.last_ms or 0) - first_ms))
-            self.name = offset_name(self._stored.note(nearest).offset_ms)
+        self._take_the_nearest(min(log.span[0] for log in logs))
         if proven_ms is not None:
             self._adopt(proven_ms, "epoch times")
         elif (shown := shown_by(logs)) and (shown[1] == "epoch times" or not self._earlier):
@@ -82,10 +79,22 @@ class ImportZone:
     def choose_by(self, chunk: Chunk) -> None:
         """For a pipe, or a file that was empty at first."""
         if not self.is_used and self.basis != "epoch times" and chunk.stated_offset_ms is None:
-            evidence = ZoneEvidence()
-            evidence.add(Offset(0, 0), ZoneCheck().errors(timed_records(chunk.text), Offset(0, 0)))
+            evidence, records = ZoneEvidence(), timed_records(chunk.text)
+            if records and not self._is_fixed:
+                self._take_the_nearest(records[0][1])
+            evidence.add(Offset(0, 0), ZoneCheck().errors(records, Offset(0, 0)))
             for offset_ms in evidence.offsets()[:1]:
                 self._adopt(offset_ms, "epoch times")
+
+    @property
+    def bare_offset_ms(self) -> int | None:
+        """The offset, if that is all that is known of the zone. Daylight saving may then change it."""
+        return None if self._is_fixed or not _is_an_offset(self.name) else offset_at(zone_named(self.name), 0).ms
+
+    def _take_the_nearest(self, ms: int) -> None:
+        if self._earlier:
+            nearest = min(reversed(self._earlier), key=lambda text: abs((text.last_ms or 0) - ms))
+            self.name = offset_name(self._stored.note(nearest).offset_ms)
 
     def _adopt(self, offset_ms: int, basis: Basis) -> None:
         if self._is_fixed or self.is_used:

@@ -7,14 +7,16 @@ import signal
 import subprocess
 import sys
 from contextlib import closing
+from datetime import datetime, timedelta
 from itertools import pairwise
 
 import pytest
 from freezegun import freeze_time
-from logs import allocation, digest, history, imported, later, recorded, records_of, save, wait_until
+from logs import RM, allocation, digest, history, imported, later, printed_in, recorded, records_of, save, wait_until
 
 import clew
 from clew.ingest.files import tails
+from clew.ingest.following import daylight_saving
 
 LOG = recorded("incidents/am-failed")
 LINES = LOG.splitlines(keepends=True)
@@ -159,6 +161,49 @@ def test_a_log_that_was_empty_at_first_proves_its_zone(tmp_path, live, whole):
         append(live, later(LOG, hours=-5))
         assert next(looks)["read_as"] == {"zone": "-05:00", "basis": "epoch times"}
     assert history(store) == whole
+
+
+def set_clock(monkeypatch, stamp):
+    """freezegun would lose which pass of the repeated hour a time is in."""
+    monkeypatch.setattr(daylight_saving, "time", datetime.fromisoformat(f"{stamp}Z").timestamp)
+
+
+def proof(stamp):
+    ms = int(datetime.fromisoformat(f"{stamp}Z").timestamp()) * 1000
+    return f"{stamp},000 INFO {RM}.RMAppManager$ApplicationSummary: appId=application_1_0001,finishTime={ms},a=b\n"
+
+
+@pytest.mark.parametrize("day", ["2026-03-29", "2026-10-25"])
+@pytest.mark.parametrize(
+    ("every_min", "a_look", "is_live"), [(4, 1, False), (4, 8, False), (70, 1, True)], ids=["busy", "backlog", "idle"]
+)
+def test_a_log_that_proved_only_an_offset_is_followed_across_daylight_saving(
+    tmp_path, live, monkeypatch, day, every_min, a_look, is_live
+):
+    times = [datetime.fromisoformat(f"{day} 00:42") + timedelta(minutes=every_min * n) for n in range(8)]
+    lines = [allocation(f"{time},000", number) for number, time in enumerate(times, 1)]
+    lines[0] = proof(times[0]) + lines[0]
+    store, looks = following(tmp_path, live)
+    with looks as looks:
+        next(looks)
+        for at in range(0, len(lines), a_look):
+            set_clock(monkeypatch, times[at] if is_live else "2030-01-01 00:00")
+            append(live, printed_in("Europe/Berlin", "".join(lines[at : at + a_look])))
+            assert not next(looks)["warnings"]
+    assert history(store) == history(imported(tmp_path, "".join(lines)))
+
+
+@pytest.mark.parametrize(("day", "now"), [("2026-03-28", "2030-01-01 00:00"), ("2026-03-29", "2026-03-29 02:00")])
+def test_an_idle_hour_is_no_change_of_the_clock(tmp_path, live, monkeypatch, day, now):
+    set_clock(monkeypatch, now)
+    lines = [proof(f"{day} 00:59:00"), allocation(f"{day} 02:00:00,000", 1)]
+    store, looks = following(tmp_path, live)
+    with looks as looks:
+        next(looks)
+        for line in lines:
+            append(live, line)
+            next(looks)
+    assert history(store) == history(imported(tmp_path, "".join(lines)))
 
 
 @pytest.mark.parametrize("rotate", [rename, copy_and_truncate, os.remove])

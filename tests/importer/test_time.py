@@ -5,17 +5,13 @@ from random import Random
 from zoneinfo import ZoneInfo
 
 import pytest
-from logs import RM, STAMP, allocation, history, imported, later, recorded, records_of, retimed, save
+from logs import RM, STAMP, allocation, history, imported, later, printed_in, recorded, records_of, save
 from stores import cli
 
 import clew
 from clew.ingest.files import chunks
 
 BERLIN = "Europe/Berlin"
-
-
-def printed_in(zone, text):
-    return retimed(text, lambda time: time.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)).replace(tzinfo=None))
 
 
 def warnings(tmp_path, text, **options):

@@ -3,9 +3,10 @@
 import gzip
 import re
 import time
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import pairwise
+from zoneinfo import ZoneInfo
 
 from stores import RECORDINGS
 
@@ -38,6 +39,10 @@ def retimed(text, change):
 
 def later(text, **delta):
     return retimed(text, lambda moment: moment + timedelta(**delta))
+
+
+def printed_in(zone, text):
+    return retimed(text, lambda time: time.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)).replace(tzinfo=None))
 
 
 def allocation(stamp, number, old="NEW", new="ALLOCATED"):
