@@ -2,26 +2,31 @@
 
 Nothing in a log names its cluster. But ids carry the time at which the RM started, and nodes have names, so whatever
 shares either is one cluster. What shares neither may be one too, after a restart with new nodes. It is two only if both
-RMs were active at once.
+RMs were active at once. Two clusters can also have the same names for their nodes, but then the RM that started first
+goes on giving out ids beside the other.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, combinations
+from itertools import accumulate, combinations, groupby
 from operator import itemgetter
 
 from clew.core.state.cluster import Cluster
 from clew.events import facts, log_facts
 from clew.events.errors import ClewError
-from clew.events.ids import cluster_timestamp
+from clew.events.ids import app_id, cluster_timestamp
 from clew.events.shapes import LogRow
 from clew.replay.when import local_text
-from clew.store.reader import Reader, decode_data
+from clew.store.reader import END, Reader, decode_data
 from clew.store.search import Having
 
 _JITTER_MS = 500
 _WIDEST_ZONE_MS = 15 * 3_600_000  # An id's time is in UTC, while a log's may have been read in the wrong zone.
 _MOST_SAMPLED = 200
+_WIDEST_SKEW_MS = 600_000  # Between the clocks of an HA pair.
+_LATE_IDS = 3  # A client can get an id from one RM, and submit it to the next.
+
+_ADVICE = "give each its own store, or in an archive its own --cluster"
 
 _OF_NODE = {facts.NODE_REGISTERED, facts.NODE_STATE, facts.NODE_ADDED, facts.NODE_REMOVED}
 _ON_NODE = {log_facts.CONTAINER_ASSIGNED, log_facts.CONTAINER_UNASSIGNED}
@@ -39,8 +44,8 @@ class Sighting:
     timestamps: set[int] = field(default_factory=set)
     """The cluster timestamps in its ids."""
     nodes: set[str] = field(default_factory=set)
-    issuing: set[int] = field(default_factory=set)
-    """Those that new applications get. The others may be of applications recovered from an earlier RM."""
+    issuing: dict[int, list[int]] = field(default_factory=dict)
+    """Those that new applications get, and when. The others may be of applications recovered from an earlier RM."""
     started: bool = False
     """Whether an RM became active in it."""
     silences: list[tuple[int, int]] = field(default_factory=list)
@@ -50,7 +55,9 @@ class Sighting:
         self.from_ms, self.to_ms = min(self.from_ms, other.from_ms), max(self.to_ms, other.to_ms)
         self.timestamps |= other.timestamps
         self.nodes |= other.nodes
-        self.issuing |= other.issuing
+        for timestamp, times in other.issuing.items():
+            first, *later = sorted({*times, *self.issuing.get(timestamp, ())})
+            self.issuing[timestamp] = [first, *later[-_LATE_IDS:]]
         self.started |= other.started
 
 
@@ -89,9 +96,18 @@ class ClusterCheck:
             if _are_two(one, other):
                 raise ClewError(
                     f"these are two clusters, whose RMs were active at once with no node or application in common: "
-                    f"{self._described(one)}, and {self._described(other)}; "
-                    "give each its own store, or in an archive its own --cluster"
+                    f"{self._described(one)}, and {self._described(other)}; {_ADVICE}"
                 )
+        for one in self._apart or ():
+            for (older, times), (newer, others) in combinations(sorted(one.issuing.items()), 2):
+                since_ms = min(*others, newer + _WIDEST_ZONE_MS)
+                if sum(ms > since_ms + _WIDEST_SKEW_MS for ms in times) >= _LATE_IDS:
+                    since, until = (local_text(ms, self._reader.zone)[:19] for ms in (since_ms, max(times)))
+                    raise ClewError(
+                        f"these are two clusters, though nodes have the same names: the RM of application_{newer}_* "
+                        f"was active by {since}, and that of application_{older}_* still at {until} "
+                        f"{self._reader.zone}; {_ADVICE}"
+                    )
 
     def _described(self, sighting: Sighting) -> str:
         times = " to ".join(local_text(ms, self._reader.zone)[:19] for ms in (sighting.from_ms, sighting.to_ms))
@@ -126,7 +142,7 @@ def _sighting_in(source: str, rows: Sequence[LogRow]) -> Sighting | None:
     for _, _, _, container, data, _, _ in placed[:: len(placed) // _MOST_SAMPLED + 1]:
         seen.timestamps.add(int((container or "").split("_")[-4]))
         seen.nodes.add(decode_data(data)["node"])
-    for _, _, kind, subject, data, _, _ in [row for row in telling if row[2] not in _ON_NODE]:
+    for ms, _, kind, subject, data, _, _ in [row for row in telling if row[2] not in _ON_NODE]:
         if not subject:
             seen.started = True
         elif kind in _OF_NODE:
@@ -134,7 +150,7 @@ def _sighting_in(source: str, rows: Sequence[LogRow]) -> Sighting | None:
         else:
             seen.timestamps.add(cluster_timestamp(subject))
             if '"new":"NEW_SAVING"' in data:
-                seen.issuing.add(cluster_timestamp(subject))
+                seen.issuing.setdefault(cluster_timestamp(subject), []).append(ms)
     return seen
 
 
@@ -142,16 +158,30 @@ def _stored(reader: Reader, cluster: Cluster) -> Sighting | None:
     """What the store holds has passed this check, so it is one cluster. The tables lack what is still in the state."""
     if not (first := next(reader.events(0, 1), None)):
         return None
-    ended = reader.rows("SELECT min(id) AS id FROM apps GROUP BY substr(id, 1, 25)")
+    ended = reader.rows("SELECT min(id) AS first, max(id) AS last FROM apps GROUP BY substr(id, 1, 25)")
+    apps = sorted({*cluster.apps, *(key for row in ended for key in row.values())})
     nodes = {*cluster.nodes, *(row["id"] for row in reader.rows("SELECT id FROM nodes"))}
-    timestamps = set(map(cluster_timestamp, [*cluster.apps, *(row["id"] for row in ended)]))
-    new = reader.find(Having(facts.APP_STATE, "new", ["NEW_SAVING"]), about=_newest_apps(reader, cluster), limit=1)
-    issuing = {cluster_timestamp(event.subject or "") for event in new}
+    timestamps, issuing = set(map(cluster_timestamp, apps)), dict[int, list[int]]()
+    for event in reader.find(Having(facts.APP_STATE, "new", ["NEW_SAVING"]), about=_outermost(apps)) if apps else ():
+        issuing.setdefault(cluster_timestamp(event.subject or ""), []).append(event.ms)
+    poll = reader.poll_before(END)  # Unlike the recorder's, a saved one need not say which RM answered.
+    if poll and "://" in poll.source and cluster.cluster_ms and cluster.polls.answered_ms > cluster.cluster_ms:
+        issuing.setdefault(cluster.cluster_ms, []).extend(active_times(cluster.cluster_ms, cluster.polls.answered_ms))
     return Sighting(str(reader.path), first.ms, cluster.ms, timestamps, nodes, issuing, bool(nodes), _silences(reader))
 
 
-def _newest_apps(reader: Reader, cluster: Cluster) -> list[str]:
-    return [max([*cluster.apps, reader.value("SELECT max(id) FROM apps") or ""])]
+def active_times(cluster_ms: int, polled_ms: int) -> list[int]:
+    """For `issuing`. An RM's id is when it went active, and its own word that it still is counts for several ids."""
+    return [min(cluster_ms, polled_ms), *range(polled_ms - _LATE_IDS, polled_ms)]
+
+
+def _outermost(apps: list[str]) -> list[str]:
+    """Of each RM's applications, the first and the last few."""
+    found = []
+    for timestamp, own in groupby(apps, cluster_timestamp):
+        numbers = [int(key.rpartition("_")[2]) for key in own]
+        found += [app_id(timestamp, one) for one in {min(numbers), *(max(numbers) - n for n in range(_LATE_IDS))}]
+    return found
 
 
 def _silences(reader: Reader) -> list[tuple[int, int]]:

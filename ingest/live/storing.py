@@ -9,7 +9,7 @@ from clew.events.ids import cluster_timestamp
 from clew.events.shapes import Draft, draft
 from clew.ingest.live.changes import Changes
 from clew.ingest.live.polls import Poll
-from clew.replay.clusters import Sighting
+from clew.replay.clusters import Sighting, active_times
 from clew.replay.recorder import Recorder
 from clew.store.log import encode
 from clew.store.packing import pack_text
@@ -68,8 +68,8 @@ def _is_logged(recorder: Recorder, ms: int) -> bool:
 
 
 def _sighting(poll: Poll) -> Sighting:
-    issuing = {poll.cluster_ms} if poll.cluster_ms else set()
-    timestamps = issuing | set(map(cluster_timestamp, poll.apps))
+    issuing = {poll.cluster_ms: active_times(poll.cluster_ms, poll.answered_ms)} if poll.cluster_ms else {}
+    timestamps = issuing.keys() | set(map(cluster_timestamp, poll.apps))
     active_ms = min([poll.answered_ms, *issuing])  # Its id is when it went active.
     return Sighting(poll.source, active_ms, poll.answered_ms, timestamps, set(poll.nodes), issuing)
 

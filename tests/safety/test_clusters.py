@@ -60,7 +60,15 @@ def test_so_is_a_reply_of_another_cluster(tmp_path):
         imported(tmp_path, EAST, reply)
 
 
+def test_so_is_one_with_the_same_names_for_its_nodes(tmp_path):
+    older, newer = log("h1", 0, 0, 1200, 1201, 1202), log("h1", 300, 300, 310)
+    for calls in [([older, newer],), (older, newer), (newer, older)]:
+        with pytest.raises(clew.ClewError, match=r"two clusters.*same names.*by 2026-03-02 09:05:00.*at .* 09:20:02"):
+            imported(tmp_path, *calls)
+
+
 ONE_CLUSTER = {
+    "an id that the earlier RM gave out": [EAST, log("east", 1300, 1300) + log("east", 0, 3000, starts=False)],
     "a restart with new nodes": [EAST, log("west", 1260, 1260, 1300)],
     "an HA pair whose clocks differ": [EAST, log("east", 1100, 1100, 1300)],
     "a failover and back": [log("east", 0, 0, 60) + log("east", 900, 900), log("east", 300, 300, 600)],
