@@ -1,9 +1,11 @@
 """Why a container ended, or lost an increase."""
 
+import re
+
 from clew.core.scheduler.registry import limits_of
 from clew.core.scheduler.usage import host_of, pending, used
 from clew.core.state.entities import App, Attempt, Container
-from clew.events import commands, facts, fair_facts, log_facts, rm_facts
+from clew.events import commands, facts, fair_facts, log_facts, observations, rm_facts
 from clew.events.durations import duration
 from clew.events.shapes import AnyEvent, Event, is_a
 from clew.events.times import utc_text
@@ -33,6 +35,12 @@ EXIT_STATUSES = {
     143: "SIGTERM",
 }
 _MEMORY_KINDS = {-103: "virtual", -104: "physical"}
+_MEMORY_STATUSES = {kind: status for status, kind in _MEMORY_KINDS.items()}
+_QUOTE_BEGINS = re.compile(r"(?=Container id: |Container \[pid=)")
+_QUOTED_FAILURE = re.compile(
+    r"Container id: (\w+)\s+Exit code: (-?[1-9]\d{0,9})\b"
+    r"|Container \[pid=\d+,containerID=(\w+)\] is running (?:\w+ )?beyond (?:the ')?((?ai:virtual|physical))"
+)
 _EPISODE_MS = 120_000
 
 
@@ -220,10 +228,27 @@ def _exited(moment: Moment, container: Container, at: str) -> Answer:
         return Answer("none", f"ran to its end at {at}")
     if status is None:
         answer = Answer("unknown", f"exited at {at}, and the log does not say whether it succeeded")
-        return answer.unknown("Its exit status. The NodeManager's log, or the AM's, would tell.")
+        answer.unknown("Its exit status. The NodeManager's log, or the AM's, would tell.")
+        return _as_its_am_told(moment, container, at) or answer
     app = moment.get(App, container.app) if own else None
     stated = app.diagnostics if own and app and own.id in (app.diagnostics or "") else None
     fault = exit_fault(status, container.diagnostics or stated)
     answer = Answer("failed", f"ended at {at} with {fault.clause}")
     answer.remedies += filter(None, [fault.remedy])
     return answer.cite(moment.latest(container.attempt, facts.ATTEMPT_OUTCOME) if own else None)
+
+
+def _as_its_am_told(moment: Moment, container: Container, at: str) -> Answer | None:
+    """An AM that gives up tends to pass on what the nodes said of its failed containers, with their ids."""
+    for kind in (log_facts.APP_SUMMARIZED, facts.APP_OUTCOME, observations.APP_POLLED):
+        event = moment.reader.latest(kind, about=container.app)
+        for quote in _QUOTE_BEGINS.split(event.data.get("diagnostics") or "") if event else ():
+            if event and (found := _QUOTED_FAILURE.match(quote)) and container.id in (found[1], found[3]):
+                fault = exit_fault(int(found[2] or _MEMORY_STATUSES[found[4].lower()]), quote)
+                answer = Answer(
+                    "failed", f"ended at {at} with {fault.clause}", remedies=list(filter(None, [fault.remedy]))
+                )
+                told = "Its AM quoted the NodeManager on that, in the application's final diagnostics."
+                is_past = (moment.reader.step_of(event.seq) or 0) <= moment.cluster.step
+                return answer.seen(told, event) if is_past else answer.hindsight(told)
+    return None

@@ -185,6 +185,16 @@ def test_polls_and_a_rotated_log_give_one_store_in_either_order(tmp_path, captur
     assert sum(said == value for _, said, value in cells) >= 0.8 * len(cells)  # Asks can change between polls.
 
 
+def test_a_container_failed_as_its_applications_diagnostics_quote_its_node(store, tmp_path):
+    store.import_logs(saved(tmp_path, "rm.log", log_between(CAPTURE, time_of(CAPTURE, 9), time_of(CAPTURE, 40))))
+    exited = store.why("container_1798534112016_0001_01_000002", at="08:49:09")
+    assert (exited["cause"], exited["reasons"][0]["basis"]) == ("failed", "hindsight")
+    assert exited["summary"].endswith("with exit status 1.")
+    killed = store.why("container_1798534112016_0005_01_000002")
+    assert "-104: the container went over its physical memory limit, using 307.5 MB of 128 MB" in killed["summary"]
+    assert "diagnostics=Application Failure" in killed["evidence"][-1]["text"]
+
+
 def test_polls_without_containers_still_give_each_nodes_usage_and_no_false_gap(store, tmp_path):
     capture = "3.3.6-fair"
     polls = write_rounds(tmp_path / "rest.jsonl", capture, range(14, 66, 3))
