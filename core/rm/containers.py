@@ -1,5 +1,6 @@
 """The ways in which a container or a reservation ends."""
 
+from functools import cache
 from typing import NamedTuple
 
 from clew.core.lifecycles import CONTAINER
@@ -12,6 +13,7 @@ from clew.events.states import Cause, ContainerTrigger
 
 ABORTED, DISKS_FAILED, PREEMPTED, KILLED_BY_RM = -100, -101, -102, -106
 _NO_FIELDS: facts.ContainerFields = {}
+_next_state = cache(CONTAINER.next_state)
 
 
 class Ending(NamedTuple):
@@ -34,7 +36,11 @@ def transition(
 ) -> facts.ContainerState:
     """The lifecycle gives the next state."""
     old = state or "NEW"
-    return {"old": old, **fields, "new": CONTAINER.next_state(old, trigger), "trigger": trigger}  # type: ignore[typeddict-item]
+    return {"old": old, **fields, "new": _next_state(old, trigger), "trigger": trigger}  # type: ignore[typeddict-item]
+
+
+plain_transition = cache(transition)
+"""Shared between events, so not for a caller who adds fields."""
 
 
 def live(cluster: Cluster, container_id: str) -> Container | None:
@@ -73,4 +79,4 @@ def unreserve(dispatcher: Dispatcher, reservation: str) -> None:
 
 
 def acquire(dispatcher: Dispatcher, container_id: str) -> None:
-    dispatcher.emit(facts.CONTAINER_STATE, container_id, transition("ALLOCATED", "ACQUIRED"))
+    dispatcher.emit(facts.CONTAINER_STATE, container_id, plain_transition("ALLOCATED", "ACQUIRED"))

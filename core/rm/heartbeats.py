@@ -146,7 +146,7 @@ def _note_start(
             dispatcher.emit(rm_facts.UNEXPECTED_CONTAINER_REPORTED, container_id, {"node": node.id, "stop": True})
         return
     if container.state == "ACQUIRED":
-        dispatcher.emit(facts.CONTAINER_STATE, container_id, containers.transition(container.state, "LAUNCHED"))
+        dispatcher.emit(facts.CONTAINER_STATE, container_id, containers.plain_transition("ACQUIRED", "LAUNCHED"))
     if container_id in nm.newly_launched:
         dispatcher.emit(rm_facts.UNEXPECTED_CONTAINER_REPORTED, container_id, {"node": node.id})
 

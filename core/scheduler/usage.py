@@ -8,7 +8,8 @@ _RATIO_ERROR = 2e-7
 
 
 def size_of(thing: Container | Node) -> Size:
-    return thing.memory_mb or 0, thing.vcores or 0, *thing.custom
+    size = thing.memory_mb or 0, thing.vcores or 0
+    return (*size, *thing.custom) if thing.custom else size
 
 
 def host_of(node_id: str) -> str:
@@ -18,12 +19,16 @@ def host_of(node_id: str) -> str:
 def used(usage: dict[str, Usage], partition: str) -> Size:
     """What counts against a queue's limits: its containers and its reservations."""
     held = usage.get(partition)
-    return held.used if held else NOTHING
+    if held is None:
+        return NOTHING
+    if held.allocated_custom or held.reserved_custom:
+        return held.used
+    return held.allocated_mb + held.reserved_mb, held.allocated_vcores + held.reserved_vcores
 
 
 def reserved(usage: dict[str, Usage], partition: str) -> Size:
     held = usage.get(partition)
-    return held.reserved if held else NOTHING
+    return held.reserved if held and (held.reserved_mb or held.reserved_vcores or held.reserved_custom) else NOTHING
 
 
 def pending(usage: dict[str, Usage], partition: str) -> Size:

@@ -2,6 +2,7 @@
 
 from clew.core.fold import containers as shared
 from clew.core.fold.effects import decided
+from clew.core.fold.transitions import enter
 from clew.core.rm.state import ContainerToken
 from clew.core.scheduler import container_accounting, resource_requests
 from clew.core.scheduler.registry import scheduler_of
@@ -16,20 +17,32 @@ from clew.events.fields import NoFields
 from clew.events.ids import owners_of_container
 
 
-@decided.on(facts.CONTAINER_STATE)
+@decided.instead(facts.CONTAINER_STATE)
 def change_state(cluster: Cluster, subject: str, data: facts.ContainerState) -> None:
-    rm, container, old, new = cluster.rm, cluster.containers[subject], data["old"], data["new"]
-    attempt = rm.scheduler.attempts[container.app]
+    """Half of these only hand a container on, which leaves the books as they are."""
+    rm, old, new = cluster.rm, data["old"], data["new"]
     if new == "ACQUIRED":
-        del attempt.newly_allocated[subject]
+        container = cluster.containers[subject]
+        enter(cluster, container, new)
+        del rm.scheduler.attempts[container.app].newly_allocated[subject]
         rm.timers[commands.TIMER_TOKENS].watched[subject] = cluster.ms
     elif new == "RUNNING" and old == "ACQUIRED":
+        container = cluster.containers[subject]
+        enter(cluster, container, new)
         rm.timers[commands.TIMER_TOKENS].watched.pop(subject, None)
         rm.node_managers[container.node or ""].newly_launched.pop(subject, None)
-    elif new == "RUNNING":
+    else:
+        shared.change_state(cluster, subject, data)
+        _account_for(cluster, cluster.containers[subject], old, new)
+
+
+def _account_for(cluster: Cluster, container: Container, old: str, new: str) -> None:
+    attempt = cluster.rm.scheduler.attempts[container.app]
+    if new == "RUNNING":
         _recover(cluster, attempt, container)
     elif new == "ALLOCATED":
         container_accounting.allocate(cluster, cluster.apps[container.app], attempt, container, old == "RESERVED")
+        scheduler_of(cluster).note_container(cluster, container, False)
     elif new == "RESERVED":
         container_accounting.reserve(cluster, cluster.apps[container.app], attempt, container)
     else:
@@ -43,6 +56,7 @@ def _recover(cluster: Cluster, attempt: SchedulerAttempt, container: Container) 
     scheduler_of(cluster).charge(
         cluster, cluster.apps[container.app], container.partition, size_of(container), reorders=False
     )
+    scheduler_of(cluster).note_container(cluster, container, True)
 
 
 def _end(cluster: Cluster, attempt: SchedulerAttempt, container: Container, old: str) -> None:

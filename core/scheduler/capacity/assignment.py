@@ -26,7 +26,7 @@ class QueueSearch(ContainerAllocator):
         self.leaf_limits: dict[str, Size] = {}
         self.sorted: list[str] = []
         self.considered: list[str] = []
-        self.user_limit = NOTHING
+        self.user_limit = NOTHING  # It matters only beside an `excess`.
 
     def run(self) -> Proposal | None:
         outcome = self._in_parent(self.context.config.queues[ROOT], self.context.total(self.wanted_partition))
@@ -45,7 +45,7 @@ class QueueSearch(ContainerAllocator):
         path = proposal.app.queue
         while path:
             queue = self.cluster.queues[path]
-            most = context.total(partition) if self.borrowing else context.share(path, partition).maximum
+            most = context.total(partition) if self.borrowing else context.maximum(path, partition)
             if not context.calculator.fits(plus(used(queue.usage, partition), growth), most):
                 return False
             path = queue.parent
@@ -146,6 +146,8 @@ class QueueSearch(ContainerAllocator):
         """A user over the limit may still trade a reservation for a container."""
         user, compare, whole = app.user or "", self.context.calculator.compare, self.context.whole
         held, self.excess = users.held_by(leaf, user, self.partition), NOTHING
+        if users.is_well_within_limit(self.context, leaf, queue, held, self.partition, self.borrowing):
+            return True
         self.user_limit = users.user_limit(self.context, leaf, queue, user, self.partition, self.borrowing).limit
         if compare(whole, held, self.user_limit) <= 0:
             return True

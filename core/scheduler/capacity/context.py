@@ -24,12 +24,14 @@ class SchedulerContext:
     def __init__(self, config: CapacityConfig, shares: Shares, totals: dict[str, Size]) -> None:
         self.config = config
         self.shares = shares
+        self.maxima = {key: share.maximum for key, share in shares.items()}
         self.totals = totals
         self.whole = add_up(totals.values())
         kind = DominantCalculator if config.dominant else MemoryCalculator
         self.calculator: Calculator = kind(config.rm.minimum_allocation)
         self.release = LATEST
         self.last_user_limits: dict[str, tuple[object, UserLimit]] = {}  # By queue, with the numbers behind it.
+        self.assured_mb: dict[tuple[str, str, bool], int] = {}  # See `users.is_well_within_limit`.
         self.others: dict[Release, SchedulerContext] = {}  # Those that `under` has made.
 
     def under(self, release: Release) -> "SchedulerContext":
@@ -38,11 +40,14 @@ class SchedulerContext:
             return self
         if release not in self.others:
             other = self.others[release] = copy(self)
-            other.release, other.last_user_limits, other.others = release, {}, {}
+            other.release, other.last_user_limits, other.assured_mb, other.others = release, {}, {}, {}
         return self.others[release]
 
     def share(self, path: str, partition: str) -> Share:
         return self.shares.get((path, partition), NO_SHARE)
+
+    def maximum(self, path: str, partition: str) -> Size:
+        return self.maxima.get((path, partition), NOTHING)
 
     def total(self, partition: str) -> Size:
         return self.totals.get(partition, NOTHING)

@@ -35,13 +35,13 @@ def child_limit(context: SchedulerContext, parent_limit: Size, parent_used: Size
 
 def queue_limit(context: SchedulerContext, path: str, partition: str, inherited: Size) -> Size:
     """The smaller of a queue's own maximum and what its parent leaves it."""
-    return context.calculator.smaller(context.whole, context.share(path, partition).maximum, inherited)
+    return context.calculator.smaller(context.whole, context.maximum(path, partition), inherited)
 
 
 def current_limit(context: SchedulerContext, path: str, inherited: Size) -> Size:
     """The limit that a leaf remembers, for its headroom and its AM limit. It is always cut to the default partition."""
     calculator = context.calculator
-    return calculator.smaller(context.whole, calculator.round_down(context.share(path, "").maximum), inherited)
+    return calculator.smaller(context.whole, calculator.round_down(context.maximum(path, "")), inherited)
 
 
 def queue_is_open(context: SchedulerContext, held: Size, limit: Size, reserved: Size) -> bool:
@@ -57,7 +57,7 @@ def am_limit(context: SchedulerContext, queue: QueueConfig, partition: str, curr
     calculator, rule, fraction = context.calculator, context.release.am_base, queue.am_percent_in(partition)
     base = _am_guarantee(context, queue, partition)
     if rule == "maximum":
-        base = calculator.round_down(context.share(queue.path, partition).maximum)
+        base = calculator.round_down(context.maximum(queue.path, partition))
     elif not partition and rule == "larger":
         base = calculator.larger(context.whole, current_limit, base)
     elif not partition and calculator.fits(base, current_limit):

@@ -17,7 +17,7 @@ from clew.core.scheduler.capacity import (
 from clew.core.scheduler.capacity.context import context_of, settings_of
 from clew.core.scheduler.protocol import Emitter, Preempt, Refusal, Unreserve
 from clew.core.state.cluster import ROOT, Cluster
-from clew.core.state.entities import App, Size
+from clew.core.state.entities import App, Container, Size
 from clew.events.commands import TIMER_PREEMPTION
 
 HAS_PARTITIONS = HAS_PRIORITIES = True
@@ -86,6 +86,10 @@ def on_timer(dispatcher: Emitter, timer: str) -> Iterable[Unreserve | Preempt]:
         return preemption.preempt(dispatcher, timer)
     auto_queues.on_timer(dispatcher, timer)
     return ()
+
+
+def note_container(cluster: Cluster, container: Container, is_recovered: bool) -> None:
+    """`charge` has done all that is needed."""
 
 
 def charge(cluster: Cluster, app: App, partition: str, change: Size, reorders: bool = True) -> None:

@@ -30,6 +30,19 @@ def user_limit(
     return last[1]
 
 
+def is_well_within_limit(
+    context: SchedulerContext, leaf: LeafQueue, queue: QueueConfig, held: Size, partition: str, borrowing: bool
+) -> bool:
+    """True spares working the limit out. While only memory counts, it is never lower than in an idle queue."""
+    if context.config.dominant or queue.user_weights or leaf.kept_limits:
+        return False
+    key = queue.path, partition, borrowing
+    if key not in context.assured_mb:
+        idle = limits.user_limit(context, queue, partition, 1.0, 0.0, NOTHING, 0.0, borrowing)
+        context.assured_mb[key] = idle.limit[0]
+    return held[0] <= context.assured_mb[key]
+
+
 def held_by(leaf: LeafQueue, user: str, partition: str) -> Size:
     account = leaf.users.get(user)
     return account.used.get(partition, NOTHING) if account else NOTHING

@@ -10,7 +10,7 @@ from clew.core.scheduler.resource_calculator import left, plus
 from clew.core.scheduler.state import Timer
 from clew.core.scheduler.usage import size_of
 from clew.core.state.cluster import ROOT, Cluster
-from clew.core.state.entities import NOTHING, App
+from clew.core.state.entities import NOTHING, App, Container
 from clew.core.state.ledger import set_activation, set_am
 from clew.events import facts, fair_facts, rm_facts
 from clew.events.fields import NoFields
@@ -125,12 +125,7 @@ def _count_running(cluster: Cluster, app: App, change: int) -> None:
         state.running_by_user[user] = running
 
 
-@_on(facts.CONTAINER_STATE)
-def note_container(cluster: Cluster, subject: str, data: facts.ContainerState) -> None:
-    is_recovered = data.get("trigger") == "RECOVER"
-    if data["new"] != "ALLOCATED" and not is_recovered:
-        return
-    container = cluster.containers[subject]
+def note_container(cluster: Cluster, container: Container, is_recovered: bool) -> None:
     node, app = cluster.rm.scheduler.fair.nodes[container.node or ""], cluster.apps[container.app]
     node.most_containers = max(node.most_containers, len(cluster.nodes[container.node or ""].containers))
     if container.attempt in node.preempted_for:

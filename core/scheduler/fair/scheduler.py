@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from clew.core.config.fair.names import ALLOCATIONS
 from clew.core.config.fair.reading import read_fair_config
 from clew.core.config.resource_manager import check_rm_config, read_rm_config
-from clew.core.scheduler.fair import admission, effects, limits, preemption, queues, scheduling, update  # noqa: F401
+from clew.core.scheduler.fair import admission, effects, limits, preemption, queues, scheduling, update
 from clew.core.scheduler.fair.context import allocated, free_in, queue_settings, settings_of, whole_of
 from clew.core.scheduler.protocol import Emitter, Preempt
 from clew.core.scheduler.resource_calculator import DominantCalculator, greatest, least, left
@@ -28,6 +28,7 @@ add_attempt = admission.add_attempt
 remove_attempt = admission.remove_attempt
 move = admission.move
 check_ask = admission.check_ask
+note_container = effects.note_container
 schedule = scheduling.schedule
 
 
