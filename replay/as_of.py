@@ -39,7 +39,7 @@ class StateAsOf:
     def __init__(self, path: Path, at: When) -> None:
         with reading(path) as reader:
             position = resolve(reader, at)
-            self._cluster, self._digest = moments.cluster_at(reader, position), reader.digest()
+            self._cluster, self._commit = moments.cluster_at(reader, position), reader.last_commit()
             self.zone = reader.zone
         self._path, self.note = path, position.note
         self.seq = self._cluster.seq if self._cluster.step else None
@@ -65,9 +65,9 @@ class StateAsOf:
     @contextmanager
     def _showing(self, tables: Sequence[str]) -> Iterator[Reader]:
         with reading(self._path) as reader:
-            if (digest := reader.digest()) != self._digest:  # An import may have put older events before this moment.
+            if (commit := reader.last_commit()) != self._commit:  # An import may have put older events before this moment.
                 step = reader.step_of(self._cluster.seq) if self._cluster.step else 0
                 position = Position(ms=self._cluster.ms) if step is None else Position(step=step)
-                self._cluster, self._digest = moments.cluster_at(reader, position), digest
+                self._cluster, self._commit = moments.cluster_at(reader, position), commit
             moments.show(reader, self._cluster, tables)
             yield reader

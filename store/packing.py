@@ -1,7 +1,6 @@
 """Compressed blocks, for texts and snapshots."""
 
 import sys
-from hashlib import sha256
 from typing import NamedTuple
 
 if sys.version_info >= (3, 14):
@@ -41,5 +40,7 @@ def unpack(body: bytes) -> bytes:
 
 def pack_text(text: str | bytes) -> PackedText:
     """Bytes must be UTF-8."""
+    from hashlib import sha256  # It loads OpenSSL, which readers can do without.
+
     plain = text.encode() if isinstance(text, str) else text
     return PackedText(pack(plain), sha256(plain).hexdigest())

@@ -98,6 +98,11 @@ class Reader:
     def digest(self) -> str:
         return digest_at(self.connection, extent(self.connection))
 
+    def last_commit(self) -> str | None:
+        """The digest as its writer recorded it: a cheap sign of whether the log has changed."""
+        digest: str | None = self.value("SELECT digest FROM commits ORDER BY id DESC LIMIT 1")
+        return digest
+
     def events_at_digest(self, digest: str) -> int | None:
         """How many events the log had when a commit gave it this digest."""
         events: int | None = self.value("SELECT events FROM commits WHERE digest = ?", digest)
@@ -155,9 +160,14 @@ class Reader:
 
     def _search(self, types: Sequence[str | Having], bounds: Bounds, limit: int, order: str) -> list[Event[Any]]:
         """A search for changes of state also finds those that only polls saw, under the seq of the observation."""
-        names = (kind.type if isinstance(kind, Having) else kind for kind in types)
+        names = [kind.type if isinstance(kind, Having) else kind for kind in types]
+        with_polls = any(name.endswith(".state") for name in names) and self.has_polls
+        if names and not with_polls and not self.value(f"SELECT 1 FROM log_types WHERE name {AMONG}", as_json(names)):
+            return []
+        if "from_ms" in bounds and "after_step" not in bounds and not with_polls:
+            bounds = bounds | {"after_step": self.snapshot_step(ms=bounds["from_ms"] - 1)}
         found: list[list[Event[Any]]] = []
-        for polled in (False, True) if any(name.endswith(".state") for name in names) and self.has_polls else (False,):
+        for polled in (False, True) if with_polls else (False,):
             sql, values = search_sql(types, bounds, self._run_count(), order, polled)
             rows = self.connection.execute(f"SELECT {EVENT_COLUMNS} {sql} LIMIT {limit:d}", values)
             found.append(list(map(self._event, rows)))

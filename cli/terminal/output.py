@@ -1,6 +1,5 @@
 """What reaches the terminal, a pipe or a spreadsheet. Text from logs stays text in each."""
 
-import json
 import re
 import shlex
 import sys
@@ -14,7 +13,6 @@ import click
 import clew
 from clew.events import durations
 from clew.events.controls import spelt_out
-from clew.events.csv_text import csv_lines
 from clew.events.times import utc_ms
 
 Row = Mapping[str, Any]
@@ -104,10 +102,14 @@ def shorten(text: str | None, width: int = 60) -> str | None:
 
 
 def print_json(value: object) -> None:
+    import json
+
     click.echo(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
 
 
 def print_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    from clew.events.csv_text import csv_lines
+
     sys.stdout.writelines(csv_lines(header, rows))
 
 

@@ -9,7 +9,6 @@ from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.replay.moments import show, table_rows
-from clew.replay.names import identify
 from clew.replay.sql.sorting import sorted_rows
 from clew.store.reader import Reader
 from clew.store.search import AMONG, as_json
@@ -108,6 +107,8 @@ def _nodes(reader: Reader, name: str) -> list[str]:
 
 def _apps(reader: Reader, name: str) -> list[str]:
     """All that have the name, or else the one that any spelling of an id means."""
+    from clew.replay.names import identify
+
     if named := _column(reader, "SELECT id FROM main.apps WHERE name = ?", name):
         return named
     thing = identify(reader, name)
