@@ -26,7 +26,7 @@ def evidence(reader: Reader, event: Event[Any]) -> Evidence:
     if reader.has_polls and event.type.endswith(".state"):  # One that only a poll saw stands for its observation.
         event = reader.event(event.seq) or event
     text, line = reader.text_of(event.seq), reader.line_of(event.seq)
-    record = _record(reader.lines(text.id), line - text.first_line) if text and line else ""
+    record = _record(reader, text.id, line - text.first_line) if text and line else ""
     return {
         "seq": event.seq,
         "time": utc_text(event.ms),
@@ -41,10 +41,9 @@ def spell(event: Event[Any]) -> str:
     return " ".join([event.type, *filter(None, [event.subject]), *fields])
 
 
-def _record(lines: list[str], index: int) -> str:
-    if not 0 <= index < len(lines):
-        return ""
-    return "\n".join(lines[index : index + record_length(lines, index)]).rstrip()
+def _record(reader: Reader, text_id: int, index: int) -> str:
+    lines = reader.some_lines(text_id, index, MAX_LINES) if index >= 0 else []
+    return "\n".join(lines[: record_length(lines, 0)]).rstrip()
 
 
 def record_length(lines: list[str], index: int) -> int:

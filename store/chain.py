@@ -8,7 +8,6 @@ changed. The small tables carry a link on every row. No link covers a path or th
 import sqlite3
 import struct
 from collections.abc import Iterable, Sequence
-from hashlib import sha256
 from zlib import crc32
 
 import msgspec
@@ -39,6 +38,8 @@ def shortened(crcs: bytes) -> bytes:
 
 
 def link_of(previous: bytes, encoded: Iterable[bytes]) -> bytes:
+    from hashlib import sha256  # It loads OpenSSL, which most readers can do without.
+
     return sha256(previous + b"".join(encoded)).digest()
 
 
@@ -69,7 +70,7 @@ def extent(connection: sqlite3.Connection) -> tuple[int, ...]:
 def digest_at(connection: sqlite3.Connection, sizes: Sequence[int]) -> str:
     meta = connection.execute("SELECT name, value FROM meta ORDER BY name").fetchall()
     links = [link_at(connection, table, size) for table, size in zip(("seals", *LINKED_COLUMNS), sizes, strict=True)]
-    return sha256(canonical([meta, sizes, links])).hexdigest()
+    return link_of(b"", [canonical([meta, sizes, links])]).hex()
 
 
 def seal_all(connection: sqlite3.Connection) -> None:

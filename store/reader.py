@@ -66,7 +66,7 @@ class Period(NamedTuple):
 class Reader:
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self.connection, self.path = connection, path
-        self._lines = lru_cache(maxsize=4)(lambda text_id: self._unpacked(text_id, _lines_in))
+        self._lines = lru_cache(maxsize=4)(lambda text_id: self.body(text_id).split("\n"))
 
     def value(self, sql: str, *parameters: object) -> Any:
         row = self.connection.execute(sql, parameters).fetchone()
@@ -319,6 +319,11 @@ class Reader:
     def lines(self, text_id: int) -> list[str]:
         return self._lines(text_id)
 
+    def some_lines(self, text_id: int, first: int, count: int) -> list[str]:
+        """Far quicker for a few, since only they are masked."""
+        lines = self._unpacked(text_id, _raw_lines_in)[first : first + count]
+        return masked("\n".join(lines)).split("\n") if lines else []
+
     def _unpacked(self, text_id: int, read: Callable[[bytes], Read]) -> Read:
         try:
             return read(self.value("SELECT body FROM texts WHERE id = ?", text_id))
@@ -326,10 +331,10 @@ class Reader:
             raise damaged(self.path, f"text {text_id} is unreadable") from None
 
 
-@lru_cache(maxsize=1)
-def _lines_in(packed: bytes) -> list[str]:
+@lru_cache(maxsize=2)
+def _raw_lines_in(packed: bytes) -> list[str]:
     """Kept between readers, since each of the debugger's steps has its own."""
-    return _shown_text(packed).split("\n")
+    return unpack(packed).decode().split("\n")
 
 
 def _shown_text(packed: bytes) -> str:

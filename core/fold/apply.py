@@ -29,7 +29,7 @@ def apply(cluster: Cluster, seq: int, ms: int, kind: str, subject: str | None, d
             end_second(cluster, ms)
         cluster.ms = ms
     cluster.seq = seq
-    effect = (cluster.effects or _pick_effects(cluster)).get(kind)
+    effect = (cluster.effects or _pick_effects(cluster)).get(kind) or _unusual_effect(cluster, kind)
     if cluster.step in cluster.marks:
         _follow_mark(cluster, effect, subject, data)
     elif effect:
@@ -61,15 +61,34 @@ def _effects(built_in: bool, polled: bool, with_details: bool) -> dict[str, Effe
     if polled:
         import clew.core.observations.effects
 
-        unpolled = _effects(False, False, with_details)
+        unpolled = _effects(False, False, True) if with_details else _all_inferred()
         return observed.outside({kind: unpolled[kind] for kind in unpolled.keys() - set(_FIRST_OF_POLLS)})
     if with_details:
-        return detailed.outside(_effects(False, False, False))
+        return detailed.outside(_all_inferred())
     if built_in:
         import clew.core.rm.effects
     else:
         import clew.core.inference.effects  # noqa: F401
     return (decided if built_in else inferred).around(shared)
+
+
+@cache
+def _all_inferred() -> dict[str, Effect[Any]]:
+    from clew.core.inference.effects import load_the_rest
+
+    load_the_rest()
+    return inferred.around(shared)
+
+
+def _unusual_effect(cluster: Cluster, kind: str) -> Effect[Any] | None:
+    """For a type that the table lacks. Only that of a plain log leaves any out."""
+    if cluster.known.scheduler or cluster.known.polls or cluster.known.details:
+        return None
+    from clew.core.inference.effects import USUAL_TYPES
+
+    if kind not in USUAL_TYPES:
+        cluster.effects = _all_inferred()
+    return cluster.effects.get(kind)
 
 
 @inferred.on(_START)

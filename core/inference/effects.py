@@ -1,14 +1,11 @@
-"""Importing this registers every step of inference."""
+"""Importing this registers the steps of inference that any RM's log needs."""
 
 from clew.core.inference import (  # noqa: F401
     activation,
     apps,
-    checkpoints,
     containers,
     created_queues,
-    debug,
     fair,
-    node_managers,
     nodes,
     queue_dump,
     reservations,
@@ -17,3 +14,12 @@ from clew.core.inference import (  # noqa: F401
     temporary_containers,
     totals,
 )
+from clew.events import facts, log_facts
+
+USUAL_TYPES = {value for value in [*vars(facts).values(), *vars(log_facts).values()] if isinstance(value, str)}
+"""No other module has a step of inference for these."""
+
+
+def load_the_rest() -> None:
+    """Those for checkpoints, DEBUG lines and NodeManagers' logs, which most stores do not have."""
+    from clew.core.inference import checkpoints, debug, node_managers  # noqa: F401

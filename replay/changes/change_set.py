@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import reduce
 from itertools import compress, filterfalse, repeat
-from operator import attrgetter, ne
+from operator import attrgetter, is_, ne
 from typing import Any
 
 from clew.core.state.cluster import Cluster
@@ -29,7 +29,11 @@ class ChangeSet(defaultdict[str, set[str]]):
         changed = cls()
         for path in paths:
             old, new = entities(early, path), entities(late, path)
-            if old != new:
+            if old == new:
+                continue
+            if len(old) == len(new) and all(map(is_, old, new)):  # Between near states, nearly always.
+                changed[path].update(compress(new, map(ne, old.values(), new.values())))
+            else:
                 differs = map(ne, map(old.get, new, repeat(0)), new.values())  # No Python runs for each entity.
                 changed[path].update(filterfalse(new.__contains__, old), compress(new, differs))
         return changed

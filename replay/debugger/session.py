@@ -31,7 +31,7 @@ class Session:
         self.stop: Data = {}
         self.seq: int | None = None
         self.time: str | None = None
-        self._digest = ""
+        self._commit: str | None = None
         self._breakpoints: dict[int, Breakpoint] = {}
         self._breakpoints_made = 0
         self._timelines: dict[str, Breakpoint] = {}
@@ -171,10 +171,10 @@ class Session:
     @contextmanager
     def _reading(self) -> Iterator[Reader]:
         with reading(self.path) as reader:
-            if (digest := reader.digest()) != self._digest:  # An import may have put older events before this one.
+            if (commit := reader.last_commit()) != self._commit:  # An import may have put older events before this.
                 if self.seq and self.time:
                     self.here = reader.step_of(self.seq) or reader.step_at(ms=utc_ms(self.time))
-                self._digest, self.checkpoints = digest, Checkpoints()
+                self._commit, self.checkpoints = commit, Checkpoints()
             yield reader
 
 

@@ -49,13 +49,16 @@ def private_copy(cluster: Cluster) -> Cluster:
 
 def _copy_sharing(cluster: Cluster) -> Cluster:
     """A copy of everything but the dictionaries of entities."""
-    shared = {path: entities(cluster, path) for path in _SHARED}
+    shared, ended = {path: entities(cluster, path) for path in _SHARED}, cluster.ended
     try:
         _replace_all(cluster, {path: {} for path in shared})
+        cluster.ended = []  # It is long, and holds nothing mutable.
         copy = private_copy(cluster)
     finally:
         _replace_all(cluster, shared)
+        cluster.ended = ended
     _replace_all(copy, shared)
+    copy.ended = list(ended)
     return copy
 
 

@@ -91,6 +91,10 @@ def test_a_reading_command_loads_only_its_own_layers(tmp_path):
     writers = "clew.ingest", "clew.simulate", "clew.explain", "clew.web", "clew.replay.recorder", "httpx", "rich"
     unused = (
         "transitions",
+        "hashlib",
+        "clew.core.inference.checkpoints",
+        "clew.core.inference.debug",
+        "clew.core.inference.node_managers",
         "clew.core.observations",
         "clew.core.rm.effects",
         "clew.core.scheduler.fair.scheduler",
