@@ -24,6 +24,7 @@ from clew.store.reader import Reader
 STEPS_WORTH_A_PROCESS = 100_000
 MOST_PROCESSES = 8
 SHOWN_ROWS = 20
+_HISTORY_IS_QUICKER = 10  # How many times, for one queue, than a replay.
 
 
 class _Task(NamedTuple):
@@ -71,7 +72,9 @@ def _search(
     reader: Reader, query: dependencies.Query, sql: str, first: int, last: int, progress: Callable[[float], None] | None
 ) -> int | None:
     needs_replay = bool(query.columns) or not query.monotone
-    count = min((last - first) // STEPS_WORTH_A_PROCESS, worker.processors(), MOST_PROCESSES) if needs_replay else 1
+    is_one_history = query.monotone and query.reads_only_usage and query.only_id
+    work = (last - first) // (_HISTORY_IS_QUICKER if is_one_history else 1)
+    count = min(work // STEPS_WORTH_A_PROCESS, worker.processors(), MOST_PROCESSES) if needs_replay else 1
     cuts = [first + (last - first) * index // max(count, 1) for index in range(max(count, 1) + 1)]
     # A part that begins at a snapshot needs no replay to get there.
     cuts[1:-1] = sorted({step for cut in cuts[1:-1] if (step := reader.snapshot_step(cut)) > first})

@@ -21,6 +21,7 @@ _IN_THE_USAGE_HISTORY = {
     "queues": USAGE_AND_SHARES,
     "queue_usage": frozenset({"queue", "used_mb", "used_vcores", "reserved_mb", "pending_mb"}),
 }
+_HISTORY_WORTH_NARROWING_STEPS = 400_000  # Reading it all then takes longer than loading sqlglot.
 _BY_ID = {name for name, table in TABLES.items() if table.key == ("id",)}
 
 Read = tuple[str, str]
@@ -51,8 +52,9 @@ def condition(reader: Reader, sql: str, parameters: Mapping[str, object] | None 
     query = _analyse(reader, f"SELECT 1 FROM ({text}\n) LIMIT 1", parameters or {})
     is_single, has_offset = _shape(reader, text, query.parameters)
     query = query._replace(monotone=is_single and not has_offset and _TAKING_AWAY.isdisjoint(_words(text)))
-    needs_no_replay = query.monotone and (query.reads_only_usage or not query.columns)
-    return query if needs_no_replay else _narrowed(reader, query, text)
+    is_short_history = query.reads_only_usage and reader.last_step() < _HISTORY_WORTH_NARROWING_STEPS
+    is_quick = query.monotone and (is_short_history or not query.columns)
+    return query if is_quick else _narrowed(reader, query, text)
 
 
 def value(reader: Reader, sql: str, parameters: Mapping[str, object] | None = None, key: str | None = None) -> Query:

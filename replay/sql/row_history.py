@@ -1,12 +1,10 @@
 """Collects every row that the tables ever hold: from the usage history where that suffices, and else by replay."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
-from operator import itemgetter
 from typing import NamedTuple
 
 from clew.core.projections.rows import queue_row, queue_usage
-from clew.core.projections.tables import TABLES
 from clew.core.state.cluster import Cluster, Row
 from clew.replay.changes.live_rows import LiveRows
 from clew.replay.changes.row_sources import USAGE_COLUMNS
@@ -67,18 +65,16 @@ def _replayed(tables: QueryTables, segment: Segment, progress: Progress | None) 
 def _from_history(tables: QueryTables, segment: Segment, progress: Progress | None) -> Iterator[int]:
     (table,), cluster = tables.live.tables, tables.live.cluster
     fixed = _fixed_columns(cluster, table)
-    usage_names = TABLES["queues"].columns[USAGE_COLUMNS]
-    as_read = itemgetter(0, *(place for place, name in enumerate(usage_names, 1) if name in table.columns))
-    seen: set[object] = set()
+    seen: set[Row] = set()
 
-    def new_rows(history: list[Row]) -> list[Row]:
-        usages = dict(zip(map(as_read, history), history, strict=True))
-        fresh = [usages[key] for key in set(usages) - seen]  # In the columns that are read, most have come before.
-        seen.update(usages)
-        return [table.projected(rest[0] + one[1:] + rest[1]) for one in fresh if (rest := fixed.get(one[0]))]
+    def new_rows(history: Iterable[Row]) -> list[Row]:
+        rows = {table.projected(rest[0] + one[1:] + rest[1]) for one in history if (rest := fixed.get(one[0]))}
+        fresh = rows - seen  # In the columns that a query reads, most usages have come before.
+        seen.update(fresh)
+        return list(fresh)
 
     # A sample may repeat a usage that was reached before the segment.
-    at_start = new_rows([(queue.id, *queue_usage(cluster, queue)) for queue in cluster.queues.values()])
+    at_start = new_rows((queue.id, *queue_usage(cluster, queue)) for queue in cluster.queues.values())
     first_steps = dict.fromkeys(at_start, segment.start + 1)
     looked = segment.start
     for start, end in pairwise((segment.start, *segment.snapshots)):
