@@ -96,3 +96,13 @@ def test_a_damaged_history_is_named(busy):
     tamper(busy.path, "UPDATE snapshots SET usage = x'00' WHERE step = 25")
     assert "the snapshot at step 25 is unreadable" in cli("bisect", busy.path, NEVER).stderr
     assert "the snapshot at step 25 is not" in busy.verify()["problems"][0]
+
+
+@pytest.mark.parametrize("queue", ["root", "root.etl", "root.none"])
+def test_reading_only_the_named_queue_finds_the_same_event(busy, monkeypatch, queue):
+    (peak,) = busy.sql("SELECT max(used_mb) AS mb FROM queue_usage WHERE queue = :queue", parameters={"queue": queue})
+    sql = f"SELECT * FROM queues WHERE id = '{queue}' AND used_mb >= {peak['mb'] or 0}"
+    from_all = busy.bisect(sql)
+    monkeypatch.setattr(dependencies, "_HISTORY_WORTH_NARROWING_STEPS", 0)
+    assert busy.bisect(sql) == from_all
+    assert (from_all is None) == (queue == "root.none")
