@@ -19,6 +19,7 @@ from clew.store.chain import LOG_COLUMNS, digest_at, extent, last_key
 from clew.store.connection import damaged
 from clew.store.order import Run
 from clew.store.packing import PackedText, unpack
+from clew.store.rows import Rows
 from clew.store.search import AMONG, EVENT_COLUMNS, Bounds, Having, as_json, search_sql
 from clew.store.search import END as END
 from clew.store.spelling import EncodedEvent as EncodedEvent
@@ -206,7 +207,7 @@ class Reader:
         sql = f"SELECT {LOG_COLUMNS} FROM log WHERE seq BETWEEN ? AND ? ORDER BY seq"
         return self.connection.execute(sql, (first_seq, last_seq)).fetchall()
 
-    def shown_rows(self, first_seq: int, last_seq: int) -> list[LogRow]:
+    def shown_rows(self, first_seq: int, last_seq: int) -> Rows:
         """The same with the data that a replay sees, in which credentials are masked. It is quicker for many."""
         try:
             return spelt_rows(self.connection, first_seq, last_seq)

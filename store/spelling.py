@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from clew.events.shapes import LogRow
 from clew.store.log_view import FILLED
+from clew.store.rows import Rows
 from clew.store.search import AMONG, as_json
 
 EncodedEvent = tuple[int, int, str, str | None, str, int | None]
@@ -33,9 +33,9 @@ def spelt_events(connection: sqlite3.Connection, first_step: int, last_step: int
     return zip(*_columns(connection, _OF_STEPS, first_step, last_step), strict=True)
 
 
-def spelt_rows(connection: sqlite3.Connection, first_seq: int, last_seq: int) -> list[LogRow]:
+def spelt_rows(connection: sqlite3.Connection, first_seq: int, last_seq: int) -> Rows:
     _, times, types, subjects, data, causes, early, lines = _columns(connection, _OF_SEQS, first_seq, last_seq)
-    return list(zip(times, early, types, subjects, data, causes, lines, strict=True))
+    return Rows(times, early, types, subjects, data, causes, lines)
 
 
 def _columns(connection: sqlite3.Connection, sql: str, first: int, last: int) -> list[list[Any]]:
