@@ -99,7 +99,7 @@ def snapshot_of(cluster: Cluster, next_step: int | None) -> Snapshot:
 def next_snapshot(cluster: Cluster, interval: int | None) -> int:
     """The step at which one is due, after one of this state."""
     live_things = len(cluster.containers) + len(cluster.apps) + len(cluster.nodes)
-    return cluster.step + (interval or max(SNAPSHOT_EVERY, live_things * 5 // 3))
+    return cluster.step + (interval or max(SNAPSHOT_EVERY, live_things * 3 // 2))
 
 
 def chosen_interval() -> int | None:
