@@ -8,8 +8,8 @@ _RATIO_ERROR = 2e-7
 
 
 def size_of(thing: Container | Node) -> Size:
-    size = thing.memory_mb or 0, thing.vcores or 0
-    return (*size, *thing.custom) if thing.custom else size
+    memory_mb, vcores = thing.memory_mb or 0, thing.vcores or 0
+    return (memory_mb, vcores, *thing.custom) if thing.custom else (memory_mb, vcores)
 
 
 def host_of(node_id: str) -> str:

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 import sqlglot
 from sqlglot import TokenType, exp
-from sqlglot.tokens import Token
+from sqlglot.tokenizer_core import Token
 
 _DEPTH = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
 _AFTER_CONDITION = {

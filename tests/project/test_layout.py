@@ -103,3 +103,25 @@ def test_a_reading_command_loads_only_its_own_layers(tmp_path):
     assert parts_of(loaded_by("queues", str(store), "--at", "@20"), *writers, *unused) == set()
     replaying = "clew.core.inference", "clew.core.config.capacity"
     assert parts_of(loaded_by("sql", str(store), "SELECT 1"), *writers, *unused, *replaying) == set()
+
+
+LATE_STEPS = """
+from clew.core.fold.apply import apply
+from clew.core.fold.effects import inferred, shared
+from clew.core.inference.effects import USUAL_TYPES
+from clew.core.state.cluster import Cluster
+
+def steps():
+    return {(kind, step) for (_, kind), some in [*inferred.steps.items(), *shared.steps.items()] for step in some}
+
+usual, cluster = steps(), Cluster()
+apply(cluster, 1, 1, "rm.active", None, {})
+assert steps() == usual
+apply(cluster, 2, 1, "nm.launched", None, {})
+assert cluster.known.details
+assert {kind for kind, _ in steps() - usual}.isdisjoint(USUAL_TYPES | {kind for kind, _ in usual})
+"""
+
+
+def test_steps_that_load_late_apply_to_their_first_event_and_to_no_usual_one():
+    subprocess.run([sys.executable, "-c", LATE_STEPS], check=True)
