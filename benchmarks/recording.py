@@ -145,7 +145,8 @@ class LargeRm:
         used = {"memory": 1024 * self.in_queue[name], "vCores": self.in_queue[name]}
         own = leaf | {"queueName": name, "resourcesUsed": used, "numActiveApplications": len(users)}
         listed = ",".join(self.user_text.replace("NAME", user) for user in set(users))
-        return json.dumps(own | {"numPendingApplications": 0}).replace('"USERS"', f'{{"user":[{listed}]}}')
+        own["pendingContainers"] = int(name.endswith(("0", "5")))  # A fifth of them, whose users' limits then count.
+        return json.dumps(own).replace('"USERS"', f'{{"user":[{listed}]}}')
 
     def answer(self, path):
         url = urlsplit(path)

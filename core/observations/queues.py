@@ -173,8 +173,8 @@ def take_limits(cluster: Cluster, queue: Queue, said: QueuePolled) -> None:
     )
     limits = {user["name"]: listed_size(user["limit"]) for user in said.get("users", ()) if "limit" in user}
     for name, user in queue.users.items():
-        is_asking = user.active_apps and total(user.usage.values()).pending_mb
-        user.stated_limit = {"": limits[name]} if name in limits and is_asking and has_one_partition else {}
+        is_asking = name in limits and user.active_apps and total(user.usage.values()).pending_mb
+        user.stated_limit = {"": limits[name]} if is_asking and has_one_partition else {}
 
 
 def sum_asks(cluster: Cluster, app: App) -> None:

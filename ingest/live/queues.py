@@ -92,7 +92,7 @@ def _capacity(queue: Queue, path: str) -> Iterator[tuple[str, QueuePolled]]:
     users = [
         UserPolled(name=user.username, limit=user.user_resource_limit.size)
         for user in (each(queue.users.user) if queue.users else [])
-        if user.user_resource_limit
+        if user.user_resource_limit and queue.pending_containers != 0  # A limit is stale while nobody asks.
     ]
     own = next((share for share in _shares(queue) if not share.partition_name), None)
     is_leaf = queue.num_active_applications is not None
@@ -108,7 +108,7 @@ def _capacity(queue: Queue, path: str) -> Iterator[tuple[str, QueuePolled]]:
             am_limit=queue.am_limit,
             active_apps=queue.num_active_applications,
             pending_apps=queue.num_pending_applications,
-            users=sorted(users, key=lambda user: user["name"]) or None,
+            users=sorted(users, key=lambda user: user["name"]) if is_leaf else None,
         ),
     )
     for child in children:

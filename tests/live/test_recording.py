@@ -117,6 +117,13 @@ def test_polls_alone_serve_the_report_and_what_if(rm, store):
     assert cli("report", store.path, "--fail-on", "major", "--to", "08:49:05").exit_code == 0
 
 
+def test_asks_do_not_wait_behind_lists_of_containers(rm, store, monkeypatch):
+    monkeypatch.setattr(recording, "DETAILS_A_POLL", 1)
+    with closing(store.record(rm.url)) as rounds:
+        play(rounds, rm, [9, 12, 15, 21])
+    assert "waits for 6 more containers of 1024 MB" in store.why(BACKFILL)["summary"]
+
+
 def test_containers_that_a_lost_node_takes_along_are_subtracted_once(rm, store):
     with closing(store.record(rm.url)) as rounds:
         play(rounds, rm, [108, 112])
