@@ -38,6 +38,14 @@ def clock_change(walls_ms: Sequence[int], offset_ms: int, last_ms: int, goes_on:
     return None
 
 
+def offset_by_the_clock(wall_ms: int) -> int | None:
+    """That of a line which has only just been written, if it can be one."""
+    ahead_ms = wall_ms - time() * 1000
+    offset_ms = round(ahead_ms / QUARTER_MS) * QUARTER_MS
+    is_now = abs(ahead_ms - offset_ms) < (_SKEW_MS if offset_ms > 0 else _SKEW_MS / 4)  # An idle log also lies behind.
+    return offset_ms if is_now and offset_ms and offset_ms in _offsets_at(int(time() * 1000) // QUARTER_MS) else None
+
+
 @lru_cache(maxsize=16)
 def _offsets_at(quarter: int) -> list[int]:
     """Of every zone. A jump counts only if one of them makes it just then."""

@@ -13,7 +13,7 @@ from clew.ingest.files.chunks import READ_BYTES, Chunk, Chunker, start_of_last_m
 from clew.ingest.files.inputs import STDIN, Input, expand, opened_inputs, printable
 from clew.ingest.files.prefixes import OPENING
 from clew.ingest.files.tails import FileTail, PipeTail, Version, version_of
-from clew.ingest.following.daylight_saving import clock_change
+from clew.ingest.following.daylight_saving import clock_change, offset_by_the_clock
 from clew.ingest.following.rotated_logs import RotatedLogs
 from clew.ingest.importer.batches import Batchers
 from clew.ingest.importer.importing import Import, Options, Paths, checked_settings, is_part_of, opened
@@ -86,6 +86,8 @@ class Followed:
         if offset_ms is None or not (records := timed_records(chunk.text)):
             return chunk
         walls_ms = [record[1] for record in records]
+        if zone.basis == "assumed" and not zone.is_used and (shown_ms := offset_by_the_clock(walls_ms[-1])):
+            zone.name, offset_ms = offset_name(shown_ms), shown_ms
         last_ms = self._last_ms or reader.last_text_ms() or walls_ms[0] - offset_ms
         change = clock_change(walls_ms, offset_ms, last_ms, goes_on=self._last_ms is not None)
         if change is None:

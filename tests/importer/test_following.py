@@ -193,6 +193,19 @@ def test_a_log_that_proved_only_an_offset_is_followed_across_daylight_saving(
     assert history(store) == history(imported(tmp_path, "".join(lines)))
 
 
+@pytest.mark.parametrize("zone", ["Asia/Kolkata", "America/Denver"])
+def test_a_live_log_has_the_offset_that_the_clock_shows_before_it_proves_one(tmp_path, live, monkeypatch, zone):
+    lines = [allocation("2026-03-02 09:00:00,000", 1), proof("2026-03-02 09:00:04")]
+    set_clock(monkeypatch, "2026-03-02 09:00:05")
+    store, looks = following(tmp_path, live)
+    with looks as looks:
+        next(looks)
+        for line in lines:
+            append(live, printed_in(zone, line))
+            next(looks)
+    assert history(store) == history(imported(tmp_path, "".join(lines)))
+
+
 @pytest.mark.parametrize(("day", "now"), [("2026-03-28", "2030-01-01 00:00"), ("2026-03-29", "2026-03-29 02:00")])
 def test_an_idle_hour_is_no_change_of_the_clock(tmp_path, live, monkeypatch, day, now):
     set_clock(monkeypatch, now)
