@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 import sqlglot
-from sqlglot import TokenType, exp
-from sqlglot.tokenizer_core import Token
+from sqlglot import Token, TokenType, exp
+
 
 _DEPTH = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
 _AFTER_CONDITION = {
