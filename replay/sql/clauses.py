@@ -9,8 +9,8 @@ from itertools import accumulate, pairwise
 import sqlglot
 from sqlglot import TokenType, exp
 
-_DEPTH = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
-_AFTER_WHERE = {TokenType.GROUP_BY, TokenType.HAVING, TokenType.WINDOW, TokenType.ORDER_BY, TokenType.LIMIT}
+DEPTH = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
+AFTER_WHERE = {TokenType.GROUP_BY, TokenType.HAVING, TokenType.WINDOW, TokenType.ORDER_BY, TokenType.LIMIT}
 
 
 def only_id(sql: str, parameters: Mapping[str, object]) -> str | None:
@@ -29,14 +29,14 @@ def table_and_condition(sql: str) -> str | None:
     if _where(sql) is None:
         return None
     tokens = sqlglot.tokenize(sql, "sqlite")
-    depths = accumulate(_DEPTH.get(token.token_type, 0) for token in tokens)
+    depths = accumulate(DEPTH.get(token.token_type, 0) for token in tokens)
     outermost = [token for token, depth in zip(tokens, depths, strict=True) if not depth]
     start = next(  # Not the one in IS DISTINCT FROM.
         token.end + 1
         for before, token in pairwise(outermost)
         if token.token_type == TokenType.FROM and before.token_type != TokenType.DISTINCT
     )
-    return sql[start : next((token.start for token in outermost if token.token_type in _AFTER_WHERE), None)].strip()
+    return sql[start : next((token.start for token in outermost if token.token_type in AFTER_WHERE), None)].strip()
 
 
 def _where(sql: str) -> exp.Expr | None:

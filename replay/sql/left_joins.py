@@ -10,12 +10,12 @@ from itertools import accumulate
 import sqlglot
 from sqlglot import Token, TokenType, exp
 
+from clew.replay.sql.clauses import AFTER_WHERE, DEPTH
 
-_DEPTH = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
 _AFTER_CONDITION = {
     *(TokenType.JOIN, TokenType.LEFT, TokenType.RIGHT, TokenType.FULL, TokenType.INNER, TokenType.CROSS),
-    *(TokenType.NATURAL, TokenType.COMMA, TokenType.WHERE, TokenType.GROUP_BY, TokenType.HAVING, TokenType.WINDOW),
-    *(TokenType.ORDER_BY, TokenType.LIMIT, TokenType.UNION, TokenType.EXCEPT, TokenType.INTERSECT, TokenType.SEMICOLON),
+    *(TokenType.NATURAL, TokenType.COMMA, TokenType.WHERE, *AFTER_WHERE),
+    *(TokenType.UNION, TokenType.EXCEPT, TokenType.INTERSECT, TokenType.SEMICOLON),
 }
 
 
@@ -76,7 +76,7 @@ def _condition_in(tokens: list[Token]) -> tuple[int, int]:
     """Where the text after the first ON begins and ends."""
     tokens = tokens[[token.token_type for token in tokens].index(TokenType.ON) + 1 :]
     last = tokens[0]
-    for token, depth in zip(tokens, accumulate(_DEPTH.get(one.token_type, 0) for one in tokens), strict=True):
+    for token, depth in zip(tokens, accumulate(DEPTH.get(one.token_type, 0) for one in tokens), strict=True):
         if depth < 0 or (depth == 0 and token.token_type in _AFTER_CONDITION and last.token_type != TokenType.DOT):
             break
         last = token
