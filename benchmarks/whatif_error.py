@@ -2,22 +2,37 @@
 
 python benchmarks/whatif_error.py [FOLDER]    prints the tables in docs/whatif.md
 
-A log that was recorded with --debug is measured twice: whole, and without its DEBUG lines.
+A log that was recorded with --debug is measured twice: whole, and without its DEBUG lines. A FairScheduler's
+log prints no settings, so it is given those of its start, and is measured up to the first edit of the allocation file.
 """
 
 import gzip
+import json
 import re
 import sys
 import tempfile
 from collections import defaultdict
+from datetime import datetime, timedelta
 from pathlib import Path
 from statistics import fmean, median
 
 import clew
 
 WORKLOADS = Path(__file__).parent.parent / "tests" / "recordings" / "workloads"
-SOURCES = "an INFO log", "a DEBUG log", "a run"
+SOURCES = "an INFO log", "a DEBUG log", "a run", "a Fair log", "a Fair run"
 RECORD = re.compile(r"(?m)^(?=\[?\d\d(?:\d\d)?[-/]\d\d[-/]\d\d)")
+
+
+def told_of_fair(commands: Path, folder: Path) -> dict:
+    """The options of `whatif` for a FairScheduler's log."""
+    start, *rest = map(json.loads, gzip.decompress(commands.read_bytes()).splitlines())
+    if "fair_allocations" not in start:
+        return {}
+    (allocations := folder / "fair-scheduler.xml").write_text(start["fair_allocations"])
+    (site := folder / "yarn-site.json").write_text(json.dumps(start["conf"]))
+    began = datetime.fromisoformat(start["time"])
+    edits = (began + timedelta(seconds=one["at"] - 0.001) for one in rest if one["op"] == "queues.refresh")
+    return {"baseline_conf": [site, allocations], "end": next(edits, None)}
 
 
 def baselines(log: Path) -> dict[str, dict]:
@@ -26,10 +41,12 @@ def baselines(log: Path) -> dict[str, dict]:
     texts = {"an INFO log": info} | ({"a DEBUG log": records} if info != records else {})
     with tempfile.TemporaryDirectory() as folder:
         stores = {source: clew.open(Path(folder, f"{source}.db")) for source in (*texts, "a run")}
-        stores["a run"].run(str(log).replace(".log.gz", ".jsonl.gz"))
+        stores["a run"].run(commands := Path(str(log).replace(".log.gz", ".jsonl.gz")))
         for source, kept in texts.items():
             (path := Path(folder, f"{source}.log")).write_text("".join(kept))
             stores[source].import_logs(path)
+        if told := told_of_fair(commands, Path(folder)):
+            return {"a Fair log": stores["an INFO log"].whatif(**told), "a Fair run": stores["a run"].whatif()}
         return {source: store.whatif() for source, store in stores.items()}
 
 
@@ -39,6 +56,10 @@ def error(results: list[dict], figure: str) -> str:
     pairs = [pair for pair in pairs if None not in pair]
     errors = [abs(simulated - real) for real, simulated in pairs]
     return f"{median(errors):.1f} / {fmean(errors):.1f} s ({sum(errors) / sum(real for real, _ in pairs):.0%})"
+
+
+def waits(results: list[dict]) -> str:
+    return str(sum(result["baseline_error"]["wait"]["apps"] for result in results))
 
 
 def coverage(results: list[dict]) -> list[str]:
@@ -66,15 +87,21 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
 def main(folder: Path) -> None:
     families, everything = defaultdict(lambda: defaultdict(list)), defaultdict(list)
     for log in sorted(folder.glob("*/*.log.gz")):
-        if not log.parent.name.startswith("fair"):  # Its log shows no settings to run unchanged.
-            for source, result in baselines(log).items():
-                families[log.parent.name][source].append(result)
-                everything[source].append(result)
+        for source, result in baselines(log).items():
+            families[log.parent.name][source].append(result)
+            everything[source].append(result)
     sources = [source for source in SOURCES if source in everything]
     print_table(
-        ["From", "Wait", "Run time", "GB-hours", "Mean wait in range", "Width of that range"],
+        ["From", "Waits", "Wait", "Run time", "GB-hours", "Mean wait in range", "Width of that range"],
         [
-            [source, error(found, "waited_s"), error(found, "run_s"), memory_error(found), *coverage(found)]
+            [
+                source,
+                waits(found),
+                error(found, "waited_s"),
+                error(found, "run_s"),
+                memory_error(found),
+                *coverage(found),
+            ]
             for source in sources
             if (found := everything[source])
         ],

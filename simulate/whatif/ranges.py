@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from math import inf
 from typing import Literal, TypedDict
 
+from clew.simulate.whatif.variation import USUAL_REPEATS
 from clew.simulate.workload.metrics import AppResult
 
 Range = tuple[float, float]
@@ -22,6 +23,12 @@ class AppRanges(TypedDict):
 def range_of(values: Iterable[float | None]) -> Range | None:
     known = [value for value in values if value is not None]
     return (min(known), max(known)) if known else None
+
+
+def likely_range(values: Sequence[float | None]) -> Range | None:
+    """One run in twenty at each end is left out, but never the first, which has the times on record."""
+    known, cut = sorted(value for value in values if value is not None), len(values) // USUAL_REPEATS
+    return range_of([values[0], *known[cut : len(known) - cut]])
 
 
 def app_ranges(runs: Sequence[AppResult]) -> AppRanges:

@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
     refusals: dict[str, tuple[int, str]]
 
 
-class OutOfTime(Exception):
+class OutOfTime(ClewError):
     pass
 
 

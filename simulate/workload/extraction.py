@@ -9,6 +9,7 @@ from clew.events import commands
 from clew.simulate.workload.attempts import AttemptHistory
 from clew.simulate.workload.heartbeats import usual_gap
 from clew.simulate.workload.history import History
+from clew.simulate.workload.implied_settings import come_in_bursts
 from clew.simulate.workload.model import Job, Plan, Running, Workload, command
 from clew.simulate.workload.planning import Planner, am_of, lost_its_am
 
@@ -44,6 +45,9 @@ def extract(history: History, notes: list[str]) -> Workload:
     start_ms, end_ms = history.period.start_ms, max(history.period.end_ms, history.cluster.ms)
     carried, observed = history.metrics.earlier, any(past.asks_seen_ms for past in history.attempts.values())
     workload = Workload(start_ms, end_ms, settings, changes, heartbeats, heartbeat_ms, jobs, known, carried, observed)
+    workload.has_bursts = not (known.scheduler or history.cluster.scheduler == "fair") and come_in_bursts(
+        history.work.values()
+    )
     if guessed := history.opening.guessed:
         notes.append(f"containers from before the start whose size or node had to be assumed: {guessed:,}")
     if history.unsized_nodes:

@@ -14,7 +14,8 @@ from clew.simulate.workload.attempts import Work
 from clew.simulate.workload.model import Workload, of_type
 
 _MONITOR = RM + "scheduler.monitor."
-_SAME_HEARTBEAT_MS = 5
+_OFF_SWITCH = CS + "per-node-heartbeat.maximum-offswitch-assignments"
+_AT_ONCE_MS = 15
 _CHANCE_SHARE = 0.1
 """Of the grants, so many may seem to share a heartbeat only because their nodes are guesses."""
 _AS_PLACED = {
@@ -48,11 +49,16 @@ def shown_by_work(work: Collection[Work], is_fair: bool) -> dict[str, str]:
     shown = {}
     if any(one.container and one.container.cause == "preempted" for one in work):
         shown[FAIR + "preemption" if is_fair else _MONITOR + "enable"] = "true"
-    grants = sorted((one.node, one.granted) for one in work if one.node and not one.held_on)
-    together = sum(a[0] == b[0] and b[1] - a[1] <= _SAME_HEARTBEAT_MS for a, b in pairwise(grants))
-    if is_fair and together > _CHANCE_SHARE * len(grants):
+    if is_fair and come_in_bursts(work):
         shown[FAIR + "assignmultiple"] = "true"
     return shown
+
+
+def come_in_bursts(work: Collection[Work]) -> bool:
+    """Whether a node is often given several containers at once."""
+    grants = sorted((one.node, one.granted) for one in work if one.node and not one.held_on)
+    together = sum(a[0] == b[0] and b[1] - a[1] <= _AT_ONCE_MS for a, b in pairwise(grants))
+    return together > _CHANCE_SHARE * len(grants)
 
 
 def needed_to_replay(settings: Mapping[str, str], workload: Workload) -> dict[str, str]:
@@ -63,6 +69,8 @@ def needed_to_replay(settings: Mapping[str, str], workload: Workload) -> dict[st
         needed |= _AS_PLACED
     if values.flag("yarn.acl.enable", False) and not workload.known.requests:
         needed["yarn.acl.enable"] = "false"  # The real RM let them in, and knew their groups.
+    if workload.has_bursts and settings.get(_OFF_SWITCH, "1") == "1":
+        needed[_OFF_SWITCH] = "100"  # The RM scheduled on threads of its own, or the asks named hosts.
     on_nodes = {name for _, data in of_type(NODE_REGISTER, workload.commands) for name in data.get("resources", ())}
     if on_nodes - (listed := set(values.names(RESOURCE_TYPES))):
         needed[RESOURCE_TYPES] = ",".join(sorted(on_nodes | listed))

@@ -112,6 +112,7 @@ class Workload:
     known: Known  # What the store showed; the rest was inferred.
     earlier: dict[str, int | None]  # The jobs from before the start: since when each waits, or None if it had an AM.
     asks_observed: bool  # Polls or DEBUG lines showed some.
+    has_bursts: bool = False  # A real CapacityScheduler gave nodes several containers at once.
     unknown_orderings: tuple[str, ...] = ()  # The leaf queues whose ordering-policy nothing shows.
 
     def began_earlier(self, job: Job) -> bool:

@@ -94,7 +94,8 @@ class Planner:
             return None
         if self._history.headroom.last_idle_ms(queue_user, last.kind.size, last_ms, end_ms, least_ms):
             return None
-        return plan.asks[-1][0], Task(last.kind, None if last.released else last.length_ms)
+        lengths = [task.length_ms for _, task in granted if task.length_ms is not None and not task.released]
+        return plan.asks[-1][0], Task(last.kind, median_low(lengths) if lengths else None)
 
     def _ending(self, app: App, past: AttemptHistory, am: Work | None, when: RelativeTime, done: int) -> Ending | None:
         attempt, ms = past.attempt, past.reached["ending"]

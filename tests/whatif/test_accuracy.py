@@ -9,7 +9,7 @@ from folding import imported
 from stores import RECORDINGS
 
 import clew
-from clew.simulate.whatif.ranges import verdict
+from clew.simulate.whatif.ranges import likely_range, verdict
 
 pytestmark = pytest.mark.slow
 
@@ -87,3 +87,15 @@ def test_scale_gives_a_queue_so_many_times_its_work(tmp_path, factor):
     result = store.whatif(add_nodes=40, scale={"default": factor}, repeats=1)
     used = result["total"]["whatif"]["memory_gb_s"] + sum(copy["whatif"]["memory_gb_s"] for copy in result["copies"])
     assert used / roomy == pytest.approx(factor, rel=0.15)
+
+
+def test_what_a_mapping_rejected_takes_no_room_in_the_baseline(tmp_path):
+    result = log_store(tmp_path, RECORDINGS / "workloads/auto-queues/auto-queues-1.log.gz").whatif(repeats=1)
+    assert "root.users.shared" not in [queue["id"] for queue in result["queues"]]
+    assert result["baseline_error"]["wait"]["share"] < 0.2
+
+
+def test_a_likely_range_drops_one_in_twenty_at_each_end_but_not_the_run_on_record():
+    assert likely_range([5, *range(1, 20)]) == (2, 18)
+    assert likely_range([99, *range(1, 20)]) == (2, 99)
+    assert likely_range([5, 1, 9]) == (1, 9)

@@ -159,3 +159,42 @@ def test_why_words_its_remedy_as_untried_and_gives_the_command(store_of):
 def test_a_bad_aim_is_refused_in_one_line(store_of, options, message):
     result = cli("tune", store_of("incidents/am-limit").path, *options)
     assert (result.exit_code, message in result.stderr, result.stderr.count("\n")) == (1, True, 1), result.stderr
+
+
+def busy_cluster(folder, waves, tasks=30):
+    """In each wave two applications compete for the room of one AM, and the first holds it for its 20 s of work."""
+    node, commands = {"node": "a:1"}, []
+    for wave in range(waves):
+        at, first, second = 100 * wave + 10, f"first{wave}", f"second{wave}"
+        commands += [
+            {"op": "app.submit", "at": at, "app": first, "user": "ana"},
+            {"op": "node.heartbeat", **node},
+            {"op": "am.launch", "app": first},
+            {"op": "am.register", "app": first},
+            {"op": "am.allocate", "app": first, "ask": [{"count": tasks}]},
+            {"op": "app.submit", "app": second, "user": "ana"},
+            {"op": "node.heartbeat", **node},
+            {"op": "am.allocate", "app": first},
+            {"op": "app.kill", "at": at + 25 + wave, "app": first},
+            {"op": "node.heartbeat", **node},
+            {"op": "app.kill", "app": second},
+            {"op": "node.heartbeat", **node},
+        ]
+    conf = {"maximum-am-resource-percent": 0.02, "per-node-heartbeat.maximum-offswitch-assignments": 100}
+    store = clew.open(folder / "busy.db")
+    start = {"op": "start", "conf": {CS + name: value for name, value in conf.items()}}
+    store.run([start, {"op": "node.register", "memory_mb": 51200, "vcores": 64, **node}, *commands])
+    return store
+
+
+@pytest.mark.parametrize(("readings", "conclusion", "apps"), [(0, "settings", 8), (1e9, "unconfirmed", 4)])
+def test_a_busy_cluster_is_searched_around_the_longest_wait_and_then_as_a_whole_if_there_is_time(
+    tmp_path, monkeypatch, readings, conclusion, apps
+):
+    monkeypatch.setattr("clew.explain.tune.stretch._CONTAINERS_A_SECOND", 0)
+    monkeypatch.setattr("clew.explain.tune.stretch._FEWEST_CONTAINERS", 40)
+    monkeypatch.setattr("clew.explain.tune._READINGS", readings)
+    result = busy_cluster(tmp_path, waves=4).tune(5, repeats=1)
+    assert (result["conclusion"], result["total"]["apps"]) == (conclusion, apps)
+    assert result["settings"] == {f"{CS}root.default.maximum-am-resource-percent": "0.05"}
+    assert ("which has 1 of the 4 waits beyond the aim" in result["summary"]) == (conclusion == "unconfirmed")
