@@ -33,7 +33,7 @@ class Stretch(NamedTuple):
 
 def stretch_of(reader: Reader, period: Period, subject: Thing, wait_s: float, budget_s: float) -> Stretch | None:
     """None if the period is small enough as it is."""
-    start, end = utc_text(period.start_ms), utc_text(period.end_ms)
+    start, end = _text(period.start_ms), _text(period.end_ms)
     size = max(_FEWEST_CONTAINERS, _CONTAINERS_A_SECOND * budget_s)
     if (containers := _containers(reader, start, end)) <= 2 * size:
         return None
@@ -42,17 +42,21 @@ def stretch_of(reader: Reader, period: Period, subject: Thing, wait_s: float, bu
     if not waits:
         return None
     since_ms, until_ms = max(waits, key=lambda wait: wait[1] - wait[0])
-    aim_ms, began = int(1000 * wait_s), utc_text(max(since_ms, period.start_ms))
+    aim_ms, began = int(1000 * wait_s), _text(max(since_ms, period.start_ms))
     first = reader.value(_GRANTS.format("DESC"), start, began, int(size / 2)) or start
     last = reader.value(_GRANTS.format("ASC"), began, end, int(size / 2)) or end
     # The baseline has to show that the wait is too long, and not only that it reaches the aim.
     shown_ms = min(until_ms, utc_ms(began) + 3 * aim_ms // 2) + _LEAST_BEYOND_MS
     start_ms, end_ms = utc_ms(first), min(period.end_ms, max(utc_ms(last), shown_ms))
-    if (share := _containers(reader, first, utc_text(end_ms)) / containers) > 0.5:
+    if (share := _containers(reader, first, _text(end_ms)) / containers) > 0.5:
         return None
     late = [since for since, until in waits if until - since > aim_ms]
     outside = sum(not start_ms <= max(since, period.start_ms) <= end_ms - aim_ms for since in late)
     return Stretch(start_ms, end_ms, share, (until_ms - since_ms) / 1000, len(late), outside)
+
+
+def _text(ms: int) -> str:
+    return utc_text(ms) or ""
 
 
 def _containers(reader: Reader, start: str, end: str) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from math import inf
+from statistics import median
 from typing import Literal, TypedDict
 
 from clew.simulate.whatif.variation import USUAL_REPEATS
@@ -26,9 +27,12 @@ def range_of(values: Iterable[float | None]) -> Range | None:
 
 
 def likely_range(values: Sequence[float | None]) -> Range | None:
-    """One run in twenty at each end is left out, but never the first, which has the times on record."""
-    known, cut = sorted(value for value in values if value is not None), len(values) // USUAL_REPEATS
-    return range_of([values[0], *known[cut : len(known) - cut]])
+    """Without the one run in twenty that is furthest from the median. The first, with the times on record, stays."""
+    if not (known := [value for value in values if value is not None]):
+        return None
+    middle = median(known)
+    known.sort(key=lambda value: abs(value - middle))
+    return range_of([values[0], *known[: len(known) - len(known) // USUAL_REPEATS]])
 
 
 def app_ranges(runs: Sequence[AppResult]) -> AppRanges:

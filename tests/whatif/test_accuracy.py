@@ -95,7 +95,7 @@ def test_what_a_mapping_rejected_takes_no_room_in_the_baseline(tmp_path):
     assert result["baseline_error"]["wait"]["share"] < 0.2
 
 
-def test_a_likely_range_drops_one_in_twenty_at_each_end_but_not_the_run_on_record():
-    assert likely_range([5, *range(1, 20)]) == (2, 18)
-    assert likely_range([99, *range(1, 20)]) == (2, 99)
+def test_a_likely_range_drops_the_furthest_of_twenty_but_not_the_run_on_record():
+    assert likely_range([5, *range(1, 19), 99]) == (1, 18)
+    assert likely_range([99, *range(1, 20)]) == (1, 99)
     assert likely_range([5, 1, 9]) == (1, 9)
