@@ -26,6 +26,7 @@ class AMSimulator:
         self.is_over = False
         self.am_container: Container | None = None
         kinds = sorted({task.kind for _, tasks in plan.asks for task in tasks})
+        kinds += [plan.hunger[1].kind] if plan.hunger and plan.hunger[1].kind not in kinds else []
         # Asks at one priority have to be alike, so each kind gets its own, in the same order.
         self._priorities = {kind: priority for priority, kind in enumerate(kinds, 1)}
         self._waiting = defaultdict[int, deque[Task]](deque)

@@ -185,7 +185,8 @@ class Simulation:
         job, spent = self._jobs[attempt.app], self._plans_spent.get(attempt.app, 0)
         if state in ("ALLOCATED", "LAUNCHED_UNMANAGED_SAVING"):
             running = self._resuming if self._resuming is job.running else None
-            plan = running.plan if running else job.plans[min(spent, len(job.plans) - 1)]
+            first_try = job.first_try if key.endswith("_000001") else None
+            plan = running.plan if running else first_try or job.plans[min(spent, len(job.plans) - 1)]
             variation = self._variation.of_am(job.id)
             self._ams[key] = AMSimulator(self._rm, self._nodes, job.submission["app"], plan, variation)
             if not (running and running.is_registered):

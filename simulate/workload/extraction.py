@@ -11,7 +11,7 @@ from clew.simulate.workload.heartbeats import usual_gap
 from clew.simulate.workload.history import History
 from clew.simulate.workload.implied_settings import come_in_bursts
 from clew.simulate.workload.model import Job, Plan, Running, Workload, command
-from clew.simulate.workload.planning import Planner, am_of, lost_its_am
+from clew.simulate.workload.planning import Planner, am_of, lasted_ms, lost_its_am
 
 _SMALLEST: Size = (1024, 1)
 _USUAL_CALL_MS = 1000
@@ -40,6 +40,7 @@ def extract(history: History, notes: list[str]) -> Workload:
     jobs = [_job(history, app, _plans(planner, app, attempts[app.id]), sizes[app.id], names) for app in apps]
     for job, app in zip(jobs, apps, strict=True):
         job.running = _running(planner, app, attempts[app.id])
+        job.first_try = _first_try(planner, app, attempts[app.id])
     jobs.sort(key=lambda job: (job.submitted_ms, len(job.id), job.id))
     settings, changes = history.cluster_changes.settings, history.cluster_changes.as_commands()
     start_ms, end_ms = history.period.start_ms, max(history.period.end_ms, history.cluster.ms)
@@ -73,6 +74,13 @@ def _plans(planner: Planner, app: App, attempts: list[AttemptHistory]) -> list[P
     shown = [past for past in attempts if am_of(past) and not lost_its_am(past)]
     chosen = [past for past in attempts if not lost_its_am(past)] if shown or not attempts else attempts[:1]
     return [planner.plan(app, past) for past in chosen] or [planner.assumed()]
+
+
+def _first_try(planner: Planner, app: App, attempts: list[AttemptHistory]) -> Plan | None:
+    """The one that finished cannot stand for a lost attempt that had gone on for longer."""
+    if app.state == "FINISHED" and attempts[1:] and lost_its_am(first := attempts[0]) and not first.state_at_start:
+        return planner.plan(app, first) if lasted_ms(first) > lasted_ms(attempts[-1]) else None
+    return None
 
 
 def _running(planner: Planner, app: App, attempts: list[AttemptHistory]) -> Running | None:

@@ -97,6 +97,7 @@ class Job:
     ends: bool
     queue: str | None = None  # The one that it ended up in.
     running: Running | None = None
+    first_try: Plan | None = None  # In place of the first plan, for the first attempt alone.
     copy_of: str | None = None  # It stands for growth.
 
 

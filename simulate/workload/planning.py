@@ -1,7 +1,7 @@
 """Turns what each attempt did into a plan."""
 
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import pairwise
 from operator import itemgetter
@@ -25,6 +25,8 @@ class Planner:
     def __init__(self, history: History, heartbeats: dict[str, Heartbeats], heartbeat_ms: int, call_ms: int) -> None:
         self._history, self._heartbeats = history, heartbeats
         self._heartbeat_ms, self._call_ms = heartbeat_ms, call_ms
+        sizes = Counter(one.size for one in history.work.values() if one.size)
+        self._usual_size = max(sizes, key=sizes.__getitem__, default=(1024, 1))
         cluster = history.cluster  # The FairScheduler sees an ask only at its next update.
         self._notice_ms = 1 + (
             read_fair_config(cluster.settings).update_interval_ms if cluster.scheduler == "fair" else 0
@@ -85,20 +87,26 @@ class Planner:
     ) -> tuple[RelativeTime, Task] | None:
         """One that never had room after its last grant may have wanted more, unless it then got through its work."""
         granted = [(one.granted, task) for _, one, task in tasks if one.container]
-        if not granted or (app.state == "FINISHED" and all(task.awaited for _, task in granted)):
+        if app.state == "FINISHED" and all(task.awaited for _, task in granted):
             return None
-        last_ms, last = max(granted, key=itemgetter(0))
+        usual = Task(TaskKind(1, self._usual_size, app.partition, ((ANYWHERE, True),)))
+        first_call_ms = past.reached.get("registered", past.first_ms) + self._call_ms
+        last_ms, last = max(granted, key=itemgetter(0), default=(first_call_ms, usual))
         end_ms = past.reached.get("ending", self._history.period.end_ms)
         queue_user, least_ms = (app.queue, app.user, app.partition), _IDLE_HEARTBEATS * self._heartbeat_ms
-        if end_ms - last_ms < least_ms or (past.asks_seen_ms or 0) >= last_ms:
+        if end_ms - last_ms < least_ms or (past.asks_seen_ms and (past.asks_seen_ms >= last_ms or not granted)):
             return None
         if self._history.headroom.last_idle_ms(queue_user, last.kind.size, last_ms, end_ms, least_ms):
             return None
         lengths = [task.length_ms for _, task in granted if task.length_ms is not None and not task.released]
-        return plan.asks[-1][0], Task(last.kind, median_low(lengths) if lengths else None)
+        when = plan.asks[-1][0] if plan.asks else RelativeTime("done", 0, self._call_ms)
+        return when, Task(last.kind, median_low(lengths) if lengths else None)
 
     def _ending(self, app: App, past: AttemptHistory, am: Work | None, when: RelativeTime, done: int) -> Ending | None:
         attempt, ms = past.attempt, past.reached["ending"]
+        if am and _was_taken(am) and app.state == "FINISHED":  # Left alone, it would have gone on for a while.
+            longer_ms = when.delay_ms + 2 * self._heartbeat_ms + lasted_ms(past) // 10
+            return Ending(when._replace(delay_ms=longer_ms), done, "SUCCEEDED", 0, 0)
         if attempt.state == "KILLED" or (am and _was_taken(am)):
             return None
         if attempt.state == "FAILED" or attempt.id != app.attempt:
@@ -143,6 +151,8 @@ class Planner:
                 last, task = tries[-1], self._task(first.kind, tries[-1], ending_ms)
                 if last.container is None:
                     task.length_ms = usual_ms
+                elif _was_taken(last) and usual_ms:
+                    task.length_ms = max(usual_ms, self._outlasting_ms(last))
                 for lost, retry in reversed(list(pairwise(tries))):
                     task = self._lost_task(lost, retry, task, asks_known)
                 task.held_on, task.slack_ms = first.held_on, first.slack_ms
@@ -165,10 +175,12 @@ class Planner:
     def _lost_task(self, lost: Work, retry: Work, again: Task, asks_known: bool) -> Task:
         """Left alone, it would have taken as long as its retry did, and in any case longer than it was given."""
         ended = _ended(lost) or 0
-        least_ms = ended - (lost.acquired or lost.granted) + 2 * self._heartbeat_ms
-        length_ms = None if again.length_ms is None else max(again.length_ms, least_ms)
+        length_ms = None if again.length_ms is None else max(again.length_ms, self._outlasting_ms(lost))
         retry_ms = (retry.asked or 0) - ended if asks_known else self._call_ms
         return replace(again, length_ms=length_ms, retry_ms=retry_ms, retry=again)
+
+    def _outlasting_ms(self, lost: Work) -> int:
+        return (_ended(lost) or 0) - (lost.acquired or lost.granted) + 2 * self._heartbeat_ms
 
     def _lead_ms(self, work: Work, reported_ms: int) -> int:
         heartbeats = self._heartbeats.get(work.node or "")
@@ -186,6 +198,11 @@ def am_of(past: AttemptHistory) -> Work | None:
 def lost_its_am(past: AttemptHistory) -> bool:
     am = am_of(past)
     return am is not None and _was_taken(am)
+
+
+def lasted_ms(past: AttemptHistory) -> int:
+    """From its registration to its end, if it had both."""
+    return past.reached["ending"] - past.reached["registered"] if {"registered", "ending"} <= past.reached.keys() else 0
 
 
 def _is_first(work: Work, past: AttemptHistory) -> bool:
