@@ -72,6 +72,7 @@ def _found_out(window: Window) -> list[Finding]:
             others = f" So {'was' if len(group) == 2 else 'were'} {listing(one.id for one in group[1:])}."
             summary = f"{group[0].id} {answer.clause.rstrip('.')}.{others * (len(group) > 1)}"
             finding = Finding(answer.cause, answer.cited[0], group[0].id, summary, None, len(group), cited=answer.cited)
+            finding.moments = {node.id: node.since or finding.first.ms for node in group}
             finding.next.append(["why", group[0].id])
             found.append(finding)
     return found

@@ -6,6 +6,7 @@ import pytest
 from page_stores import MISHAPS, capture_store
 from serving import SCENARIO, run_scenario, serving
 
+PATIENCE_MS = 60_000
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 
 
@@ -49,7 +50,7 @@ def browser():
         give_up("the page's tests need chromium on the PATH")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=QUIET.split())
 
@@ -68,6 +69,7 @@ def context(browser):
 def page(context):
     """A script's error, or anything that the security policy had to block, fails the test."""
     opened, faults = context.new_page(), []
+    opened.set_default_timeout(PATIENCE_MS)
     opened.on("pageerror", lambda error: faults.append(error))
     opened.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
     yield opened

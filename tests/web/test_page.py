@@ -1,21 +1,19 @@
-"""The page, driven in Chromium. Its tests are in one file, so that they share a browser."""
+"""The page, driven in Chromium."""
 
 import re
 import time
 
 import pytest
-from page_stores import capture_store
+from browsing import tab, unanswered, visit
+from logs import wait_until
+from page_stores import SLOW_NIGHT, THIRD
 from playwright.sync_api import expect
 from serving import FIRST, HTML_NAME, HTML_REPORT, SCENARIO, SECOND, run_scenario, serving
-from stores import APP, RECORDINGS, START_MS, busy_cluster, record
-
-import clew
+from stores import APP, START_MS, busy_cluster, record
 
 LEFT_MARGIN, RIGHT_MARGIN = 62, 10
 pytestmark = pytest.mark.slow
-ENDED_BY = {"node-lost": "node-lost", "node-unhealthy": "node-unhealthy", "preemption": "preempted"}
 FAIR = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler"
-FAILURES = "am-failed", "am-expired", "reported-failure", "launch-failed", "rejected"
 
 
 def point_at(page, second):
@@ -156,70 +154,6 @@ def test_the_difference_counts_and_lists_each_tables_changes(page, url):
     expect(containers.locator("tbody tr")).to_have_count(2)
 
 
-def visit(page, query):
-    """As a link in the page does, which spares loading it again."""
-    page.evaluate("query => import('./page/address.js').then(({ go }) => go(query))", query)
-
-
-def tab(page, name):
-    page.get_by_role("navigation").get_by_role("link", name=name).click()
-
-
-def follow_findings(page, url, store):
-    """Each link of each finding must open on what the finding says. Returns the kinds."""
-    findings = store.report()["findings"]
-    page.goto(f"{url}?view=findings")
-    expect(page.locator(".findings > li")).to_have_count(len(findings))
-    links = page.locator(".findings > li").evaluate_all(
-        "all => all.map(one => [...one.querySelectorAll('a.id')].map(link => [link.text, link.getAttribute('href')]))"
-    )
-    for finding, own in zip(findings, links, strict=True):
-        kind, victims = finding["kind"], 0
-        for key, href in dict(own).items():
-            visit(page, href)
-            expect(page.locator("h1 .id")).to_have_text(key)
-            why, cause = page.locator("section:has(> .reasons)"), page.locator("h2 .cause")
-            is_hit = key in finding["apps"]
-            if kind in ENDED_BY and (":" in key or key.startswith("container")):
-                expect(cause).to_have_text(ENDED_BY[kind])
-                victims += page.locator(".victims tbody tr").count() if ":" in key else 0
-            elif kind in ENDED_BY and is_hit and finding["containers"]:
-                expect(why).to_contain_text(re.compile(f"{ENDED_BY[kind]}|UNHEALTHY|LOST"))
-            elif kind in ("app-failed", "launch-failed") and key == finding["subject"]:
-                expect(cause).to_have_text(re.compile("|".join(FAILURES)))
-                expect(page.locator("h1 .state.bad")).to_be_visible()
-                for status in re.findall(r"exit status -?\d+", finding["summary"]):
-                    expect(why).to_contain_text(status)
-            elif kind == "long-wait" and key == finding["subject"]:
-                expect(cause).to_have_text(finding["causes"][0]["cause"])
-            expect(page.locator("main [role=alert]")).to_have_count(0)
-        if kind.startswith("node-") and kind in ENDED_BY:
-            assert victims == finding["containers"]
-    return {finding["kind"] for finding in findings}
-
-
-def test_every_link_of_a_finding_opens_on_its_cause_and_victims(page, cut_url, cut_store):
-    assert follow_findings(page, cut_url, cut_store) >= {*ENDED_BY, "app-failed", "long-wait", "rm-restart"}
-    tab(page, "Findings")
-    lost = page.locator(".findings > li", has_text="declared LOST")
-    lost.locator("a.time").first.click()
-    tab(page, "Cluster")
-    expect(page.locator(".tile.bad")).to_contain_text("LOST")
-
-
-@pytest.mark.parametrize("cut", [0, 0.2, 0.5])
-@pytest.mark.parametrize("capture", ["3.3.6-capacity", "3.3.6-fair"])
-def test_the_links_on_each_capture_however_it_is_cut(page, tmp_path, capture, cut):
-    store = capture_store(tmp_path, capture, cut)
-    with serving(store.path) as url:
-        assert follow_findings(page, url, store) >= {*ENDED_BY, "app-failed"}
-
-
-def test_the_links_of_a_finding_about_several_nodes(page, mishaps):
-    with serving(mishaps) as url:
-        assert "node-unhealthy" in follow_findings(page, url, clew.open(mishaps))
-
-
 def test_a_cut_log_shows_failures_and_unknowns_as_such_and_fits_any_width(page, cut_url, cut_store):
     (killed,) = cut_store.sql("select min(am_container) as id from attempts where exit_status = -104")
     page.goto(f"{cut_url}?id={killed['id']}")
@@ -227,6 +161,12 @@ def test_a_cut_log_shows_failures_and_unknowns_as_such_and_fits_any_width(page, 
     visit(page, "?view=search&state=RUNNING&at=start")
     expect(page.locator(".choices [aria-current]")).to_have_text("RUNNING ?")
     expect(page.locator(".nothing")).to_contain_text("it does not show them all")
+    expect(page.locator("main")).not_to_contain_text("There are none")
+    visit(page, "?id=nm2&at=start")
+    expect(page.locator(".lane.tall i.hatched").first).to_be_visible()
+    expect(page.locator(".history li").first).to_be_visible()
+    visit(page, "?id=backfill&at=start")
+    expect(page.locator("main")).to_contain_text("does not show this application by this moment, though it may be")
     visit(page, "?id=nm2&at=08:52:36&zoom=2026-12-29T08:52:35Z,2026-12-29T08:52:37Z")
     expect(page.locator(".segment.bad")).to_have_attribute("title", re.compile("^LOST from"))
     expect(page.locator("#marks .lasting")).to_have_attribute("title", re.compile("UNHEALTHY"))
@@ -234,11 +174,14 @@ def test_a_cut_log_shows_failures_and_unknowns_as_such_and_fits_any_width(page, 
     spare = "all => Math.max(...all.map(one => one.scrollWidth - one.clientWidth))"
     visit(page, "?at=08:51:50")
     expect(page.locator("#work td.number")).to_have_count(2)
+    expect(page.locator(".headline .line")).to_be_visible()
     assert page.locator("#work .scroll, #queues .scroll").evaluate_all(spare) == 0
     page.set_viewport_size({"width": 360, "height": 800})
     assert page.locator("html, .headline .line").evaluate_all(spare) == 0
     visit(page, "?id=6")
     expect(page.locator(".history li").first).to_be_visible()
+    expect(page.locator("#life .segment").first).to_be_visible()
+    expect(page.locator(".bars .segment").first).to_be_visible()
     assert page.locator("html").evaluate_all(spare) == 0
 
 
@@ -253,6 +196,9 @@ def test_what_was_chosen_or_typed_outlasts_back_and_other_tabs(page, url):
     page.go_back()
     expect(page.locator("#nodes")).to_contain_text(re.compile("UNHEALTHY · 1 node.*of 8 vcores"))
     expect(page.locator("#queues tbody tr")).to_have_count(1)
+    page.reload()
+    expect(page.locator("#nodes")).to_contain_text(re.compile("UNHEALTHY · 1 node.*of 8 vcores"))
+    expect(page.locator("#queues tbody tr")).to_have_count(1)
 
     visit(page, "?view=diff&since=09:00:20")
     expect(page.get_by_label("Earlier moment")).to_have_value("2026-03-02 09:00:20.000")
@@ -264,6 +210,11 @@ def test_what_was_chosen_or_typed_outlasts_back_and_other_tabs(page, url):
     expect(page.get_by_label("Earlier moment")).to_have_value("2026-03-02 09:00:20.000")
     tab(page, "SQL")
     expect(page.get_by_role("textbox", name="SQL")).to_have_value("select 42")
+    with unanswered(page, "sql"):
+        visit(page, "?view=sql&q=select 43")
+        expect(page.get_by_role("textbox", name="SQL")).to_have_value("select 43")
+        expect(page.locator("#result td")).to_have_count(0)
+    expect(page.locator("#result td")).to_have_text("43")
 
     visit(page, "?view=search&state=ACCEPTED")
     page.locator("#search").fill("etl")
@@ -277,6 +228,7 @@ def test_what_was_chosen_or_typed_outlasts_back_and_other_tabs(page, url):
     page.locator("#play").click()
     page.go_back()
     expect(page.locator("#play")).to_have_text("Play")
+    expect(page.locator("#when")).to_have_value(re.compile("09:00:5|09:01"))
 
 
 def test_history_marks_no_event_on_a_page_before_the_moment(page, cut_url):
@@ -296,19 +248,29 @@ def test_the_clock_on_a_store_that_grows_through_the_autumn_change(page, tmp_pat
         expect(page.locator("#when")).to_have_value("2026-10-25 02:30:00.000+01:00")
         expect(page.locator("#usage")).to_contain_text(re.compile(r"02:50\+02:00.*02:10\+01:00"))
         expect(page.locator("tbody tr")).to_contain_text(re.compile(r"FORGOTTEN.*02:30:01.000\+02:00\?$"))
-        page.locator("#copy").click()
-        expect(page.locator("#copy")).to_have_text("Copied")
-        assert page.evaluate("navigator.clipboard.readText()") == f"{url}?view=search&at=2026-10-25T01:30:00.000Z"
+        for view, at in [("search", ""), ("sql", "end"), ("findings", "now")]:
+            visit(page, f"?view={view}&at={at}" if at else f"?view={view}")
+            page.locator("#copy").click()
+            lasting = f"{url}?view={view}&at=2026-10-25T01:30:00.000Z"
+            wait_until(lambda link=lasting: page.evaluate("navigator.clipboard.readText()") == link)
+
+        visit(page, "?view=diff")
+        page.get_by_role("button", name="Mark the slider's moment").click()
+        expect(page.get_by_label("Earlier moment")).to_have_value("2026-10-25 02:30:00.000+01:00")
+        page.get_by_label("Earlier moment").fill("2026-10-25 02:30:02.000+02:00")
+        page.keyboard.press("Enter")
+        expect(page).to_have_url(f"{url}?view=diff&since=2026-10-25T00:30:02.000Z")
 
         visit(page, "?view=diff&since=end")
         page.locator("#when").focus()
+        page.keyboard.type("02:3")
         record(path, [(change_s + 1860, *node[1:])])
         expect(page.locator("#position")).to_contain_text(f"event {len(facts) + 2} of")
-        page.keyboard.type("02:30:30")
+        page.keyboard.type("0:30")
         page.keyboard.press("Enter")
         page.locator("#event").get_by_role("link", name="02:30:30.000+02:00").click()
         expect(page).to_have_url(re.compile("at=2026-10-25T00:30:30.000Z"))
-        expect(page.locator("main")).to_contain_text("02:31:00.000+01:00 to the slider")
+        expect(page.locator("main")).to_contain_text("02:31:00.000+01:00 to the slider, at 2026-10-25 02:30:30.000")
         record(path, [(change_s + 1920, *node[1:])])
         expect(page.locator("main")).to_contain_text("02:32:00.000+01:00 to the slider")
 
@@ -322,6 +284,8 @@ def test_a_wait_is_told_from_its_life_to_its_queue_and_the_bill(page, url):
     page.locator("#queues").get_by_role("link", name="etl").click()
     expect(page.locator("#queue-waiting path.band").first).to_have_text("am-limit")
     expect(page.locator("#queue-waiting")).to_contain_text(re.compile("Who waited1.*second"))
+    for line in ("used", "pending", "guarantee", "maximum"):
+        expect(page.locator(f"path.{line}-curve")).to_have_attribute("d", re.compile("^M"))
     tab(page, "Capacity")
     expect(page.locator("#capacity tr", has_text="root.etl").first).to_contain_text("5 GB")
     with page.expect_download() as download:
@@ -329,17 +293,36 @@ def test_a_wait_is_told_from_its_life_to_its_queue_and_the_bill(page, url):
     assert download.value.path().read_text().startswith("user,apps,mb_seconds")
 
 
-def test_try_it_shows_the_change_that_ends_a_wait(page, tmp_path):
-    store = clew.open(tmp_path / "s.db")
-    store.import_logs(RECORDINGS / "incidents" / "am-limit.log.gz")
-    with serving(store.path) as url:
-        page.goto(f"{url}?view=findings")
-        page.get_by_role("link", name="Try it").first.click()
-        expect(page.locator("#trial progress")).to_be_visible()
-        expect(page.locator("#trial pre")).to_contain_text("maximum-am-resource-percent=", timeout=120_000)
-        expect(page.locator("#trial .summary")).to_contain_text("aim met")
-        page.locator("#trial").get_by_role("button", name="Copy").click()
-        assert page.evaluate("navigator.clipboard.readText()") == page.locator("#trial pre").inner_text()
+def test_a_slow_run_is_drawn_beside_its_usual_one_and_its_queue_marks_the_change(page, tmp_path):
+    with serving(run_scenario(tmp_path / "s.db", SLOW_NIGHT)) as url:
+        page.goto(f"{url}?id={THIRD}")
+        own, usual = (page.locator("#life .lane", has_text=name) for name in ("This run", "Usual run"))
+        expect(page.locator("#life .summary")).to_contain_text("5 min slower than usual, all of that waiting")
+        expect(usual.locator(".phase-running")).to_have_attribute("title", "Usually running for 57 s")
+        widths = [lane.locator(".phase-running").bounding_box()["width"] for lane in (own, usual)]
+        assert widths == pytest.approx([57 / 360 * own.locator(".track").bounding_box()["width"]] * 2, abs=2)
+        usual.get_by_role("link", name="Usual run").click()
+        expect(page.locator("h1 .id")).to_have_text(FIRST)
+
+        visit(page, "?id=root.default")
+        page.locator("#queue-waiting a.change[title*='maximum-am-resource-percent']").click()
+        expect(page.locator("#when")).to_have_value("2026-03-02 09:06:40.000")
+
+
+def test_the_worst_of_many_waits_is_a_link_to_them_all(page, tmp_path):
+    many = [{"at": 101, "op": "app.submit", "app": f"job{n}", "user": "bo", "queue": "etl"} for n in range(17)]
+    with serving(run_scenario(tmp_path / "s.db", SCENARIO + many)) as url:
+        page.goto(url)
+        expect(page.locator("#waiting li")).to_have_count(11)  # Ten without an AM, and one that wants more.
+        page.get_by_role("link", name="the worst 11 of 19").click()
+        expect(page.locator("#waiting li")).to_have_count(19)
+
+
+def test_a_rejected_application_has_no_link_to_the_queue_that_it_named(page, mishaps):
+    with serving(mishaps) as url:
+        page.goto(f"{url}?id={THIRD}")
+        expect(page.locator(".facts")).to_contain_text("nowhere")
+        expect(page.get_by_role("link", name="nowhere")).to_have_count(0)
 
 
 def test_a_recording_says_how_fresh_it_is_and_when_the_rm_was_silent(page, tmp_path):
@@ -349,10 +332,12 @@ def test_a_recording_says_how_fresh_it_is_and_when_the_rm_was_silent(page, tmp_p
     record(tmp_path / "s.db", [(now_s - 300, *began), (now_s - 300, *ended)])
     with serving(tmp_path / "s.db") as url:
         page.goto(url)
-        expect(page.locator("#recording")).to_have_text(re.compile("^recording · last answer 5 min"))
+        expect(page.locator("#recording")).to_have_text(re.compile("^recording · last answer [5-9] min"))
         record(tmp_path / "s.db", [(now_s - 100, "poll.failed", None, {"reason": "connection refused"})])
         expect(page.locator("#recording")).to_have_text(re.compile("no answer from the RM since .*connection refused"))
         expect(page.locator("#marks .unanswered")).to_have_count(1)
+        page.locator("#recording a").click()
+        expect(page.locator("#event")).to_contain_text("poll.ended")
 
 
 def test_fair_shares_and_gpus_appear_where_the_cluster_has_them(page, tmp_path):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
+from threading import Event, Semaphore
 
 import httpx
 import pytest
@@ -41,6 +42,13 @@ def test_a_port_in_use_gets_one_line(small_store):
         result = cli("serve", small_store, "--port", port)
     assert result.exit_code == 1
     assert result.output == f"Error: port {port} is in use; choose another with --port, or 0 for any free one\n"
+
+
+def test_a_bad_file_of_settings_is_refused_at_once(small_store, tmp_path):
+    (tmp_path / "notes.txt").write_text("more memory")
+    for name, words in {"gone.xml": "No such file", "notes.txt": "line 1: is not a setting", "": "plain file"}.items():
+        result = cli("serve", small_store, "--port", 0, "--conf", tmp_path / name)
+        assert (result.exit_code, words in result.output) == (1, True)
 
 
 def test_what_is_no_store_is_refused_at_once(tmp_path):
@@ -130,17 +138,29 @@ def test_sql_is_cut_at_its_limits_and_keeps_every_digit(client):
     assert wide["more"] and len(wide["rows"]) < sql.SQL_ROWS
 
 
-def test_slow_queries_hold_up_nobody_and_are_stopped(client, monkeypatch):
-    monkeypatch.setattr(sql, "SQL_SECONDS", 2.0)
-    others = ["/api/sql?q=select 1", "/api/overview?at=@20", "/ws/v1/cluster/metrics"]
+def test_slow_queries_hold_up_nobody(client, monkeypatch):
+    begun, release, real = Semaphore(0), Event(), sql.Deadline
+
+    def held(seconds):
+        begun.release()
+        release.wait()
+        return real(seconds)
+
+    monkeypatch.setattr(sql, "Deadline", held)
     with ThreadPoolExecutor(3) as pool:
-        slow = [pool.submit(client.get, "/api/sql", params={"q": ENDLESS.format("count(*)")}) for _ in range(3)]
-        rounds = 0
-        while not any(query.done() for query in slow):
+        slow = [pool.submit(client.get, "/api/sql?q=select 2") for _ in range(3)]
+        try:
+            assert all(begun.acquire(timeout=60) for _ in slow)
+            monkeypatch.undo()
+            others = ["/api/sql?q=select 1", "/api/overview?at=@20", "/ws/v1/cluster/metrics"]
             assert [client.get(path).status_code for path in others] == [200] * 3
-            rounds += 1
-    assert rounds > 2  # Had they queued behind the slow ones, the first or second round would have been the last.
-    assert all("time limit of 2 s" in query.result().json()["error"] for query in slow)
+        finally:
+            release.set()
+
+
+def test_an_endless_query_is_stopped(client, monkeypatch):
+    monkeypatch.setattr(sql, "SQL_SECONDS", 0.2)
+    assert "time limit of 0.2 s" in client.get("/api/sql", params={"q": ENDLESS.format("count(*)")}).json()["error"]
 
 
 def test_a_store_that_goes_and_comes_back(tmp_path):

@@ -17,6 +17,8 @@ from clew.web.views.samples import POINTS, Series
 from clew.web.views.timeline import choose_bands
 from clew.web.views.viewer import Viewer
 
+UNKNOWN_FIELD = b'{"error":"the address is wrong: Object contains unknown field `conf`"}'
+
 
 def asker(path):
     viewer = Viewer(path)
@@ -225,4 +227,5 @@ def test_a_remedy_that_cannot_be_tried_says_why(cut_store):
     assert viewer.answer("trial", {"id": "nm2"})[0] == 400
     assert json.loads(viewer.answer("trial", asked)[1])["share"] == 0
     wait_until(lambda: viewer.answer("trial", asked)[0] == 400)
-    assert "--conf" in json.loads(viewer.answer("trial", asked)[1])["error"]
+    assert "clew serve DB --conf capacity-scheduler.xml" in json.loads(viewer.answer("trial", asked)[1])["error"]
+    assert viewer.answer("trial", asked | {"conf": "mine.xml"}) == (400, UNKNOWN_FIELD)

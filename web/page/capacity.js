@@ -1,7 +1,7 @@
 // How full each queue was through the span that the timeline shows, and the bill.
 
 import { changedHref } from "./address.js";
-import { idLink, known, memory, nothing, panel, prose, table, user } from "./components.js";
+import { idLink, known, memory, notesOf, nothing, panel, table, user } from "./components.js";
 import { visibleSpan } from "./cursor.js";
 import { h, patch } from "./dom.js";
 import { clockToTheSecond, count, duration, msOf, percent, size, whenOf } from "./format.js";
@@ -32,13 +32,12 @@ export function capacityView() {
 }
 
 const download = (view, question) => h("a", { href: urlOf(view, question), download: view }, "Download CSV");
-const notesOf = (notes) => notes.map((text) => h("p.quiet", "Note: ", prose(text), "."));
 
 /** @param {Answers["capacity"]} answer */
 function capacityOf({ window: span, rows, week, notes }, question) {
   const most = greatest(rows, (row) => Math.max(row.peak_mb ?? 0, row.guaranteed_mb ?? 0));
   const atLeast = (row, mb) => [Boolean(mb) && !row.complete && "≥ ", memory(mb === null ? null : Math.round(mb))];
-  const shareOfTime = (row, seconds) => known(seconds, (some) => percent(some / (row.covered_s || 1)));
+  const shareOfTime = (row, seconds) => known(seconds, (some) => percent(some / (row.limits_known_s || 1)));
   /** @type {Column<QueueCapacity>[]} */
   const columns = [
     ["Queue", (row) => idLink(row.id)],
@@ -66,7 +65,7 @@ function capacityOf({ window: span, rows, week, notes }, question) {
     ["", (row) => [idLink(row.id), ` ${row.advice}.`], "rest"],
   ];
   const judged = rows.filter((row) => row.verdict);
-  const period = `from ${span.map(clockToTheSecond).join(" to ")}; zoom the timeline to narrow it`;
+  const period = `from ${span.map(clockToTheSecond).join(" to ")}, with the limits at its end; zoom the timeline to narrow it`;
   const entry = (kind, text) => h("span", h(`i.swatch.${kind}`), text);
   return panel(
     ["Capacity", h("span.quiet", period), h("span.tools", download("capacity.csv", question))],

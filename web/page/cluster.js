@@ -81,7 +81,7 @@ function totals(cluster) {
   const stateOf = cluster.node_columns.indexOf("state");
   const nodeStates = [...Map.groupBy(cluster.nodes, (node) => node[stateOf] ?? "")];
   const nodes = Object.fromEntries(nodeStates.map(([name, some]) => [name, some.length]));
-  const started = cluster.started === null ? "not yet seen to start" : `started ${clockToTheSecond(cluster.started)}`;
+  const started = cluster.started === null ? "its start is not shown" : `started ${clockToTheSecond(cluster.started)}`;
   const seen = cluster.known.all_apps ? "" : "at least ";
   return h(
     "div.totals",
@@ -167,10 +167,9 @@ function waitingList({ waiting: { total, rows }, known: { all_asks: allAsks, all
       h("div", h("span.quiet", user(app.user), " in ", queueOf(app), " · "), prose(app.summary)),
     ),
   );
+  const hidden = allApps ? "what running applications ask for" : "every application at this moment";
   const none =
-    allAsks && allApps
-      ? "No application is waiting."
-      : "No application is seen to wait. A log does not show what running applications ask for.";
+    allAsks && allApps ? "No application is waiting." : `None is seen to wait, but the events do not show ${hidden}.`;
   return [
     h(
       "h2",

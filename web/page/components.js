@@ -2,7 +2,7 @@
 
 import { changedHref, idHref, viewHref } from "./address.js";
 import { h } from "./dom.js";
-import { clock, clockToTheSecond, count, msOf, size, stamp, whenOf } from "./format.js";
+import { clock, count, msOf, size, stamp, whenOf } from "./format.js";
 
 const TONES = {
   good: "RUNNING",
@@ -39,6 +39,7 @@ export const queueOf = ({ queue, has_queue: exists }, label = queue) =>
 export const user = (name) =>
   known(name, () => h("a", { href: viewHref({ view: "search", q: /\s/.test(name) ? name : `user:${name}` }) }, name));
 export const nothing = (text) => h("p.nothing", text);
+export const notesOf = (notes) => notes.map((text) => h("p.quiet", "Note: ", prose(text), "."));
 export const panel = (title, ...children) => h("section.panel", h("h2", title), children);
 
 /**
@@ -55,8 +56,6 @@ export function time(text, seq = null) {
     clock(ms),
   );
 }
-
-export const timeAt = (ms) => h("a.time", { href: changedHref({ at: whenOf(ms) }) }, clockToTheSecond(ms));
 
 /**
  * A sentence whose Hadoop ids are links, as are the nodes in `moments`.
@@ -91,17 +90,18 @@ export const resourceName = (name) => ({ "yarn.io/gpu": "GPUs", "yarn.io/fpga": 
 export const amountIn = (column, name) => (column === null ? null : (JSON.parse(column)[name] ?? 0));
 
 /**
- * Each column is [title, cell, class].
+ * Each column is [title, cell, class]. On a phone a row wraps, so each figure carries its column's title.
  * @template Row
  * @param {Column<Row>[]} columns
  * @param {Row[]} rows
  */
 export function table(columns, rows) {
   const head = columns.map(([title, , kind]) => h("th", { class: kind, scope: "col" }, title));
+  const titles = head.map((cell) => cell.textContent);
   const body = rows.map((row) =>
     h(
       "tr",
-      columns.map(([, cell, kind]) => h("td", { class: kind }, cell(row))),
+      columns.map(([, cell, kind], index) => h("td", { class: kind, "data-title": titles[index] }, cell(row))),
     ),
   );
   return h("div.scroll", h("table", h("thead", h("tr", head)), h("tbody", body)));

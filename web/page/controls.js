@@ -1,10 +1,10 @@
 // The buttons and the clock above the timeline, and the line under it that shows the moment's last event.
 
 import { address, change, changedHref, go } from "./address.js";
-import { idLink, origin, suggesting, timeAt } from "./components.js";
+import { idLink, origin, suggesting } from "./components.js";
 import * as cursor from "./cursor.js";
 import { byId, h, patch } from "./dom.js";
-import { count, duration, stamp, whenOf } from "./format.js";
+import { clockToTheSecond, count, duration, stamp, whenOf } from "./format.js";
 import { store } from "./server.js";
 import { drawCursor } from "./timeline.js";
 
@@ -61,7 +61,11 @@ export function showMoment(moment, at) {
   const following =
     at === undefined && h("span.tag", { title: "The page follows the store as it grows" }, "end of log");
   patch(byId("position"), `${store.zone} · event ${count(moment.step)} of ${count(store.events)} `, following);
-  patch(byId("event"), moment.note && h("span.tag.warn", { role: "status" }, moment.note), describe(moment.event));
+  patch(
+    byId("event"),
+    moment.note && h("span.tag.warn", { role: "status", title: moment.note }, moment.note),
+    describe(moment.event),
+  );
   if (at === address().at) settle(moment, at);
   last = { at, ms: moment.ms };
 }
@@ -126,11 +130,17 @@ function togglePlay() {
   );
 }
 
+/** From a failed poll on, everything is unknown, so this leads to just before it. */
+function lastKnown(failedMs) {
+  const link = { href: changedHref({ at: whenOf(failedMs - 1) }), title: "Go to what was last known" };
+  return h("a.time", link, clockToTheSecond(failedMs));
+}
+
 /** How fresh a recording is. */
 export function showRecording() {
   const { lag_s: lagS, problem, failed_ms: failedMs } = store.recording ?? {};
   const age = lagS != null && `last answer ${duration(1000 * lagS, false)} ago`;
-  const since = failedMs != null && ["no answer from the RM since ", timeAt(failedMs), ": "];
+  const since = failedMs != null && ["no answer from the RM since ", lastKnown(failedMs), ": "];
   const tag = problem
     ? h("span.tag.warn", { title: problem }, since ? [since, problem] : ["not recording: ", age])
     : h("span.tag.good", "recording", age && ` · ${age}`);

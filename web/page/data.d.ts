@@ -351,7 +351,7 @@ interface QueueCapacity {
   above_guarantee_s: Figure;
   at_max_s: Figure;
   longest_wait_s: Figure;
-  covered_s: number;
+  limits_known_s: number;
   complete: boolean;
   verdict: Words;
   verdict_title: Words;

@@ -101,7 +101,7 @@ export function detailsView() {
 /** @param {(value: any) => unknown} show */
 const optional = (name, value, show = String) => value != null && value !== "" && [name, show(value)];
 const sized = (mb, vcores, custom) => [
-  memory(mb),
+  mb === 0 ? "0 MB" : memory(mb),
   ", ",
   number(vcores),
   vcores === 1 ? " vcore" : " vcores",

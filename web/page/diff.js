@@ -33,9 +33,10 @@ export function diffView() {
   });
   mark.addEventListener("click", () => setSince(lastingWhen()));
   let shownSince;
+  let nowMs;
 
   /** @param {Difference} difference */
-  function draw({ from, to, events, counts, changes, since_ms: sinceMs }, question) {
+  function draw({ from, events, counts, changes, since_ms: sinceMs }, question) {
     const { since } = question;
     const fromMs = sinceMs ?? (from.time ? msOf(from.time) : store.span[0]);
     markSince(fromMs);
@@ -43,7 +44,7 @@ export function diffView() {
     if (sinceMs !== null && since === address().since && since !== whenOf(sinceMs)) change({ since: whenOf(sinceMs) });
     patch(
       span,
-      `${stamp(fromMs)} to the slider, at ${to.time ? stamp(msOf(to.time)) : "the start"}: ${counted(events, "event")} `,
+      `${stamp(fromMs)} to the slider, at ${stamp(nowMs)}: ${counted(events, "event")} `,
       from.note && h("span.tag.warn", from.note),
     );
     const tables = ORDER.filter((name) => changes.some(({ table }) => table === name));
@@ -70,7 +71,7 @@ export function diffView() {
   function update({ at, since }, moment) {
     if (since !== shownSince)
       box.value = since?.endsWith("Z") && Date.parse(since) ? stamp(Date.parse(since)) : (since ?? "");
-    shownSince = since;
+    [shownSince, nowMs] = [since, moment.ms];
     const hasPassed = !since || /^@|^start$/.test(since) || (since.endsWith("Z") && Date.parse(since) < store.span[1]);
     return feed.want({ at, since }, hasPassed ? moment.step : store.digest);
   }

@@ -127,6 +127,7 @@ function entry(finding, index) {
   const lasted = until &&
     until !== finding.time && [" to ", time(until), ` (${duration(msOf(until) - msOf(finding.time))})`];
   const more = apps.length > MOST_APPS && h("span", `and ${count(apps.length - MOST_APPS)} more`);
+  const runBy = users.length > 0 && h("span.row", h("span.quiet", "run by"), users.map(user));
   return h(
     "li",
     rankOf(finding, index + 1),
@@ -147,8 +148,7 @@ function entry(finding, index) {
         "ul.plain",
         finding.details.map((text) => h("li", proseOf(finding, text))),
       ),
-      apps.length > 0 &&
-        h("div.row.wrap", h("span.quiet", "Hit"), users.map(user), apps.slice(0, MOST_APPS).map(link), more),
+      apps.length > 0 && h("div.row.wrap", h("span.quiet", "Hit"), apps.slice(0, MOST_APPS).map(link), more, runBy),
       evidence(finding.evidence),
     ),
   );

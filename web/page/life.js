@@ -1,7 +1,7 @@
 // An application's life as one bar of phases, beside its usual run.
 
-import { changedHref } from "./address.js";
-import { idLink, panel, prose, table } from "./components.js";
+import { changedHref, idHref } from "./address.js";
+import { panel, prose, table } from "./components.js";
 import { h } from "./dom.js";
 import { clock, duration, msOf, whenOf } from "./format.js";
 import { canBeTried, tryLink } from "./trial.js";
@@ -54,7 +54,7 @@ export function lifeOf({ phases, life }, nowMs) {
       ),
       usual &&
         lane(
-          idLink(usual.runs[0], "Usual run"),
+          h("a", { href: idHref(usual.runs[0]), title: "Open the latest earlier run" }, "Usual run"),
           usualPart("waiting", 0, usual.usual_waiting_seconds),
           usualPart("running", usual.usual_waiting_seconds, usual.usual_seconds - usual.usual_waiting_seconds),
         ),

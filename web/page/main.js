@@ -152,6 +152,8 @@ function startSearch() {
 
 onAddress(refresh);
 onReport(refresh);
+// A phone gets fewer ticks.
+matchMedia("(max-width: 700px)").addEventListener("change", refresh);
 startTimeline();
 startControls();
 startKeys([...VIEWS.keys()]);

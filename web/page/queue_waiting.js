@@ -4,11 +4,13 @@ import { changedHref } from "./address.js";
 import { idLink, known, panel, prose, table, time, user } from "./components.js";
 import { h } from "./dom.js";
 import { clock, count, counted, duration, msOf, size, whenOf } from "./format.js";
-import { greatest } from "./numbers.js";
+import { greatest, sum } from "./numbers.js";
 import { scale, stacked, stepArea, stepLine, svg, timeTicks } from "./plot.js";
 import { reasons } from "./why.js";
 
 const COLOURS = 8;
+// In hundredths of the width. A narrower gap cannot be seen.
+const LEAST_GAP = 0.5;
 
 /** @param {QueueWaiting} waiting */
 export function queueWaiting(waiting, nowMs) {
@@ -127,9 +129,9 @@ function memoryChart({ used, pending, guarantee, maximum }, x, end) {
     const heights = values.map((mb) => (mb === null ? null : y(mb)));
     return svg("path", { class: `curve ${name}-curve`, d: stepLine([...times, end].map(x), heights) });
   });
-  const key = lines.map(([name, { values }]) => {
-    const unknowns = values.filter((mb) => mb === null).length;
-    const remark = unknowns === values.length ? ": unknown" : unknowns ? ", where known" : "";
+  const key = lines.map(([name, { times, values }]) => {
+    const gaps = values.map((mb, index) => (mb === null ? x(times[index + 1] ?? end) - x(times[index]) : 0));
+    const remark = values.every((mb) => mb === null) ? ": unknown" : sum(gaps) > LEAST_GAP ? ", where known" : "";
     return h("div", h(`i.swatch.${name}-curve`), name, remark);
   });
   return chart([most ? `Memory, up to ${size(most)}` : "Memory", key], paths);

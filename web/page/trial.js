@@ -1,7 +1,7 @@
 // "Try it": the server searches for a change of settings by simulation, and this shows how it goes and what it found.
 
 import { address, change, changedHref, go } from "./address.js";
-import { idLink, known, prose, table } from "./components.js";
+import { idLink, known, notesOf, prose, table } from "./components.js";
 import { h, patch, targetOf } from "./dom.js";
 import { count, duration } from "./format.js";
 import { ask } from "./server.js";
@@ -35,6 +35,8 @@ export function trialPanel() {
     body,
   );
   let [running, asked] = [new AbortController(), ""];
+  /** @type {string | null} */
+  let refusedFor = null;
 
   wait.addEventListener("change", () => wait.value && change({ try: wait.value }));
   close.addEventListener("click", () => go(changedHref({ try: null })));
@@ -55,16 +57,18 @@ export function trialPanel() {
         await new Promise((resolve) => setTimeout(resolve, POLL_MS));
       }
     } catch (error) {
-      if (!signal.aborted) patch(body, h("p.error", { role: "alert" }, error.message));
+      if (signal.aborted) return;
+      refusedFor = `${question.start} ${question.end}`;
+      patch(body, h("p.error", { role: "alert" }, error.message));
     }
   }
 
-  /** The span is taken once, so that zooming in on the result does not start another search. */
+  /** Zooming in on a result does not start another search, but a refusal may be of the span. */
   function update(start, end) {
     const { id, try: seconds = "" } = address();
-    if (seconds === asked) return;
+    if (seconds === asked && (refusedFor ?? `${start} ${end}`) === `${start} ${end}`) return;
     running.abort();
-    [running, asked] = [new AbortController(), seconds];
+    [running, asked, refusedFor] = [new AbortController(), seconds, null];
     root.hidden = !seconds;
     if (!seconds) return;
     wait.value = seconds;
@@ -82,14 +86,17 @@ function resultOf({ met, summary, changes, diff, whatif, total, queues, notes })
     baseline !== null && `-${name}=${baseline}`,
     whatif !== null && `+${name}=${whatif}`,
   ]);
-  const text = diff ?? lines.filter(Boolean).join("\n");
+  const text = diff || lines.filter(Boolean).join("\n");
   return [
     h("p.summary", h(`span.tag.${met ? "good" : "warn"}`, met ? "aim met" : "aim not met"), prose(summary)),
-    text && h("div.row.copyable", h("pre", text), h("button", { type: "button" }, "Copy")),
+    text && h("div.row.copyable", h("pre", text.split(/^/m).map(diffLine)), h("button", { type: "button" }, "Copy")),
+    text && diff === null && h("p.quiet", "For a diff of your own file, start clew serve with --conf FILE."),
     whatif && table(COLUMNS, [...queues, { ...total, id: undefined }]),
-    notes.map((note) => h("p.quiet", prose(note))),
+    notesOf(notes),
   ];
 }
+
+const diffLine = (line) => (/^([+-])(?!\1)/.test(line) ? h(line[0] === "+" ? "ins" : "del", line) : line);
 
 /** Each side is run several times, so a figure is a range. */
 function waits(range) {

@@ -15,6 +15,8 @@ export function reasons(why) {
   ];
   /** @type {Column<Holder>[]} */
   const victims = [["Container", (row) => [idLink(row.id), row.am && h("span.tag", "AM")]], ...holders.slice(1)];
+  const isMendable =
+    ["application", "queue"].includes(why.kind) && [why, ...why.suspects].some(({ cause }) => canBeTried(cause));
   return panel(
     ["Why", h("span.cause", why.cause)],
     h("p.summary", prose(why.summary)),
@@ -24,7 +26,7 @@ export function reasons(why) {
     ),
     why.suspects.length > 0 && [h("h3", "It may be"), h("ul.reasons", why.suspects.map(suspect))],
     why.remedies.length > 0 && [
-      h("h3", "What would help ", canBeTried(why.cause) && ["application", "queue"].includes(why.kind) && tryLink()),
+      h("h3", "What would help ", isMendable && tryLink()),
       h(
         "ul.plain",
         why.remedies.map((text) => h("li", prose(text))),
@@ -42,6 +44,6 @@ function suspect({ cause, reason, settled_by: proof }) {
   return h(
     "li.suspect",
     h("span", h("span.cause", cause)),
-    h("span", prose(reason), h("span.quiet", " This would tell: ", proof)),
+    h("span", prose(reason), h("div.quiet", "This would tell: ", proof)),
   );
 }

@@ -12,6 +12,7 @@ import msgspec
 
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
+from clew.explain.wording import sentence
 from clew.ingest.conf.files import read_settings
 from clew.replay import worker
 from clew.replay.opening import reading
@@ -54,6 +55,7 @@ class Trials:
             raise ClewError(f"a remedy is tried for an application or a queue, which {request.entity.id} is not")
         start, end = bounds(request)
         aim = {request.entity.kind: request.entity.id, "wait_s": request.parameters.wait, "start": start, "end": end}
+        aim["budget_s"] = BUDGET_S
         key = msgspec.msgpack.encode((bytes(request.reader.path), self._conf, aim))
         with self._lock:
             # The store may grow or gain its settings, so an answer is not kept for a later question.
@@ -86,7 +88,7 @@ class Trials:
 
 def _search_for_parent(request: bytes) -> Iterator[bytes]:
     """`tune` calls back with its progress, so it runs in a thread while this yields."""
-    from clew.explain.tune import Request, tune
+    from clew.explain.tune import Request, UnknownSettings, tune
 
     path, conf, aim = msgspec.msgpack.decode(request)
     messages: SimpleQueue[Data] = SimpleQueue()
@@ -95,10 +97,14 @@ def _search_for_parent(request: bytes) -> Iterator[bytes]:
         last: Data = {"error": "the search failed; the server's terminal has the details"}
         try:
             with reading(Path(os.fsdecode(path))) as reader:
-                wanted = Request(**aim, conf=[*map(os.fsdecode, conf)], budget_s=BUDGET_S)
+                wanted = Request(**aim, conf=[*map(os.fsdecode, conf)])
                 last = {
                     "result": tune(reader, wanted, lambda share, text: messages.put({"share": share, "text": text}))
                 }
+        except UnknownSettings as unknown:
+            later = f" Or zoom the timeline to begin after {unknown.shown_from}." if unknown.shown_from else ""
+            restart = f"start the server with the file that held then: clew serve DB --conf {unknown.file}"
+            last = {"error": f"{sentence(f'{unknown.lack}. To try a remedy, {restart}')}{later}"}
         except ClewError as error:
             last = {"error": str(error)}
         finally:
