@@ -23,7 +23,7 @@ def measure(flood: Path) -> list[tuple[str, float, float]]:
             180,
         ),
         (
-            "The same, an aim that nothing meets, until the budget",
+            "The same, an aim that nothing meets",
             clew("tune", flood, *TEN_MINUTES, "--wait", 0).seconds,
             180,
         ),

@@ -42,7 +42,9 @@ def basis(result: Row) -> str:
         sentences.append(f"Each side ran {result['repeats']} times, and only a change beyond the ranges counts.")
         if hungry := result["hungry"]:
             who = counted(len(hungry), "application")
-            sentences.append(f"In half of the runs, whatever may have wanted more than the log shows ({who}) takes it.")
+            sentences.append(
+                f"In half of them, the {who} that may have wanted more than the log shows got to ask for it."
+            )
     return " ".join(sentences)
 
 

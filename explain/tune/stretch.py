@@ -15,8 +15,10 @@ _LEAST_BEYOND_MS = 10_000
 _WAITS = """
     SELECT coalesce(submitted, :start) AS since, min(coalesce(am_granted, ended, :end), :end) AS until FROM main.apps
     WHERE (id = :subject OR queue = :subject OR substr(queue, 1, length(:subject) + 1) = :subject || '.')
-      AND (am_granted IS NOT NULL OR state IN ('ACCEPTED', 'KILLED', 'FAILED')) AND since <= :end AND until >= :start
+      AND since <= :end AND until >= :start AND (am_granted IS NOT NULL OR state IN ('ACCEPTED', 'KILLED', 'FAILED')
+        AND NOT EXISTS (SELECT 1 FROM main.containers WHERE app = apps.id AND ifnull(state, '') NOT GLOB '*RESERVED'))
 """
+"""One that has containers, but no time for its AM's, got that before the log began."""
 _GRANTS = "SELECT started FROM main.containers WHERE started BETWEEN ? AND ? ORDER BY started {} LIMIT 1 OFFSET ?"
 
 

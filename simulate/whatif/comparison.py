@@ -46,9 +46,13 @@ def compare(
         _keep(whatif, out, reader)
     results = Results(recorded, before, after, recorded.apps.keys() - {job.id for job in whatif.jobs})
     copies = [job for job in whatif.jobs if job.copy_of and job.id in after[0].apps]
+    different = differences(baseline.settings[0][1], whatif.settings[0][1], changes.settings)
+    unset = [one for one in different if one["baseline"] is None and one["name"] not in changes.settings]
+    if unset and not (baseline.known.all_settings or changes.baseline_conf):
+        notes.append("what the baseline has as not set may only be missing from the store; --baseline-conf would tell")
     return {
         **description(baseline, variations),
-        "differences": differences(baseline.settings[0][1], whatif.settings[0][1], changes.settings),
+        "differences": different,
         "baseline_error": results.baseline_error(),
         "total": results.total(),
         "queues": results.queues(),

@@ -33,7 +33,7 @@ def scaled(workload: Workload, factors: Mapping[str, float], notes: list[str]) -
         result = _scaled_jobs(workload, chosen, factor, tag=queue)
         jobs = [job for job in jobs if job.id not in chosen_ids] + result
         share = sum(_work(workload, job) for job in result) / sum(_work(workload, job) for job in chosen)
-        notes.append(f"{queue} has {len(result):,} applications for {len(chosen):,}, and {share:.2f} times the work")
+        notes.append(f"{queue} gets {share:.2f} times its work: {len(result):,} applications, from {len(chosen):,}")
     return replace(workload, jobs=sorted(jobs, key=lambda job: job.submitted_ms))
 
 
