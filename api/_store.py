@@ -60,20 +60,23 @@ class Store:
         `tz` is the zone of the timestamps. `progress` is called now and then with the share that is done, from 0 to 1.
         `since` and `until` cut a window, from logs or an archive. On any error the store stays as it was.
         """
-        from clew.ingest.archive.layout import is_archive
-        from clew.ingest.importer.importing import Options, import_logs
+        from clew.ingest.importer import early_worker
 
         refuse_other_files(self.path)
-        options = Options(tz, listed(conf), encoding, progress)
-        if any(map(is_archive, paths)):
-            from clew.ingest.archive import window
+        with early_worker.for_files(paths) as workers:
+            from clew.ingest.archive.layout import is_archive
+            from clew.ingest.importer.importing import Options, import_logs
 
-            return window.import_window(self.path, paths, options, since, until)
-        if since or until:
-            from clew.ingest.windows import log_files
+            options = Options(tz, listed(conf), encoding, progress, workers=workers)
+            if any(map(is_archive, paths)):
+                from clew.ingest.archive import window
 
-            return log_files.import_window(self.path, paths, options, since, until)
-        return import_logs(self.path, paths, options)
+                return window.import_window(self.path, paths, options, since, until)
+            if since or until:
+                from clew.ingest.windows import log_files
+
+                return log_files.import_window(self.path, paths, options, since, until)
+            return import_logs(self.path, paths, options)
 
     def follow(
         self,

@@ -107,7 +107,7 @@ class Window:
         """
         next_seq = len(self.checkpoint) + 1
         for first, last, text in self._stretches:
-            rows = self._kept.pop(first, None) or Rows.of(self._reader.shown_rows(first, last))
+            rows = self._kept.pop(first, None) or self._reader.shown_rows(first, last)
             if again and next_seq + len(rows) < _MOST_KEPT:
                 self._kept[first] = rows
             if self._reader.source == "run":

@@ -13,6 +13,7 @@ from clew.events.shapes import Data, LogRow, Timed
 from clew.replay.clusters import ClusterCheck
 from clew.replay.hindsight.review import is_due
 from clew.replay.projector import Projector, chosen_interval
+from clew.replay.worker_projector import projector_for
 from clew.store import derived
 from clew.store.chain import last_key
 from clew.store.connection import (
@@ -243,13 +244,14 @@ def rebuild(path: Path) -> int:
 def derive_again(reader: Reader) -> int:
     from clew.store import redactions
 
-    derived.recreate(reader.connection, chosen_interval())
-    redactions.write(reader)
-    derived.write_steps(reader.connection, ReplayOrder.load(reader.connection).runs())
-    projector = Projector(reader)
-    projector.catch_up(reader)
-    projector.use_hindsight(reader)
-    projector.finish()
+    with projector_for(reader.last_seq()) as chosen:
+        derived.recreate(reader.connection, chosen_interval())
+        redactions.write(reader)
+        derived.write_steps(reader.connection, ReplayOrder.load(reader.connection).runs())
+        projector = chosen(reader)
+        projector.catch_up(reader)
+        projector.use_hindsight(reader)
+        projector.finish()
     return projector.cluster.step
 
 

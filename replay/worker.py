@@ -31,6 +31,7 @@ _MESSAGE, _END = b"M", b"E"
 _START = "import sys; sys.path[:] = sys.argv[1:]; import {0} as job, {1} as worker; worker.serve(job.{2}, {3})"
 
 _requests: Queue[Frame | None] = Queue()  # In a worker, those that it has yet to take.
+_unread: list[Iterator[bytes]] = []  # The parts that are left of a request which has ended.
 
 
 @contextmanager
@@ -109,6 +110,8 @@ def serve(work: Work, ahead: int) -> None:
             frames.put((_END, b""))
         except ClewError as error:
             frames.put((_END, str(error).encode(errors="surrogateescape")))
+        while _unread:  # Only now, since the parent may be waiting for an answer before it sends more.
+            deque(_unread.pop(), maxlen=0)
 
 
 @contextmanager
@@ -118,7 +121,7 @@ def parts() -> Iterator[Iterator[bytes]]:
     try:
         yield coming
     finally:
-        deque(coming, maxlen=0)
+        _unread.append(coming)
 
 
 def _up_to_empty() -> Iterator[bytes]:

@@ -3,7 +3,7 @@
 import heapq
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
@@ -264,13 +264,8 @@ class Reader:
         except (ValueError, TypeError):
             raise damaged(self.path, f"event {seq} has unreadable data") from None
 
-    @contextmanager
-    def replaying(self, cluster: Cluster) -> Iterator[None]:
-        """Events are validated before they are stored, so one that the fold cannot take may have been edited."""
-        try:
-            yield
-        except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
-            raise damaged(self.path, f"the replay failed at or just after event {cluster.seq} ({error!r})") from error
+    def replaying(self, cluster: Cluster) -> AbstractContextManager[None]:
+        return replaying(self.path, cluster)
 
     def texts(self, from_ms: int | None = None, to_ms: int = END) -> list[Text]:
         """Those whose times touch the span, or all, in the order of appending."""
@@ -330,6 +325,15 @@ class Reader:
             return read(self.value("SELECT body FROM texts WHERE id = ?", text_id))
         except ValueError:
             raise damaged(self.path, f"text {text_id} is unreadable") from None
+
+
+@contextmanager
+def replaying(path: Path | str, cluster: Cluster) -> Iterator[None]:
+    """Events are validated before they are stored, so one that the fold cannot take may have been edited."""
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+        raise damaged(path, f"the replay failed at or just after event {cluster.seq} ({error!r})") from error
 
 
 @lru_cache(maxsize=2)

@@ -1,7 +1,8 @@
 """Events on their way into the log, held by column. Each step of the writer needs only a few of their fields."""
 
-import marshal
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count
 from typing import Any, overload
 
 import msgspec
@@ -42,16 +43,28 @@ class Rows(Sequence[LogRow]):
         return Rows(*fields) if isinstance(at, slice) else fields
 
 
-def _packed(rows: Rows) -> bytes:
-    """Equal values arrive as one object, so the writer makes and hashes it once. Both ends are one interpreter."""
-    first: dict[object, object] = {}
-    ms, subjects, data = (list(map(first.setdefault, one, one)) for one in (rows.ms, rows.subjects, rows.data))
-    return marshal.dumps((ms, rows.early_ms, rows.types, subjects, data, rows.causes, rows.lines))
+Packed = list[tuple[list[Any], list[int] | None]]
+"""For each column its values, or its distinct values and the index of each row's."""
 
 
-encode_message = msgspec.msgpack.Encoder(enc_hook=_packed).encode
-"""For another process. The message may have `Rows` in it."""
+def packed(columns: Iterable[list[Any]]) -> Packed:
+    """For another process. A text that repeats arrives as one object, so that it is made and hashed once."""
+    return [(column, None) if not column or isinstance(column[0], int) else _distinct(column) for column in columns]
+
+
+def _distinct(column: list[Any]) -> tuple[list[Any], list[int]]:
+    numbers = defaultdict[object, int](count().__next__)
+    indexes = list(map(numbers.__getitem__, column))
+    return list(numbers), indexes
+
+
+def unpacked(columns: Packed) -> list[list[Any]]:
+    return [values if indexes is None else list(map(values.__getitem__, indexes)) for values, indexes in columns]
+
+
+encode_message = msgspec.msgpack.Encoder(enc_hook=lambda rows: packed(rows.columns)).encode
+"""The message may have `Rows` in it."""
 
 
 def message_decoder(shape: Any) -> Callable[[bytes], Any]:
-    return msgspec.msgpack.Decoder(shape, dec_hook=lambda _, packed: Rows(*marshal.loads(packed))).decode
+    return msgspec.msgpack.Decoder(shape, dec_hook=lambda _, columns: Rows(*unpacked(columns))).decode

@@ -27,6 +27,7 @@ from clew.replay.opening import reading
 from clew.replay.projector import Projector
 from clew.replay.recorder import Recorder, recording
 from clew.replay.when import zone_named
+from clew.replay.worker import Work
 from clew.store.connection import restrict_store
 from clew.store.reader import Reader
 from clew.store.rows import Rows
@@ -41,6 +42,8 @@ class Options(NamedTuple):
     progress: Callable[[float], None] | None = None
     projector: Callable[[Reader], Projector] = Projector
     """A window has others: one that derives less for its scratch store, and one that folds in a worker."""
+    workers: Iterator[Work] = iter(())
+    """Any that was started early."""
 
 
 class Import:
@@ -171,7 +174,7 @@ def add_to_store(
     while True:
         try:
             with (
-                reader_of(logs) as read,
+                reader_of(logs, next(options.workers, None)) as read,
                 opened(store, options, settings, skipped, warnings, logs, proven_ms, at_once=True) as started,
             ):
                 started.add_logs(logs, read, proven_ms=proven_ms)

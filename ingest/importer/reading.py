@@ -17,6 +17,7 @@ from clew.ingest.files.newest_first import oldest_first
 from clew.ingest.files.resuming import Place, Resumable
 from clew.ingest.files.seeking import opened_part
 from clew.ingest.files.unpacking import Unpacking
+from clew.ingest.importer import early_worker
 from clew.ingest.importer.batches import Batch, Batchers, Context
 from clew.ingest.importer.node_managers import NodeManagerBatch
 from clew.ingest.importer.parsers import Parsed, Parsers
@@ -25,7 +26,6 @@ from clew.replay import worker
 from clew.replay.when import zone_named
 from clew.store.rows import encode_message, message_decoder
 
-WORTH_A_WORKER_BYTES = 12 * MIB
 WORTH_HELPERS_BYTES = 48 * MIB
 _MOST_HELPERS = 2  # With these, the process that applies the events sets the pace.
 _USUAL_COMPRESSION = 15
@@ -58,19 +58,21 @@ Read = Callable[[Task], Generator[Message]]
 
 
 @contextmanager
-def reader_of(logs: list[Log]) -> Iterator[Read]:
-    """Gives the same messages with a worker as without."""
+def reader_of(logs: list[Log], started: worker.Work | None = None) -> Iterator[Read]:
+    """Gives the same messages with a worker as without. One may have been `started` already."""
     inputs = {log.input: log.packed for log in logs}
     size = sum(source.size * (_USUAL_COMPRESSION if packed else 1) for source, packed in inputs.items())
     size -= sum(log.bookmark.place.skipped.size for log in logs if log.bookmark)
     size -= sum(log.input.size - (log.part.end - log.part.start) for log in logs if log.part)
-    if size < WORTH_A_WORKER_BYTES or not worker.IS_AVAILABLE:
-        yield read
-        return
     files = [source.location for source in inputs if isinstance(source.location, int)]
     helpers = min(worker.processors() - 1, _MOST_HELPERS) if size >= WORTH_HELPERS_BYTES else 0
-    with worker.in_worker(_read_for_parent, files) as work:
-        yield partial(_read_through, work, helpers)
+    if started and not files:
+        yield partial(_read_through, started, helpers)
+    elif size < early_worker.WORTH_A_WORKER_BYTES or not worker.IS_AVAILABLE:
+        yield read
+    else:
+        with worker.in_worker(early_worker.read_for_parent, files) as work:
+            yield partial(_read_through, work, helpers)
 
 
 def _read_through(work: worker.Work, helpers: int, task: Task) -> Generator[Message]:
@@ -80,7 +82,7 @@ def _read_through(work: worker.Work, helpers: int, task: Task) -> Generator[Mess
     yield from map(message_decoder(Message), messages)
 
 
-def _read_for_parent(request: bytes) -> Iterator[bytes]:
+def encoded_messages(request: bytes) -> Iterator[bytes]:
     task = msgspec.msgpack.decode(request, type=Task)
     _keep_freed_memory()
     with Parsers(task.zone, task.helpers) as parsers:

@@ -13,7 +13,7 @@ from logs import digest, history, imported, recorded, records_of, save
 from stores import cli
 
 import clew
-from clew.ingest.importer import reading
+from clew.ingest.importer import early_worker
 from clew.store import connection
 
 RECORDS = records_of(recorded("workloads/basic/basic-1"))[:1200]
@@ -91,7 +91,7 @@ def test_during_an_import_readers_see_the_old_state_and_a_second_writer_is_told(
 
 
 def test_a_worker_gives_the_same_digest_under_another_hash_seed_and_zone(tmp_path, unbroken):
-    script = "import sys, clew; from clew.ingest.importer import reading; reading.WORTH_A_WORKER_BYTES = 0\n"
+    script = "import sys, clew; from clew.ingest.importer import early_worker as e; e.WORTH_A_WORKER_BYTES = 0\n"
     script += "clew.open(sys.argv[1]).import_logs('-')"
     environment = os.environ | {"PYTHONHASHSEED": "7", "TZ": "Asia/Tokyo"}
     command = [sys.executable, save(tmp_path, script, "script.py"), tmp_path / "s.db"]
@@ -100,7 +100,7 @@ def test_a_worker_gives_the_same_digest_under_another_hash_seed_and_zone(tmp_pat
 
 
 def test_bad_input_that_a_worker_meets(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "WORTH_A_WORKER_BYTES", 0)
+    monkeypatch.setattr(early_worker, "WORTH_A_WORKER_BYTES", 0)
     path = save(tmp_path, OLD + NEW + "2026-12-01 00:00:00,000 INFO ipc.Server: idle\n" * 50_000 + "x" * 9 * 2**20)
     with pytest.raises(clew.ClewError, match="longer than the limit"):
         clew.open(tmp_path / "s.db").import_logs(path)

@@ -15,6 +15,7 @@ from clew.store import derived, entries, schema
 from clew.store.bulk import insert_many
 from clew.store.order import Run
 from clew.store.reader import Reader
+from clew.store.rows import Rows
 from clew.store.search import Having
 
 WORDS = st.sampled_from(["", "007", "1e3", "%s", "%%d", 'x","b":"y', "a\\", "é\n\0", "A"])
@@ -34,7 +35,7 @@ def test_any_event_comes_back_byte_for_byte(batches):
         expected, reader = [], Reader(connection, None)
         for batch in batches:
             rows = [(5, 0, *event[:2], json.dumps(event[2], separators=",:"), None, 1) for event in batch]
-            entries.EntryWriter(connection).append(rows)
+            entries.EntryWriter(connection).append(Rows.of(rows))
             expected += rows
         derived.write_steps(connection, [Run(1, 1, len(expected))])
         assert reader.log_rows(1, len(expected)) == expected

@@ -2,11 +2,12 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from stores import APP, busy_cluster, container, record, rows_of, table
+from stores import APP, busy_cluster, container, record, rows_of, table, tamper
 
 import clew
 from clew.core.projections.tables import TABLES
-from clew.replay.recorder import recording
+from clew.replay import worker, worker_projector
+from clew.replay.recorder import rebuild, recording
 from clew.store import connection
 
 FACTS = busy_cluster()
@@ -132,3 +133,18 @@ def test_readers_see_the_last_commit_and_a_second_writer_is_told(tmp_path, monke
         with pytest.raises(clew.ClewError, match="being written by another process"):
             clew.open(tmp_path / "a.db").rebuild()
     assert clew.open(tmp_path / "a.db").state().as_dict() != before
+
+
+def test_a_rebuild_in_a_worker_gives_the_same_and_names_an_edited_event(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLEW_SNAPSHOT_EVERY", "20")
+    path, names = tmp_path / "s.db", ("snapshots", "containers", "queue_usage")
+    record(path, busy_cluster(restart_at=12.2))
+    before = [table(path, name) for name in names]
+    monkeypatch.setattr(worker_projector, "WORTH_A_WORKER_EVENTS", 0)
+    monkeypatch.setattr(worker_projector, "_EVENTS_AT_ONCE", 7)
+    monkeypatch.setattr(worker, "processors", lambda: 2)
+    rebuild(path)
+    assert [table(path, name) for name in names] == before
+    tamper(path, "UPDATE log_entries SET type = (SELECT id FROM log_types WHERE name = 'node.state') WHERE seq = 2")
+    with pytest.raises(clew.ClewError, match="is damaged: the replay failed at or just after event 2 "):
+        rebuild(path)
