@@ -28,8 +28,8 @@ from clew.simulate.scenario.reading import Scenario, read_scenario, too_early
 from clew.simulate.scenario.steps import COMMANDS
 from clew.store.packing import pack_text
 
-COMMIT_EVERY = 100_000
-"""Events. An interruption loses at most these, and the next run decides them again."""
+COMMIT_EVERY = 50_000
+"""Events. An interruption loses at most these, and the next run decides them again. They wait in memory."""
 
 ONE_QUEUE = {CS + "root.queues": "default", CS + "root.default.capacity": "100"}
 
