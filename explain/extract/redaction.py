@@ -114,7 +114,7 @@ class Redaction(Rewriting):
 
     def _use(self, fields: Fields) -> None:
         self._fields, self._data = fields, Memo(self._rewritten_data)
-        self._of_subject = Memo(lambda kind: fields.of_kind(kind_of_subject(kind)))
+        self._of_subject = Memo[str, Rewrite](lambda kind: fields.of_kind(kind_of_subject(kind)))
 
     def _rewritten_data(self, typed: tuple[str, str]) -> str:
         return msgspec.json.encode(self._fields.of_type(typed[0])(decode_data(typed[1]))).decode()
