@@ -177,7 +177,7 @@ def test_a_cut_log_shows_failures_and_unknowns_as_such_and_fits_any_width(page, 
     expect(page.locator(".headline .line")).to_be_visible()
     assert page.locator("#work .scroll, #queues .scroll").evaluate_all(spare) == 0
     page.set_viewport_size({"width": 360, "height": 800})
-    assert page.locator("html, .headline .line").evaluate_all(spare) == 0
+    assert page.locator("html, .headline .line, .scroll, .waits .line").evaluate_all(spare) == 0
     visit(page, "?id=6")
     expect(page.locator(".history li").first).to_be_visible()
     expect(page.locator("#life .segment").first).to_be_visible()

@@ -5,6 +5,7 @@ import random
 from itertools import groupby
 
 import pytest
+from captured_rm import API, rounds, write_rounds
 from logs import wait_until
 from page_stores import THIRD
 from serving import FIRST, SECOND
@@ -148,6 +149,14 @@ def test_failed_means_the_same_in_the_filter_the_totals_and_the_report(cut_store
     assert sorted(row["state"] for row in listed) == ["FAILED", "FINISHED", "FINISHED"]
     assert ask("overview")["apps"]["FAILED"] == cut_store.report()["totals"]["apps_failed"] == 3
     assert not {row["id"] for row in listed} & {row["id"] for row in ask("search", state="FINISHED")["apps"]["rows"]}
+
+
+def test_containers_that_a_poll_only_counts_are_in_the_total(tmp_path):
+    store, replies = clew.open(tmp_path / "s.db"), rounds("3.3.6-fair")[20]
+    store.import_logs(write_rounds(tmp_path / "poll.jsonl", "3.3.6-fair", [20]))
+    counted = json.loads(replies[API + "metrics"]["body"])["clusterMetrics"]["containersAllocated"]
+    assert asker(store.path)("overview")["containers"] == {"holding": counted, "reserved": 0}
+    assert len(store.containers()) < counted
 
 
 def test_search_takes_what_people_paste(mishaps):

@@ -203,7 +203,7 @@ const LISTS = [
       panel(
         [
           "Containers at this moment",
-          h("span.quiet", held > rows.length ? `the first ${rows.length} of ${count(held)}` : count(held)),
+          h("span.quiet", held > rows.length ? `${rows.length} of ${count(held)}` : count(held)),
         ],
         table(
           [

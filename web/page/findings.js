@@ -86,7 +86,7 @@ function contents() {
   const columns = [
     ["Lines", (row) => count(row.count), "number"],
     ["What", (row) => row.what, "wrap"],
-    ["Why it is harmless", (row) => row.reason, "wrap"],
+    ["Why it is harmless", (row) => h("span.quiet", row.reason), "wrap"],
   ];
   return [
     panel(

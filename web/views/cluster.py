@@ -1,11 +1,12 @@
 """The store, the chosen moment, and the cluster as it then was."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from clew.core.projections.tables import TABLES
 from clew.core.scheduler.usage import sizes_of
 from clew.core.state.cluster import Cluster
-from clew.core.state.ledger import HOLDING
+from clew.core.state.ledger import HOLDING, total
 from clew.core.state.sizes import resources_in
 from clew.events.shapes import Data
 from clew.replay.histories.history import event_row
@@ -66,6 +67,7 @@ def overview(request: ViewRequest) -> Data:
     show(reader, cluster, ["apps"])
     apps = dict(reader.connection.execute(_APPS_BY_STATE))
     containers = Counter(one.state for one in cluster.containers.values() if one.stands_in_for is None)
+    holding = max(sum(containers[state] for state in HOLDING), polled_containers(cluster, cluster.apps))
     waiting = waits(request)
     sizes = sizes_of(cluster)
     return {
@@ -80,13 +82,19 @@ def overview(request: ViewRequest) -> Data:
         "vcores": sum(size[1] for size in sizes.values()) if sizes else None,
         "resources": sum((Counter(resources_in(size)) for size in sizes.values()), Counter[str]()),
         "apps": apps,
-        "containers": {"holding": sum(containers[state] for state in HOLDING), "reserved": containers["RESERVED"]},
+        "containers": {"holding": holding, "reserved": containers["RESERVED"]},
         "queues": live_rows(cluster, "queues"),
         "node_columns": TABLES["nodes"].columns,
         "nodes": list(TABLES["nodes"].live(cluster)),
         "holders": with_names(reader, reader.rows(_HOLDERS)),
         "waiting": waiting | {"rows": with_names(reader, waiting["rows"])},
     }
+
+
+def polled_containers(cluster: Cluster, ids: Iterable[str]) -> int:
+    """Of those that are applications. Polls count containers that they do not list."""
+    apps = filter(None, map(cluster.apps.get, ids if cluster.known.polls else ()))
+    return sum(total(app.usage.values()).containers for app in apps)
 
 
 def live_rows(cluster: Cluster, name: str, **wanted: str) -> list[Data]:

@@ -11,7 +11,7 @@ from clew.explain.why import explain
 from clew.replay.histories.history import Entry, entry_row, timeline
 from clew.replay.moments import show, table_rows
 from clew.replay.names import Thing
-from clew.web.views.cluster import live_rows
+from clew.web.views.cluster import live_rows, polled_containers
 from clew.web.views.links import fails, is_seen_to_begin, with_links, with_names
 from clew.web.views.request import ViewRequest
 
@@ -106,7 +106,8 @@ def _held(cluster: Cluster, holder: Thing) -> Data:
     ]
     columns = (*TABLES["containers"].columns, "user")
     listed = [(*rows.container_row(one), cluster.apps[one.app].user) for one in held[:MOST_CONTAINERS]]
-    return {"containers": [dict(zip(columns, row, strict=True)) for row in listed], "containers_held": len(held)}
+    shown = [dict(zip(columns, row, strict=True)) for row in listed]
+    return {"containers": shown, "containers_held": max(len(held), polled_containers(cluster, [holder.id]))}
 
 
 def _host(cluster: Cluster, host: str) -> Data:
