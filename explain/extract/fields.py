@@ -64,7 +64,7 @@ _IN_NOTES = {
         sorted_usage spared speaker starved steady subject unchecked_reservation unsettled unsized_reservation unsorted
         unstarted untracked untracked_apps untracked_nodes users waiting warned warnings watched active_users attempts
         Inference.removed Inference.reservations Container.app Attempt.app Kill.app Change.container
-        Demand.container""",
+        Demand.container Debug.unconfirmed""",
     "fixed": "occasion outcome lists timers cause final_status Container.state Attempt.state App.state Node.state",
     "text": "failure",
     "settings": "files",
