@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from math import inf
-from statistics import median
 from typing import Literal, TypedDict
 
-from clew.simulate.whatif.variation import USUAL_REPEATS
 from clew.simulate.workload.metrics import AppResult
 
 Range = tuple[float, float]
@@ -24,15 +22,6 @@ class AppRanges(TypedDict):
 def range_of(values: Iterable[float | None]) -> Range | None:
     known = [value for value in values if value is not None]
     return (min(known), max(known)) if known else None
-
-
-def likely_range(values: Sequence[float | None]) -> Range | None:
-    """Without the one run in twenty that is furthest from the median. The first, with the times on record, stays."""
-    if not (known := [value for value in values if value is not None]):
-        return None
-    middle = median(known)
-    known.sort(key=lambda value: abs(value - middle))
-    return range_of([values[0], *known[: len(known) - len(known) // USUAL_REPEATS]])
 
 
 def app_ranges(runs: Sequence[AppResult]) -> AppRanges:

@@ -6,16 +6,7 @@ from statistics import fmean
 from typing import Literal, NamedTuple, TypedDict, get_args
 
 from clew.simulate.whatif.baseline import Recorded
-from clew.simulate.whatif.ranges import (
-    AppRanges,
-    Range,
-    Verdict,
-    app_ranges,
-    likely_range,
-    range_of,
-    verdict,
-    was_rejected,
-)
+from clew.simulate.whatif.ranges import AppRanges, Range, Verdict, app_ranges, range_of, verdict, was_rejected
 from clew.simulate.whatif.trials import Outcome
 from clew.simulate.workload.metrics import AppResult
 
@@ -83,7 +74,7 @@ class Results:
         self._workload = recorded.workload
         # An INFO log shows few heartbeats, so it dates what a wait depends on only to within one.
         is_inferred = not (self._workload.known.all_asks or self._workload.asks_observed)
-        self._margin_s = self._workload.heartbeat_ms / 4000 if is_inferred and len(before) > 1 else 0
+        self._margin_s = self._workload.heartbeat_ms / 2000 if is_inferred and len(before) > 1 else 0
         self._runs: list[_Runs] = []
         for key, app in recorded.apps.items():
             absent = _REFUSED | {"state": "LEFT_OUT"} if key in left_out else _REFUSED
@@ -164,7 +155,7 @@ def _summary(key: str | None, apps: list[_Runs], margin_s: float) -> Summary:
 
 
 def _ranges(runs: list[Totals], margin_s: float) -> dict[str, Range | None]:
-    waits = likely_range([run["mean_wait_s"] for run in runs])
+    waits = range_of(run["mean_wait_s"] for run in runs)
     return {
         "mean_wait_s": waits and (round(max(0.0, waits[0] - margin_s), 3), round(waits[1] + margin_s, 3)),
         "max_wait_s": range_of(run["max_wait_s"] for run in runs),

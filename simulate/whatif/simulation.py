@@ -62,10 +62,16 @@ class Simulation:
             while rm.advance(until_ms):
                 pass
             progress(step / _STEPS)
-        while self._unfinished and rm.advance(end_ms + max(end_ms - start_ms, OVERTIME_MS)):
-            pass
-        rows = self._metrics.rows(max(end_ms, self._last_change_ms))
-        return {job.id: rows[key] | {"id": key} for key, job in self._jobs.items()}
+        in_time = rows = self._metrics.rows(end_ms)
+        if self._unfinished:
+            while self._unfinished and rm.advance(end_ms + max(end_ms - start_ms, OVERTIME_MS)):
+                pass
+            rows = self._metrics.rows(max(end_ms, self._last_change_ms))
+        # The real figures of one that had not ended stop at the end, so these do too.
+        return {
+            job.id: (rows[key] if job.ends else in_time.get(key, rows[key])) | {"id": key}
+            for key, job in self._jobs.items()
+        }
 
     def _schedule(self) -> None:
         rm, workload = self._rm, self._workload

@@ -11,7 +11,7 @@ from clew.simulate.workload.heartbeats import usual_gap
 from clew.simulate.workload.history import History
 from clew.simulate.workload.implied_settings import come_in_bursts
 from clew.simulate.workload.model import Job, Plan, Running, Workload, command
-from clew.simulate.workload.planning import Planner, am_of, lasted_ms, lost_its_am
+from clew.simulate.workload.planning import Planner, am_of, lost_its_am
 
 _SMALLEST: Size = (1024, 1)
 _USUAL_CALL_MS = 1000
@@ -77,9 +77,9 @@ def _plans(planner: Planner, app: App, attempts: list[AttemptHistory]) -> list[P
 
 
 def _first_try(planner: Planner, app: App, attempts: list[AttemptHistory]) -> Plan | None:
-    """The one that finished cannot stand for a lost attempt that had gone on for longer."""
-    if app.state == "FINISHED" and attempts[1:] and lost_its_am(first := attempts[0]) and not first.state_at_start:
-        return planner.plan(app, first) if lasted_ms(first) > lasted_ms(attempts[-1]) else None
+    """The last attempt cannot stand for a lost attempt that had gone on for longer."""
+    if attempts[1:] and lost_its_am(first := attempts[0]) and not first.state_at_start:
+        return planner.plan(app, first) if planner.lasted_ms(first) > planner.lasted_ms(attempts[-1]) else None
     return None
 
 

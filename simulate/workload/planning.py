@@ -57,6 +57,11 @@ class Planner:
             self._plan_work(plan, app, past, registered, am)
         return plan
 
+    def lasted_ms(self, past: AttemptHistory) -> int:
+        """From its registration."""
+        end_ms = past.reached.get("ending", self._history.period.end_ms)
+        return end_ms - past.reached.get("registered", end_ms)
+
     def _plan_work(self, plan: Plan, app: App, past: AttemptHistory, registered: int, am: Work | None) -> None:
         work = [one for one in past.work if one is not am and one.container and not one.container.stands_in_for]
         work = [one for one in work if one.size]
@@ -104,9 +109,11 @@ class Planner:
 
     def _ending(self, app: App, past: AttemptHistory, am: Work | None, when: RelativeTime, done: int) -> Ending | None:
         attempt, ms = past.attempt, past.reached["ending"]
-        if am and _was_taken(am) and app.state == "FINISHED":  # Left alone, it would have gone on for a while.
-            longer_ms = when.delay_ms + 2 * self._heartbeat_ms + lasted_ms(past) // 10
-            return Ending(when._replace(delay_ms=longer_ms), done, "SUCCEEDED", 0, 0)
+        if am and _was_taken(am) and app.state in ("FINISHED", "FAILED"):  # Left alone, it would have gone on a while.
+            later = when._replace(delay_ms=when.delay_ms + 2 * self._heartbeat_ms + self.lasted_ms(past) // 10)
+            return (
+                Ending(later, done, "SUCCEEDED", 0, 0) if app.state == "FINISHED" else Ending(later, done, None, 1, 0)
+            )
         if attempt.state == "KILLED" or (am and _was_taken(am)):
             return None
         if attempt.state == "FAILED" or attempt.id != app.attempt:
@@ -198,11 +205,6 @@ def am_of(past: AttemptHistory) -> Work | None:
 def lost_its_am(past: AttemptHistory) -> bool:
     am = am_of(past)
     return am is not None and _was_taken(am)
-
-
-def lasted_ms(past: AttemptHistory) -> int:
-    """From its registration to its end, if it had both."""
-    return past.reached["ending"] - past.reached["registered"] if {"registered", "ending"} <= past.reached.keys() else 0
 
 
 def _is_first(work: Work, past: AttemptHistory) -> bool:

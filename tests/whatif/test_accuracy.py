@@ -9,7 +9,7 @@ from folding import imported
 from stores import RECORDINGS
 
 import clew
-from clew.simulate.whatif.ranges import likely_range, verdict
+from clew.simulate.whatif.ranges import verdict
 
 pytestmark = pytest.mark.slow
 
@@ -95,7 +95,9 @@ def test_what_a_mapping_rejected_takes_no_room_in_the_baseline(tmp_path):
     assert result["baseline_error"]["wait"]["share"] < 0.2
 
 
-def test_a_likely_range_drops_the_furthest_of_twenty_but_not_the_run_on_record():
-    assert likely_range([5, *range(1, 19), 99]) == (1, 18)
-    assert likely_range([99, *range(1, 20)]) == (1, 99)
-    assert likely_range([5, 1, 9]) == (1, 9)
+def test_what_had_not_ended_is_counted_up_to_the_end_while_others_get_more_time(tmp_path):
+    store = clew.open(tmp_path / "run.db")
+    store.run(RECORDINGS / "workloads/basic/basic-1.jsonl.gz")
+    result = store.whatif({"maximum-am-resource-percent": 0.01}, repeats=1)
+    assert max((app["whatif"]["wait_s"] or 0) + (app["whatif"]["run_s"] or 0) for app in result["apps"]) > 240
+    assert max(app["whatif"]["waited_s"] for app in result["apps"] if app["actual"]["run_s"] is None) < 240
