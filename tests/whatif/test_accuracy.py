@@ -97,7 +97,7 @@ def test_what_a_mapping_rejected_takes_no_room_in_the_baseline(tmp_path):
 
 def test_what_had_not_ended_is_counted_up_to_the_end_while_others_get_more_time(tmp_path):
     store = clew.open(tmp_path / "run.db")
-    store.run(RECORDINGS / "workloads/basic/basic-1.jsonl.gz")
+    store.run(RECORDINGS / "workloads/reservations/reservations-1.jsonl.gz")
     result = store.whatif({"maximum-am-resource-percent": 0.01}, repeats=1)
     assert max((app["whatif"]["wait_s"] or 0) + (app["whatif"]["run_s"] or 0) for app in result["apps"]) > 240
-    assert max(app["whatif"]["waited_s"] for app in result["apps"] if app["actual"]["run_s"] is None) < 240
+    assert max(app["whatif"]["waited_s"] for app in result["apps"] if app["actual"]["run_s"] is None) < 180
