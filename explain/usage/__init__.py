@@ -18,7 +18,7 @@ from clew.replay.windows import Span, read_window
 from clew.store.reader import END, Reader
 
 KEYS = ("user", "queue", "app", "day")
-_UNITS = "mb_seconds", "vcore_seconds", "gpu_seconds", "exact_vcore_seconds", "exact_gpu_seconds"
+_UNITS = "mb_seconds", "vcore_seconds", "gpu_seconds", "rm_vcore_seconds", "rm_gpu_seconds"
 FIGURES = ("apps", *_UNITS, "complete", "note")
 GB_HOUR = 1024 * 3600
 """In MB-seconds."""
@@ -52,8 +52,8 @@ class _Sum:
     memory: float = 0  # These five are in milliseconds.
     vcores: float = 0
     gpus: float = 0
-    exact_vcores: float = 0
-    exact_gpus: float = 0
+    rm_vcores: float = 0
+    rm_gpus: float = 0
     apps: set[str] = field(default_factory=set)
     remarks: dict[str, dict[str, float]] = field(default_factory=lambda: defaultdict(dict))  # The RM's excess, by app.
     has_hole: bool = False
@@ -125,13 +125,13 @@ def _sum_of(account: Account, from_ms: int, to_ms: int, has_gpus: bool, log_star
     for start_ms, end_ms, memory_mb, vcores, gpus, is_spread in account.charges:
         if (ms := min(end_ms, to_ms) - max(start_ms, from_ms)) > 0:
             part.memory += ms * memory_mb
-            part.exact_vcores += ms * vcores
-            part.exact_gpus += ms * gpus
+            part.vcores += ms * vcores
+            part.gpus += ms * gpus
             if is_spread and memory_mb and ms < end_ms - start_ms:
                 remarks.add("spread")
             if max(start_ms, from_ms) < (log_start_ms or 0):
                 remarks.add("earlier")
-    part.vcores, part.gpus = part.exact_vcores * account.vcores_billed, part.exact_gpus * account.gpus_billed
+    part.rm_vcores, part.rm_gpus = part.vcores * account.vcores_counted, part.gpus * account.gpus_counted
     if "lacks-start" in remarks and log_start_ms:
         remarks.add("at-least")
     if not has_gpus:
@@ -145,8 +145,8 @@ def _add(to: _Sum, part: _Sum) -> None:
     to.memory += part.memory
     to.vcores += part.vcores
     to.gpus += part.gpus
-    to.exact_vcores += part.exact_vcores
-    to.exact_gpus += part.exact_gpus
+    to.rm_vcores += part.rm_vcores
+    to.rm_gpus += part.rm_gpus
     to.apps |= part.apps
     for remark, apps in part.remarks.items():
         to.remarks[remark] |= apps
@@ -159,8 +159,8 @@ def _figures(found: _Sum) -> Data:
         "mb_seconds": round(found.memory / 1000),
         "vcore_seconds": round(found.vcores / 1000, 1),
         "gpu_seconds": round(found.gpus / 1000, 1),
-        "exact_vcore_seconds": round(found.exact_vcores / 1000, 1),
-        "exact_gpu_seconds": round(found.exact_gpus / 1000, 1),
+        "rm_vcore_seconds": round(found.rm_vcores / 1000, 1),
+        "rm_gpu_seconds": round(found.rm_gpus / 1000, 1),
         "complete": not found.has_hole and found.remarks.keys().isdisjoint(_INCOMPLETE),
         "note": "; ".join(said) or None,
     }
@@ -183,10 +183,10 @@ def _notes(reader: Reader, span: Span, total: _Sum) -> Iterator[str]:
     if span.note:
         yield span.note
     yield from _remarks(total)
-    if total.exact_vcores > (1 + AGREEMENT) * total.vcores > 0:
+    if total.vcores > (1 + AGREEMENT) * total.rm_vcores > 0:
         yield (
-            "vcores are as the RM counts them, with each container rounded down to a second; "
-            f"exact_vcore_seconds in --csv is {total.exact_vcores / total.vcores - 1:.0%} more"
+            f"the RM counts {1 - total.rm_vcores / total.vcores:.0%} fewer vcore-seconds, as it rounds each container "
+            "down to a second; --csv has its figure as rm_vcore_seconds"
         )
     if is_filtered(reader):
         yield "the log is filtered, as by grep, so applications may be missing"

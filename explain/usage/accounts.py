@@ -41,8 +41,8 @@ class Account:
     charges: list[Charge] = field(default_factory=list)
     remarks: set[Remark] = field(default_factory=set)
     rm_excess: float = 0  # In MB-seconds: by how much the RM's figure is higher, where it is not the one used.
-    vcores_billed: float = 1  # These two are shares of the charges: the RM rounds each container down to a second.
-    gpus_billed: float = 1
+    vcores_counted: float = 1  # These two are shares of the charges: the RM rounds each container down to a second.
+    gpus_counted: float = 1
 
 
 def accounts(reader: Reader, from_ms: int, to_ms: int) -> Iterator[Account]:
@@ -192,9 +192,9 @@ def _bill_as(account: Account, final: Reading) -> None:
             for start, end, mb, cores, cards, is_spread in account.charges
         ]
     if vcores:
-        account.vcores_billed = final.vcore_seconds / vcores
+        account.vcores_counted = final.vcore_seconds / vcores
     if gpus and final.gpu_seconds is not None:
-        account.gpus_billed = final.gpu_seconds / gpus
+        account.gpus_counted = final.gpu_seconds / gpus
 
 
 def _make_up(account: Account, final: Reading, times: list[tuple[int, int]]) -> None:

@@ -11,7 +11,7 @@ from true_usage import true_seconds
 import clew
 from clew.events.times import utc_text
 
-UNITS = ("mb_seconds", "exact_vcore_seconds", "exact_gpu_seconds")
+UNITS = ("mb_seconds", "vcore_seconds", "gpu_seconds")
 GPUS = RECORDINGS / "workloads/gpus/gpus-2.log.gz"
 CAPTURE = RECORDINGS.parent / "captures" / "3.3.6-capacity"
 
@@ -36,7 +36,7 @@ def test_each_user_and_queue_is_billed_what_it_held(recorded, name, how):
         truth = true_seconds(name, from_ms, to_ms)
         for key in ("user", "queue"):
             rows = store.usage(key, utc_text(from_ms), utc_text(to_ms))
-            ours = {(row[key], unit.removeprefix("exact_")): row[unit] for row in rows for unit in UNITS if row[unit]}
+            ours = {(row[key], unit): row[unit] for row in rows for unit in UNITS if row[unit]}
             wanted = {
                 what: amount
                 for what, amount in truth.items()
@@ -52,16 +52,18 @@ def summaries(log):
 
 def test_a_whole_log_gives_the_rms_summaries(recorded, demo):
     said, rows = summaries(read_gzip(GPUS)), recorded("gpus-2").usage("app")
-    ours = {row["app"]: (row["mb_seconds"], row["vcore_seconds"], row["gpu_seconds"]) for row in rows}
+    ours = {row["app"]: (row["mb_seconds"], row["rm_vcore_seconds"], row["rm_gpu_seconds"]) for row in rows}
     assert len(said) > 3 and said.items() <= ours.items()
-    assert all(row["exact_vcore_seconds"] > row["vcore_seconds"] for row in rows if row["app"] in said)
+    assert all(row["vcore_seconds"] > row["rm_vcore_seconds"] for row in rows if row["app"] in said)
     assert {(row["complete"], row["note"]) for row in demo().usage()} == {(True, None)}
 
 
 def test_a_rotated_log_takes_the_gpus_from_the_summary(tmp_path):
     log = part(read_gzip(GPUS), 0.5)
     rows = [row for row in clew.open(imported(tmp_path, log)).usage("app") if row["app"] in summaries(log)]
-    assert {row["app"]: (row["mb_seconds"], row["vcore_seconds"], row["gpu_seconds"]) for row in rows} == summaries(log)
+    assert {
+        row["app"]: (row["mb_seconds"], row["rm_vcore_seconds"], row["rm_gpu_seconds"]) for row in rows
+    } == summaries(log)
     assert all(row["complete"] for row in rows) and any(row["gpu_seconds"] and row["note"] for row in rows)
 
 
@@ -145,7 +147,7 @@ def test_formats_order_and_totals(demo):
     assert cli_json("usage", path, "--by", "queue", "--by", "user") == demo().usage(["queue", "user"])
     rows = list(csv.DictReader(cli("usage", path, "--csv", "--sort", "user").stdout.splitlines()))
     assert [row["user"] for row in rows] == sorted(by(demo(), "user"))
-    assert cli("usage", path).stdout.splitlines()[-1].split() == ["Total", "9", "91.26", "100%", "24.23"]
+    assert cli("usage", path).stdout.splitlines()[-1].split() == ["Total", "9", "91.26", "100%", "24.27"]
     assert "use user, queue, app, day" in cli("usage", path, "--by", "team").stderr
 
 
