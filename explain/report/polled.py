@@ -10,17 +10,37 @@ from clew.explain.report.window import Window
 from clew.explain.why import nodes, observed
 from clew.explain.wording import listing, sentence
 
+Failure = Event[observations.PollFailed]
+
 _LOGGED_WITHIN_MS = 600_000
 
 
 def findings(window: Window) -> list[Finding]:
-    return [*_silences(window), *_restarts(window), *_found_out(window)] if window.known.polls else []
-
-
-def _silences(window: Window) -> list[Finding]:
-    """One finding for each reason. A silence that a restart in the log explains is left to that."""
-    failures: list[Event[observations.PollFailed]] = window.find(observations.POLL_FAILED, from_ms=window.from_ms)
+    if not window.known.polls:
+        return []
+    failures: list[Failure] = window.find(observations.POLL_FAILED, from_ms=window.from_ms)
     failures = [one for one in failures if not _ends_in_logged_restart(window, one)]
+    restarts = _restarts(window)
+    for restart in restarts:
+        failures = _take_silence(window, restart, failures)
+    return [*_silences(window, failures), *restarts, *_found_out(window)]
+
+
+def _take_silence(window: Window, restart: Finding, failures: list[Failure]) -> list[Failure]:
+    """The polls that failed just before a new RM answered are part of its restart. Returns the others."""
+    answered_ms = restart.cited[0].ms
+    last = window.latest(None, observations.POLL_BEGAN, answered_ms - 1)
+    own = [one for one in failures if last and last.ms <= one.ms <= answered_ms]
+    own = [one for one in own if one.data["reason"] != observations.NOT_RECORDING]
+    if own:
+        since, length = window.clock(own[0].ms), duration(answered_ms - own[0].ms)
+        restart.details.insert(0, f"No poll was answered from {since}, for {length}.")
+        restart.cited.insert(0, own[0])
+    return [one for one in failures if one not in own]
+
+
+def _silences(window: Window, failures: list[Failure]) -> list[Finding]:
+    """One finding for each reason."""
     found = []
     for reason, group in grouped(failures, lambda event: event.data["reason"]).items():
         spans = [(one, _next_ms(window, one, observations.POLL_BEGAN, observations.POLL_FAILED)) for one in group]
@@ -35,7 +55,7 @@ def _silences(window: Window) -> list[Finding]:
     return found
 
 
-def _ends_in_logged_restart(window: Window, failure: Event[observations.PollFailed]) -> bool:
+def _ends_in_logged_restart(window: Window, failure: Failure) -> bool:
     """An RM that is starting fails polls for one reason after another."""
     if not (restarts := restarts_of(window)):
         return False
@@ -44,7 +64,7 @@ def _ends_in_logged_restart(window: Window, failure: Event[observations.PollFail
     return any((last.ms if last else failure.ms) <= restart.start.ms <= answered_ms for restart in restarts)
 
 
-def _next_ms(window: Window, failure: Event[observations.PollFailed], *types: str) -> int | None:
+def _next_ms(window: Window, failure: Failure, *types: str) -> int | None:
     following = window.find(*types, after_step=window.reader.step_of(failure.seq) or 0, limit=1)
     return following[0].ms if following else None
 

@@ -1,7 +1,6 @@
 """Replies that were saved to files, as input to `import`."""
 
 import json
-from collections import Counter
 from xml.sax.saxutils import escape
 
 import pytest
@@ -218,18 +217,11 @@ def test_a_lasting_difference_from_the_log_is_a_finding(store, tmp_path):
     assert 1536 in [row["used_mb"] for row in store.nodes()]
 
 
-@pytest.mark.parametrize(
-    ("log_from", "kinds"),
-    [
-        ("08:52:45", {"rm-restart": 1}),
-        ("08:52:59", {"rm-restart": 1}),  # After the launch.
-        ("08:53:03", {"rm-restart": 1, "rm-unreachable": 2}),  # After the start, so only the new id shows it.
-    ],
-)
-def test_the_restart_of_an_idle_rm_is_one_finding_wherever_its_log_begins(tmp_path, log_from, kinds):
+# Before the new RM's launch, before it goes active, and after that, when only its new id shows the restart.
+@pytest.mark.parametrize("log_from", ["08:52:45", "08:52:59", "08:53:03"])
+def test_the_restart_of_an_idle_rm_is_one_finding_wherever_its_log_begins(tmp_path, log_from):
     store = clew.open(tmp_path / "store.db")
     store.import_logs(write_rounds(tmp_path / "rest.jsonl", CAPTURE, [1, 122, 128, 134]))
     (tmp_path / "rm.log").write_text(log_between(CAPTURE, f"2026-12-29T{log_from}", "2026-12-29T08:53:11"))
     store.import_logs(tmp_path / "rm.log")
-    found = Counter(finding["kind"] for finding in store.report()["findings"])
-    assert {kind: number for kind, number in found.items() if kind.startswith("rm-")} == kinds
+    assert [one["kind"] for one in store.report()["findings"] if one["kind"].startswith("rm-")] == ["rm-restart"]
