@@ -10,7 +10,7 @@ from browsing import tab, unanswered, visit
 from captured_rm import rounds, write_rounds
 from page_stores import capture_store
 from playwright.sync_api import expect
-from serving import CS, serving
+from serving import CS, SCENARIO, run_scenario, serving
 from stores import RECORDINGS
 
 import clew
@@ -78,6 +78,7 @@ def expect_the_claim(page, finding, key):
         shown = page.locator("#life") if finding["causes"][0]["cause"] == "unknown" else cause
         expect(shown).to_contain_text(finding["causes"][0]["cause"])
     elif kind == "long-reservation":
+        assert finding["moments"][finding["subject"]] == finding["moments"][finding["apps"][0]]
         expect(why).to_contain_text("It has reserved" if is_subject else f"reserved for {finding['subject']}")
     elif kind in ("token-expired", "invalid-ask"):
         expect(why).to_contain_text(kind)
@@ -124,6 +125,23 @@ def test_the_links_of_the_rarer_findings(page, tmp_path, incident, kind):
     store = incident_store(tmp_path, incident)
     with serving(store.path) as url:
         assert follow_findings(page, url, store) == {kind}
+
+
+def test_a_reservation_that_held_up_nobody_else_opens_while_it_stands(page, tmp_path):
+    beat = {"op": "node.heartbeat", "node": "h1:8041"}
+    steps = [
+        *SCENARIO[:2],
+        {"at": 10, "op": "app.submit", "app": "big", "user": "ana", "queue": "etl"},
+        {"op": "app.submit", "app": "small", "user": "bo", "queue": "adhoc", "memory_mb": 4096},
+        *[beat, beat, {"op": "am.launch", "app": "big"}, {"op": "am.register", "app": "big"}],
+        {"op": "node.register", "node": "h2:8041", "memory_mb": 2048, "vcores": 8},
+        {"op": "am.allocate", "app": "big", "ask": [{"count": 1, "memory_mb": 4096}]},
+        beat,
+        {"at": 400, "op": "app.kill", "app": "big"},
+    ]
+    path = run_scenario(tmp_path / "s.db", steps)
+    with serving(path) as url:
+        assert "long-reservation" in follow_findings(page, url, clew.open(path))
 
 
 def test_the_time_of_a_failed_attempt_and_then_its_link_show_the_failure(page, tmp_path):
