@@ -238,3 +238,10 @@ def test_a_remedy_that_cannot_be_tried_says_why(cut_store):
     wait_until(lambda: viewer.answer("trial", asked)[0] == 400)
     assert "clew serve DB --conf capacity-scheduler.xml" in json.loads(viewer.answer("trial", asked)[1])["error"]
     assert viewer.answer("trial", asked | {"conf": "mine.xml"}) == (400, UNKNOWN_FIELD)
+
+
+def test_a_reservation_that_outlived_its_ask_is_no_wait(tmp_path):
+    store = clew.demo(tmp_path)
+    assert [row["app"][-4:] for row in store.containers(at="03:13", state="RESERVED")] == ["0002"]
+    waits = asker(store.path)("waiting", at="03:13")
+    assert (waits["total"], {row["cause"] for row in waits["rows"]}) == (3, {"am-limit"})

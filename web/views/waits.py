@@ -18,14 +18,17 @@ def waits(request: ViewRequest) -> Data:
     wanting = sorted(
         (app for app in cluster.apps.values() if app.state == "RUNNING" and _wanted_mb(app)), key=_wanted_mb
     )
-    moment, rows = Moment(reader, cluster, request.position.ms), []
+    moment, rows, total = Moment(reader, cluster, request.position.ms), [], without_am["total"] + len(wanting)
     for app in reversed(wanting[-each:]):
         answer = explain_running(moment, app)
+        if answer.cause == "none" and not moment.known.asks(app.id):
+            total -= 1  # Nothing would hold an ask back, so its reservation has outlived the ask.
+            continue
         row = {"id": app.id, "name": app.name, "user": app.user, "queue": app.queue, "wanted_mb": _wanted_mb(app)}
         rows.append(row | {"cause": answer.cause, "summary": answer.summary})
-    return {"total": without_am["total"] + len(wanting), "rows": without_am["rows"] + rows}
+    return {"total": total, "rows": without_am["rows"] + rows}
 
 
 def _wanted_mb(app: App) -> int:
-    """A log shows no asks, but a reservation proves one."""
+    """A log shows no asks, but a reservation is the sign of one."""
     return sum(max(usage.pending_mb, usage.reserved_mb) for usage in app.usage.values())
