@@ -30,7 +30,7 @@ def test_a_debug_log_gives_the_asks_and_the_ordering_policy(tmp_path):
 
 @pytest.mark.parametrize(
     ("family", "wait", "run", "memory", "width_s"),
-    [("reservations", 0.05, 0.05, 0.05, 60), ("preemption", 0.15, 0.05, 0.05, 120)],
+    [("reservations", 0.05, 0.03, 0.01, 30), ("preemption", 0.1, 0.01, 0.05, 70)],
 )
 def test_from_an_info_log_the_errors_are_under_a_ceiling_and_the_ranges_near_the_truth(
     tmp_path, family, wait, run, memory, width_s
