@@ -243,5 +243,5 @@ def test_a_remedy_that_cannot_be_tried_says_why(cut_store):
 def test_a_reservation_that_outlived_its_ask_is_no_wait(tmp_path):
     store = clew.demo(tmp_path)
     assert [row["app"][-4:] for row in store.containers(at="03:13", state="RESERVED")] == ["0002"]
-    waits = asker(store.path)("waiting", at="03:13")
+    waits = asker(store.path)("overview", at="03:13")["waiting"]
     assert (waits["total"], {row["cause"] for row in waits["rows"]}) == (3, {"am-limit"})
