@@ -184,7 +184,7 @@ class Store:
         `purge` first takes out the credentials and unread settings that clew 0.1.0 stored, which changes the digest.
         """
         from clew.ingest.importer import purging
-        from clew.replay.recorder import rebuild
+        from clew.replay.writing.recorder import rebuild
 
         if purge:
             return purging.purge(self.path)

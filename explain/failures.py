@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from clew.events import facts, log_facts
-from clew.events.harmless import why_harmless
 from clew.events.ids import app_of
 from clew.events.shapes import AnyEvent, Event, is_a
+from clew.events.text.harmless_lines import why_harmless
 from clew.explain.diagnostics import Fault, gist, plain_fault
 from clew.explain.grouping import EPISODE_MS
 from clew.explain.moment import Moment

@@ -9,7 +9,7 @@ from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Attempt, Container, Entity
 from clew.events.definition import D, EventType
 from clew.events.shapes import AnyEvent, Event
-from clew.events.times import utc_ms
+from clew.events.text.times import utc_ms
 from clew.replay.when import local_text
 from clew.store.reader import END, Reader
 from clew.store.search import Bounds, Having

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from clew.events.shapes import Data
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.replay import moments
 from clew.replay.opening import reading
 from clew.replay.sql.filters import Filters, filtered_rows

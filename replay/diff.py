@@ -7,7 +7,7 @@ from clew.core.projections.tables import Table
 from clew.core.state.cluster import Cluster
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.replay.changes.differences import COMPARED, Rows, all_rows, compare, described, differences
 from clew.replay.histories.history import event_row
 from clew.replay.moments import cluster_at

@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 import msgspec
 
 from clew.events.shapes import Event
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.store.reader import Reader
 
 MAX_LINES = 40

@@ -8,8 +8,8 @@ from typing import BinaryIO
 import msgspec
 
 from clew.core.projections.tables import JSON_COLUMNS, TABLES, column_type
-from clew.events.controls import CONTROLS
 from clew.events.errors import ClewError
+from clew.events.text.control_characters import CONTROLS
 from clew.store.outputs import replacing
 from clew.store.reader import Reader
 

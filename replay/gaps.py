@@ -5,7 +5,7 @@ import msgspec
 from clew.core.state.hindsight import Gap as Gap
 from clew.events.observations import POLL_FAILED, PollFailed
 from clew.events.shapes import Event, is_a
-from clew.store import marks
+from clew.store.derived import marks
 from clew.store.reader import Reader
 
 FILTERED = (

@@ -10,10 +10,10 @@ from clew.events.shapes import Data
 from clew.replay.hindsight.names import name_apps
 from clew.replay.loop import replay_all
 from clew.replay.when import Position
-from clew.store import snapshots
-from clew.store.projections import overlay
+from clew.store.derived import snapshots
+from clew.store.derived.projections import overlay
+from clew.store.derived.temp_tables import TempTables, show_present
 from clew.store.reader import END, Reader
-from clew.store.temp_tables import TempTables, show_present
 
 
 def cluster_at(reader: Reader, position: Position, start: Cluster | None = None) -> Cluster:

@@ -54,7 +54,7 @@ def _open(path: Path, refresh: bool) -> sqlite3.Connection:
         version = format_of(connection)
         if version == FORMAT and (not refresh or is_current(connection)):
             return connection
-        from clew.replay.recorder import upgrade
+        from clew.replay.writing.recorder import upgrade
 
         update = partial(upgrade, path=path, derive=refresh or not version)
         if version and _update_in_place(connection, update):

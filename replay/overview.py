@@ -6,7 +6,7 @@ from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App
 from clew.core.state.sizes import resources_in
 from clew.events.shapes import Data
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.replay.moments import show, table_rows
 from clew.store.reader import Reader
 

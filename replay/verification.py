@@ -15,11 +15,12 @@ from clew.core.state.invariants import violations
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
 from clew.replay.opening import reading
-from clew.replay.projector import Projector
 from clew.replay.redeciding import decision_problems, recorded_versions
 from clew.replay.when import local_text
-from clew.store import derived, integrity, marks, redactions, snapshots
+from clew.replay.writing.projector import Projector
+from clew.store import derived, integrity, redactions
 from clew.store.connection import lacks_its_wal
+from clew.store.derived import marks, snapshots
 from clew.store.order import ReplayOrder
 from clew.store.packing import unpack
 from clew.store.reader import END, Reader

@@ -15,10 +15,10 @@ from clew.core.state.cluster import Cluster, Row
 from clew.events.commands import QUEUES_REFRESH, START
 from clew.events.shapes import Timed
 from clew.replay import worker
-from clew.replay.projector import SNAPSHOT_EVERY, Projector, chosen_interval, next_snapshot, snapshot_of
+from clew.replay.writing.projector import SNAPSHOT_EVERY, Projector, chosen_interval, next_snapshot, snapshot_of
 from clew.simulate.scenario.blocks import DEFAULT_GAP_MS, Step, unpacked
 from clew.simulate.scenario.reading import Scenario
-from clew.store.snapshots import Snapshot
+from clew.store.derived.snapshots import Snapshot
 
 WORTH_A_WORKER_COMMANDS = 20_000
 _LARGEST_BATCH = 1000

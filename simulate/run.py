@@ -19,8 +19,8 @@ from clew.events.errors import ClewError
 from clew.events.shapes import is_a
 from clew.ingest.conf.files import read_settings
 from clew.replay.moments import cluster_at
-from clew.replay.recorder import Recorder, recording
 from clew.replay.when import Position
+from clew.replay.writing.recorder import Recorder, recording
 from clew.simulate.deciding import Decider, Outcome, Task, decide
 from clew.simulate.run_progress import Progress, RunNote, digest, find_progress, notes, prefix_digests
 from clew.simulate.scenario.blocks import DEFAULT_GAP_MS, Step

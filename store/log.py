@@ -19,7 +19,7 @@ from clew.store.order import ReplayOrder, Run
 from clew.store.packing import PackedText
 from clew.store.reader import ENTRIES_OF_TEXT, NOT_WITHDRAWN, POLL_NOTE, Reader, Source
 from clew.store.rows import Rows
-from clew.store.walk import Walk
+from clew.store.time_cursor import TimeCursor
 
 _OTHER_SOURCES = (POLL_BEGAN, POLL_FAILED, nm_facts.PREFIX)
 _HOLDS = {"import": "imported logs", "run": "a run"}
@@ -158,7 +158,7 @@ class LogWriter:
                 latest = found
         return 0 if latest is None else self.events_between(latest, latest)[-1].seq
 
-    def walk_to(self, ms: int) -> Walk:
+    def walk_to(self, ms: int) -> TimeCursor:
         """One that has passed all events before this time, from whichever source."""
         if not self.tail or self._ms_of(self.tail) < ms:
             return self._walk_after(self.tail)
@@ -188,8 +188,8 @@ class LogWriter:
             yield rows[start:cut], walk.last
             start = cut
 
-    def _walk_after(self, seq: int) -> Walk:
-        return Walk(self._connection, seq, self._order.following(seq))
+    def _walk_after(self, seq: int) -> TimeCursor:
+        return TimeCursor(self._connection, seq, self._order.following(seq))
 
     def _ms_of(self, seq: int) -> int:
         return int(self._reader.value("SELECT ms FROM log_entries WHERE seq = ?", seq))

@@ -12,9 +12,11 @@ from typing import Any, Literal, NamedTuple, TypeVar, Unpack, overload
 import msgspec
 
 from clew.core.state.cluster import Cluster
-from clew.events.credentials import masked
 from clew.events.definition import D, EventType
 from clew.events.shapes import Data, Event, LogRow
+from clew.events.text.credentials import masked
+from clew.store.bulk_reading import EncodedEvent as EncodedEvent
+from clew.store.bulk_reading import spelt_events, spelt_rows
 from clew.store.chain import LOG_COLUMNS, digest_at, extent, last_key
 from clew.store.connection import damaged
 from clew.store.order import Run
@@ -22,8 +24,6 @@ from clew.store.packing import PackedText, unpack
 from clew.store.rows import Rows
 from clew.store.search import AMONG, EVENT_COLUMNS, Bounds, Having, as_json, search_sql
 from clew.store.search import END as END
-from clew.store.spelling import EncodedEvent as EncodedEvent
-from clew.store.spelling import spelt_events, spelt_rows
 
 Read = TypeVar("Read")
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 import msgspec
 
 from clew.core.config.names_read import names_read
-from clew.events.credentials import masked_fields
 from clew.events.shapes import Data
+from clew.events.text.credentials import masked_fields
 from clew.store.bulk import insert_many
 from clew.store.log_view import LOG_WITH_IDS, VALUES
 from clew.store.reader import Reader, decode_data

@@ -14,7 +14,7 @@ from clew.core.state.cluster import Cluster
 from clew.events.shapes import Data
 from clew.explain.why import waiting
 from clew.replay.opening import reading
-from clew.store import snapshots
+from clew.store.derived import snapshots
 from clew.store.reader import END
 
 MISSED_POLLS = 3

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import click
 
 import clew
-from clew.events import durations
-from clew.events.controls import spelt_out
-from clew.events.times import utc_ms
+from clew.events.text import durations
+from clew.events.text.control_characters import spelt_out
+from clew.events.text.times import utc_ms
 
 Row = Mapping[str, Any]
 
@@ -108,7 +108,7 @@ def print_json(value: object) -> None:
 
 
 def print_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    from clew.events.csv_text import csv_lines
+    from clew.events.text.csv_text import csv_lines
 
     sys.stdout.writelines(csv_lines(header, rows))
 

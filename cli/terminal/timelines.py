@@ -7,8 +7,8 @@ import click
 
 from clew.cli.terminal import output, prose
 from clew.cli.terminal.output import Column
-from clew.events.durations import duration
-from clew.events.times import utc_ms
+from clew.events.text.durations import duration
+from clew.events.text.times import utc_ms
 
 if TYPE_CHECKING:
     from clew.explain.why import Explanation

@@ -4,7 +4,7 @@ from clew.core.fold.effects import shared
 from clew.core.state.cluster import Cluster
 from clew.events import facts
 from clew.events.fields import NoFields
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 
 
 @shared.on(facts.SETTINGS_CHANGED)

@@ -6,7 +6,7 @@ from clew.core.lifecycles import Lifecycle
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Entity
 from clew.events import facts
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 
 StateChange = facts.ContainerState | facts.AttemptState | facts.AppState | facts.NodeState
 

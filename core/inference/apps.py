@@ -5,8 +5,9 @@ from typing import cast
 from clew.core.fold import apps as shared
 from clew.core.fold.effects import inferred
 from clew.core.fold.transitions import copy_fields, record_inferred
-from clew.core.inference import endings, queue_names, totals
+from clew.core.inference import endings, totals
 from clew.core.inference.hindsight import proofs, sightings
+from clew.core.inference.queues import queue_names
 from clew.core.lifecycles import APP, ATTEMPT
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App, Attempt

@@ -9,13 +9,13 @@ from clew.core.inference import (
     container_updates,
     earlier_containers,
     grants,
-    queue_names,
     reservations,
     temporary_containers,
     totals,
 )
 from clew.core.inference.endings import ending
 from clew.core.inference.hindsight import proofs, sightings
+from clew.core.inference.queues import queue_names
 from clew.core.lifecycles import CONTAINER
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container, Node

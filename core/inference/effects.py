@@ -1,19 +1,5 @@
 """Importing this registers the steps of inference that any RM's log needs."""
 
-from clew.core.inference import (  # noqa: F401
-    activation,
-    apps,
-    containers,
-    created_queues,
-    fair,
-    nodes,
-    queue_dump,
-    reservations,
-    restarts,
-    settings,
-    temporary_containers,
-    totals,
-)
 from clew.events import facts, log_facts
 
 USUAL_TYPES = {value for value in [*vars(facts).values(), *vars(log_facts).values()] if isinstance(value, str)}

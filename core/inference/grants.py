@@ -7,8 +7,8 @@ Up to 2.8 both schedulers print the size and the node, and so does the CapacityS
 later FairSchedulers, only the audit log has the size, and only an AM's or a reservation's node is named.
 """
 
-from clew.core.inference import fair
 from clew.core.inference.hindsight import sightings
+from clew.core.inference.queues import fair
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Container
 from clew.core.state.ledger import HOLDING, book, count_node, unbook

@@ -2,7 +2,7 @@
 
 from clew.core.config.fair.names import WHOLE_FILE
 from clew.core.fold.effects import inferred
-from clew.core.inference.queue_names import place_waiting
+from clew.core.inference.queues.queue_names import place_waiting
 from clew.core.scheduler.registry import limits_of
 from clew.core.state.cluster import Cluster
 from clew.events import facts

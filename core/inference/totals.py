@@ -6,7 +6,7 @@ A difference is reported once and then carried as `untracked`, so the tables go 
 from clew.core.fold.effects import inferred
 from clew.core.inference import earlier_containers, endings, grants, reservations
 from clew.core.inference.hindsight import proofs, sightings
-from clew.core.inference.queue_names import path_of
+from clew.core.inference.queues.queue_names import path_of
 from clew.core.lifecycles import APP
 from clew.core.scheduler.resource_calculator import minus, plus
 from clew.core.state.cluster import ROOT, Cluster

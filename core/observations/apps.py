@@ -1,7 +1,8 @@
 """An application as polled: its state, its attempt, its place in its queue, its totals and its asks."""
 
 from clew.core.fold import apps as shared
-from clew.core.inference import asks, queue_names
+from clew.core.inference import asks
+from clew.core.inference.queues import queue_names
 from clew.core.lifecycles import APP, ATTEMPT
 from clew.core.observations import containers
 from clew.core.observations.checking import has_just_moved, overrules_log, record_change

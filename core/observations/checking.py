@@ -3,7 +3,7 @@
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import Attempt, Container, Entity
 from clew.core.state.polls import Busy
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 
 RACE_MS = 250
 """A line is stamped a little before or after the change that it tells of."""

@@ -2,7 +2,8 @@
 
 from clew.core.fold import containers as shared
 from clew.core.fold.effects import observed
-from clew.core.inference import earlier_containers, grants, queue_names
+from clew.core.inference import earlier_containers, grants
+from clew.core.inference.queues import queue_names
 from clew.core.observations import hindsight
 from clew.core.observations.checking import RACE_MS, record_change
 from clew.core.scheduler.resource_calculator import minus, plus

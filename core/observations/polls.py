@@ -8,8 +8,9 @@ from clew.core.fold import apps as shared_apps
 from clew.core.fold.effects import observed
 from clew.core.fold.settings import change_settings
 from clew.core.fold.transitions import enter
-from clew.core.inference import asks, grants, queue_names
+from clew.core.inference import asks, grants
 from clew.core.inference.hindsight import marks, sightings
+from clew.core.inference.queues import queue_names
 from clew.core.lifecycles import APP, NODE
 from clew.core.observations import apps, elimination, hindsight, nodes, queues
 from clew.core.observations.checking import RACE_MS, busy_since, has_just_moved, overrules_log, record_change

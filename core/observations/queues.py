@@ -4,7 +4,7 @@ from math import isclose
 
 from clew.core.config.fair.names import ALLOCATIONS, WHOLE_FILE
 from clew.core.fold.settings import change_settings
-from clew.core.inference import queue_dump, queue_names
+from clew.core.inference.queues import queue_dump, queue_names
 from clew.core.lifecycles import APP
 from clew.core.observations.checking import overrules_log
 from clew.core.scheduler.capacity.current_shares import config_of

@@ -12,7 +12,7 @@ from clew.core.state.entities import NOTHING, App, Attempt, Container, Node, Que
 from clew.core.state.ledger import total
 from clew.core.state.sizes import Custom, added, unpacked
 from clew.events.ids import host_and_port
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 
 QueueUsage = tuple[int | None, int | None, int | None, int | None]
 """Used memory and vcores, reserved memory and pending memory."""

@@ -14,7 +14,7 @@ from clew.core.state.known import Known
 from clew.core.state.node_managers import NodeManagers
 from clew.core.state.polls import Polls
 from clew.events.ids import app_of_attempt, host_and_port, owners_of_container
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 
 Row = tuple[Any, ...]
 

@@ -5,7 +5,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from clew.events.errors import ClewError
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.replay.when import When
 from clew.replay.windows import read_window
 from clew.store.reader import Reader

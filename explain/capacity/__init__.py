@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from clew.core.state.cluster import ROOT
-from clew.events.durations import duration
 from clew.events.log_facts import CONTAINER_ASSIGNED, CONTAINER_CHARGED
-from clew.events.times import utc_text
+from clew.events.text.durations import duration
+from clew.events.text.times import utc_text
 from clew.explain.capacity.figures import QueueCapacity, Stretch, figures, stretches
 from clew.explain.capacity.levels import Levels, Limits, levels_in
 from clew.explain.capacity.unknown_times import lineage

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple, TypedDict
 
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.explain.capacity.levels import Limits
 from clew.explain.capacity.unknown_times import Doubt, Level
 from clew.explain.report.am_waits import Wait

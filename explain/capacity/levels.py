@@ -10,14 +10,14 @@ from clew.core.projections.tables import TABLES
 from clew.core.scheduler.usage import sizes_of
 from clew.core.state.cluster import ROOT, Cluster
 from clew.events import facts
-from clew.events.times import utc_ms, utc_text
+from clew.events.text.times import utc_ms, utc_text
 from clew.explain.capacity.unknown_times import Level, filled
 from clew.explain.usage.containers import in_ms
 from clew.replay.loop import replay_all
 from clew.replay.moments import cluster_at
 from clew.replay.when import Position
 from clew.replay.windows import Span
-from clew.store import snapshots
+from clew.store.derived import snapshots
 from clew.store.reader import EncodedEvent, Reader
 
 MOST_REPLAYED = 100_000

@@ -5,7 +5,7 @@ from importlib.resources import files
 import jinja2
 
 from clew.core.state.cluster import Cluster
-from clew.events.durations import duration
+from clew.events.text.durations import duration
 from clew.explain.capacity import Capacity
 from clew.explain.capacity.figures import Stretch
 from clew.explain.capacity.heat import heat_map

@@ -8,7 +8,7 @@ from clew.core.state.cluster import ROOT
 from clew.events import facts
 from clew.events.log_facts import RM_LAUNCHED
 from clew.events.observations import POLL_BEGAN, POLL_FAILED
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.explain.capacity.reservations import reservations_by_app
 from clew.explain.grouping import grouped
 from clew.explain.usage.accounts import queues_over_time

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable
 
-from clew.events.durations import duration
+from clew.events.text.durations import duration
 from clew.explain.capacity.figures import QueueCapacity, Stretch
 from clew.explain.wording import count
 

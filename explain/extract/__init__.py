@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import TypedDict
 
 from clew.events.errors import ClewError
-from clew.events.times import utc_text
-from clew.replay.cutting import Window
+from clew.events.text.times import utc_text
 from clew.replay.opening import reading
-from clew.replay.recorder import recording
 from clew.replay.when import When
 from clew.replay.windows import read_window
-from clew.replay.worker_projector import projector_for
+from clew.replay.writing.cutting import Window
+from clew.replay.writing.recorder import recording
+from clew.replay.writing.worker_projector import projector_for
 from clew.store.connection import create_blank, files_of
 
 

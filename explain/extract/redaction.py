@@ -24,8 +24,8 @@ from clew.explain.extract.fields import FIELDS, Entry, Kind, kind_of_subject
 from clew.explain.extract.free_text import FreeText
 from clew.explain.extract.settings import Settings
 from clew.explain.extract.stand_ins import StandIns
-from clew.replay.cutting import Rewriting, Window
 from clew.replay.evidence import NEXT_RECORD
+from clew.replay.writing.cutting import Rewriting, Window
 from clew.store.reader import Reader, Text, decode_data
 from clew.store.rows import Rows
 

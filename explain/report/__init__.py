@@ -1,8 +1,11 @@
 """Finds the incident without being given an id."""
 
 from clew.events.ids import app_of
-from clew.events.times import utc_text
-from clew.explain.report import (
+from clew.events.text.times import utc_text
+from clew.explain.report import notes
+from clew.explain.report.am_waits import Wait, waits
+from clew.explain.report.finding import OF_THE_RM, Finding
+from clew.explain.report.findings import (
     app_failures,
     blacklists,
     denials,
@@ -11,7 +14,6 @@ from clew.explain.report import (
     long_waits,
     lost_containers,
     node_failures,
-    notes,
     polled,
     problems,
     restarts,
@@ -19,8 +21,6 @@ from clew.explain.report import (
     starvation,
     turned_away,
 )
-from clew.explain.report.am_waits import Wait, waits
-from clew.explain.report.finding import OF_THE_RM, Finding
 from clew.explain.report.results import RepeatedLine, Report, ReportedFinding
 from clew.explain.report.scope import Scope, read_scope
 from clew.explain.report.window import Window

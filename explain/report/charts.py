@@ -5,7 +5,7 @@ from itertools import accumulate
 from math import ceil, log10
 from typing import NamedTuple
 
-from clew.events.times import utc_ms
+from clew.events.text.times import utc_ms
 from clew.explain.moment import Moment
 from clew.explain.report.am_waits import Wait
 from clew.explain.report.results import ReportedFinding

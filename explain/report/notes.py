@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from clew.core.scheduler.registry import limits_of
 from clew.core.state.entities import App, Container
 from clew.events import facts, log_facts
-from clew.events.durations import duration
-from clew.events.times import utc_ms, utc_text
-from clew.explain.report import node_failures, starvation
-from clew.explain.report.restarts import last_stop
+from clew.events.text.durations import duration
+from clew.events.text.times import utc_ms, utc_text
+from clew.explain.report.findings import node_failures, starvation
+from clew.explain.report.findings.restarts import last_stop
 from clew.explain.report.window import Window
 from clew.explain.why.asks import has_asks
 from clew.explain.why.timeline import causes

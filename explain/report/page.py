@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 import jinja2
 
-from clew.events.times import utc_ms
+from clew.events.text.times import utc_ms
 from clew.explain.report import analyse, charts
 from clew.explain.report.scope import read_scope
 from clew.explain.wording import count

@@ -9,7 +9,7 @@ from clew.events import facts, log_facts, rm_facts
 from clew.events.definition import D, EventType
 from clew.events.ids import app_of, host_and_port
 from clew.events.shapes import AnyEvent, Event
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.explain.grouping import grouped
 from clew.explain.moment import Moment, Stored
 from clew.explain.report.scope import EVERYONE, Scope

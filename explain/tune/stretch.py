@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from clew.events.times import utc_ms, utc_text
+from clew.events.text.times import utc_ms, utc_text
 from clew.replay.names import Thing
 from clew.simulate.workload.period import Period
 from clew.store.reader import Reader

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from clew.events import checkpoint_facts, facts, log_facts, observations
 from clew.events.shapes import AnyEvent, Data, Event
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.explain.grouping import grouped
 from clew.explain.usage.containers import Charge, Containers, containers_by_app, in_ms
 from clew.replay.gaps import gaps, is_filtered

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from clew.events import facts
 from clew.events.shapes import Data
-from clew.events.times import utc_ms
+from clew.events.text.times import utc_ms
 from clew.explain.grouping import grouped
 from clew.replay.loop import replay
 from clew.replay.moments import cluster_at

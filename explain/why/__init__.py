@@ -6,10 +6,11 @@ from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App
 from clew.events.errors import ClewError
 from clew.events.shapes import AnyEvent, Data
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.explain.moment import Moment
-from clew.explain.why import dispatch, node_managers, queues, waits
+from clew.explain.why import dispatch, queues, waits
 from clew.explain.why.answer import Answer, Suspect, Victim
+from clew.explain.why.endings import node_managers
 from clew.explain.why.holders import Holder, holders, limit_evidence
 from clew.explain.why.timeline.life import AppPhase, Life, life_of, next_steps
 from clew.replay.evidence import Evidence, evidence

@@ -4,7 +4,7 @@ from clew.core.scheduler.usage import host_of
 from clew.core.state.entities import App, Attempt
 from clew.events import facts, log_facts
 from clew.events.shapes import Event
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.explain.moment import Moment
 from clew.explain.why import sources
 from clew.explain.why.answer import Answer

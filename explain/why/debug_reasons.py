@@ -2,8 +2,8 @@
 
 from itertools import pairwise
 
-from clew.core.inference import queue_names
 from clew.core.inference.debug import LONGEST_SILENCE_MS
+from clew.core.inference.queues import queue_names
 from clew.core.state.entities import App
 from clew.events import debug_facts
 from clew.events.ids import app_of_attempt, host_and_port

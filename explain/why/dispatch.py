@@ -3,11 +3,12 @@
 from clew.core.state.entities import App, Attempt, Container
 from clew.core.state.ledger import HOLDING
 from clew.events import facts, log_facts
-from clew.events.durations import duration
 from clew.events.errors import ClewError
+from clew.events.text.durations import duration
 from clew.explain.moment import Moment
-from clew.explain.why import app_endings, containers, debug_reasons, doubts, nodes, observed, waits
+from clew.explain.why import debug_reasons, doubts, observed, waits
 from clew.explain.why.answer import NO_STATE, Answer
+from clew.explain.why.endings import app_endings, containers, nodes
 from clew.explain.wording import count, listing
 from clew.replay.gaps import gaps
 from clew.replay.names import Thing

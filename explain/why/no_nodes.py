@@ -4,9 +4,10 @@ from collections import Counter
 
 from clew.events import facts, log_facts
 from clew.explain.moment import Moment
-from clew.explain.why import nodes, sources
+from clew.explain.why import sources
 from clew.explain.why.answer import Answer
 from clew.explain.why.asks import has_every_node, nodes_of, partition_name
+from clew.explain.why.endings import nodes
 from clew.explain.wording import listing
 
 

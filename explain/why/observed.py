@@ -5,8 +5,8 @@ from clew.core.observations.diagnostics import Verdict, verdict_in
 from clew.core.scheduler.usage import used
 from clew.core.state.entities import App, Container, Node
 from clew.events import observations
-from clew.events.durations import duration
-from clew.events.times import utc_text
+from clew.events.text.durations import duration
+from clew.events.text.times import utc_text
 from clew.explain.moment import Moment
 from clew.explain.why.answer import Answer, HolderFilter
 from clew.explain.why.asks import outstanding

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypedDict
 
 from clew.core.state.entities import App
-from clew.events.durations import duration
-from clew.events.times import utc_text
+from clew.events.text.durations import duration
+from clew.events.text.times import utc_text
 from clew.explain.moment import Moment
 from clew.explain.why import sources
 from clew.explain.why.answer import Answer
@@ -86,15 +86,15 @@ def _waited(moment: Moment, where: str, delays: Sequence[Span]) -> Answer:
     summary = f"{count(len(apps), 'application')} waited {length} for {what} {where}. {share} of that {blame}."
     answer = Answer(cause, summary=summary)
     for one in list(totals)[:_MOST_ADVISED]:
-        span, probe = causes.at_its_worst([span for span in delays if span.cause == one])
-        if probe is None:
+        span, sample = causes.at_its_worst([span for span in delays if span.cause == one])
+        if sample is None:
             answer.next.append(["why", span.app, *moment.at((span.start_ms + span.end_ms) // 2)])
             continue
-        told = probe.answer
+        told = sample.answer
         answer.cite(span.stretch.event, *told.cited[:2])
         answer.remedies += told.remedies if span.is_open and one == cause else told.remedies[:1]
         answer.suspects += told.suspects if one == "unknown" else []
-        answer.next.append(["why", span.app, *moment.at(probe.asked_ms)])
+        answer.next.append(["why", span.app, *moment.at(sample.asked_ms)])
         answer.next += [_for_queue(step, span.stretch.queue) for step in told.next[:1] if one == cause]
     return answer
 
@@ -138,7 +138,7 @@ def _add_losses(moment: Moment, answer: Answer, apps: Sequence[str], from_ms: in
 def _add_unknowns(
     moment: Moment, answer: Answer, delays: Sequence[Span], unchecked: Sequence[Span], from_ms: int
 ) -> None:
-    step_ms = max((span.longest_step_ms for span in delays if span.probes), default=0)
+    step_ms = max((span.longest_step_ms for span in delays if span.samples), default=0)
     if step_ms > max(USUAL_START_MS, (moment.now - from_ms) / 20):
         answer.inferred(f"The causes were sampled up to {duration(step_ms)} apart. A shorter span looks closer.")
     unknown = [span for span in delays if span.cause == "unknown"]
@@ -146,7 +146,7 @@ def _add_unknowns(
         answer.unknown(
             f"The cause of {duration(causes.length_ms(unseen))} of waiting, at times that the log does not cover."
         )
-    if examined := [span for span in unknown if span.probes]:
+    if examined := [span for span in unknown if span.samples]:
         typical = causes.telling(examined).typical
         lacking = [text for basis, text in typical.answer.reasons if basis == "unknown"] if typical else []
         answer.unknown(" ".join([f"The cause of {duration(causes.length_ms(examined))} of waiting.", *lacking[-1:]]))

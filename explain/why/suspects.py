@@ -17,7 +17,7 @@ from clew.explain.why.asks import (
     room_came_free,
     schedulable_ms,
 )
-from clew.explain.why.room import cluster_room, free_on_nodes
+from clew.explain.why.free_resources import cluster_room, free_on_nodes
 from clew.explain.wording import listing
 
 ITS_TURN = "it may need only its turn at a node's heartbeat"

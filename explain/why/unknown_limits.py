@@ -13,7 +13,7 @@ from clew.explain.moment import Moment
 from clew.explain.why import custom_resources, sources
 from clew.explain.why.answer import Answer, HolderFilter
 from clew.explain.why.asks import SCHEDULING_MS, Ask, partition_name, reservations, reserved_ask
-from clew.explain.why.room import cluster_room, fullness
+from clew.explain.why.free_resources import cluster_room, fullness
 from clew.explain.why.suspects import add_suspects, is_waiting
 from clew.explain.wording import custom_amounts, listing
 from clew.store.search import Having

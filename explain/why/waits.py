@@ -7,7 +7,7 @@ from collections import Counter
 
 from clew.core.state.entities import App
 from clew.core.state.ledger import total
-from clew.events.durations import duration
+from clew.events.text.durations import duration
 from clew.explain.moment import Moment
 from clew.explain.why import capacity, debug_reasons, fair, launches, observed, unknown_limits
 from clew.explain.why.answer import Answer

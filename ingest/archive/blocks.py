@@ -10,7 +10,7 @@ import msgspec
 
 from clew.events.shapes import LogRow
 from clew.ingest.importer.stored import Note
-from clew.replay.recorder import Recorder
+from clew.replay.writing.recorder import Recorder
 from clew.store.packing import PackedText, pack, unpack
 from clew.store.reader import END, Text
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from clew.events.checkpoint_facts import CLUSTER_RESTATED
-from clew.events.times import utc_ms
+from clew.events.text.times import utc_ms
 from clew.ingest.archive.blocks import Block, append_runs, in_replay_order
 from clew.ingest.windows.scratch import scratch_path
-from clew.replay.cutting import CHECKPOINT, checkpoint_of
-from clew.replay.recorder import Recorder, recording
+from clew.replay.writing.cutting import CHECKPOINT, checkpoint_of
+from clew.replay.writing.recorder import Recorder, recording
 from clew.store.log import encode
 from clew.store.packing import pack_text
 from clew.store.reader import decode_data

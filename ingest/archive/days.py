@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from clew.events.errors import ClewError
 from clew.events.shapes import LogRow
-from clew.events.times import utc_ms
+from clew.events.text.times import utc_ms
 from clew.ingest.archive.blocks import Block, append_runs, blocks_of, in_replay_order
 from clew.ingest.archive.layout import DAY_MS
 from clew.ingest.archive.pieces import Parsed
@@ -17,7 +17,7 @@ from clew.ingest.importer.merge.split_records import SplitRecords
 from clew.ingest.importer.node_managers import NodeManagerBatch, NodeManagerRows
 from clew.ingest.importer.sequencer import Sequencer
 from clew.replay.clusters import ClusterCheck
-from clew.replay.recorder import Recorder, recording, writing
+from clew.replay.writing.recorder import Recorder, recording, writing
 from clew.store.packing import unpack
 from clew.store.rows import message_decoder
 

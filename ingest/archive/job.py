@@ -14,7 +14,7 @@ from pyspark import RDD, StorageLevel
 from pyspark.sql import DataFrame, Row, SparkSession
 
 from clew.events.errors import ClewError
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.ingest.archive import blocks, checkpoints, days, layout, pieces, publishing
 from clew.ingest.archive.blocks import Block
 from clew.ingest.archive.days import Day

@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from clew.events.errors import ClewError
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 
 FORMAT = 1
 DAY_MS = 86_400_000

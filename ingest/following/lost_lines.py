@@ -3,7 +3,7 @@
 from clew.events.gap_facts import LOG_GAP
 from clew.events.shapes import draft
 from clew.ingest.importer.stored import Note, StoredRecords
-from clew.replay.recorder import Recorder
+from clew.replay.writing.recorder import Recorder
 from clew.store.log import encode
 from clew.store.packing import pack_text
 

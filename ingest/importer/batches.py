@@ -11,9 +11,9 @@ from itertools import pairwise
 import msgspec
 from msgspec.structs import replace
 
-from clew.events.credentials import masked
 from clew.events.errors import ClewError
 from clew.events.shapes import Data, LogRow
+from clew.events.text.credentials import masked
 from clew.ingest.files.chunks import Chunk
 from clew.ingest.files.cleaning import tidy
 from clew.ingest.importer import breaks

@@ -3,7 +3,7 @@
 from clew.events.errors import ClewError
 from clew.events.facts import SETTINGS_CHANGED
 from clew.events.shapes import draft, is_a
-from clew.replay.recorder import Recorder
+from clew.replay.writing.recorder import Recorder
 from clew.store.log import encode
 
 

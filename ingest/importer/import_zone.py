@@ -16,8 +16,8 @@ from clew.ingest.importer.rm_records import timed_records
 from clew.ingest.importer.stored import StoredRecords
 from clew.ingest.importer.survey import Log
 from clew.ingest.importer.zones import Offset, ZoneCheck, ZoneEvidence, offset_at, offset_name, spelt
-from clew.replay.recorder import Recorder
 from clew.replay.when import zone_named
+from clew.replay.writing.recorder import Recorder
 from clew.store.reader import Text
 
 Basis = Literal["given", "store", "epoch times", "timestamps", "assumed"]

@@ -24,10 +24,10 @@ from clew.ingest.importer.summary import Summary
 from clew.ingest.importer.survey import Log, Skipped, in_reading_order, nothing_to_import, survey
 from clew.ingest.importer.zones import offset_name
 from clew.replay.opening import reading
-from clew.replay.projector import Projector
-from clew.replay.recorder import Recorder, recording
 from clew.replay.when import zone_named
 from clew.replay.worker import Work
+from clew.replay.writing.projector import Projector
+from clew.replay.writing.recorder import Recorder, recording
 from clew.store.connection import restrict_store
 from clew.store.reader import Reader
 from clew.store.rows import Rows

@@ -25,7 +25,7 @@ from clew.ingest.importer.rm_records import TimedRecord
 from clew.ingest.importer.stored import Note
 from clew.ingest.importer.zones import offset_at
 from clew.ingest.parser.dispatch import parse_node_manager
-from clew.replay.recorder import Recorder
+from clew.replay.writing.recorder import Recorder
 from clew.store.log import encode
 from clew.store.packing import PackedText, pack_text
 from clew.store.reader import decode_data

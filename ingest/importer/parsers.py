@@ -14,7 +14,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from clew.events.credentials import masked
+from clew.events.text.credentials import masked
 from clew.ingest.files.chunks import READ_BYTES, Chunk, start_of_last_millisecond
 from clew.ingest.importer.batches import Batch, Batcher, Batchers, Context
 from clew.ingest.importer.node_managers import NodeManagerBatch

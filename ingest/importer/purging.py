@@ -6,7 +6,7 @@ from clew.ingest.importer.rm_records import timed_records
 from clew.ingest.importer.unused_records import VERBOSE_LEVELS, with_only
 from clew.ingest.parser import daemon
 from clew.ingest.parser.daemons import RESOURCE_MANAGER
-from clew.replay.recorder import derive_again, writing
+from clew.replay.writing.recorder import derive_again, writing
 from clew.store import rewriting
 from clew.store.reader import END, Reader
 

@@ -14,8 +14,8 @@ from clew.ingest.importer.survey import Log, Skipped
 from clew.ingest.live import saved
 from clew.ingest.live.polls import Poll, Silence
 from clew.ingest.live.storing import Series, is_covered
-from clew.replay.recorder import Recorder
 from clew.replay.when import zone_named
+from clew.replay.writing.recorder import Recorder
 
 
 def add_saved(recorder: Recorder, summary: Summary, files: list[Log], encoding: str) -> None:

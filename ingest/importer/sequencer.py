@@ -12,8 +12,8 @@ from clew.ingest.importer.breaks import JITTER_MS
 from clew.ingest.importer.merge.merging import NO_TIME, Cursor, Merger, Piece
 from clew.ingest.importer.repeated_hour import is_second_pass, shifted, wrongly_guessed
 from clew.ingest.importer.stored import Note, StoredRecords, tidy_records
-from clew.replay.recorder import Recorder
 from clew.replay.when import local_text
+from clew.replay.writing.recorder import Recorder
 from clew.store.reader import Text
 from clew.store.rows import Rows
 

@@ -9,7 +9,7 @@ import msgspec
 from clew.ingest.files.cleaning import tidy
 from clew.ingest.importer.merge.alignment import OPEN_END, Entry, Key, Span, key_of
 from clew.ingest.importer.rm_records import TimedRecord, timed_records
-from clew.replay.recorder import Recorder
+from clew.replay.writing.recorder import Recorder
 from clew.store.connection import damaged
 from clew.store.reader import Text
 

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import TypedDict
 
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.ingest.importer.batches import Batch
 from clew.ingest.importer.import_zone import ImportZone
 from clew.ingest.importer.survey import Skipped

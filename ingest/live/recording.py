@@ -15,7 +15,7 @@ from clew.events.errors import ClewError
 from clew.events.ids import cluster_timestamp
 from clew.events.observations import AppPolled
 from clew.events.shapes import Data
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.ingest.files.chunks import READ_BYTES
 from clew.ingest.following.follower import watching
 from clew.ingest.importer.importing import Import, Options, Paths, checked_settings, opened
@@ -26,7 +26,7 @@ from clew.ingest.live.poller import DETAILS_A_POLL, Poller
 from clew.ingest.live.polls import Poll, Silence
 from clew.ingest.live.storing import Series
 from clew.replay.opening import reading
-from clew.replay.pruning import prune
+from clew.replay.writing.pruning import prune
 from clew.store.reader import END
 
 BUSY_SHARE = 0.2

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from clew.events import observations
-from clew.events.credentials import masked, masked_fields
 from clew.events.ids import cluster_timestamp
 from clew.events.shapes import Draft, draft
+from clew.events.text.credentials import masked, masked_fields
 from clew.ingest.live.changes import Changes
 from clew.ingest.live.polls import Poll
 from clew.replay.clusters import Sighting, active_times
-from clew.replay.recorder import Recorder
+from clew.replay.writing.recorder import Recorder
 from clew.store.log import encode
 from clew.store.packing import pack_text
 from clew.store.reader import POLL_NOTE

@@ -3,8 +3,8 @@
 import re
 
 from clew.events import facts, log_facts
-from clew.events.harmless import why_harmless
 from clew.events.shapes import Draft, draft
+from clew.events.text.harmless_lines import why_harmless
 from clew.ingest.parser.daemons import DAEMON_OF_LOGGER
 from clew.ingest.parser.rules import APP, ATTEMPT, CONTAINER, NODE, Drafts, Rules, clipped, maybe, one, sparse
 

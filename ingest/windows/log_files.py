@@ -19,7 +19,7 @@ from clew.ingest.windows.scratch import Bounds, MarksOnly, bounds, cut, scratch_
 from clew.replay import gaps
 from clew.replay.opening import reading
 from clew.replay.when import When, local_text, zone_named
-from clew.replay.worker_projector import projector_for
+from clew.replay.writing.worker_projector import projector_for
 
 READ_WHOLE_BYTES = 32 * MIB
 """Logs up to this size take a few seconds, and all that came before the window is then known."""

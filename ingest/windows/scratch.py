@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clew.events.errors import ClewError
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.ingest.importer.importing import Import
-from clew.replay.cutting import Window
 from clew.replay.hindsight.review import review
 from clew.replay.opening import reading
-from clew.replay.projector import SNAPSHOT_EVERY, Projector
 from clew.replay.when import When, local_text, parse_time
+from clew.replay.writing.cutting import Window
+from clew.replay.writing.projector import SNAPSHOT_EVERY, Projector
 from clew.store.reader import END, Reader
 
 DAY_MS = 86_400_000

@@ -12,7 +12,7 @@ from clew.core.state.ledger import HOLDING
 from clew.events.shapes import Data
 from clew.replay.changes.change_set import ChangeSet, entities
 from clew.replay.changes.row_sources import LIMITS, RowSource, source_of
-from clew.store.projections import overlay
+from clew.store.derived.projections import overlay
 from clew.store.reader import END, Reader
 
 COMPARED = tuple(table for table in TABLES.values() if table.key)

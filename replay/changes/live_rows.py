@@ -10,7 +10,7 @@ from clew.replay.changes.change_set import ChangeSet
 from clew.replay.changes.row_sources import source_of
 from clew.replay.hindsight.names import name_apps
 from clew.replay.loop import Progress, replay
-from clew.store.projections import REVIVABLE, earlier_rows, inherit
+from clew.store.derived.projections import REVIVABLE, earlier_rows, inherit
 from clew.store.reader import Reader
 
 RowChange = tuple[str, str | None, list[Row]]

@@ -8,7 +8,7 @@ from typing import Any
 
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
-from clew.events.times import utc_ms
+from clew.events.text.times import utc_ms
 from clew.replay.as_of import rows_as_of
 from clew.replay.debugger.breakpoints import Breakpoint, Span, any_change, breakpoint_on, events_of, stops, watch_on
 from clew.replay.debugger.checkpoints import Checkpoints

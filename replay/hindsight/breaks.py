@@ -14,7 +14,7 @@ from clew.core.state.hindsight import Gap, Proof, Sightings
 from clew.events import facts, log_facts
 from clew.events.gap_facts import LOG_GAP
 from clew.events.ids import owners_of_container
-from clew.store import marks
+from clew.store.derived import marks
 from clew.store.reader import END, EncodedEvent, Reader
 from clew.store.search import Having
 

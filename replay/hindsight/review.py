@@ -14,8 +14,8 @@ from clew.replay.gaps import gap_at
 from clew.replay.gaps import gaps as stored_gaps
 from clew.replay.hindsight import breaks
 from clew.replay.loop import replay_all
-from clew.store import marks
-from clew.store.marks import Lookaheads
+from clew.store.derived import marks
+from clew.store.derived.marks import Lookaheads
 from clew.store.reader import END, Reader
 
 _SHORT_LOG, _GROWTH = 20_000, 8

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
 from clew.events import commands, rm_facts
 from clew.events.shapes import Data, Event
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.replay.evidence import evidence
 from clew.replay.histories.related_events import containers_of, events_of, subjects_of
 from clew.replay.histories.sentences import as_sentence

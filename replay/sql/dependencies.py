@@ -10,9 +10,9 @@ from clew.events.errors import ClewError
 from clew.replay.changes.row_sources import USAGE_AND_SHARES
 from clew.replay.sql.queries import DEFAULT_TIMEOUT_S, Deadline, authorize, explained, guarded
 from clew.store.derived import VIEWS
+from clew.store.derived.temp_tables import show_present
 from clew.store.log_view import LOG_TABLES
 from clew.store.reader import Reader
-from clew.store.temp_tables import show_present
 
 MOST_WATCHED_ROWS = 10_000
 

@@ -7,9 +7,9 @@ from clew.core.projections.tables import TABLES
 from clew.core.state.cluster import Cluster, Row
 from clew.replay.changes.live_rows import LiveRows, LiveTables, RowChange
 from clew.replay.sql.dependencies import Query
-from clew.store.projections import REVIVABLE, overlay
+from clew.store.derived.projections import REVIVABLE, overlay
+from clew.store.derived.temp_tables import TempTables, show_present
 from clew.store.reader import Reader
-from clew.store.temp_tables import TempTables, show_present
 
 _WORTH_AN_INDEX = {"id", "app", "attempt", "node", "state", "queue", "container", "host", "subject"}
 _ALWAYS_SMALL = ("queues", "queue_users", "settings")

@@ -11,7 +11,7 @@ from clew.replay.changes.row_sources import USAGE_COLUMNS
 from clew.replay.loop import Progress
 from clew.replay.sql.dependencies import Query
 from clew.replay.sql.query_tables import QueryTables
-from clew.store import snapshots
+from clew.store.derived import snapshots
 from clew.store.reader import Reader
 
 FEWEST_WORTH_SKIPPING = 3

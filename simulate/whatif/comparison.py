@@ -10,9 +10,9 @@ from clew.core.config.fair.names import ALLOCATIONS, WHOLE_FILE
 from clew.core.rm.resource_manager import SCHEDULER_VERSION
 from clew.events.errors import ClewError
 from clew.events.ids import host_and_port
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.replay.names import identify
-from clew.replay.recorder import recording
+from clew.replay.writing.recorder import recording
 from clew.simulate.run_progress import RunNote
 from clew.simulate.whatif.baseline import Recorded, UnknownSettings, baseline_of, read_recorded
 from clew.simulate.whatif.changes import Changes, changed

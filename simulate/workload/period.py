@@ -8,7 +8,7 @@ from clew.events.errors import ClewError
 from clew.replay import gaps
 from clew.replay.when import When, span_text
 from clew.replay.windows import range_text, read_window
-from clew.store import marks
+from clew.store.derived import marks
 from clew.store.reader import END, Reader
 
 _LEADING_EVENTS = 2

@@ -10,8 +10,8 @@ import clew
 from clew.core.projections.tables import TABLES
 from clew.core.state.cluster import Cluster
 from clew.events.catalogue import CATALOGUE
-from clew.replay.cutting import checkpoint_of
 from clew.replay.loop import numbered, replay_all
+from clew.replay.writing.cutting import checkpoint_of
 from clew.store.log import encode
 
 IN_NOTES = {"untracked", "demands", "blacklist", "am_blacklist", "stated_am_limit"}

@@ -20,7 +20,7 @@ from stores import RECORDINGS, cli
 from windows import figures
 
 import clew
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.ingest.archive import checkpoints, days, layout, pieces, splits
 from clew.ingest.archive.blocks import Block, in_replay_order
 from clew.ingest.archive.pieces import Parsed, Piece

@@ -1,6 +1,6 @@
 import pytest
 
-from clew.events.durations import duration
+from clew.events.text.durations import duration
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from windows import figures, recorded, store_of, times
 
 import clew
 from clew.core.projections.tables import TABLES
-from clew.replay import worker, worker_projector
+from clew.replay import worker
+from clew.replay.writing import worker_projector
 
 CAPTURE = RECORDINGS.parent / "captures/3.3.6-capacity"
 DEBUG_LOG = RECORDINGS.parent / "daemons/capture/rm.log.xz"

@@ -8,12 +8,12 @@ from folding import events_of, fold_store, imported, part, read_gzip, truths, wr
 from stores import RECORDINGS
 
 import clew
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.ingest.following.lost_lines import mark_lost_lines
 from clew.replay import gaps
 from clew.replay.opening import reading
-from clew.replay.recorder import recording
 from clew.replay.verification import verify
+from clew.replay.writing.recorder import recording
 
 CAPTURED = "".join(log_lines("3.3.6-capacity"))
 

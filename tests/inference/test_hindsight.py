@@ -150,10 +150,10 @@ def test_the_order_of_importing_changes_nothing(demo, order, tmp_path):
 def test_a_store_whose_review_was_put_off_still_verifies(demo, tmp_path, monkeypatch):
     _, _, text = demo
     imported(tmp_path, part(text, 0, 0.95))
-    monkeypatch.setattr("clew.replay.projector.review", lambda *arguments: None)
+    monkeypatch.setattr("clew.replay.writing.projector.review", lambda *arguments: None)
     (tmp_path / "rest.log").write_text(part(text, 0.95))
     clew.open(tmp_path / "rm.db").import_logs(tmp_path / "rest.log")
-    monkeypatch.setattr("clew.replay.projector.review", review.review)
+    monkeypatch.setattr("clew.replay.writing.projector.review", review.review)
     assert verify(tmp_path / "rm.db")["problems"] == []
 
 

@@ -88,7 +88,15 @@ def parts_of(modules, *packages):
 def test_a_reading_command_loads_only_its_own_layers(tmp_path):
     store = tmp_path / "a.db"
     record(store, busy_cluster())
-    writers = "clew.ingest", "clew.simulate", "clew.explain", "clew.web", "clew.replay.recorder", "httpx", "rich"
+    writers = (
+        "clew.ingest",
+        "clew.simulate",
+        "clew.explain",
+        "clew.web",
+        "clew.replay.writing.recorder",
+        "httpx",
+        "rich",
+    )
     unused = (
         "transitions",
         "hashlib",

@@ -19,7 +19,7 @@ from hadoop import ResourceManager
 from recording import read_lines
 
 import clew
-from clew.events.times import utc_ms
+from clew.events.text.times import utc_ms
 
 WAITS = {"am-limit", "user-am-limit", "user-limit", "queue-max", "parallel-limit", "cluster-full", "no-fit", "reserved"}
 MOST_PROPERTIES = 3

@@ -12,7 +12,7 @@ from stores import APP, RECORDINGS, busy_cluster, cli, record, tamper
 
 import clew
 from clew.core.rm import resource_manager
-from clew.replay.recorder import recording
+from clew.replay.writing.recorder import recording
 from clew.store.log import encode
 
 STEM = RECORDINGS / "cases" / "increase-token-expires"

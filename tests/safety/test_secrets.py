@@ -10,7 +10,7 @@ from stores import cli, tamper
 import clew
 from clew.core.config.catalogue import is_read
 from clew.core.config.properties import CS, Properties
-from clew.events.credentials import masked
+from clew.events.text.credentials import masked
 from clew.ingest.importer import batches
 from clew.simulate import deciding
 from clew.store.packing import unpack

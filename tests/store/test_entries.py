@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from stores import RECORDINGS, busy_cluster, record, rows_of
 
 import clew
-from clew.replay.recorder import recording
+from clew.replay.writing.recorder import recording
 from clew.store import derived, entries, schema
 from clew.store.bulk import insert_many
 from clew.store.order import Run

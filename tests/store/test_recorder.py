@@ -6,8 +6,9 @@ from stores import APP, busy_cluster, container, record, rows_of, table, tamper
 
 import clew
 from clew.core.projections.tables import TABLES
-from clew.replay import worker, worker_projector
-from clew.replay.recorder import rebuild, recording
+from clew.replay import worker
+from clew.replay.writing import worker_projector
+from clew.replay.writing.recorder import rebuild, recording
 from clew.store import connection
 
 FACTS = busy_cluster()

@@ -3,7 +3,7 @@
 import pytest
 
 from clew.replay.opening import reading
-from clew.replay.recorder import recording
+from clew.replay.writing.recorder import recording
 from clew.store import search
 from clew.store.log import encode
 from clew.store.search import Having

@@ -12,8 +12,8 @@ from clew.core.state.cluster import Cluster
 from clew.ingest.importer.importing import Options, import_logs
 from clew.ingest.parser import parse, records
 from clew.replay.opening import reading
-from clew.store import marks
-from clew.store.projections import inherit
+from clew.store.derived import marks
+from clew.store.derived.projections import inherit
 
 STATE_TABLES = ("containers", "attempts", "apps", "nodes", "queues")
 

@@ -6,7 +6,7 @@ import pytest
 from stores import RECORDINGS, busy_cluster, rows_of
 
 import clew
-from clew.replay.recorder import recording
+from clew.replay.writing.recorder import recording
 
 SNAPSHOT_EVERY = "37"
 

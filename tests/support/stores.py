@@ -8,7 +8,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from clew.cli.main import clew as clew_command
-from clew.replay.recorder import recording
+from clew.replay.writing.recorder import recording
 from clew.store.log import encode
 
 RECORDINGS = Path(__file__).parent.parent / "recordings"

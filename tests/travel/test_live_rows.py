@@ -12,7 +12,7 @@ from clew.core.projections.tables import TABLES
 from clew.replay.changes.live_rows import LiveTables
 from clew.replay.moments import cluster_at
 from clew.replay.when import Position
-from clew.store.projections import REVIVABLE, overlay
+from clew.store.derived.projections import REVIVABLE, overlay
 
 # The choice of columns decides which short cuts are taken.
 NARROW = [

@@ -12,7 +12,7 @@ from clew.core.projections.usage_history import BREAK
 from clew.replay.moments import cluster_at
 from clew.replay.sql import dependencies, row_history
 from clew.replay.when import Position
-from clew.store.snapshots import usage_before
+from clew.store.derived.snapshots import usage_before
 
 STORES = [
     ("incidents/rm-restart", "run"),

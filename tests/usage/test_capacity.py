@@ -6,7 +6,7 @@ from stores import APP, RECORDINGS, busy_cluster, cli, cli_json, container, reco
 from true_usage import true_levels
 
 import clew
-from clew.events.times import utc_ms, utc_text
+from clew.events.text.times import utc_ms, utc_text
 from clew.explain.capacity import levels
 from clew.explain.capacity.figures import Stretch
 from clew.explain.capacity.heat import heat_map

@@ -6,7 +6,7 @@ from stores import RECORDINGS, cli, cli_json
 
 import clew
 from clew.core.config.catalogue import full_name
-from clew.events.times import utc_ms
+from clew.events.text.times import utc_ms
 from clew.replay.when import parse_time
 
 SPAN = utc_ms("2026-03-01 20:00:00"), utc_ms("2026-03-02 12:00:00")

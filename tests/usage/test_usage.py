@@ -9,7 +9,7 @@ from stores import APP, RECORDINGS, busy_cluster, cli, cli_json, container, reco
 from true_usage import true_seconds
 
 import clew
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 
 UNITS = ("mb_seconds", "vcore_seconds", "gpu_seconds")
 GPUS = RECORDINGS / "workloads/gpus/gpus-2.log.gz"

@@ -10,7 +10,7 @@ from clew.core.state.cluster import ROOT
 from clew.core.state.entities import ANYWHERE, App, Queue, Size, Usage
 from clew.core.state.ledger import total
 from clew.events.ids import host_and_port
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.explain.grouping import grouped
 from clew.explain.moment import Moment
 from clew.replay import moments

@@ -6,7 +6,7 @@ from clew.core.config.arithmetic import add_up
 from clew.core.scheduler.resource_calculator import left, plus
 from clew.core.state.cluster import ROOT
 from clew.core.state.entities import NOTHING, App
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.web.rest.app_records import ENDED, app_rows, ended_earlier
 from clew.web.rest.capacity_scheduler import is_full
 from clew.web.rest.cluster_view import ClusterView

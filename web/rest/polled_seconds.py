@@ -1,7 +1,7 @@
 """An application's memory- and vcore-seconds, carried on from the last poll that stored them."""
 
 from clew.core.state.entities import Container, Size
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.web.rest.app_records import ENDED, AppRecord
 from clew.web.rest.cluster_view import ClusterView
 

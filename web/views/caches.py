@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from clew.core.state.cluster import Cluster
 from clew.replay.moments import cluster_at
 from clew.replay.when import Position
-from clew.store import marks
+from clew.store.derived import marks
 from clew.store.reader import END, Reader
 
 Item = TypeVar("Item")

@@ -12,7 +12,7 @@ from clew.events.shapes import Data
 from clew.replay.histories.history import event_row
 from clew.replay.moments import show
 from clew.replay.sql.filters import APP_FAILED
-from clew.store import snapshots
+from clew.store.derived import snapshots
 from clew.store.reader import END
 from clew.web.monitoring import health_of
 from clew.web.views.links import with_links, with_names

@@ -3,9 +3,9 @@
 from itertools import groupby
 
 from clew.core.state.cluster import ROOT
-from clew.events.csv_text import csv_lines
 from clew.events.shapes import Data
-from clew.events.times import utc_text
+from clew.events.text.csv_text import csv_lines
+from clew.events.text.times import utc_text
 from clew.explain import capacity as capacities
 from clew.explain import usage
 from clew.explain.capacity.figures import QueueCapacity

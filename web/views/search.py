@@ -6,7 +6,7 @@ from contextlib import suppress
 from clew.core.lifecycles import APP
 from clew.events.errors import ClewError
 from clew.events.shapes import Data
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.replay.moments import show
 from clew.replay.names import identify
 from clew.replay.sql.filters import APP_FAILED

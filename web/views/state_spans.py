@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from clew.core.lifecycles import APP, ATTEMPT, CONTAINER, NODE
 from clew.events.shapes import Data
-from clew.events.times import utc_ms, utc_text
+from clew.events.text.times import utc_ms, utc_text
 from clew.replay.gaps import Gap, gaps
 from clew.replay.wording import STATE_CHANGES
 from clew.store.reader import END, Reader

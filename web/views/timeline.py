@@ -7,7 +7,7 @@ from typing import NamedTuple
 from clew.core.state.cluster import ROOT
 from clew.events.observations import POLL_BEGAN, POLL_FAILED
 from clew.events.shapes import Data
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.replay.gaps import gaps
 from clew.store.reader import END, Reader
 from clew.store.search import as_json

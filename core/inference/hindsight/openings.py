@@ -11,7 +11,7 @@ from collections.abc import Iterable
 
 from clew.core.inference.hindsight.node_usage import NodeUsage
 from clew.core.inference.hindsight.sightings import SCHEDULED
-from clew.core.inference.queue_names import path_of
+from clew.core.inference.queues.queue_names import path_of
 from clew.core.lifecycles import ATTEMPT
 from clew.core.scheduler.resource_calculator import minus, within
 from clew.core.state.cluster import Cluster

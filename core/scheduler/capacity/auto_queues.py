@@ -5,7 +5,7 @@ from contextlib import suppress
 from clew.core.config.capacity import templates
 from clew.core.config.capacity.model import CapacityConfig, QueueConfig
 from clew.core.config.properties import CS
-from clew.core.scheduler.capacity import admission, funding
+from clew.core.scheduler.capacity import admission, entitlements
 from clew.core.scheduler.capacity.context import settings_of
 from clew.core.scheduler.capacity.current_shares import created_queues, listed_config
 from clew.core.scheduler.protocol import Emitter
@@ -39,7 +39,7 @@ def create(dispatcher: Emitter, name: str) -> None:
     for path in paths:
         parent = settings_of(cluster).queues[path.rpartition(".")[0]]
         data: facts.QueueCreated = {"leaf": path == paths[-1]}
-        if parent.creates_children == "legacy" and (unfunded := funding.unfunded_at_creation(cluster, parent)):
+        if parent.creates_children == "legacy" and (unfunded := entitlements.unfunded_at_creation(cluster, parent)):
             if "" in unfunded and parent.creation and parent.creation.fails_when_full:
                 raise ClewError(f"{parent.path} has no capacity left, and fail-on-exceeding-parent-capacity is set")
             data["unfunded"] = unfunded
@@ -82,7 +82,7 @@ def as_if_created(cluster: Cluster, name: str) -> tuple[CapacityConfig, QueueCon
 
 
 def fund(dispatcher: Emitter, afresh: bool = False) -> None:
-    for path, unfunded in funding.changes(dispatcher.cluster, afresh).items():
+    for path, unfunded in entitlements.changes(dispatcher.cluster, afresh).items():
         dispatcher.emit(rm_facts.QUEUE_FUNDED, path, {"unfunded": unfunded})
 
 
@@ -97,7 +97,7 @@ def empty_queues(cluster: Cluster) -> list[str]:
 
 def has_work(cluster: Cluster, timer: str) -> bool:
     if timer == commands.TIMER_QUEUE_FUNDING:
-        return bool(funding.changes(cluster))
+        return bool(entitlements.changes(cluster))
     return bool(cluster.rm.scheduler.capacity.found_empty or empty_queues(cluster))
 
 

@@ -18,7 +18,7 @@ from clew.explain.why.answer import Answer, HolderFilter
 from clew.explain.why.asks import Ask, has_every_node, nodes_of, partition_name
 from clew.explain.why.capacity.asks import amount, largest_ask, needs, property_name
 from clew.explain.why.capacity.node_fit import free_on, node_limit
-from clew.explain.why.room import fullness
+from clew.explain.why.free_resources import fullness
 
 
 def first_blocking_limit(moment: Moment, context: SchedulerContext, ask: Ask) -> Answer | None:

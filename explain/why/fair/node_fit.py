@@ -8,7 +8,7 @@ from clew.core.scheduler.resource_calculator import left, plus, within
 from clew.core.scheduler.usage import size_of
 from clew.core.state.entities import NOTHING, Node, Size
 from clew.events import fair_facts
-from clew.events.durations import duration
+from clew.events.text.durations import duration
 from clew.explain.moment import Moment
 from clew.explain.why import asks, custom_resources
 from clew.explain.why.answer import Answer, HolderFilter

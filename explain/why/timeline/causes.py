@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from clew.explain.moment import Moment
 from clew.explain.why.asks import SCHEDULING_MS
 from clew.explain.why.timeline.answers import UNNAMED
-from clew.explain.why.timeline.probes import BRIEF_MS, MOST_WORK, Probe, probe
+from clew.explain.why.timeline.sampling import BRIEF_MS, MOST_WORK, Sample, sample
 from clew.explain.why.timeline.stages import Stage, Stretch
 
 Phase = Literal["waiting", "starved", "running", "lost"]
@@ -27,7 +27,7 @@ class Span(NamedTuple):
     start_ms: int
     end_ms: int
     cause: str
-    probes: Sequence[Probe] = ()  # The answers that gave this cause.
+    samples: Sequence[Sample] = ()  # The answers that gave this cause.
 
     @property
     def app(self) -> str:
@@ -59,19 +59,19 @@ class Span(NamedTuple):
     @property
     def is_unexamined(self) -> bool:
         """The events might tell its cause, but there was too much to look into."""
-        return self.cause == "unknown" and self.stretch.is_seen and not self.probes
+        return self.cause == "unknown" and self.stretch.is_seen and not self.samples
 
     @property
-    def typical(self) -> Probe | None:
+    def typical(self) -> Sample | None:
         """The answer that stood for longest."""
-        return max(reversed(self.probes), key=lambda one: one.to_ms - one.from_ms, default=None)
+        return max(reversed(self.samples), key=lambda one: one.to_ms - one.from_ms, default=None)
 
     @property
     def detail(self) -> str | None:
         """A clause with the figures."""
         if not self.stretch.is_seen:
             return "the log does not cover that time" if self.cause == "unknown" else None
-        if self.stretch.stage in _LAUNCHING and not self.probes:
+        if self.stretch.stage in _LAUNCHING and not self.samples:
             return "its AM had a container, and had yet to register"
         if self.is_unexamined:
             return "there was too much to look into"
@@ -83,23 +83,23 @@ class Span(NamedTuple):
     @property
     def longest_step_ms(self) -> int:
         """The longest time in it at which nobody looked, so the longest for which another cause could have held."""
-        times = [self.start_ms, *(ms for one in self.probes for ms in (one.from_ms, one.to_ms)), self.end_ms]
+        times = [self.start_ms, *(ms for one in self.samples for ms in (one.from_ms, one.to_ms)), self.end_ms]
         return max(end_ms - start_ms for start_ms, end_ms in zip(times[::2], times[1::2], strict=True))
 
-    def weighted_probes(self) -> list[tuple[Probe, int]]:
+    def weighted_samples(self) -> list[tuple[Sample, int]]:
         """Each with the length of the part of the span that is nearest to it."""
-        times = pairwise([self.start_ms, *_halfways(self.probes), self.end_ms])
-        return [(one, end_ms - start_ms) for one, (start_ms, end_ms) in zip(self.probes, times, strict=False)]
+        times = pairwise([self.start_ms, *_halfways(self.samples), self.end_ms])
+        return [(one, end_ms - start_ms) for one, (start_ms, end_ms) in zip(self.samples, times, strict=False)]
 
 
 def spans(moment: Moment, stretches: Sequence[Stretch], most_work: int = MOST_WORK) -> list[Span]:
     """They cover the stretches, in the same order."""
     asked = [one for one in stretches if one.is_seen and _given_cause(one) is None]
     asked.sort(key=lambda one: (one.stage == "running", one.start_ms - one.end_ms))  # The work may not reach all.
-    probes = dict(zip(map(id, asked), probe(moment, asked, most_work), strict=True))
+    samples = dict(zip(map(id, asked), sample(moment, asked, most_work), strict=True))
     found: list[Span] = []
     for stretch in stretches:
-        own = _divided(stretch, probes.get(id(stretch), []))
+        own = _divided(stretch, samples.get(id(stretch), []))
         if found and _is_wait_from_before_the_log(moment, found[-1], own[0]):
             found[-1] = found[-1]._replace(cause=own[0].cause)
         found += own
@@ -120,27 +120,27 @@ def length_ms(found: Iterable[Span]) -> int:
 
 def telling(found: Sequence[Span]) -> Span:
     """The one to quote for them all."""
-    return max(found, key=lambda span: (bool(span.probes), span.length_ms))
+    return max(found, key=lambda span: (bool(span.samples), span.length_ms))
 
 
-def at_its_worst(found: Sequence[Span], app: str | None = None) -> tuple[Span, Probe | None]:
+def at_its_worst(found: Sequence[Span], app: str | None = None) -> tuple[Span, Sample | None]:
     """An answer from when most of them waited at once, whose remedy should be enough for all.
 
     With `app`, it is one about that application.
     """
     starts, ends = sorted(span.start_ms for span in found), sorted(span.end_ms for span in found)
 
-    def rank(pair: tuple[Span, Probe]) -> tuple[int, int, bool, int]:
+    def rank(pair: tuple[Span, Sample]) -> tuple[int, int, bool, int]:
         span, one = pair
         waiting = bisect_right(starts, one.asked_ms) - bisect_left(ends, one.asked_ms)
         return waiting, span.length_ms, span.end_ms - one.asked_ms >= BRIEF_MS or span.is_open, one.to_ms - one.from_ms
 
-    asked = [(span, one) for span in found if app in (None, span.app) for one in span.probes]
+    asked = [(span, one) for span in found if app in (None, span.app) for one in span.samples]
     return max(asked, key=rank) if asked else (telling(found), None)
 
 
-def _halfways(probes: Sequence[Probe]) -> list[int]:
-    return [(before.to_ms + after.from_ms) // 2 for before, after in pairwise(probes)]
+def _halfways(samples: Sequence[Sample]) -> list[int]:
+    return [(before.to_ms + after.from_ms) // 2 for before, after in pairwise(samples)]
 
 
 def _given_cause(stretch: Stretch) -> str | None:
@@ -150,19 +150,19 @@ def _given_cause(stretch: Stretch) -> str | None:
     return "none" if stretch.end_ms - stretch.start_ms < BRIEF_MS and not stretch.is_open else None
 
 
-def _divided(stretch: Stretch, probes: Sequence[Probe]) -> list[Span]:
-    if not probes:
+def _divided(stretch: Stretch, samples: Sequence[Sample]) -> list[Span]:
+    if not samples:
         cause = "launch-pending" if stretch.stage in _LAUNCHING else _given_cause(stretch)
         return [Span(stretch, stretch.start_ms, stretch.end_ms, cause if cause and stretch.is_seen else "unknown")]
-    times = pairwise([stretch.start_ms, *_halfways(probes), stretch.end_ms])
-    found = _joined(Span(stretch, *time, one.answer.cause, [one]) for time, one in zip(times, probes, strict=True))
+    times = pairwise([stretch.start_ms, *_halfways(samples), stretch.end_ms])
+    found = _joined(Span(stretch, *time, one.answer.cause, [one]) for time, one in zip(times, samples, strict=True))
     return _without_flickers(_with_lulls_filled(found))
 
 
 def _joined(found: Iterable[Span]) -> list[Span]:
     groups = [list(group) for _, group in groupby(found, key=lambda span: span.cause)]
     return [
-        group[0]._replace(end_ms=group[-1].end_ms, probes=[one for span in group for one in span.probes])
+        group[0]._replace(end_ms=group[-1].end_ms, samples=[one for span in group for one in span.samples])
         for group in groups
     ]
 
@@ -177,7 +177,7 @@ def _with_lulls_filled(found: list[Span]) -> list[Span]:
             continue
         is_between = filled[-1].cause == span.cause if filled else span.phase == "waiting"
         if is_between and sum(one.length_ms for one in lull) <= SCHEDULING_MS and _is_lull(lull):
-            lull = [one._replace(cause=span.cause, probes=[]) for one in lull]
+            lull = [one._replace(cause=span.cause, samples=[]) for one in lull]
         filled += [*lull, span]
         lull = []
     return _joined(filled + lull)

@@ -7,7 +7,7 @@ from clew.core.config.properties import CS
 from clew.core.state.entities import App
 from clew.events import facts, fair_facts, log_facts
 from clew.events.shapes import AnyEvent
-from clew.events.times import utc_ms, utc_text
+from clew.events.text.times import utc_ms, utc_text
 from clew.explain.grouping import grouped
 from clew.explain.moment import Moment
 from clew.explain.why.holders import Holder

@@ -5,8 +5,8 @@ from statistics import median
 from typing import TypedDict
 
 from clew.core.state.entities import App
-from clew.events.durations import duration
-from clew.events.times import utc_text
+from clew.events.text.durations import duration
+from clew.events.text.times import utc_text
 from clew.explain.grouping import grouped, job_of
 from clew.explain.moment import Moment
 from clew.explain.why.timeline import stages

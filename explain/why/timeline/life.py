@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypedDict
 
 from clew.core.state.entities import App, Attempt, Container
-from clew.events.durations import duration
-from clew.events.times import utc_ms, utc_text
+from clew.events.text.durations import duration
+from clew.events.text.times import utc_ms, utc_text
 from clew.explain.grouping import grouped
 from clew.explain.moment import Moment
 from clew.explain.why.asks import SCHEDULING_MS
 from clew.explain.why.timeline import causes, stages
 from clew.explain.why.timeline.causes import Phase, Span
 from clew.explain.why.timeline.earlier_runs import Comparison, compared
-from clew.explain.why.timeline.probes import BRIEF_MS
+from clew.explain.why.timeline.sampling import BRIEF_MS
 from clew.explain.wording import count, listing, sentence
 
 _MOST_WORK = 120_000

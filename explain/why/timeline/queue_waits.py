@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from clew.core.state.cluster import ROOT
 from clew.core.state.entities import App
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.explain.grouping import grouped
 from clew.explain.moment import Moment
 from clew.explain.why.holders import MOST_HOLDERS, Holder
@@ -124,8 +124,8 @@ def mean_holders(found: Sequence[Span]) -> list[Holder]:
     """What each held on average while these waited, among those that held most."""
     weights: dict[int, tuple[Sequence[Holder], float]] = {}
     for span in found:
-        for probe, length_ms in span.weighted_probes():
-            rows, weight = weights.get(id(probe.holders), (probe.holders, 0))
+        for sample, length_ms in span.weighted_samples():
+            rows, weight = weights.get(id(sample.holders), (sample.holders, 0))
             weights[id(rows)] = rows, weight + max(length_ms, 1)
     whole = sum(weight for rows, weight in weights.values() if rows)
     held = grouped(((row, weight) for rows, weight in weights.values() for row in rows), lambda pair: pair[0]["id"])

@@ -9,7 +9,7 @@ from clew.core.state.entities import App
 from clew.events import facts
 from clew.events.ids import app_of_attempt, attempt_id
 from clew.events.shapes import AnyEvent
-from clew.events.times import utc_text
+from clew.events.text.times import utc_text
 from clew.explain.grouping import grouped
 from clew.explain.moment import Moment
 from clew.replay.gaps import gaps

@@ -12,7 +12,7 @@ from clew.ingest.importer.merge.alignment import Entry, Pair, key_of, precedes
 from clew.ingest.importer.merge.overlap import shared_records
 from clew.ingest.importer.rm_records import TimedRecord
 from clew.ingest.importer.stored import Block, Note, StoredRecords
-from clew.replay.recorder import Recorder
+from clew.replay.writing.recorder import Recorder
 from clew.store.packing import pack_text
 
 NO_TIME = -(2**62)

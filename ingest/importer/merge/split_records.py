@@ -8,7 +8,7 @@ import re
 
 from msgspec.structs import replace
 
-from clew.events.credentials import masked
+from clew.events.text.credentials import masked
 from clew.ingest.files.cleaning import tidy
 from clew.ingest.importer.batches import rows_of
 from clew.ingest.importer.merge.alignment import precedes
@@ -17,7 +17,7 @@ from clew.ingest.importer.merge.overlap import shared_characters
 from clew.ingest.importer.rm_records import timed_records
 from clew.ingest.importer.stored import StoredRecords, tidy_records
 from clew.ingest.parser import parse
-from clew.replay.recorder import Recorder
+from clew.replay.writing.recorder import Recorder
 from clew.store.reader import Text
 
 Boundary = tuple[int, int]
