@@ -1,5 +1,16 @@
 """Importing this registers the steps of inference that any RM's log needs."""
 
+from clew.core.inference import (  # noqa: F401
+    apps,
+    containers,
+    nodes,
+    reservations,
+    restarts,
+    settings,
+    temporary_containers,
+    totals,
+)
+from clew.core.inference.queues import activation, created_queues, fair, queue_dump  # noqa: F401
 from clew.events import facts, log_facts
 
 USUAL_TYPES = {value for value in [*vars(facts).values(), *vars(log_facts).values()] if isinstance(value, str)}
