@@ -65,9 +65,7 @@ class StateAsOf:
     @contextmanager
     def _showing(self, tables: Sequence[str]) -> Iterator[Reader]:
         with reading(self._path) as reader:
-            if (
-                commit := reader.last_commit()
-            ) != self._commit:  # An import may have put older events before this moment.
+            if (commit := reader.last_commit()) != self._commit:  # An import may have put older events before this.
                 step = reader.step_of(self._cluster.seq) if self._cluster.step else 0
                 position = Position(ms=self._cluster.ms) if step is None else Position(step=step)
                 self._cluster, self._commit = moments.cluster_at(reader, position), commit
