@@ -27,6 +27,7 @@ from clew.ingest.live.polls import Poll, Silence
 from clew.ingest.live.storing import Series
 from clew.replay.opening import reading
 from clew.replay.writing.pruning import prune
+from clew.replay.writing.recorder import rare_cycle_collection
 from clew.store.reader import END
 
 BUSY_SHARE = 0.2
@@ -79,7 +80,8 @@ class _Recording:
 
     def first_contact(self) -> None:
         """A wrong address is an error, and makes no store. An RM that is down may come back, so that is recorded."""
-        error = self._poll()
+        with rare_cycle_collection():
+            error = self._poll()
         if isinstance(error, RefusedError) or (error and self._plan.once and not self._plan.logs):
             raise ClewError(str(error))
 

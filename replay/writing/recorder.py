@@ -195,7 +195,7 @@ def writing(path: Path, at_once: bool = False) -> Iterator[Reader]:
 
     A blank file that is written `at_once` gets its -wal file only afterwards, since that would hold all of it again.
     """
-    with plain_errors(path), closing(connect(path, writing=True)) as connection, _rare_cycle_collection():
+    with plain_errors(path), closing(connect(path, writing=True)) as connection, rare_cycle_collection():
         connection.execute("PRAGMA page_size = 16384")
         if format_of(connection) or not at_once:
             connection.execute("PRAGMA journal_mode = WAL")
@@ -256,7 +256,7 @@ def derive_again(reader: Reader) -> int:
 
 
 @contextmanager
-def _rare_cycle_collection() -> Iterator[None]:
+def rare_cycle_collection() -> Iterator[None]:
     """Events and rows hold no cycles, and looking for them in every batch is wasted time."""
     threshold = gc.get_threshold()
     gc.set_threshold(2_000_000, *threshold[1:])
