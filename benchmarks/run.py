@@ -216,10 +216,9 @@ class Benchmark:
         remove_store(self.folder / "recorded.db")
         figures = recording.measure(self.folder, polls=1000)
         first, usual, slowest, earlier_mb, later_mb, _, day_mb = figures.values()
-        measured = f"{usual:.1f} s of CPU; the first {first:.1f} s, the slowest after it {slowest:.1f} s"
-        row(
-            "A poll of 10,000 nodes, 578 queues and 10,000 applications", measured, "under 3 s", max(first, slowest) < 3
-        )
+        measured = f"{usual:.1f} s of CPU; the slowest {slowest:.1f} s"
+        row("A poll of 10,000 nodes, 578 queues and 10,000 applications", measured, "under 3 s", slowest < 3)
+        row("The first poll, with start-up and a new store", f"{first:.1f} s of CPU", "under 3 s", first < 3)
         measured = f"{earlier_mb:.0f} MB around poll 500, {later_mb:.0f} MB around poll 900"
         row("`record`, memory over 1,000 polls", measured, "flat (under 1.1)", later_mb / earlier_mb < 1.1)
         print(f"| A day of those polls, every 10 s | {day_mb:,.0f} MB | none | |")
