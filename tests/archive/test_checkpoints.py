@@ -48,6 +48,7 @@ def resumed(cluster):
 
 
 @pytest.mark.parametrize(("family", "skipped_share"), [(name, 0) for name in FAMILIES] + [("reservations", 0.45)])
+@pytest.mark.slow
 def test_a_checkpoint_leads_to_the_same_tables(tmp_path, family, skipped_share):
     rows = logged_rows(tmp_path, family, skipped_share)
     whole, chained = Cluster(), Cluster()

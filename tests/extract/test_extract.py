@@ -41,6 +41,7 @@ SOURCES = {
 
 
 @pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.slow
 def test_the_same_figures(tmp_path, source):
     whole = SOURCES[source](tmp_path)
     start, middle, end = times(whole, 0.4, 0.6, 0.85)

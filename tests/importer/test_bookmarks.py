@@ -29,6 +29,7 @@ def imported(store, text, name="rm.log", **options):
 
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
 @pytest.mark.parametrize("cuts", [[CUT, None], [CUT + 777, CUT + 778, CUT + 9000, None], [None, None]])
+@pytest.mark.slow
 def test_it_equals_a_whole_reading(tmp_path, parsed, cuts, newline):
     text = LOG.replace(b"\n", newline)
     quick, slow = clew.open(tmp_path / "quick.db"), clew.open(tmp_path / "slow.db")

@@ -79,6 +79,7 @@ def test_commands_without_a_time_run_each_time(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["workloads/faults/faults-1", "workloads/preemption/preemption-1"])
+@pytest.mark.slow
 def test_a_worker_decides_the_same_and_goes_on_from_a_store(tmp_path, monkeypatch, name):
     monkeypatch.setenv("CLEW_SNAPSHOT_EVERY", "70")
     monkeypatch.setattr(run, "COMMIT_EVERY", 150)
@@ -129,6 +130,7 @@ def test_what_was_decided_ahead_is_dropped_if_the_store_appears_meanwhile(tmp_pa
 
 @pytest.mark.parametrize("worker_from", [0, 10**9])
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGINT, "full disk"])
+@pytest.mark.slow
 def test_the_same_run_finishes_an_interrupted_one(tmp_path, fault, worker_from):
     db = tmp_path / "run.db"
     code = "from clew.simulate import deciding, run; from clew.cli.main import main; run.COMMIT_EVERY = 50; "

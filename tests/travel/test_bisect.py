@@ -128,6 +128,7 @@ USAGE_FORMS = [
 
 @settings(max_examples=60, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
+@pytest.mark.slow
 def test_bisect_on_the_usage_history_equals_trying_every_event(every_moment, data):
     form = data.draw(st.sampled_from(USAGE_FORMS))
     usage = ["used_mb", "used_vcores", "reserved_mb", "pending_mb"]

@@ -62,6 +62,7 @@ def live_rows(reader, table, cluster):
 
 
 @pytest.mark.parametrize(("name", "form"), STORES)
+@pytest.mark.slow
 def test_live_rows_equal_the_tables_after_every_event(recorded, name, form):
     check_store(recorded(name, form))
 
