@@ -169,7 +169,7 @@ def test_a_window_equals_the_plain_import_from_its_own_days_alone(archive, plain
 def test_a_window_can_grow_but_not_move(archive, plain, tmp_path):
     window = clew.open(tmp_path / "window.db")
     window.import_logs(archive, since=SINCE, until="20:00")
-    assert window.state().time < "2027-03-02 20"
+    assert window.state().time == "2027-03-02 20:00:00.000"
     assert window.import_logs(archive, since=SINCE, until="20:00")["new_events"] == 0
     window.import_logs(archive, since=SINCE, until=UNTIL)
     assert alive(window, UNTIL) == alive(plain, UNTIL)
