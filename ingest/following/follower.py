@@ -40,11 +40,12 @@ class Tail(Protocol):
 class Followed:
     """One live log, from bytes to the store. It goes on from file to file as the log is rotated."""
 
-    def __init__(self, started: Import, name: str, tail: Tail, first_line: int = 1) -> None:
+    def __init__(self, started: Import, name: str, tail: Tail, first_line: int = 1, is_new: bool = False) -> None:
         self._started, self._name = started, name
         self._batchers, self._read_as = Batchers(zone_named(started.zone.name), name), started.zone.name
         self._sequencer = started.sequencer()
         self._last_ms: int | None = None
+        self._was_silent = is_new  # Only lines that come after a silence can be held against the clock.
         self.begin(tail, first_line)
 
     def begin(self, tail: Tail, first_line: int = 1) -> None:
@@ -60,6 +61,7 @@ class Followed:
             size += len(data)
             self._store(self._chunker.feed(data))
         self._store(self._chunker.flush())
+        self._was_silent = not size
         return size
 
     def finish(self) -> None:
@@ -86,7 +88,8 @@ class Followed:
         if offset_ms is None or not (records := timed_records(chunk.text)):
             return chunk
         walls_ms = [record[1] for record in records]
-        if zone.basis == "assumed" and not zone.is_used and (shown_ms := offset_by_the_clock(walls_ms[-1])):
+        is_open = zone.basis == "assumed" and not zone.is_used
+        if is_open and self._was_silent and (shown_ms := offset_by_the_clock(walls_ms[-1])):
             zone.name, offset_ms = offset_name(shown_ms), shown_ms
         last_ms = self._last_ms or reader.last_text_ms() or walls_ms[0] - offset_ms
         change = clock_change(walls_ms, offset_ms, last_ms, goes_on=self._last_ms is not None)
@@ -169,7 +172,7 @@ class Watch:
             with suppress(FileNotFoundError, PermissionError):
                 if path not in self._followed and self._is_unread(path) and self._is_log(path):
                     self._started.keep_as_private_as([Path(path)])
-                    self._followed[path] = Followed(self._started, printable(path), FileTail(path))
+                    self._followed[path] = Followed(self._started, printable(path), FileTail(path), is_new=True)
                     size += self._followed[path].catch_up()
         return size
 

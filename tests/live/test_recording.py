@@ -151,6 +151,8 @@ def test_the_log_is_fetched_by_ranges_across_a_rotation(rm, store):
 
 def test_a_fetched_log_goes_on_after_a_stop_with_its_line_numbers(rm, store, monkeypatch):
     monkeypatch.setattr(remote_log, "PIECE_BYTES", 20_000)
+    # The first piece ends just nine hours before this, which must not pass for the offset of a zone.
+    monkeypatch.setattr("clew.ingest.following.daylight_saving.time", lambda: 1_798_526_918 + 9 * 3600)
     log = log_between(CAPTURE, time_of(CAPTURE, 0), time_of(CAPTURE, 54))
     older = log_between(CAPTURE, "0", time_of(CAPTURE, 0)).replace("2026-12-29 08:", "2026-12-29 06:")
     whole = "".join(line for line in older.splitlines(keepends=True) if " ipc." in line or ".ipc." in line) * 20 + log
