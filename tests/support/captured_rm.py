@@ -124,3 +124,9 @@ def serving_rm(capture="3.3.6-capacity", number=21, tls=None):
             yield rm
         finally:
             server.shutdown()
+
+
+def play(rounds, rm, numbers):
+    for rm.round in numbers:
+        summary = next(rounds)
+    return summary

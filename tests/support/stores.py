@@ -48,6 +48,10 @@ def table(path, name):
         return sorted(connection.execute(f"SELECT * FROM {name}"), key=repr)
 
 
+def event_types(store):
+    return [row["type"] for row in store.sql("SELECT type FROM events ORDER BY step")]
+
+
 def tamper(path, *statements):
     """Runs SQL as someone with write access could, triggers or not."""
     with closing(sqlite3.connect(path, isolation_level=None)) as connection:

@@ -1,0 +1,26 @@
+import pytest
+from captured_rm import serving_rm
+
+import clew
+from clew.ingest.live import recording
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    """The stand-in's clock moves only with its rounds, so nothing is gained by waiting."""
+    for name in ("CLEW_PASSWORD", "HADOOP_CONF_DIR", "YARN_CONF_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    asked = []
+    monkeypatch.setattr(recording, "sleep", asked.append)
+    return asked
+
+
+@pytest.fixture
+def rm():
+    with serving_rm() as served:
+        yield served
+
+
+@pytest.fixture
+def store(tmp_path):
+    return clew.open(tmp_path / "a.db")
