@@ -30,6 +30,7 @@ _REMARKS = {
     "cut": "this store was cut in the life of {apps}, so the whole log may give another figure",
     "gpus": "the RM's figure has no GPUs, so those of {apps} may be too few",
     "restart": "the RM counted {excess} in all for {apps}, as its count does not last through a restart",
+    "off-books": "containers of {apps} ran on unbilled from a new RM's launch until their nodes reported them",
     "resize": "the RM counted {excess} in all for {apps}, as it bills a resized container at its last size",
     "lower": "the RM counted {excess} for {apps} than the containers in the log add up to",
     "earlier": "the use of {apps} before the store begins is included, unless --from is within the store",

@@ -17,7 +17,7 @@ AGREEMENT = 0.01
 _SHORT_MS = 60_000
 _ENDED = ("FINISHED", "FAILED", "KILLED")
 
-Remark = Literal["from-rm", "at-least", "restart", "resize", "lower", "lacks-start", "cut", "gpus"]
+Remark = Literal["from-rm", "at-least", "restart", "off-books", "resize", "lower", "lacks-start", "cut", "gpus"]
 
 
 class Reading(NamedTuple):
@@ -117,6 +117,8 @@ class _Log:
                 is_broken = restarts or self.is_filtered or any(end > self.first_ms for _, end in unseen)
                 is_known_since = not (is_low or is_broken or containers.unsized or app["allocated_mb"] is None)
                 account.remarks.add("lacks-start" if is_known_since else "at-least")
+        if containers.were_off_the_books and (is_whole or not polled) and "from-rm" not in account.remarks:
+            account.remarks.add("off-books")
         # The RM's totals correct an application's whole life, so a part of it comes out differently on its own.
         is_settled = app["ended"] and (summaries or final)
         if app["id"] in self.restated or (self.ends_at_cut and not is_settled):

@@ -1,12 +1,12 @@
 """What each application's containers held, and for how long, as far as the events show."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from clew.events import facts
+from clew.events import facts, log_facts
 from clew.explain.grouping import grouped
 from clew.explain.usage.resizes import SizeFrom, sizes_over_time
 from clew.replay.gaps import gaps
@@ -39,6 +39,7 @@ class Containers:
     unmeasured: int = 0
     unsized: list[tuple[int, int]] = field(default_factory=list)  # From when to when.
     has_resized: bool = False
+    were_off_the_books: bool = False
 
 
 def in_ms(column: str) -> str:
@@ -48,12 +49,14 @@ def in_ms(column: str) -> str:
 def containers_by_app(reader: Reader, app_ends: dict[str, int | None]) -> dict[str, Containers]:
     first_ms, last_ms = reader.span() or (0, 0)
     holes = gaps(reader)
-    resizes, absences = sizes_over_time(reader, app_ends), _absences(reader)
+    launch_of = cache(lambda ms: _launch_ms(reader, ms))
+    resizes, absences = sizes_over_time(reader, app_ends), _absences(reader, launch_of)
     end_at_restart = cache(lambda ms: last_heard(reader, ms))
     found: dict[str, Containers] = defaultdict(Containers)
     for key, app, state, started, ended, memory_mb, vcores, gpus, forgotten in _rows(reader, list(app_ends)):
         own, is_measured = found[app], started is not None and memory_mb is not None
         if ended is None:
+            forgotten = forgotten and launch_of(forgotten)
             ended = end_at_restart(forgotten) if forgotten else app_ends[app] or last_ms
             is_measured &= state is not None and ended == (forgotten or last_ms)
             lost_ms = next((gap.from_ms for gap in holes if gap.from_ms >= (started or first_ms)), END)
@@ -71,6 +74,7 @@ def containers_by_app(reader: Reader, app_ends: dict[str, int | None]) -> dict[s
             own.charges.append(charge)
             continue
         own.has_resized |= len(resizes.get(key, ())) > 1
+        own.were_off_the_books |= any(from_ms < to_ms for from_ms, to_ms in absences.get(key, ()))
         charges = list(_by_size(charge, resizes[key])) if key in resizes else [charge]
         for from_ms, to_ms in absences.get(key, ()):
             charges = [part for one in charges for part in _outside(one, from_ms, to_ms)]
@@ -102,7 +106,19 @@ def last_heard(reader: Reader, restart_ms: int) -> int:
     return before.ms if before and restart_ms - before.ms > NM_PATIENCE_MS else restart_ms
 
 
-def _absences(reader: Reader) -> dict[str, list[tuple[int, int]]]:
+def _launch_ms(reader: Reader, forgotten_ms: int) -> int:
+    """A rotated log cannot tell at a banner that the RM has no partner, so its state forgets only at going active."""
+    started = reader.latest(facts.RM_STARTED, from_ms=forgotten_ms, to_ms=forgotten_ms)
+    if started is None:
+        return forgotten_ms
+    step = (reader.step_of(started.seq) or 1) - 1
+    alive = reader.latest(facts.RM_STARTED, log_facts.RM_STANDBY, facts.CONTAINER_STATE, to_step=step)
+    since = (reader.step_of(alive.seq) or 0) if alive else 0
+    launches = reader.find(log_facts.RM_LAUNCHED, after_step=since, to_step=step, limit=1)
+    return launches[0].ms if launches else forgotten_ms
+
+
+def _absences(reader: Reader, launch_of: Callable[[int], int]) -> dict[str, list[tuple[int, int]]]:
     """From a restart until its node reports it, a container is in no queue's books, and so in no bill."""
     sql = f"""SELECT subject, {in_ms("time")} AS ms FROM inferred_transitions
         WHERE new_state = 'FORGOTTEN' AND subject GLOB 'container_*'"""
@@ -112,7 +128,7 @@ def _absences(reader: Reader) -> dict[str, list[tuple[int, int]]]:
     found: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for row in forgotten:
         if back := [event.ms for event in recoveries.get(row["subject"], ()) if event.ms >= row["ms"]]:
-            found[row["subject"]].append((row["ms"], back[0]))
+            found[row["subject"]].append((launch_of(row["ms"]), back[0]))
     return found
 
 
