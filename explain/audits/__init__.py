@@ -13,6 +13,15 @@ from clew.store.reader import Reader
 _EARLIEST = "'0000-01-01'"
 """In a query, the start of its window. It is no parameter, so that the query runs as it is in any SQLite."""
 
+_QUEUE = "a.queue"
+"""In a query's list of columns, an application's queue. It is spelt out as the query is read."""
+_LAST_KNOWN_QUEUE = """coalesce(a.queue, (  -- A gap, or an unanswered poll, leaves only the queue that was last named.
+           SELECT coalesce(
+               (SELECT min(id) FROM queues WHERE substr('.' || id, -length(named) - 1) = '.' || named), named)
+           FROM (SELECT json_extract(data, '$.queue') AS named FROM events WHERE subject = a.id AND named NOT NULL
+                     AND type IN ('app.placed', 'app.moved', 'app.polled', 'app.summarized') ORDER BY step DESC LIMIT 1)
+       )) AS queue"""
+
 
 class Audit(NamedTuple):
     name: str
@@ -23,7 +32,9 @@ class Audit(NamedTuple):
 @cache
 def audits() -> dict[str, Audit]:
     queries = {
-        file.name[:-4]: file.read_text("utf-8") for file in files(__name__).iterdir() if file.name.endswith(".sql")
+        file.name[:-4]: file.read_text("utf-8").replace(_QUEUE, _LAST_KNOWN_QUEUE)
+        for file in files(__name__).iterdir()
+        if file.name.endswith(".sql")
     }
     return {name: Audit(name, sql.partition("\n")[0].removeprefix("-- "), sql) for name, sql in sorted(queries.items())}
 

@@ -6,7 +6,7 @@ WHERE e.type = 'app.kill_requested' AND e.time >= '0000-01-01'
 UNION ALL
 -- Polls have only the diagnostics. Older releases name no killer, and nothing names that of a single container.
 SELECT ended, id, coalesce(killed_by, substr(who, 1, instr(who || ' at ', ' at ') - 1)),
-       nullif(substr(who, instr(who || ' at ', ' at ') + 4), ''), user, queue, name, state, NULL
+       nullif(substr(who, instr(who || ' at ', ' at ') + 4), ''), user, a.queue, name, state, NULL
 FROM (SELECT *, substr(diagnostics, nullif(instr(diagnostics, ' was killed by user '), 0) + 20) AS who FROM apps) AS a
 WHERE state = 'KILLED' AND NOT EXISTS (SELECT 1 FROM events WHERE subject = a.id AND type = 'app.kill_requested')
     AND coalesce(ended, '9') >= '0000-01-01'

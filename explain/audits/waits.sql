@@ -2,14 +2,14 @@
 -- A wait counts however it ended: `gave_up` were killed or failed first, and `still_waiting` count to the end of the
 -- log. Percentiles are by nearest rank. A wait that a restart or a gap hid the end of is not `measured`.
 WITH outcomes AS (
-    SELECT queue, submitted, am_granted, ended,
+    SELECT a.queue, submitted, am_granted, ended,
            CASE WHEN am_granted NOT NULL THEN 'granted'
                 WHEN state = 'ACCEPTED' THEN 'waiting'
                 WHEN state IN ('KILLED', 'FAILED') AND id IN (SELECT app FROM attempts)
                     AND id NOT IN (SELECT app FROM attempts WHERE am_container NOT NULL)
-                    AND NOT EXISTS (SELECT 1 FROM transitions WHERE subject = apps.id AND 'RUNNING' IN (old_state, new_state))
+                    AND NOT EXISTS (SELECT 1 FROM transitions WHERE subject = a.id AND 'RUNNING' IN (old_state, new_state))
                 THEN 'gave up' END AS outcome
-    FROM apps
+    FROM apps AS a
 ), ends AS (
     SELECT *, CASE outcome WHEN 'granted' THEN am_granted WHEN 'gave up' THEN ended
                    WHEN 'waiting' THEN (SELECT strftime('%Y-%m-%d %H:%M:%f', max(epoch_ms) / 1000.0, 'unixepoch') FROM events)

@@ -13,8 +13,12 @@ CAPTURE = RECORDINGS.parent / "captures" / "3.3.6-capacity"
 
 
 @pytest.fixture(scope="module")
-def rotated(tmp_path_factory):
-    log = lzma.decompress((CAPTURE / "rm.log.xz").read_bytes()).decode()
+def log():
+    return lzma.decompress((CAPTURE / "rm.log.xz").read_bytes()).decode()
+
+
+@pytest.fixture(scope="module")
+def rotated(tmp_path_factory, log):
     return clew.open(imported(tmp_path_factory.mktemp("log"), log[log.index("2026-12-29 08:50:00") :]))
 
 
@@ -46,6 +50,13 @@ def test_what_a_restart_prints_first_is_no_refresh(rotated):
     assert [(row["action"], row["user"]) for row in rotated.audit("admin")] == [("refresh", "yarn")]
 
 
+def test_a_restart_is_billed_as_in_the_whole_log(rotated, log, tmp_path):
+    whole = clew.open(imported(tmp_path, log)).usage("app")[0]
+    assert rotated.usage("app")[0] == whole
+    assert (whole["name"], whole["mb_seconds"]) == ("explore", 2_377_446)
+    assert "ran on unbilled from a new RM's launch" in whole["note"]
+
+
 def test_an_extract_has_the_figures_of_its_window(rotated, tmp_path):
     window = "08:51:10", "08:52:15"  # Nothing is logged in its last 13 s.
     assert cli("extract", rotated.path, tmp_path / "b.db", "--from", window[0], "--to", window[1]).exit_code == 0
@@ -57,6 +68,8 @@ def test_what_ran_when_the_rm_fell_silent_stays_in_its_queue(unanswered):
     assert unanswered.why("adhoc")["cause"] == "cluster-full"
     assert {"node-lost", "starved"} <= {finding["kind"] for finding in unanswered.report(queue="adhoc")["findings"]}
     assert unanswered.usage("queue")[0]["queue"] == "root.adhoc"
+    assert unanswered.audit("usage")[0]["queue"] == "root.adhoc"
+    assert {row["queue"]: row["apps"] for row in unanswered.audit("waits")}["root.adhoc"] == 2
     assert [row["verdict"] for row in unanswered.capacity()] == [None, "too-little", "too-much", "other-limit"]
 
 
