@@ -46,7 +46,7 @@ _WRAPPERS = re.compile(
     | Exception\ from\ container-launch[.:] | Container\ id:\ \S+ | Exit\ code:\ -?\d+ | Stack\ trace:
     | (?:[\w.$]{0,80}\$)?ExitCodeException(?:\ exitCode=-?\d+)?: | Error\ file:\ prelaunch\.err\.
     | Container\ exited\ with\ a\ non-zero\ exit\ code\ -?\d+\.? | Last\ \d+\ bytes\ of\ \S+\ :
-    | ,\ diagnostics\ =\s*$ | Diagnostics\.,
+    | ,\ diagnostics\ = | Diagnostics\.,
     | Dump\ of\ the\ process-tree[^\n]* | Shell\ (?:error\ )?output: | Exception\ message:
     | ^[ \t]*(?:at\ [\w$.<>/]+\(|\.\.\.\ \d+\ |\|-\ |log4j:WARN|SLF4J:|main\ :\ |WARNING:\ |Picked\ up\ )[^\n]*""",
     re.VERBOSE | re.MULTILINE | re.DOTALL,
@@ -84,7 +84,7 @@ def _telling_lines(text: str) -> str:
     causes = [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]
     first = next((line for kind in (_EXCEPTION_LINE, _ERROR_LINE) for line in lines if kind.search(line)), None)
     if first is None:
-        return ". ".join(dict.fromkeys(lines))
+        return ". ".join(dict.fromkeys(line.rstrip(" :;,") for line in lines))
     if causes and (causes[-1].partition(": ")[2] or causes[-1]) not in first:
         return f"{causes[-1]}, which led to {first}" if ": " in first else causes[-1]
     is_context = first is not lines[0] and len(lines[0]) <= 100 and not _LOG_LINE.search(lines[0])

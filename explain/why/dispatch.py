@@ -60,7 +60,7 @@ def _by_kind(moment: Moment, thing: Thing) -> Answer:
 
 def _node(moment: Moment, node: str) -> Answer:
     answer = nodes.explain_node(moment, node)
-    if answer.cause == "none":
+    if answer.cause == "none" or (moment.known.gap and moment.cluster.nodes[node].state is None):
         answer = doubts.unless_unseen(moment, answer)
     return doubts.unless_failures(moment, answer, [node], moment.cluster.nodes[node].since or 0, None)
 
@@ -166,7 +166,8 @@ def _attempt(moment: Moment, row: Attempt) -> Answer:
 def _container(moment: Moment, row: Container) -> Answer:
     if row.state is None:
         named = observed.explain_unlisted(moment, row) or doubts.only_in_errors(moment, row.id)
-        return named or Answer("unknown", summary=NO_STATE)
+        answer = Answer("unknown", summary=NO_STATE)
+        return named or (doubts.unless_unseen(moment, answer) if moment.known.gap else answer)
     if row.state == "RESERVED":
         answer = _application(moment, row.app)
         answer.summary = f"It is a reservation of {row.app}. {answer.summary}"

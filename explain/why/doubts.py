@@ -17,7 +17,8 @@ def unless_unseen(moment: Moment, answer: Answer) -> Answer:
     """For a thing that has not ended. Its last state says little once the RM, or its log, has stopped."""
     if gap := moment.known.gap:
         until = f" to {moment.clock(gap[1])}" if gap[1] else " on"
-        summary = f"The log has a gap from {moment.clock(gap[0])}{until}, so it does not show that moment."
+        lack = "The log has a gap" if moment.cluster.polls.failed_ms is None else "No poll was answered"
+        summary = f"{lack} from {moment.clock(gap[0])}{until}, so nothing shows that moment."
         source = "The RM's log" if moment.known.polls else "The file"
         return Answer("unknown", summary=summary).unknown(f"All that happened then. {source} for that time would tell.")
     if down := no_active_rm(moment):

@@ -22,13 +22,14 @@ def explain_launch(moment: Moment, app: App, attempt: Attempt) -> Answer:
         answer.unknown("What the AM is doing. The NodeManager's log, and the AM's own, would tell.")
         return answer.read_am_log(app.id)
     began = moment.latest(attempt.id, log_facts.ATTEMPT_LAUNCHING)
-    if attempt.state != "ALLOCATED" and not began and not moment.known.filtered:
+    is_logged = not moment.known.filtered and (not moment.known.polls or moment.cluster.polls.logged)
+    if attempt.state != "ALLOCATED" and not began and is_logged:
         return Answer("launch-pending", f"the RM has been storing its attempt since {since}", where="the state store")
     clause = f"it has had its container{on} since {since}, and the RM has not launched it"
     answer = Answer("launch-pending", clause, where="the AM launcher")
     if began:
         answer.seen(f"The RM began to call the node at {moment.clock(began.ms)}.", began)
-    if began or moment.known.filtered:
+    if began or not is_logged:
         return answer.remedy(f"Check that the RM can reach the NodeManager{on}.")
     answer.inferred("The RM has not begun to call the node, so the launch is still in its launcher's queue.")
     return answer.remedy(

@@ -10,7 +10,7 @@ START = "the file of the RM's log that has its last start"
 EARLIER_FILES = "the RM's earlier log files, back to its last start"
 RECORD = "clew record STORE http://RM:8088"
 LATER = "the next seconds of the log"
-SETTINGS = "capacity-scheduler.xml: import the log again with --conf"
+SETTINGS = "capacity-scheduler.xml, if you import the log again with it as --conf"
 
 
 def status(app: str) -> str:

@@ -198,6 +198,8 @@ def test_why_takes_the_stated_outcome(tmp_path, name, cause):
             "Exception from container-launch.\nContainer id: c\nStack trace: ExitCodeException exitCode=1:",
             "",
         ),
+        ("failed = 3, diagnostics = [2026-03-02 09:00:05.201]Exception from container-launch.", "failed = 3"),
+        ("Task failed:\nno input", "Task failed. no input"),
         ("INFO A: start\nERROR A: Uncaught:\njava.lang.IllegalStateException: no", "IllegalStateException: no"),
         (
             'java.net.UnknownHostException: Invalid host name: local host is: "rm"; destination host is: "h9":8041',

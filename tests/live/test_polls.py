@@ -133,3 +133,9 @@ def test_a_stop_of_the_recorder_is_unknown_time(rm, store):
             next(rounds)
     assert {row["used_mb"] for row in store.queues(at=time_of(CAPTURE, 60))} == {None}
     assert [row["state"] for row in store.apps() if row["id"] == BACKFILL] == ["KILLED"]
+
+
+def test_nodes_that_fill_up_during_a_poll_are_a_full_cluster(store):
+    with serving_rm("3.3.6-fair", 67) as rm:
+        next(store.record(rm.url, once=True))
+    assert store.why("application_1798534810047_0007")["cause"] == "cluster-full"

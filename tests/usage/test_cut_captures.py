@@ -73,6 +73,30 @@ def test_what_ran_when_the_rm_fell_silent_stays_in_its_queue(unanswered):
     assert [row["verdict"] for row in unanswered.capacity()] == [None, "too-little", "too-much", "other-limit"]
 
 
+@pytest.mark.parametrize(
+    ("subject", "at", "words", "not_words"),
+    [
+        ("1", "08:48:48.5", "on its way into the queue", "am-limit"),
+        ("1", None, "failed = 2; a container ended with exit status 1.", "diagnostics ="),
+        ("2", "08:48:53", "Check that the RM can reach the NodeManager", "thread dump"),
+        ("2", "08:48:56", "its AM had a container, and had yet to register", "has not launched"),
+        ("4", None, "ended with an unknown exit status", "no exit status"),
+        ("5", None, "reported failure: one of its containers went over", "the container went"),
+        ("nm1", None, "No poll was answered from 08:52:44", "earlier files"),
+    ],
+)
+def test_why_claims_no_more_than_polls_show(unanswered, subject, at, words, not_words):
+    printed = " ".join(cli("why", unanswered.path, subject, *(["--at", at] if at else [])).stdout.split())
+    assert words in printed
+    assert not_words not in printed
+
+
+def test_a_running_application_is_not_said_to_be_held_by_a_guess(rotated):
+    printed = " ".join(cli("why", rotated.path, "7").stdout.split())
+    assert "the log cannot show whether it wants more" in printed
+    assert "likeliest" not in printed
+
+
 def test_polls_name_the_killer_but_no_preemption(unanswered):
     assert [(row["killed_by"], row["address"]) for row in unanswered.audit("kills")] == [("carlos", "127.0.0.1")]
     assert {row["preempted"] for row in unanswered.capacity()} == {None}

@@ -88,18 +88,16 @@ def add_causes(window: Window, finding: Finding, app: str, sample: Sample, spans
         finding.details += [text for _, text in answer.reasons]
     elif sample.holders and whose and not whose.only_ams:
         most = sample.holders[0]
-        finding.details.append(
-            f"{most['id']} of {most['user'] or 'an unknown user'} held the most, {most['memory_mb']} MB."
-        )
+        holder = f"{most['id']} itself" if most["id"] == app else f"{most['id']} of {most['user'] or 'an unknown user'}"
+        finding.details.append(f"{holder} held the most, {most['memory_mb']} MB.")
     finding.details += answer.remedies[:1]
     finding.next += [["why", app, *window.at(sample.asked_ms)], *(one for one in answer.next if one[0] in _TRIALS)]
     for cause in (cause for cause in _worth_naming(spans) if cause not in (answer.cause, *UNNAMED)):
         span, other = causes.at_its_worst([span for span in spans if span.cause == cause])
         if other:
             of = "" if span.app == app else f" of {span.app}"
-            finding.details.append(
-                sentence(f"At {window.clock(other.asked_ms)} the cause{of} was {cause}: {other.answer.clause}")
-            )
+            clause = "it " * other.answer.clause.startswith("waits ") + other.answer.clause
+            finding.details.append(sentence(f"At {window.clock(other.asked_ms)} the cause{of} was {cause}: {clause}"))
             finding.details += other.answer.remedies[:1]
             finding.next.append(["why", span.app, *window.at(other.asked_ms)])
 

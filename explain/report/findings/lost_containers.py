@@ -177,7 +177,7 @@ def _of_containers(
     finding.moments |= {subject or episode[0].id: ended_ms(episode[-1]), episode[0].id: ended_ms(episode[0])}
     _add_losses(window, finding, episode)
     if subject != episode[0].id:
-        finding.details.append(f"The first was {episode[0].id}.")
+        finding.details.append(f"{'The first' if len(episode) > 1 else 'It'} was {episode[0].id}.")
     return [finding]
 
 

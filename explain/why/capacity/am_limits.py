@@ -14,7 +14,7 @@ from clew.core.scheduler.usage import am_used, used
 from clew.core.state.entities import Size
 from clew.explain.moment import Moment
 from clew.explain.why.answer import Answer, HolderFilter
-from clew.explain.why.asks import Ask, partition_name
+from clew.explain.why.asks import SCHEDULING_MS, Ask, partition_name
 from clew.explain.why.capacity.asks import amount, largest_ask, property_name
 
 _FACTORS = (1, 1.5, 2, 3, 4, 5, 10, 20, 100)
@@ -55,6 +55,13 @@ class AmLimits:
                 "The limit has grown since, with the room in the cluster. Hadoop applies that only when an "
                 "application enters or leaves the queue, or when nodes or settings change."
             )
+        polls = self.moment.cluster.polls
+        if (
+            self.moment.known.polls
+            and not polls.logged
+            and polls.answered_ms - (self.ask.app.submitted or 0) < SCHEDULING_MS
+        ):
+            return Answer("none", "the last poll caught it on its way into the queue, where both AM limits have room")
         return self._either("Both limits have room by clew's figures.")
 
     def _binding(self) -> Answer | None:

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from clew.core.state.entities import App, Attempt, Container
 from clew.events import facts, log_facts, rm_facts
 from clew.events.shapes import Event
-from clew.explain.diagnostics import Fault, gist, peer
+from clew.explain.diagnostics import Fault, gist, peer, plain_fault
 from clew.explain.moment import Moment
 from clew.explain.why.answer import Answer
 from clew.explain.why.endings import containers, nodes
@@ -21,6 +21,7 @@ GIVING_UP = ("*Failing the application*", "*pplication application_* failed *due
 
 _CAUSES_BY_TRIGGER = {"LAUNCH_FAILED": "launch-failed", "EXPIRE": "am-expired"}
 _EXIT_CODE = re.compile(r"exited with +exitCode: (-?\d{1,9})")
+_QUOTED_EXIT_CODE = re.compile(r"Container exited with a non-zero exit code (-?\d{1,9})")
 _KILLER = re.compile(r"killed by user ([^\s.]\S*?)\.?(?:\s|$)")
 _REJECTION_PREAMBLE = re.compile(r"\A(?:[\w.]+AccessControlException: |(Application \S+ submitted by user \S+?)(?=\1))")
 _LAST_ATTEMPT = re.compile(r"appattempt_\d+_\d+_\d{6,9}")
@@ -221,7 +222,7 @@ def _exited(attempt: Attempt, diagnostics: str, on: str) -> Ending:
     printed = _EXIT_CODE.search(diagnostics)
     status = int(printed[1]) if printed and attempt.exit_status is None else attempt.exit_status
     if status is None or status == _NO_STATUS:
-        opening = f"its AM{on} {'never started' if status else 'ended with no exit status'}"
+        opening = f"its AM{on} {'never started' if status else 'ended with an unknown exit status'}"
         answer = _ending("am-failed", opening, gist(diagnostics))
     else:
         fault, unregistered = containers.exit_fault(status, diagnostics), " without unregistering," * (status == 0)
@@ -232,12 +233,20 @@ def _exited(attempt: Attempt, diagnostics: str, on: str) -> Ending:
     return answer.read_am_log(attempt.app)
 
 
+def _reported(diagnostics: str | None) -> Fault:
+    """An AM that lived to report a failure quotes the ends of other containers, not of its own."""
+    if fault := plain_fault(diagnostics):
+        return fault._replace(clause=re.sub(r"^the container\b", "one of its containers", fault.clause))
+    clause, exited = gist(diagnostics).clause, _QUOTED_EXIT_CODE.search(diagnostics or "")
+    return Fault("; ".join(filter(None, [clause, exited and f"a container ended with exit status {exited[1]}"])))
+
+
 def _finished(moment: Moment, app: App, at: str) -> Ending:
     """The AM gives its final status as it unregisters, and the RM prints it only once the AM has exited."""
     later = [] if app.final_status else moment.hindsight(app.id, log_facts.APP_SUMMARIZED)
     status = app.final_status or (later[0].data.get("final_status") if later else None)
     if status == "FAILED":
-        answer = _ending("reported-failure", f"ended{at}, and its AM reported failure", gist(app.diagnostics))
+        answer = _ending("reported-failure", f"ended{at}, and its AM reported failure", _reported(app.diagnostics))
         answer.seen("Its state is FINISHED, since the AM ended in good order. Only the final status says FAILED.")
         return answer.remedy(f"Read its logs: yarn logs -applicationId {app.id}")
     if status == "KILLED":

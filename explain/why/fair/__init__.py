@@ -101,7 +101,8 @@ def _with_unknown_asks(moment: Moment, app: App) -> Answer:
     largest = sizes.largest_ask(moment, app)
     certain, possible = _binding(moment, sizes.smallest_ask(moment, app)), _obstacles(moment, largest)
     doubts = suspects.unchecked(moment, largest)
-    if certain and (reserved := suspects.own_reservations(moment, app)):
+    reserved = suspects.own_reservations(moment, app)
+    if certain and reserved:
         certain.clause = f"its reservation shows that it waits for more: {certain.clause}"
         return certain.cite(moment.last_change(reserved[-1]))
     if not possible and not doubts:
@@ -112,7 +113,9 @@ def _with_unknown_asks(moment: Moment, app: App) -> Answer:
         answer.clause = f"the log cannot show whether it wants more, and any ask would wait: {certain.clause}"
         answer.holder_filter, answer.reasons = certain.holder_filter, certain.reasons
     _suspect_by_size(moment, largest, answer, sources.am_log(app.id))
-    return suspects.listed(moment, app, answer.unknown(UNKNOWN_ASKS), doubts)
+    if reserved:
+        answer.clause = "its reservation shows that it waits for room on a node"
+    return suspects.listed(moment, app, answer if reserved else answer.unknown(UNKNOWN_ASKS), doubts)
 
 
 def _suspect_by_size(moment: Moment, largest: Ask, answer: Answer, settled_by: str) -> None:

@@ -120,6 +120,8 @@ def _on_nodes(moment: Moment, ask: Ask) -> Answer | None:
         answer.inferred(f"There is room on {listing(node.id for node in roomy)}, but it {rule}.")
         return answer.remedy("Let it take other nodes, or free memory on those that it wants.")
     rooms = [_free_on(node) for node in nodes] or [NOTHING]
+    if moment.known.polls and not within(ask.size, add_up(rooms)):  # A poll reads the nodes after the queues.
+        return _full(moment, ask, add_up(rooms))
     clause = f"{amount(add_up(rooms))} are free, but no one node has {wanted}"
     answer = Answer("no-fit", clause, where="the cluster", holder_filter=_EVERYONE)
     if custom_resources.on_no_node(answer, ask, rooms):

@@ -26,7 +26,7 @@ _REASONS = {
     "cluster-full": "the cluster may be full",
     "no-fit": "what is free may be spread over the nodes, with too little on any one",
 }
-_THE_FILE = "fair-scheduler.xml and yarn-site.xml: import the log again with --conf"
+_THE_FILE = "fair-scheduler.xml and yarn-site.xml, if you import the log again with each as --conf"
 _THE_START = f"{sources.EARLIER_FILES}; or {sources.SCHEDULER_REPLY}"
 
 

@@ -71,13 +71,15 @@ class Span(NamedTuple):
         """A clause with the figures."""
         if not self.stretch.is_seen:
             return "the log does not cover that time" if self.cause == "unknown" else None
-        if self.stretch.stage in _LAUNCHING and not self.samples:
+        is_usual_start = self.cause == "launch-pending" and self.phase == "waiting" and not self.is_delay
+        if is_usual_start or (self.stretch.stage in _LAUNCHING and not self.samples):
             return "its AM had a container, and had yet to register"
         if self.is_unexamined:
             return "there was too much to look into"
         if self.cause == "none" or (typical := self.typical) is None:
             return None
-        suspects = [one["cause"] for one in typical.answer.suspects[:1] if self.cause == "unknown"]
+        is_held = self.cause == "unknown" and self.phase == "waiting"  # One that runs may lack nothing.
+        suspects = [one["cause"] for one in typical.answer.suspects[:1] if is_held]
         return typical.answer.clause + "".join(f" (likeliest: {cause})" for cause in suspects if cause != "none")
 
     @property
