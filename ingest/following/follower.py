@@ -26,6 +26,8 @@ from clew.replay.when import zone_named
 from clew.store.connection import restrict_store
 
 _READS_A_LOOK = 16
+_NEW_BYTES = 2**16
+"""So much at once fills a pipe. It is the start of an old log, or has an epoch time."""
 _SMALL_FILE_BYTES = 2**16
 """A file this small may yet turn out to be the RM's."""
 
@@ -45,7 +47,7 @@ class Followed:
         self._batchers, self._read_as = Batchers(zone_named(started.zone.name), name), started.zone.name
         self._sequencer = started.sequencer()
         self._last_ms: int | None = None
-        self._was_silent = is_new  # Only lines that come after a silence can be held against the clock.
+        self._may_be_new = is_new  # Whether what comes can be held against the clock, as it can after a silence.
         self.begin(tail, first_line)
 
     def begin(self, tail: Tail, first_line: int = 1) -> None:
@@ -59,9 +61,10 @@ class Followed:
         size = 0
         while size < _READS_A_LOOK * READ_BYTES and (data := self.tail.read()):
             size += len(data)
+            self._may_be_new &= size < _NEW_BYTES and not self.tail.ended
             self._store(self._chunker.feed(data))
         self._store(self._chunker.flush())
-        self._was_silent = not size
+        self._may_be_new = not size
         return size
 
     def finish(self) -> None:
@@ -89,7 +92,7 @@ class Followed:
             return chunk
         walls_ms = [record[1] for record in records]
         is_open = zone.basis == "assumed" and not zone.is_used
-        if is_open and self._was_silent and (shown_ms := offset_by_the_clock(walls_ms[-1])):
+        if is_open and self._may_be_new and (shown_ms := offset_by_the_clock(walls_ms[-1])):
             zone.name, offset_ms = offset_name(shown_ms), shown_ms
         last_ms = self._last_ms or reader.last_text_ms() or walls_ms[0] - offset_ms
         change = clock_change(walls_ms, offset_ms, last_ms, goes_on=self._last_ms is not None)
@@ -136,7 +139,7 @@ class Watch:
             followed.tail.close()
 
     def start_on_stdin(self) -> None:
-        self._followed[STDIN] = Followed(self._started, "stdin", PipeTail(os.dup(sys.stdin.fileno())))
+        self._followed[STDIN] = Followed(self._started, "stdin", PipeTail(os.dup(sys.stdin.fileno())), is_new=True)
 
     def start(self, inputs: list[Input], logs: list[Log]) -> None:
         """Imports what is there, after whatever was rotated away since the store's log ends."""

@@ -32,7 +32,8 @@ class OtherOffsetError(ClewError):
 
     def __init__(self, read_as: str, offset_ms: int) -> None:
         shown = spelt(offset_ms)
-        super().__init__(f"the log was read as {read_as}, but its epoch times now show {shown}; repeat with {_TZ}")
+        advice = f"repeat with a new store, {_TZ}"
+        super().__init__(f"the log was read as {read_as}, but its epoch times now show {shown}; {advice}")
         self.offset_ms = offset_ms
 
 

@@ -4,6 +4,7 @@ import gzip
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import closing
@@ -204,6 +205,35 @@ def test_a_live_log_has_the_offset_that_the_clock_shows_before_it_proves_one(tmp
             append(live, printed_in(zone, line))
             next(looks)
     assert history(store) == history(imported(tmp_path, "".join(lines)))
+
+
+@pytest.mark.parametrize(
+    ("zone", "now", "containers", "stays_open"),
+    [
+        ("America/Denver", "09:00:05", 10, True),
+        ("Asia/Kolkata", "09:00:05", 10, True),
+        ("UTC", "16:00:05", 10, False),
+        ("UTC", "16:00:05", 400, True),
+    ],
+    ids=["tail in the west", "tail in the east", "old and ended", "old and long"],
+)
+def test_only_a_short_backlog_of_an_open_pipe_is_held_against_the_clock(
+    tmp_path, monkeypatch, zone, now, containers, stays_open
+):
+    backlog = "".join(allocation("2026-03-02 09:00:00,000", number + 1) for number in range(containers))
+    set_clock(monkeypatch, f"2026-03-02 {now}")
+    reader, writer = socket.socketpair()  # Unlike a pipe, it takes the long backlog at once.
+    writer.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**18)
+    store, looks = following(tmp_path, "-")
+    with reader, writer, looks as looks:
+        monkeypatch.setattr(sys, "stdin", reader)
+        if zone == "UTC":
+            next(looks)
+        writer.sendall(printed_in(zone, backlog).encode())
+        if not stays_open:
+            writer.close()
+        next(looks)
+    assert store.sql("SELECT DISTINCT time FROM events") == [{"time": "2026-03-02 09:00:00.000"}]
 
 
 @pytest.mark.parametrize(("day", "now"), [("2026-03-28", "2030-01-01 00:00"), ("2026-03-29", "2026-03-29 02:00")])

@@ -2,6 +2,7 @@ import pytest
 from captured_rm import serving_rm
 
 import clew
+from clew.ingest.following import daylight_saving
 from clew.ingest.live import recording
 
 
@@ -13,6 +14,12 @@ def pauses(monkeypatch):
     asked = []
     monkeypatch.setattr(recording, "sleep", asked.append)
     return asked
+
+
+@pytest.fixture(autouse=True)
+def long_after(monkeypatch):
+    """On the captures' own day, a followed line could by chance be a whole offset behind the clock."""
+    monkeypatch.setattr(daylight_saving, "time", lambda: 2_000_000_000)
 
 
 @pytest.fixture
