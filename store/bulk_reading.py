@@ -1,7 +1,7 @@
 """Reads many events in replay order. It gives what the view `log` would, in a third of the time."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -30,16 +30,22 @@ _decode = msgspec.json.Decoder(list[int | None]).decode
 
 def spelt_events(connection: sqlite3.Connection, first_step: int, last_step: int) -> Iterator[EncodedEvent]:
     """Like `spelt_rows`, it raises ValueError or LookupError if an entry was edited."""
-    return zip(*_columns(connection, _OF_STEPS, first_step, last_step), strict=True)
+    return zip(*_columns(connection, _OF_STEPS, (first_step, last_step)), strict=True)
+
+
+def spelt_search(connection: sqlite3.Connection, search: str, parameters: Sequence[object]) -> list[list[Any]]:
+    """The columns of the `EncodedEvent`s that a `search_sql` finds."""
+    ids = "log.seq AS seq, ms, type_id AS type, subject_id AS subject, data_id AS data, cause"
+    return _columns(connection, f"{_ARRAYS} FROM (SELECT {ids} {search})", parameters)
 
 
 def spelt_rows(connection: sqlite3.Connection, first_seq: int, last_seq: int) -> Rows:
-    _, times, types, subjects, data, causes, early, lines = _columns(connection, _OF_SEQS, first_seq, last_seq)
+    _, times, types, subjects, data, causes, early, lines = _columns(connection, _OF_SEQS, (first_seq, last_seq))
     return Rows(times, early, types, subjects, data, causes, lines)
 
 
-def _columns(connection: sqlite3.Connection, sql: str, first: int, last: int) -> list[list[Any]]:
-    columns: Iterable[list[Any]] = map(_decode, connection.execute(sql, (first, last)).fetchone())
+def _columns(connection: sqlite3.Connection, sql: str, parameters: Sequence[object]) -> list[list[Any]]:
+    columns: Iterable[list[Any]] = map(_decode, connection.execute(sql, parameters).fetchone())
     seqs, times, types, subjects, data, *rest = columns
     types, subjects, data = (
         list(map(dict(connection.execute(sql, (as_json(set(ids)),))).__getitem__, ids))

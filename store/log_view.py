@@ -21,5 +21,6 @@ _FROM = """FROM log_entries AS entry JOIN log_types AS kind ON kind.id = +entry.
     JOIN log_subjects AS subject ON subject.id = entry.subject"""
 
 LOG_VIEW = f"SELECT {_COLUMNS}\n{_FROM}"
-LOG_WITH_IDS = f"(SELECT {_COLUMNS}, entry.type AS type_id, entry.data AS data_id {_FROM}) AS log"
+_IDS = "entry.type AS type_id, entry.subject AS subject_id, entry.data AS data_id"
+LOG_WITH_IDS = f"(SELECT {_COLUMNS}, {_IDS} {_FROM}) AS log"
 """For searches, which rule most events out without spelling them."""

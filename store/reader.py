@@ -13,10 +13,11 @@ import msgspec
 
 from clew.core.state.cluster import Cluster
 from clew.events.definition import D, EventType
+from clew.events.memo import Memo
 from clew.events.shapes import Data, Event, LogRow
 from clew.events.text.credentials import masked
 from clew.store.bulk_reading import EncodedEvent as EncodedEvent
-from clew.store.bulk_reading import spelt_events, spelt_rows
+from clew.store.bulk_reading import spelt_events, spelt_rows, spelt_search
 from clew.store.chain import LOG_COLUMNS, digest_at, extent, last_key
 from clew.store.connection import damaged
 from clew.store.order import Run
@@ -163,19 +164,34 @@ class Reader:
         """A search for changes of state also finds those that only polls saw, under the seq of the observation."""
         names = [kind.type if isinstance(kind, Having) else kind for kind in types]
         with_polls = any(name.endswith(".state") for name in names) and self.has_polls
-        if names and not with_polls and not self.value(f"SELECT 1 FROM log_types WHERE name {AMONG}", as_json(names)):
+        if names and not with_polls and not self.has_any(*names):
             return []
         if "from_ms" in bounds and "after_step" not in bounds and not with_polls:
             bounds = bounds | {"after_step": self.snapshot_step(ms=bounds["from_ms"] - 1)}
         found: list[list[Event[Any]]] = []
         for polled in (False, True) if with_polls else (False,):
             sql, values = search_sql(types, bounds, self._run_count(), order, polled)
-            rows = self.connection.execute(f"SELECT {EVENT_COLUMNS} {sql} LIMIT {limit:d}", values)
-            found.append(list(map(self._event, rows)))
+            if limit == END and not polled:
+                found.append(self._all_found(sql, values))
+            else:
+                rows = self.connection.execute(f"SELECT {EVENT_COLUMNS} {sql} LIMIT {limit:d}", values)
+                found.append(list(map(self._event, rows)))
         if len(found) == 1 or not found[1]:
             return found[0]
         merged = heapq.merge(*found, key=lambda event: self.step_of(event.seq) or 0, reverse=order == "DESC")
         return list(merged)[:limit]
+
+    def _all_found(self, search: str, parameters: Sequence[object]) -> list[Event[Any]]:
+        """Most have the same data as others, so they share it."""
+        try:
+            seqs, times, types, subjects, data, causes = spelt_search(self.connection, search, parameters)
+            return list(map(Event, seqs, times, types, subjects, map(Memo(decode_data).__getitem__, data), causes))
+        except (ValueError, TypeError, LookupError):  # One at a time, the damaged event can be named.
+            return list(map(self._event, self.connection.execute(f"SELECT {EVENT_COLUMNS} {search}", parameters)))
+
+    def has_any(self, *types: str) -> bool:
+        """Whether an event of one of these types was ever appended. It takes no search."""
+        return bool(self.value(f"SELECT 1 FROM log_types WHERE name {AMONG}", as_json(types)))
 
     @cached_property
     def has_polls(self) -> bool:

@@ -30,8 +30,11 @@ POLLED_CHANGES = """(SELECT seq, CAST(round((julianday(change.time) - 2440587.5)
 """The changes of state that only polls saw, in the form of the events that a log would have had for them."""
 
 # Spares most events the spelling and parsing of their JSON. In a shape that has no end, a value holds several fields.
-_MAY_HAVE = f"""EXISTS (SELECT 1 FROM log_data WHERE id = data_id AND ({" OR ".join(f"{one} {AMONG}" for one in VALUES)}
-    OR shape IN (SELECT id FROM log_shapes WHERE format GLOB '*%s')))"""
+_FITS = f"""shape IN (SELECT id FROM log_shapes WHERE instr(format, ?) OR format GLOB '*%s')
+    AND ({" OR ".join(f"{one} {AMONG}" for one in VALUES)}
+        OR shape IN (SELECT id FROM log_shapes WHERE format GLOB '*%s'))"""
+_MAY_HAVE = f"EXISTS (SELECT 1 FROM log_data WHERE id = data_id AND {_FITS})"
+_MAY_HAVE_IN_WHOLE_LOG = f"data_id IN (SELECT id FROM log_data WHERE {_FITS})"  # One pass, and no look-up for each.
 _FEW_RUNS = 100
 
 
@@ -86,7 +89,9 @@ def search_sql(
         where.append("ms BETWEEN ? AND ?")
         values += bounds.get("from_ms", -END), bounds.get("to_ms", END)
     if types:
-        conditions, parameters = zip(*_type_conditions(types, polled), strict=True)
+        is_whole_log = about is None and not after and "after_seq" not in bounds
+        may_have = _MAY_HAVE_IN_WHOLE_LOG if is_whole_log else _MAY_HAVE
+        conditions, parameters = zip(*_type_conditions(types, None if polled else may_have), strict=True)
         where.append(f"({' OR '.join(conditions)})")
         values += [value for some in parameters for value in some]
     if "naming" in bounds:
@@ -95,12 +100,14 @@ def search_sql(
     return f"FROM {source} WHERE {' AND '.join(where) or 'true'} ORDER BY {key}", values
 
 
-def _type_conditions(types: Sequence[str | Having], polled: bool) -> list[tuple[str, Sequence[object]]]:
-    is_of_types = f"+type {AMONG}" if polled else f"type_id IN (SELECT id FROM log_types WHERE name {AMONG})"
+def _type_conditions(types: Sequence[str | Having], may_have: str | None) -> list[tuple[str, Sequence[object]]]:
+    """`may_have` is None for the changes that polls saw, which have no ids."""
+    is_of_types = f"type_id IN (SELECT id FROM log_types WHERE name {AMONG})" if may_have else f"+type {AMONG}"
     plain = [kind for kind in types if not isinstance(kind, Having)]
     conditions: list[tuple[str, Sequence[object]]] = [(is_of_types, [as_json(plain)])]
     for kind, field, values in (kind for kind in types if isinstance(kind, Having)):
-        spelt = [] if polled else [as_json([msgspec.json.encode(one).decode()[1:-1] for one in values])] * len(VALUES)
-        condition = f"{is_of_types} AND {'true' if polled else _MAY_HAVE} AND json_extract(data, ?) {AMONG}"
-        conditions.append((condition, [as_json([kind]), *spelt, f"$.{field}", as_json(values)]))
+        spelt = as_json([msgspec.json.encode(one).decode()[1:-1] for one in values])
+        fitting = [f'"{field}"', *[spelt] * len(VALUES)] if may_have else []
+        condition = f"{is_of_types} AND {may_have or 'true'} AND json_extract(data, ?) {AMONG}"
+        conditions.append((condition, [as_json([kind]), *fitting, f"$.{field}", as_json(values)]))
     return conditions

@@ -80,7 +80,7 @@ def entry_row(reader: Reader, entry: Entry, text: bool = True) -> Data:
 def event_row(reader: Reader, event: Event, text: bool = True) -> Data:
     """The columns of `events`, with a `summary` of the data, a `sentence`, and the `text` behind it."""
     row: Data = {"seq": event.seq, "time": utc_text(event.ms), "type": event.type, "subject": event.subject}
-    row |= {"summary": summarise(event), "sentence": as_sentence(event), "data": event.data, "cause": event.cause}
+    row |= {"summary": summarise(event), "sentence": as_sentence(event), "data": {**event.data}, "cause": event.cause}
     if text:
         return {**row, **evidence(reader, event)}
     block = reader.text_of(event.seq)
