@@ -20,31 +20,32 @@ def findings(window: Window) -> list[Finding]:
     if not window.known.polls:
         return []
     failures: list[Failure] = window.find(observations.POLL_FAILED, from_ms=window.from_ms)
-    failures = [one for one in failures if not _ends_in_logged_restart(window, one)]
     restarts = _restarts(window)
+    taken = {one.seq for restart in restarts_of(window) for one in _silence_at(window, restart.start.ms, failures)}
     for restart in restarts:
-        failures = _take_silence(window, restart, failures)
-    return [*_silences(window, failures), *restarts, *_found_out(window)]
+        if own := _silence_at(window, restart.first.ms, failures):
+            since, length = window.clock(own[0].ms), duration(restart.first.ms - own[0].ms)
+            restart.details.insert(0, f"No poll was answered from {since}, for {length}.")
+            restart.cited.insert(0, own[0])
+            taken.update(one.seq for one in own)
+    return [*_silences(window, [one for one in failures if one.seq not in taken]), *restarts, *_found_out(window)]
 
 
-def _take_silence(window: Window, restart: Finding, failures: list[Failure]) -> list[Failure]:
-    """The polls that failed just before a new RM answered are part of its restart. Returns the others."""
-    answered_ms = restart.cited[0].ms
-    last = window.latest(None, observations.POLL_BEGAN, answered_ms - 1)
-    own = [one for one in failures if last and last.ms <= one.ms <= answered_ms]
-    own = [one for one in own if one.data["reason"] != observations.NOT_RECORDING]
-    if own:
-        since, length = window.clock(own[0].ms), duration(answered_ms - own[0].ms)
-        restart.details.insert(0, f"No poll was answered from {since}, for {length}.")
-        restart.cited.insert(0, own[0])
-    return [one for one in failures if one not in own]
+def _silence_at(window: Window, restart_ms: int, failures: list[Failure]) -> list[Failure]:
+    """The polls that failed between the old RM's last answer and the new one's first are part of the restart."""
+    answered = window.find(observations.POLL_BEGAN, about="", from_ms=restart_ms, limit=1)
+    if not answered:
+        return []
+    last = window.latest(None, observations.POLL_BEGAN, restart_ms - 1)
+    from_ms, to_ms = (last.ms, answered[0].ms) if last else (0, restart_ms)
+    return [one for one in failures if from_ms <= one.ms <= to_ms and one.data["reason"] != observations.NOT_RECORDING]
 
 
 def _silences(window: Window, failures: list[Failure]) -> list[Finding]:
     """One finding for each reason."""
     found = []
     for reason, group in grouped(failures, lambda event: event.data["reason"]).items():
-        spans = [(one, _next_ms(window, one, observations.POLL_BEGAN, observations.POLL_FAILED)) for one in group]
+        spans = [(one, _next_poll_ms(window, one)) for one in group]
         first, total_ms = spans[0][0], sum((ms or window.now) - one.ms for one, ms in spans)
         is_open = spans[-1][1] is None
         length = "to the end" if is_open and len(spans) == 1 else f"for {duration(total_ms)}"
@@ -56,16 +57,8 @@ def _silences(window: Window, failures: list[Failure]) -> list[Finding]:
     return found
 
 
-def _ends_in_logged_restart(window: Window, failure: Failure) -> bool:
-    """An RM that is starting fails polls for one reason after another."""
-    if not (restarts := restarts_of(window)):
-        return False
-    answered_ms = _next_ms(window, failure, observations.POLL_BEGAN) or 0
-    last = window.latest(None, observations.POLL_BEGAN, failure.ms)
-    return any((last.ms if last else failure.ms) <= restart.start.ms <= answered_ms for restart in restarts)
-
-
-def _next_ms(window: Window, failure: Failure, *types: str) -> int | None:
+def _next_poll_ms(window: Window, failure: Failure) -> int | None:
+    types = observations.POLL_BEGAN, observations.POLL_FAILED
     following = window.find(*types, after_step=window.reader.step_of(failure.seq) or 0, limit=1)
     return following[0].ms if following else None
 

@@ -105,7 +105,7 @@ def restarts_of(window: Window) -> list[Restart]:
 
 def new_ids(window: Window) -> list[tuple[AnyEvent, Event[observations.PollBegan]]]:
     """The polls on each side of a change in the RM's id, which is the time at which it went active."""
-    named = window.find(observations.POLL_BEGAN, naming='"cluster_ms"')
+    named = window.once("named polls", lambda: window.find(observations.POLL_BEGAN, naming='"cluster_ms"'))
     return [(old, new) for old, new in pairwise(named) if old.data["cluster_ms"] != new.data["cluster_ms"]]
 
 
