@@ -195,7 +195,8 @@ class Benchmark:
         for command, source in (("run", scenario), ("import", log)):
             store = remove_store(self.folder / f"large-{command}.db")
             times = {command: clew(command, store, source).seconds}
-            times |= {name: clew(name, store, *rest).seconds for name, *rest in self.every_command()}
+            for name, *rest in self.every_command():
+                times["why root" if rest == ["root"] else name] = clew(name, store, *rest).seconds
             measured = ", ".join(f"`{name}` {seconds:.1f}" for name, seconds in times.items())
             live = len(api.open(store).apps(live=True))
             row(
