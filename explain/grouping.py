@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable
+from functools import lru_cache
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -11,6 +12,7 @@ EPISODE_MS = 10 * 60_000
 """Things of one kind that follow each other more closely than this are one finding."""
 
 _IDS_AND_NUMBERS = re.compile(r"(?:application|appattempt|container)_\w+|[\w.-]+:\d+|[\da-f-]*\d[\da-f.-]*")
+_TO_ZEROS = str.maketrans("123456789", "0" * 9)  # Repeats then have one text, which is searched once.
 _DAYS = "mon|tue|tues|wed|wednes|thu|thurs|fri|sat|satur|sun"
 _MONTHS = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|"
@@ -41,7 +43,12 @@ def episodes(items: Iterable[Item], time: Callable[[Item], int]) -> list[list[It
 
 def template(text: str | None) -> str:
     """A message without its ids, addresses and numbers, so that its repeats can be told."""
-    return _IDS_AND_NUMBERS.sub("#", (text or "")[:300])
+    return _template((text or "")[:300].translate(_TO_ZEROS))
+
+
+@lru_cache(maxsize=1024)
+def _template(text: str) -> str:
+    return _IDS_AND_NUMBERS.sub("#", text)
 
 
 def job_of(name: str) -> str:

@@ -47,8 +47,11 @@ class Window(Moment):
         self.timeline = self.find(*RM_EVENTS, *_OTHER_EVENTS, Having(facts.CONTAINER_STATE, "new", ["RESERVED"]))
         self.gaps = [gap for gap in gaps(reader) if gap.step <= cluster.step]
         self._by_type = grouped(self.timeline, lambda event: event.type)
+
+    @cached_property
+    def state_changes(self) -> dict[str, list[StateChange]]:
         changes: list[StateChange] = [*self.every(facts.APP_STATE), *self.every(facts.ATTEMPT_STATE)]
-        self.state_changes = grouped(changes, lambda event: event.subject or "")
+        return grouped(changes, lambda event: event.subject or "")
 
     def every(self, kind: EventType[D]) -> list[Event[D]]:
         return self._by_type.get(kind, [])
@@ -80,7 +83,8 @@ class Window(Moment):
     @cached_property
     def stretches(self) -> list[Stretch]:
         """The stages of the applications that were alive in the span."""
-        found = stages.stretches(self, stages.apps_between(self, self.from_ms))
+        changes = (event for event in self.timeline if event.type in stages.CHANGES)
+        found = stages.stretches(self, stages.apps_between(self, self.from_ms), changes)
         return [one for one in found if is_under(one.queue, self.scope.queue or "root")]
 
     def before(self, event: AnyEvent) -> AnyEvent | None:

@@ -1,5 +1,6 @@
 """The settings and the queues' shares at the cluster's position, worked out when they are first needed."""
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from clew.core.scheduler.usage import sizes_of
@@ -24,7 +25,8 @@ def config_of(cluster: Cluster) -> "CapacityConfig | None":
 def listed_config(cluster: Cluster) -> "CapacityConfig | None":
     """Without the queues that were created from templates."""
     if "listed config" not in cluster.derived:
-        cluster.derived["listed config"] = _read(cluster) if _has_queues(cluster) else None
+        listed = _read(tuple(cluster.settings.items()), cluster.known.scheduler) if _has_queues(cluster) else None
+        cluster.derived["listed config"] = listed
     config: CapacityConfig | None = cluster.derived["listed config"]
     return config
 
@@ -63,11 +65,12 @@ def _has_queues(cluster: Cluster) -> bool:
     return cluster.scheduler not in ("fair", "fifo") and all(name in cluster.settings for name in needed)
 
 
-def _read(cluster: Cluster) -> "CapacityConfig | None":
+@lru_cache(maxsize=2)  # `why` loads several states that have the same settings.
+def _read(settings: tuple[tuple[str, str], ...], check: bool) -> "CapacityConfig | None":
     """Older releases accept settings that the built-in RM would not."""
     from clew.core.config.capacity.reading import read_config
 
     try:
-        return read_config(cluster.settings, check=cluster.known.scheduler)
+        return read_config(dict(settings), check=check)
     except ClewError:
         return None

@@ -10,6 +10,7 @@ from clew.explain.report.findings.long_waits import add_causes, main_cause, with
 from clew.explain.report.window import Window
 from clew.explain.why.asks import SCHEDULING_MS, has_asks
 from clew.explain.why.timeline import causes, stages
+from clew.explain.why.timeline.answers import Answers
 from clew.explain.why.timeline.causes import Span
 from clew.explain.why.timeline.stages import Stretch
 from clew.explain.wording import count, sentence
@@ -23,7 +24,11 @@ def stretches(window: Window) -> list[Stretch]:
     long = {
         app for app, own in grouped(running, lambda one: one.app).items() if own[-1].end_ms - own[0].start_ms >= LONG_MS
     }
-    return stages.clipped([one for one in running if one.app in long or one.is_open], window.from_ms)
+    answers = Answers(window)  # One that has not run for long is told of only if it is starved at the end.
+    kept = [
+        one for one in running if one.app in long or (one.is_open and answers.at(window, one).answer.cause != "none")
+    ]
+    return stages.clipped(kept, window.from_ms)
 
 
 def findings(window: Window, spans: Sequence[Span]) -> list[Finding]:

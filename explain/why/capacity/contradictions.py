@@ -6,6 +6,7 @@ from clew.core.scheduler.resource_calculator import minus
 from clew.core.scheduler.usage import am_used, reserved, size_of, used
 from clew.core.state.entities import App, Container, Size, Usage
 from clew.events import facts, log_facts
+from clew.explain.grouping import grouped
 from clew.explain.moment import Moment
 from clew.explain.why.capacity.asks import amount
 
@@ -73,7 +74,7 @@ def _too_much_held(moment: Moment, context: SchedulerContext, path: str, user: s
 def _held_in(moment: Moment, path: str) -> list[Container]:
     cluster = moment.cluster
     live = (one for one in cluster.containers.values() if one.started and not one.ended and not one.unbooked)
-    return moment.once(("held in", path), lambda: [one for one in live if cluster.apps[one.app].queue == path])
+    return moment.once("held by queue", lambda: grouped(live, lambda one: cluster.apps[one.app].queue)).get(path, [])
 
 
 def _before(usage: dict[str, Usage], last: Container) -> Size:

@@ -15,6 +15,7 @@ from clew.explain.why.holders import Holder, holders
 from clew.explain.why.timeline.stages import Stretch
 
 UNNAMED = "none", "unknown"
+_REFUSALS = log_facts.ASK_REFUSED, rm_facts.COMMAND_REFUSED
 
 
 class Told(NamedTuple):
@@ -27,9 +28,8 @@ class Answers:
 
     def __init__(self, last: Moment) -> None:
         self.worked_out = 0
-        self._was_refused = cache(
-            lambda *ids: bool(last.find(log_facts.ASK_REFUSED, rm_facts.COMMAND_REFUSED, about=ids, limit=1))
-        )
+        has_refusals = last.reader.has_any(*_REFUSALS)
+        self._was_refused = cache(lambda *ids: has_refusals and bool(last.find(*_REFUSALS, about=ids, limit=1)))
 
     def at(self, moment: Moment, stretch: Stretch) -> Told:
         app, polls = moment.cluster.apps.get(stretch.app), moment.cluster.polls

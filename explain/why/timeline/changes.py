@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypedDict
 
 from clew.core.config.properties import CS
+from clew.core.state.cluster import ROOT
 from clew.core.state.entities import App
 from clew.events import facts, fair_facts, log_facts
 from clew.events.shapes import AnyEvent
@@ -96,9 +97,10 @@ def _settings(moment: Moment, queue: str, from_ms: int, starts: Sequence[AnyEven
 
 def _bears_on(moment: Moment, queue: str, name: str) -> bool:
     """Of an unrelated queue, only what decides how much of the cluster it takes."""
-    named = [path for path in moment.cluster.queues if f".{path}." in name]
-    path = max(named, key=len, default="root")
-    return is_under(path, queue) or is_under(queue, path) or name.lower().endswith(("capacity", "weight", "resources"))
+    if queue == ROOT or name.lower().endswith(("capacity", "weight", "resources")):
+        return True
+    path = max((path for path in moment.cluster.queues if f".{path}." in name), key=len, default=ROOT)
+    return is_under(path, queue) or is_under(queue, path)
 
 
 def _nodes(events: Sequence[AnyEvent], starts: Sequence[AnyEvent]) -> Iterator[_Found]:

@@ -1,13 +1,15 @@
 """The stages through which applications went, from their changes of state alone. Nothing is replayed."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from clew.core.state.cluster import Cluster
 from clew.core.state.entities import App
 from clew.events import facts
-from clew.events.ids import app_of_attempt, attempt_id
+from clew.events.ids import attempt_id
 from clew.events.shapes import AnyEvent
 from clew.events.text.times import utc_text
 from clew.explain.grouping import grouped
@@ -38,6 +40,7 @@ _ATTEMPT_STAGES: dict[str | None, Stage] = {
     "RUNNING": "running",
     "FINISHING": "running",
 }
+CHANGES = facts.APP_STATE, facts.ATTEMPT_STATE
 _ENDED = "FINISHED", "FAILED", "KILLED"
 
 
@@ -90,38 +93,34 @@ def moved_apps(moment: Moment, apps: Sequence[App]) -> set[str | None]:
     return {event.subject for event in moment.events([app.id for app in apps], facts.APP_MOVED)}
 
 
-def stretches(moment: Moment, apps: Sequence[App]) -> list[Stretch]:
-    """Up to the moment, by application and then by time."""
+def stretches(moment: Moment, apps: Sequence[App], found: Iterable[AnyEvent] | None = None) -> list[Stretch]:
+    """Up to the moment, by application and then by time. `found` are the `CHANGES`, if the caller has them."""
     ids = [app.id for app in apps]
-    rows = moment.reader.rows(f"SELECT id, app, am_container FROM attempts WHERE app {AMONG} ORDER BY id", as_json(ids))
-    attempts = grouped(rows, lambda row: row["app"])
-    found = moment.find(facts.APP_STATE, facts.ATTEMPT_STATE, facts.APP_MOVED, about=ids + [row["id"] for row in rows])
-    events = grouped(found, _app_of)
+    rows = moment.reader.rows(f"SELECT id, app FROM attempts WHERE app {AMONG} ORDER BY id", as_json(ids))
+    first_attempts = {row["app"]: row["id"] for row in reversed(rows)}
+    owners = {app: app for app in ids} | {row["id"]: row["app"] for row in rows}
+    found = moment.find(*CHANGES, about=list(owners)) if found is None else found
+    events = grouped(sorted(found, key=attrgetter("ms")), lambda event: owners.get(event.subject or ""))
+    moves = grouped(moment.events(ids, facts.APP_MOVED), lambda event: event.subject)
     in_gaps = [(gap.from_ms, gap.to_ms or END) for gap in gaps(moment.reader) if gap.step <= moment.cluster.step]
     if (present := moment.cluster.known.gap) and present[0] not in dict(in_gaps):  # No poll is being answered.
         in_gaps.append((present[0], END))
     restarts = _restarts(moment, ids)
     result: list[Stretch] = []
     for app in apps:
-        own = sorted(events.get(app.id, []), key=lambda event: event.ms)
-        changes = [event for event in own if event.type != facts.APP_MOVED]
+        changes = events.get(app.id, [])
         down = [(ms, next((one.ms for one in changes if one.ms > ms), END)) for ms in restarts.get(app.id, ())]
         breaks = sorted([*in_gaps, *down])
-        is_first = all(row["id"].endswith("_000001") for row in attempts.get(app.id, [])[:1])
+        is_first = app.id not in first_attempts or first_attempts[app.id].endswith("_000001")
         starts = _with_changes(moment, app, _beginning(moment, app, changes, is_first, breaks), changes, breaks)
-        moves = [event for event in own if event.type == facts.APP_MOVED]
-        result += _cut(moment, app, starts, [(0, moment.extent[0]), *breaks], moves)
+        own_moves = sorted(moves.get(app.id, []), key=attrgetter("ms"))
+        result += _cut(moment, app, starts, [(0, moment.extent[0]), *breaks], own_moves)
     return result
 
 
 def clipped(found: Sequence[Stretch], from_ms: int) -> list[Stretch]:
     reaching = (one for one in found if one.end_ms > from_ms or (one.is_open and one.end_ms == from_ms))
-    return [one._replace(start_ms=max(one.start_ms, from_ms)) for one in reaching]
-
-
-def _app_of(event: AnyEvent) -> str:
-    subject = event.subject or ""
-    return app_of_attempt(subject) if event.type == facts.ATTEMPT_STATE else subject
+    return [one._replace(start_ms=from_ms) if one.start_ms < from_ms else one for one in reaching]
 
 
 def _stage(event: AnyEvent, which: Literal["old", "new"]) -> Stage | None:
@@ -211,24 +210,23 @@ def _after_missing_lines(
 def _cut(
     moment: Moment, app: App, starts: Sequence[_Start], unseen: Sequence[tuple[int, int]], moves: Sequence[AnyEvent]
 ) -> Iterator[Stretch]:
-    cuts = {ms for span in unseen for ms in span} | {move.ms for move in moves}
+    cuts = sorted({ms for span in unseen for ms in span} | {move.ms for move in moves})
     queues = [(0, _first_queue(moment, app) if moves else app.queue), *((one.ms, one.data["queue"]) for one in moves)]
+    moved_ms, paths = [ms for ms, _ in queues], [path_of(moment, name) for _, name in queues]
     for start, following in pairwise([*starts, _Start(END, None, None)]):
         end_ms = min(following.ms, moment.now)
         if start.stage is None or start.ms > end_ms or start.ms == following.ms:
             continue
         is_open = following.ms == END
-        times = [start.ms, *sorted(ms for ms in cuts if start.ms < ms < end_ms + is_open), end_ms]
+        times = [start.ms, *cuts[bisect_right(cuts, start.ms) : bisect_left(cuts, end_ms + is_open)], end_ms]
         for number, (from_ms, to_ms) in enumerate(pairwise(times), 2):
             is_seen = not any(first <= from_ms < last for first, last in unseen)
-            queue = [name for ms, name in queues if ms <= from_ms][-1]
+            path = paths[bisect_right(moved_ms, from_ms) - 1]
             stage = start.stage
             if stage == "registration" and from_ms < moment.extent[0] and moment.known.polls:
                 stage = "running"  # The RM remembers when it launched an AM, but not when that registered.
             is_last = is_open and number == len(times)
-            yield Stretch(
-                app.id, path_of(moment, queue), stage, from_ms, to_ms, start.event, is_seen, is_last, start.is_late
-            )
+            yield Stretch(app.id, path, stage, from_ms, to_ms, start.event, is_seen, is_last, start.is_late)
 
 
 def _first_queue(moment: Moment, app: App) -> str | None:
