@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 CATALOGUE = dict(sorted(DEFINED.items()))
 _STRICT: "ConfigDict" = {"strict": True, "extra": "forbid"}
+_TEXTS_AT_ONCE = 500
+"""pydantic builds all that one call checks, which for a large cluster's poll would be 50 MB."""
 
 
 def validate(events: Iterable[tuple[str, str | None, object]]) -> None:
@@ -37,7 +39,7 @@ def validate(events: Iterable[tuple[str, str | None, object]]) -> None:
 def validate_encoded(events: Iterable[tuple[str, str | None, str]]) -> None:
     """Checks the very text that is stored, so pydantic can neither convert a value nor reorder the fields.
 
-    Most events repeat another's subject or data. Each is checked once, in one call for all of a type.
+    Most events repeat another's subject or data. Each is checked once, with others of its type.
     """
     from pydantic import ValidationError
 
@@ -55,7 +57,9 @@ def validate_encoded(events: Iterable[tuple[str, str | None, str]]) -> None:
         checked[definition.subject] |= subjects
         try:
             _many(definition.subject).validate_python(list(subjects))
-            _many(definition.data).validate_json(f"[{','.join(texts)}]")
+            listed = list(texts)
+            for at in range(0, len(listed), _TEXTS_AT_ONCE):
+                _many(definition.data).validate_json(f"[{','.join(listed[at : at + _TEXTS_AT_ONCE])}]")
         except ValidationError as invalid:
             problem = invalid.errors()[0]
             field = ".".join(map(str, problem["loc"][1:])) or "subject"

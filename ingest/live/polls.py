@@ -114,13 +114,14 @@ class Poll:
         total = node.total_resource.size if node.total_resource else None
         if is_scheduled and node.used_mb is not None and node.available_mb is not None:
             total = total or (node.used_mb + node.available_mb, node.used_virtual_cores + node.available_virtual_cores)
-            used = listed_with(node.used_mb, node.used_virtual_cores, _custom([node.used_resource]))
-            said |= {"used": used, "containers": node.num_containers}
+            custom = node.used_resource.custom if node.used_resource else None
+            said["used"] = listed_with(node.used_mb, node.used_virtual_cores, custom)
+            said["containers"] = node.num_containers
         if total and total[0]:
             said["memory_mb"], said["vcores"] = total[:2]
             said["resources"] = total[2] if len(total) == 3 else None
         said["rack"], said["http_port"] = node.rack, host_and_port(node.http_address or "")[1]
-        said["partition"] = "".join(each(node.node_labels)[:1])
+        said["partition"] = each(node.node_labels)[0] if node.node_labels else ""
         said["report"] = node.health_report if node.state != "RUNNING" and node.health_report else None
         if listed := node.node_attributes_info and each(node.node_attributes_info.node_attribute_info):
             said["attributes"] = [
@@ -183,7 +184,7 @@ def _times_and_usage(app: replies.App, usages: list[replies.PartitionUsage]) -> 
         allocated = listed_with(app.allocated_mb, app.allocated_v_cores, _custom([usage.used for usage in usages]))
         said |= {"allocated": allocated, "containers": app.running_containers}
         if app.reserved_mb is not None:
-            custom = _custom([usage.reserved for usage in usages])
+            custom = _custom([usage.reserved for usage in usages]) if app.reserved_mb else None
             said["reserved"] = listed_with(app.reserved_mb, app.reserved_v_cores, custom)
     return said
 

@@ -59,8 +59,11 @@ class Projector:
             replay_all(self.cluster, islice(events, max(0, self.snapshot_due - self.cluster.step)))
 
     def snapshot_if_due(self) -> None:
-        """Call it only between commands, so that a run and its replay agree."""
-        if self.cluster.step >= self.snapshot_due:
+        """Call it only between commands, so that a run and its replay agree.
+
+        It waits for the end of a poll, where all of that poll's work is done, so that no reader has to do it again.
+        """
+        if self.cluster.step >= self.snapshot_due and not self.cluster.polls.events:
             self.keep(snapshot_of(self.cluster, next_snapshot(self.cluster, self.interval)))
 
     def use_hindsight(self, log: Reader, to_step: int = END, unchanged_step: int = END) -> None:
