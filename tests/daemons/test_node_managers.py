@@ -71,6 +71,7 @@ def test_why_and_report(whole):
     assert not findings(whole, "bad-node") + findings(whole, "node-cut-off") + findings(whole, "node-error")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("order", list(permutations(range(3))))
 def test_any_order_of_imports_gives_one_history(tmp_path, whole, order):
     records = records_of(RM)

@@ -67,6 +67,7 @@ def run_commands(seed):
     return cluster
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("seed", range(150))
 def test_any_facts_in_any_order(seed):
     cluster = fold_facts(seed)

@@ -36,6 +36,7 @@ def store_of(tmp_path_factory):
     return made
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("source", ["run", "log", "log and file"])
 @pytest.mark.parametrize("name", INCIDENTS)
 def test_the_staged_cause_is_named_or_suspected(store_of, name, source):

@@ -40,6 +40,7 @@ def capture(tmp_path_factory):
     return stores
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("source", ["run", "log"])
 @pytest.mark.parametrize("name", WAITS)
 def test_phases_cover_a_life_and_have_the_staged_cause(incident, name, source):

@@ -38,6 +38,7 @@ def without(text, *marks):
     return "".join(line for line in text.splitlines(keepends=True) if not any(mark in line for mark in marks))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("with_conf", [False, True])
 @pytest.mark.parametrize("name", [name for name in [*WAITS, "partition-empty"] if name in STEMS])
 def test_a_rotated_log_proves_the_cause_or_suspects_it_first(tmp_path, name, with_conf):

@@ -30,6 +30,7 @@ def start(clock):
     return f"{clock} {LAUNCH}", f"{clock} {GO_ACTIVE}"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("source", ["run", "log"])
 @pytest.mark.parametrize("name", [name for name, stem in STEMS.items() if stem.parent != VARIANTS])
 def test_finds_the_staged_fault_and_nothing_else(incident, name, source):

@@ -23,6 +23,7 @@ def texts(answer, basis):
     return " ".join(reason["text"] for reason in answer["reasons"] if reason["basis"] == basis)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("source", ["run", "log"])
 @pytest.mark.parametrize("name", STEMS)
 def test_gives_the_staged_cause_or_admits_that_the_log_cannot_tell(incident, name, source):

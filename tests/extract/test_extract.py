@@ -73,6 +73,7 @@ def test_folding_in_a_worker_changes_nothing(tmp_path, monkeypatch, source):
         assert table(tmp_path / "helped.db", name) == table(tmp_path / "alone.db", name)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", ["am-failed", "am-limit", "node-lost", "preempted", "rejected", "invalid-ask"])
 def test_the_same_causes(tmp_path, name):
     whole = store_of(tmp_path, log_text(name))
@@ -151,6 +152,7 @@ def test_an_ending_that_a_later_poll_repeats_is_known_with_or_without_that_poll(
     assert [store.why(app, at)["cause"] for store in (whole, clew.open(tmp_path / "out.db"))] == ["killed", "killed"]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("source", ["gap", "node managers", "polls", "run"])
 def test_usage_that_is_marked_complete_is_that_of_the_whole_store(tmp_path, source):
     whole = SOURCES[source](tmp_path)

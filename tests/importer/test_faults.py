@@ -47,6 +47,7 @@ def finishes(store, path, unbroken):
     assert cli("verify", store.path).exit_code == 0
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("seed", "stop"), [(0, signal.SIGKILL), (1, signal.SIGKILL), (2, signal.SIGINT)])
 def test_after_a_kill_the_same_import_finishes_the_job(tmp_path, unbroken, seed, stop):
     random = Random(seed)

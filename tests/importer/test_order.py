@@ -11,6 +11,7 @@ LOGS = ["incidents/am-failed", "incidents/node-lost", "cases/increase-token-expi
 SECOND = "2026-03-02 09:00:01"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("seed", range(12))
 def test_any_pieces_in_any_order(tmp_path, monkeypatch, seed):
     random = Random(seed)

@@ -58,6 +58,7 @@ def test_helpers_change_no_batch(helped, monkeypatch, name):
     assert sum(isinstance(batch, msgspec.Raw) for batch in found) > len(pieces) / 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("idle_lines", "is_helped"), [((0, 0, 0), False), ((3, 0, 0), False), ((12, 12, 12), True)])
 def test_on_two_cores_a_helper_starts_only_if_most_records_give_no_event(monkeypatch, idle_lines, is_helped):
     monkeypatch.setattr(parsers, "SMALLEST_JOB", 0)

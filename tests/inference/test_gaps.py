@@ -36,6 +36,7 @@ def between(before, after):
     return events_of(before)[-1][0], events_of(after)[0][0]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("family", ["admin", "basic", "fair", "faults", "partitions", "resizing", "restart"])
 @pytest.mark.parametrize("form", ["whole start", "rotated", "joined with cat"])
 def test_a_missing_file_is_one_gap_and_nothing_is_wrong_around_it(family, form, tmp_path):

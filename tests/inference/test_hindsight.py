@@ -44,6 +44,7 @@ def text_of(family):
     return read_gzip(f"{stem(family)}.log.gz")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("family", FLOORS)
 def test_a_rotated_log_is_never_wrong_and_mostly_known(family, tmp_path):
     folded = fold_store(imported(tmp_path, part(text_of(family), random.Random(family).uniform(0.2, 0.5))))
@@ -137,6 +138,7 @@ def test_the_samples_and_bisect_see_the_same_hindsight(demo):
     assert cut.bisect("SELECT 1 FROM apps WHERE name = 'daily-revenue' AND state = 'ACCEPTED'")["seq"] == 1
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1), (0, 2, 1)])
 def test_the_order_of_importing_changes_nothing(demo, order, tmp_path):
     _, at_once, text = demo

@@ -62,6 +62,7 @@ def unknown_cells(folded, truth):
                 yield name, key
 
 
+@pytest.mark.sweep
 @each(STEMS)
 def test_a_whole_log_gives_the_truth_and_no_findings(stem):
     folded, known = Fold(events(stem)), []
@@ -123,6 +124,7 @@ def test_every_message_is_understood(stem):
     assert [record for record in found if parse(*record[2:]) is None] == []
 
 
+@pytest.mark.sweep
 @each(BUSY)
 def test_a_log_that_begins_anywhere_is_never_wrong_even_without_hindsight(stem):
     folded = Fold(events(stem)[random.Random(stem.rpartition("/")[2]).randrange(len(events(stem)) * 3 // 4) :])
@@ -135,6 +137,7 @@ def test_a_log_that_begins_anywhere_is_never_wrong_even_without_hindsight(stem):
     assert violations(folded.cluster) == []
 
 
+@pytest.mark.sweep
 @each(BUSY)
 def test_without_the_audit_log_nothing_is_wrong(stem):
     folded = Fold([event for event in events(stem) if event[1] not in AUDITED])
@@ -145,6 +148,7 @@ def test_without_the_audit_log_nothing_is_wrong(stem):
     assert fmean(known) >= (FAIR_UNAUDITED_FLOOR if stem.endswith("fair-1") else WHOLE_FLOOR)
 
 
+@pytest.mark.sweep
 @each(BUSY)
 def test_audit_lines_that_come_late_and_twice_change_nothing(stem):
     twice = events(stem) + [event for event in events(stem) if event[1] in AUDITED]
@@ -153,6 +157,7 @@ def test_audit_lines_that_come_late_and_twice_change_nothing(stem):
     assert [merged.by_id(name) for name in STATE_TABLES] == [plain.by_id(name) for name in STATE_TABLES]
 
 
+@pytest.mark.sweep
 @each(BUSY)
 def test_a_snapshot_holds_all_that_the_fold_remembers(stem):
     later = events(stem)[len(events(stem)) // 3 :]
@@ -162,6 +167,7 @@ def test_a_snapshot_holds_all_that_the_fold_remembers(stem):
     assert to_snapshot(restored.to().cluster) == to_snapshot(Fold(later).to().cluster)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("seed", range(24))
 def test_lost_repeated_and_misplaced_lines_never_break_the_books(seed):
     pick, whole = random.Random(seed), events(BUSY[seed % len(BUSY)])

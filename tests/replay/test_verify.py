@@ -86,6 +86,7 @@ def test_the_first_bad_event_or_row_is_named(copy, edits, words):
     assert words in first_problem(store)
 
 
+@pytest.mark.slow
 def test_no_column_of_any_table_can_be_edited_unnoticed(copy):
     with closing(sqlite3.connect(copy("import").path)) as connection:
         names = [name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
@@ -134,6 +135,7 @@ def test_another_schedulers_run_is_not_decided_again(copy, monkeypatch):
     assert result["ok"] and not result["decided_again"] and "not decided again" in result["notes"][0]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("command", SOURCES)
 def test_the_digest_depends_on_the_input_alone(copy, tmp_path, command):
     expected = copy(command)

@@ -43,6 +43,7 @@ def get(store_of):
     return reply
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("source", "family"),
     [("run", name) for name in FAMILIES] + [("log", name) for name in ("queues", "restart", "fair")],
@@ -77,6 +78,7 @@ def test_a_fair_schedulers_shares_and_limits_equal_hadoops(tmp_path):
     assert served >= {"fairResources", "steadyFairResources", "demandResources", "maxResources", "numPendingApps"}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("name", "ending"),
     [

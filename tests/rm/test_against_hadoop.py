@@ -19,6 +19,7 @@ TRUTH = ".truth.jsonl.gz"
 STEMS = [Path(str(path).removesuffix(TRUTH)) for folder in FOLDERS for path in sorted(folder.rglob("*" + TRUTH))]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("stem", STEMS, ids=lambda stem: stem.name)
 def test_it_decides_as_hadoop_did(stem):
     assert first_difference(stem) is None

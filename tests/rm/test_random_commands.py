@@ -89,6 +89,7 @@ def test_a_refused_command_changes_no_table_and_leaves_its_reason(seed):
     assert any("error" in reply for _, _, reply in steps)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("conf", [with_gpus(on_demand_settings), with_gpus(fair_settings)], ids=["capacity", "fair"])
 def test_with_gpus_created_queues_and_lifetimes_the_books_hold_and_a_snapshot_loses_nothing(conf, seed):

@@ -16,11 +16,13 @@ STORED = [
 ]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("recording", SETTINGS, ids=lambda recording: recording.stem.name)
 def test_settings_have_the_effects_that_they_have_in_hadoop(recording):
     assert first_difference(recording.stem) is None
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", STORED)
 def test_the_store_shows_what_hadoop_held(tmp_path, name):
     recording, store = Recording(RECORDINGS / name), clew.open(tmp_path / "run.db")

@@ -106,6 +106,7 @@ def queries(draw, oracle):
     return sql, parameters
 
 
+@pytest.mark.sweep
 @settings(max_examples=50, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_bisect_equals_trying_every_event(every_moment, data):

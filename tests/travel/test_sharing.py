@@ -30,6 +30,7 @@ def check_sharing(store):
         return shared.step
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("name", "form"), STORES)
 def test_a_successor_equals_a_plain_replay_and_leaves_its_base_alone(recorded, name, form):
     assert check_sharing(recorded(name, form)) > 20

@@ -52,6 +52,7 @@ def check_history(store):
     return checked
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("name", "form"), STORES)
 def test_the_history_has_the_usage_after_every_event(recorded, name, form):
     assert check_history(recorded(name, form)) > 0

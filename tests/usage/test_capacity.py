@@ -24,6 +24,7 @@ def mean(times):
     return sum(mb * ms for mb, ms in times.items()) / times.total()
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("name", "how"), [("admin-1", "import"), ("restart-1", "import"), ("resizing-1", "run")])
 def test_means_percentiles_and_peaks_are_the_true_ones(recorded, name, how):
     store = recorded(name, how)

@@ -25,6 +25,7 @@ def by(store, key, *window):
     return {row[key]: row["mb_seconds"] for row in store.usage(key, *window)}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("name", "how"),
     [*((name, "import") for name in ("admin-1", "fair-1", "gpus-2", "resizing-1", "restart-1")), ("resizing-1", "run")],

@@ -69,6 +69,7 @@ def test_a_higher_am_limit_removes_the_wait_that_a_log_shows(am_limit, name):
     assert row["whatif"]["wait_s"] < 2
 
 
+@pytest.mark.slow
 def test_the_screen_names_who_gains_and_the_baselines_error(am_limit):
     text = cli("whatif", am_limit.path, "--set", f"{CS}root.stream.maximum-am-resource-percent=0.5").stdout
     assert "Better off: 1. Worse off: 0." in text
