@@ -63,7 +63,7 @@ class Projector:
 
         It waits for the end of a poll, where all of that poll's work is done, so that no reader has to do it again.
         """
-        if self.cluster.step >= self.snapshot_due and not self.cluster.polls.events:
+        if self.cluster.step >= self.snapshot_due and not _is_in_poll(self.cluster):
             self.keep(snapshot_of(self.cluster, next_snapshot(self.cluster, self.interval)))
 
     def use_hindsight(self, log: Reader, to_step: int = END, unchanged_step: int = END) -> None:
@@ -94,6 +94,11 @@ class Projector:
         snapshots.write(self._reader, snapshot, outbox.pop(USAGE_HISTORY, ()))
         for name, rows in outbox.items():
             self._rows.write_settled(name, rows)
+
+
+def _is_in_poll(cluster: Cluster) -> bool:
+    """All events of a poll have one time."""
+    return cluster.known.polls and cluster.polls.answered_ms == cluster.ms and cluster.polls.last_step != cluster.step
 
 
 def snapshot_of(cluster: Cluster, next_step: int | None) -> Snapshot:

@@ -50,6 +50,16 @@ def test_it_asks_little_and_stores_only_changes(rm, store):
     assert second["polls"] == 2
 
 
+def test_a_snapshot_waits_for_the_end_of_a_poll(rm, store, monkeypatch):
+    monkeypatch.setenv("CLEW_SNAPSHOT_EVERY", "3")
+    with closing(store.record(rm.url)) as rounds:
+        play(rounds, rm, [9, 21, 45])
+    for _ in ("recorded", "rebuilt"):
+        kept = store.sql("SELECT type FROM snapshots JOIN events USING (step)")
+        assert [row["type"] for row in kept] == ["poll.ended"] * 3
+        store.rebuild()
+
+
 @pytest.mark.slow
 def test_polls_alone_serve_the_report_and_what_if(rm, store):
     with closing(store.record(rm.url)) as rounds:
