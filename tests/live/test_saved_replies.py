@@ -225,3 +225,11 @@ def test_the_restart_of_an_idle_rm_is_one_finding_wherever_its_log_begins(tmp_pa
     (tmp_path / "rm.log").write_text(log_between(CAPTURE, f"2026-12-29T{log_from}", "2026-12-29T08:53:11"))
     store.import_logs(tmp_path / "rm.log")
     assert [one["kind"] for one in store.report()["findings"] if one["kind"].startswith("rm-")] == ["rm-restart"]
+
+
+@pytest.mark.parametrize(("last_round", "is_starved"), [(67, True), (68, False)])
+def test_starvation_that_the_last_poll_ends_is_over(store, tmp_path, last_round, is_starved):
+    store.import_logs(write_rounds(tmp_path / "rest.jsonl", "3.3.6-fair", range(62, last_round + 1)))
+    app = "application_1798534810047_0007"
+    assert {row["id"]: row["still_waiting"] for row in store.why("root.etl")["waits"]}[app] == is_starved
+    assert any(app in one["apps"] for one in store.report()["findings"] if one["kind"] == "starved") == is_starved

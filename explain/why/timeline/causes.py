@@ -28,6 +28,7 @@ class Span(NamedTuple):
     end_ms: int
     cause: str
     samples: Sequence[Sample] = ()  # The answers that gave this cause.
+    is_followed: bool = False  # By another span of its stretch.
 
     @property
     def app(self) -> str:
@@ -45,7 +46,7 @@ class Span(NamedTuple):
 
     @property
     def is_open(self) -> bool:
-        return self.stretch.is_open and self.end_ms == self.stretch.end_ms
+        return self.stretch.is_open and self.end_ms == self.stretch.end_ms and not self.is_followed
 
     @property
     def is_delay(self) -> bool:
@@ -158,7 +159,8 @@ def _divided(stretch: Stretch, samples: Sequence[Sample]) -> list[Span]:
         return [Span(stretch, stretch.start_ms, stretch.end_ms, cause if cause and stretch.is_seen else "unknown")]
     times = pairwise([stretch.start_ms, *_halfways(samples), stretch.end_ms])
     found = _joined(Span(stretch, *time, one.answer.cause, [one]) for time, one in zip(times, samples, strict=True))
-    return _without_flickers(_with_lulls_filled(found))
+    *earlier, last = _without_flickers(_with_lulls_filled(found))
+    return [*(span._replace(is_followed=True) for span in earlier), last]
 
 
 def _joined(found: Iterable[Span]) -> list[Span]:
