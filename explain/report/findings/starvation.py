@@ -8,7 +8,7 @@ from clew.explain.grouping import grouped
 from clew.explain.report.finding import Finding
 from clew.explain.report.findings.long_waits import add_causes, main_cause, with_causes
 from clew.explain.report.window import Window
-from clew.explain.why.asks import SCHEDULING_MS, has_asks
+from clew.explain.why.asks import SCHEDULING_MS, has_asks, outstanding
 from clew.explain.why.timeline import causes, stages
 from clew.explain.why.timeline.answers import Answers
 from clew.explain.why.timeline.causes import Span
@@ -19,16 +19,22 @@ LONG_MS = 60_000
 
 
 def stretches(window: Window) -> list[Stretch]:
-    """Those that are worth looking into."""
+    """Those that could give a finding: the long ones, and those that may be starved at the end."""
     running = [one for one in window.stretches if one.stage == "running"] if has_asks(window) else []
     long = {
         app for app, own in grouped(running, lambda one: one.app).items() if own[-1].end_ms - own[0].start_ms >= LONG_MS
     }
-    answers = Answers(window)  # One that has not run for long is told of only if it is starved at the end.
-    kept = [
-        one for one in running if one.app in long or (one.is_open and answers.at(window, one).answer.cause != "none")
-    ]
+    answers = Answers(window)
+    kept = [one for one in running if one.app in long or (one.is_open and not _is_satisfied(window, answers, one))]
     return stages.clipped(kept, window.from_ms)
+
+
+def _is_satisfied(window: Window, answers: Answers, stretch: Stretch) -> bool:
+    """At the end. Those that ask for nothing share one answer; the others' would each take work."""
+    app = window.cluster.apps.get(stretch.app)
+    if app is None or not window.known.asks(app.id) or outstanding(window, app):
+        return False
+    return answers.at(window, stretch).answer.cause == "none"
 
 
 def findings(window: Window, spans: Sequence[Span]) -> list[Finding]:
