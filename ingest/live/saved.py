@@ -24,8 +24,10 @@ TOGETHER_MS = 600_000
 
 _PAGES = "scheduler|apps|app|nodes|node|clusterMetrics|clusterInfo"
 _HEADERS = r"(?:HTTP/[\d.]+ \d{3}[^\n]*\n(?:[\w-]+:[^\n]*\n)*\s*)*"  # As `curl -i` saves them.
+_COMMAND = r"(?:[^\n]{0,200}?\bcurl [^\n]*\n\s*)?"  # As a copy from a terminal has it.
 _REPLY = re.compile(
-    rf'\s*(?:```\w*\s*)?{_HEADERS}(\{{\s*"(?:{_PAGES})"\s*:\s*[{{n]|(?:<\?xml[^>]*>\s*)?<(?:{_PAGES})[ >/])'
+    rf"\s*(?:```\w*\s*)?{_COMMAND}{_HEADERS}"
+    rf'(\{{\s*"(?:{_PAGES})"\s*:\s*[{{n]|(?:<\?xml[^>]*>\s*)?<(?:{_PAGES})[ >/])'
 )
 _CAPTURE = re.compile(r'\s*\{(?=[^\n]*"round"\s*:)(?=[^\n]*"asked"\s*:)')
 _RM_LOG = re.compile(r"(?:INFO|WARN|ERROR) +[\w.]*resourcemanager\.")
@@ -70,10 +72,11 @@ def read_client_output(stream: IO[bytes], name: str, encoding: str, zone: tzinfo
 
 
 def read_reply(stream: IO[bytes], name: str, encoding: str) -> replies.Reply:
-    text = _whole(stream, name, encoding).rstrip().removesuffix("```")
-    start = found.start(1) if (found := _REPLY.match(text)) else 0
+    text = _whole(stream, name, encoding)
+    text = text[found.start(1) :] if (found := _REPLY.match(text)) else text
+    end = text.rfind("}" if text.startswith("{") else ">") + 1  # A fence or the next prompt may follow.
     try:
-        return replies.decode(re.sub(r"\A<\?xml[^>]*>", "", text[start:]).encode())
+        return replies.decode(re.sub(r"\A<\?xml[^>]*>", "", text[: end or None]).encode())
     except BadReplyError as error:
         raise UnreadableFileError(name, f"the RM's reply is cut short or damaged ({error}); save it again") from None
 
