@@ -108,7 +108,9 @@ def snapshot_of(cluster: Cluster, next_step: int | None) -> Snapshot:
 def next_snapshot(cluster: Cluster, interval: int | None) -> int:
     """The step at which one is due, after one of this state."""
     live_things = len(cluster.containers) + len(cluster.apps) + len(cluster.nodes)
-    return cluster.step + (interval or max(SNAPSHOT_EVERY, live_things * 3 // 2))
+    is_only_polled = cluster.known.polls and not cluster.polls.logged  # Such events take far longer to replay.
+    apart = live_things // 2 if is_only_polled else live_things * 3 // 2
+    return cluster.step + (interval or max(SNAPSHOT_EVERY, apart))
 
 
 def chosen_interval() -> int | None:
