@@ -2,9 +2,11 @@
 
 import gc
 from collections import deque
-from collections.abc import Generator, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from threading import Event
 from time import monotonic, sleep
 from typing import NamedTuple
 
@@ -33,8 +35,8 @@ from clew.store.reader import END
 BUSY_SHARE = 0.2
 """At most this share of the time is spent waiting for the RM. A slower RM is asked less often."""
 LONGEST_PAUSE_S = 300
-MOST_WAITING_POLLS = 30
-"""Polls are held in memory while another command writes to the store."""
+MOST_HELD = 500_000
+"""Queues, nodes and applications, in all the polls that wait in memory while the store is busy."""
 PRUNING_SLACK = 0.1
 """Pruning writes the store anew, so it waits until there is this much more history than is to be kept."""
 
@@ -60,7 +62,8 @@ def record(store: Path, plan: Plan, options: Options) -> Generator[Data]:
         recording = _Recording(store, plan, client)
         recording.first_contact()
         while (yield from recording.until_pruning(options, settings)):
-            prune(store, client.now_ms() - (plan.keep_ms or 0))
+            with recording.polling_meanwhile():
+                prune(store, client.now_ms() - (plan.keep_ms or 0))
             settings = {}
 
 
@@ -71,7 +74,7 @@ class _Recording:
         self._last_ms = _last_poll_ms(store)
         self._begins_ms: int | None = None
         self._poller = Poller(client, self._addresses, self._last_ms, _DETAILS_ONCE if plan.once else DETAILS_A_POLL)
-        self._waiting = deque[Poll | Silence](maxlen=MOST_WAITING_POLLS)
+        self._waiting = deque[Poll | Silence]()
         self._started: Import | None = None
         self._pause_s = self._due = 0.0
         self._polls = 0
@@ -102,7 +105,8 @@ class _Recording:
                     self._store_polls(started, series)
                 if recorder.log.last_seq:
                     started.put_settings_first()
-                recorder.pause()
+                with self.polling_meanwhile():  # Now and then, hindsight folds a part of the log again.
+                    recorder.pause()
                 if not (is_behind and plan.once):
                     yield self._summary(started)
                 is_over = (plan.once and not is_behind) or self._is_pruning_due()
@@ -115,6 +119,23 @@ class _Recording:
                 if is_over:
                     return not plan.once
 
+    @contextmanager
+    def polling_meanwhile(self) -> Iterator[None]:
+        """For long work on the store, which must not use the client or the polls that wait."""
+        done = Event()
+
+        def poll_when_due() -> None:
+            while not self._plan.once and not done.wait(self._due - monotonic()):
+                self._poll()
+
+        with ThreadPoolExecutor(1) as pool:
+            polling = pool.submit(poll_when_due)
+            try:
+                yield
+            finally:
+                done.set()
+        polling.result()
+
     def _between_rounds(self, is_behind: bool) -> None:
         """A log that has fallen behind is read on at once, and polls keep their pace meanwhile."""
         # A writer all but turns the collector off, and each request leaves cycles behind. Few outlive their round.
@@ -126,6 +147,9 @@ class _Recording:
 
     def _poll(self) -> NoAnswerError | None:
         began, asked_ms, every_s, failure = monotonic(), self._client.now_ms(), self._plan.every_s, None
+        if sum(map(_size, self._waiting)) >= MOST_HELD:  # None is dropped: it may be the only one to show an ending.
+            self._due = began + every_s
+            return None
         try:
             poll = self._poller.poll(self._is_booked)
             poll.every_ms = None if self._plan.once else round(1000 * every_s)
@@ -199,6 +223,10 @@ class _Recording:
             self._begins_ms = span[0] if (span := reader.span()) else None
         status = {"rm": str(self._poller.active), "polls": self._polls, "last_poll": utc_text(self._last_ms)}
         return summary | status | {"problem": self._problem}
+
+
+def _size(poll: Poll | Silence) -> int:
+    return 1 + len(poll.queues) + len(poll.nodes) + len(poll.apps) if isinstance(poll, Poll) else 1
 
 
 def _last_poll_ms(store: Path) -> int | None:

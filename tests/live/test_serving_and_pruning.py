@@ -3,6 +3,8 @@
 import subprocess
 import sys
 from contextlib import closing
+from datetime import datetime
+from threading import Semaphore
 from urllib.request import urlopen
 
 import pytest
@@ -10,6 +12,9 @@ from captured_rm import log_between, play, time_of
 from stores import cli_json, event_types
 
 import clew
+from clew.ingest.live import recording
+from clew.replay.writing.pruning import prune
+from clew.replay.writing.recorder import Recorder
 from clew.web import monitoring
 
 CAPTURE = "3.3.6-capacity"
@@ -45,6 +50,46 @@ def test_pruning_keeps_the_recent_past_as_it_was(rm, store, tmp_path):
         assert kept.nodes(at=at) == store.nodes(at=at)
     assert kept.why(BACKFILL, at=time_of(CAPTURE, 47))["cause"] == "user-limit"
     assert kept.import_logs(log)["new_events"] == 0
+
+
+def test_polls_go_on_while_it_prunes(rm, store, monkeypatch):
+    def long_pruning(*arguments):
+        begun = Semaphore(0)
+        rm.round, rm.intercept = 45, lambda request: begun.release() if request.path.endswith("info") else None
+        assert begun.acquire(timeout=30)
+        assert begun.acquire(timeout=30)  # So one whole poll has been taken.
+        prune(*arguments)
+        rm.round = 48
+
+    monkeypatch.setattr(recording, "prune", long_pruning)
+    with closing(store.record(rm.url, every_s=0.05, keep_s=30)) as rounds:
+        play(rounds, rm, [21, 42, 42])
+    assert event_types(store)[0] == "history.pruned"
+    assert polled_between(store, 43, 47)
+    assert store.verify()["ok"]
+
+
+def test_a_busy_store_pauses_the_polls_and_loses_none_that_was_taken(rm, store, monkeypatch):
+    resume, busy_rounds = Recorder.resume, [30, 27]
+
+    def resume_later(recorder):
+        if not busy_rounds:
+            return resume(recorder)
+        rm.round = busy_rounds.pop()
+        return False
+
+    monkeypatch.setattr(Recorder, "resume", resume_later)
+    monkeypatch.setattr(recording, "MOST_HELD", 1)
+    with closing(store.record(rm.url)) as rounds:
+        assert play(rounds, rm, [21, 24])["polls"] == 2
+        assert play(rounds, rm, [33])["polls"] == 3
+    assert (polled_between(store, 23, 25), polled_between(store, 26, 31)) == (1, 0)
+
+
+def polled_between(store, *numbers):
+    first, last = (datetime.fromisoformat(time_of(CAPTURE, number)).timestamp() for number in numbers)
+    polls = store.sql("SELECT epoch_ms FROM events WHERE type = 'poll.ended'")
+    return sum(first <= row["epoch_ms"] / 1000 <= last for row in polls)
 
 
 @pytest.mark.parametrize("stop", ["terminate", "kill"])
