@@ -75,6 +75,7 @@ FORMS = {
     "indented": lambda body: "\ufeff" + json.dumps(json.loads(body), indent=2).replace("\n", "\r\n"),
     "with headers": lambda body: f"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n\r\n{body}",
     "fenced": lambda body: f"```json\n{body}\n```\n",
+    "from a terminal": lambda body: f"[ana@gw ~]$ curl -s http://rm:8088/ws/v1/cluster/...\n{body}[ana@gw ~]$ ",
     "not quite JSON": lambda body: body.replace('"progress":0.0', '"progress":NaN').replace("train-", "\\ud83d"),
     "xml": lambda body: '<?xml version="1.0" encoding="UTF-8"?>' + as_xml(*json.loads(body).popitem()),
 }
