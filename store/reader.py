@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, lru_cache
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar, Unpack, overload
 
@@ -169,8 +170,9 @@ class Reader:
         if "from_ms" in bounds and "after_step" not in bounds and not with_polls:
             bounds = bounds | {"after_step": self.snapshot_step(ms=bounds["from_ms"] - 1)}
         found: list[list[Event[Any]]] = []
+        runs = self._run_count()
         for polled in (False, True) if with_polls else (False,):
-            sql, values = search_sql(types, bounds, self._run_count(), order, polled)
+            sql, values = search_sql(types, bounds, runs, order, polled)
             if limit == END and not polled:
                 found.append(self._all_found(sql, values))
             else:
@@ -178,8 +180,8 @@ class Reader:
                 found.append(list(map(self._event, rows)))
         if len(found) == 1 or not found[1]:
             return found[0]
-        merged = heapq.merge(*found, key=lambda event: self.step_of(event.seq) or 0, reverse=order == "DESC")
-        return list(merged)[:limit]
+        place = attrgetter("seq") if runs == 1 else lambda event: self.step_of(event.seq) or 0
+        return list(heapq.merge(*found, key=place, reverse=order == "DESC"))[:limit]
 
     def _all_found(self, search: str, parameters: Sequence[object]) -> list[Event[Any]]:
         """Most have the same data as others, so they share it."""

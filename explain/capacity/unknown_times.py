@@ -11,7 +11,7 @@ from clew.events.observations import POLL_BEGAN, POLL_FAILED
 from clew.events.text.times import utc_text
 from clew.explain.capacity.reservations import reservations_by_app
 from clew.explain.grouping import grouped
-from clew.explain.usage.accounts import queues_over_time
+from clew.explain.usage.accounts import paths_by_name, queues_over_time
 from clew.explain.usage.containers import containers_by_app, in_ms, last_heard
 from clew.replay.gaps import gaps, is_filtered
 from clew.replay.windows import Span
@@ -76,7 +76,7 @@ def _held_by_queue(reader: Reader, span: Span) -> dict[str, _Changes]:
     ends = {app["id"]: app["ended"] for app in apps}
     containers, reservations = containers_by_app(reader, ends), reservations_by_app(reader, ends)
     placings = grouped(reader.find(facts.APP_PLACED, facts.APP_MOVED, about=ends), lambda event: event.subject)
-    paths = [row["id"] for row in reader.rows("SELECT id FROM queues")]
+    paths = paths_by_name(reader)
     changes: dict[str, _Changes] = defaultdict(lambda: _Changes(Counter(), Counter(), Counter()))
     for app in apps:
         own = containers[app["id"]]

@@ -70,7 +70,7 @@ class _Log:
             WHERE new_state = 'FORGOTTEN' AND subject GLOB 'application_*' ORDER BY time"""
         self.forgotten = grouped(reader.rows(sql), lambda row: row["subject"])
         self.last_poll_ms = poll.ms if reader.has_polls and (poll := reader.latest(observations.POLL_ENDED)) else 0
-        self.queues = [row["id"] for row in reader.rows("SELECT id FROM queues")]
+        self.paths = paths_by_name(reader)
         endings = reader.find(checkpoint_facts.WINDOW_ENDED)
         self.ends_at_cut = any(event.ms >= self.last_ms for event in endings)
         self.restated = {event.subject for event in reader.find(checkpoint_facts.APP_RESTATED)} if endings else set()
@@ -82,7 +82,7 @@ class _Log:
         lost_ms = restarts[-1] if restarts and app["state"] == "FORGOTTEN" else None
         to_ms = min(app["ended"] or lost_ms or said.get("finish_ms") or self.last_ms, self.last_ms)
         from_ms = min(app["submitted"] or said.get("start_ms") or self.first_ms, to_ms)
-        queues = queues_over_time(app, events, self.queues)
+        queues = queues_over_time(app, events, self.paths)
         account = Account(app["id"], app["name"], app["user"], queues, from_ms, to_ms)
         account.charges = containers.charges
         polled = list(_polled(events, to_ms))
@@ -131,13 +131,19 @@ class _Log:
         return before + [(max(a, from_ms), min(b, to_ms)) for a, b in self.gaps if a < to_ms and b > from_ms]
 
 
-def queues_over_time(app: Data, events: Sequence[AnyEvent], paths: list[str]) -> list[tuple[int, str | None]]:
+def paths_by_name(reader: Reader) -> dict[str, str]:
+    """Each queue under its path, and under every end of that. Of those that share an end, the first has it."""
+    paths = [row["id"] for row in reader.rows("SELECT id FROM queues")]
+    return {path.split(".", skipped)[-1]: path for path in reversed(paths) for skipped in range(path.count(".") + 1)}
+
+
+def queues_over_time(app: Data, events: Sequence[AnyEvent], paths: dict[str, str]) -> list[tuple[int, str | None]]:
     """The table has the last. Earlier ones are named in the events, perhaps without their path."""
     named: list[tuple[int, str | None]] = []
     for event in events:
         if event.type in (facts.APP_PLACED, facts.APP_MOVED, observations.APP_POLLED) and "queue" in event.data:
             name = event.data["queue"]
-            path = next((path for path in paths if f".{path}".endswith(f".{name}")), name)
+            path = paths.get(name, name)
             if not named or event.ms <= (app["am_granted"] or 0):  # The first name may be the one it asked for.
                 named = [(event.ms, path)]
             elif named[-1][1] != path and event.type != facts.APP_PLACED:
