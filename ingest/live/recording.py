@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from threading import Event
 from time import monotonic, sleep
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from clew.core.scheduler.usage import host_of
 from clew.core.state.cluster import Cluster
@@ -77,7 +77,7 @@ class _Recording:
         self._waiting = deque[Poll | Silence]()
         self._started: Import | None = None
         self._pause_s = self._due = 0.0
-        self._polls = 0
+        self._polls = self._new_events = 0
         self._problem: str | None = None
         self._known_id: int | None = None  # Of the last RM that was seen with nodes.
 
@@ -95,7 +95,7 @@ class _Recording:
             self._between_rounds(is_behind=False)
         with ExitStack() as stack:
             started = self._started = stack.enter_context(opened(self._store, options, settings, (), ()))
-            recorder, series = started.recorder, Series()
+            recorder, series, earlier_events = started.recorder, Series(), self._new_events
             watch = stack.enter_context(watching(started, self._store, plan.logs)) if plan.logs else None
             fetched = FetchedLogs(self._client, [] if plan.logs else self._addresses, started)
             fetched.fetch()
@@ -108,7 +108,7 @@ class _Recording:
                 with self.polling_meanwhile():  # Now and then, hindsight folds a part of the log again.
                     recorder.pause()
                 if not (is_behind and plan.once):
-                    yield self._summary(started)
+                    yield self._summary(started, earlier_events)
                 is_over = (plan.once and not is_behind) or self._is_pruning_due()
                 while True:
                     if not is_over:
@@ -217,10 +217,12 @@ class _Recording:
             return False
         return now_ms - self._begins_ms > keep_ms * (1 + PRUNING_SLACK)
 
-    def _summary(self, started: Import) -> Data:
+    def _summary(self, started: Import, earlier_events: int) -> Data:
+        """`earlier_events` were added before the last pruning."""
         with reading(self._store) as reader:
             summary = started.summary.as_json(reader)
             self._begins_ms = span[0] if (span := reader.span()) else None
+        summary["new_events"] = self._new_events = earlier_events + cast(int, summary["new_events"])
         status = {"rm": str(self._poller.active), "polls": self._polls, "last_poll": utc_text(self._last_ms)}
         return summary | status | {"problem": self._problem}
 

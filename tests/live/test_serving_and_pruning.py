@@ -33,13 +33,16 @@ def test_health_follows_the_last_poll(rm, store):
 
 def test_pruning_keeps_the_recent_past_as_it_was(rm, store, tmp_path):
     kept, log = clew.open(tmp_path / "kept.db"), tmp_path / "rm.log"
+    added = []
     for one, keep_s in ((store, None), (kept, 60)):
         log.write_text("")
         with closing(one.record(rm.url, logs=[log], keep_s=keep_s)) as rounds:
             for number in range(21, 61, 6):
                 with log.open("a") as file:
                     file.write(log_between(CAPTURE, time_of(CAPTURE, number - 6), time_of(CAPTURE, number)))
-                play(rounds, rm, [number])
+                summary = play(rounds, rm, [number])
+        added.append(summary["new_events"])
+    assert added[1] >= added[0]  # The first poll after pruning is stored whole.
     assert event_types(kept)[0] == "history.pruned"
     assert event_types(kept).count("history.pruned") == 1
     verified = kept.verify()
