@@ -56,8 +56,9 @@ def append_at(recorder: Recorder, source: str, ms: int, events: Sequence[Draft])
     after = recorder.log.last_at(ms)
     text = recorder.add_text(source, pack_text(""), 1, ms, ms, POLL_NOTE)
     texts = {value for _, _, data in events for value in data.values() if isinstance(value, str)}
-    mask = masked_fields if any(masked(one) != one for one in texts) else dict
-    rows = [(ms, 0, kind, subject, mask(data), None, None) for kind, subject, data in events]
+    if any(masked(one) != one for one in texts):
+        events = [one._replace(data=masked_fields(one.data)) for one in events]
+    rows = [(ms, 0, kind, subject, data, None, None) for kind, subject, data in events]
     recorder.append(encode(rows), text, after)
     return text
 

@@ -172,6 +172,7 @@ def test_the_stock_shell_reads_everything(stored):
     assert int(done.stdout.split()[-1]) == len(store.sql("SELECT * FROM transitions")) > 0
 
 
+@pytest.mark.slow
 def test_datasette_reads_everything(stored):
     store = stored("cases/increase-token-expires")
 

@@ -87,6 +87,7 @@ def test_copies_and_overlapping_files_add_nothing(tmp_path, whole):
     assert [event[:3] for event in history(store)] == [event[:3] for event in history(whole)]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("seconds", [-40, -3, 3, 12])
 def test_a_clock_that_is_out_changes_no_row(tmp_path, whole, seconds):
     store = imported(tmp_path, [RM, *(later(text, seconds=seconds) for text in NODES)])

@@ -74,6 +74,7 @@ def test_any_facts_in_any_order(seed):
     assert tables(from_snapshot(to_snapshot(cluster))) == tables(cluster)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("seed", range(50))
 def test_any_commands_and_all_that_they_lead_to(seed):
     """In a run only the RM writes facts, so its effects may rely on the order in which it decides them."""

@@ -33,6 +33,7 @@ def test_a_second_demo_leaves_the_first_alone(tmp_path, monkeypatch):
     assert mine.read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_the_night_is_the_same_from_its_log_and_from_its_scenario(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cli("demo")
@@ -43,6 +44,7 @@ def test_the_night_is_the_same_from_its_log_and_from_its_scenario(tmp_path, monk
         assert clew.open(path).why("daily-revenue", "03:12")["cause"] == "am-limit"
 
 
+@pytest.mark.slow
 def test_commands_work_as_printed_where_clew_is_not_on_the_path(tmp_path):
     options = {"cwd": tmp_path, "env": os.environ | {"PATH": str(tmp_path)}, "capture_output": True, "text": True}
     screen = subprocess.run([sys.executable, "-m", "clew", "demo"], check=True, **options).stdout

@@ -45,7 +45,7 @@ def test_polls_give_the_same_gpus_as_the_run(tmp_path):
     assert f"the cluster has 0 of its 6 {GPU} free" in polled.why(FIRST)["summary"]
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "hour"), [("auto-queues-1", 9), ("auto-queues-2", 18)])
 def test_a_log_gives_created_queues_the_shares_that_they_had(tmp_path, name, hour):
     run, log = (stored(tmp_path, how, f"workloads/auto-queues/{name}") for how in ("run", "import"))

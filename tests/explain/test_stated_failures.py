@@ -265,6 +265,7 @@ def test_nodes_on_one_host_are_told_apart_by_their_web_port(tmp_path, second_web
     assert scrap(tmp_path, lines).report()["totals"]["nodes"] == nodes
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("begins", ["", "2026-12-29 08:49:4"])
 def test_a_real_log_whole_and_from_the_middle_of_a_wait(tmp_path, begins):
     text = lzma.decompress(CAPTURE.read_bytes()).decode()

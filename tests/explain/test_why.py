@@ -61,6 +61,7 @@ def test_lists_who_holds_the_rest(incident):
     assert [(row["user"], row["memory_mb"]) for row in holders] == [("ana", 3072), ("nadia", 3072), ("ana", 3072)]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", ["am-limit", "am-vcores", "user-am-limit", "user-limit", "queue-max", "parent-max"])
 def test_the_suggested_setting_frees_the_application(tmp_path, name):
     question, store = questions(name)[0], clew.open(tmp_path / "run.db")

@@ -57,6 +57,7 @@ def test_the_same_figures(tmp_path, source):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["gap", "run"])
 def test_folding_in_a_worker_changes_nothing(tmp_path, monkeypatch, source):
     monkeypatch.setenv("CLEW_SNAPSHOT_EVERY", "50")

@@ -127,6 +127,7 @@ def test_other_daemons_in_the_same_file(tmp_path, plain):
     assert "of its records, which are the datanode's" in summary["skipped"][0]["reason"]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", [*COMPRESSORS, "tar", "tar.gz", "zip", "stored zip", "streamed zip"])
 def test_a_file_that_was_cut_short_gives_what_is_whole(tmp_path, name):
     log = recorded("incidents/user-limit").encode()
@@ -208,6 +209,7 @@ def test_the_limit_on_expansion(tmp_path, wrap):
     assert "limit of 1,000 times its size" in refusal(tmp_path, wrap(zstd.compress(bytes(2**20)) * 1000))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wrap", [bytes, lambda packed: tar({"a": packed})])
 def test_records_that_expand_past_the_limit_are_refused_before_they_are_read(tmp_path, monkeypatch, wrap):
     monkeypatch.setattr(limits, "EXPANSION_FREE_BYTES", 8 * limits.MIB)

@@ -91,6 +91,7 @@ def test_during_an_import_readers_see_the_old_state_and_a_second_writer_is_told(
     assert "is being written by another process" in seen[0][1]
 
 
+@pytest.mark.slow
 def test_a_worker_gives_the_same_digest_under_another_hash_seed_and_zone(tmp_path, unbroken):
     script = "import sys, clew; from clew.ingest.importer import early_worker as e; e.WORTH_A_WORKER_BYTES = 0\n"
     script += "clew.open(sys.argv[1]).import_logs('-')"

@@ -103,6 +103,7 @@ ROTATIONS = {
 FIFTHS = ["".join(RECORDS[start:end]) for start, end in pairwise([0, 150, 250, 330, 420, None])]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("rotate", ROTATIONS.values(), ids=ROTATIONS)
 @pytest.mark.parametrize("stopped", [False, True], ids=["between two looks", "while stopped"])
 def test_two_rotations_that_nobody_saw(tmp_path, live, whole, rotate, stopped):
@@ -313,6 +314,7 @@ def test_the_wall_clock_does_not_reach_the_store(tmp_path):
     assert len(digests) == 1
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("stop", [signal.SIGINT, None], ids=["ctrl-c", "end of input"])
 def test_the_command_follows_a_pipe_while_others_read(tmp_path, whole, stop):
     store = clew.open(tmp_path / "live.db")

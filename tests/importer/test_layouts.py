@@ -98,12 +98,14 @@ def clean(tmp_path_factory):
     return history(imported(tmp_path_factory.mktemp("clean"), LOG))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("form", FORMS)
 def test_any_layout_or_export_gives_the_same_events(tmp_path, clean, monkeypatch, form):
     monkeypatch.setattr(chunks, "READ_BYTES", 2**14)
     assert history(imported(tmp_path, FORMS[form])) == clean
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_one_line_shows_its_layout(tmp_path, pattern):
     line = next(f for f in FIELDS if "Container Transitioned" in f["m"])

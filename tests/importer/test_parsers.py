@@ -44,6 +44,7 @@ def helped():
         yield started
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", LOGS)
 def test_helpers_change_no_batch(helped, monkeypatch, name):
     monkeypatch.setattr(chunks, "READ_BYTES", 4096)

@@ -94,6 +94,7 @@ def clean(tmp_path_factory):
     return {text: imported(tmp_path_factory.mktemp("clean"), text) for text in (LOG, SCRAP)}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("form", FORMS)
 def test_a_log_as_saved_or_searched(tmp_path, clean, monkeypatch, form):
     monkeypatch.setattr(chunks, "READ_BYTES", 2**15)

@@ -126,6 +126,7 @@ def test_the_repeated_hour_keeps_its_order(tmp_path, night):
     assert warnings(tmp_path, text, tz=BERLIN) == []
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("cuts", [(45,), (20, 30), (30, 50), (25, 45, 65)])
 def test_files_that_begin_in_the_repeated_hour(tmp_path, night, cuts):
     pieces = [printed_in(BERLIN, "".join(night[a:b])) for a, b in zip((0, *cuts), (*cuts, None), strict=True)]

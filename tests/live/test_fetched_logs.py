@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+import pytest
 from captured_rm import log_between, play, time_of
 
 from clew.ingest.live import remote_log
@@ -28,6 +29,7 @@ def test_the_log_is_fetched_by_ranges_across_a_rotation(rm, store):
     assert store.verify()["ok"]
 
 
+@pytest.mark.slow
 def test_a_fetched_log_goes_on_after_a_stop_with_its_line_numbers(rm, store, monkeypatch):
     monkeypatch.setattr(remote_log, "PIECE_BYTES", 20_000)
     # The first piece ends just nine hours before this, which must not pass for the offset of a zone.

@@ -161,6 +161,7 @@ def truth(capture, number):
     return cells
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("capture", "checked"), [(CAPTURE, (35, 47, 77, 107)), ("3.3.6-fair", (29, 44, 62))])
 def test_polls_and_a_rotated_log_give_one_store_in_either_order(tmp_path, capture, checked):
     polls = write_rounds(tmp_path / "rest.jsonl", capture, range(12, max(rounds(capture)), 3))

@@ -95,6 +95,7 @@ def polled_between(store, *numbers):
     return sum(first <= row["epoch_ms"] / 1000 <= last for row in polls)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("stop", ["terminate", "kill"])
 def test_it_serves_metrics_and_goes_on_after_a_signal(rm, store, stop):
     command = [sys.executable, "-m", "clew", "record", store.path, rm.url, "--every", "0.05", "--serve", "--port", "0"]

@@ -24,6 +24,7 @@ def nodes(folder, kinds):
         yield from ((path, node) for node in ast.walk(ast.parse(path.read_text("utf-8"))) if isinstance(node, kinds))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", FOLDERS)
 def test_no_module_imports_anothers_underscore_names(folder):
     """The modules of api/ have one so that they stay out of `clew`'s public names, and may import each other."""

@@ -78,7 +78,7 @@ def test_a_fair_schedulers_shares_and_limits_equal_hadoops(tmp_path):
     assert served >= {"fairResources", "steadyFairResources", "demandResources", "maxResources", "numPendingApps"}
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "ending"),
     [

@@ -40,6 +40,7 @@ def test_the_invariants_hold_and_every_event_is_valid_and_legal(seed):
     assert driver.cluster.outbox["findings"] == []
 
 
+@pytest.mark.slow
 @examples(6)
 @given(SEEDS)
 def test_applying_the_events_gives_the_state_that_deciding_gave(seed):
@@ -50,6 +51,7 @@ def test_applying_the_events_gives_the_state_that_deciding_gave(seed):
     assert to_snapshot(replayed) == to_snapshot(driver.cluster)
 
 
+@pytest.mark.slow
 @examples(3)
 @given(SEEDS)
 def test_a_run_can_go_on_from_a_snapshot_at_every_line(seed):

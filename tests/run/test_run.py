@@ -35,7 +35,7 @@ def run_json(*arguments):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
 @pytest.mark.parametrize("timed", [True, False])
 def test_a_scenario_split_at_any_line_gives_the_same_log(tmp_path, timed):
     commands = EXPIRY if timed else [{key: value for key, value in one.items() if key != "at"} for one in EXPIRY]

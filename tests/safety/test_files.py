@@ -52,7 +52,7 @@ def following(folder, text):
         yield store, log, looks
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
 @pytest.mark.parametrize(("given", "made"), [(0o600, 0o600), (0o640, 0o640), (0o444, 0o644), (0o777, 0o644)])
 def test_everything_follows_the_mode_of_the_log(tmp_path, given, made):
     store = clew.open(tmp_path / "a.db")

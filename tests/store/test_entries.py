@@ -25,6 +25,7 @@ VALUES = st.one_of(SCALARS, SCALARS, st.lists(SCALARS, max_size=2), st.dictionar
 EVENTS = st.tuples(st.sampled_from("xy"), st.sampled_from([None, "", "7", "é"]), st.dictionaries(KEYS, VALUES))
 
 
+@pytest.mark.slow
 @settings(max_examples=60, deadline=None)
 @given(st.lists(st.lists(EVENTS, min_size=1, max_size=6), min_size=1, max_size=3))
 def test_any_event_comes_back_byte_for_byte(batches):

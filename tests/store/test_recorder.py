@@ -46,7 +46,7 @@ def test_commits_and_rebuilds_change_nothing(tmp_path, facts):
     assert derived(tmp_path / "whole.db") == expected
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
 @pytest.mark.parametrize("facts", [FACTS[:90], REVIVED])
 def test_every_moment_equals_a_store_that_ends_there(tmp_path, facts):
     record(tmp_path / "whole.db", facts)

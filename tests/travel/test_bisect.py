@@ -106,7 +106,7 @@ def queries(draw, oracle):
     return sql, parameters
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
 @settings(max_examples=50, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_bisect_equals_trying_every_event(every_moment, data):
@@ -145,6 +145,7 @@ def test_bisect_on_the_usage_history_equals_trying_every_event(every_moment, dat
     assert (found and found["seq"]) == next((seq for seq, matches in answers if matches), None)
 
 
+@pytest.mark.sweep
 @settings(max_examples=8, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_a_breakpoint_stops_wherever_its_query_begins_to_match(every_moment, data):

@@ -43,6 +43,7 @@ def rotated(tmp_path_factory):
     return clew.open(imported(tmp_path_factory.mktemp("rotated"), text[cut:]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stem", "share"), [("workloads/queues/queues-1", 0.4), ("fair/fair-queues-1", 0.4)])
 def test_from_a_moment_the_baseline_of_a_run_goes_on_as_the_run_did(tmp_path, stem, share):
     store = ran(tmp_path, RECORDINGS / f"{stem}.jsonl.gz")

@@ -86,6 +86,7 @@ def test_the_result_is_a_store_that_verifies_and_explains(am_limit, tmp_path):
         am_limit.whatif(out=out.path)
 
 
+@pytest.mark.slow
 def test_an_application_that_gets_room_sooner_ends_sooner(starved):
     (row,) = starved.whatif(add_nodes="1:4096:8")["apps"]
     assert row["baseline"]["run_s"] == row["actual"]["run_s"] == 90
@@ -93,6 +94,7 @@ def test_an_application_that_gets_room_sooner_ends_sooner(starved):
     assert row["whatif"]["state"] == "FINISHED"
 
 
+@pytest.mark.slow
 def test_without_its_only_node_an_application_waits_to_the_end(starved):
     (row,) = starved.whatif(drop_nodes="a")["apps"]
     assert (row["whatif"]["state"], row["whatif"]["wait_s"], row["whatif"]["waited_s"]) == ("ACCEPTED", None, 91)
