@@ -56,9 +56,11 @@ def append_at(recorder: Recorder, source: str, ms: int, events: Sequence[Draft])
     after = recorder.log.last_at(ms)
     text = recorder.add_text(source, pack_text(""), 1, ms, ms, POLL_NOTE)
     texts = {value for _, _, data in events for value in data.values() if isinstance(value, str)}
-    if any(masked(one) != one for one in texts):
-        events = [one._replace(data=masked_fields(one.data)) for one in events]
-    rows = [(ms, 0, kind, subject, data, None, None) for kind, subject, data in events]
+    has_credential = any(masked(one) != one for one in texts)
+    rows = [
+        (ms, 0, kind, subject, masked_fields(data) if has_credential else data, None, None)
+        for kind, subject, data in events
+    ]
     recorder.append(encode(rows), text, after)
     return text
 

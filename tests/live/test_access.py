@@ -95,6 +95,16 @@ def test_a_user_is_named_in_each_request(rm, store):
     assert all("user.name=ana" in request.path for request in rm.requests)
 
 
+def test_a_credential_in_a_reply_is_masked_before_it_is_stored(rm, store):
+    reply = json.loads(captured_rounds(CAPTURE)[rm.round][API + "apps"]["body"])
+    for app in reply["apps"]["app"]:
+        app["name"] = "sqoop --password hunter2"
+    rm.intercept = lambda request: (200, {}, json.dumps(reply)) if "/apps?" in request.path else None
+    next(store.record(rm.url, once=True))
+    assert {row["name"] for row in store.apps()} == {"sqoop --password ***"}
+    assert store.sql("SELECT seq FROM log WHERE instr(data, 'hunter2')") == []
+
+
 def test_only_settings_that_clew_reads_are_kept(rm, store):
     given = {"fs.s3a.secret.key": "hunter2", "yarn.scheduler.minimum-allocation-mb": "64"}
     conf = json.dumps({"properties": [{"key": name, "value": value} for name, value in given.items()]})
