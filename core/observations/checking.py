@@ -41,7 +41,7 @@ def has_just_moved(cluster: Cluster, entity: Entity | None) -> bool:
 def record_change(cluster: Cluster, entity: Entity, new: str, ms: int | None = None, old: str | None = None) -> None:
     """Adds a change that only polls saw to `transitions`. It has the poll's time, unless the RM gave the true one."""
     polls = cluster.polls
-    owner = entity.app if isinstance(entity, (Attempt, Container)) else entity.id
+    owner = entity.app if isinstance(entity, Attempt | Container) else entity.id
     time = utc_text(min(ms or cluster.ms, cluster.ms))
     row = polls.events.get(owner, cluster.seq), time, entity.id, old or entity.state or "NEW", new, cluster.step
     cluster.outbox["inferred_transitions"].append(row)

@@ -97,7 +97,7 @@ def usages_of(cluster: Cluster, app_id: str, partition: str) -> list[Usage]:
         books = [app.usage] + [queue.usage for queue in cluster.lineage(app.queue)]
         if user := _user_of(cluster, app):
             books.append(user.usage)
-        usages = [one.get(partition) or one.setdefault(partition, Usage()) for one in books]
+        usages = [by_partition.setdefault(partition, Usage()) for by_partition in books]
         if app.queue is None:
             usages.append(cluster.unplaced)
         cluster.usage_cache.setdefault(app_id, {})[partition] = usages
@@ -176,8 +176,7 @@ def _reserve_on_node(cluster: Cluster, container: Container, sign: int) -> None:
 def _user_of(cluster: Cluster, app: App) -> QueueUser | None:
     if app.queue is None or app.user is None:
         return None
-    users = cluster.queue(app.queue).users
-    return users.get(app.user) or users.setdefault(app.user, QueueUser())
+    return cluster.queue(app.queue).users.setdefault(app.user, QueueUser())
 
 
 def _count_app(cluster: Cluster, app: App, sign: int) -> None:
@@ -205,10 +204,7 @@ def _carry(cluster: Cluster, app: App, sign: int) -> None:
 
 def _add_usage(usages: Sequence[Usage], other: Usage, sign: int) -> None:
     amounts = astuple(other)
-    for name, amount in zip(compress(Usage.__struct_fields__, amounts), filter(None, amounts), strict=True):
-        if isinstance(amount, int):
-            for usage in usages:
-                setattr(usage, name, getattr(usage, name) + sign * amount)
-        else:
-            for usage in usages:
-                setattr(usage, name, added(getattr(usage, name), amount, sign))
+    for name, amount in compress(zip(Usage.__struct_fields__, amounts, strict=True), amounts):
+        for usage in usages:
+            held = getattr(usage, name)
+            setattr(usage, name, held + sign * amount if isinstance(amount, int) else added(held, amount, sign))

@@ -79,7 +79,7 @@ def stored_size(size: Size) -> fields.SizeList:
 
 
 def listed_size(stored: fields.SizeList) -> Size:
-    return size_with(*stored) if len(stored) == 3 else (stored[0], stored[1])
+    return size_with(stored[0], stored[1], stored[2] if len(stored) == 3 else None)
 
 
 def hadoop_text(size: Size) -> str:
