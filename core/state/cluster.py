@@ -78,6 +78,11 @@ class Cluster(Struct, dict=True):
         # Python 3.11 keeps missing its attribute cache in a dictionary that shares its keys with the class.
         self.__dict__ = dict(vars(self).items())
 
+    @property
+    def is_only_polled(self) -> bool:
+        """No log went on beside the last poll."""
+        return self.known.polls and not self.polls.logged
+
     def touch_queue(self, path: str) -> None:
         self.changed_queues[path] = self.touched_queues[path] = None
 

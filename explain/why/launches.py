@@ -22,7 +22,7 @@ def explain_launch(moment: Moment, app: App, attempt: Attempt) -> Answer:
         answer.unknown("What the AM is doing. The NodeManager's log, and the AM's own, would tell.")
         return answer.read_am_log(app.id)
     began = moment.latest(attempt.id, log_facts.ATTEMPT_LAUNCHING)
-    is_logged = not moment.known.filtered and (not moment.known.polls or moment.cluster.polls.logged)
+    is_logged = not (moment.known.filtered or moment.cluster.is_only_polled)
     if attempt.state != "ALLOCATED" and not began and is_logged:
         return Answer("launch-pending", f"the RM has been storing its attempt since {since}", where="the state store")
     clause = f"it has had its container{on} since {since}, and the RM has not launched it"

@@ -130,7 +130,7 @@ def explain_found_out(moment: Moment, node: Node, cause: str) -> Answer | None:
 def date(moment: Moment, kind: str, subject: str, answer: Answer) -> Answer:
     """With no log beside them, polls show nothing between them. "All is well" holds only if the next agrees."""
     polls = moment.cluster.polls
-    if not moment.known.polls or polls.logged or polls.last_step < moment.cluster.step:
+    if not moment.cluster.is_only_polled or polls.last_step < moment.cluster.step:
         return answer
     following = moment.reader.polls(moment.now + 1, limit=1)
     next_ms = (following[0].last_ms or 0) if following else 0

@@ -108,8 +108,7 @@ def snapshot_of(cluster: Cluster, next_step: int | None) -> Snapshot:
 def next_snapshot(cluster: Cluster, interval: int | None) -> int:
     """The step at which one is due, after one of this state."""
     live_things = len(cluster.containers) + len(cluster.apps) + len(cluster.nodes)
-    is_only_polled = cluster.known.polls and not cluster.polls.logged  # Such events take far longer to replay.
-    apart = live_things // 2 if is_only_polled else live_things * 3 // 2
+    apart = live_things // 2 if cluster.is_only_polled else live_things * 3 // 2  # Polls take far longer to replay.
     return cluster.step + (interval or max(SNAPSHOT_EVERY, apart))
 
 

@@ -55,12 +55,8 @@ class AmLimits:
                 "The limit has grown since, with the room in the cluster. Hadoop applies that only when an "
                 "application enters or leaves the queue, or when nodes or settings change."
             )
-        polls = self.moment.cluster.polls
-        if (
-            self.moment.known.polls
-            and not polls.logged
-            and polls.answered_ms - (self.ask.app.submitted or 0) < SCHEDULING_MS
-        ):
+        cluster = self.moment.cluster
+        if cluster.is_only_polled and cluster.polls.answered_ms - (self.ask.app.submitted or 0) < SCHEDULING_MS:
             return Answer("none", "the last poll caught it on its way into the queue, where both AM limits have room")
         return self._either("Both limits have room by clew's figures.")
 
